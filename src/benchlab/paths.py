@@ -1,0 +1,21 @@
+"""Where benchlab's own files are, in a checkout and in an installed wheel."""
+
+import os
+from pathlib import Path
+
+PACKAGE = Path(__file__).resolve().parent
+CHECKOUT = None if (PACKAGE / "_data").is_dir() else PACKAGE.parents[1]
+DATA = CHECKOUT or PACKAGE / "_data"
+"""Holds `docker/`, `examples/`, `remote/`, `schemas/` and `constraints.txt`."""
+
+
+def cache_folder() -> Path:
+    """The folder for files that can be made again."""
+    if named := os.environ.get("BENCHLAB_CACHE"):
+        return Path(named).absolute()
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "benchlab"
+
+
+def shown(path: Path) -> str:
+    """A path as short as it can be written from the current folder without `..`."""
+    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)

@@ -1,0 +1,183 @@
+"""The record of a run: what `run.json` holds. `schemas/run.schema.json` describes each field."""
+
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, fields, replace
+from datetime import UTC, datetime
+from typing import Any, Literal
+
+from benchlab.schema import FORMAT
+
+Param = str | int | float | bool
+Params = Mapping[str, Param]
+Better = Literal["lower", "higher"]
+Phase = Literal["prepare", "warmup", "measure", "confirm"]
+Side = Literal["base", "changed"]
+Status = Literal["passed", "failed", "expected_failure", "timeout", "skipped", "error"]
+
+FAILURES = ("failed", "timeout", "error")
+
+
+@dataclass(slots=True)
+class Metric:
+    """Raw samples in the order taken. `rounds` and `phases` run parallel to `samples`."""
+
+    unit: str
+    better: Better
+    samples: list[float] = field(default_factory=list)
+    rounds: list[int] = field(default_factory=list)
+    phases: list[Phase] = field(default_factory=list)
+    warmup: list[float] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.rounds = self.rounds or list(range(len(self.samples)))
+        self.phases = self.phases or ["measure" for _ in self.samples]
+
+    def add(self, value: float, phase: Phase, number: int) -> None:
+        if phase == "warmup":
+            self.warmup.append(value)
+        else:
+            self.samples.append(value)
+            self.rounds.append(number)
+            self.phases.append(phase)
+
+    def by_round(self, phase: Phase) -> dict[int, float]:
+        """The samples of one phase."""
+        taken = zip(self.samples, self.rounds, self.phases, strict=True)
+        return {number: value for value, number, its_phase in taken if its_phase == phase}
+
+
+@dataclass(slots=True)
+class Case:
+    """One thing measured, identified by its name, params, side and member."""
+
+    name: str
+    params: Params = field(default_factory=dict)
+    status: Status = "passed"
+    metrics: dict[str, Metric] = field(default_factory=dict)
+    side: Side | None = None
+    member: str | None = None
+    primary: str | None = None
+    message: str | None = None
+    stage: str | None = None
+    tail: str | None = None
+    reproduce: str | None = None
+    launch: str | None = None
+    commands: list[str] = field(default_factory=list)
+    logs: list[str] = field(default_factory=list)
+    details: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def label(self) -> str:
+        return label(self.name, self.params)
+
+    @property
+    def main_metric(self) -> str | None:
+        """The name of the primary metric, or else of the first."""
+        return self.primary if self.primary in self.metrics else next(iter(self.metrics), None)
+
+
+@dataclass(slots=True)
+class Member:
+    """A target that took part in a run."""
+
+    name: str
+    facts: dict[str, Any] = field(default_factory=dict)
+    inputs: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(slots=True)
+class Run:
+    """One suite, measured once."""
+
+    suite: str
+    status: Literal["passed", "failed", "unfinished"] = "unfinished"
+    id: str = ""
+    message: str | None = None
+    benchlab: str | None = None
+    task: str | None = None
+    started: str | None = None
+    finished: str | None = None
+    revision: str | None = None
+    labels: dict[str, str] = field(default_factory=dict)
+    seed: int | None = None
+    options: dict[str, Any] = field(default_factory=dict)
+    versus: dict[str, str] = field(default_factory=dict)
+    session: dict[str, Any] = field(default_factory=dict)
+    inputs: dict[str, str] = field(default_factory=dict)
+    members: list[Member] = field(default_factory=list)
+    pivot: list[str] = field(default_factory=list)
+    details: dict[str, Any] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+    retries: list[dict[str, str]] = field(default_factory=list)
+    cases: list[Case] = field(default_factory=list)
+    superseded: list[Case] = field(default_factory=list)
+    order: list[dict[str, Any]] = field(default_factory=list)
+
+
+def label(name: str, params: Params) -> str:
+    """A case's name with its params, such as `calls[mode=jit]`."""
+    listed = ",".join(f"{key}={value}" for key, value in params.items())
+    return f"{name}[{listed}]" if listed else name
+
+
+def identity(name: str, params: Params, ignored: Iterable[str] = ()) -> tuple[str, str]:
+    """What makes two cases the same case, on two sides or in two runs."""
+    kept = {key: value for key, value in params.items() if key not in ignored}
+    return name, json.dumps(kept, sort_keys=True) if kept else ""
+
+
+def varied_params(base: Iterable[Params], changed: Iterable[Params]) -> set[str]:
+    """The params that only restate the A/B side, as `mode` does under `--versus mode=jit`."""
+
+    def constant(side: Iterable[Params]) -> dict[str, Param]:
+        seen: dict[str, set[Param]] = {}
+        for params in side:
+            for key, value in params.items():
+                seen.setdefault(key, set()).add(value)
+        return {key: values.pop() for key, values in seen.items() if len(values) == 1}
+
+    before, after = constant(base), constant(changed)
+    return {key for key in before.keys() & after.keys() if before[key] != after[key]}
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="milliseconds")
+
+
+_ALWAYS = frozenset({"cases", "params", "metrics", "unit", "samples"})
+_FIELDS: dict[type, list[str]] = {kind: [each.name for each in fields(kind)] for kind in (Metric, Case, Member, Run)}
+
+
+def to_json(run: Run) -> dict[str, Any]:
+    """The run as JSON data, without its empty optional fields."""
+    document = {"format": FORMAT, **_table(run)}
+    for key in document.keys() & {"cases", "superseded"}:
+        document[key] = [
+            _table(case) | {"metrics": {name: _table(metric) for name, metric in case.metrics.items()}}
+            for case in document[key]
+        ]
+    if run.members:
+        document["members"] = [_table(member) for member in run.members]
+    return document
+
+
+def from_json(document: Mapping[str, Any]) -> Run:
+    """The run in a document that obeys the schema."""
+
+    def case(table: Mapping[str, Any]) -> Case:
+        metrics = {name: Metric(**_known(Metric, metric)) for name, metric in table["metrics"].items()}
+        return replace(Case(**_known(Case, table)), metrics=metrics)
+
+    nested: dict[str, Any] = {key: [case(t) for t in document.get(key, ())] for key in ("cases", "superseded")}
+    nested["members"] = [Member(**_known(Member, table)) for table in document.get("members", ())]
+    return Run(**_known(Run, document) | nested)
+
+
+def _table(item: object) -> dict[str, Any]:
+    values = ((name, getattr(item, name)) for name in _FIELDS[type(item)])
+    return {name: value for name, value in values if value or value == 0 or name in _ALWAYS}
+
+
+def _known(kind: type, table: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: table[name] for name in _FIELDS[kind] if name in table}

@@ -1,0 +1,157 @@
+"""Runs on disk: one folder each, with a `run.json` that is checked on every write and read."""
+
+import json
+import os
+import re
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from benchlab import schema
+from benchlab.errors import BadInput, LabFault
+from benchlab.results import journal
+from benchlab.results.record import Run, from_json, identity, to_json
+from benchlab.results.replay import replay
+from benchlab.text import read_text
+
+RECORD = "run.json"
+MAX_JSON_BYTES = 1_000_000_000
+
+
+def slug(text: str, limit: int = 60) -> str:
+    """Text as one harmless file name."""
+    return re.sub(r"[^A-Za-z0-9_.=-]+", "_", text)[:limit].strip("_.-") or "x"
+
+
+def new_id(suite: str) -> str:
+    return f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{slug(suite, 30)}-{os.urandom(2).hex()}"
+
+
+def claim(folder: Path) -> None:
+    """Make a run's folder ours. Of two processes that try at once, one is refused."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        if any((folder / name).exists() for name in (RECORD, "logs", "work")):
+            raise FileExistsError
+        (folder / journal.NAME).touch(exist_ok=False)
+    except FileExistsError:
+        what = "already holds a run or its files" if folder.is_dir() else "is a file"
+        raise BadInput(f"{folder} {what}, which benchlab never overwrites. Name another --out.") from None
+    except (PermissionError, NotADirectoryError) as error:
+        raise BadInput(f"Cannot make a run in {folder}: {error.strerror}. Name another --out.") from error
+
+
+def write_atomically(path: Path, text: str) -> None:
+    """Replace a file so that a reader, even after a crash, sees all of the old or all of the new."""
+    partial = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        with partial.open("w", encoding="utf-8") as file:
+            file.write(text)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    except OSError as error:
+        raise LabFault(f"Cannot write {path}: {error.strerror}.") from error
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def read_json(path: Path, *, limit: int = MAX_JSON_BYTES) -> Any:
+    """The content of a JSON file. NaN is read as such, so that a check can say where it stands."""
+    try:
+        return json.loads(read_text(path, limit=limit))
+    except ValueError as error:
+        raise BadInput(f"{path} is not valid JSON: {error}.") from error
+    except RecursionError:
+        raise BadInput(f"{path} is nested too deeply to read.") from None
+
+
+def save(run: Run, folder: Path) -> None:
+    """Check the run and write it as `run.json`."""
+    document = to_json(run)
+    _check(document, folder / RECORD)
+    write_atomically(folder / RECORD, _layout(document))
+
+
+def load(place: Path) -> Run:
+    """The run in a folder or a JSON file. An unfinished run is brought up to date from its journal."""
+    path = place / RECORD if place.is_dir() else place
+    document = read_json(path)
+    _check(document, path)
+    if document["status"] == "unfinished" and path.name == RECORD and path.with_name(journal.NAME).exists():
+        try:
+            document = to_json(replay(journal.read_events(path.parent)))
+        except (LookupError, TypeError, ValueError, StopIteration) as error:
+            raise BadInput(f"{path.with_name(journal.NAME)} is damaged: {error!r}.") from error
+        _check(document, path.with_name(journal.NAME))
+    run = from_json(document)
+    run.id = run.id or path.resolve().parent.name
+    return run
+
+
+def folders(store: Path) -> list[Path]:
+    """The folders of a store's runs, oldest first."""
+    return sorted((path.parent for path in store.glob(f"*/{RECORD}")), key=_age)
+
+
+def find(name: str, store: Path) -> Path:
+    """The run that a user means by a folder, a JSON file, an id, the start of an id, or `latest`."""
+    if name.lower() != "latest":
+        for place in (Path(name), store / name):
+            if os.path.isfile(place / RECORD) or os.path.isfile(place):
+                return place.parent.absolute() if place.name == RECORD else place.absolute()
+    stored = folders(store)
+    if name.lower() == "latest" and stored:
+        return stored[-1]
+    matches = [at for at in stored if at.name.startswith(name) or _heading(at, "id").startswith(name)]
+    if len(matches) > 1:
+        raise BadInput(f"'{name}' fits {len(matches)} runs in {store}. Give more of the id.")
+    if not matches:
+        raise BadInput(f"There is no run '{name}' here or in {store}. `results.list` shows the stored runs.")
+    return matches[0]
+
+
+def _age(folder: Path) -> tuple[str, float]:
+    return _heading(folder, "started"), (folder / RECORD).stat().st_mtime
+
+
+def _heading(folder: Path, key: str) -> str:
+    """A string from the top of a record, without the cost of reading it all."""
+    with (folder / RECORD).open(encoding="utf-8", errors="replace") as file:
+        match = re.search(rf'"{key}":\s*"([^"]*)"', file.read(16384))
+    return match[1] if match else ""
+
+
+def _check(document: Any, source: Path) -> None:
+    try:
+        schema.check(document, "run", source)
+    except RecursionError:
+        raise BadInput(f"{source} is nested too deeply to read.") from None
+    for place, fault in _contradictions(document):
+        raise BadInput(f"{source}: {schema.json_path(place)}: {fault}.")
+
+
+def _contradictions(document: dict[str, Any]) -> Iterator[tuple[list[str | int], str]]:
+    """What a schema cannot say."""
+    seen = set()
+    for index, case in enumerate(document["cases"]):
+        key = identity(case["name"], case["params"]), case.get("side"), case.get("member")
+        if key in seen:
+            yield ["cases", index], f"the case '{case['name']}' stands twice"
+        seen.add(key)
+        for name, metric in case["metrics"].items():
+            for column in ("rounds", "phases"):
+                if len(metric.get(column, metric["samples"])) != len(metric["samples"]):
+                    yield ["cases", index, "metrics", name, column], "there must be one entry for each sample"
+
+
+def _layout(document: dict[str, Any]) -> str:
+    """JSON with a line for each key and case: fit for diff and grep, and far quicker to write than indents."""
+
+    def value(item: Any) -> str:
+        if isinstance(item, list) and item and isinstance(item[0], dict):
+            return "[\n  " + ",\n  ".join(map(json.dumps, item)) + "\n ]"
+        return json.dumps(item)
+
+    return "{\n" + ",\n".join(f' "{key}": {value(item)}' for key, item in document.items()) + "\n}\n"

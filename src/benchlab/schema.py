@@ -1,0 +1,118 @@
+"""Checking documents against `schemas/`, with messages that name the place at fault."""
+
+import json
+import math
+from collections.abc import Iterable, Iterator
+from functools import cache
+from typing import Any
+
+from benchlab.errors import BadInput
+from benchlab.paths import DATA
+from benchlab.text import suggestion
+
+FORMAT = 1
+"""The newest format of runs, comparisons, lab files and suite files that this release reads."""
+
+EXACT_KEYWORDS = frozenset({"const", "enum", "maximum", "pattern"})
+
+
+@cache
+def load(name: str) -> dict[str, Any]:
+    """The schema `schemas/<name>.schema.json`."""
+    schema: dict[str, Any] = json.loads((DATA / "schemas" / f"{name}.schema.json").read_bytes())
+    return schema
+
+
+def check(document: Any, name: str, source: object) -> None:
+    """Raise `BadInput` unless the document, which came from `source`, obeys the named schema."""
+    from jsonschema.exceptions import best_match
+
+    version = document.get("format") if isinstance(document, dict) else None
+    if type(version) is int and version > FORMAT:
+        raise BadInput(
+            f"{source} has format {version}, newer than format {FORMAT}, which this benchlab reads. "
+            "Upgrade benchlab to open it."
+        )
+    try:
+        json.dumps(document, allow_nan=False, default=str)
+    except ValueError:
+        place = json_path(next(_not_finite(document, ())))
+        raise BadInput(f"{source}: {place}: NaN and infinity are not allowed as numbers.") from None
+    errors = list(_validator(name).iter_errors(document))
+    # A misspelt key also shows up as a missing one, and the misspelling is the better hint.
+    error = next((e for e in errors if e.validator == "additionalProperties"), None) or best_match(errors)
+    if error:
+        raise BadInput(f"{source}: {json_path(error.absolute_path)}: {_explain(error)}")
+
+
+def json_path(parts: Iterable[str | int]) -> str:
+    """Such as `$.cases[0].name`."""
+    return "$" + "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in parts)
+
+
+def _not_finite(value: Any, place: tuple[str | int, ...]) -> Iterator[tuple[str | int, ...]]:
+    if isinstance(value, float) and not math.isfinite(value):
+        yield place
+    elif isinstance(value, dict | list):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _not_finite(item, (*place, key))
+
+
+def _explain(error: Any) -> str:
+    if error.validator == "additionalProperties":
+        valid = error.schema["properties"]
+        unknown = next(key for key in error.instance if key not in valid)
+        return f"unknown key '{unknown}'. {suggestion(unknown, valid)}"
+    shown = repr(error.instance)
+    brief = shown if len(shown) <= 60 else shown[:57] + "..."
+    if error.validator == "enum":
+        return f"{brief} is not valid. {suggestion(str(error.instance), error.validator_value)}"
+    if error.validator == "pattern" and "description" in error.schema:
+        return f"{brief} is not valid. {error.schema['description']}"
+    return f"{error.message.replace(shown, brief)}."
+
+
+@cache
+def _validator(name: str) -> Any:
+    """A validator that checks one item of each shape in an array: jsonschema takes 1 ms for one case.
+
+    Items have the same shape when no keyword of ours could tell them apart. `tests/test_schema.py` holds
+    the schemas to the keywords for which that is true.
+    """
+    from jsonschema import Draft202012Validator, validators
+
+    exact = frozenset(_exact_keys(load(name)))
+
+    def items(validator: Any, schema: Any, instance: Any, _: Any) -> Iterator[Any]:
+        by_value = not EXACT_KEYWORDS.isdisjoint(schema)
+        seen = set()
+        for index, item in enumerate(instance if isinstance(instance, list) else ()):
+            if (shape := _shape(item, exact, by_value)) not in seen:
+                seen.add(shape)
+                yield from validator.descend(item, schema, path=index)
+
+    extend: Any = validators.extend
+    return extend(Draft202012Validator, {"items": items})(load(name))
+
+
+def _exact_keys(node: Any) -> Iterator[str]:
+    """The keys whose very value matters to a schema."""
+    if isinstance(node, dict):
+        for key, child in node.get("properties", {}).items():
+            if not EXACT_KEYWORDS.isdisjoint({*child, *child.get("items", ())}):
+                yield key
+    for child in node.values() if isinstance(node, dict) else node if isinstance(node, list) else ():
+        yield from _exact_keys(child)
+
+
+def _shape(value: Any, exact: frozenset[str], by_value: bool) -> tuple[Any, ...]:
+    kind = type(value)
+    if kind is dict:
+        return tuple([(key, _shape(item, exact, key in exact)) for key, item in value.items()])
+    if kind is list:
+        return len(value) > 1, len(value) > 2, frozenset([_shape(item, exact, by_value) for item in value])
+    if by_value:
+        return kind, value
+    if kind is float or kind is int:
+        return kind, value < 0, value == 0, value < 1, value % 1 == 0
+    return kind, not value

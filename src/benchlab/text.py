@@ -1,0 +1,83 @@
+"""Reading text as people save it and as programs print it, and showing it safely."""
+
+import codecs
+import os
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from benchlab.errors import BadInput
+
+MAX_FILE_BYTES = 4_000_000
+MAX_LINE_CHARACTERS = 1_000_000
+
+_ESCAPE_SEQUENCE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+
+def encoding_of(start: bytes) -> str:
+    """The encoding of text that starts with these bytes: UTF-8, unless a byte order mark says UTF-16."""
+    return "utf-16" if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
+
+
+def read_text(path: Path, *, limit: int = MAX_FILE_BYTES, errors: str = "strict") -> str:
+    """A user's file, without its byte order mark and with LF line ends."""
+    try:
+        with path.open("rb") as file:
+            size = os.fstat(file.fileno()).st_size
+            data = file.read(limit + 1) if size <= limit else b""
+    except OSError as error:
+        raise BadInput(f"Cannot read {path}: {error.strerror}.") from error
+    if max(size, len(data)) > limit:
+        raise BadInput(f"{path} is larger than the limit of {limit / 1e6:g} MB. Is it the right file?")
+    try:
+        text = data.decode(encoding_of(data), errors)
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise BadInput(f"{path}, line {line}: this is not UTF-8 text. Save the file as UTF-8.") from error
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read_entries(path: Path) -> Iterator[tuple[int, str]]:
+    """The numbered lines of a list file, without `#` comments, blank lines and stray spaces."""
+    for number, line in enumerate(read_text(path).split("\n"), 1):
+        if entry := re.sub(r"(^|\s)#.*", "", line).strip():
+            yield number, entry
+
+
+def log_lines(path: Path) -> Iterator[str]:
+    """A program's output line by line, in bounded memory. An empty log may have no file."""
+    if not path.exists():
+        return
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        while line := file.readline(MAX_LINE_CHARACTERS):
+            yield line.removesuffix("\n")
+
+
+def log_tail(path: Path, *, lines: int = 15, size: int = 4000) -> str:
+    """The end of a program's output."""
+    if not path.exists():
+        return ""
+    with path.open("rb") as file:
+        file.seek(max(0, file.seek(0, os.SEEK_END) - size))
+        return "\n".join(file.read(size).decode(errors="replace").rstrip().splitlines()[-lines:])
+
+
+def printable(text: str) -> str:
+    """Text that cannot steer a terminal or break XML: colours go, other control characters are spelled out."""
+    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], _ESCAPE_SEQUENCE.sub("", text))
+
+
+def suggestion(word: str, choices: Iterable[str]) -> str:
+    """A sentence that names the nearest valid word, or all of them when none is near."""
+    import difflib
+
+    valid = sorted(choices)
+    if nearest := difflib.get_close_matches(word.lower()[:100], valid, n=1, cutoff=0.5):
+        return f"Did you mean '{nearest[0]}'?"
+    return f"Choose from: {', '.join(valid[:30])}." if valid else "None is defined."
+
+
+def plural(count: int, noun: str) -> str:
+    """Such as `1 case` or `2,000 cases`."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
