@@ -1,0 +1,39 @@
+"""Facts about a target's machine, gathered the same way everywhere."""
+
+from collections.abc import Callable
+from typing import Any
+
+from benchlab.paths import DATA
+from benchlab.targets.base import Target
+
+
+def hottest(readings: str) -> float:
+    """The highest of some thermal zones' readings, in degrees Celsius.
+
+    Most drivers give thousandths of a degree and some give degrees. Phones also list zones that hold
+    voltages or placeholders, which fall outside any real temperature.
+    """
+    degrees = (value / 1000 if abs(value) >= 1000 else value for value in map(float, readings.split()))
+    return max(value for value in degrees if -50 < value < 150)
+
+
+_READERS: dict[str, Callable[[str], Any]] = {
+    "cpu_count": int,
+    "memory": lambda text: int(text.split()[0]) * 1024,
+    "load": lambda text: float(text.split()[0]),
+    "governor": lambda text: ",".join(sorted(set(text.split()))),
+    "temperature": hottest,
+}
+
+
+def machine_facts(target: Target) -> dict[str, Any]:
+    """The facts that `remote/facts.sh` finds on a target. Of two values for one name the later counts."""
+    facts = {}
+    for line in target.shell((DATA / "remote" / "facts.sh").read_text()).splitlines():
+        name, _, text = line.partition("=")
+        try:
+            if text.strip():
+                facts[name] = _READERS.get(name, str)(text.strip())
+        except ValueError:
+            continue
+    return facts
