@@ -1,0 +1,1 @@
+"""Verdicts and history, computed from stored runs."""

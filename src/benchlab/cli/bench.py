@@ -1,0 +1,31 @@
+"""The tasks that run one suite, and `bench.resume`."""
+
+from functools import partial
+from pathlib import Path
+
+from benchlab.cli.tasks import Task
+from benchlab.engine.flags import FORMAT, STORE, options_of
+from benchlab.options import Option, Values
+from benchlab.suites.base import Suite
+
+RUN = Option("run", "A run's folder, its id, or latest.", default="latest", positional=True)
+
+
+def suite_task(suite: Suite) -> Task:
+    return Task(suite.task, suite.summary, options_of(suite), partial(_run, suite), fills_defaults=False)
+
+
+def _run(suite: Suite, given: Values) -> int:
+    from benchlab.cli.measure import run_suite
+
+    return run_suite(suite, given)[0]
+
+
+def _resume(values: Values) -> int:
+    from benchlab.cli.measure import resume_run
+    from benchlab.results.store import find
+
+    return resume_run(find(values["run"], Path(values["store"])), values["format"])
+
+
+TASKS = (Task("bench.resume", "Finish an interrupted run.", (RUN, STORE, FORMAT), _resume),)

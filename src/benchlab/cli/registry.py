@@ -1,0 +1,36 @@
+"""All tasks. Running one imports only its own module."""
+
+from collections.abc import Iterator
+from importlib import import_module
+
+from benchlab.cli.bench import suite_task
+from benchlab.cli.tasks import Task
+from benchlab.suites import all_suites, find_suite
+
+MODULES = {
+    "bench.all": "everything",
+    "bench.resume": "bench",
+    "results.list": "results",
+    "results.show": "results",
+    "results.validate": "results",
+    "test": "checks",
+}
+"""The module in `benchlab.cli` whose `TASKS` holds each task that does not simply run a suite."""
+
+
+def find_task(name: str) -> Task | None:
+    if name in MODULES:
+        return next((task for task in _tasks_in(MODULES[name]) if task.name == name), None)
+    suite = find_suite(name)
+    return suite_task(suite) if suite else None
+
+
+def all_tasks() -> Iterator[Task]:
+    yield from map(suite_task, all_suites())
+    for module in dict.fromkeys(MODULES.values()):
+        yield from _tasks_in(module)
+
+
+def _tasks_in(module: str) -> tuple[Task, ...]:
+    tasks: tuple[Task, ...] = import_module(f"benchlab.cli.{module}").TASKS
+    return tasks

@@ -1,0 +1,1 @@
+"""All that suites have in common: isolation, order, repeats, retries, pools and resume."""

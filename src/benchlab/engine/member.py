@@ -1,0 +1,124 @@
+"""One target's part in a run: connecting, taking its share of the samples, and coming back after a fault."""
+
+import threading
+import time
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from benchlab.engine.inputs import require_unchanged, target_digests
+from benchlab.engine.ledger import Ledger
+from benchlab.engine.request import Request
+from benchlab.engine.sampler import Entry, Sampler
+from benchlab.engine.schedule import Group, Round, shuffled
+from benchlab.errors import LabFault, LinkLost
+from benchlab.results.record import Side, now
+from benchlab.targets.base import Target
+
+MAX_ATTEMPTS = 8
+"""A launch that takes the link down this often in one sample is given up, so that the others can run."""
+MAX_PAUSE = 10.0
+
+
+class Member:
+    def __init__(self, target: Target, request: Request, ledger: Ledger, folder: Path, inputs: Sequence[str]) -> None:
+        self.name = target.name
+        self._target, self._request, self._ledger = target, request, ledger
+        self._folder, self._inputs = folder, inputs
+        self._sampler: Sampler | None = None
+        self._attempts = Counter[tuple[str, Side | None, Round]]()
+        self._stopped = threading.Event()
+        self._saw_failure = False
+
+    @property
+    def connected(self) -> bool:
+        return self._sampler is not None
+
+    def connect(self) -> None:
+        target, ledger = self._target, self._ledger
+        self._check_stopped()
+        target.open()
+        facts, inputs = target.facts(), target_digests(self._inputs, target)
+        if known := ledger.members.get(self.name):
+            require_unchanged(known["inputs"], inputs)
+        if not known or known["facts"].get("machine") != facts.get("machine"):
+            if known:
+                ledger.warn(f"{self.name} moved from {known['facts'].get('machine')} to {facts.get('machine')}.")
+            ledger.write("member", name=self.name, facts=facts, inputs=inputs)
+        self._sampler = Sampler(
+            self._request,
+            target,
+            self._folder,
+            warn=ledger.warn,
+            record=lambda details: ledger.write("details", details=details),
+        )
+
+    def reconnect(self, patience: float) -> None:
+        """Connect again, with growing pauses, for up to `patience` seconds."""
+        deadline, pause = time.monotonic() + patience, 0.1
+        while True:
+            self._disconnect()
+            try:
+                return self.connect()
+            except LinkLost as error:
+                if (left := deadline - time.monotonic()) <= 0:
+                    raise LinkLost(f"{self.name} did not come back within {patience:g} s. {error}") from error
+            self._stopped.wait(min(pause, left))
+            pause = min(2 * pause, MAX_PAUSE)
+
+    def work(self, groups: Sequence[Group], rounds: Sequence[Round], patience: float) -> None:
+        """Take every sample of these groups that is still due. A sample that was cut off is taken again."""
+        while True:
+            try:
+                self._ledger.claim(groups, rounds, self.name)
+                for when in rounds:
+                    for group, side in shuffled(groups, self._request.values["seed"], when):
+                        if self._ledger.is_due(group, side, when, self.name):
+                            self._sample(group, side, when, rounds)
+                return
+            except LinkLost as error:
+                self._check_stopped()
+                self._ledger.write("retry", member=self.name, time=now(), cause=str(error))
+            self.reconnect(patience)
+
+    def stop(self) -> None:
+        """From another thread, make whatever this member is doing end soon."""
+        self._stopped.set()
+        self._target.abort()
+
+    def close(self) -> None:
+        self._disconnect(keep_files=self._saw_failure)
+
+    def _disconnect(self, *, keep_files: bool = False) -> None:
+        sampler, self._sampler = self._sampler, None
+        self._target.close(keep_files=keep_files)
+        if sampler:
+            sampler.close()
+
+    def _check_stopped(self) -> None:
+        if self._stopped.is_set():
+            raise LabFault(f"{self.name} was stopped.")
+
+    def _sample(self, group: Group, side: Side | None, when: Round, rounds: Sequence[Round]) -> None:
+        ledger = self._ledger
+        trail = ledger.trail(group, self.name)
+        sample = self._attempt(group, side, when, first=not trail or (side, *rounds[0]) not in trail.taken)
+        self._check_stopped()
+        ended = all("status" in result for result in sample["results"])
+        if ended:
+            ledger.listener.expect(1 - sum(ledger.is_due(group, side, each, self.name) for each in rounds))
+        self._saw_failure |= any("reproduce" in result for result in sample["results"])
+        ledger.write("sample", launch=group.key, side=side, member=self.name, phase=when[0], round=when[1], **sample)
+
+    def _attempt(self, group: Group, side: Side | None, when: Round, *, first: bool) -> Entry:
+        assert self._sampler
+        if self._attempts[group.key, side, when] >= MAX_ATTEMPTS:
+            launch = group.launches[side]
+            message = f"The link to {self.name} was lost in each of {MAX_ATTEMPTS} attempts at one sample."
+            case = {"name": launch.name, "params": dict(launch.params)}
+            return {"results": [case | {"status": "error", "message": message}]}
+        try:
+            return self._sampler.take(group, side, when, first=first)
+        except LinkLost:
+            self._attempts[group.key, side, when] += 1
+            raise

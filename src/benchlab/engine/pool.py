@@ -1,0 +1,142 @@
+"""Sharing groups among the members of a pool, one thread each."""
+
+import math
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
+from functools import partial
+
+from benchlab.engine.ledger import Ledger
+from benchlab.engine.member import Member
+from benchlab.engine.schedule import Group, Round
+from benchlab.errors import LabFault, LinkLost
+
+HANDOVER_SECONDS = 2.0
+"""How long a member that lost its link keeps its unfinished groups from the others."""
+
+
+def work_apart(work: Mapping[Member, Sequence[Group]], rounds: Sequence[Round], patience: float) -> None:
+    """Each member takes its own groups. A lab fault on one lets the others finish."""
+
+    def serve(member: Member) -> None:
+        if not member.connected:
+            member.connect()
+        member.work(work[member], rounds, patience)
+
+    if len(work) == 1:
+        serve(*work)
+    elif faults := _in_threads({member: partial(serve, member) for member in work}, lambda: None):
+        raise faults[0]
+
+
+def work_together(
+    members: Sequence[Member],
+    groups: Sequence[Group],
+    rounds: Sequence[Round],
+    patience: float,
+    ledger: Ledger,
+) -> None:
+    """Members take groups as they become free, and take over those of a member that is lost."""
+    board = _Board(members, groups, rounds, ledger)
+    faults = _in_threads({member: partial(board.serve, member, patience) for member in members}, board.close)
+    if board.pending:
+        raise faults[-1]
+
+
+def _in_threads(jobs: Mapping[Member, Callable[[], None]], on_stop: Callable[[], None]) -> list[LabFault]:
+    """Run the jobs and return their lab faults. Any other error, or an interruption, stops them all."""
+    faults = []
+    with ThreadPoolExecutor(len(jobs)) as threads:
+        try:
+            running = {threads.submit(job) for job in jobs.values()}
+            while running:
+                ended, running = wait(running, return_when=FIRST_COMPLETED)
+                for error in filter(None, (job.exception() for job in ended)):
+                    if not isinstance(error, LabFault):
+                        raise error
+                    faults.append(error)
+        except BaseException:
+            on_stop()
+            for member in jobs:
+                member.stop()
+            raise
+    return faults
+
+
+class _Board:
+    """The groups that are still to do. One that a member has begun is kept for it unless it is lost."""
+
+    def __init__(
+        self, members: Sequence[Member], groups: Sequence[Group], rounds: Sequence[Round], ledger: Ledger
+    ) -> None:
+        self.pending = [group for group in groups if ledger.count_due(group, rounds)]
+        self._members, self._rounds, self._ledger = members, rounds, ledger
+        self._present = {member.name for member in members}
+        self._busy = 0
+        self._closed = not self.pending
+        self._changed = threading.Condition()
+
+    def serve(self, member: Member, patience: float) -> None:
+        try:
+            if not self._closed and not member.connected:
+                member.connect()
+            while batch := self._take(member):
+                try:
+                    self._work(member, batch, min(patience, HANDOVER_SECONDS))
+                except LinkLost:
+                    member.reconnect(patience)
+        except LabFault as fault:
+            self._leave(member)
+            if not self._closed:
+                self._ledger.warn(f"{member.name} left the pool. {fault}")
+            member.close()
+            raise
+
+    def close(self) -> None:
+        """Release the members that wait for work, for a link or in a queue."""
+        with self._changed:
+            self._closed = True
+            self._changed.notify_all()
+        for member in self._members:
+            if not member.connected:
+                member.stop()
+
+    def _work(self, member: Member, batch: list[Group], patience: float) -> None:
+        try:
+            member.work(batch, self._rounds, patience)
+        except LabFault as fault:
+            self._leave(member)
+            if isinstance(fault, LinkLost):
+                self._ledger.warn(f"{member.name} was lost, and its unfinished cases were offered to the others.")
+            raise
+        finally:
+            with self._changed:
+                self.pending += [group for group in batch if self._ledger.count_due(group, self._rounds)]
+                self._busy -= 1
+                self._changed.notify_all()
+                if not self.pending and not self._busy:
+                    self.close()
+
+    def _leave(self, member: Member) -> None:
+        with self._changed:
+            self._present.discard(member.name)
+            self._changed.notify_all()
+
+    def _take(self, member: Member) -> list[Group]:
+        with self._changed:
+            self._present.add(member.name)
+            while not self._closed:
+                if batch := self._share(member.name):
+                    taken = {group.key for group in batch}
+                    self.pending = [group for group in self.pending if group.key not in taken]
+                    self._busy += 1
+                    return batch
+                self._changed.wait()
+            return []
+
+    def _share(self, name: str) -> list[Group]:
+        """A member's own groups, or else a share of the free ones that shrinks, so that all end together."""
+        owners = [(group, trail.member if (trail := self._ledger.trail(group)) else None) for group in self.pending]
+        own = [group for group, owner in owners if owner == name]
+        free = [group for group, owner in owners if owner not in self._present]
+        return own or free[: math.ceil(len(free) / (2 * len(self._members)))]

@@ -1,0 +1,70 @@
+"""What runs, and in which order."""
+
+import random
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+from benchlab.errors import BadInput
+from benchlab.results.record import Phase, Side, label, varied_params
+from benchlab.suites.base import Launch, Plan
+from benchlab.text import suggestion
+
+Round = tuple[Phase, int]
+
+
+@dataclass(frozen=True, slots=True)
+class Group:
+    """One launch on each side. A group stays on one member, and its sides run back to back."""
+
+    key: str
+    launches: Mapping[Side | None, Launch]
+
+
+def make_groups(plans: Mapping[Side | None, Plan], filters: Sequence[str]) -> list[Group]:
+    """The launches that pass `--filter`, paired across the sides."""
+    params = [[launch.params for launch in plan.launches] for plan in plans.values()]
+    varied = varied_params(*params) if len(params) == 2 else set()
+    paired: dict[str, dict[Side | None, Launch]] = {}
+    for side, plan in plans.items():
+        for launch in plan.launches:
+            key = label(launch.name, {key: value for key, value in launch.params.items() if key not in varied})
+            if side in paired.setdefault(key, {}):
+                raise BadInput(f"The case '{key}' is asked for twice. Give each case its own name or params.")
+            paired[key][side] = launch
+    groups = [Group(key, launches) for key, launches in paired.items()]
+    if not groups:
+        raise BadInput("There is nothing to run: the suite has no case with these options.")
+    if not filters:
+        return groups
+    if chosen := [group for group in groups if _matches(group, filters)]:
+        return chosen
+    names = {launch.name for plan in plans.values() for launch in plan.launches}
+    raise BadInput(f"--filter {' '.join(filters)} matches no case. {suggestion(filters[0], names)}")
+
+
+def _matches(group: Group, filters: Sequence[str]) -> bool:
+    names = {group.key}
+    for launch in group.launches.values():
+        names |= {launch.name, label(launch.name, launch.params)}
+    return any(name == glob or fnmatchcase(name, glob) for name in names for glob in filters)
+
+
+def first_rounds(warmup: int, repeats: int) -> list[Round]:
+    phases: tuple[tuple[Phase, int], ...] = (("warmup", warmup), ("measure", repeats))
+    return [(phase, number) for phase, count in phases for number in range(count)]
+
+
+def shuffled(groups: Sequence[Group], seed: int, when: Round) -> Iterator[tuple[Group, Side | None]]:
+    """One round's order, which depends only on the groups, the seed and the round."""
+    dice = random.Random(round_seed(seed, when))
+    for group in dice.sample(groups, len(groups)):
+        sides = list(group.launches)
+        dice.shuffle(sides)
+        for side in sides:
+            yield group, side
+
+
+def round_seed(seed: int, when: Round) -> int:
+    return zlib.crc32(f"{seed}/{when[0]}/{when[1]}".encode())

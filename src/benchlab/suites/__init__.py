@@ -1,0 +1,52 @@
+"""The suites: those built in, and those that other packages add to the entry-point group `benchlab.suites`."""
+
+from collections.abc import Iterator
+from importlib import import_module
+from typing import NoReturn
+
+from benchlab.errors import BadInput
+from benchlab.suites.base import Suite
+
+BUILT_IN = {
+    "bench.run": "custom:CustomSuite",
+}
+"""By task. Each module is imported to list the tasks, so it leaves heavy imports to its methods."""
+
+
+def find_suite(task: str) -> Suite | None:
+    """The suite that a task runs."""
+    if task not in BUILT_IN:
+        return next((suite for suite in plug_ins() if suite.task == task), None)
+    module, _, name = BUILT_IN[task].partition(":")
+    suite: Suite = getattr(import_module(f"{__name__}.{module}"), name)()
+    return suite
+
+
+def all_suites() -> list[Suite]:
+    return [*filter(None, map(find_suite, BUILT_IN)), *plug_ins()]
+
+
+def plug_ins() -> Iterator[Suite]:
+    """The suites of other packages. One that cannot be loaded says why when it is run."""
+    from importlib.metadata import entry_points
+
+    for entry in entry_points(group="benchlab.suites"):
+        try:
+            suite = entry.load()()
+            if not isinstance(suite, Suite):
+                raise TypeError("it is not a subclass of benchlab.api.Suite")
+        except Exception as error:
+            suite = _Broken(entry.name, f"The plug-in {entry.value} cannot be loaded: {error}")
+        if suite.task not in BUILT_IN:
+            yield suite
+
+
+class _Broken(Suite):
+    def __init__(self, name: str, reason: str) -> None:
+        self.name, self.summary = name, reason
+
+    def missing(self, values: object) -> str:
+        return self.summary
+
+    def plan(self, values: object) -> NoReturn:
+        raise BadInput(self.summary)

@@ -1,0 +1,44 @@
+import os
+import subprocess
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.support import ROOT, User
+
+pytest_plugins = [f"tests.rigs.{path.stem}" for path in sorted((ROOT / "tests" / "rigs").glob("[a-z]*.py"))]
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _own_lab(tmp_path_factory, monkeypatch):
+    """Keep each test from the developer's lab file, and from the leases of other tests and real runs."""
+    folder = tmp_path_factory.mktemp("lab")
+    (folder / "lab.toml").touch()
+    monkeypatch.setenv("BENCHLAB_LAB", str(folder / "lab.toml"))
+    monkeypatch.setenv("BENCHLAB_LEASES", str(folder / "leases"))
+
+
+@pytest.fixture
+def user(tmp_path):
+    user = User(tmp_path)
+    yield user
+    for process in user.started:
+        if process.poll() is None:
+            process.terminate()
+            try:
+                process.communicate(timeout=30)
+            except subprocess.TimeoutExpired:
+                process.kill()
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("CI"):
+        report.outcome, report.longrepr = "failed", f"In CI a skip is a failure. {report.longrepr[2]}"
+    return report
