@@ -1,0 +1,181 @@
+"""A whole verbose log, summed up call by call. Memory grows with the distinct calls, never with the length."""
+
+import codecs
+import gzip
+import io
+import re
+import sys
+import zlib
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from benchlab.errors import BadInput
+from benchlab.suites.onednn.lines import BODY, Call, Unreadable, is_onednn, parse_line, pieces
+from benchlab.text import MAX_LINE_CHARACTERS, encoding_of, plural, printable
+
+STANDARD_INPUT = "-"
+MAX_EXAMPLES = 10
+CHUNK_BYTES = 1 << 18
+
+_VERSION = re.compile(r",info,(?:oneDNN|DNNL|Intel\S* MKL-DNN) v(\d[\w.]*)")
+_THREADS = re.compile(r",info,cpu,runtime:.*,nthr:(\d{1,6})\b")
+_HOW_TO_LOG = {
+    "exec": "Run the application with ONEDNN_VERBOSE=1 (DNNL_VERBOSE=1 for old versions) and keep its standard output.",
+    "other": "Run the application with ONEDNN_VERBOSE=2 (DNNL_VERBOSE=2 for old versions), which also logs creation.",
+}
+
+
+@dataclass(slots=True)
+class Cost:
+    """The calls of one kind, and the time that they took."""
+
+    calls: int = 0
+    total_ms: float = 0.0
+    min_ms: float = float("inf")
+    max_ms: float = 0.0
+
+    @property
+    def mean_ms(self) -> float:
+        return self.total_ms / self.calls
+
+    def add(self, other: "Cost") -> None:
+        self.calls += other.calls
+        self.total_ms += other.total_ms
+        self.min_ms = min(self.min_ms, other.min_ms)
+        self.max_ms = max(self.max_ms, other.max_ms)
+
+
+def total(costs: Iterable[Cost]) -> Cost:
+    result = Cost()
+    for cost in costs:
+        result.add(cost)
+    return result
+
+
+class UnreadLine(NamedTuple):
+    line: int
+    reason: str
+    text: str
+
+
+@dataclass
+class Log:
+    name: str
+    costs: dict[Call, Cost] = field(default_factory=dict)
+    unread_lines: int = 0
+    unread: list[UnreadLine] = field(default_factory=list)
+    """The first few."""
+    remarks: int = 0
+    """oneDNN's lines that report no call: headers, checks and errors."""
+    other_lines: int = 0
+    version: str | None = None
+    threads: int | None = None
+
+    def select(self, events: Collection[str]) -> dict[Call, Cost]:
+        """The calls of these events. Having none is an error that says how to get them."""
+        if chosen := {call: cost for call, cost in self.costs.items() if call.event in events}:
+            return chosen
+        advice = _HOW_TO_LOG["exec" if "exec" in events else "other"]
+        if found := sorted({call.event for call in self.costs}):
+            advice = f"It has {' and '.join(found)} lines: choose them with --events. Or: {advice}"
+        what = " or ".join(events) if self.costs or self.remarks or self.unread else "oneDNN"
+        raise BadInput("\n".join([f"{self.name} has no {what} line. {advice}", *self.complaints()]))
+
+    def complaints(self) -> list[str]:
+        """What the user should know about lines that could not be read."""
+        shown = [f"  line {each.line:,}, {each.reason}: {each.text}" for each in self.unread]
+        first = f" The first {len(shown)}" if len(shown) < self.unread_lines else ""
+        heading = f"{plural(self.unread_lines, 'line')} of {self.name} could not be read{first and '.'}{first}:"
+        return [heading, *shown] if shown else []
+
+
+def read_log(location: str) -> Log:
+    """The log in a file or on standard input, compressed with gzip or not."""
+    name = "standard input" if location == STANDARD_INPUT else location
+    try:
+        with ExitStack() as stack:
+            if location == STANDARD_INPUT and (not sys.stdin or sys.stdin.isatty()):
+                raise BadInput("Nothing is piped to standard input. Name the log's file instead of '-'.")
+            source = sys.stdin.fileno() if location == STANDARD_INPUT else location
+            file = stack.enter_context(open(source, "rb", closefd=location != STANDARD_INPUT))
+            packed = file.peek(1).startswith(b"\x1f")
+            return sum_up(name, _blocks(stack.enter_context(gzip.GzipFile(fileobj=file)) if packed else file))
+    except OSError as error:
+        raise BadInput(f"Cannot read {name}: {error.strerror}.") from error
+
+
+def sum_up(name: str, blocks: Iterable[list[str]]) -> Log:
+    """The log that consists of these blocks of lines."""
+    reader = _Reader(Log(name))
+    try:
+        for block in blocks:
+            reader.read(block)
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        reader.give_up(reader.count + 1, "the compressed file is damaged from here on", str(error))
+    return reader.log
+
+
+def _blocks(file: io.BufferedIOBase) -> Iterator[list[str]]:
+    data, rest = file.read(2), ""
+    decoder = codecs.getincrementaldecoder(encoding_of(data))("replace")
+    newlines = io.IncrementalNewlineDecoder(decoder, translate=True)
+    while data:
+        *lines, rest = (rest[-MAX_LINE_CHARACTERS:] + newlines.decode(data)).split("\n")
+        yield lines
+        data = file.read1(CHUNK_BYTES)
+    if rest := (rest + newlines.decode(b"", final=True)).removesuffix("\n"):
+        yield [rest]
+
+
+class _Reader:
+    """Parses each distinct call once. After that, a line of it costs one search and one look-up."""
+
+    def __init__(self, log: Log) -> None:
+        self.log = log
+        self.count = 0
+        self._known: dict[str, Cost] = {}
+
+    def read(self, lines: list[str]) -> None:
+        known, search = self._known, BODY.search
+        for number, line in enumerate(lines, self.count + 1):
+            try:  # Written out in full: this loop is nearly all of the time that a long log takes.
+                text, time = search(line).groups()  # type: ignore[union-attr]
+                cost, ms = known[text], float(time)
+            except (AttributeError, KeyError, ValueError):
+                self._read_slowly(number, line)
+                continue
+            if not cost.min_ms <= ms <= cost.max_ms:
+                self._read_slowly(number, line)
+                continue
+            cost.calls += 1
+            cost.total_ms += ms
+        self.count += len(lines)
+
+    def _read_slowly(self, number: int, line: str) -> None:
+        for piece in pieces(printable(line)):
+            try:
+                timed = parse_line(piece)
+            except Unreadable as error:
+                self.give_up(number, str(error), piece)
+                continue
+            if timed and (body := BODY.search(piece)):
+                cost = self._known[body[1]] = self.log.costs.setdefault(timed.call, Cost())
+                cost.add(Cost(1, timed.ms, timed.ms, timed.ms))
+            elif is_onednn(piece):
+                self._note(piece)
+            elif piece.strip():
+                self.log.other_lines += 1
+
+    def _note(self, line: str) -> None:
+        self.log.remarks += 1
+        if version := _VERSION.search(line):
+            self.log.version = version[1]
+        if threads := _THREADS.search(line):
+            self.log.threads = int(threads[1])
+
+    def give_up(self, number: int, reason: str, text: str) -> None:
+        self.log.unread_lines += 1
+        if len(self.log.unread) < MAX_EXAMPLES:
+            self.log.unread.append(UnreadLine(number, reason, text if len(text) <= 300 else f"{text[:300]}..."))
