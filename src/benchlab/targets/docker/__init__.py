@@ -1,0 +1,1 @@
+"""Containers as targets, and the toolchain images that they run."""

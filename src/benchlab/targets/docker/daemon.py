@@ -1,0 +1,119 @@
+"""The Docker engine, through the SDK, with its errors in benchlab's terms."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from typing import Any
+
+import docker
+import requests
+import urllib3
+from docker.errors import APIError, DockerException, NotFound
+
+from benchlab.errors import BadInput, LabFault, LinkLost
+
+CALL_TIMEOUT = 60
+SILENCE_TIMEOUT = 3600
+"""How long a build, a pull or an import may go without a word."""
+
+Progress = Callable[[str], None]
+
+
+@dataclass(frozen=True)
+class Image:
+    name: str
+    id: str
+    labels: Mapping[str, str]
+    size: int
+
+
+class Daemon:
+    """A connection to one engine. Use `api` inside `errors()`."""
+
+    def __init__(self, api: docker.APIClient, place: str) -> None:
+        self.api, self.place = api, place
+        self._latest: requests.Response | None = None
+        self._aborted = False
+        api.hooks["response"].append(self._remember)
+
+    @contextmanager
+    def errors(self, doing: str) -> Iterator[None]:
+        """A refusal is a `LabFault` and a broken connection a `LinkLost`."""
+        try:
+            yield
+        except APIError as error:
+            raise LabFault(f"Docker could not {doing}: {error.explanation}") from error
+        except (DockerException, requests.RequestException, urllib3.exceptions.HTTPError) as error:
+            raise LinkLost(f"The Docker engine {self.place} stopped answering: {root_cause(error)}.") from error
+
+    def image(self, name: str) -> Image | None:
+        """An image that the engine already has."""
+        with self.errors(f"look for the image {name}"), suppress(NotFound):
+            found = self.api.inspect_image(name)
+            return Image(name, found["Id"], (found.get("Config") or {}).get("Labels") or {}, found["Size"])
+        return None
+
+    def pull(self, name: str, progress: Progress) -> Image:
+        progress(f"Pulling {name}.")
+        with self.errors(f"pull {name}"):
+            self.follow(self.api.pull(name, stream=True, decode=True), progress)
+        return self.made(name)
+
+    def made(self, name: str) -> Image:
+        """The image that a pull, an import or a build has just made."""
+        if not (image := self.image(name)):
+            raise LabFault(f"Docker did not finish the image {name}. Try again.")
+        return image
+
+    def follow(self, events: Iterable[Mapping[str, Any]], progress: Progress) -> None:
+        """Pass on a long call's output line by line. It reports failure as an event, after status 200."""
+        unfinished = ""
+        for event in events:
+            if "error" in event:
+                raise APIError(event["error"], explanation=event["error"])
+            text = f"{event['status']} {event.get('id', '')}\n" if "status" in event and "progress" not in event else ""
+            *lines, unfinished = (unfinished + event.get("stream", text)).split("\n")
+            for line in filter(str.strip, lines):
+                progress(line.rstrip().rpartition("\r")[2])
+
+    def abort(self) -> None:
+        """From another thread, end the long call in progress. The engine then cancels its work."""
+        self._aborted = True
+        with suppress(AttributeError, OSError, RuntimeError, ValueError):  # It may be over already.
+            self._latest.raw.shutdown()  # type: ignore[union-attr]
+
+    def check_aborted(self) -> None:
+        if self._aborted:
+            raise LabFault("The work on the image was stopped.")
+
+    def close(self) -> None:
+        self.api.close()
+
+    def _remember(self, response: requests.Response, **_: object) -> None:
+        self._latest = response
+
+
+def connect(*, timeout: int = CALL_TIMEOUT) -> Daemon:
+    """The engine that the `docker` command would use here."""
+    place = f"at {os.environ['DOCKER_HOST']}" if os.environ.get("DOCKER_HOST") else "on this machine"
+    try:
+        return Daemon(docker.from_env(timeout=timeout).api, place)
+    except (DockerException, ValueError) as error:
+        cause = root_cause(error)
+        if isinstance(cause, PermissionError):
+            raise LabFault(
+                f"You may not use the Docker engine {place}. Join its group: sudo usermod -aG docker $USER"
+            ) from error
+        if not isinstance(cause, OSError):
+            raise BadInput(f"Cannot use the Docker engine {place}: {cause}. Check DOCKER_HOST.") from error
+        raise LinkLost(
+            f"No Docker engine answers {place}: {cause.strerror or cause}. Start one, or name another in DOCKER_HOST."
+        ) from error
+
+
+def root_cause(error: BaseException) -> BaseException:
+    """The SDK, requests and urllib3 each wrap an error in their own."""
+    while inner := error.__cause__ or error.__context__:
+        error = inner
+    return error
