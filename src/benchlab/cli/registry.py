@@ -9,11 +9,30 @@ from benchlab.suites import all_suites, find_suite
 
 MODULES = {
     "bench.all": "everything",
+    "bench.bisect": "bisect",
     "bench.resume": "bench",
+    "fpga.index": "fpga",
+    "fpga.profile": "fpga",
+    "lab.check": "lab",
+    "lab.list": "lab",
+    "lab.release": "release",
+    "lab.run": "lab",
+    "mindspore.check": "mindspore",
+    "onednn.breakdown": "onednn",
+    "onednn.convert": "onednn",
+    "results.compare": "compare",
+    "results.export": "exchange",
+    "results.history": "compare",
+    "results.import": "exchange",
     "results.list": "results",
+    "results.report": "report",
     "results.show": "results",
     "results.validate": "results",
     "test": "checks",
+    "toolchain.base": "toolchain",
+    "toolchain.build": "toolchain",
+    "toolchain.list": "toolchain",
+    "toolchain.run": "toolchain",
 }
 """The module in `benchlab.cli` whose `TASKS` holds each task that does not simply run a suite."""
 

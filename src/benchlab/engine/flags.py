@@ -40,7 +40,7 @@ COMMON = (
     Option("workdir", "Where on the target the run makes its private folder.", metavar="DIR"),
     Option("each", "Run every case on every member of the pool.", switch),
     Option("reconnect", "How long to keep trying after a lost link.", amount, 120.0, metavar="SECONDS"),
-    Option("wait", "How long to wait for a target that another run holds.", amount, 600.0, metavar="SECONDS"),
+    Option("wait", "How long to wait for a target that is held or too hot.", amount, 600.0, metavar="SECONDS"),
     Option("cool-to", "Before each sample, wait until the target is this cool.", amount, metavar="CELSIUS"),
     Option("governor", "Set this CPU governor for the run.", metavar="NAME"),
     Option("jobs", "The number of Slurm allocations.", positive, 1, metavar="N"),

@@ -11,9 +11,11 @@ from benchlab.engine.ledger import Ledger
 from benchlab.engine.request import Request
 from benchlab.engine.sampler import Entry, Sampler
 from benchlab.engine.schedule import Group, Round, shuffled
-from benchlab.errors import LabFault, LinkLost
+from benchlab.errors import BadInput, LabFault, LinkLost
 from benchlab.results.record import Side, now
+from benchlab.targets import tuning
 from benchlab.targets.base import Target
+from benchlab.targets.lease import Lease
 
 MAX_ATTEMPTS = 8
 """A launch that takes the link down this often in one sample is given up, so that the others can run."""
@@ -29,6 +31,7 @@ class Member:
         self._attempts = Counter[tuple[str, Side | None, Round]]()
         self._stopped = threading.Event()
         self._saw_failure = False
+        self._lease: Lease | None = None
 
     @property
     def connected(self) -> bool:
@@ -38,6 +41,7 @@ class Member:
         target, ledger = self._target, self._ledger
         self._check_stopped()
         target.open()
+        self._take_hold()
         facts, inputs = target.facts(), target_digests(self._inputs, target)
         if known := ledger.members.get(self.name):
             require_unchanged(known["inputs"], inputs)
@@ -63,7 +67,7 @@ class Member:
             except LinkLost as error:
                 if (left := deadline - time.monotonic()) <= 0:
                     raise LinkLost(f"{self.name} did not come back within {patience:g} s. {error}") from error
-            self._stopped.wait(min(pause, left))
+            self._pause(min(pause, left))
             pause = min(2 * pause, MAX_PAUSE)
 
     def work(self, groups: Sequence[Group], rounds: Sequence[Round], patience: float) -> None:
@@ -87,13 +91,42 @@ class Member:
         self._target.abort()
 
     def close(self) -> None:
+        if lease := self._lease:
+            self._lease = None
+            try:
+                lease.release()
+            except LinkLost:
+                pass  # The lease expires by itself, and the next run puts the governor back.
+            except (LabFault, OSError) as fault:
+                self._ledger.listener.notify(f"warning: {self.name}: {fault}")
         self._disconnect(keep_files=self._saw_failure)
 
     def _disconnect(self, *, keep_files: bool = False) -> None:
         sampler, self._sampler = self._sampler, None
+        if self._lease:
+            self._lease.abandon()
+            self._lease = None
         self._target.close(keep_files=keep_files)
         if sampler:
             sampler.close()
+
+    def _take_hold(self) -> None:
+        values, machine = self._request.values, self._target.hardware
+        if machine:
+            self._lease = Lease(self._target, machine)
+            self._lease.acquire(values["wait"], self._pause)
+        if values["governor"]:
+            if not self._lease:
+                raise BadInput(f"--governor cannot be used on {self.name}, whose nodes the scheduler manages.")
+            tuning.set_governor(self._lease.folder, self.name, values["governor"])
+
+    def _settle(self) -> None:
+        if (limit := self._request.values["cool_to"]) is not None:
+            tuning.cool_down(self._target, limit, self._request.values["wait"], self._pause)
+
+    def _pause(self, seconds: float) -> None:
+        self._stopped.wait(seconds)
+        self._check_stopped()
 
     def _check_stopped(self) -> None:
         if self._stopped.is_set():
@@ -104,6 +137,8 @@ class Member:
         trail = ledger.trail(group, self.name)
         sample = self._attempt(group, side, when, first=not trail or (side, *rounds[0]) not in trail.taken)
         self._check_stopped()
+        if self._lease and self._lease.lost:
+            raise LabFault(f"The lease on {self.name} was freed or had expired, so another run may be using it.")
         ended = all("status" in result for result in sample["results"])
         if ended:
             ledger.listener.expect(1 - sum(ledger.is_due(group, side, each, self.name) for each in rounds))
@@ -118,7 +153,7 @@ class Member:
             case = {"name": launch.name, "params": dict(launch.params)}
             return {"results": [case | {"status": "error", "message": message}]}
         try:
-            return self._sampler.take(group, side, when, first=first)
+            return self._sampler.take(group, side, when, first=first, settle=self._settle)
         except LinkLost:
             self._attempts[group.key, side, when] += 1
             raise

@@ -106,7 +106,7 @@ def targets_of(request: Request, run_id: str, folder: Path, notify: Callable[[st
     """The request's targets, not yet open."""
     for index, address in enumerate(request.addresses):
         scratch = folder / "work" / (str(index) if len(request.addresses) > 1 else "")
-        token = f"{run_id}-{index}-{zlib.crc32(os.fsencode(folder.resolve())):08x}"  # A copy is another run.
+        token = f"{run_id}-{zlib.crc32(os.fsencode(folder.resolve())):08x}-{index}"  # A copy is another run.
         yield make_target(address, Settings(token, scratch, request.values, request.paths, notify))
 
 

@@ -57,14 +57,15 @@ class Sampler:
         timeout = ground.values["timeout"] or launch.timeout or self._request.suite.timeout
         return Site(ground, name=name, logs=f"{self._logs}/{name}" + (f"/{side}" if side else ""), timeout=timeout)
 
-    def take(self, group: Group, side: Side | None, when: Round, *, first: bool) -> Entry:
-        """One sample. The `first` of a launch also reports its commands and what preparing it measured."""
+    def take(self, group: Group, side: Side | None, when: Round, *, first: bool, settle: Callable[[], None]) -> Entry:
+        """One sample, right after `settle`. A launch's `first` also reports its commands and its preparation."""
         launch, site = group.launches[side], self.site(group, side)
         prepared: Mapping[str, Measurement] = {}
         try:
             if (group.key, side) not in self._prepared:
                 prepared = launch.prepare(site)
                 self._prepared.add((group.key, side))
+            settle()
             site.sample = f"{when[0]}-{when[1]}"
             results = list(launch.measure(site, round_seed(self._request.values["seed"], when)))
             entries = _entries(launch, results, prepared if first else {})

@@ -78,7 +78,7 @@ class _Replay:
             for name in _FAILURE_FIELDS:
                 setattr(case, name, result.get(name))
         for key in ("metrics", "prepared"):
-            when = event if key == "metrics" else {"phase": "prepare", "round": 0}
+            when: Event = event if key == "metrics" else {"phase": "prepare", "round": 0}
             for name, (value, unit, better) in result.get(key, {}).items():
                 if name not in case.metrics:
                     case.metrics[name] = Metric(unit, better)

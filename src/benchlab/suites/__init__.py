@@ -9,6 +9,12 @@ from benchlab.suites.base import Suite
 
 BUILT_IN = {
     "bench.run": "custom:CustomSuite",
+    "bench.ark": "ark:ArkSuite",
+    "bench.bolt": "bolt:BoltSuite",
+    "bench.onednn": "onednn:OnednnSuite",
+    "bench.mindspore": "mindspore:MindsporeSuite",
+    "bench.fpga": "fpga:FpgaSuite",
+    "onednn.replay": "onednn:ReplaySuite",
 }
 """By task. Each module is imported to list the tasks, so it leaves heavy imports to its methods."""
 
