@@ -1,0 +1,33 @@
+"""The xrt.ini that turns profiling on. Its keys have changed twice, and the old ones now do nothing."""
+
+import re
+
+FIND_VERSION = """cat "${XILINX_XRT:-/nonexistent}/version.json" || xrt-smi --version || xbutil --version ||
+cat /opt/xilinx/xrt/version.json || ls "${XILINX_XRT:-/opt/xilinx/xrt}"/lib*/libxilinxopencl.so.2.*"""
+"""A shell script whose output holds the version of the XRT that a program would load."""
+
+_UP_TO_2020 = {"profile": "true", "timeline_trace": "true", "data_transfer_trace": "coarse", "stall_trace": "all"}
+_OF_2021 = {"opencl_summary": "true", "opencl_trace": "true", "data_transfer_trace": "coarse", "stall_trace": "all"}
+_FROM_2022 = {"opencl_trace": "true", "device_trace": "coarse", "device_counters": "true", "stall_trace": "all"}
+
+_KEYS_SINCE = {(2, 13): _FROM_2022, (2, 9): _OF_2021, (2, 0): _UP_TO_2020}
+"""By XRT's own version: 2020.2 is 2.8, 2021.1 is 2.11 and 2022.1 is 2.13."""
+
+
+def version_in(text: str) -> str | None:
+    """Such as `2.13.466`."""
+    match = re.search(r"(?:version\W*|\.so\.)([2-9]\.[0-9]{1,3}\.[0-9]+)", text, re.IGNORECASE)
+    return match[1] if match else None
+
+
+def ini_for(version: str | None) -> tuple[str, str]:
+    """The file's name and text. For an unknown release it has the keys of all: XRT passes over those it lacks."""
+    if version is None:
+        return "xrt.ini", _text(_UP_TO_2020 | _OF_2021 | _FROM_2022)
+    number = tuple(map(int, version.split(".")[:2]))
+    keys = next(keys for since, keys in _KEYS_SINCE.items() if number >= since)
+    return "xrt.ini" if number >= (2, 2) else "sdaccel.ini", _text(keys)
+
+
+def _text(keys: dict[str, str]) -> str:
+    return "[Debug]\npower_profile=true\n" + "".join(f"{name}={value}\n" for name, value in keys.items())

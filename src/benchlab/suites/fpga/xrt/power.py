@@ -1,0 +1,61 @@
+"""A card's power file."""
+
+import re
+from pathlib import PurePath
+
+from benchlab.errors import BadInput
+from benchlab.suites.fpga.xrt.model import PowerLog
+from benchlab.suites.fpga.xrt.sheet import Row, Sheet, key
+
+_RAILS = ("12v_aux", "12v_pex", "3v3_pex")
+"""What XRT itself adds up as board power. vccint is fed by these, and would count twice."""
+
+_COLUMNS_OF_2019 = ("timestamp", "12v_aux_curr", "12v_aux_vol", "12v_pex_curr", "12v_pex_vol")
+
+
+def read_power(sheet: Sheet) -> PowerLog:
+    device, columns = _head(sheet)
+    clock, rails = columns.index("timestamp"), _rails(sheet, columns)
+    needed = max(clock, *rails[0], *rails[1]) + 1
+    samples, widths = [], (0, 0)
+    for row in sheet:
+        widths = widths[1], len(row)
+        if len(row) >= needed and (watts := _watts(sheet, row, rails)) is not None:
+            samples.append((sheet.required(row[clock]), watts))
+    if samples and needed <= widths[1] < widths[0]:
+        samples.pop()  # The file was cut off, perhaps inside a number.
+    samples.sort()
+    return PowerLog(device, [ms for ms, _ in samples], [watts for _, watts in samples])
+
+
+def _head(sheet: Sheet) -> tuple[str, Row]:
+    """The card's name and the columns. 2019.2 names the card only in the file's name."""
+    device = re.sub(r".*?power_profile_?", "", PurePath(sheet.name).stem, flags=re.IGNORECASE) or "unnamed"
+    for row in sheet:
+        if "timestamp" in (columns := [key(cell) for cell in row]):
+            return device, columns
+        if columns[0].startswith("target device"):
+            device = row[0].partition(":")[2].strip() or device
+    raise BadInput(f"{sheet.name} is empty or is no power file: no header names a timestamp column.")
+
+
+def _rails(sheet: Sheet, columns: Row) -> list[tuple[int, int]]:
+    """The columns of each rail's milliamperes and millivolts."""
+    if len(columns) == 7 and "12v_aux_curr" not in columns:
+        columns = list(_COLUMNS_OF_2019)
+    pairs = [(f"{rail}_curr", f"{rail}_vol") for rail in _RAILS]
+    for name in {*pairs[0], *pairs[1]} - set(columns):
+        raise sheet.fault(f"the header has no column {name}. Use XRT's own file.")
+    return [(columns.index(amps), columns.index(volts)) for amps, volts in pairs if {amps, volts} <= set(columns)]
+
+
+def _watts(sheet: Sheet, row: Row, rails: list[tuple[int, int]]) -> float | None:
+    """None when a sensor gave no reading. Rows of 2025.2 can end before the 3.3 V rail."""
+    total = 0.0
+    for rail in rails:
+        if max(rail) < len(row):
+            amps, volts = (sheet.number(row[place]) for place in rail)
+            if amps is None or volts is None:
+                return None
+            total += amps * volts / 1e6
+    return total

@@ -1,0 +1,89 @@
+"""Rows of a CSV file, as XRT wrote it or as a spreadsheet saved it again."""
+
+import csv
+import itertools
+import math
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from benchlab.errors import BadInput
+from benchlab.text import MAX_LINE_CHARACTERS, encoding_of
+
+Row = list[str]
+
+_SNIFFED_LINES = 100
+_NUMBER = re.compile(r"[+-]?(?:[0-9]+|[0-9]*([.,])[0-9]+)(?:[eE][+-]?[0-9]+)?")
+_NO_VALUE = ("", "N/A", "#N/A", "NA", "NAN", "-NAN", "INF")
+
+
+class Sheet:
+    """Iterates once over the rows that hold something, without stray spaces and trailing empty cells."""
+
+    def __init__(self, name: str, lines: Iterable[str]) -> None:
+        rest = iter(lines)
+        head = list(itertools.islice(rest, _SNIFFED_LINES))
+        self.name = name
+        self.line = 0
+        self._lines = itertools.chain(head, rest)
+        self._delimiter = max(",;\t", key="".join(head).count)
+        self._decimal_mark = "." if self._delimiter == "," else None
+
+    def __iter__(self) -> Iterator[Row]:
+        for text in self._lines:
+            self.line += 1
+            if row := self._cells(text, self._delimiter):
+                # A spreadsheet that expects another delimiter keeps a whole line in its first cell.
+                yield (len(row) == 1 and self._cells(row[0], ",")) or row
+
+    def number(self, cell: str) -> float | None:
+        """A cell's value, or None where XRT has none to give."""
+        if cell.upper() in _NO_VALUE:
+            return None
+        match = _NUMBER.fullmatch(cell)
+        if match and match[1]:
+            self._decimal_mark = self._decimal_mark or match[1]
+        if not match or match[1] not in (None, self._decimal_mark):
+            raise self.fault(f"'{cell[:40]}' is not a plain number. Use XRT's own file, or save it without formats.")
+        if not 0 <= (value := float(cell.replace(",", "."))) < math.inf:
+            raise self.fault(f"'{cell[:40]}' is negative or too large, which no time, count or reading can be.")
+        return value
+
+    def required(self, cell: str) -> float:
+        if (value := self.number(cell)) is None:
+            raise self.fault(f"a number is missing where '{cell}' stands. Use XRT's own file.")
+        return value
+
+    def fault(self, text: str) -> BadInput:
+        return BadInput(f"{self.name}, line {self.line}: {text}")
+
+    def _cells(self, text: str, delimiter: str) -> Row:
+        if "\0" in text:
+            raise self.fault("this is not CSV text. If it is a workbook, save it as CSV in UTF-8.")
+        try:
+            quoted = '"' in text
+            cells = next(csv.reader([text], delimiter=delimiter, skipinitialspace=True)) if quoted else None
+        except csv.Error as error:
+            raise self.fault(f"this is not a line of CSV: {error}.") from error
+        row = [cell.strip() for cell in cells or text.split(delimiter)]
+        while row and not row[-1]:
+            row.pop()
+        return row
+
+
+@contextmanager
+def open_sheet(path: Path) -> Iterator[Sheet]:
+    """A file as a sheet, read in bounded memory: a trace can take gigabytes."""
+    try:
+        with path.open("rb") as start:
+            encoding = encoding_of(start.read(4))
+        with path.open(encoding=encoding, errors="replace") as file:
+            yield Sheet(str(path), iter(lambda: file.readline(MAX_LINE_CHARACTERS), ""))
+    except OSError as error:
+        raise BadInput(f"Cannot read {path}: {error.strerror}.") from error
+
+
+def key(title: str) -> str:
+    """A title or a column's name, without what varies between releases and editors: markup, spaces and case."""
+    return " ".join(re.sub(r"<[^<>]*>", " ", title).lower().split())
