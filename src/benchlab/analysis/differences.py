@@ -9,7 +9,7 @@ MAX_LISTED = 8
 MAX_VALUE_CHARACTERS = 48
 MAX_DEPTH = 4
 
-_PASSING_FACTS = frozenset({"load", "temperature"})
+_PASSING_FACTS = frozenset({"load", "temperature", "slurm_job", "slurm_queue_time"})
 _BOOKKEEPING = frozenset(
     {"out", "store", "seed", "label", "revision", "format", "log_level", "wait", "reconnect"}
     | {"threshold", "metric", "fail_on", "versus"}

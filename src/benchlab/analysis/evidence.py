@@ -116,9 +116,9 @@ def _finding(pair: Pair, name: str, **fields: Any) -> Finding:
     base, changed = pair.base.metrics.get(name), pair.changed.metrics.get(name)
     metric, subject = base or changed, pair.subject
     assert metric
-    described = {"metric": name, "unit": metric.unit, "better": metric.better}
-    sides = {"base": _summary(base), "changed": _summary(changed)}
-    return Finding(subject.name, subject.params, subject.member, **described | sides | fields)
+    fields |= {"metric": name, "unit": metric.unit, "better": metric.better}
+    fields |= {"base": _summary(base), "changed": _summary(changed)}
+    return Finding(subject.name, subject.params, subject.member, **fields)
 
 
 def _summary(metric: Metric | None) -> Summary:

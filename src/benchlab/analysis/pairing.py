@@ -53,7 +53,7 @@ def _repeats_a_case(side: Sequence[Case], ignored: Collection[str]) -> bool:
 
 
 def _align(before: dict[_Key, Case], after: dict[_Key, Case]) -> Iterator[tuple[_Key, Case | None, Case | None]]:
-    """A launch that fails or is skipped as a whole yields one case, which stands in for all that it yields elsewhere."""
+    """A launch that fails or is skipped as a whole yields one case, which stands in for all its others."""
     stopped_before, stopped_after = _stopped_launches(before, after), _stopped_launches(after, before)
     passed_before, passed_after = _passed_launches(before), _passed_launches(after)
     for key in before | after:

@@ -1,7 +1,7 @@
 """Verdicts on two sides or two runs: what `comparison.json` holds. Its schema describes each field."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -32,7 +32,7 @@ class Subject:
 
     name: str
     params: Params
-    member: str | None
+    member: str | None = None
 
     @property
     def label(self) -> str:
@@ -104,18 +104,18 @@ def from_json(document: Mapping[str, Any]) -> Comparison:
     def finding(table: Mapping[str, Any]) -> Finding:
         sides = {side: Summary(**_known(Summary, table.get(side, {}))) for side in ("base", "changed")}
         interval = table["interval"] and tuple(table["interval"])
-        return Finding(**{"member": None, **_known(Finding, table), **sides, "interval": interval})
+        return Finding(**_known(Finding, table) | sides | {"interval": interval})
 
-    unmatched = [Unmatched(**{"member": None, **_known(Unmatched, table)}) for table in document.get("unmatched", ())]
-    rows = {"cases": list(map(finding, document["cases"])), "unmatched": unmatched}
-    return Comparison(**_known(Comparison, document) | rows)
+    unmatched = [Unmatched(**_known(Unmatched, table)) for table in document.get("unmatched", ())]
+    cases = list(map(finding, document["cases"]))
+    return replace(Comparison(**_known(Comparison, document)), cases=cases, unmatched=unmatched)
 
 
 def save(comparison: Comparison, place: Path) -> None:
     """Check the comparison and write it to a file, or into a run's folder."""
     path, document = _file(place), to_json(comparison)
     schema.check(document, "comparison", path)
-    store.write_atomically(path, store._layout(document))
+    store.write_atomically(path, store.layout(document))
 
 
 def load(place: Path) -> Comparison:

@@ -61,8 +61,7 @@ class _Search:
                 f"The ends do not measurably differ, so there is nothing to bisect. {comparison.summary} "
                 f"The run is in {shown(folder)}"
             )
-        launch = next(case.launch for case in run.cases if _is_about(change, case.name, case.params))
-        self.focus = {"filter": [launch], "metric": [change.metric]}
+        self.focus = {"filter": [_launch_of(change, run)], "metric": [change.metric]}
         say(f"Following {_described(change)}.")
         return change
 
@@ -82,7 +81,7 @@ class _Search:
     def _against(self, end: Built, tree: Built, change: Finding, effort: int) -> Finding:
         _, comparison, folder = self._measure(end, tree, effort)
         for finding in comparison.gating:
-            if finding.member == change.member and _is_about(change, finding.name, finding.params):
+            if finding.label == change.label:
                 return finding
         raise CheckFailed(f"{change.label} cannot be measured, see {shown(folder)}")
 
@@ -163,8 +162,10 @@ def _document(found: Commit | None, suspects: list[Commit], change: Finding, ste
     }
 
 
-def _is_about(change: Finding, name: str, params: Values) -> bool:
-    return name == change.name and change.params.items() <= params.items()
+def _launch_of(change: Finding, run: Run) -> str | None:
+    """A finding lacks the params that restate the side, such as a path in the worktree."""
+    fitting = [case for case in run.cases if case.name == change.name and change.params.items() <= case.params.items()]
+    return min(fitting, key=lambda case: len(case.params)).launch
 
 
 def _described(change: Finding) -> str:
