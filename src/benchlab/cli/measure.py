@@ -1,6 +1,7 @@
 """Running a suite for the user: progress, the closing table and the exit status."""
 
 import shlex
+from dataclasses import replace
 from pathlib import Path
 
 from benchlab.cli import verdict
@@ -71,7 +72,8 @@ def _conclude(ending: engine.Ending, output: str) -> int:
         if run.versus:
             status = max(status, verdict.judge(run, folder, talk=talk))
         suite = find_suite(run.task or "")
-        closing = list(suite.finish(run, folder)) if suite else []
+        judged = replace(run, status="failed") if status else run  # Closing lines must agree with the status.
+        closing = list(suite.finish(judged, folder)) if suite else []
         print_lines(closing if talk else [])
     if output == "json":
         print_json(to_json(run))

@@ -14,7 +14,7 @@ from benchlab.errors import BadInput
 from benchlab.lab import Lab
 from benchlab.options import Option, Values, cpu_list, find_option, on_target, path, switch
 from benchlab.results.record import Side
-from benchlab.suites.base import Suite
+from benchlab.suites.base import Needs, Suite
 from benchlab.targets.address import Address, parse_on
 
 MIN_VERSUS_REPEATS = 10
@@ -35,6 +35,16 @@ class Request:
     @cached_property
     def addresses(self) -> list[Address]:
         return parse_on(self.values["on"], self.lab, jobs=self.values["jobs"])
+
+    @cached_property
+    def needs(self) -> Needs:
+        """What the suite's session must hold."""
+        here = any(not address.hops and "python" not in address.table for address in self.addresses)
+        local = here and not all(values["python"] for values in self.sides.values())
+        first, *others = (self.suite.needs(values, local=local) for values in self.sides.values())
+        if any(needs != first for needs in others):
+            raise BadInput("--versus cannot change the requirements: both sides share one session. Vary --python.")
+        return first
 
     @property
     def paths(self) -> list[Path]:

@@ -112,13 +112,7 @@ def targets_of(request: Request, run_id: str, folder: Path, notify: Callable[[st
 
 @contextmanager
 def _planned(request: Request, listener: Listener) -> Iterator[_Work]:
-    local = not request.values["python"] and any(
-        not address.hops and "python" not in address.table for address in request.addresses
-    )
-    needs = [request.suite.needs(values, local=local) for values in request.sides.values()]
-    if needs[0] != needs[-1]:
-        raise BadInput("--versus cannot change the requirements: both sides share one session. Vary --python.")
-    with sessions.active(request.suite.name, needs[0], listener.notify) as session:
+    with sessions.active(request.suite.name, request.needs, listener.notify) as session:
         plans = {side: request.suite.plan(values) for side, values in request.sides.items()}
         yield _Work(request, session, plans, make_groups(plans, request.values["filter"]))
 

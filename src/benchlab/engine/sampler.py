@@ -70,7 +70,8 @@ class Sampler:
             results = list(launch.measure(site, round_seed(self._request.values["seed"], when)))
             entries = _entries(launch, results, prepared if first else {})
         except Failure as failure:
-            entries = [_entry(launch, Result(status="failed", message=str(failure), details=failure.details))]
+            failed = Result(params=failure.params, status="failed", message=str(failure), details=failure.details)
+            entries = [_entry(launch, failed)]
             entries[0] |= {"stage": failure.stage} if failure.stage else {}
             entries[0] |= {"status": "timeout"} if failure.timed_out else {}
         except Skip as skip:

@@ -4,10 +4,13 @@ import fcntl
 import hashlib
 import json
 import os
+import re
+import shutil
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -36,7 +39,7 @@ def folder_of(name: str, needs: Needs) -> Path:
     key = json.dumps([sorted(needs.requirements), local_packages, python, str(PACKAGE)])
     in_checkout = CHECKOUT and os.access(CHECKOUT, os.W_OK) and "BENCHLAB_CACHE" not in os.environ
     home = CHECKOUT / ".nox" if CHECKOUT and in_checkout else cache_folder() / "sessions"
-    return home / f"{name}-{hashlib.sha256(key.encode()).hexdigest()[:12]}"
+    return home / f"{re.sub('[^a-z0-9]+', '-', name.lower())}-{hashlib.sha256(key.encode()).hexdigest()[:12]}"
 
 
 def is_ready(name: str, needs: Needs) -> bool:
@@ -81,12 +84,13 @@ def _make(name: str, needs: Needs, folder: Path, notify: Callable[[str], None]) 
 
 
 def _run_nox(needs: Needs, folder: Path) -> None:
-    wanted = {"name": folder.name, "python": needs.python, "requirements": list(needs.requirements)}
+    wanted = {"name": folder.name, **asdict(needs)}
     env = {uv: os.environ[pip] for pip, uv in _PIP_TO_UV.items() if pip in os.environ and uv not in os.environ}
-    nox = [sys.executable, "-m", "nox", "-f", str(Path(__file__).with_name("_noxfile.py")), "-s", folder.name]
+    # nox renames an environment whose path is long, so the noxfile goes beside it and the path stays relative.
+    noxfile = shutil.copyfile(Path(__file__).with_name("_noxfile.py"), folder.with_name(f"{folder.name}.py"))
+    nox = [sys.executable, "-m", "nox", "-f", str(noxfile), "-s", folder.name]
     flags = [
-        "--envdir",
-        str(folder.parent),
+        "--envdir=.",
         "--reuse-venv=never",
         "--error-on-missing-interpreters",
         "--nocolor",

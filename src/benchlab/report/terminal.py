@@ -22,6 +22,8 @@ def print_run(run: Run, place: Path, *, heading: bool = False) -> None:
         columns = ["case", "side", "member", "status", "metric", "median", "spread", "samples"]
         print_table(columns, list(_rows(run)), right=columns[-3:])
         _print_side_by_side(run)
+    devices = dict.fromkeys(str(case.details["device"]) for case in run.cases if "device" in case.details)
+    _print(f"Measured on: {device}" for device in devices)
     _print(_problems(run))
     counts = Counter(case.status.replace("_", " ") for case in run.cases)
     tally = ", ".join(f"{count:,} {status}" for status, count in counts.items()) or "no case"

@@ -71,7 +71,7 @@ def save(run: Run, folder: Path) -> None:
     """Check the run and write it as `run.json`."""
     document = to_json(run)
     _check(document, folder / RECORD)
-    write_atomically(folder / RECORD, _layout(document))
+    write_atomically(folder / RECORD, layout(document))
 
 
 def load(place: Path) -> Run:
@@ -146,7 +146,7 @@ def _contradictions(document: dict[str, Any]) -> Iterator[tuple[list[str | int],
                     yield ["cases", index, "metrics", name, column], "there must be one entry for each sample"
 
 
-def _layout(document: dict[str, Any]) -> str:
+def layout(document: dict[str, Any]) -> str:
     """JSON with a line for each key and case: fit for diff and grep, and far quicker to write than indents."""
 
     def value(item: Any) -> str:

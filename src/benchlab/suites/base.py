@@ -50,11 +50,13 @@ class Failure(CheckFailed):
         *,
         stage: str | None = None,
         timed_out: bool = False,
+        params: "Params | None" = None,
         details: Mapping[str, Any] | None = None,
     ) -> None:
         super().__init__(message)
         self.stage = stage
         self.timed_out = timed_out
+        self.params = params or {}
         self.details = details or {}
 
 
@@ -139,7 +141,8 @@ class Suite(ABC):
     def missing(self, values: Values) -> str | None:
         """For `bench.all`: what keeps this machine from running the suite, and the command that supplies it.
 
-        `values["download"]` says whether the user agreed to large downloads and builds.
+        `values["download"]` says whether the user agreed to large downloads and builds, and `values["installed"]`
+        whether the suite's session needs no download.
         """
         return None
 

@@ -163,7 +163,7 @@ class Site:
             except (Failure, Skip) as error:
                 done[key] = None, error, self.steps[first:]
         else:
-            self.steps += done[key][2]
+            self.steps += [step for step in done[key][2] if step not in self.steps]
         if failure := done[key][1]:
             raise failure.with_traceback(None)
         result: T = done[key][0]
