@@ -109,3 +109,23 @@ class User:
     def cases(self, folder=None):
         """A run's cases by name."""
         return {case["name"]: case for case in self.record(folder)["cases"]}
+
+
+def suite_file(user, *, top="", **commands):
+    """Write suite.toml with one case for each keyword."""
+    cases = "".join(f"[[cases]]\nname = '{name}'\ncommand = {json.dumps(line)}\n" for name, line in commands.items())
+    return user.write("suite.toml", f"{top}\n{cases}")
+
+
+def samples(case, metric="wall_time"):
+    return case["metrics"].get(metric, {}).get("samples", [])
+
+
+def journal(folder):
+    """The whole events in a run's journal so far."""
+    path = folder / "journal.jsonl"
+    return [json.loads(line) for line in path.read_text().split("\n")[:-1]] if path.exists() else []
+
+
+def sampled(folder):
+    return [event for event in journal(folder) if event["event"] == "sample"]

@@ -1,0 +1,117 @@
+import os
+import subprocess
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+from benchlab.errors import LabFault
+from benchlab.targets import lease
+from benchlab.targets.base import Settings
+from benchlab.targets.local import LocalTarget
+from tests.support import need_root, sampled, suite_file, wait_until
+
+
+def make(name, shell=None, **options):
+    target = LocalTarget("local", Settings(f"{name}-0-0", Path("unused"), options))
+    if shell:
+        target.shell = shell
+    return lease.Lease(target, target)
+
+
+def take(name, **options):
+    held = make(name, **options)
+    held.acquire(0, time.sleep)
+    return held
+
+
+def files():
+    return sorted(Path(os.environ["BENCHLAB_LEASES"]).iterdir())
+
+
+def test_a_second_run_waits_and_says_for_whom(user):
+    file = suite_file(user, a=f"until [ -f {user.folder}/go ]; do sleep 0.05; done")
+    first = user.start("bench.run", file, "--out=first")
+    wait_until(lambda: (user.folder / "first/logs").exists(), "the first run")
+    assert f"process {first.pid}" in user("bench.run", file, "--wait=0", status=3).err
+    second = user.start("bench.run", file, "--out=second")
+    assert user.record("first")["id"] in second.stderr.readline()
+    assert not sampled(user.folder / "second")
+    user.write("go", "")
+    assert (first.wait(), second.wait()) == (0, 0)
+    assert files() == []
+
+
+def test_the_lease_of_a_killed_run_is_taken_at_once(user):
+    first = user.start("bench.run", suite_file(user, a="sleep 300"), "--out=first")
+    wait_until(lambda: (user.folder / "first/logs").exists(), "the first run")
+    first.kill()
+    first.wait()
+    user("bench.run", suite_file(user, a="true"), "--wait=0")
+    assert files() == []
+
+
+def test_a_lease_is_renewed_while_it_lives_and_expires_after(monkeypatch):
+    monkeypatch.setattr(lease, "LIFETIME", 3)
+    monkeypatch.setattr(lease, "RENEWAL", 0.5)
+    held = take("first")
+    with pytest.raises(LabFault, match="run first"):
+        make("second").acquire(4.5, time.sleep)
+    held.abandon()
+    second = make("second")
+    second.acquire(60, time.sleep)
+    assert [path.name for path in files()] == ["second-0-0.lease"]
+    second.release()
+
+
+def test_release_frees_a_lease_and_its_run_finds_out(user, monkeypatch):
+    monkeypatch.setattr(lease, "RENEWAL", 0.5)
+    held = take("first")
+    assert "run first" in user("lab.release").out
+    assert wait_until(lambda: held.lost, "the holder to notice")
+    assert files() == []
+
+
+def test_cards_are_leased_apart_and_the_machine_as_a_whole():
+    cards = [take("a", lease="card0"), take("b", lease="card1")]
+    for options in ({"lease": "card0"}, {}):
+        with pytest.raises(LabFault, match="is held by"):
+            take("c", **options)
+    for card in cards:
+        card.release()
+
+
+def test_of_many_at_once_no_two_hold_it():
+    inside, overlaps = [], []
+
+    def contend(name):
+        held = make(name)
+        held.acquire(120, lambda seconds: time.sleep(seconds / 3))
+        inside.append(name)
+        time.sleep(0.05)
+        overlaps.append(len(inside))
+        inside.remove(name)
+        held.release()
+
+    with ThreadPoolExecutor(5) as threads:
+        list(threads.map(contend, "abcde"))
+    assert overlaps == [1] * 5
+
+
+def test_a_lease_holds_between_accounts(monkeypatch):
+    need_root("acting as another account")
+
+    def as_nobody(script, timeout):
+        return subprocess.check_output(["sh", "-c", script], user="nobody", cwd="/", text=True)
+
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
+        os.chmod(folder, 0o755)
+        monkeypatch.setenv("BENCHLAB_LEASES", f"{folder}/leases")
+        take("root").abandon()
+        with pytest.raises(LabFault, match="run root"):
+            take("nobody", shell=as_nobody)
+        files()[0].write_text("1\nlong expired\n")
+        take("nobody", shell=as_nobody).release()
+        assert files() == []

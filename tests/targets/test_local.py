@@ -1,0 +1,58 @@
+import resource
+import sys
+
+import pytest
+
+from benchlab.targets.base import Command, Settings
+from benchlab.targets.local import LocalTarget
+from tests.support import is_alive, wait_until
+
+MB = 2**20
+
+
+@pytest.fixture
+def run(tmp_path):
+    target = LocalTarget("local", Settings(f"test-{tmp_path.name}", tmp_path / "work"))
+    target.open()
+    yield lambda *argv: target.run(Command(argv, 120), tmp_path / "out", tmp_path / "err")
+    target.close()
+
+
+def test_peak_memory_follows_a_known_allocation(run):
+    small, large = (run(sys.executable, "-c", f"b'x' * {size * MB}").peak_memory for size in (20, 220))
+    assert large - small == pytest.approx(200 * MB, abs=3 * MB)
+    assert 20 * MB < small < 45 * MB
+
+
+def test_a_small_program_never_gets_the_harness_size(run):
+    assert (run("true").peak_memory or 0) < 4 * MB
+
+
+def test_cpu_time_is_work_and_wall_time_is_waiting_too(run):
+    busy = run(sys.executable, "-c", "import time\nwhile time.process_time() < 0.3: pass")
+    idle = run("sleep", "0.3")
+    assert busy.cpu_time >= 0.29
+    assert idle.cpu_time < 0.15 < 0.3 <= idle.wall_time
+
+
+def test_output_goes_to_the_log_and_not_into_memory(run):
+    before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    outcome = run("head", "-c", str(300 * MB), "/dev/zero")
+    assert outcome.stdout.stat().st_size == 300 * MB
+    assert len(outcome.tail) <= 4000
+    assert resource.getrusage(resource.RUSAGE_SELF).ru_maxrss < before * 1.2
+    outcome.stdout.unlink()
+
+
+def test_a_background_child_does_not_outlive_its_command(run):
+    pid = run("sh", "-c", "sleep 300 & echo $!").tail
+    assert wait_until(lambda: not is_alive(pid), "the child to end")
+
+
+def test_commands_start_as_they_would_from_a_shell(run, tmp_path):
+    assert run("sh", "-c", "kill -PIPE $$").status == 141
+    assert run("cat").status == 0
+    (tmp_path / "script").write_text("exit 5")
+    assert run(str(tmp_path / "script")).status == 126
+    (tmp_path / "script").chmod(0o755)
+    assert run(str(tmp_path / "script")).status == 5
