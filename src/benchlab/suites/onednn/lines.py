@@ -7,12 +7,14 @@ The `template` line that the library prints leaves out some of these, so it is n
 
 import math
 import re
+from dataclasses import dataclass
 from typing import NamedTuple
 
 MARK = "_verbose,"
-BODY = re.compile(MARK + r"(?:v\d+,)?(?:\d+\.\d+,)?(.*),(.*)")
-"""What is the same on every line of one call, and the last field."""
+PREAMBLE = re.compile(MARK + r"(?:v\d+,)?\d+\.\d+,")
+"""Up to and including a timestamp."""
 
+_BODY = re.compile(MARK + r"(?:v\d+,)?(?:\d+\.\d+,)?(.*),(.*)")
 _PREFIX = re.compile(r"(?:onednn|dnnl|mkldnn)(?=_verb)")
 _COMPONENTS = ("primitive", "graph", "ukernel", "common")
 _EVENT = re.compile(r"(exec|create|create_nested|compile)(:\w+)?")
@@ -51,6 +53,22 @@ class Timed(NamedTuple):
     ms: float
 
 
+@dataclass
+class Header:
+    """What the library says about itself before its first call."""
+
+    seen: bool = False
+    version: str | None = None
+    threads: int | None = None
+
+    def read(self, line: str) -> None:
+        self.seen = True
+        if version := re.search(r",info,(?:oneDNN|DNNL|Intel\S* MKL-DNN) v(\d[\w.]*)", line):
+            self.version = version[1]
+        if threads := re.search(r",info,cpu,runtime:.*,nthr:(\d{1,6})\b", line):
+            self.threads = int(threads[1])
+
+
 class Unreadable(ValueError):
     """A line is oneDNN's, but cut off, damaged or in an unknown layout."""
 
@@ -61,7 +79,7 @@ def parse_line(line: str) -> Timed | None:
         if ":blocked:" in line:
             raise Unreadable("its start is missing")
         return None
-    if not (body := BODY.search(line, start.end())):
+    if not (body := _BODY.search(line, start.end())):
         raise Unreadable("it is cut off")
     fields = body[1].split(",")
     component = fields.pop(0) if fields[0] in _COMPONENTS else "primitive"

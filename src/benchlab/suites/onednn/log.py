@@ -3,24 +3,31 @@
 import codecs
 import gzip
 import io
-import re
 import sys
 import zlib
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from benchlab.errors import BadInput
-from benchlab.suites.onednn.lines import BODY, Call, Unreadable, is_onednn, parse_line, pieces
+from benchlab.suites.onednn import STANDARD_INPUT
+from benchlab.suites.onednn.lines import (
+    MARK,
+    PREAMBLE,
+    Call,
+    Header,
+    Unreadable,
+    is_onednn,
+    milliseconds,
+    parse_line,
+    pieces,
+)
 from benchlab.text import MAX_LINE_CHARACTERS, encoding_of, plural, printable
 
-STANDARD_INPUT = "-"
 MAX_EXAMPLES = 10
 CHUNK_BYTES = 1 << 18
 
-_VERSION = re.compile(r",info,(?:oneDNN|DNNL|Intel\S* MKL-DNN) v(\d[\w.]*)")
-_THREADS = re.compile(r",info,cpu,runtime:.*,nthr:(\d{1,6})\b")
 _HOW_TO_LOG = {
     "exec": "Run the application with ONEDNN_VERBOSE=1 (DNNL_VERBOSE=1 for old versions) and keep its standard output.",
     "other": "Run the application with ONEDNN_VERBOSE=2 (DNNL_VERBOSE=2 for old versions), which also logs creation.",
@@ -39,6 +46,9 @@ class Cost:
     @property
     def mean_ms(self) -> float:
         return self.total_ms / self.calls
+
+    def share_of(self, whole: "Cost") -> float:
+        return min(self.total_ms / whole.total_ms, 1.0) if whole.total_ms else 0.0
 
     def add(self, other: "Cost") -> None:
         self.calls += other.calls
@@ -67,11 +77,7 @@ class Log:
     unread_lines: int = 0
     unread: list[UnreadLine] = field(default_factory=list)
     """The first few."""
-    remarks: int = 0
-    """oneDNN's lines that report no call: headers, checks and errors."""
-    other_lines: int = 0
-    version: str | None = None
-    threads: int | None = None
+    header: Header = field(default_factory=Header)
 
     def select(self, events: Collection[str]) -> dict[Call, Cost]:
         """The calls of these events. Having none is an error that says how to get them."""
@@ -80,14 +86,20 @@ class Log:
         advice = _HOW_TO_LOG["exec" if "exec" in events else "other"]
         if found := sorted({call.event for call in self.costs}):
             advice = f"It has {' and '.join(found)} lines: choose them with --events. Or: {advice}"
-        what = " or ".join(events) if self.costs or self.remarks or self.unread else "oneDNN"
+        what = " or ".join(events) if self.costs or self.header.seen or self.unread else "oneDNN"
         raise BadInput("\n".join([f"{self.name} has no {what} line. {advice}", *self.complaints()]))
+
+    def facts(self) -> dict[str, Any]:
+        """JSON data about the log as a whole."""
+        unread = [each._asdict() for each in self.unread]
+        header = {"version": self.header.version, "threads": self.header.threads}
+        return {"unread_lines": self.unread_lines, "unread": unread, **header}
 
     def complaints(self) -> list[str]:
         """What the user should know about lines that could not be read."""
         shown = [f"  line {each.line:,}, {each.reason}: {each.text}" for each in self.unread]
-        first = f" The first {len(shown)}" if len(shown) < self.unread_lines else ""
-        heading = f"{plural(self.unread_lines, 'line')} of {self.name} could not be read{first and '.'}{first}:"
+        first = f". The first {len(shown)}" if len(shown) < self.unread_lines else ""
+        heading = f"{plural(self.unread_lines, 'line')} of {self.name} could not be read{first}:"
         return [heading, *shown] if shown else []
 
 
@@ -101,13 +113,12 @@ def read_log(location: str) -> Log:
             source = sys.stdin.fileno() if location == STANDARD_INPUT else location
             file = stack.enter_context(open(source, "rb", closefd=location != STANDARD_INPUT))
             packed = file.peek(1).startswith(b"\x1f")
-            return sum_up(name, _blocks(stack.enter_context(gzip.GzipFile(fileobj=file)) if packed else file))
+            return _sum_up(name, _blocks(stack.enter_context(gzip.GzipFile(fileobj=file)) if packed else file))
     except OSError as error:
         raise BadInput(f"Cannot read {name}: {error.strerror}.") from error
 
 
-def sum_up(name: str, blocks: Iterable[list[str]]) -> Log:
-    """The log that consists of these blocks of lines."""
+def _sum_up(name: str, blocks: Iterable[str]) -> Log:
     reader = _Reader(Log(name))
     try:
         for block in blocks:
@@ -117,63 +128,56 @@ def sum_up(name: str, blocks: Iterable[list[str]]) -> Log:
     return reader.log
 
 
-def _blocks(file: io.BufferedIOBase) -> Iterator[list[str]]:
+def _blocks(file: io.BufferedIOBase) -> Iterator[str]:
+    """Whole lines, some thousand at a time, without the last line's end."""
     data, rest = file.read(2), ""
-    decoder = codecs.getincrementaldecoder(encoding_of(data))("replace")
-    newlines = io.IncrementalNewlineDecoder(decoder, translate=True)
+    decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding_of(data))("replace"), translate=True)
     while data:
-        *lines, rest = (rest[-MAX_LINE_CHARACTERS:] + newlines.decode(data)).split("\n")
-        yield lines
+        block, newline, rest = (rest[-MAX_LINE_CHARACTERS:] + decoder.decode(data)).rpartition("\n")
+        if newline:
+            yield block
         data = file.read1(CHUNK_BYTES)
-    if rest := (rest + newlines.decode(b"", final=True)).removesuffix("\n"):
-        yield [rest]
+    yield rest + decoder.decode(b"", final=True)
 
 
 class _Reader:
-    """Parses each distinct call once. After that, a line of it costs one search and one look-up."""
+    """Parses each distinct call once. After that, a line of it costs two cuts and a look-up."""
 
     def __init__(self, log: Log) -> None:
         self.log = log
         self.count = 0
         self._known: dict[str, Cost] = {}
 
-    def read(self, lines: list[str]) -> None:
-        known, search = self._known, BODY.search
+    def read(self, block: str) -> None:
+        """The loop is nearly all of the time that a long log takes, so it calls no function of ours."""
+        lines, known = PREAMBLE.sub(MARK, block).split("\n"), self._known.get
         for number, line in enumerate(lines, self.count + 1):
-            try:  # Written out in full: this loop is nearly all of the time that a long log takes.
-                text, time = search(line).groups()  # type: ignore[union-attr]
-                cost, ms = known[text], float(time)
-            except (AttributeError, KeyError, ValueError):
-                self._read_slowly(number, line)
-                continue
-            if not cost.min_ms <= ms <= cost.max_ms:
-                self._read_slowly(number, line)
-                continue
-            cost.calls += 1
-            cost.total_ms += ms
+            text, _, time = line.partition(MARK)[2].rpartition(",")
+            if cost := known(text):
+                try:
+                    if not cost.min_ms <= (ms := float(time)) <= cost.max_ms:
+                        cost.min_ms, cost.max_ms = min(cost.min_ms, milliseconds(time)), max(cost.max_ms, ms)
+                    cost.calls += 1
+                    cost.total_ms += ms
+                except ValueError:
+                    self._parse(number, line)
+            elif "_verb" in line or ":blocked:" in line:
+                self._parse(number, line)
         self.count += len(lines)
 
-    def _read_slowly(self, number: int, line: str) -> None:
+    def _parse(self, number: int, line: str) -> None:
         for piece in pieces(printable(line)):
             try:
                 timed = parse_line(piece)
             except Unreadable as error:
                 self.give_up(number, str(error), piece)
                 continue
-            if timed and (body := BODY.search(piece)):
-                cost = self._known[body[1]] = self.log.costs.setdefault(timed.call, Cost())
+            if timed:
+                cost = self.log.costs.setdefault(timed.call, Cost())
                 cost.add(Cost(1, timed.ms, timed.ms, timed.ms))
+                self._known[piece.partition(MARK)[2].rpartition(",")[0]] = cost
             elif is_onednn(piece):
-                self._note(piece)
-            elif piece.strip():
-                self.log.other_lines += 1
-
-    def _note(self, line: str) -> None:
-        self.log.remarks += 1
-        if version := _VERSION.search(line):
-            self.log.version = version[1]
-        if threads := _THREADS.search(line):
-            self.log.threads = int(threads[1])
+                self.log.header.read(piece)
 
     def give_up(self, number: int, reason: str, text: str) -> None:
         self.log.unread_lines += 1

@@ -1,0 +1,119 @@
+"""`onednn.replay`: an application's costliest calls, each timed by benchdnn."""
+
+import statistics
+import zlib
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any
+
+from benchlab.errors import BadInput
+from benchlab.options import Values
+from benchlab.results.record import Case, Run
+from benchlab.suites.base import Launch, Plan, Result
+from benchlab.suites.onednn import STANDARD_INPUT
+from benchlab.suites.onednn.benchdnn import Benchdnn, timed_result
+from benchlab.suites.onednn.convert import HotSpot, Problem, hot_spots
+from benchlab.suites.onednn.differences import Difference, compare_lines
+from benchlab.suites.onednn.log import Cost, read_log, total
+from benchlab.suites.site import Site
+
+_read_once = cache(read_log)
+"""Each side of an A/B run asks for the log, and standard input can be read only once."""
+
+
+def plan_replay(values: Values) -> Plan:
+    if not values["log"]:
+        raise BadInput("onednn.replay needs a log, as in: onednn.replay app.log")
+    benchdnn, log = Benchdnn.of(values), _read_once(values["log"])
+    spots = hot_spots(log.select(["exec"]))
+    whole = total(spot.cost for spot in spots)
+    launches = [
+        Replay(
+            name=_name(spot),
+            params={"driver": spot.driver},
+            spot=spot,
+            application=_application(spot, whole),
+            threads=log.header.threads,
+            benchdnn=benchdnn,
+            engine=values["engine"] or _engine(spot),
+        )
+        for spot in spots[: values["top"] or None]
+    ]
+    return Plan(
+        launches,
+        inputs=[*benchdnn.inputs, *({values["log"]} - {STANDARD_INPUT})],
+        details={"log": {"calls": whole.calls, "total_s": whole.total_ms / 1000, **log.facts()}},
+        warnings=["\n".join(log.complaints())] if log.unread_lines else [],
+    )
+
+
+def _name(spot: HotSpot) -> str:
+    """The same in every run that has this problem. The digest stands for its types, layouts and attributes."""
+    digest = zlib.crc32(str(spot.problem or spot.call).encode())
+    return f"{spot.driver} {spot.call.shapes} {digest:08x}"
+
+
+def _engine(spot: HotSpot) -> str:
+    """A reorder between two devices is logged as `cpu2gpu` or `gpu2cpu`."""
+    return "gpu" if "2" in spot.call.engine.partition(":")[0] else spot.call.engine
+
+
+def _application(spot: HotSpot, whole: Cost) -> dict[str, Any]:
+    cost = spot.cost
+    times = {"total_s": cost.total_ms / 1000, "mean_s": cost.mean_ms / 1000, "min_s": cost.min_ms / 1000}
+    return {"calls": cost.calls, **times, "share": cost.share_of(whole), "impl": spot.call.impl}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Replay(Launch):
+    spot: HotSpot
+    application: Mapping[str, Any]
+    threads: int | None
+    benchdnn: Benchdnn
+    engine: str
+
+    def measure(self, site: Site, seed: int) -> list[Result]:
+        details: dict[str, Any] = {"application": self.application}
+        if not (problem := self.spot.problem):
+            return [Result(status="skipped", message=f"Left out: {self.spot.reason}.", details=details)]
+        differences = site.once(("differences", self.name), lambda: self._differences(site, problem))
+        details |= {"problem": str(problem), "notes": problem.notes, "differences": [d._asdict() for d in differences]}
+        attempt = self.benchdnn.time(site, problem.driver, problem.words, engine=self.engine)
+        if faults := attempt.faults():
+            return [Result(status="failed", message=" ".join(faults), details=details)]
+        result = timed_result(attempt.transcript.trials[0])
+        return [replace(result, details={**details, **result.details})]
+
+    def _differences(self, site: Site, problem: Problem) -> list[Difference]:
+        """How benchdnn's call differs from the application's on this target, by one run with logging on."""
+        transcript = self.benchdnn.trace(
+            site, problem.driver, problem.words, engine=self.engine, stage="check"
+        ).transcript
+        if self.threads and (threads := transcript.header.threads) and threads != self.threads:
+            site.warn(
+                f"The application had {self.threads} threads and benchdnn has {threads}. "
+                f"To match them, add --env OMP_NUM_THREADS={self.threads}."
+            )
+        return compare_lines([self.spot.call], [call for trial in transcript.trials for call in trial.calls][-1:])
+
+
+def side_by_side(run: Run) -> Iterator[str]:
+    """Each call's mean time in the application beside that in benchdnn, and how the two calls differ."""
+    layout = "{:>6}  {:>9}  {:>15}  {:>12}  {:>8}  {}".format
+    yield ""
+    yield layout("share", "calls", "application, ms", "benchdnn, ms", "ratio", "case")
+    for case in run.cases:
+        if application := case.details.get("application"):
+            title = ", ".join(filter(None, (case.name, case.side, case.member)))
+            yield layout(f"{application['share']:.1%}", f"{application['calls']:,}", *_times(case), title)
+            for difference in case.details.get("differences", ()) if case.status == "passed" else ():
+                yield layout(*[""] * 5, f"  {Difference(**difference)}")
+
+
+def _times(case: Case) -> tuple[str, str, str]:
+    logged = case.details["application"]["mean_s"]
+    if case.status != "passed":
+        return f"{logged * 1000:.4g}", case.status, ""
+    replayed = statistics.median(case.metrics["time"].samples)
+    return f"{logged * 1000:.4g}", f"{replayed * 1000:.4g}", f"{logged / replayed:,.2f}x"
