@@ -102,12 +102,15 @@ def resume(folder: Path, listener: Listener, screen: Screen) -> Ending:
             return _Execution(work, run.id, folder, ledger).complete(screen)
 
 
-def targets_of(request: Request, run_id: str, folder: Path, notify: Callable[[str], None]) -> Iterator[Target]:
-    """The request's targets, not yet open."""
+def targets_of(
+    request: Request, run_id: str, folder: Path, notify: Callable[[str], None], known: Mapping[str, journal.Event]
+) -> Iterator[Target]:
+    """The request's targets, not yet open. `known` holds the journal's events about those seen before."""
     for index, address in enumerate(request.addresses):
         scratch = folder / "work" / (str(index) if len(request.addresses) > 1 else "")
         token = f"{run_id}-{zlib.crc32(os.fsencode(folder.resolve())):08x}-{index}"  # A copy is another run.
-        yield make_target(address, Settings(token, scratch, request.values, request.paths, notify))
+        earlier = known.get(address.name, {}).get("facts", {})
+        yield make_target(address, Settings(token, scratch, request.values, request.paths, notify, earlier))
 
 
 @contextmanager
@@ -158,7 +161,7 @@ class _Execution:
     def __init__(self, work: _Work, run_id: str, folder: Path, ledger: Ledger) -> None:
         self._work, self._folder, self._ledger = work, folder, ledger
         self._values = work.request.values
-        targets = targets_of(work.request, run_id, folder, ledger.listener.notify)
+        targets = targets_of(work.request, run_id, folder, ledger.listener.notify, ledger.members)
         self._members = [Member(target, work.request, ledger, folder, work.inputs) for target in targets]
 
     def complete(self, screen: Screen) -> Ending:

@@ -79,6 +79,8 @@ class Settings:
     """The paths on this machine that the run's options name, for targets that mount instead of copying."""
     notify: Callable[[str], None] = lambda text: None
     """Tells the user what a long wait is for."""
+    earlier: Mapping[str, Any] = field(default_factory=dict)
+    """On a resume, what `facts()` said before the run was interrupted."""
 
 
 class Target(ABC):
