@@ -39,11 +39,9 @@ def assert_onednn_calls_paired(
     path = Path(log or Path(tempfile.gettempdir(), f"onednn_dfx-{os.urandom(8).hex()}.log"))
     outcome = None
     if command:
+        argv = in_one_stream([os.fspath(word) for word in command])
         environment = {**logging_environment(full=full_log), **(env or {})}
-        outcome = _run(
-            Command(in_one_stream([os.fspath(word) for word in command]), timeout, environment, os.path.abspath(cwd)),
-            path,
-        )
+        outcome = _run(Command(argv, timeout, environment, os.path.abspath(cwd)), path)
     lines = read_log(path)
     calls = pair_up(ThreadLogs(Path(thread_logs)).tee(lines) if thread_logs else lines)
     if faults := findings.faults_of_run(outcome, calls, str(path)) if outcome else findings.faults(calls, str(path)):

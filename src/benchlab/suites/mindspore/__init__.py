@@ -82,7 +82,7 @@ class MindsporeSuite(Suite):
         return "MindSpore is an 800 MB download, and 2.7 GB on disk. Get it with: benchlab bench.all --download"
 
     def plan(self, values: Values) -> Plan:
-        from benchlab.suites.mindspore.workloads import make_plan
+        from benchlab.suites.mindspore.plan import make_plan
 
         return make_plan(values)
 

@@ -1,4 +1,4 @@
-"""The launches: the default operators in each mode, or the user's scripts and pytest ids."""
+"""Running one workload with logging on, and judging its log."""
 
 import os
 import shlex
@@ -11,15 +11,16 @@ from pathlib import Path
 from benchlab.errors import BadInput
 from benchlab.options import Values, on_target
 from benchlab.paths import shown
-from benchlab.suites.base import Failure, Launch, Measurement, Plan, Result
-from benchlab.suites.mindspore import _operators, findings
+from benchlab.suites.base import Failure, Launch, Measurement, Result
+from benchlab.suites.mindspore import findings
 from benchlab.suites.mindspore.logs import ThreadLogs, in_one_stream, logging_environment, read_log
 from benchlab.suites.mindspore.pairing import Calls, pair_up
 from benchlab.suites.site import Site
 from benchlab.targets.base import Outcome
+from benchlab.text import log_tail
 
-_PYTEST = ("-m", "pytest", "-s", "--disable-warnings", "-p", "no:cacheprovider")
-"""Without -s, pytest would capture the log."""
+_CACHE_BYTECODE = {"PYTHONDONTWRITEBYTECODE": ""}
+"""uv compiles nothing, and without bytecode MindSpore takes more than twice as long to import."""
 _FIND_VERSION = """\
 import importlib.metadata as m, importlib.util as u
 print(*[d.version for d in m.distributions(name="mindspore")] or ["unknown"] * bool(u.find_spec("mindspore")))"""
@@ -40,20 +41,15 @@ class Workload(Launch):
     def prepare(self, site: Site) -> Mapping[str, Measurement]:
         site.once("mindspore", partial(_find_mindspore, site, self.values))
         folder = site.folder()
-        site.put(
-            {os.path.normpath(f"{folder}/{name}"): Path(at) for name, at in self.files.items() if not on_target(at)}
-        )
-        for name, source in self.files.items():
+        files = {os.path.normpath(f"{folder}/{name}"): source for name, source in self.files.items()}
+        site.put({place: Path(source) for place, source in files.items() if not on_target(source)})
+        for place, source in files.items():
             if there := on_target(source):
-                site.shell(shlex.join(["ln", "-sfn", there, f"{folder}/{name}"]))
+                site.shell(shlex.join(["ln", "-sfn", there, place]))
         return {}
 
     def measure(self, site: Site, seed: int) -> Iterator[Result]:
-        env = logging_environment(full=self.values["full_log"])
-        if _in_session(site, self.values):
-            env["PYTHONDONTWRITEBYTECODE"] = (
-                ""  # uv compiles nothing, and without bytecode each import takes seconds more.
-            )
+        env = logging_environment(full=self.values["full_log"]) | (_CACHE_BYTECODE if _in_session(site) else {})
         argv = in_one_stream([site.python(), *self.words])
         outcome = site.run(argv, env=env, cwd=self.cwd or site.folder(), check=False)
         calls, log = self._read(site, outcome), shown(outcome.stdout)
@@ -64,12 +60,10 @@ class Workload(Launch):
         yield Result(_metrics(calls, outcome), details=findings.details(calls))
 
     def _read(self, site: Site, outcome: Outcome) -> Calls:
-        if not outcome.stdout.exists():
-            return Calls()
-        lines = read_log(outcome.stdout)
-        return pair_up(
-            ThreadLogs(site.log(f"{site.sample}.threads")).tee(lines) if self.values["thread_logs"] else lines
-        )
+        lines = read_log(outcome.stdout) if outcome.stdout.exists() else iter(())
+        if self.values["thread_logs"] and outcome.stdout.exists():
+            lines = ThreadLogs(site.log(f"{site.sample}.threads")).tee(lines)
+        return pair_up(lines)
 
     def _faults(self, outcome: Outcome, calls: Calls, log: str) -> list[str]:
         faults = findings.faults_of_run(outcome, calls, log)
@@ -80,54 +74,7 @@ class Workload(Launch):
         return faults
 
 
-def make_plan(values: Values) -> Plan:
-    extra = shlex.split(values["args"] or "")
-    own = [
-        *(_own(values, script, (), "", extra) for script in values["script"]),
-        *(
-            _own(values, test.split("::")[0], _PYTEST, "".join(test.partition("::")[1:]), extra)
-            for test in values["pytest"]
-        ),
-    ]
-    inputs = [source for launch in own for source in launch.files.values()]
-    return Plan(own or [_default(values, mode) for mode in dict.fromkeys(values["mode"])], inputs=inputs)
-
-
-def _default(values: Values, mode: str) -> Workload:
-    operators, steps = values["operators"], values["steps"]
-    return Workload(
-        name="operators",
-        params={"mode": mode},
-        values=values,
-        words=["operators.py", mode, str(steps), *operators],
-        files={"operators.py": _operators.__file__},
-        executions=steps * len(operators),
-    )
-
-
-def _own(values: Values, location: str, runner: Sequence[str], test: str, extra: Sequence[str]) -> Workload:
-    """A file on the target runs where it is. Any other is copied, and keeps its place in a folder of `--files`."""
-    name, files = os.path.basename(location) + test, values["files"]
-    if there := on_target(location):
-        if files:
-            raise BadInput(f"{location} runs where it is, so --files cannot be put beside it. Leave --files out.")
-        return Workload(name=name, values=values, words=[*runner, there + test, *extra], cwd=os.path.dirname(there))
-    for source in (location, *files):
-        if not (values["dry_run"] or on_target(source) or os.path.exists(source)):
-            raise BadInput(f"There is no file {source}.")
-    script = Path(location)
-    root = min([script.parent, *(Path(at) for at in files if script.is_relative_to(at) and at != location)])
-    placed = {_place(Path(on_target(at) or at), root): at for at in (location, *files)}
-    if len(placed) < len({location, *files}):
-        raise BadInput("Two of the workload's files have the same name. Give --files a folder that holds them all.")
-    return Workload(name=name, values=values, words=[*runner, f"./{_place(script, root)}{test}", *extra], files=placed)
-
-
-def _place(source: Path, root: Path) -> str:
-    return str(source.relative_to(root)) if source.is_relative_to(root) else source.name
-
-
-def _in_session(site: Site, values: Values) -> bool:
+def _in_session(site: Site) -> bool:
     return site.local and site.python() == f"{os.environ.get('BENCHLAB_SESSION')}/bin/python"
 
 
@@ -135,12 +82,12 @@ def _find_mindspore(site: Site, values: Values) -> None:
     """Record MindSpore's version, without the seconds that importing it takes."""
     python = site.python()
     outcome = site.run([python, "-c", _FIND_VERSION], stage="version", check=False)
-    version = "".join(read_log(outcome.stdout)) if outcome.stdout.exists() else ""
+    version = log_tail(outcome.stdout, lines=1)
     if not site.dry and (outcome.status or not version):
         cause = f"ended with {outcome.ending}" if outcome.status else "has no MindSpore"
         raise BadInput(f"{python} {cause}. Name another with --python, or use --on docker:mindspore.")
     site.record(mindspore=version)
-    if values["requirements"] and not _in_session(site, values):
+    if values["requirements"] and not _in_session(site):
         site.warn(f"--requirements are installed only in benchlab's own session, so {python} must have them already.")
 
 
