@@ -3,16 +3,18 @@
 import json
 import math
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from benchlab.errors import BadInput
-from benchlab.results.record import Case, Metric
-from benchlab.results.store import read_json
+from benchlab.paths import shown
+from benchlab.results.record import Case, Metric, Run
+from benchlab.results.store import read_json, slug
 from benchlab.suites.fpga.figures import DEVICE_OF_FLOW, result_of
 from benchlab.suites.fpga.xrt.energy import used_cards
+from benchlab.suites.fpga.xrt.folder import read_folder
 from benchlab.suites.fpga.xrt.model import (
     ApiCall,
     ComputeUnit,
@@ -23,6 +25,9 @@ from benchlab.suites.fpga.xrt.model import (
     PowerLog,
     Profile,
 )
+
+KEPT_PROFILE = ".profile"
+"""Ends the name of the folder, among a case's logs, that holds one sample's raw files."""
 
 
 @dataclass(frozen=True)
@@ -87,7 +92,22 @@ def read_results(folder: Path) -> list[Case]:
     return [_case(each.resolve()) for each in folders]
 
 
-def write_run(profile: Profile, folder: Path) -> Path:
+def write_results(run: Run, run_folder: Path, place: Path) -> Iterator[str]:
+    """Write a file for each measured sample, from the raw profiles that the run kept, and say where."""
+    for case in run.cases:
+        if not (metric := case.metrics.get("kernel_time")) or not metric.samples:
+            continue
+        samples = zip(metric.phases, metric.rounds, strict=True)
+        kept = {Path(log).name: run_folder / log for log in case.logs}
+        profiles = [read_folder(kept[f"{phase}-{number}{KEPT_PROFILE}"]) for phase, number in samples]
+        apart = [case.side or "", slug(case.member) if case.member and run.options["each"] else ""]
+        name = f"{case.name.replace('/', '_')}.len{case.params['length']}"
+        folder = place.joinpath(*apart, f"{case.params['kernel']}_results", name)
+        first, *rest = [_write_run(profile, folder) for profile in profiles]
+        yield f"Wrote {shown(first)}" + (f" to {rest[-1].name}" if rest else "")
+
+
+def _write_run(profile: Profile, folder: Path) -> Path:
     """Write a profile under the folder's next free number, so that earlier results stay."""
     folder.mkdir(parents=True, exist_ok=True)
     path = folder / f"run{max(run_files(folder), default=-1) + 1}.json"

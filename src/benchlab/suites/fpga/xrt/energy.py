@@ -26,13 +26,10 @@ class Energy:
 def used_cards(profile: Profile) -> list[PowerLog]:
     """The logs that may be of the card that was used, likeliest first. Emulation uses none."""
     logs = [log for log in profile.power if any(log.watts) and profile.flow in ("hw", None)]
-    names = {enqueue.device for enqueue in profile.enqueues if enqueue.device} or set(profile.devices)
-    # The summary and the power files number the cards differently, so the number only breaks a tie.
-    models = {_model(name) for name in names}
-    alike = [log for log in logs if _model(log.device) in models]
-    if not alike and (not names or len(profile.power) == 1):
-        alike = logs
-    return sorted(alike, key=lambda log: log.device not in names)
+    names = _used_names(profile)
+    if names and len(profile.power) > 1:
+        logs = [log for log in logs if _is_among(log, names)]
+    return sorted(logs, key=lambda log: log.device not in names)
 
 
 def kernel_spans(profile: Profile) -> list[Interval]:
@@ -58,8 +55,14 @@ def energy_of(profile: Profile) -> Energy | None:
     return Energy(millijoules / 1000, millijoules / _length(spans), next(_doubts(profile, cards, spans), None))
 
 
-def _model(device: str) -> str:
-    return re.sub(r"-[0-9]+$", "", device.lower())
+def _used_names(profile: Profile) -> set[str]:
+    return {enqueue.device for enqueue in profile.enqueues if enqueue.device} or set(profile.devices)
+
+
+def _is_among(log: PowerLog, names: Iterable[str]) -> bool:
+    """The summary and the power files number the cards differently, so the number can only break a tie."""
+    own, *others = (re.sub(r"-[0-9]+$", "", name.lower()) for name in (log.device, *names))
+    return own in others
 
 
 def _length(spans: Iterable[Interval]) -> float:
@@ -92,6 +95,8 @@ def _doubts(profile: Profile, cards: Sequence[PowerLog], spans: Sequence[Interva
     log = cards[0]
     if len(cards) > 1:
         yield f"The files do not tell which of {len(cards)} cards was used; this is {log.device}."
+    if (names := _used_names(profile)) and not _is_among(log, names):
+        yield f"The only power file is of {log.device}, but the kernel ran on {min(names)}."
     if not profile.has_every_enqueue:
         yield "The times of some enqueues are missing, so it covers only the others."
     fresh = sum(poll > 0 and log.watts[poll] != log.watts[poll - 1] for span in spans for poll in _polls(log, span))

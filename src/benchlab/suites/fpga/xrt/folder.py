@@ -33,7 +33,7 @@ def read_folder(folder: Path, summary: str | None = None) -> Profile:
     files = {path.name.lower(): path for path in sorted(folder.iterdir()) if is_profile_file(path)}
     summaries = [name for name in TRACE_OF if name in files]
     chosen = summary or max(summaries, key=lambda name: int(files[name].stat().st_mtime), default=None)
-    profile = _read(files[chosen], read_summary) if chosen else Profile(notes=["There is no summary."])
+    profile = _read(files[chosen], read_summary) if chosen else Profile()
     if others := [name for name in summaries if name != chosen and not summary]:
         profile.notes.append(f"Left out, as from an earlier run: {', '.join(others)}.")
     traces = [name for name in ([TRACE_OF[chosen]] if chosen else TRACE_OF.values()) if name in files][:1]

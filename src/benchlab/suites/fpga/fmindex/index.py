@@ -1,0 +1,131 @@
+"""The FM-index, its search in NumPy, and its cache."""
+
+import hashlib
+import os
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from zipfile import BadZipFile
+
+import numpy as np
+
+from .texts import Array
+
+CHUNK = 1 << 20
+"""Items worked on at a time, which bounds every temporary array."""
+_FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Index:
+    """A text and its index, in at most eight bytes for each of the text's.
+
+    Row 0 is the empty suffix. The text needs no end marker, so any byte may occur in it: the row of the whole
+    text holds code 0 in the transform, and `rank` takes that one off again.
+    """
+
+    text: Array
+    codes: Array
+    """Each byte's place in the text's sorted alphabet."""
+    starts: Array
+    """Each code's first row."""
+    bwt: Array
+    """The Burrows-Wheeler transform in codes, cut into blocks of equal size."""
+    ranks: Array
+    """How often each code occurs before each block."""
+    suffixes: Array
+    whole_row: Array
+
+    @property
+    def block_size(self) -> int:
+        return int(self.bwt.shape[1])
+
+    def count(self, patterns: Array) -> tuple[Array, Array]:
+        """Each pattern's first row and number of matches. The patterns are rows of bytes that occur in the text."""
+        step = CHUNK // self.block_size
+        found = [self._narrow(patterns[at : at + step]) for at in range(0, len(patterns), step)]
+        low, high = np.concatenate(found, axis=1).astype(np.int32)
+        return low, high - low
+
+    def locate(self, first: Array, counts: Array) -> Array:
+        """The positions of all matches, pattern after pattern."""
+        rows = np.repeat(first - offsets_of(counts), counts)
+        rows += np.arange(len(rows), dtype=np.int32)
+        positions: Array = self.suffixes[rows]
+        return positions
+
+    def _narrow(self, patterns: Array) -> Array:
+        bounds = np.repeat([[0], [len(self.suffixes)]], len(patterns), axis=1)
+        for codes in self.codes[patterns].T[::-1]:
+            bounds = self.starts[codes] + self._rank(codes, bounds)
+        return bounds
+
+    def _rank(self, codes: Array, rows: Array) -> Array:
+        """How often each code occurs in the transform before its row."""
+        blocks, within = np.divmod(rows, self.block_size)
+        before = np.arange(self.block_size, dtype=np.int16) < within[..., None].astype(np.int16)
+        matches = ((self.bwt[blocks] == codes[:, None]) & before).sum(axis=-1, dtype=np.int16)
+        total: Array = self.ranks[blocks, codes] + matches - ((codes == 0) & (rows > self.whole_row))
+        return total
+
+
+def offsets_of(counts: Array) -> Array:
+    """Where each pattern's matches start, when they stand one after another."""
+    offsets: Array = np.cumsum(counts, dtype=np.int32) - counts
+    return offsets
+
+
+def histogram(text: Array) -> Array:
+    return np.sum([np.bincount(text[at : at + CHUNK], minlength=256) for at in range(0, len(text), CHUNK)], axis=0)
+
+
+def suffix_array(text: Array) -> Array:
+    from pydivsufsort import divsufsort
+
+    return np.concatenate([np.array([len(text)], np.int32), divsufsort(text)])
+
+
+def build(text: Array) -> Index:
+    occurrences = histogram(text)
+    codes = (np.cumsum(occurrences > 0) - 1).astype(np.uint8)
+    sizes = occurrences[occurrences > 0]
+    starts = (1 + np.cumsum(sizes) - sizes).astype(np.int32)
+    suffixes = suffix_array(text)
+    block_size = max(32, 1 << (2 * len(sizes) - 1).bit_length())  # Keeps the ranks within two bytes a row.
+    bwt = np.zeros((len(suffixes) // block_size + 1, block_size), np.uint8)
+    bwt.reshape(-1)[: len(suffixes)] = codes[text[suffixes - 1]]
+    whole_row = np.array(suffixes.argmin())
+    bwt.reshape(-1)[whole_row] = 0
+    return Index(text, codes, starts, bwt, _ranks(bwt, len(sizes)), suffixes, whole_row)
+
+
+def _ranks(bwt: Array, symbols: int) -> Array:
+    ranks = np.zeros((len(bwt) + 1, symbols), np.int32)
+    step = CHUNK // bwt.shape[1]
+    for at in range(0, len(bwt), step):
+        blocks = bwt[at : at + step]
+        cells = blocks + symbols * np.arange(len(blocks))[:, None]
+        counted = np.bincount(cells.reshape(-1), minlength=symbols * len(blocks))
+        ranks[at + 1 : at + 1 + len(blocks)] = counted.reshape(-1, symbols)
+    return np.cumsum(ranks, axis=0, out=ranks)
+
+
+def load(path: Path) -> Index:
+    with np.load(path) as arrays:
+        return Index(**arrays)
+
+
+def cached(text: Array, folder: Path) -> Path:
+    """The file that holds a text's index, built unless a sound one is there."""
+    path = folder / f"{hashlib.sha256(text.data).hexdigest()[:32]}-{_FORMAT}.npz"
+    try:
+        load(path)  # An archive has checksums, so this finds any damage.
+    except (BadZipFile, EOFError, OSError, TypeError, ValueError):
+        _save(build(text), path)
+    return path
+
+
+def _save(index: Index, path: Path) -> None:
+    with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
+        np.savez(Path(scratch, path.name), **vars(index))
+        os.replace(Path(scratch, path.name), path)

@@ -1,0 +1,81 @@
+"""One sample: a timed search on some device, with every match checked."""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, Protocol
+
+import numpy as np
+
+from .check import Truth
+from .index import Index
+from .rapl import Rapl
+from .texts import Array, as_rows
+
+BATCH_MATCHES = 1 << 22
+"""Matches are located and checked this many at a time, so memory does not grow with their number."""
+WARM_UP_PATTERNS = 64
+
+
+class Meter:
+    """Adds up the timed parts of a search."""
+
+    def __init__(self) -> None:
+        self.reset()
+
+    def reset(self) -> None:
+        self.seconds: dict[str, float] = defaultdict(float)
+        self.rapl = Rapl()
+
+    @contextmanager
+    def timing(self, part: str) -> Iterator[None]:
+        with self.rapl.counting():
+            start = time.perf_counter()
+            yield
+            self.seconds[part] += time.perf_counter() - start
+
+
+class Searcher(Protocol):
+    meter: Meter
+
+    def count(self, patterns: Array) -> tuple[Array, Array]: ...
+
+    def locate(self, first: Array, counts: Array) -> Array: ...
+
+
+class NumpySearcher:
+    def __init__(self, index: Index) -> None:
+        self.meter, self._index = Meter(), index
+
+    def count(self, patterns: Array) -> tuple[Array, Array]:
+        with self.meter.timing("count"):
+            return self._index.count(patterns)
+
+    def locate(self, first: Array, counts: Array) -> Array:
+        with self.meter.timing("locate"):
+            return self._index.locate(first, counts)
+
+
+def measure(searcher: Searcher, text: Array, patterns: Array) -> dict[str, Any]:
+    truth = Truth(text, patterns)
+    _search(searcher, patterns[:WARM_UP_PATTERNS], truth)  # A kernel's first launch compiles it for its work size.
+    searcher.meter.reset()
+    matches = _search(searcher, patterns, truth)
+    return {"seconds": searcher.meter.seconds, "joules": searcher.meter.rapl.joules, "matches": matches}
+
+
+def _search(searcher: Searcher, patterns: Array, truth: Truth) -> int:
+    first, counts = searcher.count(as_rows(patterns))
+    truth.check_counts(counts)
+    for batch in _batches(counts):
+        truth.check_positions(batch, searcher.locate(first[batch], counts[batch]))
+    return int(counts.sum())
+
+
+def _batches(counts: Array) -> Iterator[slice]:
+    totals, start = np.cumsum(counts), 0
+    while start < len(counts):
+        stop = int(np.searchsorted(totals, totals[start] + BATCH_MATCHES, "right"))
+        yield slice(start, stop)
+        start = stop
