@@ -39,6 +39,7 @@ def user(tmp_path):
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     report = yield
-    if report.skipped and os.environ.get("CI"):
+    excused = report.skipped and os.environ.get("BENCHLAB_WITHOUT_SHARED") and "../shared" in report.longrepr[2]
+    if report.skipped and os.environ.get("CI") and not excused:
         report.outcome, report.longrepr = "failed", f"In CI a skip is a failure. {report.longrepr[2]}"
     return report

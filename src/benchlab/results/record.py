@@ -175,8 +175,8 @@ def from_json(document: Mapping[str, Any]) -> Run:
 
 
 def _table(item: object) -> dict[str, Any]:
-    values = ((name, getattr(item, name)) for name in _FIELDS[type(item)])
-    return {name: value for name, value in values if value or value == 0 or name in _ALWAYS}
+    names = _FIELDS[type(item)]
+    return {name: value for name in names if (value := getattr(item, name)) or name in _ALWAYS or value == 0}
 
 
 def _known(kind: type, table: Mapping[str, Any]) -> dict[str, Any]:

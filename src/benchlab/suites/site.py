@@ -3,7 +3,6 @@
 import os
 import shlex
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeVar
@@ -15,6 +14,9 @@ from benchlab.targets.base import Command, Outcome, Target
 from benchlab.targets.dry import DryTarget
 
 T = TypeVar("T")
+
+_NO_OUTPUT = Path(os.devnull, "empty")
+"""Stands for an empty log, which gets no file."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -180,10 +182,9 @@ class Site:
     def _keep_output(self, names: tuple[str, str], *, always: bool) -> list[Path]:
         paths = []
         for captured, name in zip(self._ground.capture, names, strict=True):
-            paths.append(Path(f"{self._logs}/{name}"))
-            with suppress(FileNotFoundError):
-                if os.stat(captured).st_size or always:
-                    captured.replace(self.log(name))
-                else:
-                    os.unlink(paths[-1])  # Left by an attempt that was cut off.
+            try:
+                keep = os.stat(captured).st_size or always
+                paths.append(captured.replace(self.log(name)) if keep else _NO_OUTPUT)
+            except FileNotFoundError:
+                paths.append(_NO_OUTPUT)
         return paths
