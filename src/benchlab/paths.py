@@ -1,6 +1,9 @@
 """Where benchlab's own files are, in a checkout and in an installed wheel."""
 
 import os
+import shlex
+import shutil
+import sys
 from pathlib import Path
 
 PACKAGE = Path(__file__).resolve().parent
@@ -19,3 +22,12 @@ def cache_folder() -> Path:
 def shown(path: Path) -> str:
     """A path as short as it can be written from the current folder without `..`."""
     return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+
+
+def own_command() -> str:
+    """How the user starts benchlab, for command lines that they will paste."""
+    if shutil.which("benchlab"):
+        return "benchlab"
+    if CHECKOUT:
+        return shlex.quote(os.path.join(".", shown(CHECKOUT / "run")))
+    return shlex.join([sys.executable, "-m", "benchlab"])

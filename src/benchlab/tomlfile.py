@@ -26,9 +26,15 @@ def read_toml(path: Path, schema_name: str) -> dict[str, Any]:
     except RecursionError:
         raise BadInput(f"{path} is nested deeper than the limit of {MAX_NESTING} levels.") from None
     except ValueError as error:
-        raise BadInput(f"{path} is not valid TOML: {error}.") from error
+        raise BadInput(f"{path} is not valid TOML: {error}.{_line_at_fault(text, error)}") from error
     schema.check(document, schema_name, path)
     return document
+
+
+def _line_at_fault(text: str, error: ValueError) -> str:
+    """The line that tomllib names, with invisible characters spelled out."""
+    place = re.search(r"at line (\d+)", str(error))
+    return " The line is " + repr(text.split("\n")[int(place[1]) - 1][:120]) if place else ""
 
 
 def _tidy(value: Any, node: Any, root: dict[str, Any], depth: int) -> Any:

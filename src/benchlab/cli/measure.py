@@ -13,7 +13,7 @@ from benchlab.engine.request import Request, make_request
 from benchlab.errors import BadInput
 from benchlab.lab import Lab, load_lab
 from benchlab.options import Values
-from benchlab.paths import shown
+from benchlab.paths import own_command, shown
 from benchlab.report.progress import progress
 from benchlab.report.terminal import print_run
 from benchlab.results.record import Run, to_json
@@ -81,7 +81,7 @@ def _conclude(ending: engine.Ending, output: str) -> int:
         return status
     interrupted = isinstance(ending.stopped_by, KeyboardInterrupt)
     cause = "Interrupted." if interrupted else f"error: {ending.stopped_by}"
-    say(f"{cause} Finish the run with: benchlab bench.resume {shlex.quote(shown(folder))}")
+    say(f"{cause} Finish the run with: {own_command()} bench.resume {shlex.quote(shown(folder))}")
     return INTERRUPTED if interrupted else LAB_FAULT
 
 

@@ -13,6 +13,7 @@ from benchlab.engine.flags import COMMON, VARIABLE, options_of
 from benchlab.errors import BadInput
 from benchlab.lab import Lab
 from benchlab.options import Option, Values, cpu_list, find_option, on_target, path, switch
+from benchlab.paths import own_command
 from benchlab.results.record import Side
 from benchlab.suites.base import Needs, Suite
 from benchlab.targets.address import Address, parse_on
@@ -67,7 +68,7 @@ class Request:
             "seed": None,
         }
         words = [word for option in options_of(self.suite) for word in _words(option, values[option.key])]
-        return shlex.join(["benchlab", self.suite.task, *words])
+        return f"{own_command()} {shlex.join([self.suite.task, *words])}"
 
 
 def make_request(suite: Suite, given: Values, lab: Lab) -> Request:

@@ -83,14 +83,15 @@ def start(request: Request, listener: Listener, screen: Screen) -> Ending:
 def resume(folder: Path, listener: Listener, screen: Screen) -> Ending:
     """Take the samples that an unfinished run lacks."""
     run = store.load(folder)
-    if run.status != "unfinished":
+    stored = store.read_json(folder / store.RECORD if folder.is_dir() else folder)
+    if stored["status"] != "unfinished":  # The journal may be complete while the record is yet to be written.
         raise BadInput(f"The run in {folder} has finished, so there is nothing to resume.")
     if not (folder / journal.NAME).exists() or not (suite := find_suite(run.task or "")):
         raise BadInput(f"The run in {folder} cannot be resumed: its journal or its suite is missing.")
     with closing(journal.Journal(folder)) as book:
         begun = next(journal.read_events(folder))
         request = Request(suite, dict(begun["sides"]), read_lab(Path(begun["lab"])) if begun["lab"] else Lab())
-        if request.values != run.options or store.read_json(folder / store.RECORD)["options"] != run.options:
+        if request.values != run.options or stored.get("options") != run.options:
             raise BadInput(f"The options in {folder / store.RECORD} have changed. Start a new run.")
         with _planned(request, listener) as work:
             require_unchanged(run.inputs, host_digests(work.inputs))

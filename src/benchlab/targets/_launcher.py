@@ -76,8 +76,8 @@ def _run(
     if 0 in ready:
         sys.exit()
     code = os.waitstatus_to_exitcode(status)
-    cpu_time = usage.ru_utime + usage.ru_stime
-    return code if code >= 0 else 128 - code, end - start, timed_out, cpu_time, usage.ru_maxrss * _RSS_UNIT
+    wall_time, cpu_time = round(end - start, 9), round(usage.ru_utime + usage.ru_stime, 6)
+    return code if code >= 0 else 128 - code, wall_time, timed_out, cpu_time, usage.ru_maxrss * _RSS_UNIT
 
 
 def _serve() -> None:

@@ -76,7 +76,7 @@ MISTAKES = {
     "$.requirements[0]: '--index-url=x' is not valid": "requirements = ['--index-url=x']\n" + CASE,
     "'A B' is not a variable's name": CASE + "env = {'A B' = 1}",
     "'cases' is a required property": "",
-    "is not valid TOML: Invalid value (at line 1": "name = oops",
+    "(at line 1, column 7). The line is 'name =\\xa01'": "name =\xa01",
     "a string holds a NUL": CASE.replace("true", "a\\u0000"),
     "the limit is 100,000": CASE + f"matrix = {{ {WIDE} }}",
     "larger than the limit of 4 MB": CASE + "#" * 4_000_000,
