@@ -1,0 +1,88 @@
+"""A user's own programs and shared libraries: used where they lie, or sent to the target in one go."""
+
+import os
+import re
+import shlex
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from benchlab.options import on_target
+from benchlab.suites.site import Site
+
+_LIBRARY = re.compile(r".+\.(so(\.[0-9.]+)?|dylib)")
+
+
+@dataclass(frozen=True)
+class Installed:
+    """A build as commands on the target see it."""
+
+    paths: Mapping[str, str]
+    """By name. A file that is nowhere is left out."""
+    env: Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class Build:
+    """Each location is a path on this machine, or `target:/path`."""
+
+    name: str
+    files: Mapping[str, Sequence[str]]
+    """By name, the locations where a file may be. The first that exists counts."""
+    libraries: Sequence[str] = ()
+    """Files on this machine, and folders on the target."""
+
+    @property
+    def inputs(self) -> list[str]:
+        return [*(place for places in self.files.values() for place in places), *self.libraries]
+
+    def surely_lacks(self, name: str) -> bool:
+        """Whether a file is known to be missing, without asking the target."""
+        return not any(on_target(place) or os.path.isfile(place) for place in self.files[name])
+
+    def install(self, site: Site) -> Installed:
+        return site.once(("build", self.name), partial(self._install, site))
+
+    def _install(self, site: Site) -> Installed:
+        found = self._find(site)
+        travelling = [] if site.local else [at for at in (*found.values(), *self.libraries) if not on_target(at)]
+        moved = {place: f"{site.root}/{self.name}/{os.path.basename(place)}" for place in travelling}
+        if moved:
+            site.put({there: Path(place) for place, there in moved.items()})
+        # Archives and Windows drives lose the exec bit.
+        if plain := [moved[place] for place in found.values() if place in moved and not os.access(place, os.X_OK)]:
+            site.shell(shlex.join(["chmod", "+x", *plain]))
+        folders = [on_target(place) or os.path.dirname(moved.get(place, place)) for place in self.libraries]
+        paths = {name: on_target(place) or moved.get(place, place) for name, place in found.items()}
+        return Installed(paths, _search_path(folders, site))
+
+    def _find(self, site: Site) -> dict[str, str]:
+        present = _existing([place for places in self.files.values() for place in places], site)
+        found = {}
+        for name, places in self.files.items():
+            if usable := [place for place in places if place in present] or (places if site.dry else ()):
+                found[name] = usable[0]
+        return found
+
+
+def libraries_in(folder: str, pattern: str = "*") -> list[str]:
+    """A folder's shared libraries, in the form of `Build.libraries`."""
+    if on_target(folder):
+        return [folder]
+    return sorted(str(file) for file in Path(folder).glob(pattern) if _LIBRARY.fullmatch(file.name) and file.is_file())
+
+
+def _existing(places: Sequence[str], site: Site) -> set[str]:
+    there = [(index, path) for index, place in enumerate(places) if (path := on_target(place))]
+    script = "".join(f"if [ -f {shlex.quote(path)} ]; then echo {index}; fi\n" for index, path in there)
+    answers = site.shell(script).split() if there else []
+    return {place for index, place in enumerate(places) if str(index) in answers or os.path.isfile(place)}
+
+
+def _search_path(folders: Iterable[str], site: Site) -> dict[str, str]:
+    """This outranks RUNPATH, by which a copied build would load the libraries of the tree that it was copied from."""
+    if not (own := list(dict.fromkeys(folders))):
+        return {}
+    inherited = os.environ.get("LD_LIBRARY_PATH") if site.local else None
+    return {"LD_LIBRARY_PATH": ":".join([*own, inherited] if inherited else own)}

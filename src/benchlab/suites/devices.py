@@ -1,0 +1,38 @@
+"""The original scripts' device flags, as the last hop of `--on`."""
+
+from benchlab.errors import BadInput
+from benchlab.lab import load_lab
+from benchlab.targets.address import Address, parse_on
+
+BRIDGES = ("adb", "hdc")
+
+
+def names_device(on: str | None) -> bool:
+    """Whether `--on` leads to a device."""
+    return any(_last_kind(address) in BRIDGES for address in parse_on(on, load_lab()))
+
+
+def with_device(on: str | None, *, flag: str, bridge: str, serial: str = "") -> str:
+    """`--on`, completed so that it ends at a device. `bridge` serves unless `--on` names the other one."""
+    suffix = f":{serial}" if serial else ""
+    if on is None:
+        return bridge + suffix
+    lab = load_lab()
+    addresses = parse_on(on, lab)
+    if all(_reaches(address, serial) for address in addresses):
+        return on
+    if len(addresses) == 1:
+        last = addresses[0].name.rpartition("+")[2].strip()
+        if last.lower() in BRIDGES and last not in lab.targets:
+            return addresses[0].name + suffix
+        if _last_kind(addresses[0]) == "ssh":
+            return f"{addresses[0].name}+{bridge}{suffix}"
+    raise BadInput(f"{flag} conflicts with --on {on}. Give one of them, or end --on with {bridge}{suffix}.")
+
+
+def _reaches(address: Address, serial: str) -> bool:
+    return _last_kind(address) in BRIDGES and serial in ("", address.hops[-1].argument)
+
+
+def _last_kind(address: Address) -> str:
+    return address.hops[-1].kind if address.hops else "local"
