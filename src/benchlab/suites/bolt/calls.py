@@ -1,0 +1,78 @@
+"""Bolt's programs, and calls of them: the usual ones, and the user's own."""
+
+import re
+from dataclasses import dataclass
+
+from benchlab.errors import BadInput
+from benchlab.suites.bolt import shapes
+from benchlab.suites.bolt.output import Version
+from benchlab.text import suggestion
+
+
+@dataclass(frozen=True)
+class Program:
+    name: str
+    shape: type[shapes.Shape]
+    precision: str | None = None
+    """That of a program which has only one."""
+    gone_since: Version | None = None
+
+
+PROGRAMS = {
+    program.name: program
+    for program in (
+        Program("test_mmm", shapes.Product),
+        Program("test_mmm_int8", shapes.Product, "int8", gone_since=(1, 5)),
+        Program("test_convolution", shapes.Convolution),
+        Program("test_convolution_int8", shapes.Convolution, "int8"),
+        Program("test_convolution_bnn", shapes.Convolution, "bnn"),
+        Program("test_depthwise_convolution", shapes.Depthwise),
+        Program("hdr", shapes.Image, "fp16", gone_since=(1, 2)),
+        Program("test_convolution_ocl", shapes.GpuConvolution),
+        Program("test_depthwise_convolution_ocl", shapes.GpuDepthwise),
+        Program("test_fully_connected_ocl", shapes.FullyConnected),
+    )
+}
+
+CPU_CALLS = (
+    "test_mmm 384 768 768",
+    "test_mmm_int8 384 768 768",
+    "test_convolution 1 3 227 227 96 3 11 11 4 0 1 96 55 55",
+    *(
+        f"test_convolution{precision} {numbers}"
+        # The original claims 13x13 for the first, and gives the second three different channel counts.
+        for numbers in ("1 96 27 27 256 96 5 5 2 0 1 256 12 12", "1 128 28 28 256 128 3 3 1 1 1 256 28 28")
+        for precision in ("_bnn", "_int8", "")
+    ),
+    "test_depthwise_convolution 1 256 28 28 256 256 3 3 1 1 1 256 28 28",
+)
+GPU_CALLS = (
+    "hdr 1 3 720 1280",
+    "hdr 1 3 720 1280 UCHAR",
+    "test_convolution_ocl 64 112 112 64 5 5 1 2",
+    "test_convolution_ocl 64 112 112 64 3 3 1 1",
+    "test_depthwise_convolution_ocl 64 112 112 64 3 3 1 1",
+    "test_fully_connected_ocl 24 1 1 96",
+)
+
+
+@dataclass(frozen=True)
+class Call:
+    program: Program
+    shape: shapes.Shape
+    suffix: tuple[str, ...] = ()
+    """Arguments after the sizes."""
+
+
+def parse_call(text: str, place: str) -> Call:
+    """A program's name and its arguments, as any version of Bolt takes them. `place` is for errors."""
+    name, *words = text.lower().split() or [""]
+    if not (program := PROGRAMS.get(name := name.removeprefix("./")) or PROGRAMS.get(f"test_{name}")):
+        raise BadInput(f"{place}: '{name[:60]}' is none of Bolt's tests. {suggestion(name, PROGRAMS)}")
+    suffix = (words.pop().upper(),) if program.shape is shapes.Image and words[-1:] == ["uchar"] else ()
+    if len(words) not in program.shape.lengths or not all(re.fullmatch("[0-9]{1,9}", word) for word in words):
+        raise BadInput(f"{place}: {program.name} takes whole numbers, {program.shape.usage}, not '{text[:200]}'.")
+    try:
+        return Call(program, program.shape.parse(tuple(map(int, words))), suffix)
+    except ValueError as error:
+        raise BadInput(f"{place}: in '{text}', {error}. The order is {program.shape.usage}.") from error

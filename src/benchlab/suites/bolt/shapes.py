@@ -1,0 +1,208 @@
+"""The sizes that Bolt's tests take: how each version wants them, and whether a result is about them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar, Self
+
+from benchlab.suites.bolt.output import Line
+
+Numbers = tuple[int, ...]
+
+
+class Shape(ABC):
+    usage: ClassVar[str]
+    lengths: ClassVar[Sequence[int]]
+    """How many arguments the versions take."""
+    ignores_other_lengths: ClassVar[bool] = False
+    """Whether the program, given another version's list, silently measures a tiny shape of its own."""
+
+    @classmethod
+    @abstractmethod
+    def parse(cls, numbers: Numbers) -> Self:
+        """From any version's arguments. `ValueError` says what is inconsistent."""
+
+    @property
+    @abstractmethod
+    def title(self) -> str:
+        """The same in every version, so that their results can be compared."""
+
+    @abstractmethod
+    def argument_lists(self) -> list[Numbers]:
+        """Each version's arguments, newest first."""
+
+    def matches(self, line: Line) -> bool:
+        """Whether a result is about this shape."""
+        return False
+
+    def variant(self, line: Line) -> str:
+        """What tells a result from the others of its precision."""
+        return ""
+
+
+@dataclass(frozen=True)
+class Product(Shape):
+    m: int
+    k: int
+    n: int
+
+    usage = "M K N"
+    lengths = (3,)
+
+    @classmethod
+    def parse(cls, numbers: Numbers) -> Self:
+        _require(all(numbers), "no size may be 0")
+        return cls(*numbers)
+
+    @property
+    def title(self) -> str:
+        return _by(self.m, self.k, self.n)
+
+    def argument_lists(self) -> list[Numbers]:
+        return [(self.m, self.k, self.n)]
+
+    def matches(self, line: Line) -> bool:
+        return line.sizes == [(self.m, self.k), (self.k, self.n), (self.m, self.n)]
+
+    def variant(self, line: Line) -> str:
+        return line.layout
+
+
+@dataclass(frozen=True)
+class Convolution(Shape):
+    channels: int
+    height: int
+    width: int
+    filters: int
+    kernel: Numbers
+    stride: int
+    padding: int
+    groups: int = 1
+
+    usage = "in ic ih iw fn fc fh fw [group] stride pad on oc oh ow"
+    lengths: ClassVar[Sequence[int]] = (15, 14)
+
+    def __post_init__(self) -> None:
+        sizes = self.channels, self.height, self.width, self.filters, *self.kernel, self.stride, self.groups
+        _require(all(sizes), "only the padding may be 0")
+        _require(min(self.output) > 0, "the filter is larger than the padded input")
+
+    @classmethod
+    def parse(cls, numbers: Numbers) -> Self:
+        """The output's height and width are left aside: Bolt works them out, and old versions echo wrong ones."""
+        batch, channels, height, width, filters, depth, *kernel = numbers[:8]
+        groups = numbers[8] if len(numbers) == 15 else 1
+        stride, padding, out_batch, out_channels = numbers[-6:-2]
+        _require(batch == out_batch == 1, "Bolt's tests take only a batch of 1")
+        _require(depth * groups == channels, f"the filters span {depth * groups} channels, the input has {channels}")
+        _require(filters == out_channels, f"{filters} filters cannot give {out_channels} output channels")
+        return cls(channels, height, width, filters, tuple(kernel), stride, padding, groups)
+
+    @property
+    def output(self) -> Numbers:
+        sides = zip((self.height, self.width), self.kernel, strict=True)
+        return tuple((side + 2 * self.padding - kernel) // self.stride + 1 for side, kernel in sides)
+
+    @property
+    def title(self) -> str:
+        window = f"s{self.stride}p{self.padding}" + (f"g{self.groups}" if self.groups > 1 else "")
+        return f"{_by(self.channels, self.height, self.width)}-{_by(self.filters, *self.kernel)}-{window}"
+
+    def argument_lists(self) -> list[Numbers]:
+        start = 1, self.channels, self.height, self.width, self.filters, self.channels // self.groups, *self.kernel
+        end = self.stride, self.padding, 1, self.filters, *self.output
+        return [(*start, self.groups, *end), *([(*start, *end)] if self.groups == 1 else [])]
+
+    def matches(self, line: Line) -> bool:
+        if len(line.sizes) != 4:
+            return False
+        source, filters, window, result = line.sizes
+        # Newer GPU tests put a depth before height and width, and list each stride and padding.
+        produced = self.channels if line.operator == "DepthwiseConvolution" else self.filters
+        return (
+            (*source[:2], *source[-2:]) == (1, self.channels, self.height, self.width)
+            and filters[-2:] == self.kernel
+            and (len(window) > 3 or window[-2:] == (self.stride, self.padding))
+            and result[1:2] in ((self.filters,), (produced,))
+            and result[-2:] == self.output
+        )
+
+
+class Depthwise(Convolution):
+    def variant(self, line: Line) -> str:
+        return line.operator
+
+
+class GpuConvolution(Convolution):
+    usage = "ic ih iw fn fh fw stride pad"
+    lengths = (8,)
+
+    @classmethod
+    def parse(cls, numbers: Numbers) -> Self:
+        channels, height, width, filters, *kernel, stride, padding = numbers
+        return cls(channels, height, width, filters, tuple(kernel), stride, padding)
+
+    def argument_lists(self) -> list[Numbers]:
+        return [(self.channels, self.height, self.width, self.filters, *self.kernel, self.stride, self.padding)]
+
+
+class GpuDepthwise(GpuConvolution, Depthwise):
+    pass
+
+
+@dataclass(frozen=True)
+class FullyConnected(Shape):
+    source: Numbers
+    outputs: int
+
+    usage = "[in] ic ih iw [fc] fn"
+    lengths = (6, 5, 4)
+    ignores_other_lengths = True
+
+    @classmethod
+    def parse(cls, numbers: Numbers) -> Self:
+        _require(all(numbers), "no size may be 0")
+        shape = cls(numbers[1:4] if len(numbers) == 6 else numbers[:3], numbers[-1])
+        _require(numbers in shape.argument_lists(), "in must be 1, and fc the product of ic, ih and iw")
+        return shape
+
+    @property
+    def title(self) -> str:
+        return f"{_by(*self.source)}-{self.outputs}"
+
+    def argument_lists(self) -> list[Numbers]:
+        channels, height, width = self.source
+        weights = channels * height * width, self.outputs
+        return [(1, *self.source, *weights), (*self.source, *weights), (*self.source, self.outputs)]
+
+    def matches(self, line: Line) -> bool:
+        return len(line.sizes) == 3 and line.sizes[0] == (1, *self.source) and line.sizes[1][:1] == (self.outputs,)
+
+
+@dataclass(frozen=True)
+class Image(Shape):
+    sizes: Numbers
+
+    usage = "in ic ih iw [UCHAR]"
+    lengths = (4,)
+
+    @classmethod
+    def parse(cls, numbers: Numbers) -> Self:
+        _require(all(numbers), "no size may be 0")
+        return cls(numbers)
+
+    @property
+    def title(self) -> str:
+        return _by(*self.sizes)
+
+    def argument_lists(self) -> list[Numbers]:
+        return [self.sizes]
+
+
+def _by(*sizes: int) -> str:
+    return "x".join(map(str, sizes))
+
+
+def _require(holds: bool, complaint: str) -> None:
+    if not holds:
+        raise ValueError(complaint)
