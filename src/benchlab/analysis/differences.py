@@ -10,6 +10,7 @@ MAX_VALUE_CHARACTERS = 48
 MAX_DEPTH = 4
 
 _PASSING_FACTS = frozenset({"load", "temperature", "slurm_job", "slurm_queue_time"})
+_TOOLCHAIN_FACTS = frozenset({"image", "image_id"})
 _BOOKKEEPING = frozenset(
     {"out", "store", "seed", "label", "revision", "format", "log_level", "wait", "reconnect"}
     | {"threshold", "metric", "fail_on", "versus"}
@@ -33,7 +34,7 @@ def differences(base: Run, changed: Run) -> Iterator[str]:
             yield f"{run.id} is an A/B run, of which only the base side counts here."
 
 
-def _machines(run: Run) -> dict[str, Any]:
+def _facts(run: Run) -> dict[str, str]:
     """Each fact, with the values that a pool's members have."""
     values: dict[str, set[str]] = {}
     for member in run.members:
@@ -42,11 +43,16 @@ def _machines(run: Run) -> dict[str, Any]:
     return {key: ", ".join(sorted(seen)) for key, seen in values.items() if key not in _PASSING_FACTS}
 
 
+def _machines(run: Run) -> dict[str, Any]:
+    return {key: value for key, value in _facts(run).items() if key not in _TOOLCHAIN_FACTS}
+
+
 def _toolchains(run: Run) -> dict[str, Any]:
+    image = {key: value for key, value in _facts(run).items() if key in _TOOLCHAIN_FACTS}
     session = {key: run.session.get(key) for key in ("python", "packages")}
     digests = run.inputs | {place: digest for member in run.members for place, digest in member.inputs.items()}
     short = {place: digest[:19] if digest.startswith("sha256:") else digest for place, digest in digests.items()}
-    return {"benchlab": run.benchlab, **run.details, **session, **short}
+    return {"benchlab": run.benchlab, **image, **run.details, **session, **short}
 
 
 def _options(run: Run) -> dict[str, Any]:

@@ -47,9 +47,9 @@ class Evidence:
         floor = math.log1p(self.floor)
         return max(abs(abs(shift) - floor), floor / 2, FINEST_AIM)
 
-    def more_samples(self, estimate: Estimate, taken: int) -> int:
+    def more_samples(self, shift: float, margin: float, taken: int) -> int:
         """A margin shrinks with the square root of the samples."""
-        wanted = taken * min(estimate.margin / self.aim(estimate.shift), 1e3) ** 2
+        wanted = taken * min(margin / self.aim(shift), 1e3) ** 2
         return max(math.ceil(wanted) - taken, 1)
 
     def unchanged(self, estimate: Estimate, detectable: float | None) -> Finding:

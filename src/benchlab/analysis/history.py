@@ -7,8 +7,8 @@ from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
-from benchlab.analysis.drift import machine_of, measure_drift
-from benchlab.analysis.estimate import deviation, student
+from benchlab.analysis.drift import STEP, machine_of, measure_drift
+from benchlab.analysis.estimate import student
 from benchlab.analysis.pairing import plain_cases
 from benchlab.analysis.rule import Rule
 from benchlab.analysis.scale import Scale
@@ -19,7 +19,6 @@ MIN_STAY = 2
 """The runs that must stay at a level. One alone may be a bad day."""
 FALSE_CHANGES = 0.005
 """The chance, about, that a steady series gets a change point."""
-SPIKE_DEVIATIONS = 3
 SEARCH_PENALTY = 3
 
 
@@ -62,7 +61,7 @@ def _change_points(series: Series, floor: float) -> list[ChangePoint]:
 
 def _without_spikes(levels: Sequence[float]) -> list[float]:
     """The levels, with each lone excursion drawn back to its neighbours. Only the search sees them so."""
-    reach = SPIKE_DEVIATIONS * deviation([after - before for before, after in pairwise(levels)])
+    reach = STEP * statistics.median(abs(after - before) for before, after in pairwise(levels))
     starts = (min(max(at - 1, 0), len(levels) - 3) for at in range(len(levels)))
     middles = (statistics.median(levels[start : start + 3]) for start in starts)
     return [middle if abs(level - middle) > reach else level for level, middle in zip(levels, middles, strict=True)]
@@ -81,11 +80,13 @@ def _cuts(levels: Sequence[float]) -> list[int]:
     assert drift
     noise = max(drift.deviation / math.sqrt(2), (max(levels) - min(levels)) * 1e-6)
     signal = [(level - levels[0]) / noise for level in levels]
-    search = ruptures.Binseg("l2", min_size=MIN_STAY, jump=1)
+    cost = ruptures.costs.CostL2()
+    cost.min_size = 1  # A larger one can keep a cut from its true place. Older releases have 2.
+    search = ruptures.Binseg(custom_cost=cost, min_size=1, jump=1)
     cuts = list(map(int, search.fit_predict(numpy.array(signal), pen=SEARCH_PENALTY)))[:-1]
     bar = student(drift.freedom, FALSE_CHANGES / len(levels))
     while scores := [_score(signal[start:cut], signal[cut:end]) for start, cut, end in _around(cuts, len(signal))]:
-        if min(scores) >= bar:
+        if min(scores) >= (True, bar):
             break
         del cuts[scores.index(min(scores))]
     return cuts
@@ -97,8 +98,10 @@ def _around(cuts: Sequence[int], length: int) -> Iterator[tuple[int, int, int]]:
     return zip(edges, edges[1:], edges[2:], strict=False)
 
 
-def _score(before: Sequence[float], after: Sequence[float]) -> float:
-    return abs(statistics.fmean(after) - statistics.fmean(before)) / math.sqrt(1 / len(before) + 1 / len(after))
+def _score(before: Sequence[float], after: Sequence[float]) -> tuple[bool, float]:
+    """Whether both levels last, and the t statistic of the step between them."""
+    step = abs(statistics.fmean(after) - statistics.fmean(before))
+    return min(len(before), len(after)) >= MIN_STAY, step / math.sqrt(1 / len(before) + 1 / len(after))
 
 
 def _change_point(series: Series, start: int, cut: int, end: int) -> ChangePoint:

@@ -13,12 +13,10 @@ from benchlab.analysis.estimate import Estimate, deviation, normal, paired
 from benchlab.analysis.evidence import Evidence, gather
 from benchlab.analysis.gate import conclude
 from benchlab.analysis.pairing import pair_cases
-from benchlab.analysis.rule import FALSE_ALARMS, MIN_SAMPLES, Rule
+from benchlab.analysis.rule import FALSE_ALARMS, MIN_SAMPLES, USUAL_TAIL, Rule
 from benchlab.results.comparison import Comparison, Finding, Unmatched
 from benchlab.results.record import Case, Phase, Run, varied_params
 
-USUAL_TAIL = 0.025
-"""Intervals that call no change are 95% ones."""
 GATING_SCREEN, OTHER_SCREEN = 1.5, 4.0
 """How many standard errors make a suspect. Metrics that do not gate are worth fresh rounds less often."""
 LARGE = math.log(1.1)
@@ -115,6 +113,11 @@ def _error(estimate: Estimate) -> float:
     return estimate.margin / normal(max((1 - estimate.confidence) / 2, 1e-15))
 
 
+def _lasting_error(estimate: Estimate, shifts: Sequence[float]) -> float:
+    """For forecasts. Two outliers blow up an interval of ten rounds, and hardly touch one of twenty."""
+    return min(_error(estimate), 2 * deviation(shifts) / math.sqrt(len(shifts)) or math.inf)
+
+
 def _judge(item: _Screened, tail: float) -> Finding:
     evidence, fresh = item.evidence, _shifts(item.evidence, "confirm")
     if not item.estimate:
@@ -131,7 +134,8 @@ def _judge(item: _Screened, tail: float) -> Finding:
         return evidence.finding(verdict, estimate, detectable)
     if evidence.within(usual):
         return evidence.unchanged(usual, detectable)
-    more = evidence.more_samples(estimate, len(shifts))
+    margin = normal(tail if confirming else USUAL_TAIL) * _lasting_error(usual, shifts)
+    more = evidence.more_samples(estimate.shift, margin, len(shifts))
     note = "not confirmed" if item.suspect or evidence.beyond(usual) else "too much noise"
     return evidence.finding("inconclusive", estimate, detectable, note=note, more_samples=more)
 
@@ -146,6 +150,6 @@ def _unpaired(evidence: Evidence) -> Finding:
 def _detectable(item: _Screened, tail: float) -> float:
     """The shift that would pass both the screen and the longest confirmation."""
     assert item.estimate
-    error, floor = _error(item.estimate), math.log1p(item.evidence.floor)
+    error, floor = _lasting_error(item.estimate, item.first), math.log1p(item.evidence.floor)
     screened = max(floor, _bar(item.evidence, error)) + POWER * error
     return max(screened, floor + (normal(tail) + POWER) * error / math.sqrt(MAX_ROUNDS_PER_REPEAT))

@@ -35,7 +35,7 @@ def pair_cases(
     )
     pairs, unmatched = [], []
     for (_, member), old, new in _align(before, after):
-        case = old or new
+        case = new if new and new.status == "passed" else old or new
         assert case
         params = {key: value for key, value in case.params.items() if key not in ignored}
         if old and new and old.status == new.status == "passed":

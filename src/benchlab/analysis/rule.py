@@ -11,6 +11,9 @@ from benchlab.text import suggestion
 FALSE_ALARMS = 0.01
 """The share of suites that may raise an alarm although no case changed by the threshold."""
 
+USUAL_TAIL = 0.05
+"""An interval that calls no change is a 90% one: the usual test of equivalence, which bears one outlier in ten."""
+
 MIN_SAMPLES = 5
 """On each side. Fewer say too little about their own spread."""
 

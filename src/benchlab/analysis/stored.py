@@ -10,13 +10,12 @@ from benchlab.analysis.estimate import Estimate, deviation, normal, student, tri
 from benchlab.analysis.evidence import TIME_UNITS, Evidence, gather
 from benchlab.analysis.gate import conclude
 from benchlab.analysis.pairing import pair_cases, plain_cases
-from benchlab.analysis.rule import FALSE_ALARMS, MIN_SAMPLES, Rule
+from benchlab.analysis.rule import FALSE_ALARMS, MIN_SAMPLES, USUAL_TAIL, Rule
 from benchlab.results.comparison import Comparison, Finding
 from benchlab.results.record import Case, Run, identity
 
 ASSUMED_DRIFT = math.log(1.15)
 """Allowed where no history tells better. A noisy machine also drifts more: twice its samples' deviation."""
-USUAL_TAIL = 0.025
 
 _Past = dict[tuple[tuple[str, str], str], list[Case]]
 
@@ -89,7 +88,7 @@ def _judge(evidence: Evidence, drift: Drift | None, tail: float) -> Finding:
         return evidence.unchanged(usual, detectable)
     if wide.margin - strict.margin > evidence.aim(wide.shift) and (drift or abs(wide.shift) >= evidence.floor):
         return evidence.finding("inconclusive", wide, detectable, note="within drift: measure with --versus")
-    more = evidence.more_samples(strict, taken)
+    more = evidence.more_samples(usual.shift, usual.margin, taken)
     return evidence.finding("inconclusive", wide, detectable, note="too much noise", more_samples=more)
 
 

@@ -102,7 +102,7 @@ def from_json(document: Mapping[str, Any]) -> Comparison:
     """The comparison in a document that obeys the schema."""
 
     def finding(table: Mapping[str, Any]) -> Finding:
-        sides = {side: Summary(**_known(Summary, table.get(side, {}))) for side in ("base", "changed")}
+        sides: dict[str, Any] = {side: Summary(**_known(Summary, table.get(side, {}))) for side in ("base", "changed")}
         interval = table["interval"] and tuple(table["interval"])
         return Finding(**_known(Finding, table) | sides | {"interval": interval})
 

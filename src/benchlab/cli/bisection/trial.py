@@ -82,8 +82,9 @@ class Trial:
 
     def run(self, base: Built, changed: Built, folder: Path, focus: Values, effort: int = 1) -> tuple[Run, Comparison]:
         """One A/B run. `focus` overrides the task's flags, and `effort` multiplies its repeats."""
-        with progress("silence") as listener:
-            ending = engine.start(self._request(base, changed, folder, focus, effort), listener, verdict.screen)
+        request = self._request(base, changed, folder, focus, effort)
+        with progress(request.values["log_level"]) as listener:
+            ending = engine.start(request, listener, verdict.screen)
         if ending.stopped_by:
             raise ending.stopped_by
         run, rule = ending.run, Rule.of(ending.run.options)
@@ -102,6 +103,7 @@ class Trial:
         for side, tree in trees.items():
             given = task.parse([word.replace(WORKTREE, str(tree.folder)) for word in self.words])
             values = make_request(self.suite, {**given, **focus}, lab).values
+            focus = {**focus, "seed": values["seed"]}  # Generated inputs must be the same on both sides.
             repeats = given.get("repeats") or max(values["repeats"], MIN_VERSUS_REPEATS)
             ours = {"out": str(folder), "revision": base.commit.hash, "versus": {"revision": changed.commit.hash}}
             sides[side] = {**values, **ours, "repeats": repeats * effort}

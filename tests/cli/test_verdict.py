@@ -1,0 +1,68 @@
+import json
+
+from benchlab.results import comparison
+
+SUITE = """
+vars = { size = 100, score = 50, status = 0, pause = 0 }
+metrics.size = { pattern = 'size (\\d+)', unit = "B", better = "lower", primary = true }
+metrics.score = { pattern = 'score (\\d+)', unit = "", better = "higher" }
+
+[[cases]]
+name = "varies"
+command = "sleep {pause}; echo size {size} score {score}; exit {status}"
+
+[[cases]]
+name = "steady"
+command = "echo size 100 score 50"
+"""
+
+
+def run(user, *flags, status=0):
+    user.write("suite.toml", SUITE)
+    done = user("bench.run", "suite.toml", *flags, status=status)
+    return done, json.loads((user.latest() / "comparison.json").read_text()) if status != 2 else None
+
+
+def verdicts(document, metric):
+    return {case["name"]: case["verdict"] for case in document["cases"] if case["metric"] == metric}
+
+
+def test_a_confirmed_regression_exits_1(user):
+    done, document = run(user, "--versus", "size=130", status=1)
+    assert verdicts(document, "size") == {"varies": "regressed", "steady": "unchanged"}
+    assert (document["cases"][0]["ratio"], document["cases"][0]["interval"]) == (1.3, [1.3, 1.3])
+    assert "Regressed: varies." in done.out
+    assert "confirm" in user.cases()["varies"]["metrics"]["size"]["phases"]
+    assert comparison.to_json(comparison.load(user.latest())) == document
+
+
+def test_a_real_slowdown_is_confirmed(user):
+    _, document = run(user, "--versus", "pause=0.1", "--metric", "wall_time", "--filter", "varies", status=1)
+    assert verdicts(document, "wall_time") == {"varies": "regressed"}
+
+
+def test_other_metrics_are_judged_but_gate_only_when_named(user):
+    done, document = run(user, "--versus", "score=40")
+    assert verdicts(document, "score")["varies"] == "regressed"
+    assert "does not gate" in done.out
+    assert "Regressed: varies." in user("results.compare", "latest", "--metric", "score", status=1).out
+    user("results.compare", "latest", "--metric", "score", "--threshold", "25")
+
+
+def test_inconclusive_exits_0_unless_named(user):
+    done, _ = run(user, "--versus", "size=130", "--repeats", "2")
+    assert "too few samples; needs 3 more samples" in done.out
+    run(user, "--versus", "size=130", "--repeats", "2", "--fail-on", "inconclusive", status=1)
+
+
+def test_a_new_failure_is_listed_and_json_stays_clean(user):
+    done, document = run(user, "--versus", "status=4", "--format", "json", status=1)
+    assert [(case["name"], case["kind"]) for case in document["unmatched"]] == [("varies", "newly_failing")]
+    assert done.json()["status"] == "failed"
+
+
+def test_an_unknown_metric_is_refused_and_loses_no_sample(user):
+    done, _ = run(user, "--versus", "size=130", "--metric", "sise", status=2)
+    assert "Did you mean 'size'?" in done.err
+    assert user.record()["status"] == "passed"
+    user("results.compare", "latest", "--metric", "size", status=1)
