@@ -75,8 +75,6 @@ class FpgaSuite(Suite):
         return card.make_plan(values, self._draws) if uses_card(values) else software.make_plan(values)
 
     def finish(self, run: "Run", folder: Path) -> Iterator[str]:
-        for device in dict.fromkeys(case.details["device"] for case in run.cases if "device" in case.details):
-            yield f"Measured on: {device}"
         if run.options["legacy_results"]:
             from benchlab.suites.fpga.legacy import write_results
 

@@ -16,6 +16,7 @@ from benchlab.text import log_lines
 PROGRAM = Path(__file__).with_name("fmindex")
 
 _ENVIRONMENT = {
+    "PYTHONDONTWRITEBYTECODE": None,  # With it, every sample would compile NumPy anew.
     "OPENBLAS_NUM_THREADS": "1",  # NumPy's idle threads would spin beside the kernel.
     "PYOPENCL_NO_CACHE": "1",  # Drivers keep their own, and this one needs a home folder.
 }
@@ -27,7 +28,7 @@ def ask(site: Site, command: str, *words: object) -> dict[str, Any]:
     outcome = site.run(argv, stage=command, env=_ENVIRONMENT, check=False)
     if site.dry:
         return defaultdict(command.upper)
-    answer = {}
+    answer: dict[str, Any] = {}
     for line in log_lines(outcome.stdout):  # Drivers print here too.
         with suppress(ValueError):
             answer = json.loads(line) if line.startswith("{") else answer

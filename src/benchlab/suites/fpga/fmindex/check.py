@@ -18,7 +18,7 @@ class Truth:
         self._counts = self._scan(text, distinct)[self._numbers]
 
     def check_counts(self, counts: Array) -> None:
-        for which in np.flatnonzero(counts != self._counts[: len(counts)]):
+        for which in np.flatnonzero(counts != self._counts[: len(counts)]).tolist():
             raise self._wrong(which, f"occurs {self._counts[which]:,} times, but the search counted {counts[which]:,}")
 
     def check_positions(self, batch: slice, positions: Array) -> None:

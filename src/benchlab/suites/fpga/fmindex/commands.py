@@ -56,7 +56,8 @@ def _device(flags: argparse.Namespace) -> Answer:
     """The first device on which a small search builds and runs. To be listed is not enough: some cannot build."""
     from . import opencl
 
-    trial, rejected = index.build(np.frombuffer(bytearray(b"abracadabra"), np.uint8)), []
+    trial = index.build(np.frombuffer(bytearray(b"abracadabra"), np.uint8))
+    rejected: list[str] = []
     for number, (kind, device) in enumerate(opencl.devices()):
         try:
             if flags.kind in ("auto", kind):

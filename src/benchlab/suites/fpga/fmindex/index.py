@@ -76,7 +76,8 @@ def offsets_of(counts: Array) -> Array:
 
 
 def histogram(text: Array) -> Array:
-    return np.sum([np.bincount(text[at : at + CHUNK], minlength=256) for at in range(0, len(text), CHUNK)], axis=0)
+    parts = (np.bincount(text[at : at + CHUNK], minlength=256) for at in range(0, len(text), CHUNK))
+    return sum(parts, np.zeros(256, np.int64))
 
 
 def suffix_array(text: Array) -> Array:

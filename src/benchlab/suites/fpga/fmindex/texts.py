@@ -56,7 +56,7 @@ def english(size: int) -> Array:
 
 def _zipf(dice: np.random.RandomState, ranks: int, count: int) -> Array:
     weights = np.cumsum(1 / np.arange(3, ranks + 3))
-    return np.searchsorted(weights, dice.random_sample(count) * weights[-1])
+    return np.asarray(np.searchsorted(weights, dice.random_sample(count) * weights[-1]))
 
 
 GENERATED: dict[str, Callable[[int], Array]] = {"dna": dna, "english": english}
