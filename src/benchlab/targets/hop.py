@@ -2,8 +2,9 @@
 
 import secrets
 import shlex
+import time
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Literal
@@ -16,6 +17,8 @@ SILENCE = 10.0
 """The seconds without a sign of life after which a link counts as lost, unless the lab file says otherwise."""
 INIT_TIMEOUT = 300.0
 TRANSFER_TIMEOUT = 6 * 3600.0
+
+Meanwhile = Callable[[], object] | None
 
 
 class Hop(ABC):
@@ -85,11 +88,14 @@ class Hop(ABC):
             script = f'exec "$(command -v bash || echo sh)" -c {shlex.quote(both)}'
         return self.start(script)
 
-    def call(self, script: str, *, timeout: float | None = None) -> Reply:
-        """Run a short script there. Its true status comes back in a marker; without one the link was lost."""
+    def call(self, script: str, *, timeout: float | None = None, meanwhile: Meanwhile = None) -> Reply:
+        """Run a short script there. Its true status comes back in a marker; without one the link was lost.
+
+        `meanwhile` is called every few seconds of silence, and may end the wait by raising.
+        """
         marker = f"@{secrets.token_hex(6)}@"
         process = self.spawn(f"echo {marker}; (eval {shlex.quote(script)}) </dev/null; echo {marker}$?{marker}")
-        out, err = self._collect(process, timeout or self.patience)
+        out, err = self._collect(process, timeout or self.patience, meanwhile)
         if len(parts := out.split(marker)) < 4:
             raise self.explain(f"{parts[-1]}\n{err}")
         return Reply(int(parts[2]), parts[1].removeprefix("\n"), err)
@@ -118,11 +124,20 @@ class Hop(ABC):
             output = process.output(TRANSFER_TIMEOUT, silence=self.patience)
             file.writelines(data for stream, data in output if stream == STDOUT)
 
-    def _collect(self, process: Process, timeout: float) -> tuple[str, str]:
+    def _collect(self, process: Process, timeout: float, meanwhile: Meanwhile = None) -> tuple[str, str]:
         streams = {STDOUT: bytearray(), STDERR: bytearray()}
+        deadline = time.monotonic() + timeout
         with self._watching(process, timeout):
-            for stream, data in process.output(timeout):
-                streams[stream] += data
+            while True:
+                try:
+                    for stream, data in process.output(deadline - time.monotonic(), silence=self.silence / 5):
+                        streams[stream] += data
+                    break
+                except TimeoutError:
+                    if time.monotonic() >= deadline:
+                        raise
+                    if meanwhile:
+                        meanwhile()
         out, err = (data.decode(errors="replace") for data in streams.values())
         return out, err
 

@@ -1,0 +1,150 @@
+"""What the user's ssh_config says of a host."""
+
+import getpass
+import glob
+import os
+import re
+import shlex
+import shutil
+import socket
+import subprocess
+import tempfile
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from benchlab.errors import BadInput
+from benchlab.targets.base import HOUSEKEEPING_TIMEOUT
+from benchlab.text import read_text
+
+MAX_DEPTH = 16
+"""Of jump hosts, and of files that include each other."""
+
+_DESTINATION = re.compile(
+    r"(?:ssh://)?(?:(?P<user>\w[\w.@-]*)@)?"
+    r"(?:\[(?P<literal>[\w:.%]+)\]|(?P<host>\w[\w.-]*|[0-9a-fA-F]*:[0-9a-fA-F]*:[\w:.%]+))(?::(?P<port>\d{1,5}))?"
+)
+_DEFAULTS = {
+    "port": ["22"],
+    "identityfile": ["~/.ssh/id_rsa", "~/.ssh/id_ecdsa", "~/.ssh/id_ed25519"],
+    "userknownhostsfile": ["~/.ssh/known_hosts ~/.ssh/known_hosts2"],
+    "globalknownhostsfile": ["/etc/ssh/ssh_known_hosts"],
+}
+
+
+@dataclass(frozen=True)
+class Host:
+    """A host's settings, by their keywords in lower case."""
+
+    alias: str
+    settings: Mapping[str, list[str]]
+
+    def get(self, keyword: str) -> str:
+        """Empty when it is not set, or set to `none`."""
+        value = self.settings.get(keyword, [""])[0]
+        return "" if value.lower() == "none" else value
+
+    def says_yes(self, keyword: str, default: str = "no") -> bool:
+        return (self.get(keyword) or default).lower() in ("yes", "true")
+
+    @property
+    def address(self) -> tuple[str, int]:
+        return self.get("hostname"), int(self.get("port"))
+
+    @property
+    def key_name(self) -> str:
+        """As known_hosts has it."""
+        name, port = self.address
+        return self.get("hostkeyalias") or (name if port == 22 else f"[{name}]:{port}")
+
+    @property
+    def ssh_words(self) -> str:
+        """What follows `ssh` to reach this host."""
+        named = os.environ.get("BENCHLAB_SSH_CONFIG")
+        alias = f"ssh://{self.alias}" if re.fullmatch(r"[^:]*:\d+|.*\]:\d+", self.alias) else self.alias
+        return shlex.join([*(["-F", named] if named else []), alias])
+
+    def paths(self, keyword: str) -> list[Path]:
+        values = self.settings.get(keyword, [])
+        if keyword.endswith("knownhostsfile"):  # One line, where `ssh -G` leaves names with spaces unquoted.
+            values = [each.strip('"') for line in values for each in re.split(r' (?="?[/~%])', line)]
+        return [Path(os.path.expanduser(os.path.expandvars(self.expand(each)))) for each in values if each != "none"]
+
+    def expand(self, text: str) -> str:
+        here = socket.gethostname()
+        tokens = {"%": "%", "d": str(Path.home()), "i": str(os.getuid()), "l": here, "L": here.partition(".")[0]}
+        tokens |= {"h": self.get("hostname"), "p": self.get("port"), "r": self.get("user"), "u": getpass.getuser()}
+        tokens |= {"n": self.alias, "k": self.get("hostkeyalias") or self.alias}
+        return re.sub("%(.)", lambda match: tokens.get(match[1], match[0]), text)
+
+
+def route(destination: str, *, jumps: bool = True, depth: int = 0) -> list[Host]:
+    """The jump hosts that lead to `[USER@]HOST[:PORT]`, and then that host."""
+    host = look_up(destination)
+    if not jumps or not host.get("proxyjump"):
+        return [host]
+    if depth > MAX_DEPTH:
+        raise BadInput(f"The ProxyJump of {destination} leads in a circle. Correct your ssh_config.")
+    first, *others = host.get("proxyjump").split(",")
+    return [*route(first, depth=depth + 1), *map(look_up, others), host]
+
+
+def look_up(destination: str) -> Host:
+    match = _DESTINATION.fullmatch(destination.strip())
+    if not match or not 0 < int(match["port"] or 22) < 65536:
+        raise BadInput(f"'{destination}' is not an SSH host. Write ssh:HOST or ssh:USER@HOST:PORT.")
+    name = match["literal"] or match["host"]
+    given = {keyword: match[keyword] for keyword in ("user", "port") if match[keyword]}
+    found = _ask_ssh(name, given) if shutil.which("ssh") else _ask_paramiko(name)
+    return Host(destination, {**_DEFAULTS, "user": [getpass.getuser()], **found} | {k: [v] for k, v in given.items()})
+
+
+def _ask_ssh(name: str, given: Mapping[str, str]) -> dict[str, list[str]]:
+    """OpenSSH knows its own format best: Include, Match and the system's defaults."""
+    words = [f"-o{keyword}={value}" for keyword, value in given.items()]
+    with tempfile.NamedTemporaryFile("w", encoding="utf-8") as clean:
+        if named := os.environ.get("BENCHLAB_SSH_CONFIG"):
+            print(read_text(Path(named)), file=clean, flush=True)
+            words += ["-F", clean.name]
+        try:
+            argv = ["ssh", "-G", "-T", *words, name]
+            done = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, timeout=HOUSEKEEPING_TIMEOUT)
+        except subprocess.TimeoutExpired:
+            raise BadInput(f"`ssh -G {name}` did not end. Look at the Match lines of your ssh_config.") from None
+    if done.returncode:
+        complaint = done.stderr.decode(errors="replace").replace(clean.name, named or "").strip()[:500]
+        raise BadInput(f"Cannot use your ssh_config. {' '.join(complaint.split())}")
+    settings = defaultdict(list)
+    for line in os.fsdecode(done.stdout).splitlines():
+        keyword, _, value = line.partition(" ")
+        settings[keyword].append(value)
+    return settings
+
+
+def _ask_paramiko(name: str) -> dict[str, list[str]]:
+    import paramiko
+
+    named = os.environ.get("BENCHLAB_SSH_CONFIG")
+    path = Path(named or Path.home() / ".ssh" / "config")
+    try:
+        found = paramiko.SSHConfig.from_text(_with_includes(path) if named or path.exists() else "").lookup(name)
+    except paramiko.SSHException as error:
+        raise BadInput(f"Cannot use {path}. {error}") from error
+    return {keyword: value if isinstance(value, list) else [value] for keyword, value in found.items() if value}
+
+
+def _with_includes(path: Path, depth: int = 0) -> str:
+    """paramiko silently ignores Include."""
+    if depth > MAX_DEPTH:
+        raise BadInput(f"{path} includes itself.")
+    lines, section = [], "Host *"
+    for line in read_text(path).split("\n"):
+        if match := re.match(r"\s*include[\s=]+(.*)", line, re.IGNORECASE):
+            patterns = [Path.home() / ".ssh" / os.path.expanduser(each) for each in shlex.split(match[1])]
+            for file in (file for pattern in patterns for file in sorted(glob.glob(str(pattern)))):
+                lines += [_with_includes(Path(file), depth + 1), section]
+        else:
+            lines.append(line)
+            section = line if re.match(r"\s*(host|match)[\s=]", line, re.IGNORECASE) else section
+    return "\n".join(lines)
