@@ -2,9 +2,9 @@
 ARG BASE=debian:bookworm
 FROM $BASE
 
-# Debian 12 has Python 3.11. MindSpore supports nothing newer than 3.12.
+# Debian 12 has Python 3.11, and MindSpore supports nothing newer than 3.12. Its wheel does not bring libgomp.
 RUN apt-get update \
-    && apt-get install -y --no-install-recommends python3-venv \
+    && apt-get install -y --no-install-recommends libgomp1 python3-venv \
     && rm -rf /var/lib/apt/lists/*
 
 ARG MINDSPORE=mindspore==2.10.0

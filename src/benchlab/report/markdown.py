@@ -33,7 +33,7 @@ def markdown(export: Export) -> str:
 
 
 def _verdicts(comparison: Comparison) -> Iterator[str]:
-    yield f"With {_code(comparison.changed)}: {_prose(comparison.summary)}"
+    yield f"With {_code(comparison.changed)}. {_prose(comparison.summary)}"
     findings = sorted(comparison.gating, key=lambda finding: VERDICTS.index(finding.verdict))
     yield _table(("case", "metric", "verdict", "base", "changed", "ratio (interval)"), map(_verdict_row, findings))
 

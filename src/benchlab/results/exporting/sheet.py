@@ -26,9 +26,9 @@ def sheet(export: Export) -> str:
     text = io.StringIO()
     # Quoting all text keeps a cell whole in spreadsheets that also split at semicolons.
     writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
-    writer.writerow(map(_cell, columns))
+    writer.writerow(map(safe_cell, columns))
     for entry in export.entries:
-        writer.writerows([_cell(row.get(column)) for column in columns] for row in _rows(export, entry))
+        writer.writerows([safe_cell(row.get(column)) for column in columns] for row in _rows(export, entry))
     return text.getvalue()
 
 
@@ -56,7 +56,7 @@ def _figures(metric: Metric, *, each_sample: bool) -> list[Row]:
     return [dict(zip(_SUMMARY, summary, strict=True))]
 
 
-def _cell(value: object) -> object:
+def safe_cell(value: object) -> object:
     """A number as it is, and text so that no spreadsheet takes it for a formula."""
     if not isinstance(value, str):
         return value

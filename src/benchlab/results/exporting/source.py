@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from benchlab.errors import BadInput
 from benchlab.results import comparison, store
 from benchlab.results.comparison import Comparison, Finding, Subject, Unmatched
 from benchlab.results.importing.reading import moment, unique
@@ -98,7 +99,10 @@ def ratio_text(finding: Finding) -> str:
 
 
 def as_json(document: object) -> str:
-    return json.dumps(document, indent=1, allow_nan=False) + "\n"
+    try:
+        return json.dumps(document, indent=1, allow_nan=False) + "\n"
+    except ValueError:
+        raise BadInput("A sample is too large for this format's units. `results.show` lists the values.") from None
 
 
 def _titles(cases: Sequence[Case]) -> Iterator[str]:

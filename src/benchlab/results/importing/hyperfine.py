@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from benchlab.results.importing.reading import amount, at
+from benchlab.results.importing.reading import amount, at, number
 from benchlab.results.record import Case, Metric, Param, Run
 
 
@@ -23,7 +23,7 @@ def read(document: Mapping[str, Any]) -> Run:
 def _case(result: Mapping[str, Any]) -> Case:
     params = {name: _param(str(value)) for name, value in (result.get("parameters") or {}).items()}
     case = Case(result["command"].strip() or "(empty)", params, primary="wall_time")
-    codes = result.get("exit_codes") or [0] * len(result["times"])
+    codes = [code and number(code) for code in result.get("exit_codes") or [0] * len(result["times"])]
     for name, key, unit in (("wall_time", "times", "s"), ("peak_memory", "memory_usage_byte", "B")):
         if key == "times" or any(result.get(key) or ()):
             if len(result[key]) != len(codes):

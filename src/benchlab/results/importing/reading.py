@@ -30,12 +30,18 @@ def is_number(value: Any) -> bool:
     return type(value) in (int, float)
 
 
+def number(value: Any) -> float:
+    if not is_number(value) or not math.isfinite(value):
+        raise ValueError(f"{value!r:.40} is not a number")
+    checked: float = value
+    return checked
+
+
 def amount(value: Any) -> float:
     """A time or a size."""
-    if not is_number(value) or not 0 <= float(value) < math.inf:
-        raise ValueError(f"{value!r:.40} is no time or size")
-    number: float = value
-    return number
+    if number(value) < 0:
+        raise ValueError(f"{value} is no time or size")
+    return number(value)
 
 
 def moment(text: Any) -> datetime | None:

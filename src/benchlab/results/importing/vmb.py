@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from benchlab.results.importing.reading import amount, at, is_number, member, moment, stamp
+from benchlab.results.importing.reading import amount, at, member, moment, number, stamp
 from benchlab.results.record import Case, Metric, Run
 
 _PER_SECOND = {"ns/op": 1e9, "us/op": 1e6, "ms/op": 1e3, "s/op": 1}
@@ -16,7 +16,7 @@ _EXTRAS = (
     ("code_size", "B", "code_size", 1),
 )
 _COLUMNS = {"time ns/op": "time", "rss max kb": "mem_bytes", "compile sec": "compile_time", "size bytes": "code_size"}
-_HEADER = re.compile(r'^[ \t,;"]*Benchmark name[ "]*([,;\t])', re.IGNORECASE | re.MULTILINE)
+_HEADER = re.compile(r"^.{0,500}?Time ns/op.*", re.IGNORECASE | re.MULTILINE)
 
 
 def recognises(document: Mapping[str, Any]) -> bool:
@@ -39,12 +39,13 @@ def read_sheet(text: str) -> Run | None:
     if not (header := _HEADER.search(text)):
         return None
     run, first = Run("vmb"), text.count("\n", 0, header.start())
-    rows = csv.reader(io.StringIO(text[header.start() :]), delimiter=header[1], skipinitialspace=True)
+    delimiter = max(",;\t", key=header[0].count)
+    rows = csv.reader(io.StringIO(text[header.start() :]), delimiter=delimiter, skipinitialspace=True)
     columns = [" ".join(cell.lower().split()) for cell in next(rows)]
     for cells in rows:
         if "".join(cells).strip():
             with at(f"line {first + rows.line_num}"):
-                run.cases.append(_case(_test_in(columns, cells, decimal_comma=header[1] == ";")))
+                run.cases.append(_case(_test_in(columns, cells, decimal_comma=delimiter == ";")))
     return run
 
 
@@ -82,7 +83,7 @@ def _described(facts: Mapping[str, Any], machine: Mapping[str, Any]) -> Run:
 def _case(test: Mapping[str, Any]) -> Case:
     name = test["name"].strip()
     for stage, key in (("compile", "compile_status"), ("run", "execution_status")):
-        if test.get(key):
+        if number(test.get(key) or 0):
             return Case(name, status="failed", stage=stage, message=f"VMB gave it the {key} {test[key]}.")
     if not (time := _time(test["execution_forks"] or [])).samples:
         if test.get("execution_status") is None:
@@ -91,7 +92,7 @@ def _case(test: Mapping[str, Any]) -> Case:
     extras = {
         metric: Metric(unit, "lower", [amount(test[key]) * scale])
         for metric, unit, key, scale in _EXTRAS
-        if is_number(test.get(key)) and test[key] > 0  # What was not measured is 0 or -1.
+        if number(test.get(key) or 0) > 0  # What was not measured is 0 or -1.
     }
     return Case(name, metrics={"time": time, **extras}, primary="time")
 

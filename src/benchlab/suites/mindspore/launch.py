@@ -16,7 +16,7 @@ from benchlab.suites.mindspore import findings
 from benchlab.suites.mindspore.logs import ThreadLogs, in_one_stream, logging_environment, read_log
 from benchlab.suites.mindspore.pairing import Calls, pair_up
 from benchlab.suites.site import Site
-from benchlab.targets.base import Outcome
+from benchlab.targets.base import HOUSEKEEPING_TIMEOUT, Outcome
 from benchlab.text import log_tail
 
 _CACHE_BYTECODE = {"PYTHONDONTWRITEBYTECODE": ""}
@@ -81,7 +81,7 @@ def _in_session(site: Site) -> bool:
 def _find_mindspore(site: Site, values: Values) -> None:
     """Record MindSpore's version, without the seconds that importing it takes."""
     python = site.python()
-    outcome = site.run([python, "-c", _FIND_VERSION], stage="version", check=False)
+    outcome = site.run([python, "-c", _FIND_VERSION], stage="version", timeout=HOUSEKEEPING_TIMEOUT, check=False)
     version = log_tail(outcome.stdout, lines=1)
     if not site.dry and (outcome.status or not version):
         cause = f"ended with {outcome.ending}" if outcome.status else "has no MindSpore"

@@ -1,0 +1,20 @@
+"""Real MindSpore, in the session that `bench.mindspore` itself uses."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from tests.support import need
+
+
+@pytest.fixture(scope="session")
+def mindspore():
+    """The session's Python. Outside CI the download is made only by running `bench.mindspore` once."""
+    from benchlab.engine import sessions
+    from benchlab.suites.mindspore import MindsporeSuite
+
+    needs = MindsporeSuite().needs({"requirements": []}, local=True)
+    need(os.environ.get("CI") or sessions.is_ready("mindspore", needs), "run bench.mindspore once to download it")
+    with sessions.active("mindspore", needs, print) as session:
+        return Path(session["folder"], "bin", "python")
