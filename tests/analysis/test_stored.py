@@ -37,6 +37,12 @@ def test_a_real_change_in_the_past_is_no_drift_but_a_bad_day_is():
     assert verdict(1.1, [1, 1, 1, 1.15, 1, 1, 1, 1, 1, 1]) == "inconclusive"
 
 
+def test_later_runs_do_not_make_the_change_itself_look_like_drift():
+    levels = [1, 1.02, 0.99, 1.01, 0.98, 1, 1.12, 1.11, 1.13]
+    runs = [stored({"case": level}, name=str(at), noise=0.002) for at, level in enumerate(levels)]
+    assert compare_runs(runs[5], runs[6], runs, Rule()) == compare_runs(runs[5], runs[6], runs[:7], Rule())
+
+
 def test_a_short_history_still_shows_a_gross_change():
     assert verdict(1.3, [1.01, 0.99]) == "regressed"
 

@@ -3,9 +3,10 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import takewhile
 
 from benchlab.analysis.differences import differences
-from benchlab.analysis.drift import Drift, machine_of, measure_drift
+from benchlab.analysis.drift import MIN_RUNS, Drift, machine_of, measure_drift
 from benchlab.analysis.estimate import Estimate, deviation, normal, student, trimmed_mean, unpaired
 from benchlab.analysis.evidence import TIME_UNITS, Evidence, gather
 from benchlab.analysis.gate import conclude
@@ -24,7 +25,7 @@ def compare_runs(base: Run, changed: Run, history: Iterable[Run], rule: Rule) ->
     """`history` is the stored runs, oldest first. It may hold these two."""
     pairs, unmatched = pair_cases(_named_cases(base), _named_cases(changed))
     items = list(gather(pairs, rule, [base, changed]))
-    past = _past(run for run in history if run.suite == base.suite and run != changed)
+    past = _past(_witnesses([run for run in history if run.suite == base.suite], changed))
     gating = sum(item.gates for item in items)
     findings, known = [], []
     for item in items:
@@ -45,6 +46,12 @@ def _named_cases(run: Run) -> list[Case]:
     """A lone target's cases name no member, but must pair with those that it measured in a pool."""
     lone = run.members[0].name if len(run.members) == 1 else None
     return [replace(case, member=case.member or lone) for case in plain_cases(run)]
+
+
+def _witnesses(history: Sequence[Run], changed: Run) -> list[Run]:
+    """The runs before the changed one, which cannot hold the change in question. Later ones only if those are few."""
+    earlier = list(takewhile(lambda run: run != changed, history))
+    return earlier if len(earlier) >= MIN_RUNS else [run for run in history if run != changed]
 
 
 def _past(runs: Iterable[Run]) -> _Past:

@@ -103,8 +103,7 @@ def from_json(document: Mapping[str, Any]) -> Comparison:
 
     def finding(table: Mapping[str, Any]) -> Finding:
         sides: dict[str, Any] = {side: Summary(**_known(Summary, table.get(side, {}))) for side in ("base", "changed")}
-        interval = table["interval"] and tuple(table["interval"])
-        return Finding(**_known(Finding, table) | sides | {"interval": interval})
+        return replace(Finding(**_known(Finding, table) | sides), interval=table["interval"] and (*table["interval"],))
 
     unmatched = [Unmatched(**_known(Unmatched, table)) for table in document.get("unmatched", ())]
     cases = list(map(finding, document["cases"]))
