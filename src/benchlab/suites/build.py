@@ -11,7 +11,7 @@ from pathlib import Path
 from benchlab.options import on_target
 from benchlab.suites.site import Site
 
-_LIBRARY = re.compile(r".+\.(so(\.[0-9.]+)?|dylib)")
+_LIBRARY = re.compile(r".+\.so(\.[0-9.]+)?")
 
 
 @dataclass(frozen=True)

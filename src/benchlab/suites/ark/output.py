@@ -47,5 +47,10 @@ def known_options(usage: Iterable[str]) -> frozenset[str]:
     return frozenset(match[1] for line in usage if (match := re.match(r"\s*--([\w-]+)", line)))
 
 
+def version(lines: Iterable[str]) -> str:
+    """The answer to `ark_asm --version` on one line. Old assemblers do not know that option."""
+    return "; ".join(line.strip() for line in lines if re.match(r"(Ark|Bytecode) version|Built from ", line))
+
+
 def _tidy(line: str) -> str:
     return _THREAD.sub("", line).strip()[:300]

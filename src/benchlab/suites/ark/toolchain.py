@@ -1,13 +1,14 @@
 """Finding the tools and the standard library in a build tree, an SDK or a device's folders."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 from benchlab.errors import BadInput
 from benchlab.options import ON_TARGET, Values, on_target
-from benchlab.suites.ark.output import known_options
+from benchlab.suites.ark.output import known_options, version
 from benchlab.suites.build import Build, libraries_in
 from benchlab.suites.site import Site
 
@@ -36,8 +37,8 @@ class Tools:
     ark_asm: str
     ark_aot: str
     stdlib: str
-    env: dict[str, str]
-    assembler_env: dict[str, str]
+    env: Mapping[str, str]
+    assembler_env: Mapping[str, str]
     known_options: frozenset[str] | None
     """What `ark --help` lists. Only the core runtime is asked."""
 
@@ -67,16 +68,11 @@ class Toolchain:
         for build in (self.vm, self.assembler):
             for name in (name for name in build.files if name not in paths):
                 raise _absent(build, name)
-        known = None
-        if not site.dry:
-            answer = _ask(site, [paths["ark_asm"], "--version"], dict(assembler.env))
-            if version := "; ".join(line for line in answer if "version " in line and not line.startswith("-")):
-                site.record(**{self.assembler.files["ark_asm"][0]: version})
-        if self.runtime == "core":
-            known = known_options(_ask(site, [paths["ark"], "--help"], dict(vm.env)))
+        if not site.dry and (found := version(_ask(site, [paths["ark_asm"], "--version"], assembler.env))):
+            site.record(**{f"version of {self.assembler.files['ark_asm'][0]}": found})
+        known = known_options(_ask(site, [paths["ark"], "--help"], vm.env)) if self.runtime == "core" else None
         stdlib = paths[_STANDARD_LIBRARIES[self.runtime][0]]
-        ark_aot = paths.get("ark_aot", "")
-        return Tools(paths["ark"], paths["ark_asm"], ark_aot, stdlib, dict(vm.env), dict(assembler.env), known)
+        return Tools(paths["ark"], paths["ark_asm"], paths.get("ark_aot", ""), stdlib, vm.env, assembler.env, known)
 
 
 def find_toolchain(values: Values, *, aot: bool) -> Toolchain:
@@ -88,7 +84,7 @@ def find_toolchain(values: Values, *, aot: bool) -> Toolchain:
     homes = dict.fromkeys(filter(None, [libdir, *(_beside(bindir, folder) for folder in folders)]))
     tools = ["ark", *([] if values["ark_asm"] else ["ark_asm"]), *(["ark_aot"] if aot else [])]
     files = {tool: [f"{bindir}/{tool}"] for tool in tools} | {stdlib: [f"{home}/{stdlib}" for home in homes]}
-    vm = assembler = Build("toolchain", files, libraries_in(libdir) if libdir else _own_libraries(bindir))
+    vm = assembler = Build("toolchain", files, (libdir and libraries_in(libdir)) or _own_libraries(bindir))
     if other := values["ark_asm"]:
         assembler = Build("assembler", {"ark_asm": [other]}, _own_libraries(os.path.dirname(other)))
     return Toolchain(values["runtime"], vm, assembler)
@@ -123,7 +119,7 @@ def _absent(build: Build, name: str) -> BadInput:
     return BadInput(f"There is no {name} at {' or '.join(places)}. {_ADVICE[name]}{pushing}")
 
 
-def _ask(site: Site, argv: list[str], env: dict[str, str]) -> list[str]:
+def _ask(site: Site, argv: list[str], env: Mapping[str, str]) -> list[str]:
     """A tool's answer to `--help` or `--version`, both of which exit 1."""
     outcome = site.run(argv, stage="probe", env=env, timeout=PROBE_TIMEOUT, check=False)
     if outcome.status in (126, 127):
