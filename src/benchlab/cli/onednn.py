@@ -46,10 +46,10 @@ def _print_csv(columns: list[str], rows: Sequence[Mapping[str, Any]]) -> None:
     import csv
     import sys
 
-    def cell(value: object) -> object:
-        if isinstance(value, str):
-            return f"'{value}" if value.startswith(("=", "+", "-", "@")) else value
-        return f"{value:.9g}"
+    from benchlab.results.exporting.sheet import safe_cell
+
+    def cell(value: str | float) -> str:
+        return safe_cell(value) if isinstance(value, str) else f"{value:.12g}"
 
     csv.writer(sys.stdout, lineterminator="\n").writerows([columns, *([cell(row[c]) for c in columns] for row in rows)])
 

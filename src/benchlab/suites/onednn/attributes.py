@@ -44,7 +44,7 @@ _QUANTITY = re.compile(
 
 def attribute_options(parts: Parts) -> dict[str, str]:
     options: dict[str, str] = {}
-    for word in parts.call.exts.split():
+    for word in re.sub(r"(?<=\d)e\+(?=\d)", "e", parts.call.exts).split():  # benchdnn would split 1e+06 at the plus.
         name, _, value = word.partition(":")
         if name == "rnn_data_qparams" and parts.call.prim_kind == "rnn":
             continue  # benchdnn derives its own from the configuration.

@@ -11,6 +11,7 @@ from benchlab.errors import BadInput
 from benchlab.lab import load_lab
 from benchlab.options import ON_TARGET, Values, on_target
 from benchlab.suites.base import Measurement, Result
+from benchlab.suites.onednn.lines import is_reference
 from benchlab.suites.onednn.transcript import PERF_TEMPLATE, Transcript, Trial, read_transcript
 from benchlab.suites.site import Site
 from benchlab.targets.address import Address, parse_on
@@ -97,7 +98,7 @@ class Benchdnn:
         logs = f"{driver}.{stage}.log", f"{driver}.{stage}.err"
         attempt = self._run(site, [f"--{driver}", "--mode=R", "-v1", *words], engine, _LOGGING, stage, logs)
         if (header := attempt.transcript.header).version:
-            site.once("version", lambda: site.record(onednn={"version": header.version, "threads": header.threads}))
+            site.once("version", lambda: site.record(onednn=header.facts()))
         return attempt
 
     def time(self, site: Site, driver: str, words: Sequence[str], *, engine: str) -> Attempt:
@@ -120,13 +121,15 @@ class Benchdnn:
         return Attempt(outcome, read_transcript(outcome.lines()))
 
 
-def timed_result(trial: Trial) -> Result:
+def timed_result(driver: str, trial: Trial) -> Result:
     """What a case of a timed run comes to."""
     if trial.skipped:
         return Result(status="skipped", message=f"{trial.outcome}.")
+    if trial.failed:
+        return Result(status="failed", message=f"{trial.outcome}.")
     if not (timing := trial.timing) or not timing.mean_ms:
-        return Result(status="failed", message=f"{trial.outcome}{', without a time' * (not trial.failed)}.")
+        return Result(status="failed", message="benchdnn printed no time.")
     metrics = {"time": Measurement(timing.mean_ms / 1000, "s"), "min_time": Measurement(timing.min_ms / 1000, "s")}
     if timing.giga_operations:
         metrics["gflops"] = Measurement(timing.giga_operations / (timing.mean_ms / 1000), "GFLOPS", "higher")
-    return Result(metrics, details={"impl": timing.impl})
+    return Result(metrics, details={"impl": timing.impl, "reference": is_reference(driver, timing.impl)})

@@ -40,6 +40,8 @@ def translate(call: Call) -> Problem:
     """The problem for a call, or `Inexpressible`."""
     if not (driver := DRIVER_OF.get(call.prim_kind)) or call.event.startswith("graph"):
         raise Inexpressible(f"benchdnn has no driver for {call.prim_kind}")
+    if not "".join(call).isascii():
+        raise Inexpressible("the line has characters that oneDNN never prints")
     if "*" in call.shapes:
         raise Inexpressible("its run-time dimensions have sizes only on exec lines")
     parts = Parts(call)

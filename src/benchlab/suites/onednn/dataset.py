@@ -19,8 +19,8 @@ MAX_INCLUDES = 1000
 @dataclass(frozen=True)
 class Entry:
     driver: str
-    batch: str
-    """As the dataset names it."""
+    title: tuple[str, str]
+    """The driver and the batch file, as the dataset spells them."""
     location: str
     """A path on this machine, or `target:/path`."""
 
@@ -46,11 +46,11 @@ def choose_dataset(values: Values) -> Dataset:
     if batch := values["batch"]:
         if not driver or values["dataset"]:
             raise BadInput("--batch needs --driver, and takes the place of --dataset.")
-        dataset.entries.append(Entry(driver, os.path.basename(batch), batch))
+        dataset.entries.append(Entry(driver, (driver, os.path.basename(batch)), batch))
     elif values["dataset"]:
         _read_dataset(values["dataset"], _inputs(values), dataset)
     else:
-        dataset.entries += [Entry(name, "default", str(DEFAULT_BATCHES / f"{name}.batch")) for name in DRIVERS]
+        dataset.entries += [Entry(name, (name, "default"), f"{DEFAULT_BATCHES}/{name}.batch") for name in DRIVERS]
     if values["inputs_path"] and not values["dataset"]:
         dataset.warnings.append("--inputs-path has no effect without --dataset.")
     dataset.entries = [entry for entry in dataset.entries if driver in (None, entry.driver)]
@@ -76,8 +76,9 @@ def _read_dataset(file: str, inputs: str, dataset: Dataset) -> None:
             raise BadInput(f"{where}: expected `driver,batch_file`, as in conv,shapes_basic, not '{line[:80]}'.")
         if words:
             driver = dataset.driver(words[0], where)
-            entry = Entry(driver, words[1], os.path.join(inputs, driver, words[1]))
-            dataset.warnings += [f"{where} repeats an earlier line, which runs once."] * (entry in entries)
+            entry = Entry(driver, (words[0].lower(), words[1]), os.path.join(inputs, driver, words[1]))
+            if entry in entries:
+                dataset.warnings.append(f"{where} repeats an earlier line, which runs once.")
             entries[entry] = None
     dataset.entries += entries
 

@@ -46,7 +46,8 @@ def _matmul(parts: Parts) -> Options:
     masks = parts.aux("runtime_dims_masks", r"(?!0:0$)\d+:\d+", default="")
     for bias in parts.all("bia"):
         options |= {"bia_dt": bias.type, "bia_mask": bias.extra("_mask") or str(1 << parts.rank - 1)}
-        parts.left_open(*(() if masks else ("bia",)))
+    if not masks:
+        parts.left_open("bia")
     return options | {"runtime_dims_masks": masks}
 
 
@@ -82,7 +83,10 @@ def _lrn(parts: Parts) -> Options:
 
 
 def _shuffle(parts: Parts) -> Options:
-    parts.left_open(*(("data",) if parts.is_backward else ()))
+    if parts.is_backward:
+        parts.left_open("data")
+        if not "abcdefghijkl".startswith(parts.one("data").tag):
+            raise Inexpressible("benchdnn runs a backward shuffle only in the plain layout")
     return _uniform(parts) | {"axis": parts.aux("axis", r"\d+"), "group": parts.aux("group", r"\d+")}
 
 
@@ -121,7 +125,8 @@ def _resized(parts: Parts) -> dict[str, str]:
 
 def _pool(parts: Parts) -> Options:
     names = {"pooling_max": "max", "pooling_avg_exclude_padding": "avg_np", "pooling_avg_include_padding": "avg_p"}
-    parts.left_open(*(("dst",) if parts.is_backward else ()))
+    if parts.is_backward:
+        parts.left_open("dst")
     return _resized(parts) | {"dt": types(parts.one("src"), parts.one("dst")), "alg": parts.algorithm(names)}
 
 
@@ -158,7 +163,8 @@ def _softmax(parts: Parts) -> Options:
     src, dst = parts.one("src", "data"), parts.one("dst", "data")
     names = dict.fromkeys(("softmax", "softmax_accurate"), "SOFTMAX")
     names |= dict.fromkeys(("logsoftmax", "softmax_log"), "LOGSOFTMAX")
-    parts.left_open(*(("src", "diff", "diff_dst") if parts.is_backward else ()), like=dst)
+    if parts.is_backward:
+        parts.left_open("src", "diff", "diff_dst", like=dst)
     return {
         "dir": parts.direction,
         "sdt": src.type,
@@ -203,7 +209,8 @@ def _rnn(parts: Parts) -> Options:
     if absent := [name for name in _RNN_TENSORS if not parts.all(name)]:
         raise Inexpressible(f"the call has no {absent[0]}, and benchdnn always passes one")
     parts.left_open("bias", "wei_proj")
-    layers = [replace(parts.one(name), strides="") for name in ("src_layer", "wei_layer", "dst_layer")]
+    weights = "diff_wei_layer" if parts.is_backward else "wei_layer"
+    layers = [replace(parts.one(name), strides="") for name in ("src_layer", weights, "dst_layer")]
     if spaced := any(parts.one(name).strides for name in _RNN_TENSORS):
         parts.notes.append("benchdnn takes no strides for rnn, and leaves gaps of one element instead")
     return {

@@ -19,8 +19,8 @@ def plan_dataset(values: Values) -> Plan:
     kind = RoundTrip if values["mode"] == "round-trip" else Performance
     launches = [
         kind(
-            name=f"{entry.driver}/{entry.batch}",
-            params={"driver": entry.driver, "batch": entry.batch},
+            name="/".join(entry.title),
+            params=dict(zip(("driver", "batch"), entry.title, strict=True)),
             entry=entry,
             text=None if on_target(entry.location) or values["dry_run"] else flatten(Path(entry.location)),
             benchdnn=benchdnn,
@@ -40,7 +40,7 @@ def verdict_lines(run: Run) -> Iterator[str]:
     for (driver, batch), cases in entries.items():
         reason = next((case.message or case.status for case in cases if case.status in FAILURES), "")
         status = "FAILED" if reason else "PASSED" if any(case.status == "passed" for case in cases) else "SKIPPED"
-        yield f"BENCHDNN TEST: {driver}, {batch}: {status} {reason.partition(chr(10))[0]}"
+        yield f"BENCHDNN TEST: {driver}, {batch}: {status} " + reason.partition("\n")[0]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,7 +72,7 @@ class Performance(_BatchLaunch):
         for trial in attempt.transcript.trials:
             seen[trial.problem] += 1
             repeat = f" #{seen[trial.problem]}" if seen[trial.problem] > 1 else ""
-            yield replace(timed_result(trial), name=f"{self.entry.driver} {trial.problem}{repeat}")
+            yield replace(timed_result(self.entry.driver, trial), name=f"{self.entry.driver} {trial.problem}{repeat}")
         if faults := attempt.faults():
             yield Result(status="failed", message=" ".join(faults))
 

@@ -40,8 +40,7 @@ class Call(NamedTuple):
 
     @property
     def is_reference(self) -> bool:
-        """Whether a plain fallback kernel did the work. RNN's `ref` is only a loop around optimised kernels."""
-        return self.prim_kind != "rnn" and bool(re.search(r"(^|[:+])ref(_\w+)?(:any|:\w*int8)?$", self.impl))
+        return is_reference(self.prim_kind, self.impl)
 
 
 EVENTS = ("exec", "create", "create_nested", "graph_exec", "graph_compile")
@@ -59,14 +58,20 @@ class Header:
 
     seen: bool = False
     version: str | None = None
+    isa: str | None = None
     threads: int | None = None
 
     def read(self, line: str) -> None:
         self.seen = True
         if version := re.search(r",info,(?:oneDNN|DNNL|Intel\S* MKL-DNN) v(\d[\w.]*)", line):
             self.version = version[1]
+        if isa := re.search(r",info,cpu,isa:(.{1,200})", line):
+            self.isa = isa[1].strip()
         if threads := re.search(r",info,cpu,runtime:.*,nthr:(\d{1,6})\b", line):
             self.threads = int(threads[1])
+
+    def facts(self) -> dict[str, str | int | None]:
+        return {"version": self.version, "isa": self.isa, "threads": self.threads}
 
 
 class Unreadable(ValueError):
@@ -96,6 +101,11 @@ def pieces(line: str) -> list[str]:
     """A line, split where another begins inside it. That happens when processes share one output."""
     starts = [match.start() for match in _PREFIX.finditer(line)][1:]
     return [line[start:end] for start, end in zip([0, *starts], [*starts, None], strict=True)]
+
+
+def is_reference(kind: str, impl: str) -> bool:
+    """Whether a plain fallback kernel did the work. RNN's `ref` is only a loop around optimised kernels."""
+    return kind != "rnn" and bool(re.search(r"(^|[:+])ref(_\w+)?(:any|:\w*int8)?$", impl))
 
 
 def is_onednn(line: str) -> bool:

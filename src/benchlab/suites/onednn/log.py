@@ -85,15 +85,14 @@ class Log:
             return chosen
         advice = _HOW_TO_LOG["exec" if "exec" in events else "other"]
         if found := sorted({call.event for call in self.costs}):
-            advice = f"It has {' and '.join(found)} lines: choose them with --events. Or: {advice}"
+            advice = f"It has only what `onednn.breakdown --events {','.join(found)}` shows. {advice}"
         what = " or ".join(events) if self.costs or self.header.seen or self.unread else "oneDNN"
         raise BadInput("\n".join([f"{self.name} has no {what} line. {advice}", *self.complaints()]))
 
     def facts(self) -> dict[str, Any]:
         """JSON data about the log as a whole."""
         unread = [each._asdict() for each in self.unread]
-        header = {"version": self.header.version, "threads": self.header.threads}
-        return {"unread_lines": self.unread_lines, "unread": unread, **header}
+        return {"unread_lines": self.unread_lines, "unread": unread, **self.header.facts()}
 
     def complaints(self) -> list[str]:
         """What the user should know about lines that could not be read."""

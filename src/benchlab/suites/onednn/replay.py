@@ -15,8 +15,10 @@ from benchlab.suites.onednn import STANDARD_INPUT
 from benchlab.suites.onednn.benchdnn import Benchdnn, timed_result
 from benchlab.suites.onednn.convert import HotSpot, Problem, hot_spots
 from benchlab.suites.onednn.differences import Difference, compare_lines
+from benchlab.suites.onednn.lines import Header
 from benchlab.suites.onednn.log import Cost, read_log, total
 from benchlab.suites.site import Site
+from benchlab.text import plural
 
 _read_once = cache(read_log)
 """Each side of an A/B run asks for the log, and standard input can be read only once."""
@@ -34,7 +36,7 @@ def plan_replay(values: Values) -> Plan:
             params={"driver": spot.driver},
             spot=spot,
             application=_application(spot, whole),
-            threads=log.header.threads,
+            header=log.header,
             benchdnn=benchdnn,
             engine=values["engine"] or _engine(spot),
         )
@@ -62,14 +64,15 @@ def _engine(spot: HotSpot) -> str:
 def _application(spot: HotSpot, whole: Cost) -> dict[str, Any]:
     cost = spot.cost
     times = {"total_s": cost.total_ms / 1000, "mean_s": cost.mean_ms / 1000, "min_s": cost.min_ms / 1000}
-    return {"calls": cost.calls, **times, "share": cost.share_of(whole), "impl": spot.call.impl}
+    kernel = {"impl": spot.call.impl, "reference": spot.call.is_reference}
+    return {"calls": cost.calls, **times, "share": cost.share_of(whole), **kernel}
 
 
 @dataclass(frozen=True, kw_only=True)
 class Replay(Launch):
     spot: HotSpot
     application: Mapping[str, Any]
-    threads: int | None
+    header: Header
     benchdnn: Benchdnn
     engine: str
 
@@ -82,33 +85,49 @@ class Replay(Launch):
         attempt = self.benchdnn.time(site, problem.driver, problem.words, engine=self.engine)
         if faults := attempt.faults():
             return [Result(status="failed", message=" ".join(faults), details=details)]
-        result = timed_result(attempt.transcript.trials[0])
+        result = timed_result(problem.driver, attempt.transcript.trials[0])
         return [replace(result, details={**details, **result.details})]
 
     def _differences(self, site: Site, problem: Problem) -> list[Difference]:
         """How benchdnn's call differs from the application's on this target, by one run with logging on."""
-        transcript = self.benchdnn.trace(
-            site, problem.driver, problem.words, engine=self.engine, stage="check"
-        ).transcript
-        if self.threads and (threads := transcript.header.threads) and threads != self.threads:
-            site.warn(
-                f"The application had {self.threads} threads and benchdnn has {threads}. "
-                f"To match them, add --env OMP_NUM_THREADS={self.threads}."
-            )
-        return compare_lines([self.spot.call], [call for trial in transcript.trials for call in trial.calls][-1:])
+        attempt = self.benchdnn.trace(site, problem.driver, problem.words, engine=self.engine, stage="check")
+        for warning in _other_conditions(self.header, attempt.transcript.header):
+            site.warn(warning)
+        calls = [call for trial in attempt.transcript.trials for call in trial.calls]
+        return compare_lines([self.spot.call], calls[-1:])
+
+
+def _other_conditions(application: Header, benchdnn: Header) -> Iterator[str]:
+    """What sets the two apart, where both say."""
+    warnings = {
+        "version": "The application had oneDNN {0} and benchdnn has {1}, which may pick other kernels and layouts.",
+        "isa": "The application ran on {0} and benchdnn on {1}, which may get other kernels and layouts.",
+        "threads": "The application had {0} threads and benchdnn has {1}. To match, add --env OMP_NUM_THREADS={0}.",
+    }
+    for key, warning in warnings.items():
+        then, now = application.facts()[key], benchdnn.facts()[key]
+        if then and now and then != now:
+            yield warning.format(then, now)
 
 
 def side_by_side(run: Run) -> Iterator[str]:
     """Each call's mean time in the application beside that in benchdnn, and how the two calls differ."""
-    layout = "{:>6}  {:>9}  {:>15}  {:>12}  {:>8}  {}".format
+    layout = "{:>6}  {:>9}  {:>15}  {:>12}  {:>9}  {}".format
+    cases = [case for case in run.cases if "application" in case.details]
     yield ""
     yield layout("share", "calls", "application, ms", "benchdnn, ms", "ratio", "case")
-    for case in run.cases:
-        if application := case.details.get("application"):
-            title = ", ".join(filter(None, (case.name, case.side, case.member)))
-            yield layout(f"{application['share']:.1%}", f"{application['calls']:,}", *_times(case), title)
-            for difference in case.details.get("differences", ()) if case.status == "passed" else ():
-                yield layout(*[""] * 5, f"  {Difference(**difference)}")
+    for case in cases:
+        application, title = case.details["application"], ", ".join(filter(None, (case.name, case.side, case.member)))
+        yield layout(f"{application['share']:.1%}", f"{application['calls']:,}", *_times(case), title)
+        yield from (layout(*[""] * 5, f"  {remark}") for remark in _remarks(case))
+    exact = sum(case.status == "passed" and not case.details["differences"] for case in cases)
+    yield f"For {exact:,} of {plural(len(cases), 'case')}, benchdnn logged the very call that the application did."
+
+
+def _remarks(case: Case) -> list[str]:
+    if case.status != "passed":
+        return [case.message or case.status]
+    return [*(str(Difference(**each)) for each in case.details["differences"]), *case.details["notes"]]
 
 
 def _times(case: Case) -> tuple[str, str, str]:

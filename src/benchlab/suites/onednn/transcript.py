@@ -15,6 +15,7 @@ _ROW = re.compile(rf"timed,([^,]*),{_NUMBER},{_NUMBER},{_NUMBER},(.*)")
 _STATUS = re.compile(r"\d+:([A-Z_]+) (?:\((.*)\) )?__REPRO: (.*)")
 _SUMMARY = re.compile(r"tests:(\d+) passed:\d+ .*\bfailed:(\d+).*")
 _SETTING = re.compile(r"--(mode|mode-modifier|max-ms-per-prb|engine|allow-enum-tags-only)=.*|--[a-z]+")
+_ERROR = re.compile(r"(?i)\berr(or)?\b(?!: Function)|cannot open")
 _FINE = ("PASSED", "EXECUTED", "SKIPPED")
 
 
@@ -59,16 +60,16 @@ class Transcript:
     header: Header = field(default_factory=Header)
     summary: tuple[int, int] | None = None
     """How many tests benchdnn counted, and how many of them as failed."""
-    errors: list[str] = field(default_factory=list)
+    error: str = ""
     """The first error message, which goes to standard output more often than not."""
     unread_lines: int = 0
 
     def faults(self) -> Iterator[str]:
         """What is wrong with the run as a whole. The exit status is 0 for some of this."""
         if not self.summary:
-            yield " ".join(["benchdnn printed no summary.", *self.errors])
+            yield f"benchdnn printed no summary. {self.error}".strip()
         elif not self.summary[0]:
-            yield " ".join(["benchdnn ran no case.", *self.errors])
+            yield f"benchdnn ran no case. {self.error}".strip()
         elif self.summary != (seen := (len(self.trials), sum(trial.failed for trial in self.trials))):
             counts = "{} tests and {} failures, but its output shows {} and {}".format(*self.summary, *seen)
             yield f"benchdnn's summary counts {counts}."
@@ -107,10 +108,10 @@ def _read_other(line: str, trial: Trial, transcript: Transcript) -> None:
     except Unreadable:
         transcript.unread_lines += 1
         return
-    if timed:
-        trial.calls += [timed.call] if timed.call.event == "exec" else []
-    elif not transcript.errors and re.search(r"(?i)\berr(or)?\b|cannot open", line):
-        transcript.errors.append(line)
+    if timed and timed.call.event == "exec":
+        trial.calls.append(timed.call)
+    elif not transcript.error and _ERROR.search(line):
+        transcript.error = line
     elif is_onednn(line):
         transcript.header.read(line)
 
