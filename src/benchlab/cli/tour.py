@@ -81,7 +81,7 @@ def _visit(suite: Suite, given: Values, stop: Stop) -> int:
     except BenchlabError as error:
         stop.error = str(error)
         raise
-    stop.run = folder and str(folder)
+    stop.run = str(folder) if folder else None
     return status
 
 

@@ -5,13 +5,16 @@ from collections.abc import Sequence
 
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
+from matplotlib.font_manager import FontProperties
+from matplotlib.textpath import text_to_path
 from matplotlib.ticker import EngFormatter, FuncFormatter, MaxNLocator
 
-from benchlab.report.html.canvas import clipped
+from benchlab.report.html.canvas import WIDTH
+from benchlab.report.html.entry import clipped
 from benchlab.report.numbers import quantity
 
-LINE_CHARACTERS = 54
-"""As many as fit across a figure."""
+_WIDEST_FONT = FontProperties(family=["DejaVu Sans"], size=9)
+"""The browser chooses the font, so room is made for the widest that it may take."""
 
 
 class _ByteTicks(MaxNLocator):
@@ -27,7 +30,7 @@ def measure(axis: Axis, unit: str, *, log: bool = False) -> None:
     short = unit in ("s", "B", "W", "J", "%")
     axis.set_major_formatter(FuncFormatter(lambda at, _: quantity(at, unit)) if short else EngFormatter(sep=""))
     if not log:
-        axis.set_major_locator((_ByteTicks if unit == "B" else MaxNLocator)(4, steps=[1, 2, 5, 10]))
+        axis.set_major_locator((_ByteTicks if unit == "B" else MaxNLocator)(4, steps=[1, 2, 2.5, 5, 10]))
     axis.set_tick_params(which="minor", bottom=False, left=False, labelbottom=False, labelleft=False)
     axis.grid(True)
 
@@ -46,11 +49,24 @@ def is_wide(values: Sequence[float]) -> bool:
 
 def label_rows(axes: Axes, labels: Sequence[tuple[str, str]]) -> None:
     """Make rows at 0, 1, 2... from the top, each with its name and its value above it, where they have room."""
-    axes.set_ylim(len(labels) - 0.7, -0.7)
+    axes.set_ylim(len(labels) - 0.65, -0.7)
     axes.set_yticks([])
-    across, backing = axes.get_yaxis_transform(), {"facecolor": "white", "edgecolor": "none", "pad": 0.5}
+    axes.grid(False)
+    across = axes.get_yaxis_transform()
     for row, (name, value) in enumerate(labels):
-        value = clipped(value, LINE_CHARACTERS // 2 + 4)
-        name = clipped(name, LINE_CHARACTERS - len(value) - 2)
-        axes.text(0, row - 0.3, name, transform=across, bbox=backing)
-        axes.text(1, row - 0.3, value, transform=across, bbox=backing, ha="right")
+        value = fitted(value, WIDTH / 2)
+        name = fitted(name, WIDTH * axes.get_position().width - _width(value) - 8)
+        axes.text(0, row - 0.28, name, transform=across)
+        axes.text(1, row - 0.28, value, transform=across, ha="right")
+
+
+def fitted(text: str, room: float) -> str:
+    """As much of a text as fits into some points."""
+    line = clipped(text, 80)
+    while len(line) > 8 and (width := _width(line)) > room:
+        line = clipped(text, max(8, int(len(line) * room / width)))
+    return line
+
+
+def _width(line: str) -> float:
+    return text_to_path.get_text_width_height_descent(line, _WIDEST_FONT, ismath=False)[0]

@@ -9,10 +9,9 @@ from pathlib import Path
 
 import matplotlib.style
 from matplotlib.axes import Axes
-from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
 
-from benchlab.text import printable
+from benchlab.report.html.tables import Table
 
 FILES = Path(__file__).with_name("templates")
 WIDTH = 270
@@ -54,6 +53,7 @@ class Gallery:
     legend: str
     pictures: Sequence[Picture]
     limit: int = 6
+    table: Table | None = None
     left_out: int = 0
 
 
@@ -64,12 +64,6 @@ def develop(gallery: Gallery, share: float) -> Gallery:
     return replace(gallery, pictures=drawn, left_out=len(gallery.pictures) - len(drawn))
 
 
-def clipped(text: str, limit: int) -> str:
-    """One printable line. Its middle gives way, since names tend to differ at their ends."""
-    line = " ".join(printable(text).split())
-    return line if len(line) <= limit else f"{line[: limit // 2]}…{line[-((limit - 1) // 2) :]}"
-
-
 def _image(chart: Chart) -> str:
     """SVG as an address for `img`, where a browser runs no script and loads nothing. Empty if it cannot be drawn."""
     height, svg = chart.bottom + chart.height + chart.top, io.BytesIO()
@@ -78,7 +72,7 @@ def _image(chart: Chart) -> str:
         box = chart.left / WIDTH, chart.bottom / height, 1 - (chart.left + 14) / WIDTH, chart.height / height
         try:
             chart.draw(figure.add_axes(box))
-            FigureCanvasSVG(figure).print_svg(svg, metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
+            figure.savefig(svg, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
         except MALFORMED:
             return ""
     return "data:image/svg+xml;base64," + base64.b64encode(b" ".join(svg.getvalue().split())).decode()

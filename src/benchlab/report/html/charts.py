@@ -7,10 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 from matplotlib.axes import Axes
 
-from benchlab.report.html.axes import LINE_CHARACTERS, is_wide, label_rows, measure, span
-from benchlab.report.html.canvas import AMBER, BLUE, GREEN, GREY, INK, PALE, PURPLE, RED, Chart, clipped
+from benchlab.report.html.axes import fitted, is_wide, label_rows, measure, span
+from benchlab.report.html.canvas import AMBER, BLUE, GREEN, GREY, INK, PALE, PURPLE, RED, Chart, Picture
+from benchlab.report.html.entry import clipped
 
-ROW = 26
+ROW = 28
 MAX_DOTS = 120
 PENS = (("o", "-", BLUE), ("s", "--", AMBER), ("^", "-.", GREEN), ("D", ":", PURPLE), ("v", "-", GREY))
 """The marker, dashes and colour of each line in a chart."""
@@ -35,19 +36,26 @@ class Interval:
     high: float
 
 
-def bars(rows: Sequence[Bar]) -> Chart:
+def top(title: str, caption: str, rows: Sequence[Bar], most: int = 8, *, full: float | None = None) -> Picture:
+    """The first of some bars. `full` is the value that spans the figure, where several share a scale."""
+    cut = f"; the first {most} of {len(rows):,}" if len(rows) > most else ""
+    return Picture(title, caption + cut, _bars(rows[:most], full))
+
+
+def _bars(rows: Sequence[Bar], full: float | None) -> Chart:
     """Bars from zero. Each carries its value, so there is no axis."""
 
     def draw(axes: Axes) -> None:
-        patches = axes.barh(range(len(rows)), [row.value for row in rows], height=0.36, color=BLUE, linewidth=0.8)
+        patches = axes.barh(range(len(rows)), [row.value for row in rows], height=0.32, color=BLUE, linewidth=0.8)
         for patch, row in zip(patches, rows, strict=True):
             if row.hatched:
                 patch.set(facecolor="white", edgecolor=RED, hatch="/////")
         label_rows(axes, [(row.name, row.text) for row in rows])
         axes.margins(x=0)
+        axes.set_xlim(right=full)
         axes.set_axis_off()
 
-    return Chart(draw, ROW * len(rows), bottom=2)
+    return Chart(draw, ROW * len(rows), left=1, bottom=2)
 
 
 def intervals(rows: Sequence[Interval], threshold: float) -> Chart:
@@ -55,21 +63,22 @@ def intervals(rows: Sequence[Interval], threshold: float) -> Chart:
 
     def draw(axes: Axes) -> None:
         band = 1 / (1 + threshold), 1 + threshold
-        axes.axvspan(*band, color=PALE, linewidth=0)
-        axes.axvline(1, color=GREY, linewidth=0.8)
         for at, row in enumerate(rows):
+            axes.axhline(at, color=PALE, linewidth=0.6, zorder=0)
+            axes.fill_between(band, at - 0.2, at + 0.2, color=PALE, linewidth=0)
+            axes.plot([1, 1], [at - 0.2, at + 0.2], color=GREY, linewidth=0.8)
             marker, colour = _VERDICT_MARKS.get(row.verdict, ("o", GREY))
             face = colour if row.verdict in _VERDICT_MARKS else "white"
             axes.plot([row.low, row.high], [at, at], color=colour)
             axes.plot(row.ratio, at, marker, color=colour, markerfacecolor=face, markersize=5.5)
-        label_rows(axes, [(row.name, f"{row.ratio:.3f} {row.verdict}") for row in rows])
         ends = [*band, *(end for row in rows for end in (row.low, row.ratio, row.high))]
         if is_wide(ends):
             axes.set_xscale("log")
         measure(axes.xaxis, "", log=is_wide(ends))
         axes.xaxis.set_major_formatter("{x:g}")
+        label_rows(axes, [(row.name, row.verdict) for row in rows])
 
-    return Chart(draw, ROW * len(rows))
+    return Chart(draw, (ROW + 2) * len(rows), left=8)
 
 
 def strips(rows: Mapping[str, Sequence[float]], unit: str) -> Chart:
@@ -98,7 +107,7 @@ def lines(series: Mapping[str, Mapping[float, Sequence[float]]], param: str, uni
         for (name, points), (marker, dashes, colour) in zip(series.items(), PENS, strict=False):
             at = sorted(points)
             low, median, high = np.transpose([np.quantile(points[x], [0.25, 0.5, 0.75]) for x in at])
-            label = " " + clipped(name, LINE_CHARACTERS - 14)  # matplotlib hides a label that starts with _.
+            label = " " + fitted(name, 190)  # matplotlib hides a label that starts with _.
             axes.plot(at, median, marker=marker, ls=dashes, color=colour, label=label, markevery=len(at) // 20 + 1)
             axes.fill_between(at, low, high, color=colour, alpha=0.15, linewidth=0)
             ys += list(median)

@@ -9,6 +9,7 @@ from typing import TypeVar
 from benchlab.results.comparison import VERDICTS, Comparison, Finding
 from benchlab.results.history import Series
 from benchlab.results.record import FAILURES, Case, Metric, Run, label
+from benchlab.text import printable
 
 Item = TypeVar("Item")
 Key = TypeVar("Key", bound=Hashable)
@@ -68,8 +69,14 @@ def median(metric: Metric) -> float:
 def title(case: Case, without: Sequence[str] = (), name: str | None = None) -> str:
     """A case's name, params, side and member. `without` names params, or `member`, that are shown elsewhere."""
     params = {key: value for key, value in case.params.items() if key not in without}
-    where = ", ".join(filter(None, (case.side, "member" not in without and case.member)))
+    where = ", ".join(filter(None, (case.side, None if "member" in without else case.member)))
     return label(name or case.name, params) + (f" ({where})" if where else "")
+
+
+def clipped(text: str, limit: int) -> str:
+    """One printable line. Its middle gives way, since names tend to differ at their ends."""
+    line = " ".join(printable(text).split())
+    return line if len(line) <= limit else f"{line[: limit // 2]}…{line[-((limit - 1) // 2) :]}"
 
 
 def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:

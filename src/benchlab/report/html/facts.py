@@ -5,8 +5,7 @@ from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 from typing import Any
 
-from benchlab.report.html.canvas import clipped
-from benchlab.report.html.entry import Entry
+from benchlab.report.html.entry import Entry, clipped
 from benchlab.report.numbers import quantity
 from benchlab.results.record import Run
 from benchlab.text import plural
@@ -21,8 +20,9 @@ def byline(run: Run) -> list[str]:
     """Which run this is, in a few words."""
     names = [member.name for member in run.members]
     on = ", ".join(names) if len(names) <= 3 else f"a pool of {len(names)}"
+    devices = list(dict.fromkeys(str(case.details["device"]) for case in run.cases if "device" in case.details))
     revision = run.revision and f"revision {run.revision}"
-    parts = [on and f"on {on}", *_details(run, "device")[:3], revision, _when(run.started), run.id]
+    parts = [on and f"on {on}", *devices[:3], revision, _when(run.started), run.id]
     return list(filter(None, parts))
 
 
@@ -32,7 +32,6 @@ def cautions(entry: Entry) -> list[str]:
     notes = [run.message] if run.message and (run.status == "unfinished" or not entry.failed) else []
     notes += [*entry.comparison.differences] if entry.comparison else []
     notes += [f"The link was lost {plural(len(run.retries), 'time')}."] if run.retries else []
-    notes += [f"Energy is unreliable: {reason}" for reason in _details(run, "energy_unreliable")[:3]]
     return [*notes, *run.warnings]
 
 
@@ -55,11 +54,6 @@ def set_up(run: Run) -> list[Facts]:
         "Lost links": {f"{retry['time']} {retry['member']}": retry["cause"] for retry in run.retries},
     }
     return [(heading, shown) for heading, facts in lists.items() if (shown := _shown(facts))]
-
-
-def _details(run: Run, key: str) -> list[str]:
-    """The distinct values that cases give one detail."""
-    return list(dict.fromkeys(str(case.details[key]) for case in run.cases if key in case.details))
 
 
 def _shown(facts: Mapping[str, Any]) -> dict[str, str]:

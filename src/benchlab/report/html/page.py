@@ -2,17 +2,17 @@
 
 import base64
 import hashlib
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import jinja2
+from markupsafe import Markup, escape
 
 from benchlab import __version__
 from benchlab.report.html import facts, tables
 from benchlab.report.html.answer import answer, news
-from benchlab.report.html.canvas import FILES, MALFORMED, Gallery, clipped, develop
-from benchlab.report.html.entry import Absent, Entry, title
+from benchlab.report.html.canvas import FILES, MALFORMED, Gallery, develop
+from benchlab.report.html.entry import Absent, Entry, clipped, title
 from benchlab.report.html.pictures import history, pivot, samples, suites, sweeps
 from benchlab.results.record import Run
 from benchlab.text import plural, printable
@@ -20,16 +20,7 @@ from benchlab.text import plural, printable
 RUNS_IN_FULL = 6
 """More runs than these share the figures that these would get. A figure takes about 40 ms and 10 kB."""
 
-SUITE_PICTURES: tuple[Callable[[Run], Gallery], ...] = (suites.hot_spots, suites.power, suites.threads)
-
-
-@dataclass(frozen=True)
-class Part:
-    """A titled part of a run's page."""
-
-    anchor: str
-    gallery: Gallery
-    table: tables.Table | None = None
+SUITE_PICTURES = (pivot.side_by_side, pivot.precisions, suites.hot_spots, suites.power, suites.threads)
 
 
 def render(entries: Sequence[Entry], absent: Sequence[Absent] = ()) -> str:
@@ -43,7 +34,6 @@ def render(entries: Sequence[Entry], absent: Sequence[Absent] = ()) -> str:
 
 
 def _chapter(entry: Entry, share: float) -> dict[str, Any]:
-    parts = [Part(part.anchor, develop(part.gallery, share), part.table) for part in _parts(entry)]
     return {
         "entry": entry,
         "answer": answer([entry]),
@@ -51,39 +41,39 @@ def _chapter(entry: Entry, share: float) -> dict[str, Any]:
         "byline": facts.byline(entry.run),
         "cautions": facts.cautions(entry),
         "ratios": develop(samples.ratios(entry), share),
-        "gating": tables.ratio_table([finding for finding in entry.findings if finding.gates]),
-        "others": tables.ratio_table([finding for finding in entry.findings if not finding.gates]),
+        "others": tables.ratio_table(
+            [finding for finding in entry.findings if not finding.gates], tables.MAX_MINOR_ROWS
+        ),
         "unmatched": tables.unmatched_table(entry),
-        "parts": parts,
+        "galleries": [develop(gallery, share) for gallery in _galleries(entry)],
         "cases": tables.case_table(entry.run),
         "machines": list(facts.machines(entry)),
         "set_up": facts.set_up(entry.run),
     }
 
 
-def _parts(entry: Entry) -> list[Part]:
-    run = entry.run
-    own, swept = list(_own_parts(run)), sweeps.sweeps(run)
-    if not (own or swept.pictures or entry.comparison):
-        own = [Part("medians", samples.medians(run))]
-    general = {"distributions": samples.distributions(entry), "sweeps": swept, "history": history.histories(entry)}
-    return [
-        part for part in (*own, *map(Part, general, general.values())) if part.gallery.pictures or part.gallery.left_out
-    ]
+def _galleries(entry: Entry) -> list[Gallery]:
+    own, swept = [_attempt(plan, entry.run) for plan in SUITE_PICTURES], sweeps.sweeps(entry.run)
+    if not entry.comparison and not any(gallery.pictures for gallery in (*own, swept)):
+        own.append(samples.medians(entry.run))
+    planned = (*own, samples.distributions(entry), swept, history.histories(entry))
+    return [gallery for gallery in planned if gallery.pictures]
 
 
-def _own_parts(run: Run) -> Iterator[Part]:
-    if (gallery := pivot.side_by_side(run)).pictures:
-        yield Part("side-by-side", gallery, pivot.pivot_table(run))
-    for plan in SUITE_PICTURES:
-        try:
-            gallery = plan(run)
-        except MALFORMED:
-            gallery = Gallery(
-                "Suite details", "This run's details are not as the built-in suites write them.", [], left_out=1
-            )
-        if gallery.pictures or gallery.left_out:
-            yield Part(plan.__name__.replace("_", "-"), gallery)
+def _attempt(plan: Callable[[Run], Gallery], run: Run) -> Gallery:
+    """Another suite may use the same keys in its details for something else. Then the picture is not its own."""
+    try:
+        return plan(run)
+    except MALFORMED:
+        return Gallery("", "", [])
+
+
+def _case_name(text: str) -> Markup:
+    """A name whose params are set apart, and may go to a new line at each comma."""
+    name, bracket, params = printable(text).partition("[")
+    if not bracket:
+        return escape(name)
+    return Markup("{}<wbr><small>[{}</small>").format(name, Markup(",<wbr>").join(params.split(",")))
 
 
 def _environment() -> jinja2.Environment:
@@ -95,6 +85,6 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
         finalize=lambda value: printable(value) if type(value) is str else value,  # Markup is a subclass.
     )
-    environment.filters.update(plural=plural, clipped=clipped, case_title=title)
+    environment.filters.update(plural=plural, clipped=clipped, case_title=title, case_name=_case_name)
     environment.globals.update(version=__version__)
     return environment

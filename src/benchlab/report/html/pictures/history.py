@@ -1,13 +1,12 @@
 """Each case over the stored runs of its machine."""
 
 from functools import partial
-from itertools import pairwise
 
 from matplotlib.axes import Axes
 
 from benchlab.report.html.axes import measure, span
-from benchlab.report.html.canvas import BLUE, INK, Chart, Gallery, Picture, clipped
-from benchlab.report.html.entry import Entry
+from benchlab.report.html.canvas import BLUE, INK, Chart, Gallery, Picture
+from benchlab.report.html.entry import Entry, clipped
 from benchlab.report.numbers import quantity
 from benchlab.results.history import Point, Series
 from benchlab.text import plural
@@ -46,9 +45,9 @@ def _draw(series: Series, run_id: str, axes: Axes) -> None:
     for x in (x for x in xs if points[x].run == run_id):
         axes.plot(x, values[x], "o", color=INK, markersize=8, fillstyle="none", clip_on=False)
     if changes := series.change_points:
-        edges = pairwise([0, *(change.index - 0.5 for change in changes), xs[-1]])
+        edges = [0, *(change.index - 0.5 for change in changes), xs[-1]]
         levels = [changes[0].before, *(change.after for change in changes)]
-        axes.hlines(levels, *zip(*edges, strict=True), colors=INK, linestyles="--", linewidth=0.9)
+        axes.hlines(levels, edges[:-1], edges[1:], colors=INK, linestyles="--", linewidth=0.9)
     axes.set_ylim(span([*lows, *highs], least=0.1))
     measure(axes.yaxis, series.unit)
     ticks = sorted({0, xs[-1] // 2, xs[-1]})

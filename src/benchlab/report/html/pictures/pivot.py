@@ -1,7 +1,8 @@
 """One case under several settings, side by side: ARK's modes, Bolt's precisions, the members under `--each`."""
 
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from benchlab.report.html import charts
 from benchlab.report.html.canvas import Gallery, Picture
@@ -10,7 +11,7 @@ from benchlab.report.html.tables import Cell, Table, make_table, median_cell
 from benchlab.report.numbers import quantity
 from benchlab.results.record import Case, Metric, Run
 
-MAX_COLUMNS = 12
+MAX_BARS = 12
 
 
 @dataclass(frozen=True)
@@ -20,63 +21,76 @@ class Pivot:
     metric: str | None = None
     """By default, each case's primary one."""
 
-    def rows(self, run: Run) -> dict[str, dict[str, Case]]:
+    def rows(self, cases: Sequence[Case]) -> dict[str, dict[str, Case]]:
         """The cases by what they share and then by their setting."""
-        groups = grouped(filter(self._setting, run.cases), lambda case: title(case, self.keys))
-        return {name: {self._setting(case): case for case in cases} for name, cases in groups.items()}
+        groups = grouped(filter(self.setting, cases), lambda case: title(case, self.keys))
+        return {name: {self.setting(case): case for case in group} for name, group in groups.items()}
 
     def value(self, case: Case) -> Metric | None:
         metric = case.metrics.get(self.metric or case.main_metric or "")
         return metric if case.status == "passed" and metric and metric.samples else None
 
-    def _setting(self, case: Case) -> str:
+    def setting(self, case: Case) -> str:
         known = {"member": case.member or "", **case.params}
         return " ".join(str(known[key]) for key in self.keys if key in known).strip()
 
 
+PRECISION = Pivot(["precision"], "gflops")
+
+
 def side_by_side(run: Run) -> Gallery:
-    """Nothing for a numeric parameter, which a sweep shows better."""
-    pivot = _pivot_of(run)
-    if all(isinstance(case.params.get(key), int | float) for case in run.cases for key in pivot.keys):
-        return Gallery("", "", [])
-    pictures = [picture for name, cases in pivot.rows(run).items() for picture in _picture(pivot, name, cases)]
-    heading = f"{'GFLOPS' if pivot.metric else 'Side by side,'} by {' and '.join(pivot.keys)}"
-    return Gallery(heading, "Medians, and their ratios to the first bar.", pictures, limit=12)
+    """A picture for each case. A numeric parameter gets none, since a sweep shows it better."""
+    swept = {key for case in run.cases for key, value in case.params.items() if type(value) in (int, float)}
+    pivot = Pivot([key for key in run.pivot if key not in swept] + (["member"] if run.options.get("each") else []))
+    rows = {name: cases for name, cases in pivot.rows(run.cases).items() if len(cases) > 1}
+    pictures = [_settings(pivot, name, cases) for name, cases in rows.items() if any(map(pivot.value, cases.values()))]
+    legend = f"Medians by {' and '.join(pivot.keys)}, with their ratios to the first."
+    return Gallery("Side by side", legend, pictures, limit=12, table=_table(pivot, run.cases))
 
 
-def pivot_table(run: Run) -> Table:
-    pivot = _pivot_of(run)
-    rows = pivot.rows(run)
+def precisions(run: Run) -> Gallery:
+    """The best of each precision, and then a picture for each operator, which Bolt may test in several programs."""
+    cases = [replace(it, name=re.sub("_(int8|bnn)$", "", it.name)) for it in run.cases if PRECISION.setting(it)]
+    rated = [(case, metric) for case in cases if (metric := PRECISION.value(case))]
+    best = [
+        _rate(*max(pairs, key=lambda pair: median(pair[1])))
+        for pairs in grouped(rated, lambda pair: PRECISION.setting(pair[0])).values()
+    ]
+    pictures = [charts.top("The best of each precision", "GFLOPS", best, MAX_BARS)] if len(best) > 1 else []
+    for name, pairs in grouped(rated, lambda pair: pair[0].name).items():
+        bars = sorted((_rate(*pair, named=False) for pair in pairs), key=lambda bar: -bar.value)
+        pictures.append(charts.top(name, "GFLOPS", bars, MAX_BARS, full=max(bar.value for bar in best)))
+    table = _table(PRECISION, cases)
+    return Gallery("GFLOPS by precision", "Medians on one scale, the highest first.", pictures, limit=12, table=table)
+
+
+def _rate(case: Case, metric: Metric, *, named: bool = True) -> charts.Bar:
+    others = [str(value) for key, value in case.params.items() if key != "precision"]
+    words = filter(None, [case.name if named else "", *others, case.side, case.member])
+    return charts.Bar(f"{PRECISION.setting(case)}: {' '.join(words)}", median(metric), quantity(median(metric), ""))
+
+
+def _settings(pivot: Pivot, name: str, cases: dict[str, Case]) -> Picture:
+    first = next(filter(pivot.value, cases.values()))
+    base = first.metrics[first.main_metric or ""]
+    bars = [_bar(setting, case, pivot.value(case), base) for setting, case in cases.items()]
+    return charts.top(name, f"{first.main_metric}, {base.better} is better", bars, MAX_BARS)
+
+
+def _bar(setting: str, case: Case, metric: Metric | None, base: Metric) -> charts.Bar:
+    if not metric:
+        return charts.Bar(setting, 0, "no value" if case.status == "passed" else case.status.replace("_", " "))
+    ratio = f" ({median(metric) / median(base):.3g}x)" if metric is not base and median(base) else ""
+    return charts.Bar(setting, median(metric), quantity(median(metric), metric.unit) + ratio)
+
+
+def _table(pivot: Pivot, all_cases: Sequence[Case]) -> Table:
+    rows = pivot.rows(all_cases)
     settings = list(dict.fromkeys(setting for cases in rows.values() for setting in cases))
-    if not 1 < len(settings) <= MAX_COLUMNS:
+    if not 1 < len(settings) <= MAX_BARS:
         return make_table([], [])
     columns = ["Case", *settings, *(f"{setting} / {settings[0]}" for setting in settings[1:])]
     return make_table(columns, [[Cell(name), *_cells(pivot, cases, settings)] for name, cases in rows.items()])
-
-
-def _pivot_of(run: Run) -> Pivot:
-    members = ["member"] if run.options.get("each") else []
-    if any("precision" in case.params and "gflops" in case.metrics for case in run.cases):
-        return Pivot(["precision", *members], "gflops")
-    return Pivot([*run.pivot, *members])
-
-
-def _picture(pivot: Pivot, name: str, cases: dict[str, Case]) -> list[Picture]:
-    metrics = {setting: metric for setting, case in cases.items() if (metric := pivot.value(case))}
-    if not metrics or (len(cases) < 2 and not pivot.metric):
-        return []
-    setting, first = next(iter(metrics.items()))
-    rows = [_bar(each, case, metrics.get(each), first) for each, case in list(cases.items())[:MAX_COLUMNS]]
-    cut = f"; the first {MAX_COLUMNS} of {len(cases):,}" if len(cases) > MAX_COLUMNS else ""
-    caption = f"{pivot.metric or cases[setting].main_metric}, {first.better} is better{cut}"
-    return [Picture(name, caption, charts.bars(rows))]
-
-
-def _bar(setting: str, case: Case, metric: Metric | None, first: Metric) -> charts.Bar:
-    if not metric:
-        return charts.Bar(setting, 0, "no value" if case.status == "passed" else case.status.replace("_", " "))
-    ratio = f" ({median(metric) / median(first):.3g}x)" if metric is not first and median(first) else ""
-    return charts.Bar(setting, median(metric), quantity(median(metric), metric.unit) + ratio)
 
 
 def _cells(pivot: Pivot, cases: dict[str, Case], settings: Sequence[str]) -> list[Cell]:

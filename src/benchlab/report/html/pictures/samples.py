@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from benchlab.report.html import charts
 from benchlab.report.html.canvas import Gallery, Picture
 from benchlab.report.html.entry import Entry, batches, grouped, measured, median, title
+from benchlab.report.html.tables import ratio_table
 from benchlab.report.numbers import quantity, spread
 from benchlab.results.comparison import Finding
 from benchlab.results.record import Case, Metric, Run, identity, varied_params
@@ -22,7 +23,8 @@ def ratios(entry: Entry) -> Gallery:
         for rows in batches(findings, ROWS)
     ]
     legend = f"Changed over base, with its interval. A change within the grey band of {threshold:g}% does not count."
-    return Gallery("Ratios", legend, pictures, limit=3)
+    table = ratio_table([finding for finding in entry.findings if finding.gates])
+    return Gallery("Ratios", legend, pictures, limit=3, table=table)
 
 
 def _interval(finding: Finding) -> charts.Interval:
@@ -37,9 +39,8 @@ def medians(run: Run) -> Gallery:
     pictures = []
     for (name, unit, better), pairs in kinds.items():
         rows = [charts.Bar(title(case), median(metric), quantity(median(metric), unit)) for case, metric in pairs]
-        largest = sorted(rows, key=lambda row: -row.value)[:ROWS]
-        cut = f"; the largest {ROWS} of {len(rows):,}" if len(rows) > ROWS else ""
-        pictures += [Picture(name, f"{better} is better{cut}", charts.bars(largest))] if len(rows) > 1 else []
+        rows.sort(key=lambda row: -row.value)
+        pictures += [charts.top(name, f"{better} is better; the largest first", rows)] if len(rows) > 1 else []
     return Gallery("Medians", "", pictures, limit=3)
 
 
@@ -51,7 +52,7 @@ def distributions(entry: Entry) -> Gallery:
 
 
 def _single_strips(run: Run) -> list[Picture]:
-    cases = [(case, metric) for case, metric in measured(run) if len(metric.samples) > 1]
+    cases = [(case, metric) for case, metric in measured(run) if len(set(metric.samples)) > 1]
     return [
         Picture(
             title(case),

@@ -14,8 +14,6 @@ from benchlab.report.numbers import quantity
 from benchlab.results.record import Case, Run
 from benchlab.text import plural
 
-TOP = 8
-
 
 def hot_spots(run: Run) -> Gallery:
     """Of a replay, where the application's time went. Of benchdnn's own problems, the slowest."""
@@ -26,24 +24,26 @@ def hot_spots(run: Run) -> Gallery:
     if not timed:
         return Gallery("", "", [])
     timed.sort(key=lambda pair: -pair[1])
-    rows = [charts.Bar(title(case), time, quantity(time, "s"), _is_reference(case.details)) for case, time in timed]
-    pictures = [_top("The slowest problems", "time of one call", rows), _by_driver(timed, "sum of the medians")]
+    rows = [
+        charts.Bar(title(case), time, quantity(time, "s"), bool(case.details.get("reference"))) for case, time in timed
+    ]
+    pictures = [charts.top("The slowest problems", "time of one call", rows), _by_driver(timed, "sum of the medians")]
     return Gallery("Hot spots", "Hatched bars are oneDNN's slow reference kernels.", pictures)
 
 
 def _replay(cases: Sequence[Case]) -> Iterator[Picture]:
     calls = sorted(((case, case.details["application"]) for case in cases), key=lambda pair: -pair[1]["total_s"])
     rows = [
-        charts.Bar(case.name, call["total_s"], f"{call['share']:.1%}, {call['calls']:,}x", _is_reference(call))
+        charts.Bar(case.name, call["total_s"], f"{call['share']:.1%}, {call['calls']:,}x", bool(call.get("reference")))
         for case, call in calls
     ]
-    yield _top("In the application", "share of its time in oneDNN, and calls", rows)
+    yield charts.top("In the application", "share of oneDNN's time, and calls", rows)
     rows = [
         charts.Bar(case.name, median(metric) / call["mean_s"], _against(median(metric), call["mean_s"]))
         for case, call in calls
         if (metric := main_metric(case)) and case.status == "passed" and call["mean_s"]
     ]
-    yield from [_top("Replayed over application", "time of one call in each", rows)] if rows else []
+    yield from [charts.top("Replayed over application", "time of one call in each", rows)] if rows else []
     yield _by_driver([(case, call["total_s"]) for case, call in calls], "the application's time in these calls")
 
 
@@ -54,16 +54,7 @@ def _against(replayed: float, original: float) -> str:
 def _by_driver(times: Sequence[tuple[Case, float]], caption: str) -> Picture:
     drivers = grouped(times, lambda pair: str(pair[0].params.get("driver", "other")))
     totals = sorted(((sum(time for _, time in pairs), name) for name, pairs in drivers.items()), reverse=True)
-    return _top("By driver", caption, [charts.Bar(name, total, quantity(total, "s")) for total, name in totals])
-
-
-def _is_reference(call: Mapping[str, Any]) -> bool:
-    return bool(call.get("reference"))
-
-
-def _top(heading: str, caption: str, rows: Sequence[charts.Bar]) -> Picture:
-    cut = f"; the first {TOP} of {len(rows):,}" if len(rows) > TOP else ""
-    return Picture(heading, caption + cut, charts.bars(rows[:TOP]))
+    return charts.top("By driver", caption, [charts.Bar(name, total, quantity(total, "s")) for total, name in totals])
 
 
 def power(run: Run) -> Gallery:
@@ -78,8 +69,7 @@ def power(run: Run) -> Gallery:
 def _energy(case: Case) -> str:
     metrics = {name: metric for name in ("mean_power", "energy") if (metric := case.metrics.get(name))}
     values = [f"{name} {quantity(median(metric), metric.unit)}" for name, metric in metrics.items() if metric.samples]
-    doubt = case.details.get("energy_unreliable")
-    return ", ".join(values) + (f" (unreliable: {doubt})" if doubt else "")
+    return ", ".join(values) + (" (unreliable)" if case.details.get("energy_unreliable") else "")
 
 
 def _draw_power(log: Mapping[str, Any], axes: Axes) -> None:
@@ -95,23 +85,27 @@ def _draw_power(log: Mapping[str, Any], axes: Axes) -> None:
 
 def threads(run: Run) -> Gallery:
     cases = sorted(run.cases, key=lambda case: not case.details.get("open"))
-    pictures = [picture for case in cases if case.details.get("threads") for picture in _calls(case)]
+    pictures = [_lanes(case) for case in cases if case.details.get("threads")]
+    pictures += [_operators(case) for case in cases if case.details.get("operators")]
     legend = "A lane for each thread, with its longest oneDNN calls. A hatched call began and never ended."
     return Gallery("Calls by thread", legend, pictures, limit=12)
 
 
-def _calls(case: Case) -> Iterator[Picture]:
+def _lanes(case: Case) -> Picture:
     lanes, stuck = case.details["threads"], case.details.get("open", [])
     count = case.details.get("thread_count", len(lanes))
     caption = f"{plural(case.details['pairs'], 'call')} on {plural(count, 'thread')}"
     caption += f", of which {len(lanes)} are drawn" if count > len(lanes) else ""
     caption += "".join(f"; {call['label']} is open at line {call['line']}" for call in stuck[:3])
-    yield Picture(title(case), caption, Chart(partial(_draw_lanes, lanes, stuck), charts.ROW * len(lanes)))
+    return Picture(title(case), caption, Chart(partial(_draw_lanes, lanes, stuck), charts.ROW * len(lanes), left=8))
+
+
+def _operators(case: Case) -> Picture:
     rows = [
         charts.Bar(f"{each['operator']} {each['shape']}", each["total_ms"], quantity(each["total_ms"] / 1000, "s"))
-        for each in case.details.get("operators", ())
+        for each in case.details["operators"]
     ]
-    yield from [_top(title(case), "time by operator", rows)] if rows else []
+    return charts.top(title(case), "time by operator", rows)
 
 
 def _draw_lanes(lanes: Sequence[Mapping[str, Any]], stuck: Sequence[Mapping[str, Any]], axes: Axes) -> None:
@@ -119,10 +113,11 @@ def _draw_lanes(lanes: Sequence[Mapping[str, Any]], stuck: Sequence[Mapping[str,
     ends = [start + length for lane in spans for start, length in lane] + [call["start_ms"] / 1000 for call in stuck]
     edge = (max(ends, default=0) or 0.001) * (1.15 if stuck else 1.01)
     for row, lane in enumerate(lanes):
+        axes.axhline(row, color=PALE, linewidth=0.6, zorder=0)
         axes.broken_barh(spans[row], (row - 0.18, 0.36), color=BLUE, linewidth=0.4)
         starts = [each["start_ms"] / 1000 for each in stuck if (each["pid"], each["tid"]) == (lane["pid"], lane["tid"])]
         never = [(start, edge - start) for start in starts]
         axes.broken_barh(never, (row - 0.18, 0.36), facecolor="white", edgecolor=RED, hatch="/////", linewidth=0.8)
-    label_rows(axes, [(f"{lane['pid']} / {lane['tid']}", plural(lane["pairs"], "call")) for lane in lanes])
     axes.set_xlim(0, edge)
     measure(axes.xaxis, "s")
+    label_rows(axes, [(f"{lane['pid']} / {lane['tid']}", plural(lane["pairs"], "call")) for lane in lanes])

@@ -1,7 +1,7 @@
 // Sorts, filters and pages each table. Only the rows on show are in the document, which keeps long tables quick.
 "use strict";
 
-const FIRST_ROWS = 25;
+const FIRST_ROWS = 20;
 const MORE_ROWS = 200;
 const FILTER_FROM = 8;
 const collator = new Intl.Collator("en", { numeric: true });
@@ -35,6 +35,9 @@ function enliven(box) {
     const words = filter.value.toLowerCase().split(/\s+/);
     const matching = rows.filter(({ text }) => words.every((word) => text.includes(word)));
     const shown = matching.slice(0, limit);
+    for (const { node } of shown) {
+      heads.forEach((head, column) => (node.cells[column].dataset.label = head.textContent)); // For narrow screens.
+    }
     body.replaceChildren(...shown.map(({ node }) => node));
     count.value = `${shown.length.toLocaleString("en")} of ${matching.length.toLocaleString("en")} rows`;
     more.hidden = shown.length === matching.length;
@@ -51,6 +54,7 @@ function enliven(box) {
   heads.forEach((head, column) => {
     head.replaceChildren(element("button", { textContent: head.textContent, onclick: () => sortBy(head, column) }));
   });
+  box.classList.add("live");
   filter.oninput = show;
   more.onclick = () => {
     limit += MORE_ROWS;
