@@ -123,6 +123,11 @@ def dockerd(docker_engine, _no_other_engine, monkeypatch):
     return docker_engine
 
 
+@pytest.fixture
+def docker_on(dockerd):
+    return f"docker:{BASE_IMAGE}"
+
+
 if __name__ == "__main__":
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))
     with running():

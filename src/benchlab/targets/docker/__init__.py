@@ -1,1 +1,5 @@
 """Containers as targets, and the toolchain images that they run."""
+
+from benchlab.targets.docker.hop import DockerHop
+
+__all__ = ["DockerHop"]
