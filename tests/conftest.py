@@ -6,6 +6,7 @@ from hypothesis import HealthCheck, settings
 
 from tests.support import ROOT, User
 
+pytest.register_assert_rewrite("tests.campaign", "tests.rigs")
 pytest_plugins = [f"tests.rigs.{path.stem}" for path in sorted((ROOT / "tests" / "rigs").glob("[a-z]*.py"))]
 
 settings.register_profile(

@@ -81,7 +81,7 @@ def _conclude(ending: engine.Ending, output: str) -> int:
         return status
     interrupted = isinstance(ending.stopped_by, KeyboardInterrupt)
     cause = "Interrupted." if interrupted else f"error: {ending.stopped_by}"
-    say(f"{cause} Finish the run with: {own_command()} bench.resume {shlex.quote(shown(folder))}")
+    say(f"{cause}\nFinish the run with: {own_command()} bench.resume {shlex.quote(shown(folder))}")
     return INTERRUPTED if interrupted else LAB_FAULT
 
 

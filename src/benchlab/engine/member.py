@@ -11,7 +11,7 @@ from benchlab.engine.ledger import Ledger
 from benchlab.engine.request import Request
 from benchlab.engine.sampler import Entry, Sampler
 from benchlab.engine.schedule import Group, Round, shuffled
-from benchlab.errors import BadInput, LabFault, LinkLost
+from benchlab.errors import BadInput, BenchlabError, LabFault, LinkLost
 from benchlab.results.record import Side, now
 from benchlab.targets import tuning
 from benchlab.targets.base import Target
@@ -90,16 +90,23 @@ class Member:
         self._stopped.set()
         self._target.abort()
 
-    def close(self) -> None:
+    def close(self, *, patience: float = 0) -> None:
+        """Leave the target as it was found, reconnecting for up to `patience` seconds if that is needed."""
+        try:
+            try:
+                self._release()
+            except LinkLost:
+                if patience:  # Otherwise the lease expires by itself, and the next run puts the governor back.
+                    self.reconnect(patience)
+                    self._release()
+        except (BenchlabError, OSError) as fault:
+            self._ledger.listener.notify(f"warning: {self.name} may not be as it was found. {fault}")
+        self._disconnect(keep_files=self._saw_failure)
+
+    def _release(self) -> None:
         if lease := self._lease:
             self._lease = None
-            try:
-                lease.release()
-            except LinkLost:
-                pass  # The lease expires by itself, and the next run puts the governor back.
-            except (LabFault, OSError) as fault:
-                self._ledger.listener.notify(f"warning: {self.name}: {fault}")
-        self._disconnect(keep_files=self._saw_failure)
+            lease.release()
 
     def _disconnect(self, *, keep_files: bool = False) -> None:
         sampler, self._sampler = self._sampler, None

@@ -30,6 +30,9 @@ from benchlab.targets.local import remove_tree
 RESERVE_BYTES = 131072
 """Kept in a run's folder and freed at its end, so that a full disk still has room for the record."""
 
+PARTING_SECONDS = 15.0
+"""How long a finished run tries to reach a target again, only to free its lease and clean up."""
+
 Screen = Callable[[Run], tuple[Sequence[Case], int]]
 """Given an A/B run's first rounds: the cases to measure again, and for how many rounds."""
 
@@ -180,7 +183,7 @@ class _Execution:
             with shielded():
                 reserve.unlink(missing_ok=True)
                 for member in self._members:
-                    member.close()
+                    member.close(patience=min(self._values["reconnect"], PARTING_SECONDS) if complete else 0)
                 run = self._save(complete, str(stopped_by) if isinstance(stopped_by, LabFault) else None)
         return Ending(run, self._folder, stopped_by)
 

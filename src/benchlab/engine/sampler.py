@@ -78,7 +78,7 @@ class Sampler:
             entries = [_entry(launch, Result(status="skipped", message=str(skip)))]
         for entry in entries:
             if entry.get("status") in ("failed", "timeout"):
-                entry |= self._evidence(site, group, side) | entry
+                entry |= self._evidence(site, group, side, entry.get("stage")) | entry
                 entry |= {"status": "expected_failure"} if launch.expected_to_fail else {}
         sample: Entry = {"results": entries}
         if first:
@@ -87,13 +87,13 @@ class Sampler:
             sample["logs"] = [os.path.relpath(path, self._folder) for path in dict.fromkeys(site.kept)]
         return sample
 
-    def _evidence(self, site: Site, group: Group, side: Side | None) -> Entry:
+    def _evidence(self, site: Site, group: Group, side: Side | None, stage: str | None) -> Entry:
         if shutil.disk_usage(self._folder).free < FULL_DISK_BYTES:
             raise LabFault(f"Cannot write in {self._folder}: No space left on device.")
         rerun = self._request.rerun_line(side, self._target.name, group.key)
         if not site.steps:
             return {"stage": "prepare", "reproduce": rerun}
-        step = site.steps[-1]
+        step = ([step for step in site.steps if step.stage == stage] or site.steps)[-1]
         stands_alone = self._target.local and not self._target.settings.options.get("init")
         line = _in_session(str(step.command)) if stands_alone else rerun
         return {"stage": step.stage, "tail": step.outcome.tail, "reproduce": line}

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from datetime import UTC, datetime
 from typing import Any, Literal
+from unicodedata import normalize
 
 from benchlab.schema import FORMAT
 
@@ -124,7 +125,8 @@ def label(name: str, params: Params) -> str:
 def identity(name: str, params: Params, ignored: Iterable[str] = ()) -> tuple[str, str]:
     """What makes two cases the same case, on two sides or in two runs."""
     kept = {key: value for key, value in params.items() if key not in ignored}
-    return name, json.dumps(kept, sort_keys=True) if kept else ""
+    text = json.dumps(kept, sort_keys=True, ensure_ascii=False) if kept else ""
+    return normalize("NFC", name), normalize("NFC", text)  # macOS spells accents in file names its own way.
 
 
 def varied_params(base: Iterable[Params], changed: Iterable[Params]) -> set[str]:

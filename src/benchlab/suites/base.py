@@ -42,7 +42,7 @@ class Result:
 
 
 class Failure(CheckFailed):
-    """A launch failed. The record adds the output and the command line of the last command that it ran."""
+    """A launch failed. The record adds the output and the command line of its last command, or last of `stage`."""
 
     def __init__(
         self,
