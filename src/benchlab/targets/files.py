@@ -129,7 +129,8 @@ class Files:
 
     def _open_cache(self) -> str:
         return self._script(
-            f"cache={shlex.quote(self._parent)}/benchlab-cache-$(id -u)",
+            "set -- $(ls -nd .)",  # toybox's `id` fails for a user without a name.
+            f"cache={shlex.quote(self._parent)}/benchlab-cache-$3",
             f'mkdir -p {shlex.quote(self._parent)}; mkdir -m 700 "$cache" 2>/dev/null || :',
             '[ -O "$cache" ] && [ ! -h "$cache" ] || { echo "$cache is not a folder of this user." >&2; exit 1; }',
             f'find "$cache" -type f -mtime +{CACHE_DAYS} -exec rm -f {{}} + 2>/dev/null || :',
