@@ -28,8 +28,8 @@ BARE_LOOP = """
 import sys
 counts = {}
 for line in open(sys.argv[1]):
-    kind = line.split(",")[5]
-    counts[kind] = counts.get(kind, 0) + 1
+    key = line.split(",")[3]
+    counts[key] = counts.get(key, 0) + 1
 """
 
 # A child starts with its parent's peak memory, so commands start from a process smaller than any of them.

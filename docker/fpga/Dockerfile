@@ -10,4 +10,5 @@ RUN apt-get update \
 RUN python3 -m venv /opt/venv \
     && /opt/venv/bin/pip install --no-cache-dir numpy==2.4.6 pydivsufsort==0.0.23 pyopencl==2026.1.5
 
-ENV PATH=/opt/venv/bin:$PATH
+# XRT aborts without XILINX_XRT, which Debian does not set.
+ENV PATH=/opt/venv/bin:$PATH XILINX_XRT=/usr

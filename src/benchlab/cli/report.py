@@ -1,7 +1,9 @@
 """`results.report`: gathers runs, their verdicts and their history, and has the HTML page written."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
+from itertools import accumulate
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -22,6 +24,8 @@ if TYPE_CHECKING:
     from benchlab.results.record import Run
 
 NAME = "report.html"
+MAX_HISTORY_BYTES = 50_000_000
+"""Of stored records. Reading these takes a few seconds."""
 
 
 def write_report(places: Sequence[Path], out: Path, values: Values, absent: Sequence["Absent"] = ()) -> None:
@@ -32,8 +36,9 @@ def write_report(places: Sequence[Path], out: Path, values: Values, absent: Sequ
     store = Path(values["store"])
     runs = [load(place) for place in places]
     baseline = load(find(values["against"], store)) if values.get("against") else None
-    past = stored_runs(store)
-    entries = [_entry(run, place, baseline, past, values) for run, place in zip(runs, places, strict=True)]
+    past, unread = (stored_runs(store), 0) if baseline else _newest(store)
+    pairs = zip(runs, places, strict=True)
+    entries = [replace(_entry(run, place, baseline, past, values), unread=unread) for run, place in pairs]
     out.parent.mkdir(parents=True, exist_ok=True)
     write_atomically(out, render(entries, absent))
     print_lines([f"The report is in {shown(out)}"])
@@ -54,7 +59,21 @@ def _checked(out: Path) -> Path:
         return out / NAME
     if out.exists() and out.suffix.lower() not in (".html", ".htm"):
         raise BadInput(f"--out: {out} exists and is not an HTML file. Name another file.")
+    for folder in filter(Path.is_file, out.parents):
+        raise BadInput(f"--out: {folder} is a file, not a folder. Name another place.")
     return out
+
+
+def _newest(store: Path) -> tuple[list["Run"], int]:
+    """The newest readable runs, and how many older ones were not read."""
+    from benchlab.results.store import RECORD, folders, load
+
+    stored, runs = folders(store)[::-1], []
+    count = sum(total <= MAX_HISTORY_BYTES for total in accumulate((at / RECORD).stat().st_size for at in stored))
+    for folder in stored[:count]:
+        with suppress(BadInput):  # It may not be of this suite at all. `results.list` names it.
+            runs.append(load(folder))
+    return runs[::-1], len(stored) - count
 
 
 def _entry(run: "Run", place: Path, baseline: "Run | None", past: list["Run"], values: Values) -> "Entry":

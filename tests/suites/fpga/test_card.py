@@ -177,3 +177,30 @@ def test_the_originals_result_files_are_added_to_earlier_ones(project):
     assert (imported.name, imported.params) == (measured["name"], measured["params"])
     del measured["metrics"]["patterns_per_second"]
     assert {name: metric.samples[0] for name, metric in imported.metrics.items()} == medians(measured)
+
+
+def test_over_ssh_programs_and_companions_are_sent(project, sshd):
+    project.user.write("notes/tables.bin", "")
+    project(*SMALL, "-t", "hw_emu", "-n", "2", "--companions", "notes/tables.bin", "--on", sshd.on)
+    first, second = project.launches()
+    assert first["folder"] == ["emconfig.json", "tables.bin", "test.txt", "xrt.ini"]
+    assert str(project.root) not in first["index"] + first["xclbin"]
+    assert first["patterns"] != second["patterns"]
+    assert project.case()["metrics"]["kernel_time"]["samples"] == [4, 4]
+    assert len(list(project.user.latest().glob("logs/*/*.profile/profile_summary.csv"))) == 2
+
+
+def test_over_ssh_a_project_on_the_target_is_used_where_it_lies(project, sshd, tmp_path):
+    sshd.export(XCL_EMULATION_MODE="sw_emu")
+    project.user.folder = tmp_path
+    there = f"target:{project.folder}"
+    project(*SMALL, "-t", "hw", "--host-program", f"{there}/benchmark", "-d", f"{there}/data", "--on", sshd.on)
+    (launch,) = project.launches()
+    assert (launch["index"], launch["xclbin"]) == (f"{project.folder}/data/dna.fm", f"{project.folder}/hw/final.xclbin")
+    assert medians(project.case()) == ON_A_CARD
+
+
+def test_over_ssh_a_huge_index_on_a_shared_disk_is_not_sent(project, sshd):
+    os.truncate(project.folder / "data/dna.fm", 4_000_000_000)  # A sparse file.
+    project(*SMALL, "--on", sshd.on)
+    assert project.launches()[0]["index"] == f"{project.folder}/data/dna.fm"

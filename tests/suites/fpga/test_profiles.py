@@ -197,7 +197,7 @@ def test_the_power_curve_in_a_record_is_bounded(tmp_path):
 @pytest.mark.parametrize(
     ("output", "name", "has", "lacks"),
     [
-        ("/opt/xilinx/xrt/lib/libxilinxopencl.so.2.1.0", "sdaccel.ini", "profile", "opencl_trace"),
+        ("/opt/xilinx/xrt/lib/libxrt_core.so.2.1.0", "sdaccel.ini", "profile", "opencl_trace"),
         ('"BUILD_VERSION" : "2.8.743",', "xrt.ini", "timeline_trace", "opencl_trace"),
         ("XRT Build Version: 2.11.634", "xrt.ini", "opencl_summary", "profile"),
         ("Version              : 2.13.0", "xrt.ini", "device_counters", "opencl_summary"),

@@ -101,3 +101,10 @@ def test_bad_input_is_refused(user, flags, message):
 
 def test_the_image_has_the_sessions_packages():
     assert " ".join(SESSION.requirements) in (ROOT / "docker/fpga/Dockerfile").read_text()
+
+
+def test_over_ssh_any_python_with_the_packages_will_do(user, sshd):
+    assert "needs Python on" in user("bench.fpga", *ONE_CASE, "--on", sshd.on, status=2).err
+    user("bench.fpga", *ONE_CASE, "--device", "numpy", "--on", sshd.on, "--python", sys.executable)
+    assert user.record()["cases"][0]["details"]["checked"] >= 100
+    assert len(list(sshd.home.glob(".cache/benchlab/fm-index/*.npz"))) == 1

@@ -23,6 +23,8 @@ class Entry:
     comparison: Comparison | None = None
     baseline: Run | None = None
     history: Sequence[Series] = ()
+    unread: int = 0
+    """The stored runs that were too old for the history."""
 
     @cached_property
     def failed(self) -> list[Case]:

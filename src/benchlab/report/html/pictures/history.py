@@ -22,6 +22,9 @@ def histories(entry: Entry) -> Gallery:
         "The median of each stored run, oldest first, with its quartiles as a band. This run is ringed. "
         "Dashes mark the levels before and after a lasting change."
     )
+    legend += (
+        f" The store's oldest {plural(entry.unread, 'run')} can be seen with results.history." if entry.unread else ""
+    )
     return Gallery("History", legend, pictures)
 
 

@@ -2,9 +2,10 @@
 
 import re
 
-FIND_VERSION = """cat "${XILINX_XRT:-/nonexistent}/version.json" || xrt-smi --version || xbutil --version ||
-cat /opt/xilinx/xrt/version.json || ls "${XILINX_XRT:-/opt/xilinx/xrt}"/lib*/libxilinxopencl.so.2.*"""
-"""A shell script whose output holds the version of the XRT that a program would load."""
+FIND_VERSION = """exec 2>/dev/null; root=${XILINX_XRT:-/opt/xilinx/xrt}
+cat "$root/version.json" || ls "$root"/lib*/libxrt_core.so.* || ls /usr/lib/*/libxrt_core.so.* ||
+xbutil --version"""
+"""A shell script whose output names the installed XRT. Debian's has no version.json, and its xbutil does not run."""
 
 _UP_TO_2020 = {"profile": "true", "timeline_trace": "true", "data_transfer_trace": "coarse", "stall_trace": "all"}
 _OF_2021 = {"opencl_summary": "true", "opencl_trace": "true", "data_transfer_trace": "coarse", "stall_trace": "all"}

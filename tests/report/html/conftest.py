@@ -1,0 +1,19 @@
+import pytest
+
+from benchlab.cli.main import run_task
+from benchlab.results import store
+
+
+@pytest.fixture
+def report_on(tmp_path, browse):
+    """Stores some runs, oldest first, and opens the report on the last. In this process, to import matplotlib once."""
+
+    def make(*runs, flags=(), **view):
+        for number, run in enumerate(runs):
+            folder = tmp_path / "results" / (run.id or f"run-{number}")
+            folder.mkdir(parents=True)
+            store.save(run, folder)
+        assert run_task(["results.report", str(folder), "--store", str(folder.parent), *flags]) == 0
+        return browse(folder / "report.html", **view)
+
+    return make
