@@ -56,10 +56,10 @@ class Campaign:
         flags = ["--on=rig", "--warmup=0", f"--repeats={REPEATS}", f"--set=notes={self.there}/{folder.name}"]
         self.process = self.user.start("bench.run", "suite.toml", "--out", folder, *flags, env=self.env)
         wait_until((folder / "run.json").exists, "the run to begin")
-        seen, faults = [], 0
+        seen, faults, resumes = [], 0, 0
         while True:
             if self.dice.random() < 0.7:  # The other faults fall into connecting and recovering.
-                wait_until(lambda n=len(seen): len(sampled(folder)) > n or self._has_ended(), "a sample", 200)
+                self._wait_for_sample(folder, len(seen))
             time.sleep(self.dice.uniform(0, 0.6))
             assert sampled(folder)[: len(seen)] == seen, "a finished sample was lost or changed"
             seen = sampled(folder)
@@ -73,8 +73,13 @@ class Campaign:
                 assert self.process.returncode in (0, 3, -9), out + err
                 if self.user.record(folder)["status"] != "unfinished":
                     return self._check(folder, seen, faults, out + err)
+                resumes += 1
+                assert resumes <= faults, f"the run stopped more often than it met a fault\n{out}{err}"
                 self.tally["resumes"] += 1
                 self.process = self.user.start("bench.resume", folder, env=self.env)
+
+    def _wait_for_sample(self, folder, count):
+        wait_until(lambda: len(sampled(folder)) > count or self._has_ended(), "a sample", 200)
 
     def _has_ended(self):
         return self.process.poll() is not None

@@ -15,7 +15,7 @@ MODULES = {
     "fpga.profile": "fpga",
     "lab.check": "lab",
     "lab.list": "lab",
-    "lab.release": "release",
+    "lab.release": "lab",
     "lab.run": "lab",
     "mindspore.check": "mindspore",
     "onednn.breakdown": "onednn",

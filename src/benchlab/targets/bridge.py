@@ -58,19 +58,24 @@ class BridgeHop(Hop):
         self._require_ready(devices)
         self._was_ready = True
 
+    def has_client(self) -> bool:
+        return self.outer.call(f"command -v {self.program}").status == 0
+
     def facts(self) -> dict[str, Any]:
         return {"serial": self.serial}
 
     def upload(self, source: Path, destination: str) -> None:
         if self.outer.is_here:
-            return self._copy(str(source), destination, sending=True)
+            self._copy(str(source), destination, sending=True)
+            return
         with self._outer_file() as relay:
             self.outer.upload(source, relay)
             self._copy(relay, destination, sending=True)
 
     def download(self, source: str, destination: Path) -> None:
         if self.outer.is_here:
-            return self._copy(source, str(destination), sending=False)
+            self._copy(source, str(destination), sending=False)
+            return
         with self._outer_file() as relay:
             self._copy(source, relay, sending=False)
             self.outer.download(relay, destination)

@@ -3,7 +3,7 @@
 import shlex
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -36,11 +36,13 @@ class RemoteTarget(Target):
         self._staged: dict[Path, str] = {}
         self._allowed_cpus: set[tuple[int, ...]] = {()}
 
-    def open(self) -> None:
+    def open(self, reached: Callable[[Hop], None] = lambda hop: None) -> None:
+        """`reached` hears of each hop as soon as it is open."""
         self.close()
         try:
             for hop in self.hops:
                 hop.open()
+                reached(hop)
                 self._check_aborted()
             self._begin()
         except LinkLost:

@@ -157,11 +157,12 @@ class Session(ABC):
     def _stop(self, job: Job, slot: str, patience: float) -> Report:
         """Ask again and again, because a job that has not quite begun has no group to kill."""
         deadline = time.monotonic() + patience
-        while time.monotonic() < deadline:
+        while True:
             self.tell("stop", slot)
             if report := job.wait(5 * GLANCE):
                 return report
-        self.lose(LinkLost(f"A command on {self.hop.name} could not be killed."))
+            if time.monotonic() >= deadline:
+                self.lose(LinkLost(f"A command on {self.hop.name} could not be killed."))
 
     def _shortened(self, request: str) -> str:
         if len(os.fsencode(shlex.quote(shlex.quote(request)))) <= self.longest_request:

@@ -34,7 +34,8 @@ def place_of(path: Path) -> Path:
 def mounts_for(paths: Iterable[Path], given: Sequence[Mount]) -> list[Mount]:
     """The given mounts, and read-only ones for those of the paths that they leave out."""
     mounts = list(given)
-    for path in sorted({each for path in paths if os.path.exists(path) for each in (path, path.resolve())}):
+    existing = list(filter(os.path.exists, paths))
+    for path in sorted({*existing, *map(Path.resolve, existing)}):
         if not _shown_at(path, mounts) and all(mount.place != place_of(path) for mount in mounts):
             mounts.append(Mount(path, place_of(path)))
     return mounts

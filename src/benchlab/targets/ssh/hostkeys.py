@@ -48,7 +48,8 @@ def check_key(host: Host, entries: list[Entry], kind: str, key: str) -> None:
             f"{plain[0].line}. If its owner confirms the new key, run: {forget} && {accept}"
         )
     if host.get("stricthostkeychecking").lower() in ("accept-new", "no", "off", "false"):
-        return _remember(host, kind, key)
+        _remember(host, kind, key)
+        return
     if any(entry.marker == "@cert-authority" for entry in entries):
         accept = accept.replace("ssh ", "ssh -o 'HostKeyAlgorithms=-*-cert-*' ", 1)
         shown += "; host certificates cannot be checked here"

@@ -25,7 +25,8 @@ def hot_spots(run: Run) -> Gallery:
         return Gallery("", "", [])
     timed.sort(key=lambda pair: -pair[1])
     rows = [
-        charts.Bar(title(case, ["driver"]), time, quantity(time, "s"), bool(case.details.get("reference"))) for case, time in timed
+        charts.Bar(title(case, ["driver"]), time, quantity(time, "s"), bool(case.details.get("reference")))
+        for case, time in timed
     ]
     pictures = [charts.top("The slowest problems", "time of one call", rows), _by_driver(timed, "sum of the medians")]
     return Gallery("Hot spots", "Hatched bars are oneDNN's slow reference kernels.", pictures)
