@@ -1,0 +1,71 @@
+"""What only containers have, against a real engine."""
+
+import signal
+
+import pytest
+
+from benchlab.errors import BadInput
+from tests.rigs.dockerd import BASE_IMAGE
+from tests.support import sampled, suite_file, wait_until
+from tests.targets.places import Bench
+
+
+def containers(engine, run):
+    every = engine.api.containers(all=True, filters={"label": "benchlab.token"})
+    return [each for each in every if each["Labels"]["benchlab.token"].startswith(run)]
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+def test_a_run_has_one_container_which_goes_however_the_run_ends(user, dockerd, docker_on, stop):
+    file = suite_file(user, a="sleep 0.1", b="sleep 0.1")
+    process = user.start("bench.run", file, "--on", docker_on, "--repeats=5000", "--out=run")
+    wait_until(lambda: len(sampled(user.folder / "run")) > 3, "samples")
+    assert len(containers(dockerd, run := user.record("run")["id"])) == 1
+    process.send_signal(stop)
+    process.wait()
+    wait_until(lambda: not containers(dockerd, run), "the container to go", 30 if stop == signal.SIGKILL else 0)
+
+
+def test_the_record_names_the_image(user, dockerd, docker_on):
+    user("bench.run", suite_file(user, a="grep trixie /etc/os-release"), "--on", docker_on, "--repeats=1")
+    (member,) = user.record()["members"]
+    assert member["facts"]["image_id"] == dockerd.images.get(BASE_IMAGE).id
+
+
+def test_there_is_no_network_and_cpus_and_devices_are_passed_on(docker_on, tmp_path):
+    with Bench(docker_on, tmp_path, cpus=[0], devices=["/dev/zero:/dev/card"]) as bench:
+        bench.sh(
+            "sed -n 's/^ *\\(eth[0-9]*\\):.*/\\1/p' /proc/net/dev; nproc; head -c 2 /dev/card; wc -l </proc/net/route"
+        )
+        assert bench.out in (b"1\n\0\x000\n", b"1\n\0\x001\n")
+
+
+def test_mounts_are_read_only_unless_they_say_otherwise(docker_on, tmp_path):
+    for name in ("kept", "open"):
+        (tmp_path / name).mkdir()
+    with Bench(docker_on, tmp_path, mounts=[f"{tmp_path}/kept:/kept", f"{tmp_path}/open:/open:rw"]) as bench:
+        assert [bench.run("touch", f"/{name}/new").status for name in ("kept", "open")] == [1, 0]
+    assert (tmp_path / "open" / "new").exists()
+
+
+def test_commands_run_as_the_user_who_reaches_the_engine(user, docker_on, rig_folder):
+    (tool := rig_folder / "bin" / "id").write_text("#!/bin/sh\ncase $1 in -un) echo tester ;; *) echo 4321 ;; esac\n")
+    tool.chmod(0o755)
+    user.folder.chmod(0o777)
+    user("toolchain.run", BASE_IMAGE, "touch built")
+    assert (user.folder / "built").stat().st_uid == 4321
+    assert user("lab.run", "--on", docker_on, "--file=built", "ls; id -u").out == "built\n4321\n"
+
+
+@pytest.mark.parametrize("options", [{"devices": ["/dev/nothing"]}, {"mounts": ["/nothing"]}, {"mounts": ["here"]}])
+def test_what_cannot_be_passed_on_is_bad_input(docker_on, tmp_path, options):
+    with pytest.raises(BadInput), Bench(docker_on, tmp_path, **options):
+        pass
+
+
+def test_an_unknown_image_gets_the_nearest_toolchain(user, dockerd):
+    assert "Did you mean 'onednn'?" in user("lab.run", "--on=docker:ondnn", "true", status=2).err
+
+
+def test_an_engine_that_is_not_running_is_a_lab_fault(user):
+    assert "Docker" in user("lab.run", "--on=docker:ark", "true", status=3).err

@@ -1,0 +1,62 @@
+"""Runs on a real cluster of two nodes."""
+
+import signal
+import subprocess
+
+import pytest
+
+from tests.rigs.slurm import NODES
+from tests.support import sampled, samples, suite_file, wait_until
+
+
+def nodes_of(record):
+    return {member["name"]: member["facts"]["slurm_node"] for member in record["members"]}
+
+
+def test_cases_are_shared_among_exclusive_allocations(user, slurm):
+    user.write("data", "sent")
+    file = suite_file(user, top="files = ['data']", **dict.fromkeys("abcdef", "grep sent data; sleep 0.5"))
+    user("bench.run", file, "--on=slurm:main", "--jobs=2", "--repeats=4", "--warmup=0")
+    record = user.record()
+    assert sorted(nodes_of(record).values()) == list(NODES)
+    assert {case["member"] for case in record["cases"]} == set(nodes_of(record))
+    assert [len(samples(case)) for case in record["cases"]] == [4] * 6
+    assert not slurm.queue()
+
+
+def test_behind_a_login_host_with_a_constraint(user, slurm, sshd):
+    file = suite_file(user, a='test "$(uname -n)" = n2')
+    user("bench.run", file, "--on", f"{sshd.on}+slurm", "--constraint=fast", "--time=5", "--repeats=1")
+    assert list(nodes_of(user.record()).values()) == ["n2"]
+
+
+def test_the_wait_in_the_queue_is_shown_and_not_charged_to_the_deadline(user, slurm):
+    hold = [slurm.bin / "salloc", "--nodes=2", "--exclusive", "cat"]
+    with subprocess.Popen(hold, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL):
+        wait_until(lambda: slurm.queue() == ["RUNNING"], "the other job")
+        process = user.start("bench.run", suite_file(user, a="true"), "--on=slurm", "--timeout=2", "--repeats=1")
+        waits = (line for line in process.stderr if "in the queue" in line)
+        next(waits), next(waits)  # After 1 s and after 3 s.
+    assert process.wait() == 0
+    assert user.record()["members"][0]["facts"]["slurm_queue_time"] > 2
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+def test_an_interruption_empties_the_queue_and_the_run_can_be_resumed(user, slurm, stop):
+    file = suite_file(user, **dict.fromkeys("abc", f"test -f {slurm.folder}/hurry-{stop} || sleep 1"))
+    process = user.start("bench.run", file, "--on=slurm", "--jobs=3", "--repeats=30", "--out=run")
+    wait_until(
+        lambda: slurm.queue() == ["PENDING", "RUNNING", "RUNNING"] and sampled(user.folder / "run"), "three jobs"
+    )
+    process.send_signal(stop)
+    assert process.wait() == (130 if stop == signal.SIGINT else -stop)
+    wait_until(lambda: not slurm.queue(), "an empty queue", 30 if stop == signal.SIGKILL else 0)
+    (slurm.folder / f"hurry-{stop}").touch()
+    user("bench.resume", "run")
+    assert [len(samples(case)) for case in user.record("run")["cases"]] == [30] * 3
+
+
+@pytest.mark.parametrize("flags", [["--on=slurm:nowhere"], ["--on=slurm", "--time=99:00:00"]])
+def test_a_job_that_could_never_start_is_bad_input(user, slurm, flags):
+    assert "sinfo" in user("bench.run", suite_file(user, a="true"), *flags, status=2).err
+    assert not slurm.queue()

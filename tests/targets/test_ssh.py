@@ -1,0 +1,187 @@
+"""What only SSH has, against a real sshd."""
+
+import fcntl
+import os
+import select
+import shlex
+import subprocess
+import sys
+import termios
+
+import pytest
+
+from benchlab.errors import BadInput, LabFault, LinkLost
+from benchlab.targets.ssh import config
+from tests.rigs.sshd import PASSWORD, make_key
+from tests.support import samples, suite_file, wait_until
+from tests.targets.places import Bench
+
+
+def works(on, folder, **options):
+    with Bench(on, folder, **options) as bench:
+        return bench.sh("echo $SSH_CONNECTION").status == 0 and b"127.0.0.1" in bench.out
+
+
+def refusal(on, folder):
+    with pytest.raises(LabFault) as caught:
+        works(on, folder)
+    assert not isinstance(caught.value, LinkLost), "it would be retried"
+    return str(caught.value)
+
+
+@pytest.mark.parametrize("reader", ["OpenSSH", "paramiko"])
+def test_an_included_file_saved_on_windows_is_followed(sshd, tmp_path, monkeypatch, reader):
+    (top := tmp_path / "config").write_bytes(f"\ufeffInclude {sshd.config.parent}/ssh_conf*\r\n".encode())
+    monkeypatch.setenv("BENCHLAB_SSH_CONFIG", str(top))
+    if reader == "paramiko":
+        monkeypatch.setattr(config.shutil, "which", lambda name: None)
+    assert works(sshd.on, tmp_path)
+
+
+def test_proxy_jump_and_a_chain_of_hosts_pass_through_the_gate(sshd, jump, tmp_path):
+    assert works("ssh:inner", tmp_path)
+    assert works("ssh:gate+ssh:lab", tmp_path)
+    assert (jump.logins(), sshd.logins()) == (2, 2)
+
+
+def test_proxy_command(sshd, jump, tmp_path):
+    sshd.describe("proxied", f"ProxyCommand ssh -F {sshd.config} -W %h:%p gate")
+    assert works("ssh:proxied", tmp_path)
+    assert jump.logins() == 1
+
+
+def test_a_circle_of_jump_hosts_is_bad_input(sshd, tmp_path):
+    sshd.describe("egg", "ProxyJump hen")
+    sshd.describe("hen", "ProxyJump egg")
+    with pytest.raises(BadInput, match="circle"):
+        works("ssh:egg", tmp_path)
+
+
+@pytest.mark.parametrize("kind", ["rsa", "ecdsa"])
+def test_other_kinds_of_key(sshd, tmp_path, kind):
+    sshd.authorized_keys.write_text(make_key(tmp_path / "key", kind))
+    sshd.describe("other", f"IdentityFile {tmp_path}/key")
+    assert works("ssh:other", tmp_path)
+    assert "refused the login" in refusal(sshd.on, tmp_path)
+
+
+def test_a_key_in_the_agent(sshd, rig_folder, tmp_path, monkeypatch):
+    monkeypatch.setenv("SSH_AUTH_SOCK", str(address := rig_folder / "agent"))
+    sshd.describe("agent", "IdentityFile /nonexistent", "IdentityAgent SSH_AUTH_SOCK")
+    with subprocess.Popen(["ssh-agent", "-D", "-a", address], stdout=subprocess.DEVNULL) as agent:
+        try:
+            wait_until(address.exists, "the agent")
+            assert "refused the login" in refusal("ssh:agent", tmp_path)
+            subprocess.run(["ssh-add", "-q", sshd.key], check=True)
+            assert works("ssh:agent", tmp_path)
+        finally:
+            agent.terminate()
+
+
+def on_a_terminal(user, answers, *words):
+    """Run a task, answer its prompts in turn, and return all that the terminal showed."""
+    ours, theirs = os.openpty()
+    streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
+    process = user.start(
+        *words, start_new_session=True, preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY), **streams
+    )
+    shown = bytearray()
+
+    def read():
+        while select.select([ours], [], [], 0)[0]:
+            shown.extend(os.read(ours, 65536))
+        return shown.decode(errors="replace")
+
+    for prompt, answer in answers:
+        start = len(read())
+        wait_until(lambda prompt=prompt, start=start: prompt in read()[start:], prompt)
+        os.write(ours, f"{answer}\n".encode())
+    wait_until(lambda: read() and process.poll() is not None, "the task to end")
+    text = read()
+    os.close(ours)
+    os.close(theirs)
+    assert process.returncode == 0, text
+    return text
+
+
+def test_a_passphrase_and_a_second_factor_are_asked_once_and_stored_nowhere(user, sshd):
+    sshd.authorized_keys.write_text(make_key(user.folder / "locked", passphrase="open sesame"))
+    sshd.describe("strict", f"IdentityFile {user.folder}/locked")
+    sshd.settings = ["PasswordAuthentication yes", "AuthenticationMethods publickey,password"]
+    sshd.restart()
+    # The first sample ends its own connection, so the run must log in again by itself.
+    cut = f"mkdir {sshd.tmp}/cut 2>/dev/null || exit 0; kill -9 $(ps -eo pid,args | awk '/sshd: root/ {{print $1}}')"
+    answers = [("Passphrase for", "open sesame"), ("password:", "wrong"), ("password:", PASSWORD)]
+    shown = on_a_terminal(user, answers, "bench.run", suite_file(user, a=cut), "--on=ssh:strict", "--log-level=debug")
+    assert user.record()["retries"]
+    assert len(samples(user.cases()["a"])) == 10
+    stored = b"".join(path.read_bytes() for path in user.latest().rglob("*") if path.is_file()).decode()
+    assert not [secret for secret in (PASSWORD, "open sesame") if secret in stored + shown]
+
+
+def test_without_a_terminal_a_password_is_not_waited_for(user, sshd):
+    sshd.settings = ["PasswordAuthentication yes", "PubkeyAuthentication no"]
+    sshd.restart()
+    process = user.start("lab.run", "--on", sshd.on, "true", start_new_session=True)
+    assert "only asked for on a terminal" in process.communicate()[1]
+    assert process.returncode == 3
+
+
+def follow(advice):
+    """Run the command that a message gives, and say yes to ssh's question."""
+    line = advice.partition("run: ")[2].replace("StrictHostKeyChecking=ask", "StrictHostKeyChecking=accept-new")
+    subprocess.run(line, shell=True, check=True, capture_output=True)
+
+
+def test_an_unknown_key_is_refused_with_a_command_that_mends_it(sshd, tmp_path):
+    sshd.known_hosts.write_text("")
+    assert "is unknown" in (message := refusal(sshd.on, tmp_path))
+    assert (sshd.logins(), sshd.known_hosts.read_text()) == (0, "")
+    follow(message)
+    assert works(sshd.on, tmp_path)
+
+
+def test_a_changed_key_is_refused_even_where_new_ones_are_accepted(sshd, tmp_path):
+    sshd.known_hosts.write_text(f"{sshd.known_as} {make_key(tmp_path / 'former')}\n")
+    sshd.describe("lax", "StrictHostKeyChecking no")
+    assert "has changed" in (message := refusal("ssh:lax", tmp_path))
+    assert sshd.logins() == 0
+    follow(message)
+    assert works(sshd.on, tmp_path)
+
+
+def test_marker_lines_and_hashed_names_are_read_and_a_revoked_key_is_refused(sshd, tmp_path):
+    subprocess.run(["ssh-keygen", "-H", "-f", sshd.known_hosts], check=True, capture_output=True)
+    other = make_key(tmp_path / "other")
+    lines = f"@cert-authority * {other}\r\n@revoked * {other}\n\n# note\nbroken\n{sshd.known_hosts.read_text()}"
+    sshd.known_hosts.write_text(lines)
+    assert works(sshd.on, tmp_path)
+    sshd.known_hosts.write_text(f"{lines}@revoked * {sshd.host_key}\n")
+    assert "is revoked" in refusal(sshd.on, tmp_path)
+
+
+def test_a_talkative_login_and_a_flood_on_both_streams_do_no_harm(sshd, tmp_path):
+    with (sshd.home / ".bashrc").open("a") as profile:
+        profile.write("echo Welcome; echo 'Last login: never' >&2\n")
+    flood = "import sys\nfor _ in range(60): sys.stdout.write('o' * 99999); sys.stderr.write('e' * 99999)"
+    with Bench(sshd.on, tmp_path) as bench:
+        assert bench.sh(shlex.join([sys.executable, "-c", flood])).status == 0
+        assert (bench.out, bench.err) == (b"o" * 5999940, b"e" * 5999940)
+
+
+def test_a_silent_command_outlasts_the_limit_of_silence_but_a_silent_link_does_not(sshd, tmp_path):
+    with Bench(sshd.on, tmp_path, silence=2) as bench:
+        assert bench.sh("sleep 4").status == 0
+        sshd.link.stall()
+        with pytest.raises(LinkLost):
+            bench.sh("true")
+    assert sshd.logins() == 1
+
+
+def test_an_init_line_sets_up_every_command_and_its_failure_is_named(sshd, tmp_path):
+    (sshd.home / "setup.sh").write_text("echo Ready.\nnames=(it 'is set'); export VENDOR=${names[1]}\n")
+    with Bench(sshd.on, tmp_path, init="source setup.sh") as bench:
+        bench.sh('echo "$VENDOR"')
+        assert bench.out == b"is set\n"
+    with pytest.raises(LabFault, match=r"init line.*missing\.sh"):
+        works(sshd.on, tmp_path, init="source missing.sh")
