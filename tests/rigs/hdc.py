@@ -1,13 +1,27 @@
 """A sandboxed device behind the stand-in for hdc's client. No package holds the real one."""
 
 import json
+import select
 import shlex
+import socket
+import subprocess
 import sys
+import threading
+from contextlib import suppress
 
 import pytest
 
-from tests.rigs.machine import Device, install
+from tests.rigs.machine import OUTER_PROC, Device, install
 from tests.support import ROOT
+
+_RELAY = """
+import os, socket, sys
+link = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+link.connect(sys.argv[1])
+socket.send_fds(link, [b"\\0".join(map(os.fsencode, [os.getcwd(), *sys.argv[2:]]))], [1, 2])
+link.recv(1)
+"""
+"""The sshd rig's processes cannot enter the device's namespaces, so there the client runs outside, for this one."""
 
 
 class HdcDevice(Device):
@@ -20,8 +34,15 @@ class HdcDevice(Device):
         super().__init__(folder / "board")
         self.others = {}
         self.program, self._file = folder / "bin" / "hdc", self.folder / "devices.json"
-        client = shlex.join([sys.executable, "-I", "-S", str(ROOT / "tests/standins/hdc.py"), str(self._file)])
-        install(self.program, f"""printf '%s\\0' "$*" >>{self.log}\nexec {client} "$@\"""")
+        python = [sys.executable, "-I", "-S"]
+        self._client = [*python, str(ROOT / "tests/standins/hdc.py"), str(self._file)]
+        self.server = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+        self.server.bind(str(folder / "hdc.sock"))
+        self.server.listen()
+        threading.Thread(target=self._serve, daemon=True).start()
+        relay = shlex.join([*python, "-c", _RELAY, self.server.getsockname()])
+        lines = [f"""printf '%s\\0' "$*" >>{self.log}""", f'[ ! -d {OUTER_PROC}/1 ] || exec {relay} "$@"']
+        install(self.program, "\n".join([*lines, f'exec {shlex.join(self._client)} "$@"']))
 
     def boot(self):
         super().boot()
@@ -48,11 +69,26 @@ class HdcDevice(Device):
     def calls(self):
         return self.log.read_text(errors="replace").split("\0")[:-1]
 
+    def _serve(self):
+        with suppress(OSError), self.server:
+            while True:
+                threading.Thread(target=self._relay, args=[self.server.accept()[0]], daemon=True).start()
+
+    def _relay(self, link):
+        message, (out, err), *_ = socket.recv_fds(link, 1 << 17, 2)
+        cwd, *words = message.split(b"\0")
+        with link, open(out) as stdout, open(err) as stderr:
+            client = subprocess.Popen([*self._client, *words], cwd=cwd, stdout=stdout, stderr=stderr)
+            while client.poll() is None:
+                if select.select([link], [], [], 0.005)[0]:
+                    client.kill()
+
 
 @pytest.fixture
 def hdc(rig_folder):
     device = HdcDevice(rig_folder)
     device.boot()
     yield device
+    device.server.shutdown(socket.SHUT_RDWR)
     device.kill()
     device.power_off()

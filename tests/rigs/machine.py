@@ -21,6 +21,8 @@ import pytest
 from tests.support import need_programs, need_root
 
 CLONE_NEWNET = 0x40000000
+OUTER_PROC = "/run/benchlab-tests/proc"
+"""Behind the sshd rig, the host's own /proc, through which other rigs' namespaces are entered."""
 
 
 class Machine:

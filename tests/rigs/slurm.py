@@ -14,6 +14,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.rigs.machine import OUTER_PROC
 from tests.support import need_programs, need_root, wait_until
 
 NODES = ("n1", "n2")
@@ -109,7 +110,8 @@ def _start(folder):
 
 def _write_clients(cluster, pid):
     cluster.bin.mkdir()
-    enter = f"SLURM_CONF={cluster.folder}/slurm.conf exec nsenter --target {pid} --net --uts"
+    enter = f"ns={OUTER_PROC}/{pid}/ns; [ -d $ns ] || ns=/proc/{pid}/ns\n"
+    enter += f"SLURM_CONF={cluster.folder}/slurm.conf exec nsenter --net=$ns/net --uts=$ns/uts"
     for name in CLIENTS:
         (cluster.bin / name).write_text(f'#!/bin/sh\n{enter} {shutil.which(name, path=os.defpath)} "$@"\n')
         (cluster.bin / name).chmod(0o755)

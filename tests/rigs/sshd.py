@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.rigs.machine import Link, Machine
+from tests.rigs.machine import OUTER_PROC, Link, Machine
 from tests.support import need_programs, wait_until
 
 PASSWORD = "correct horse"
@@ -71,7 +71,8 @@ class Sshd(Machine):
             (self.folder / name).write_text(text)
         Path("/run/sshd").mkdir(exist_ok=True)
         accounts = [word for name in files for word in ("--ro-bind", self.folder / name, f"/etc/{name}")]
-        super().boot("--dev-bind", "/", "/", "--proc", "/proc", "--cap-add", "ALL", *accounts)
+        outside = "--bind", "/proc", OUTER_PROC
+        super().boot("--dev-bind", "/", "/", *outside, "--proc", "/proc", "--cap-add", "ALL", *accounts)
         self.restart()
 
     def restart(self):

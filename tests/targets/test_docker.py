@@ -20,7 +20,8 @@ def test_a_run_has_one_container_which_goes_however_the_run_ends(user, dockerd, 
     file = suite_file(user, a="sleep 0.1", b="sleep 0.1")
     process = user.start("bench.run", file, "--on", docker_on, "--repeats=5000", "--out=run")
     wait_until(lambda: len(sampled(user.folder / "run")) > 3, "samples")
-    assert len(containers(dockerd, run := user.record("run")["id"])) == 1
+    run = user.record("run")["id"]
+    assert len(containers(dockerd, run)) == 1
     process.send_signal(stop)
     process.wait()
     wait_until(lambda: not containers(dockerd, run), "the container to go", 30 if stop == signal.SIGKILL else 0)

@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import re
 import select
 import shlex
 import subprocess
@@ -12,8 +13,9 @@ import pytest
 
 from benchlab.errors import BadInput, LabFault, LinkLost
 from benchlab.targets.ssh import config
+from benchlab.targets.ssh.keyfiles import private_key, public_part
 from tests.rigs.sshd import PASSWORD, make_key
-from tests.support import samples, suite_file, wait_until
+from tests.support import need_programs, samples, suite_file, wait_until
 from tests.targets.places import Bench
 
 
@@ -63,6 +65,14 @@ def test_other_kinds_of_key(sshd, tmp_path, kind):
     sshd.describe("other", f"IdentityFile {tmp_path}/key")
     assert works("ssh:other", tmp_path)
     assert "refused the login" in refusal(sshd.on, tmp_path)
+
+
+@pytest.mark.parametrize("kind", ["ecdsa", "ed25519"])
+def test_key_files_of_every_padding_are_read(tmp_path, kind):
+    need_programs("ssh-keygen")
+    for index, comment in enumerate([""] * 24 + ["x" * length + "é" for length in range(8)]):
+        subprocess.run(["ssh-keygen", "-q", "-t", kind, "-N", "", "-C", comment, "-f", tmp_path / str(index)])
+        assert private_key(tmp_path / str(index), None).get_base64() in public_part(tmp_path / str(index))
 
 
 def test_a_key_in_the_agent(sshd, rig_folder, tmp_path, monkeypatch):
@@ -135,7 +145,8 @@ def follow(advice):
 
 def test_an_unknown_key_is_refused_with_a_command_that_mends_it(sshd, tmp_path):
     sshd.known_hosts.write_text("")
-    assert "is unknown" in (message := refusal(sshd.on, tmp_path))
+    message = refusal(sshd.on, tmp_path)
+    assert "is unknown" in message
     assert (sshd.logins(), sshd.known_hosts.read_text()) == (0, "")
     follow(message)
     assert works(sshd.on, tmp_path)
@@ -144,7 +155,8 @@ def test_an_unknown_key_is_refused_with_a_command_that_mends_it(sshd, tmp_path):
 def test_a_changed_key_is_refused_even_where_new_ones_are_accepted(sshd, tmp_path):
     sshd.known_hosts.write_text(f"{sshd.known_as} {make_key(tmp_path / 'former')}\n")
     sshd.describe("lax", "StrictHostKeyChecking no")
-    assert "has changed" in (message := refusal("ssh:lax", tmp_path))
+    message = refusal("ssh:lax", tmp_path)
+    assert "has changed" in message
     assert sshd.logins() == 0
     follow(message)
     assert works(sshd.on, tmp_path)
@@ -178,10 +190,13 @@ def test_a_silent_command_outlasts_the_limit_of_silence_but_a_silent_link_does_n
     assert sshd.logins() == 1
 
 
-def test_an_init_line_sets_up_every_command_and_its_failure_is_named(sshd, tmp_path):
+@pytest.mark.parametrize("on", ["rack", "rack+hdc"])
+def test_a_failed_init_line_is_named_and_not_taken_for_a_lost_link(user, sshd, hdc, on):
+    env = {"BENCHLAB_LAB": user.write("lab.toml", f"[targets.rack]\non = '{sshd.on}'\ninit = 'source missing.sh'")}
+    assert re.search(r"init line.* failed.*missing\.sh", user("lab.run", "--on", on, "true", env=env, status=3).err)
+
+
+def test_an_init_line_in_bash_sets_up_every_command(user, sshd):
     (sshd.home / "setup.sh").write_text("echo Ready.\nnames=(it 'is set'); export VENDOR=${names[1]}\n")
-    with Bench(sshd.on, tmp_path, init="source setup.sh") as bench:
-        bench.sh('echo "$VENDOR"')
-        assert bench.out == b"is set\n"
-    with pytest.raises(LabFault, match=r"init line.*missing\.sh"):
-        works(sshd.on, tmp_path, init="source missing.sh")
+    env = {"BENCHLAB_LAB": user.write("lab.toml", f"[targets.rack]\non = '{sshd.on}'\ninit = 'source setup.sh'")}
+    assert user("lab.run", "--on=rack", 'echo "$VENDOR"', env=env).out == "is set\n"

@@ -45,8 +45,8 @@ def _list(values: Values) -> int:
     from benchlab.lab import load_lab
 
     lab, devices, faults = load_lab(), list[dict[str, str]](), []
-    hosts = {host.name: host for host in map(host_of, _addresses(values))}.values() if values["on"] else hosts_in(lab)
-    for host in hosts:
+    hosts = [host_of(address, lab) for address in _addresses(values)] if values["on"] else hosts_in(lab)
+    for host in {host.name: host for host in hosts}.values():
         try:
             devices.extend(devices_on(host, say))  # Keeps those that were found before a fault.
         except (BadInput, LabFault) as fault:

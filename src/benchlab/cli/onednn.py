@@ -48,7 +48,7 @@ def _print_csv(columns: list[str], rows: Sequence[Mapping[str, Any]]) -> None:
 
     from benchlab.results.exporting.sheet import safe_cell
 
-    def cell(value: str | float) -> str:
+    def cell(value: str | float) -> object:
         return safe_cell(value) if isinstance(value, str) else f"{value:.12g}"
 
     csv.writer(sys.stdout, lineterminator="\n").writerows([columns, *([cell(row[c]) for c in columns] for row in rows)])

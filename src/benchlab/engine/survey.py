@@ -1,7 +1,7 @@
 """Finding the devices that adb and hdc see, on this machine and behind SSH hosts."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import asdict
 from itertools import takewhile
@@ -18,20 +18,20 @@ from benchlab.targets.hdc import HdcHop
 
 
 def hosts_in(lab: Lab) -> list[Address]:
-    """This machine, and each host that the lab file's targets and pools name or pass through."""
+    """This machine, and each SSH host that the lab file's targets and pools name or pass through."""
     addresses = [address for name in ("local", *lab.targets, *lab.pools) for address in parse_on(name, lab)]
-    hosts: dict[tuple[object, ...], Address] = {}
-    # Named hosts come first, so that a device is shown under the name whose init line finds its client.
-    for address in sorted(addresses, key=lambda each: any(hop.kind != "ssh" for hop in each.hops)):
-        host = _up_to(address, len(list(takewhile(lambda hop: hop.kind == "ssh", address.hops))))
-        if host.table.get("init") or all(known.hops != host.hops for known in hosts.values()):
-            hosts.setdefault((host.hops, host.table.get("init")), host)
-    return list(hosts.values())
+    hosts: list[Address] = []
+    for address in addresses:
+        host = _start_of(address, lambda hop: hop.kind == "ssh", lab)
+        init = host.table.get("init")  # Another init line may find another client.
+        if not any(known.hops == host.hops and init in (None, known.table.get("init")) for known in hosts):
+            hosts.append(host)
+    return hosts
 
 
-def host_of(address: Address) -> Address:
+def host_of(address: Address, lab: Lab) -> Address:
     """The part of a chain before its device."""
-    return _up_to(address, len(list(takewhile(lambda hop: hop.kind not in ("adb", "hdc"), address.hops))))
+    return _start_of(address, lambda hop: hop.kind not in ("adb", "hdc"), lab)
 
 
 def devices_on(host: Address, notify: Notify) -> Iterator[dict[str, str]]:
@@ -55,8 +55,12 @@ def devices_on(host: Address, notify: Notify) -> Iterator[dict[str, str]]:
         raise LabFault(" ".join(dict.fromkeys(faults)))
 
 
-def _up_to(address: Address, length: int) -> Address:
-    if length == len(address.hops):
+def _start_of(address: Address, belongs: Callable[[Hop], bool], lab: Lab) -> Address:
+    """The first hops of a chain, under the lab file's name for them if they have one."""
+    hops = tuple(takewhile(belongs, address.hops))
+    if hops == address.hops:
         return address
-    hops, tables = address.hops[:length], {at: table for at, table in address.outer_tables.items() if at < length}
-    return Address("+".join(map(str, hops)) or "local", hops, tables.pop(length - 1, {}), tables)
+    tables = {at: table for at, table in address.outer_tables.items() if at < len(hops)}
+    start = Address("+".join(map(str, hops)) or "local", hops, tables.pop(len(hops) - 1, {}), tables)
+    named = (parse_on(name, lab)[0] for name in lab.targets)
+    return next((each for each in named if (each.hops, each.table) == (hops, start.table)), start)

@@ -17,6 +17,7 @@ SILENCE = 10.0
 """The seconds without a sign of life after which a link counts as lost, unless the lab file says otherwise."""
 INIT_TIMEOUT = 300.0
 TRANSFER_TIMEOUT = 6 * 3600.0
+_INIT_FAILED = "@init-failed"
 
 Meanwhile = Callable[[], object] | None
 
@@ -69,6 +70,12 @@ class Hop(ABC):
 
     def explain(self, output: str) -> LabFault:
         """The error for a process that was cut off after this output."""
+        if _INIT_FAILED in output:
+            complaint = output.partition(_INIT_FAILED)[0].strip()[-500:]
+            return LabFault(f"An init line on the way to {self.name} failed. {complaint}".strip())
+        return self._loss(output)
+
+    def _loss(self, output: str) -> LabFault:
         return LinkLost(f"The link to {self.name} was lost. {output.strip()[-500:]}".strip())
 
     @property
@@ -84,7 +91,7 @@ class Hop(ABC):
     def spawn(self, script: str) -> Process:
         """Start a script there, after the `init` line of a named target that the chain passes through."""
         if init := self.settings.options.get("init"):
-            both = f"{{ {init}\n}} </dev/null >&2 || {{ echo 'The init line failed.' >&2; exit 1; }}\n{script}"
+            both = f"{{ {init}\n}} </dev/null >&2 || {{ echo {_INIT_FAILED} >&2; exit 1; }}\n{script}"
             script = f'exec "$(command -v bash || echo sh)" -c {shlex.quote(both)}'
         return self.start(script)
 

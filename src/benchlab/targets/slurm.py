@@ -83,7 +83,7 @@ class SlurmHop(Hop):
         own = {"node": held.node, "job": held.job, "partition": held.partition, "queue_time": held.queue_time}
         return {"machine": held.node} | {f"slurm_{name}": value for name, value in own.items()}
 
-    def explain(self, output: str) -> LabFault:
+    def _loss(self, output: str) -> LabFault:
         job = f"Slurm job {self._allocation.job}" if self._allocation else "The Slurm job"
         if "DUE TO TIME LIMIT" in output:
             return LinkLost(f"{job} reached its time limit. A longer --time avoids the new wait in the queue.")

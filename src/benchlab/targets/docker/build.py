@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import BinaryIO, cast
 
 from docker.utils import create_archive
 
@@ -119,7 +120,7 @@ class Builder:
         force: bool = False,
     ) -> Image:
         self.daemon.check_aborted()
-        context = create_archive(str(folder), files, extra_files=list(texts.items()))
+        context = cast(BinaryIO, create_archive(str(folder), files, extra_files=list(texts.items())))
         with context, self.daemon.errors(f"build {tag}"):
             events = self.daemon.api.build(
                 fileobj=context,

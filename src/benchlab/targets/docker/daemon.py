@@ -50,7 +50,7 @@ class Daemon:
     def image(self, name: str) -> Image | None:
         """An image that the engine already has."""
         with self.errors(f"look for the image {name}"), suppress(NotFound):
-            found = self.api.inspect_image(name)
+            found = self.api.inspect_image(name)  # type: ignore[no-untyped-call]
             return Image(name, found["Id"], (found.get("Config") or {}).get("Labels") or {}, found["Size"])
         return None
 

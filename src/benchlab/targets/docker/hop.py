@@ -54,7 +54,7 @@ class DockerHop(Hop):
     def close(self) -> None:
         container, daemon, self.container, self._daemon = self.container, self._daemon, None, None
         if container and daemon:
-            daemon.api.timeout = self.silence
+            daemon.api.timeout = round(self.silence)
             with suppress(BenchlabError, OSError):
                 container.remove()
         if daemon:
@@ -78,7 +78,7 @@ class DockerHop(Hop):
         image = self._image.id if self._image else None
         return {"image": self.argument, "image_id": image, "docker": self._engine.get("ServerVersion")}
 
-    def explain(self, output: str) -> LabFault:
+    def _loss(self, output: str) -> LabFault:
         return LinkLost(f"The container of {self.name} ended, or its link was lost. {output.strip()[-500:]}".strip())
 
     @property

@@ -43,7 +43,7 @@ class _Client(docker.APIClient):
         self._adapter = _Adapter(host)
         super().__init__("unix://tunnel", timeout=CALL_TIMEOUT)
 
-    def mount(self, prefix: str | bytes, adapter: Any) -> None:
+    def mount(self, prefix: str, adapter: Any) -> None:
         """The SDK's constructor both mounts its adapter and makes the first call."""
         super().mount(prefix, self._adapter if prefix == "http+docker://" else adapter)
 
@@ -60,7 +60,7 @@ class _Adapter(BaseHTTPAdapter):
                 self.sock.settimeout(CALL_TIMEOUT)
 
         self._pool = HTTPConnectionPool("localhost", maxsize=1)
-        self._pool.ConnectionCls = Connection  # type: ignore[assignment,misc]
+        self._pool.ConnectionCls = Connection
 
     def get_connection(self, url: str | bytes, proxies: Any = None) -> HTTPConnectionPool:
         return self._pool

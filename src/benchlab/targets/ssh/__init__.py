@@ -57,7 +57,7 @@ class SshHop(Hop):
             raise LinkLost(f"{self.name} is not connected.")
         return self._connections[-1].spawn(script)
 
-    def explain(self, output: str) -> LabFault:
+    def _loss(self, output: str) -> LabFault:
         if not self._direct and any(sign in output for sign in _LASTING):
             return LabFault(f"{self.name}: {output.strip()[-500:]}")
-        return super().explain(output)
+        return super()._loss(output)

@@ -127,7 +127,7 @@ class Connection:
         with theirs:
             # It keeps the terminal, where it may ask for a password, and must outlast Ctrl-C for the clean-up.
             argv = ["/bin/sh", "-c", f"trap '' INT; exec {command}"]
-            proxy = subprocess.Popen(argv, stdin=theirs, stdout=theirs, stderr=complaints)
+            proxy = subprocess.Popen(argv, stdin=theirs.fileno(), stdout=theirs.fileno(), stderr=complaints)
         self._resources.callback(proxy.wait)
         self._resources.callback(proxy.send_signal, signal.SIGKILL)
         return ours

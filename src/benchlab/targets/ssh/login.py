@@ -13,10 +13,10 @@ from paramiko.agent import AgentSSH
 
 from benchlab.errors import LabFault, LinkLost
 from benchlab.targets.ssh.config import Host
+from benchlab.targets.ssh.keyfiles import is_locked, private_key, public_part
 from benchlab.text import printable
 
 ATTEMPTS = 3
-_KEY_CLASSES = (paramiko.Ed25519Key, paramiko.ECDSAKey, paramiko.RSAKey)
 _terminal = threading.Lock()  # The members of a pool connect at the same time.
 
 
@@ -79,27 +79,24 @@ class Login:
     def _keys(self) -> Iterator[paramiko.PKey]:
         """The agent's keys that the configuration names, the key files, then the agent's other keys."""
         files = self._host.paths("identityfile")
-        public = " ".join(_public_part(file) for file in files)
+        public = " ".join(public_part(file) for file in files)
         held = self._agent.keys_of(self._host)
         yield from (key for key in held if key.get_base64() in public)
         yield from (key for file in files if (key := self._load(file, None)))
         if not self._host.says_yes("identitiesonly"):
             yield from (key for key in held if key.get_base64() not in public)
-        for file in filter(_is_locked, files):
+        for file in filter(is_locked, files):
             passphrase = self._secret(prompt := f"Passphrase for {file}: ")
             if passphrase and (key := self._load(file, passphrase)):
                 self._remembered[prompt] = passphrase
                 yield key
 
     def _load(self, file: Path, passphrase: str | None) -> paramiko.PKey | None:
-        for kind in _KEY_CLASSES:
-            with suppress(paramiko.SSHException, OSError, ValueError, IndexError):
-                key = kind.from_private_key_file(str(file), passphrase)
-                for certificate in (*self._host.paths("certificatefile"), f"{file}-cert.pub"):
-                    with suppress(OSError, ValueError):
-                        key.load_certificate(str(certificate))
-                return key
-        return None
+        if key := private_key(file, passphrase):
+            for certificate in (*self._host.paths("certificatefile"), f"{file}-cert.pub"):
+                with suppress(OSError, ValueError):
+                    key.load_certificate(str(certificate))
+        return key
 
     def _respond(self, title: str, instructions: str, prompts: Sequence[tuple[str, bool]]) -> list[str]:
         heading = "".join(f"{line}\n" for line in (title, instructions) if line)
@@ -138,20 +135,3 @@ class _Agent(AgentSSH):
 
     def close(self) -> None:
         self._close()  # type: ignore[attr-defined]
-
-
-def _public_part(file: Path) -> str:
-    try:
-        return Path(f"{str(file).removesuffix('.pub')}.pub").read_text(errors="replace")
-    except OSError:
-        return ""
-
-
-def _is_locked(file: Path) -> bool:
-    try:
-        paramiko.Ed25519Key.from_private_key_file(str(file))
-    except paramiko.PasswordRequiredException:
-        return True
-    except (paramiko.SSHException, OSError, ValueError, IndexError):
-        return file.is_file() and os.access(file, os.R_OK) and b"ENCRYPTED" in file.read_bytes()
-    return False
