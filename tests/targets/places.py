@@ -79,6 +79,6 @@ class Bench:
         """The ids of this run's `sleep SECONDS` there. Other tests may be sleeping on the same machine."""
         return self.target.shell(
             f"for file in $(grep -ls {token or self.target.settings.token} /proc/[0-9]*/environ); do\n"
-            f"""[ "$(tr -d '\\0' <"${{file%/*}}/cmdline")" != sleep{seconds} ] || echo "$file"\n"""
+            f"""[ "$(cat "${{file%/*}}/cmdline")" != sleep{seconds} ] || echo "$file"\n"""
             "done 2>/dev/null"
         ).split()

@@ -161,7 +161,7 @@ def test_scripts_run_beside_a_command_and_after_an_abort(bench):
     with pytest.raises(LabFault, match="did not end within"):
         target.shell("sleep 7004", timeout=0.2)
     with ThreadPoolExecutor() as threads:
-        running = threads.submit(bench.run, "sleep", "7005", timeout=5400)
+        running = threads.submit(bench.run, "sleep", "7005", timeout=120)
         wait_until(lambda: bench.sleepers(7005), "the command")
         assert list(threads.map(target.shell, ["echo 1", "echo 2", "echo é"])) == ["1\n", "2\n", "é\n"]
         threading.Thread(target=target.abort).start()
@@ -174,7 +174,7 @@ def test_the_work_folder_is_private_and_goes_with_all_processes(bench):
     target = bench.target
     bench.sh("ls -ld . | cut -c1-10; pwd; ls -A")
     assert bench.out.decode() == f"drwx------\n{target.workdir}\n"
-    bench.sh("mkdir locked; touch locked/file; chmod 500 locked; setsid sleep 7006 & sleep 0.1")
+    bench.sh("mkdir locked; touch locked/file; chmod 500 locked; setsid /bin/sh -c 'exec sleep 7006' & sleep 0.1")
     wait_until(lambda: bench.sleepers(7006), "a process that left its group")
     first = target.workdir
     target.close()

@@ -12,7 +12,7 @@ import select
 import sys
 import time
 
-_RESTORED_SIGNALS = (signal.SIGINT, signal.SIGQUIT, signal.SIGPIPE, signal.SIGXFSZ)
+_RESTORED_SIGNALS = (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGPIPE, signal.SIGXFSZ)
 _RSS_UNIT = 1 if sys.platform == "darwin" else 1024
 _ENOEXEC = 8
 _WRITE = os.O_WRONLY | os.O_CREAT | os.O_TRUNC

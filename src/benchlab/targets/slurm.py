@@ -19,12 +19,15 @@ MAX_POLL_PAUSE = 60.0
 _HOLDER = """\
 command -v salloc >/dev/null || {{ echo 'salloc: not found' >&2; exit; }}
 exec 3<&0
-{{ cat <&3; sleep 2; kill 0; }} >/dev/null 2>&1 &
+{{
+    cat <&3; sleep 3; trap '' TERM; kill 0
+    for _ in 1 2 3 4 5 6 7 8 9; do kill -0 $$ && sleep 1; done; kill -9 0
+}} >/dev/null 2>&1 &
 exec salloc {flags} sh -c 'echo "granted $SLURM_JOB_ID $SLURM_JOB_NODELIST $SLURM_JOB_PARTITION."; cat; sleep 2'
 """
 """Gives the allocation up, granted or not, when its input ends, as it does when benchlab is killed outright.
 
-The pause lets the node remove the run's folder first.
+The pause lets the node remove the run's folder first. salloc can spin for ever on a SIGTERM that meets its own exit.
 """
 _GRANTED = re.compile(r"^granted (\d+) (\S+) (\S*)\.$", re.MULTILINE)
 _QUEUED = re.compile(r"Pending job allocation (\d+)")

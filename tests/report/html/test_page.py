@@ -63,8 +63,8 @@ def test_hostile_text_stays_text(report_on):
     assert report.page.locator("script").count() == 1
     assert report.page.locator("[onerror], [onclick], svg, td b").count() == 0
     assert {row["Case"].partition("[n=")[0] for row in report.rows("cases")} > set(HOSTILE)
-    legends = [word.partition("[")[0] for figure in report.words("sweeps") for word in figure]
-    assert {HOSTILE[0], HOSTILE[-1]} <= set(legends)
+    legends = [word for figure in report.words("sweeps") for word in figure]  # Long ones lose their middle.
+    assert all(any(legend.startswith(name[:15]) for legend in legends) for name in HOSTILE)
     assert r"\x00\u202e\ud800" in report.text(".failure summary")
     assert report.page.title().startswith(HOSTILE[0])
     assert report.fits()
