@@ -24,7 +24,7 @@ notes = ""
 """
 WORK = f"""
 [ -f prepared ] || exit 9
-id=$(od -An -N4 -tu4 /dev/urandom | tr -d ' ')
+id=$(echo $(od -An -N4 -tu4 /dev/urandom))
 echo "id $id"
 sleep {SLEEP}
 echo "$id" >>"$1"
