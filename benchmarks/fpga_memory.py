@@ -1,6 +1,6 @@
 """The memory that bench.fpga needs for a 20 MB text and 7,500 patterns, beside the size of the original's index.
 
-    python benchmarks/fpga_memory.py
+    .venv/bin/python benchmarks/fpga_memory.py
 
 Each row starts with an empty index cache. Its figure is the highest sum of the resident memory of benchlab and all
 its descendants, sampled every 20 ms, or the exact peak of the largest one if that is higher. It exits 1 over 1 GB.

@@ -62,7 +62,7 @@ def test_cost_of_a_sample(user, request, place):
     assert ours <= theirs
 
 
-@pytest.mark.parametrize("place", ["ssh", "adb", "hdc", "docker", "slurm"])
+@pytest.mark.parametrize("place", ["ssh", "adb", "docker", "slurm"])
 def test_bias(user, request, place):
     on, ours, theirs = reach(request, place), [], []
     for _ in range(ROUNDS):

@@ -1,6 +1,6 @@
 """False alarms and detection of `--versus` on this machine's real noise, beside benchstat's rule.
 
-    python benchmarks/verdict_real.py [--runs 20] [--planted 5]
+    .venv/bin/python benchmarks/verdict_real.py [--runs 20] [--planted 5]
 
 A suite of 30 gzip commands runs against itself, and then with 30% more input for one command. benchstat's rule, a
 U test at p < 0.05, is rebuilt from its defaults and sees the same first rounds; the tool is not run.

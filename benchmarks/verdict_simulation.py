@@ -1,6 +1,6 @@
 """False alarms and detection of benchlab's A/B rule on simulated suites, beside benchstat's and asv's rules.
 
-    python benchmarks/verdict_simulation.py [--suites 1000] [--seed 1]
+    .venv/bin/python benchmarks/verdict_simulation.py [--suites 1000] [--seed 1]
 
 The samples go into real records, in the engine's order, and the product's own `screen` and `compare_sides` judge
 them. The peers' rules are rebuilt from their defaults and see the same first rounds; the tools are not run.
