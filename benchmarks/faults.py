@@ -1,6 +1,6 @@
 """200 seeded faults against the real sshd and adbd. It needs what the tests' rigs need.
 
-    ./run test -- -s benchmarks/faults.py -p tests.conftest
+./run test -- -s benchmarks/faults.py -p tests.conftest
 """
 
 import pytest

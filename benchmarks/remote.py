@@ -72,9 +72,7 @@ def test_bias(user, request, place):
         subprocess.run(hyperfine, cwd=user.folder, check=True, capture_output=True)
         theirs += json.loads((user.folder / "times.json").read_text())["results"][0]["times"]
     ours, theirs, clock = median(ours), median(theirs), user.record()["members"][0]["facts"]["clock"]
-    print(
-        f"\n{place}, by {clock}: {ours * 1e3:.2f} ms, hyperfine {theirs * 1e3:.2f} ms, bias {(ours - theirs) * 1e3:+.2f} ms"
-    )
+    print(f"\n{place}, by {clock}: {ours * 1e3:.2f} ms, {(ours - theirs) * 1e3:+.2f} ms from hyperfine's")
     assert ours >= 0.01
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from benchlab.cli.status import FAILED, LAB_FAULT, OK
 from benchlab.errors import BadInput
-from benchlab.paths import shown
+from benchlab.paths import own_command, shown
 from benchlab.results.record import Case, Run
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ def judge(run: Run, folder: Path, *, talk: bool) -> int:
     try:
         rule.check(run.cases)
     except BadInput as error:  # Only now are the metrics known.
-        again = f"benchlab results.compare {shlex.quote(shown(folder))} --metric NAME"
+        again = f"{own_command()} results.compare {shlex.quote(shown(folder))} --metric NAME"
         raise BadInput(f"{error} The samples are kept. Judge them with: {again}") from error
     comparison = compare_sides(run, rule)
     save(comparison, folder)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from benchlab.errors import BadInput
 from benchlab.options import Option, Values, on_target, path, positive, switch
+from benchlab.paths import own_command
 from benchlab.suites.base import Needs, Plan, Suite
 from benchlab.suites.mindspore._operators import OPERATORS
 from benchlab.text import plural, read_entries
@@ -79,7 +80,7 @@ class MindsporeSuite(Suite):
     def missing(self, values: Values) -> str | None:
         if values["download"] or values.get("installed"):
             return None
-        return "MindSpore is an 800 MB download, and 2.7 GB on disk. Get it with: benchlab bench.all --download"
+        return f"MindSpore is an 800 MB download, and 2.7 GB on disk. Get it with: {own_command()} bench.all --download"
 
     def plan(self, values: Values) -> Plan:
         from benchlab.suites.mindspore.plan import make_plan

@@ -91,14 +91,14 @@ class Builder:
             raise
         except LabFault as error:
             if not shutil.which("mmdebstrap"):
-                advice = f"Install mmdebstrap and run `benchlab toolchain.base {debian[1]}`, which needs no registry."
+                advice = f"Install mmdebstrap and run `toolchain.base {debian[1]}`, which needs no registry."
                 raise LabFault(f"{error}\n{advice}") from error
             self.progress(str(error))
         return self.base(debian[1])
 
     def _pulled(self, name: str) -> Image:
         if not _IMAGE_NAME.fullmatch(name) or ".." in name:
-            raise BadInput(f"'{name}' is not an image's name. `benchlab toolchain.list` shows the toolchains.")
+            raise BadInput(f"'{name}' is not an image's name. `toolchain.list` shows the toolchains.")
         return self.daemon.image(name) or self.daemon.pull(name, self.progress)
 
     def _trusting(self, base: Image) -> Image:

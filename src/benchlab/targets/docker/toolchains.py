@@ -11,7 +11,7 @@ from typing import Literal
 from docker.utils import exclude_paths
 
 from benchlab.errors import BadInput, BenchlabError
-from benchlab.paths import DATA
+from benchlab.paths import DATA, own_command
 from benchlab.targets.docker.daemon import Daemon, Image, connect
 from benchlab.text import read_entries, read_text, suggestion
 
@@ -105,4 +105,5 @@ def missing(name: str, *, may_build: bool = False) -> str | None:
             ready = may_build or find_toolchain(name).state(daemon)[0] == "ready"
     except BenchlabError as error:
         return str(error)
-    return None if ready else f"Its image is not built. Run `benchlab toolchain.build {name}`, or add --download."
+    advice = f"Run `{own_command()} toolchain.build {name}`, or add --download."
+    return None if ready else f"Its image is not built. {advice}"
