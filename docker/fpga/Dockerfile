@@ -2,9 +2,16 @@
 ARG BASE=debian:trixie
 FROM $BASE
 
+# XRT comes from the backports, on the base image's own mirror: Debian 13's package has wrappers without their programs.
 RUN apt-get update \
-    && apt-get install -y --no-install-recommends libxrt-utils libxrt1 pocl-opencl-icd python3-venv \
-    && rm -rf /var/lib/apt/lists/*
+    && mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | head -n 1) \
+    && backports=$(. /etc/os-release && echo "$VERSION_CODENAME-backports") \
+    && echo "deb $mirror $backports main" >/etc/apt/sources.list.d/backports.list \
+    && apt-get update \
+    && apt-get install -y --no-install-recommends pocl-opencl-icd python3-venv \
+    && apt-get install -y --no-install-recommends -t "$backports" libxrt-utils libxrt-utils-alveo \
+    && rm -rf /var/lib/apt/lists/* \
+    && xclbinutil --version | grep Version
 
 # The same versions as the suite's session; a test holds the two together.
 RUN python3 -m venv /opt/venv \

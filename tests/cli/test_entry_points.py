@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from benchlab.cli.registry import MODULES, all_tasks
+from benchlab.cli.registry import MODULES, all_tasks, find_task
 from tests.support import ENTRY_POINTS, ROOT, samples, suite_file
 
 
@@ -38,3 +38,15 @@ def test_every_task_has_help_for_every_option(task):
 
 def test_an_unknown_task_gets_the_nearest(user):
     assert "Did you mean 'bench.ark'?" in user("bench.akr", via="invoke", status=2).err
+
+
+@pytest.mark.parametrize(
+    ("task", "words", "expected"),
+    [
+        ("toolchain.run", ["ark", "--network", "host", "make -j2"], {"name": "ark", "command": ["make -j2"]}),
+        ("results.report", ["one", "--against", "old", "two"], {"run": ["one", "two"]}),
+        ("lab.run", ["--on", "adb", "ls", "--timeout=5", "--", "-l"], {"command": ["ls"], "rest": ["-l"]}),
+    ],
+)
+def test_flags_may_stand_between_other_words(task, words, expected):
+    assert expected.items() <= find_task(task).parse(words).items()

@@ -33,7 +33,7 @@ class Task:
         words, rest = list(words), []
         if self.takes_rest and "--" in words:
             words, rest = words[: words.index("--")], words[words.index("--") + 1 :]
-        found, unknown = self.parser().parse_known_args(self._attach_values(words))
+        found, unknown = self.parser().parse_known_intermixed_args(self._attach_values(words))
         if unknown:
             flags = [option.spelling for option in self.options if not option.positional]
             hint = suggestion(unknown[0].partition("=")[0], flags) if unknown[0].startswith("-") else ""

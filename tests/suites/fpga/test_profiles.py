@@ -210,3 +210,8 @@ def test_the_ini_has_the_keys_of_the_installed_release(output, name, has, lacks)
 
 def test_the_ini_for_an_unknown_release_works_in_all():
     assert {"profile=true", "opencl_summary=true", "opencl_trace=true"} < set(ini.ini_for(None)[1].split())
+
+
+def test_a_table_that_lost_its_header_is_not_dropped_in_silence(read):
+    document = read({"summary.csv": summary().replace("Kernel Execution\n", "Kernel Execution\nMy notes\n", 1)})
+    assert "'My notes' stands where its header should" in document["notes"][0]

@@ -104,7 +104,7 @@ _TABLES: dict[str, Callable[[Profile, _Entry], None]] = {
 
 def read_summary(sheet: Sheet) -> Profile:
     profile, facts = Profile(), dict[str, str]()
-    for title, entry in _entries(sheet, facts):
+    for title, entry in _entries(sheet, facts, profile.notes):
         _TABLES[title](profile, entry)
     if not facts and profile == Profile():
         raise BadInput(f"{sheet.name} is empty, or is no profile summary. Did the host program end cleanly?")
@@ -114,7 +114,7 @@ def read_summary(sheet: Sheet) -> Profile:
     return profile
 
 
-def _entries(sheet: Sheet, facts: dict[str, str]) -> Iterator[tuple[str, _Entry]]:
+def _entries(sheet: Sheet, facts: dict[str, str], notes: list[str]) -> Iterator[tuple[str, _Entry]]:
     """The rows of known tables. A lone cell starts a table: blank lines may not survive a spreadsheet."""
     title, columns = "", Row()
     for row in sheet:
@@ -123,6 +123,10 @@ def _entries(sheet: Sheet, facts: dict[str, str]) -> Iterator[tuple[str, _Entry]
         if fact := _FACT.fullmatch(",".join(row)):
             facts[key(fact[1])] = fact[2]
         elif mark == "TITLE" or (len(row) == 1 and mark != "ENTRY"):
+            if title in _TABLES and not columns:
+                notes.append(
+                    f"The table '{title}' is left out, because '{row[0][:60]}' stands where its header should."
+                )
             title, columns = _title(rest if mark == "TITLE" else row[0]), []
         elif title not in _TABLES or mark == "SECTION":
             continue
