@@ -25,9 +25,9 @@ def install(session: nox.Session, group: str) -> None:
 
 @nox.session
 def tests(session: nox.Session) -> None:
-    """Run the tests. Words after -- go to pytest."""
+    """Run the tests, on up to four cores. Words after -- go to pytest."""
     install(session, "tests")
-    session.run("pytest", *session.posargs)
+    session.run("pytest", *(session.posargs or ["--numprocesses=auto", "--maxprocesses=4", "--dist=worksteal"]))
 
 
 @nox.session

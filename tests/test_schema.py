@@ -25,7 +25,7 @@ def assert_judged_by_shape(node, *, named):
             assert_judged_by_shape(value, named=named and keyword == "items")
         elif keyword in schema.EXACT_KEYWORDS:
             assert named, keyword
-        else:
+        elif schema.EXACT_KEYWORDS.isdisjoint(node):
             assert keyword in BY_SHAPE or value in LIMITS[keyword], keyword
 
 

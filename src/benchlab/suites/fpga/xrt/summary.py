@@ -124,9 +124,7 @@ def _entries(sheet: Sheet, facts: dict[str, str], notes: list[str]) -> Iterator[
             facts[key(fact[1])] = fact[2]
         elif mark == "TITLE" or (len(row) == 1 and mark != "ENTRY"):
             if title in _TABLES and not columns:
-                notes.append(
-                    f"The table '{title}' is left out, because '{row[0][:60]}' stands where its header should."
-                )
+                notes.append(f"The table '{title}' is left out: '{row[0][:60]}' stands where its header should.")
             title, columns = _title(rest if mark == "TITLE" else row[0]), []
         elif title not in _TABLES or mark == "SECTION":
             continue
