@@ -88,6 +88,7 @@ class Task:
 def described(option: Option) -> str:
     """An option's help, with its default."""
     default = ",".join(map(str, option.default)) if option.many and option.default else option.default
+    default = "the current folder" if default == "." else default
     return option.help + (
         f" Default: {default:g}." if isinstance(default, float) else f" Default: {default}." if default else ""
     )

@@ -70,7 +70,7 @@ def _print_side_by_side(run: Run) -> None:
     each = run.options.get("each")
     table: dict[tuple[str, str], dict[str, str]] = {}
     for case in run.cases if run.pivot or each else ():
-        column = [_heading(key, case.params[key]) for key in run.pivot if key in case.params]
+        column = [_column(key, case.params[key]) for key in run.pivot if key in case.params]
         column += [case.member] if each and case.member else []
         row = label(case.name, {key: value for key, value in case.params.items() if key not in run.pivot})
         table.setdefault((row, case.side or ""), {})[" ".join(column)] = _main_value(case)
@@ -81,7 +81,7 @@ def _print_side_by_side(run: Run) -> None:
         print_table(["case", "side", *columns], rows, right=columns)
 
 
-def _heading(param: str, value: object) -> str:
+def _column(param: str, value: object) -> str:
     """A word such as `jit` speaks for itself, and a number does not."""
     return value if isinstance(value, str) else f"{param}={value}"
 
