@@ -117,12 +117,20 @@ class Device(Machine):
         need_programs("mksh", "toybox")
         self.data = folder / "data"
         (self.data / "local" / "tmp").mkdir(parents=True)
-        (tools := folder / "bin").mkdir()
-        toybox = Path(shutil.which("toybox")).resolve()
-        for name in subprocess.check_output([toybox], text=True).split():
-            (tools / name).symlink_to(toybox)
-        (tools / "sh").unlink(missing_ok=True)
-        (tools / "sh").symlink_to(Path(shutil.which("mksh")).resolve())
+        (folder / "bin").mkdir()
+        self._furnish(["toybox"], shell="mksh")
+
+    def use_busybox(self):
+        """Like a small Linux board, whose shell has no clock. It applies to all that starts from now on."""
+        need_programs("busybox")
+        self._furnish(["busybox", "--list"], shell="busybox")
+
+    def _furnish(self, listing, *, shell):
+        for link in (self.folder / "bin").iterdir():
+            link.unlink()
+        programs = dict.fromkeys(subprocess.check_output(listing, text=True).split(), listing[0]) | {"sh": shell}
+        for name, program in programs.items():
+            (self.folder / "bin" / name).symlink_to(Path(shutil.which(program)).resolve())
 
     def path(self, there):
         """Where a path under /data is on the host."""

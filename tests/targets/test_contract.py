@@ -95,9 +95,9 @@ def test_100_mb_of_output(bench):
 
 
 def test_time_deadlines_and_leftovers(bench):
-    began = time.monotonic()
+    tick, began = bench.target.facts()["clock_resolution"], time.monotonic()
     outcome = bench.run("sleep", "0.2")
-    assert 0.19 <= outcome.wall_time <= time.monotonic() - began
+    assert 0.19 <= outcome.wall_time <= time.monotonic() - began + tick
     assert bench.sh("sleep 7001 & echo started").status == 0
     wait_until(lambda: not bench.sleepers(7001), "the group to end with its command")
     outcome = bench.sh("trap '' TERM; echo before; setsid sleep 7002 & sleep 7002 | sleep 7002", timeout=1)
