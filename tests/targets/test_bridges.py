@@ -141,3 +141,10 @@ def test_small_files_travel_together(hdc, tmp_path):
         assert sum("file send" in call for call in hdc.calls()[before:]) == 1
         bench.sh("cat *", cwd=there)
         assert bench.out == b"01234"
+
+
+def test_a_run_warns_of_a_coarse_clock(user, adbd):
+    adbd.use_busybox()
+    done = user("bench.run", suite_file(user, a="true"), "--on", adbd.on, "--repeats=1")
+    assert user.record()["members"][0]["facts"]["clock"] == "/proc/uptime"
+    assert "steps of 10 ms" in done.out

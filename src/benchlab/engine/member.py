@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
+from benchlab.engine import noise
 from benchlab.engine.inputs import require_unchanged, target_digests
 from benchlab.engine.ledger import Ledger
 from benchlab.engine.request import Request
@@ -49,6 +50,8 @@ class Member:
             if known:
                 ledger.warn(f"{self.name} moved from {known['facts'].get('machine')} to {facts.get('machine')}.")
             ledger.write("member", name=self.name, facts=facts, inputs=inputs)
+        for warning in noise.in_clock(facts):
+            ledger.warn(f"{self.name}: {warning}")
         self._sampler = Sampler(
             self._request,
             target,

@@ -33,6 +33,10 @@ def in_facts(facts: Mapping[str, Any]) -> Iterator[str]:
         yield f"The CPU governor is {facts['governor']}, which may vary the frequency. Add --governor performance."
     if facts.get("temperature", 0) > HOT:
         yield f"It is at {facts['temperature']:g} °C and may throttle. Add --cool-to CELSIUS."
+    yield from in_clock(facts)
+
+
+def in_clock(facts: Mapping[str, Any]) -> Iterator[str]:
     if (step := facts.get("clock_resolution", 0)) > COARSE:
         yield f"Its clock moves in steps of {step * 1e3:g} ms. Measure commands of at least {100 * step:g} s."
 
