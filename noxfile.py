@@ -66,7 +66,7 @@ def add_task_session(name: str, task: str, summary: str) -> None:
 def wait_for(argv: list[str], folder: str) -> int:
     """Unlike `session.run`, pass stop signals on and leave the child all the time that it needs to clean up."""
     with subprocess.Popen(argv, cwd=folder, env=os.environ) as child:
-        stops = (signal.SIGINT, signal.SIGTERM)
+        stops = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
         before = {stop: signal.signal(stop, lambda number, _: child.send_signal(number)) for stop in stops}
         status = child.wait()
     for stop, handler in before.items():

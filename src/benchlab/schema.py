@@ -67,6 +67,8 @@ def _explain(error: Any) -> str:
     brief = shown if len(shown) <= 60 else shown[:57] + "..."
     if error.validator == "enum":
         return f"{brief} is not valid. {suggestion(str(error.instance), error.validator_value)}"
+    if error.validator_value == "array" and isinstance(error.instance, dict):
+        return "this must be a list. In TOML, each table of a list has double brackets, as in [[cases]]."
     if error.validator == "pattern" and "description" in error.schema:
         return f"{brief} is not valid. {error.schema['description']}"
     return f"{error.message.replace(shown, brief)}."

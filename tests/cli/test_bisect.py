@@ -121,3 +121,7 @@ def test_an_interruption_removes_the_worktrees(user, stage):
     process.communicate(timeout=60)
     assert process.returncode == 130
     assert project.state() == project.before
+
+
+def test_a_benchmark_that_fails_at_an_end_is_named(user):
+    assert "work fails at --bad" in Project(user, ["echo cost 1", "exit 4"]).bisect(status=2).err

@@ -66,3 +66,10 @@ def test_an_unknown_metric_is_refused_and_loses_no_sample(user):
     assert "Did you mean 'size'?" in done.err
     assert user.record()["status"] == "passed"
     user("results.compare", "latest", "--metric", "size", status=1)
+
+
+def test_the_gate_fails_when_its_only_metric_is_on_one_side(user):
+    case = "[[cases]]\nname = 'a'\ncommand = 'echo 1'\n"
+    with_metric = user.write("base.toml", case + "metrics.n = { pattern = '1', primary = true }")
+    done = user("bench.run", with_metric, "--versus", f"file={user.write('changed.toml', case)}", status=1)
+    assert "Nothing was measured on both sides" in done.out

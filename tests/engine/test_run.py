@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from tests.support import is_alive, need, samples, suite_file
+from tests.targets.places import reach
 
 
 def test_rounds_are_shuffled_by_the_recorded_seed(user):
@@ -114,3 +115,14 @@ def test_a_terminal_gets_a_bar_and_a_pipe_gets_plain_lines(user):
     assert "11/11" in screen
     assert "left  measure [red]" in screen
     assert "\x1b]0;" not in screen
+
+
+@pytest.mark.parametrize("place", ["local", "ssh"])
+def test_a_workdir_that_cannot_be_made_is_bad_input(user, request, place):
+    file = suite_file(user, a="true")
+    assert "--workdir" in user("bench.run", file, "--on", reach(request, place), "--workdir", file, status=2).err
+
+
+def test_a_case_may_be_named_like_the_engines_own_files(user):
+    user("bench.run", suite_file(user, **{"running.out": "echo hi"}), "--repeats=1")
+    assert (user.latest() / user.cases()["running.out"]["logs"][0]).read_text() == "hi\n"

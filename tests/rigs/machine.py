@@ -120,10 +120,10 @@ class Device(Machine):
         (folder / "bin").mkdir()
         self._furnish(["toybox"], shell="mksh")
 
-    def use_busybox(self):
-        """Like a small Linux board, whose shell has no clock. It applies to all that starts from now on."""
-        need_programs("busybox")
-        self._furnish(["busybox", "--list"], shell="busybox")
+    def use_busybox(self, shell="busybox"):
+        """Like a small Linux board, for all that starts from now on. With dash, neither it nor `date` has a clock."""
+        need_programs("busybox", shell)
+        self._furnish(["busybox", "--list"], shell=shell)
 
     def _furnish(self, listing, *, shell):
         for link in (self.folder / "bin").iterdir():

@@ -17,6 +17,7 @@ PLACES = {
     "adb": ["adbd"],
     "old-adb": ["adbd"],
     "busybox": ["adbd"],
+    "dash": ["adbd"],
     "hdc": ["hdc"],
     "ssh+adb": ["sshd", "adbd"],
     "ssh+hdc": ["sshd", "hdc"],
@@ -33,8 +34,8 @@ def reach(request, place):
     rigs = [request.getfixturevalue(name) for name in reversed(PLACES[place])][::-1]
     if place == "old-adb":
         rigs[0].adb.act_old()
-    if place == "busybox":
-        rigs[0].use_busybox()
+    if place in ("busybox", "dash"):
+        rigs[0].use_busybox(shell=place)
     return "ssh:inner" if place == "jump" else "+".join(getattr(rig, "on", rig) for rig in rigs) or "local"
 
 

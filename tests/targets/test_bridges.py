@@ -10,7 +10,7 @@ from benchlab.errors import BadInput, LabFault, LinkLost
 from benchlab.targets import adb as adb_hop
 from benchlab.targets import hdc as hdc_hop
 from benchlab.targets.bridge import Device
-from tests.support import shared, suite_file
+from tests.support import sampled, shared, suite_file, wait_until
 from tests.targets.places import Bench, reach
 
 
@@ -144,7 +144,17 @@ def test_small_files_travel_together(hdc, tmp_path):
 
 
 def test_a_run_warns_of_a_coarse_clock(user, adbd):
-    adbd.use_busybox()
+    adbd.use_busybox(shell="dash")
     done = user("bench.run", suite_file(user, a="true"), "--on", adbd.on, "--repeats=1")
     assert user.record()["members"][0]["facts"]["clock"] == "/proc/uptime"
     assert "steps of 10 ms" in done.out
+
+
+def test_a_resume_never_lands_on_another_device(user, hdc):
+    process = user.start("bench.run", suite_file(user, a="sleep 0.1"), "--on=hdc", "--out=run", "--repeats=1000")
+    wait_until(lambda: sampled(user.folder / "run"), "a sample")
+    process.terminate()
+    process.wait()
+    hdc.others = {"SECOND": "Connected"}
+    hdc.set_state(None)
+    assert f"{hdc.key} on this machine is not found" in user("bench.resume", "run", status=3).err

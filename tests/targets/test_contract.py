@@ -185,3 +185,13 @@ def test_the_work_folder_is_private_and_goes_with_all_processes(bench):
     target.open()
     bench.run("ls", "-A")
     assert bench.out == b""
+
+
+def test_links_in_a_folder_are_followed_unless_they_dangle_or_circle(bench):
+    bench.write("outside/file", b"far")
+    folder = bench.write("data/own", b"near").parent
+    for name, place in {"file": "../outside/file", "folder": "../outside", "circle": ".", "dangling": "no"}.items():
+        (folder / name).symlink_to(place)
+    bench.target.put({f"{bench.target.workdir}/data": folder})
+    bench.sh("cd data; echo *; cat own file folder/file")
+    assert bench.out == b"file folder own\nnearfarfar"

@@ -11,7 +11,7 @@ from benchlab.errors import LabFault
 from benchlab.targets import lease
 from benchlab.targets.base import Settings
 from benchlab.targets.local import LocalTarget
-from tests.support import need_root, sampled, suite_file, wait_until
+from tests.support import journal, need_root, sampled, suite_file, wait_until
 
 
 def make(name, shell=None, **options):
@@ -115,3 +115,22 @@ def test_a_lease_holds_between_accounts(monkeypatch):
         files()[0].write_text("1\nlong expired\n")
         take("nobody", shell=as_nobody).release()
         assert files() == []
+
+
+def test_a_run_that_lost_its_lease_says_so_however_soon_it_ends(user):
+    file = suite_file(user, a=f"until [ -f {user.folder}/go ]; do sleep 0.05; done")
+    process = user.start("bench.run", file, "--out=run", "--repeats=1")
+    wait_until(lambda: "member" in [event["event"] for event in journal(user.folder / "run")], "the lease")
+    user("lab.release")
+    user.write("go", "")
+    process.wait()
+    assert "may have disturbed the samples since" in user.record("run")["warnings"][0]
+
+
+def test_a_resume_takes_a_new_wait(user):
+    held = take("other")
+    user("bench.run", suite_file(user, a="true"), "--out=run", "--wait=0", status=3)
+    process = user.start("bench.resume", "run", "--wait=60")
+    assert any("Waiting up to" in line for line in process.stderr)
+    held.release()
+    assert process.wait() == 0

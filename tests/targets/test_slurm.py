@@ -60,3 +60,11 @@ def test_an_interruption_empties_the_queue_and_the_run_can_be_resumed(user, slur
 def test_a_job_that_could_never_start_is_bad_input(user, slurm, flags):
     assert "sinfo" in user("bench.run", suite_file(user, a="true"), *flags, status=2).err
     assert not slurm.queue()
+
+
+@pytest.mark.parametrize("flag", ["--each", "--versus=env.A=1"])
+def test_more_jobs_than_nodes_neither_wait_on_each_other_nor_raise_a_warning(user, slurm, flag):
+    file = suite_file(user, a='sleep "0.$((A + 0))1"', b="true")
+    user("bench.run", file, "--on=slurm", "--jobs=3", flag, status=0 if flag == "--each" else 1)
+    assert not user.record().get("warnings")
+    assert len(user.record()["cases"]) == (6 if flag == "--each" else 4)

@@ -29,7 +29,7 @@ def _failures(comparison: Comparison, rule: Rule) -> Iterator[str]:
             rest = f" and {len(names) - MAX_NAMED:,} more" if len(names) > MAX_NAMED else ""
             asked = ", which --fail-on names" if kind in rule.fail_on else ""
             yield f"{_spelt(kind).capitalize()}{asked}: {', '.join(names[:MAX_NAMED])}{rest}."
-    if not comparison.gating:
+    if not any(finding.base.samples and finding.changed.samples for finding in comparison.gating):
         yield "Nothing was measured on both sides."
 
 

@@ -1,10 +1,11 @@
 """The tasks that run one suite, and `bench.resume`."""
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from benchlab.cli.tasks import Task
-from benchlab.engine.flags import FORMAT, STORE, options_of
+from benchlab.engine.flags import COMMON, FORMAT, STORE, options_of
 from benchlab.options import Option, Values
 from benchlab.suites.base import Suite
 
@@ -25,7 +26,14 @@ def _resume(values: Values) -> int:
     from benchlab.cli.measure import resume_run
     from benchlab.results.store import find
 
-    return resume_run(find(values["run"], Path(values["store"])), values["format"])
+    patience = {option.key: values[option.key] for option in _PATIENCE if values[option.key] is not None}
+    return resume_run(find(values["run"], Path(values["store"])), values["format"], patience)
 
 
-TASKS = (Task("bench.resume", "Finish an interrupted run.", (RUN, STORE, FORMAT), _resume),)
+_PATIENCE = [
+    replace(option, help=f"{option.help} Default: the run's own.", default=None)
+    for option in COMMON
+    if option.name in ("wait", "reconnect")
+]
+
+TASKS = (Task("bench.resume", "Finish an interrupted run.", (RUN, *_PATIENCE, STORE, FORMAT), _resume),)

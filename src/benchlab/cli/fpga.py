@@ -46,6 +46,8 @@ def _destination(source: Path, named: str | None) -> Path:
     out = out / f"{source.name}.fm" if out.is_dir() else out
     if out.exists() and (not out.is_file() or out.resolve() == source.resolve()):
         raise BadInput(f"The index would replace {out}, which is no index. Choose another --out.")
+    if not out.parent.is_dir():
+        raise BadInput(f"There is no folder {out.parent}. Make it, or choose another --out.")
     return out
 
 

@@ -147,5 +147,5 @@ TASKS = (
     Task("lab.list", "List named targets, and find adb and hdc devices.", (_HOSTS, FORMAT), _list),
     Task("lab.check", "Try a target hop by hop, and warn of sources of noise.", (ON, FORMAT), _check),
     Task("lab.run", "Run one command on a target, in a private folder.", _RUN_OPTIONS, _run, takes_rest=True),
-    Task("lab.release", "Free a target's lease. A run that still holds it stops.", (ON,), _release),
+    Task("lab.release", "Free a target's lease. A run that still holds it soon stops.", (ON,), _release),
 )

@@ -33,9 +33,9 @@ def run_suite(suite: Suite, given: Values) -> tuple[int, Path | None]:
     return _conclude(ending, request.values["format"]), ending.folder
 
 
-def resume_run(folder: Path, output: str) -> int:
+def resume_run(folder: Path, output: str, patience: Values) -> int:
     with progress("info") as listener:
-        ending = engine.resume(folder, listener, verdict.screen)
+        ending = engine.resume(folder, listener, verdict.screen, patience)
     return _conclude(ending, output)
 
 

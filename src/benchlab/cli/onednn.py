@@ -109,6 +109,9 @@ def _convert(values: Values) -> int:
         _print_batches(batches)
         print_lines(_caveats(spots))
     _warn_of_unread(log)
+    for file, its_spots in batches.items():
+        if len({"gpu" in spot.call.engine for spot in its_spots}) > 1:
+            say(f"warning: {shown(file)} mixes calls from the CPU and a GPU. Its comments tell them apart.")
     for stale in set(earlier_batches(folder)) - batches.keys():
         say(f"warning: {shown(stale)} is from an earlier conversion.")
     if not batches:

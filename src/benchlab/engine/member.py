@@ -38,6 +38,10 @@ class Member:
     def connected(self) -> bool:
         return self._sampler is not None
 
+    @property
+    def stopped(self) -> bool:
+        return self._stopped.is_set()
+
     def connect(self) -> None:
         target, ledger = self._target, self._ledger
         self._check_stopped()
@@ -93,6 +97,11 @@ class Member:
         self._stopped.set()
         self._target.abort()
 
+    def make_room(self) -> None:
+        """Give a scheduler's node back, since another member may be queued for it."""
+        if self.connected and not self._target.hardware:
+            self.close()
+
     def close(self, *, patience: float = 0) -> None:
         """Leave the target as it was found, reconnecting for up to `patience` seconds if that is needed."""
         try:
@@ -110,6 +119,9 @@ class Member:
         if lease := self._lease:
             self._lease = None
             lease.release()
+            if lease.lost:
+                doubt = f"Another run may have disturbed the samples since {lease.confirmed}."
+                self._ledger.warn(f"The lease on {self.name} was freed or had expired. {doubt}")
 
     def _disconnect(self, *, keep_files: bool = False) -> None:
         sampler, self._sampler = self._sampler, None

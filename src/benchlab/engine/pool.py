@@ -23,9 +23,14 @@ def work_apart(work: Mapping[Member, Sequence[Group]], rounds: Sequence[Round], 
             member.connect()
         member.work(work[member], rounds, patience)
 
+    def take_turn(member: Member) -> None:
+        if work[member]:
+            serve(member)
+        member.make_room()
+
     if len(work) == 1:
         serve(*work)
-    elif faults := _in_threads({member: partial(serve, member) for member in work}, lambda: None):
+    elif faults := _in_threads({member: partial(take_turn, member) for member in work}, lambda: None):
         raise faults[0]
 
 
@@ -37,6 +42,7 @@ def work_together(
     ledger: Ledger,
 ) -> None:
     """Members take groups as they become free, and take over those of a member that is lost."""
+    members = [member for member in members if not member.stopped]  # Those were not needed in an earlier phase.
     board = _Board(members, groups, rounds, ledger)
     faults = _in_threads({member: partial(board.serve, member, patience) for member in members}, board.close)
     if board.pending:

@@ -17,6 +17,7 @@ from benchlab.paths import own_command
 from benchlab.results.record import Side
 from benchlab.suites.base import Needs, Suite
 from benchlab.targets.address import Address, parse_on
+from benchlab.text import suggestion
 
 MIN_VERSUS_REPEATS = 10
 MAX_ROUNDS = 1_000_000
@@ -74,7 +75,8 @@ class Request:
 def make_request(suite: Suite, given: Values, lab: Lab) -> Request:
     """Complete the flags from the lab file and the suite's defaults, and make the sides."""
     options = options_of(suite)
-    defaults = lab.defaults(suite.name, options)
+    overruled = {suite.overrules.get(key) for key in given}
+    defaults = {key: value for key, value in lab.defaults(suite.name, options).items() if key not in overruled}
     values = {option.key: option.initial(Path.cwd()) for option in options} | defaults | dict(given)
     for key in defaults.keys() & given.keys():
         if isinstance(defaults[key], dict):
@@ -105,16 +107,19 @@ def _resolve(suite: Suite, given: Values) -> Values:
 
 def _change(suite: Suite, base: Values) -> Values:
     values = dict(base)
-    variable = [*suite.options, *(option for option in COMMON if option.key in VARIABLE)]
+    common = (option for option in COMMON if option.key in VARIABLE)
+    options = [option for option in (*suite.options, *common) if option.key not in ("repeats", "warmup")]
     for name, value in base["versus"].items():
-        option = find_option(variable, name)
-        if name.lower().startswith("env."):
+        if name in (variables := suite.variables(values)):
+            values["set"] = values["set"] | {name: value}
+        elif name.lower().startswith("env."):
             values["env"] = values["env"] | {name[4:]: value}
-        elif option and option.key not in ("repeats", "warmup"):
+        elif option := find_option(options, name):
             new = option.convert([value], Path.cwd())
             values[option.key] = values[option.key] | new if option.many == "pairs" else new
         else:
-            values |= suite.vary(values, name, value)
+            hint = suggestion(name, [*variables, *(option.name for option in options), "env.KEY"])
+            raise BadInput(f"--versus: {suite.task} has no option or var '{name}' to change. {hint}")
     return values
 
 

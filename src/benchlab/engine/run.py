@@ -4,7 +4,7 @@ import os
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,7 @@ from benchlab.engine.schedule import Group, Round, first_rounds, make_groups
 from benchlab.engine.signals import shielded
 from benchlab.errors import BadInput, LabFault
 from benchlab.lab import Lab, read_lab
+from benchlab.options import Values
 from benchlab.results import journal, store
 from benchlab.results.record import Case, Run, Side, now, to_json
 from benchlab.results.replay import replay
@@ -83,8 +84,8 @@ def start(request: Request, listener: Listener, screen: Screen) -> Ending:
                 raise
 
 
-def resume(folder: Path, listener: Listener, screen: Screen) -> Ending:
-    """Take the samples that an unfinished run lacks."""
+def resume(folder: Path, listener: Listener, screen: Screen, patience: Values) -> Ending:
+    """Take the samples that an unfinished run lacks. `patience` may hold new values for `wait` and `reconnect`."""
     run = store.load(folder)
     stored = store.read_json(folder / store.RECORD if folder.is_dir() else folder)
     if stored["status"] != "unfinished":  # The journal may be complete while the record is yet to be written.
@@ -96,6 +97,7 @@ def resume(folder: Path, listener: Listener, screen: Screen) -> Ending:
         request = Request(suite, dict(begun["sides"]), read_lab(Path(begun["lab"])) if begun["lab"] else Lab())
         if request.values != run.options or stored.get("options") != run.options:
             raise BadInput(f"The options in {folder / store.RECORD} have changed. Start a new run.")
+        request = replace(request, sides={side: {**values, **patience} for side, values in request.sides.items()})
         with _planned(request, listener) as work:
             require_unchanged(run.inputs, host_digests(work.inputs))
             require_unchanged(run.details.get("addresses", {}), _addresses(request))

@@ -110,7 +110,8 @@ def _in_session(line: str) -> str:
 def _file_name(text: str) -> str:
     """A name for files that is readable, and distinct even where letter case is not."""
     name = slug(text)
-    return name if name == text.lower() else f"{name}-{zlib.crc32(text.encode(errors='replace')):08x}"
+    plain = name == text.lower() and not name.startswith("running.")
+    return name if plain else f"{name}-{zlib.crc32(text.encode(errors='replace')):08x}"
 
 
 def _entries(launch: Launch, results: Iterable[Result], prepared: Mapping[str, Measurement]) -> list[Entry]:

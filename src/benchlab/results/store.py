@@ -82,7 +82,9 @@ def load(place: Path) -> Run:
     if document["status"] == "unfinished" and path.name == RECORD and path.with_name(journal.NAME).exists():
         try:
             document = to_json(replay(journal.read_events(path.parent)))
-        except (LookupError, TypeError, ValueError, StopIteration) as error:
+        except StopIteration:
+            raise BadInput(f"{path.with_name(journal.NAME)} is empty, so the run holds no sample.") from None
+        except (LookupError, TypeError, ValueError) as error:
             raise BadInput(f"{path.with_name(journal.NAME)} is damaged: {error!r}.") from error
         _check(document, path.with_name(journal.NAME))
     run = from_json(document)

@@ -1,14 +1,14 @@
 """What a suite declares and returns. It never names a transport, repeats, writes the record or prints."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Literal
 
-from benchlab.errors import BadInput, CheckFailed
+from benchlab.errors import CheckFailed
 from benchlab.options import Option, Values
-from benchlab.text import suggestion
 
 if TYPE_CHECKING:  # Listing the tasks imports this module, and should import little else.
     from benchlab.results.record import Better, Params, Run
@@ -120,6 +120,8 @@ class Suite(ABC):
     timeout = 600.0
     pivot: Sequence[str] = ()
     """Params whose values are shown side by side."""
+    overrules: Mapping[str, str] = MappingProxyType({})
+    """By a flag's key, the key whose default in the lab file gives way when that flag is given."""
 
     @property
     def task(self) -> str:
@@ -129,10 +131,9 @@ class Suite(ABC):
         """The values to change before a run: `on` and `cpus` from aliases, or defaults that depend on flags."""
         return {}
 
-    def vary(self, values: Values, name: str, value: str) -> Values:
-        """The values to change for `--versus NAME=VALUE`, when NAME is none of the options."""
-        hint = suggestion(name, [*(option.name for option in self.options), "cpus", "env.KEY"])
-        raise BadInput(f"--versus: {self.task} has no option '{name}'. {hint}")
+    def variables(self, values: Values) -> Collection[str]:
+        """The names that the suite's option `set` takes. `--versus` changes these in preference to an option."""
+        return ()
 
     def needs(self, values: Values, *, local: bool) -> Needs:
         """What to install in the session. `local` says whether workloads will use the session's Python."""

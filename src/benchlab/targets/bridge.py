@@ -33,8 +33,8 @@ class BridgeHop(Hop):
 
     def __init__(self, name: str, argument: str, outer: Hop, settings: Settings) -> None:
         super().__init__(name, argument, outer, settings)
-        self.serial = argument
-        """Stays the same once chosen, so that a reconnect never lands on another device."""
+        self.serial: str = argument or settings.earlier.get("serial", "")
+        """Stays the same once chosen, so that a reconnect or a resume never lands on another device."""
         self._was_ready = False
 
     @abstractmethod

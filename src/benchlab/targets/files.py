@@ -6,38 +6,18 @@ import shlex
 import shutil
 import tarfile
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path, PurePosixPath
 
 from benchlab.errors import BadInput, LabFault
 from benchlab.targets.hop import TRANSFER_TIMEOUT
 from benchlab.targets.session import Session
+from benchlab.targets.tree import Tree
 
 SMALL_BYTES = 1 << 20
 """Files up to this size travel together."""
 CACHE_DAYS = 14
 ALGORITHMS = {"sha256sum": "sha256", "sha1sum": "sha1", "shasum": "sha1", "md5sum": "md5"}
-
-
-@dataclass
-class Tree:
-    """Folders and files to make there. Links are followed, as on the local target."""
-
-    skipped: Path
-    """The run's own folder, which may lie inside one that is sent."""
-    folders: set[str] = field(default_factory=set)
-    files: dict[str, Path] = field(default_factory=dict)
-
-    def add(self, destination: str, source: Path, above: tuple[Path, ...] = ()) -> None:
-        if not source.is_dir():
-            self.folders.add(str(PurePosixPath(destination).parent))
-            self.files[destination] = source
-        elif (real := source.resolve()) not in above and not (above and real == self.skipped):
-            self.folders.add(destination)
-            for entry in source.iterdir():
-                if entry.is_dir() or entry.is_file():
-                    self.add(f"{destination}/{entry.name}", entry, (*above, real))
 
 
 class Files:

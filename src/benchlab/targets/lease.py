@@ -18,6 +18,7 @@ from functools import cache
 
 from benchlab.errors import LabFault, LinkLost
 from benchlab.paths import DATA
+from benchlab.results.record import now
 from benchlab.targets.base import Target
 from benchlab.targets.local import MARKER
 
@@ -95,6 +96,8 @@ class Lease:
         self.folder = LeaseFolder(machine)
         self.lost = False
         """Set when somebody freed the lease, or found it expired, while the run still lived."""
+        self.confirmed = now()
+        """When it was last known to be held."""
         self._name, self._notify = target.name, target.settings.notify
         what, since = target.settings.options.get("lease", WHOLE_MACHINE), time.strftime("%Y-%m-%d %H:%M %Z")
         self._me = Holder(
@@ -117,6 +120,7 @@ class Lease:
                 self._notify(f"Waiting up to {left:.0f} s for {self._name}, which is held by {rival}.")
                 told = rival
             pause(min(left, random.uniform(0.5, 1.5)))
+        self.confirmed = now()
         threading.Thread(target=self._renew, daemon=True).start()
 
     def abandon(self) -> None:
@@ -126,7 +130,9 @@ class Lease:
     def release(self) -> None:
         self.abandon()
         with self._renewing:
-            others = [holder for holder in self.folder.holders(timeout=10) if holder.token != self._me.token]
+            holders = self.folder.holders(timeout=10)
+            others = [holder for holder in holders if holder.token != self._me.token]
+            self.lost |= others == holders
             self.folder.free([self._me.token], restore=not others, timeout=10)
 
     def _try(self) -> Holder | None:
@@ -151,7 +157,9 @@ class Lease:
         script = f"if [ -f {self._me.token}.lease ]; then {self._hold}; else echo lost; fi"
         while not self._over.wait(RENEWAL) and not self.lost:
             with self._renewing, suppress(LabFault, OSError):  # The sample under way meets the same fault.
-                self.lost = not self._over.is_set() and "lost" in self.folder.call(script, timeout=RENEWAL)
+                if not self._over.is_set():
+                    self.lost = "lost" in self.folder.call(script, timeout=RENEWAL)
+                    self.confirmed = self.confirmed if self.lost else now()
 
 
 @cache

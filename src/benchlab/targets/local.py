@@ -16,6 +16,7 @@ from typing import Any
 from benchlab.errors import BadInput, LabFault
 from benchlab.targets.base import HOUSEKEEPING_TIMEOUT, Command, Outcome, Settings, Target
 from benchlab.targets.facts import machine_facts
+from benchlab.targets.tree import Tree
 
 MARKER = "BENCHLAB_TOKEN"
 """A variable that every command inherits, by which those that left their process group are found."""
@@ -29,7 +30,7 @@ class LocalTarget(Target):
     def __init__(self, name: str, settings: Settings) -> None:
         super().__init__(name, settings)
         parent = settings.options.get("workdir")
-        folder = Path(parent, f"benchlab-{settings.token}") if parent else settings.scratch
+        folder = Path(os.path.expanduser(parent), f"benchlab-{settings.token}") if parent else settings.scratch
         self.workdir = str(folder.absolute())
         self._launcher: subprocess.Popen[bytes] | None = None
         self._allowed_cpus: set[tuple[int, ...]] = {()}
@@ -38,7 +39,10 @@ class LocalTarget(Target):
         if os.path.exists(self.workdir):
             self.close()
         environment = self._environment() | {MARKER: self.settings.token}
-        os.makedirs(self.workdir, mode=0o700)
+        try:
+            os.makedirs(self.workdir, mode=0o700)
+        except (NotADirectoryError, FileExistsError, FileNotFoundError, PermissionError) as error:
+            raise BadInput(f"Cannot make {self.workdir}: {error.strerror}. Choose another --workdir.") from error
         self._launcher = subprocess.Popen(
             [sys.executable, "-I", "-S", str(Path(__file__).with_name("_launcher.py"))],
             stdin=subprocess.PIPE,
@@ -82,11 +86,17 @@ class LocalTarget(Target):
         return _output(["/bin/sh", "-c", script], timeout)
 
     def put(self, files: Mapping[str, Path]) -> None:
+        tree = Tree(self.settings.scratch.parent.resolve())
         for destination, source in files.items():
-            _copy(source, Path(destination))
+            tree.add(destination, source)
+        for folder in tree.folders:
+            os.makedirs(folder, exist_ok=True)
+        for destination, source in tree.files.items():
+            Path(destination).unlink(missing_ok=True)
+            shutil.copy2(source, destination)
 
     def get(self, source: str, destination: Path) -> None:
-        _copy(Path(source), destination)
+        self.put({str(destination): Path(source)})
 
     def stage(self, source: Path) -> str:
         return str(source)
@@ -150,21 +160,6 @@ def remove_tree(folder: Path) -> None:
     if folder.exists():
         subprocess.run(["chmod", "-R", "u+rwx", str(folder)], capture_output=True, check=False)
         shutil.rmtree(folder, ignore_errors=True)
-
-
-def _copy(source: Path, destination: Path) -> None:
-    destination.parent.mkdir(parents=True, exist_ok=True)
-    if source.is_dir():
-        # A run's folder may lie inside the folder being copied.
-        def holds_destination(folder: str, names: list[str]) -> list[str]:
-            return [name for name in names if destination.is_relative_to(Path(folder, name))]
-
-        shutil.copytree(
-            source, destination, ignore=holds_destination, dirs_exist_ok=True, ignore_dangling_symlinks=True
-        )
-    else:
-        destination.unlink(missing_ok=True)
-        shutil.copy2(source, destination)
 
 
 def _output(argv: Sequence[str], timeout: float) -> str:

@@ -13,7 +13,7 @@ from io import BytesIO
 from pathlib import Path
 from typing import BinaryIO, NoReturn, Protocol
 
-from benchlab.errors import LabFault, LinkLost
+from benchlab.errors import BadInput, LabFault, LinkLost
 from benchlab.targets import runner
 from benchlab.targets.base import HOUSEKEEPING_TIMEOUT, Command
 from benchlab.targets.hop import Hop
@@ -48,9 +48,8 @@ class Session(ABC):
     def open(self, parent: str) -> None:
         reply = self._call(runner.setup_script(self.token, parent))
         if reply.status:
-            raise LabFault(
-                f"Cannot make a work folder on {self.hop.name}. {reply.complaint} Choose one with --workdir."
-            )
+            kind = BadInput if parent and "No space" not in reply.complaint else LabFault
+            raise kind(f"Cannot make a work folder on {self.hop.name}. {reply.complaint} Choose one with --workdir.")
         self.setup = Setup.parse(reply.out)
         self._install(runner.scripts(self.setup, self.token, max(1, int(self.hop.silence / 5))))
         if not self.setup.detacher:

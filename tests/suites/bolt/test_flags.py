@@ -84,3 +84,14 @@ SIZE, SMALL = st.integers(11, 999), st.integers(1, 11)
 @given(st.builds(Convolution, SIZE, SIZE, SIZE, SIZE, st.tuples(SMALL, SMALL), SMALL, st.integers(0, 5)))
 def test_both_argument_lists_mean_the_same_convolution(shape):
     assert [Convolution.parse(numbers) for numbers in shape.argument_lists()] == [shape, shape]
+
+
+def test_a_flag_wins_over_its_alias_in_the_lab_file():
+    lab = Lab(suites={"bolt": {"device": "SERIAL", "cpu-mask": "40"}})
+    chosen = make_request(SUITE, suite_task(SUITE).parse(["--on=local", "--cpus=1"]), lab).values
+    assert (chosen["on"], chosen["cpus"]) == ("local", [1])
+
+
+def test_the_libraries_beside_an_installed_build_are_among_the_inputs(user):
+    library = user.write("install/lib/libbolt.so", "")
+    assert str(library) in SUITE.plan(values("-t", f"{user.folder}/install/tests", "--dry-run")).inputs

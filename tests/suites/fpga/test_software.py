@@ -108,3 +108,7 @@ def test_over_ssh_any_python_with_the_packages_will_do(user, sshd):
     user("bench.fpga", *ONE_CASE, "--device", "numpy", "--on", sshd.on, "--python", sys.executable)
     assert user.record()["cases"][0]["details"]["checked"] >= 100
     assert len(list(sshd.home.glob(".cache/benchlab/fm-index/*.npz"))) == 1
+
+
+def test_an_empty_text_is_bad_input(user):
+    assert "is empty" in user("bench.fpga", "-f", user.write("nothing", ""), status=2).err

@@ -85,3 +85,13 @@ def test_every_marker_is_accounted_for(events):
 def test_no_damage_to_a_line_loses_the_other_calls(line, place, width, noise):
     calls = pair_up([*PAIR, line[:place] + noise + line[place + width :]])
     assert json.loads(json.dumps(findings.details(calls), allow_nan=False))["pairs"] == 1
+
+
+def test_a_damaged_begin_with_no_end_does_not_pass():
+    begin = marker("begin")
+    for damaged in (
+        begin[20:],
+        *(begin[:cut] for cut in range(begin.index("begin") + 3, begin.index("primitive") + 1)),
+    ):
+        assert "damaged line 3" in faults(*PAIR, damaged)[0], damaged
+    assert not faults(*PAIR, begin[20:], marker("end")[20:])

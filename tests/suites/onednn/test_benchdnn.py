@@ -163,3 +163,13 @@ def test_each_of_pytorchs_calls_comes_back_exactly_or_is_flagged(bench):
             assert case["details"]["notes"] or all(
                 ":a" in each["reference"] for each in case["details"]["differences"] if each["field"] != "impl"
             )
+
+
+def test_a_run_time_dimension_of_one_keeps_its_kernel(bench, user):
+    problem = "--stag=ab --wtag=ab --dtag=ab --runtime_dims_masks=3:3 --bia_dt=f32 --bia_mask=0,1,2,3 64x16:16x1"
+    _, cases = bench("--driver=matmul", "--batch", user.write("mine", problem))
+    assert compared(cases["matmul/mine"]) >= 2
+
+
+def test_a_missing_benchdnn_on_the_target_is_bad_input(user):
+    assert "no benchdnn at /nowhere" in user("bench.onednn", "-b", "target:/nowhere", status=2).err

@@ -86,3 +86,17 @@ def test_convert_overwrites_only_its_own_files(user):
     mine = user.write("out/matmul.batch", "64x64:64x64\n")
     assert "did not write it" in user("onednn.convert", "-", "--out", "out", stdin=LOG, status=2).err
     assert (os.listdir(mine.parent), mine.read_text()) == (["matmul.batch"], "64x64:64x64\n")
+
+
+def test_a_last_line_without_its_end_counts_and_is_doubted(user):
+    whole = user("onednn.breakdown", user.write("whole.log", line(MATMUL, 79.1)))
+    cut = user("onednn.breakdown", user.write("cut.log", line(MATMUL, 79.1).strip()))
+    assert (cut.out, whole.err) == (whole.out, "")
+    assert "its time may be cut short" in cut.err
+
+
+def test_calls_on_different_engines_stay_apart(user):
+    log = user.write("app.log", line(MATMUL) + line(MATMUL.replace("cpu", "gpu:0")))
+    done = user("onednn.convert", log, "--format=json")
+    assert [problem["calls"] for problem in done.json()["problems"]] == [1, 1]
+    assert "mixes calls" in done.err

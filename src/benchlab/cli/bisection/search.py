@@ -18,7 +18,7 @@ from benchlab.options import Values
 from benchlab.paths import shown
 from benchlab.report.verdicts import ratio
 from benchlab.results.comparison import Comparison, Finding
-from benchlab.results.record import Run
+from benchlab.results.record import FAILURES, Run
 from benchlab.results.store import new_id
 from benchlab.targets.local import remove_tree
 
@@ -57,6 +57,12 @@ class _Search:
                 raise BadInput(f"--{end} {tree.commit.short}: {error}. Mend --build, or name another end.") from error
         run, comparison, folder = self._measure(self.good, self.bad)
         if not (change := clearest_change(comparison)):
+            for case in (case for case in run.cases if case.status in FAILURES):
+                end = "--good" if case.side == "base" else "--bad"
+                raise BadInput(
+                    f"{case.name} fails at {end}, so the ends cannot be compared. {case.message} "
+                    f"The run is in {shown(folder)}"
+                )
             raise CheckFailed(
                 f"The ends do not measurably differ, so there is nothing to bisect. {comparison.summary} "
                 f"The run is in {shown(folder)}"

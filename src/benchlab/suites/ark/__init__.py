@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from pathlib import Path
+from types import MappingProxyType
 from typing import TYPE_CHECKING
 
 from benchlab.errors import BadInput
@@ -25,6 +26,7 @@ class ArkSuite(Suite):
     summary = "Run micro-benchmarks on the ARK virtual machine."
     timeout = 5400.0
     pivot = ("mode", "interpreter")
+    overrules = MappingProxyType({"test_list": "test_name"})
     options = (
         Option("bindir", "The folder of ark, ark_asm and ark_aot, in a build tree or an SDK.", path, metavar="DIR"),
         Option("libdir", "The folder of the shared libraries and the standard library.", path, metavar="DIR"),

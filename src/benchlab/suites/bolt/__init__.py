@@ -1,6 +1,7 @@
 """`bench.bolt`: the operator tests and models of the Bolt inference library."""
 
 import re
+from types import MappingProxyType
 
 from benchlab.errors import BadInput
 from benchlab.options import MAX_CPU, Option, Values, path, positive, switch
@@ -23,6 +24,9 @@ def cpu_mask(text: str) -> str:
 class BoltSuite(Suite):
     name = "bolt"
     summary = "Run Bolt's operator tests and models, by default on the only adb device."
+    overrules = MappingProxyType(
+        {"on": "device", "cpus": "cpu_mask", "cpu_mask": "cpus", "workdir": "path", "path": "workdir"}
+    )
     options = (
         Option("test", "The folder of test_mmm and the other tests.", path, short="t", metavar="DIR"),
         Option("kit", "The folder of hdr and benchmark. Default: that of --test.", path, short="k", metavar="DIR"),

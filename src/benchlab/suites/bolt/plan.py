@@ -12,6 +12,7 @@ from benchlab.suites.bolt.calls import CPU_CALLS, GPU_CALLS, Call, parse_call
 from benchlab.suites.bolt.launches import NetworkLaunch, OperatorLaunch
 from benchlab.suites.bolt.programs import Bolt, find_bolt
 from benchlab.suites.bolt.shapes import Image
+from benchlab.suites.build import libraries_in
 from benchlab.suites.devices import names_device
 from benchlab.text import read_entries
 
@@ -27,7 +28,13 @@ def make_plan(values: Values) -> Plan:
     launches = [_call_launch(bolt, call) for call in calls]
     launches += [launch for model in models for launch in _model_launches(bolt, model, values)]
     warnings = [UNPINNED] if not values["cpus"] and names_device(values["on"]) else []
-    return Plan(launches, inputs=[*bolt.build.inputs, *models], warnings=warnings)
+    return Plan(launches, inputs=[*bolt.build.inputs, *_libraries_beside(values), *models], warnings=warnings)
+
+
+def _libraries_beside(values: Values) -> list[str]:
+    """Without -l, the programs of an installed Bolt load those in `../lib` by themselves."""
+    folders = [] if values["lib"] else [values[key] for key in ("test", "kit") if values[key]]
+    return [file for at in folders if not on_target(at) for file in libraries_in(str(Path(at).parent / "lib"))]
 
 
 def _calls(values: Values) -> Iterator[Call]:

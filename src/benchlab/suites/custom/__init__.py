@@ -1,5 +1,6 @@
 """`bench.run`: a user's own suite, from a TOML file."""
 
+from collections.abc import Collection
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -7,7 +8,6 @@ from typing import TYPE_CHECKING
 from benchlab.errors import BadInput
 from benchlab.options import Option, Values, path
 from benchlab.suites.base import Needs, Plan, Suite
-from benchlab.text import suggestion
 
 if TYPE_CHECKING:
     from benchlab.suites.custom.file import SuiteFile
@@ -28,12 +28,8 @@ class CustomSuite(Suite):
         document = self._read(values["file"]).document
         return {key: int(document[key]) for key in ("repeats", "warmup") if values[key] is None and key in document}
 
-    def vary(self, values: Values, name: str, value: str) -> Values:
-        variables = self._read(values["file"]).variables
-        if name not in variables:
-            hint = suggestion(name, [*variables, "file", "cpus", "env.KEY"])
-            raise BadInput(f"--versus: '{name}' is no option, and not in the vars of {values['file']}. {hint}")
-        return {"set": values["set"] | {name: value}}
+    def variables(self, values: Values) -> Collection[str]:
+        return self._read(values["file"]).variables
 
     def needs(self, values: Values, *, local: bool) -> Needs:
         return Needs(self._read(values["file"]).requirements if local else ())
@@ -41,7 +37,7 @@ class CustomSuite(Suite):
     def plan(self, values: Values) -> Plan:
         from benchlab.suites.custom.plan import make_plan
 
-        return make_plan(self._read(values["file"]), values["set"])
+        return make_plan(self._read(values["file"]), values["set"], values["env"])
 
 
 def _read(file: str | None) -> "SuiteFile":

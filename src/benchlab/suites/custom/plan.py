@@ -16,11 +16,12 @@ from benchlab.suites.base import Failure, Launch, Measurement, Plan, Result, usa
 from benchlab.suites.custom import template
 from benchlab.suites.custom.file import SuiteFile
 from benchlab.suites.custom.metrics import Pattern
+from benchlab.suites.custom.programs import hides_failures, programs_of, shells_complaint
 from benchlab.suites.site import Site
-from benchlab.text import suggestion
+from benchlab.text import log_lines, suggestion
 
 BUILT_IN_METRICS = ("wall_time", "cpu_time", "peak_memory")
-MAX_RECORDED_PROGRAMS = 50
+MAX_READ_COMMANDS, MAX_RECORDED_PROGRAMS = 500, 50
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,9 @@ class Groundwork:
         site.put({f"{site.root}/{name}": Path(at) for name, at in self.files.items() if not on_target(at)})
         for name, source in self.files.items():
             if there := on_target(source):
-                site.shell(shlex.join(["ln", "-s", there, f"{site.root}/{name}"]))
+                link = shlex.join(["ln", "-s", there, f"{site.root}/{name}"])
+                if site.shell(f"if [ -e {shlex.quote(there)} ]; then {link}; else echo missing; fi"):
+                    raise BadInput(f"files: there is no {there} on the target.")
         for argv in self.setup:
             site.run(argv, stage="setup", env=self.env)
 
@@ -60,13 +63,15 @@ class CustomLaunch(Launch):
 
     def measure(self, site: Site, seed: int) -> Iterator[Result]:
         outcome = site.run(self.argv, env=self.env)
+        if hides_failures(self.argv) and (complaint := shells_complaint(log_lines(outcome.stderr))):
+            raise Failure(f"A program in the pipeline failed: {complaint}")
         metrics = usage(outcome) | {pattern.name: pattern.measure(outcome) for pattern in self.patterns}
         if self.primary not in metrics:
             raise Failure(f"The primary metric, {self.primary}, cannot be measured for this command here.")
         yield Result({self.primary: metrics[self.primary], **metrics})
 
 
-def make_plan(file: SuiteFile, changes: Mapping[str, str]) -> Plan:
+def make_plan(file: SuiteFile, changes: Mapping[str, str], env: Mapping[str, str]) -> Plan:
     document = file.document
     for name in changes.keys() - file.variables.keys():
         raise BadInput(f"--set: '{name}' is not in the vars of {file.path}. {suggestion(name, file.variables)}")
@@ -82,9 +87,9 @@ def make_plan(file: SuiteFile, changes: Mapping[str, str]) -> Plan:
         for index, case in enumerate(document["cases"])
         for launch in _launches(file, f"cases[{index}]", case, variables, groundwork)
     ]
-    programs = itertools.islice(dict.fromkeys(map(_program, launches)), MAX_RECORDED_PROGRAMS)
-    inputs = [str(file.path), *groundwork.files.values(), *(ON_TARGET + name for name in programs if name)]
-    return Plan(launches, name=file.name, inputs=inputs, details={"vars": variables} if variables else {})
+    inputs = [str(file.path), *groundwork.files.values(), *(ON_TARGET + name for name in _programs(launches, env))]
+    details = {"vars": variables} if variables else {}
+    return Plan(launches, name=file.name, inputs=inputs, details=details, warnings=list(_overruled(file, changes)))
 
 
 def _launches(
@@ -150,8 +155,16 @@ def _metrics(file: SuiteFile, key: str, case: Mapping[str, Any]) -> tuple[list[P
     return patterns, primary
 
 
-def _program(launch: CustomLaunch) -> str:
-    """The program that a case starts with, where that is plain to see."""
-    through_shell = launch.argv[:2] == ["sh", "-c"] and len(launch.argv) == 3
-    match = re.match(r"[\w/][\w/.+-]*(?=\s|$)", launch.argv[2]) if through_shell else None
-    return (match[0] if match else "") if through_shell else launch.argv[0]
+def _programs(launches: Sequence[CustomLaunch], env: Mapping[str, str]) -> Iterator[str]:
+    """The first few distinct ones, for the record's digests. One whose path a setup names may be made anew by it."""
+    commands = dict.fromkeys((tuple(each.argv), env.get("PATH", each.env.get("PATH", ""))) for each in launches)
+    found = (place for command in itertools.islice(commands, MAX_READ_COMMANDS) for place in programs_of(*command))
+    setups = " ".join({" ".join(argv[1:]) for each in launches for argv in (*each.groundwork.setup, *each.setup)})
+    lasting = (place for place in dict.fromkeys(found) if not (place.startswith("/") and place in setups))
+    return itertools.islice(lasting, MAX_RECORDED_PROGRAMS)
+
+
+def _overruled(file: SuiteFile, changes: Mapping[str, str]) -> Iterator[str]:
+    for case in file.document["cases"]:
+        for name in changes.keys() & case.get("matrix", {}).keys():
+            yield f"Changing the var '{name}' does not reach the case {case['name']}, whose matrix has that key."

@@ -43,7 +43,7 @@ class FpgaSuite(Suite):
         Option("lengths", "The patterns' lengths: a case for each.", positive, (4, 6, 8), "l", many="list"),
         Option("dir", "The folder of the texts, and for a card of their .fm files.", path, short="d", metavar="DIR"),
         Option("files", "The texts. Default: all in --dir, or two generated ones.", short="f", many="list"),
-        Option("ndrange", "0 runs one task, 1 a work-item for each pattern.", count, short="r", metavar="0|1"),
+        Option("ndrange", "0 runs one task; any other number, a work-item a pattern.", count, short="r", metavar="N"),
         Option("localsize", "The NDRange's local size. Default without a card: 64.", count, short="s", metavar="N"),
         Option("kernel", "Use a card, with the file TARGET/KERNEL.xclbin.", _name, short="k"),
         Option("target", "Use a card or its emulator. With -k: sw_emu.", short="t", choices=("sw_emu", "hw_emu", "hw")),

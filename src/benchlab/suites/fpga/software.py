@@ -42,7 +42,8 @@ class Setup:
         reasons = "".join(f" Rejected {reason}" for reason in found.get("rejected", ()))
         if self.wanted in ("gpu", "cpu") or self.source:
             kind = "" if self.wanted == "auto" else f"{self.wanted.upper()} "
-            raise BadInput(f"No OpenCL {kind}device works here. Install a driver, such as pocl-opencl-icd.{reasons}")
+            driver = "its maker's driver" if self.wanted == "gpu" else "a driver, such as pocl-opencl-icd"
+            raise BadInput(f"No OpenCL {kind}device works here. Install {driver}, or change --device.{reasons}")
         if reasons:
             site.warn(f"No OpenCL device passed a trial build, so NumPy searches.{reasons}")
         return Device("cpu-numpy", f"CPU {worker.ask(site, 'cpu')['name']}, through NumPy; not an FPGA")
@@ -125,6 +126,7 @@ def make_plan(values: Values) -> Plan:
     needed |= {values["opencl_source"]: "Check --opencl-source."} if values["opencl_source"] else {}
     if not values["dry_run"]:
         sweep.require_here(needed)
+        sweep.require_content(needed)
     local_size = LOCAL_SIZE if values["localsize"] is None else values["localsize"]
     setup = Setup(values["device"], values["opencl_source"], None if values["ndrange"] == 0 else local_size, needed)
     size = None if files else round(values["text_mb"] * 1e6)

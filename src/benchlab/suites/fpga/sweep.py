@@ -2,7 +2,7 @@
 
 import os
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -57,6 +57,12 @@ def join(folder: str, name: str) -> str:
 def require_here(needed: Mapping[str, str]) -> None:
     """Refuse unless those locations that are on this machine are files. Each comes with what to do if not."""
     _refuse({at: advice for at, advice in needed.items() if not on_target(at) and not os.path.isfile(at)})
+
+
+def require_content(locations: Iterable[str]) -> None:
+    for location in locations:
+        if os.path.isfile(location) and not os.path.getsize(location):
+            raise BadInput(f"{location} is empty. Name a text with at least one byte.")
 
 
 def require_there(site: Site, needed: Mapping[str, str]) -> None:

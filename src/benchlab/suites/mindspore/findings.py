@@ -26,7 +26,10 @@ Key = TypeVar("Key")
 
 def faults(calls: Calls, log: str) -> list[str]:
     """Why the check of this log does not hold. It holds when there is no fault."""
-    return _loose_ends(calls, log) or ([] if calls.pairs else [_NO_CALL])
+    doubts = [
+        f"The call that began on the damaged line {n} of {log} may never have ended." for n in calls.unread_begins
+    ]
+    return _loose_ends(calls, log) or doubts[:MAX_NAMED] or ([] if calls.pairs else [_NO_CALL])
 
 
 def faults_of_run(outcome: Outcome, calls: Calls, log: str) -> list[str]:

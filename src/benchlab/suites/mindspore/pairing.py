@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
 
-from benchlab.suites.mindspore.records import Marker, Thread, parse_marker
+from benchlab.suites.mindspore.records import BEGIN, Marker, Thread, parse_marker
 from benchlab.suites.onednn.lines import MARK, Call, Timed, parse_line
 
 EXECUTE = "primitive::execute"
@@ -47,6 +47,8 @@ class Calls:
     """Ends without a begin."""
     unread: list[int] = field(default_factory=list)
     """The lines with a damaged marker or trace."""
+    unread_begins: list[int] = field(default_factory=list)
+    """Those among them that begin a call, and that no damaged end follows."""
     start: datetime | None = None
 
     @property
@@ -79,7 +81,7 @@ def pair_up(lines: Iterable[str], trace: Iterator[Timed] | None = None) -> Calls
     """The calls in a log. `trace` holds oneDNN's executions in order, where they were not logged among the lines."""
     reader = _Reader(trace)
     for number, line in enumerate(lines, 1):
-        if " to invoke " in line or MARK in line:
+        if " to invoke " in line or MARK in line or "mkl_cpu_kernel" in line:
             for part in line.split("\r"):  # Progress bars end in a lone CR, which editors do not count as a line.
                 reader.read(part, number)
     reader.calls.open = sorted((begin for stack in reader.begun.values() for begin in stack), key=lambda m: m.line)
@@ -115,6 +117,10 @@ class _Reader:
                 self._unclaimed.append((number, timed))
         except ValueError:
             self.calls.unread.append(number)
+            if BEGIN.search(line):
+                self.calls.unread_begins.append(number)
+            elif "end to invoke " in line:
+                del self.calls.unread_begins[-1:]
 
     def _mark(self, marker: Marker) -> None:
         self.calls.start = self.calls.start or marker.time

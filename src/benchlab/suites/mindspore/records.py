@@ -16,7 +16,9 @@ _MARKER = re.compile(
     _START + r", ?(?P<tid>[0-9a-fA-F]{1,16}),.{0,64}?\):(?P<time>[-0-9]{13}:[:0-9]{5}\.[0-9]{3}\.[0-9]{3})"
     r" \[(?P<source>[^]]{0,500})\] .{0,200}?(?P<edge>begin|end) to invoke (?P<label>\S.{0,499})"
 )
-_MARKER_WORDS = re.compile(r"(?:begin|end) to invoke ")
+BEGIN = re.compile(r"begin to invoke |mkl_cpu_kernel.{0,200}\] beg(in?( to?( i\w*)?)?)? *$")
+"""The words of a marker that begins a call, also where a kill cut them off."""
+_MARKER_WORDS = re.compile(f"end to invoke |{BEGIN.pattern}")
 
 
 class Thread(NamedTuple):

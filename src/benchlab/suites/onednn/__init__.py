@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable
 from pathlib import Path
+from types import MappingProxyType
 from typing import TYPE_CHECKING
 
 from benchlab.options import Option, Values, count, path, positive
@@ -54,6 +55,7 @@ class OnednnSuite(_BenchdnnSuite):
     name = "onednn"
     summary = "Check that oneDNN's calls survive the round trip from log to benchdnn, or time them."
     repeats = 1
+    overrules = MappingProxyType({"batch": "dataset", "dataset": "batch"})
     options = (
         Option("dataset", "A file of `driver,batch_file` lines. Default: our own, for all drivers.", path, short="d"),
         _BENCHDNN,

@@ -89,9 +89,11 @@ class Benchdnn:
             return "benchdnn"
         if not (there := on_target(self.location)):
             return site.stage(self.location)
-        quoted = shlex.quote(there)
-        is_file = site.once(("benchdnn", there), lambda: site.shell(f"if [ -f {quoted} ]; then echo yes; fi"))
-        return there if is_file else f"{there}/benchdnn"
+        places = shlex.join([there, f"{there}/benchdnn"])
+        search = f'for file in {places}; do if [ -f "$file" ]; then echo "$file"; break; fi; done'
+        if not (found := site.once(("benchdnn", there), lambda: site.shell(search))) and not site.dry:
+            raise BadInput(f"There is no benchdnn at {there} on the target. Correct -b.")
+        return found.removesuffix("\n") or f"{there}/benchdnn"
 
     def trace(self, site: Site, driver: str, words: Sequence[str], *, engine: str, stage: str) -> Attempt:
         """Run each case once, with logging on, and keep the log."""

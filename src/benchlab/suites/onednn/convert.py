@@ -81,7 +81,7 @@ def hot_spots(costs: Mapping[Call, Cost]) -> list[HotSpot]:
     for call, cost in sorted(costs.items(), key=lambda item: -item[1].total_ms):
         try:
             problem = translate(call)
-            spot = spots.setdefault((problem.driver, problem.words), HotSpot(call, problem))
+            spot = spots.setdefault((call.engine, problem.driver, problem.words), HotSpot(call, problem))
         except Inexpressible as error:
             spot = spots.setdefault(call._replace(event=""), HotSpot(call, None, str(error)))
         spot.cost.add(cost)
@@ -119,11 +119,15 @@ def _is_ours(path: Path) -> bool:
 
 
 def _batch_lines(path: Path, spots: list[HotSpot]) -> Iterator[str]:
-    engine = "--engine=gpu " if any("gpu" in spot.call.engine for spot in spots) else ""
+    on_gpu = {"gpu" in spot.call.engine for spot in spots}
+    engine = "--engine=gpu " if on_gpu == {True} else ""
     yield f"{SIGNATURE} Run it with: benchdnn {engine}--{path.stem} --mode=P --batch={path.name}"
+    if len(on_gpu) > 1:
+        yield "# Note: the calls ran on different engines, and benchdnn runs a file on one."
     for spot in spots:
         assert spot.problem
         yield ""
-        yield f"# {plural(spot.cost.calls, 'call')}, {spot.cost.total_ms:.6g} ms, {spot.call.impl}"
+        place = f" on {spot.call.engine}" if len(on_gpu) > 1 else ""
+        yield f"# {plural(spot.cost.calls, 'call')}, {spot.cost.total_ms:.6g} ms, {spot.call.impl}{place}"
         yield from (f"# Note: {note}." for note in spot.problem.notes)
         yield spot.problem.line

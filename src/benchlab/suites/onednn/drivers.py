@@ -45,7 +45,12 @@ def _matmul(parts: Parts) -> Options:
     options = {"dt": types(src, wei, dst), **parts.tags_or_strides(stag=src, wtag=wei, dtag=dst)}
     masks = parts.aux("runtime_dims_masks", r"(?!0:0$)\d+:\d+", default="")
     for bias in parts.all("bia"):
-        options |= {"bia_dt": bias.type, "bia_mask": bias.extra("_mask") or str(1 << parts.rank - 1)}
+        along_n = 1 << parts.rank - 1
+        mask = int(bias.extra("_mask") or along_n)
+        # A run-time N that turns out to be 1 is missing from the logged mask. Only the reference kernel does without.
+        if masks and int(masks.partition(":")[2]) & along_n and not parts.call.is_reference:
+            mask |= along_n if parts.shapes[-1].endswith("x1") else 0
+        options |= {"bia_dt": bias.type, "bia_mask": str(mask)}
     if not masks:
         parts.left_open("bia")
     return options | {"runtime_dims_masks": masks}

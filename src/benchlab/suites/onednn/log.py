@@ -6,7 +6,7 @@ import io
 import sys
 import zlib
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -78,6 +78,8 @@ class Log:
     unread: list[UnreadLine] = field(default_factory=list)
     """The first few."""
     header: Header = field(default_factory=Header)
+    ends_abruptly: bool = False
+    """Whether the last call's line has no end. An editor may have saved it so, or its time may be cut short."""
 
     def select(self, events: Collection[str]) -> dict[Call, Cost]:
         """The calls of these events. Having none is an error that says how to get them."""
@@ -99,7 +101,8 @@ class Log:
         shown = [f"  line {each.line:,}, {each.reason}: {each.text}" for each in self.unread]
         first = f". The first {len(shown)}" if len(shown) < self.unread_lines else ""
         heading = f"{plural(self.unread_lines, 'line')} of {self.name} could not be read{first}:"
-        return [heading, *shown] if shown else []
+        abrupt = f"The last line of {self.name} has no line end. Its call counts, but its time may be cut short."
+        return [*([heading, *shown] if shown else []), *([abrupt] if self.ends_abruptly else [])]
 
 
 def read_log(location: str) -> Log:
@@ -118,17 +121,19 @@ def read_log(location: str) -> Log:
 
 
 def _sum_up(name: str, blocks: Iterable[str]) -> Log:
-    reader = _Reader(Log(name))
+    reader, block = _Reader(Log(name)), ""
     try:
         for block in blocks:
             reader.read(block)
+        with suppress(Unreadable):
+            reader.log.ends_abruptly = bool(parse_line(block))
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         reader.give_up(reader.count + 1, "the compressed file is damaged from here on", str(error))
     return reader.log
 
 
 def _blocks(file: io.BufferedIOBase) -> Iterator[str]:
-    """Whole lines, some thousand at a time, without the last line's end."""
+    """Whole lines, some thousand at a time, without the last line's end. Last comes what follows the last end."""
     data, rest = file.read(2), ""
     decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding_of(data))("replace"), translate=True)
     while data:

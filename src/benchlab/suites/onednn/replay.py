@@ -46,13 +46,14 @@ def plan_replay(values: Values) -> Plan:
         launches,
         inputs=[*benchdnn.inputs, *({values["log"]} - {STANDARD_INPUT})],
         details={"log": {"calls": whole.calls, "total_s": whole.total_ms / 1000, **log.facts()}},
-        warnings=["\n".join(log.complaints())] if log.unread_lines else [],
+        warnings=["\n".join(log.complaints())] if log.complaints() else [],
     )
 
 
 def _name(spot: HotSpot) -> str:
     """The same in every run that has this problem. The digest stands for its types, layouts and attributes."""
-    digest = zlib.crc32(str(spot.problem or spot.call).encode())
+    engine = "" if spot.call.engine == "cpu" else spot.call.engine
+    digest = zlib.crc32(f"{spot.problem or spot.call}{engine}".encode())
     return f"{spot.driver} {spot.call.shapes} {digest:08x}"
 
 
@@ -102,7 +103,7 @@ def _other_conditions(application: Header, benchdnn: Header) -> Iterator[str]:
     warnings = {
         "version": "The application had oneDNN {0} and benchdnn has {1}, which may pick other kernels and layouts.",
         "isa": "The application ran on {0} and benchdnn on {1}, which may get other kernels and layouts.",
-        "threads": "The application had {0} threads and benchdnn has {1}. To match, add --env OMP_NUM_THREADS={0}.",
+        "threads": "The application had a thread count of {0} and benchdnn has {1}. Add --env OMP_NUM_THREADS={0}.",
     }
     for key, warning in warnings.items():
         then, now = application.facts()[key], benchdnn.facts()[key]
@@ -135,4 +136,4 @@ def _times(case: Case) -> tuple[str, str, str]:
     if case.status != "passed":
         return f"{logged * 1000:.4g}", case.status, ""
     replayed = statistics.median(case.metrics["time"].samples)
-    return f"{logged * 1000:.4g}", f"{replayed * 1000:.4g}", f"{logged / replayed:,.2f}x"
+    return f"{logged * 1000:.4g}", f"{replayed * 1000:.4g}", f"{replayed / logged:.3g}" if logged else ""

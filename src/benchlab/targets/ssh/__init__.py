@@ -14,7 +14,13 @@ if TYPE_CHECKING:
     from benchlab.targets.ssh.connection import Connection
 
 _CLIENT = "exec ssh -T -o BatchMode=yes -o ServerAliveInterval=5"
-_LASTING = ("Permission denied", "Host key verification failed", "ssh: not found", "Could not resolve")
+_LASTING = (
+    "Permission denied",
+    "Host key verification failed",
+    "ssh: not found",
+    "ssh: inaccessible",
+    "Could not resolve",
+)
 
 
 class SshHop(Hop):
