@@ -76,7 +76,7 @@ def test_filter_env_cpus_and_labels(user):
         (["--filter", "alhpa"], "matches no case. Did you mean 'alpha'?"),
         (["--cpus", "4000"], "--cpus"),
         (["--on", "shh:lab"], "Did you mean 'ssh'?"),
-        (["--versus", "nothing=1"], "'nothing' is no option"),
+        (["--versus", "nothing=1"], "no option or var 'nothing'"),
         (["--set", "x=1"], "'x' is not in the vars"),
         (["--repeats", "0"], "1 or more"),
     ],

@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from tests.rigs.machine import install
 from tests.rigs.slurm import NODES
 from tests.support import sampled, samples, suite_file, wait_until
 
@@ -68,3 +69,19 @@ def test_more_jobs_than_nodes_neither_wait_on_each_other_nor_raise_a_warning(use
     user("bench.run", file, "--on=slurm", "--jobs=3", flag, status=0 if flag == "--each" else 1)
     assert not user.record().get("warnings")
     assert len(user.record()["cases"]) == (6 if flag == "--each" else 4)
+
+
+def test_an_idle_member_gives_up_the_node_on_which_another_must_resume(user, slurm, rig_folder):
+    def delay(member):
+        install(rig_folder / "bin/salloc", f'case $1 in *-{member}) sleep 3 ;; esac; exec {slurm.bin}/salloc "$@"')
+
+    file = suite_file(user, a=f"test -f {slurm.folder}/hurry || sleep 1")
+    delay(1)
+    process = user.start("bench.run", file, "--on=slurm", "--constraint=fast", "--jobs=2", "--repeats=30", "--out=run")
+    wait_until(lambda: sampled(user.folder / "run"), "a sample")
+    process.terminate()
+    process.wait()
+    (slurm.folder / "hurry").touch()
+    delay(0)
+    user("bench.resume", "run")
+    assert (len(samples(user.cases("run")["a"])), user.record("run").get("superseded", [])) == (30, [])

@@ -77,7 +77,7 @@ class Ledger:
         """Start afresh each unfinished group that was begun elsewhere: samples of two machines never mix."""
         for group in groups:
             trail = self.trail(group, member)
-            moved = trail and (trail.member, trail.machine) != (member, self._machine(member))
+            moved = trail and (trail.member, trail.machine) != (member, self.machine_of(member))
             if trail and moved and (due := self.count_due(group, rounds, member)):
                 self.write("abandon", member=trail.member, launches=[group.key])
                 self.listener.expect(len(rounds) * len(group.launches) - due)
@@ -85,14 +85,14 @@ class Ledger:
     def _key(self, launch: str, member: str) -> tuple[str, str]:
         return launch, member if self._each else ""
 
-    def _machine(self, member: str) -> str | None:
+    def machine_of(self, member: str) -> str | None:
         return self.members[member]["facts"].get("machine") if member in self.members else None
 
     def _learn(self, event: Event) -> None:
         match event["event"]:
             case "sample":
                 key, member = self._key(event["launch"], event["member"]), event["member"]
-                trail = self._trails.get(key) or self._trails.setdefault(key, Trail(member, self._machine(member)))
+                trail = self._trails.get(key) or self._trails.setdefault(key, Trail(member, self.machine_of(member)))
                 trail.taken.add((event["side"], event["phase"], event["round"]))
                 if all("status" in result for result in event["results"]):
                     trail.ended += (event["side"],)

@@ -39,6 +39,11 @@ class Member:
         return self._sampler is not None
 
     @property
+    def holds_node(self) -> bool:
+        """Whether it has a scheduler's node, for which another member may be queued."""
+        return self.connected and not self._target.hardware
+
+    @property
     def stopped(self) -> bool:
         return self._stopped.is_set()
 
@@ -96,11 +101,6 @@ class Member:
         """From another thread, make whatever this member is doing end soon."""
         self._stopped.set()
         self._target.abort()
-
-    def make_room(self) -> None:
-        """Give a scheduler's node back, since another member may be queued for it."""
-        if self.connected and not self._target.hardware:
-            self.close()
 
     def close(self, *, patience: float = 0) -> None:
         """Leave the target as it was found, reconnecting for up to `patience` seconds if that is needed."""

@@ -26,7 +26,8 @@ def work_apart(work: Mapping[Member, Sequence[Group]], rounds: Sequence[Round], 
     def take_turn(member: Member) -> None:
         if work[member]:
             serve(member)
-        member.make_room()
+        if member.holds_node:
+            member.close()
 
     if len(work) == 1:
         serve(*work)
@@ -91,6 +92,9 @@ class _Board:
                     self._work(member, batch, min(patience, HANDOVER_SECONDS))
                 except LinkLost:
                     member.reconnect(patience)
+            if not self._closed:
+                self._leave(member)
+                member.close()
         except LabFault as fault:
             self._leave(member)
             if not self._closed:
@@ -129,6 +133,7 @@ class _Board:
             self._changed.notify_all()
 
     def _take(self, member: Member) -> list[Group]:
+        """The next batch. There is none when all is done, or when the member should give its node up."""
         with self._changed:
             self._present.add(member.name)
             while not self._closed:
@@ -137,8 +142,14 @@ class _Board:
                     self.pending = [group for group in self.pending if group.key not in taken]
                     self._busy += 1
                     return batch
+                if member.holds_node and self._is_wanted(self._ledger.machine_of(member.name)):
+                    break
                 self._changed.wait()
             return []
+
+    def _is_wanted(self, machine: str | None) -> bool:
+        """Whether pending groups were begun there. After a resume, their member may be in the queue for it."""
+        return any(trail.machine == machine for trail in map(self._ledger.trail, self.pending) if trail)
 
     def _share(self, name: str) -> list[Group]:
         """A member's own groups, or else a share of the free ones that shrinks, so that all end together."""

@@ -52,7 +52,7 @@ def test_the_examples_run_as_they_are(user, example):
 
 def plan(folder, content):
     (folder / "s.toml").write_bytes(content if isinstance(content, bytes) else content.encode())
-    return make_plan(SuiteFile.read(folder / "s.toml"), {})
+    return make_plan(SuiteFile.read(folder / "s.toml"), {}, {})
 
 
 def test_a_file_reads_the_same_however_it_was_saved(tmp_path):
