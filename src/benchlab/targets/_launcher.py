@@ -33,8 +33,8 @@ def _spawn(argv: list[str], env: dict[str, str], out: int, err: int) -> int:
         (os.POSIX_SPAWN_DUP2, out, 1),
         (os.POSIX_SPAWN_DUP2, err, 2),
     ]
-    try:
-        return os.posix_spawnp(argv[0], argv, env, file_actions=streams, setsid=True, setsigdef=_RESTORED_SIGNALS)
+    try:  # This process has left the terminal already. Some Pythons, such as conda's, could not do `setsid` here.
+        return os.posix_spawnp(argv[0], argv, env, file_actions=streams, setpgroup=0, setsigdef=_RESTORED_SIGNALS)
     except OSError as error:
         if error.errno != _ENOEXEC:
             raise
