@@ -73,6 +73,8 @@ def _cuts(levels: Sequence[float]) -> list[int]:
     Binary segmentation is quick, but overlooks a slowdown that was soon reverted unless it may cut too often.
     So it gets a low penalty, and the weakest cuts are then taken back one by one.
     """
+    from importlib.metadata import version
+
     import numpy
     import ruptures
 
@@ -83,6 +85,8 @@ def _cuts(levels: Sequence[float]) -> list[int]:
     cost = ruptures.costs.CostL2()
     cost.min_size = 1  # A larger one can keep a cut from its true place. Older releases have 2.
     search = ruptures.Binseg(custom_cost=cost, min_size=1, jump=1)
+    if version("ruptures").startswith("1.0."):  # The release for Python 3.14 wants more than this size, not as much.
+        search.min_size = 0
     cuts = list(map(int, search.fit_predict(numpy.array(signal), pen=SEARCH_PENALTY)))[:-1]
     bar = student(drift.freedom, FALSE_CHANGES / len(levels))
     while scores := [_score(signal[start:cut], signal[cut:end]) for start, cut, end in _around(cuts, len(signal))]:
