@@ -8,6 +8,7 @@ from pathlib import Path
 
 from benchlab.errors import BadInput
 
+STANDARD_INPUT = "-"
 MAX_FILE_BYTES = 4_000_000
 MAX_LINE_CHARACTERS = 1_000_000
 

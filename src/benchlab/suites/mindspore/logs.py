@@ -1,19 +1,14 @@
 """MindSpore's log as a file: making it write one, reading it, and splitting it by thread."""
 
-import gzip
 import io
-import sys
-import zlib
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
-from benchlab.errors import BadInput
+from benchlab.suites.logfile import open_log
 from benchlab.suites.mindspore.records import Thread, thread_of
 from benchlab.text import MAX_LINE_CHARACTERS, encoding_of
 
-STANDARD_INPUT = "-"
 BUFFERED_CHARACTERS = 4_000_000
 
 
@@ -35,19 +30,9 @@ def in_one_stream(argv: Sequence[str]) -> list[str]:
 
 def read_log(location: str | Path) -> Iterator[str]:
     """The lines of a file or of standard input, compressed with gzip or not, as `grep -n` counts them."""
-    piped = location == STANDARD_INPUT
-    if piped and (not sys.stdin or sys.stdin.isatty()):
-        raise BadInput("Nothing is piped to standard input. Name the log's file instead of '-'.")
-    try:
-        with open(sys.stdin.fileno() if piped else location, "rb", closefd=not piped) as file, ExitStack() as stack:
-            plain = stack.enter_context(gzip.GzipFile(fileobj=file)) if file.peek(1)[:1] == b"\x1f" else file
-            text = stack.enter_context(io.TextIOWrapper(plain, encoding_of(plain.peek(2)), "replace", newline="\n"))
-            for line in iter(partial(text.readline, MAX_LINE_CHARACTERS), ""):
-                yield line.rstrip("\r\n")
-    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-        raise BadInput(f"{location} is a damaged gzip file: {error}. Check what `zcat` can still read.") from error
-    except OSError as error:
-        raise BadInput(f"Cannot read {location}: {error.strerror}.") from error
+    with open_log(location) as file, io.TextIOWrapper(file, encoding_of(file.peek(2)), "replace", newline="\n") as text:
+        for line in iter(partial(text.readline, MAX_LINE_CHARACTERS), ""):
+            yield line.rstrip("\r\n")
 
 
 class ThreadLogs:

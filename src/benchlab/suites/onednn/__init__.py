@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 
 from benchlab.options import Option, Values, count, path, positive
 from benchlab.suites.base import Plan, Suite
+from benchlab.text import STANDARD_INPUT
 
 if TYPE_CHECKING:
     from benchlab.results.record import Run
 
-STANDARD_INPUT = "-"
 TIMED_REPEATS = 5
 
 

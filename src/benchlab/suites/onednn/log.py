@@ -1,17 +1,14 @@
 """A whole verbose log, summed up call by call. Memory grows with the distinct calls, never with the length."""
 
 import codecs
-import gzip
 import io
-import sys
-import zlib
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from benchlab.errors import BadInput
-from benchlab.suites.onednn import STANDARD_INPUT
+from benchlab.suites.logfile import GZIP_ERRORS, name_of, open_log
 from benchlab.suites.onednn.lines import (
     MARK,
     PREAMBLE,
@@ -107,17 +104,8 @@ class Log:
 
 def read_log(location: str) -> Log:
     """The log in a file or on standard input, compressed with gzip or not."""
-    name = "standard input" if location == STANDARD_INPUT else location
-    try:
-        with ExitStack() as stack:
-            if location == STANDARD_INPUT and (not sys.stdin or sys.stdin.isatty()):
-                raise BadInput("Nothing is piped to standard input. Name the log's file instead of '-'.")
-            source = sys.stdin.fileno() if location == STANDARD_INPUT else location
-            file = stack.enter_context(open(source, "rb", closefd=location != STANDARD_INPUT))
-            packed = file.peek(1).startswith(b"\x1f")
-            return _sum_up(name, _blocks(stack.enter_context(gzip.GzipFile(fileobj=file)) if packed else file))
-    except OSError as error:
-        raise BadInput(f"Cannot read {name}: {error.strerror}.") from error
+    with open_log(location) as file:
+        return _sum_up(name_of(location), _blocks(file))
 
 
 def _sum_up(name: str, blocks: Iterable[str]) -> Log:
@@ -127,7 +115,7 @@ def _sum_up(name: str, blocks: Iterable[str]) -> Log:
             reader.read(block)
         with suppress(Unreadable):
             reader.log.ends_abruptly = bool(parse_line(block))
-    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+    except GZIP_ERRORS as error:
         reader.give_up(reader.count + 1, "the compressed file is damaged from here on", str(error))
     return reader.log
 

@@ -11,14 +11,13 @@ from benchlab.errors import BadInput
 from benchlab.options import Values
 from benchlab.results.record import Case, Run
 from benchlab.suites.base import Launch, Plan, Result
-from benchlab.suites.onednn import STANDARD_INPUT
 from benchlab.suites.onednn.benchdnn import Benchdnn, timed_result
 from benchlab.suites.onednn.convert import HotSpot, Problem, hot_spots
 from benchlab.suites.onednn.differences import Difference, compare_lines
 from benchlab.suites.onednn.lines import Header
 from benchlab.suites.onednn.log import Cost, read_log, total
 from benchlab.suites.site import Site
-from benchlab.text import plural
+from benchlab.text import STANDARD_INPUT, plural
 
 _read_once = cache(read_log)
 """Each side of an A/B run asks for the log, and standard input can be read only once."""
