@@ -3,7 +3,7 @@ import re
 import pytest
 
 from benchlab import api
-from benchlab.cli.manual import manual
+from benchlab.tasks.manual import manual
 from tests.support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -1,5 +1,5 @@
 """`python -m benchlab` is the `benchlab` command."""
 
-from benchlab.cli.main import main
+from benchlab.tasks.main import main
 
 main()

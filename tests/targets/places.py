@@ -3,7 +3,7 @@
 import os
 import secrets
 
-from benchlab.lab import load_lab
+from benchlab.lab.file import load_lab
 from benchlab.targets.address import parse_on
 from benchlab.targets.base import Command, Settings
 from benchlab.targets.chain import make_target

@@ -1,7 +1,7 @@
 import pytest
 
 from benchlab.errors import BadInput
-from benchlab.lab import Lab
+from benchlab.lab.file import Lab
 from benchlab.targets.address import parse_on
 
 LAB = Lab(

@@ -7,9 +7,9 @@ import random
 import pytest
 
 from benchlab.errors import BadInput, LabFault, LinkLost
-from benchlab.targets import adb as adb_hop
-from benchlab.targets import hdc as hdc_hop
-from benchlab.targets.bridge import Device
+from benchlab.targets.hops import adb as adb_hop
+from benchlab.targets.hops import hdc as hdc_hop
+from benchlab.targets.hops.bridge import Device
 from tests.support import sampled, shared, suite_file, wait_until
 from tests.targets.places import Bench, reach
 

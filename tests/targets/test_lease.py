@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from benchlab.errors import LabFault
-from benchlab.targets import lease
+from benchlab.lab import lease
 from benchlab.targets.base import Settings
 from benchlab.targets.local import LocalTarget
 from tests.support import journal, need_root, sampled, suite_file, wait_until

@@ -12,8 +12,8 @@ import termios
 import pytest
 
 from benchlab.errors import BadInput, LabFault, LinkLost
-from benchlab.targets.ssh import config
-from benchlab.targets.ssh.keyfiles import private_key, public_part
+from benchlab.targets.hops.ssh import config
+from benchlab.targets.hops.ssh.keyfiles import private_key, public_part
 from tests.rigs.sshd import PASSWORD, make_key
 from tests.support import need_programs, samples, suite_file, wait_until
 from tests.targets.places import Bench

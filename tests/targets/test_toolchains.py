@@ -7,7 +7,7 @@ from contextlib import suppress
 import docker
 import pytest
 
-from benchlab.targets.docker.toolchains import all_toolchains
+from benchlab.targets.hops.docker.toolchains import all_toolchains
 from tests.rigs.dockerd import BASE_IMAGE
 from tests.support import samples, suite_file
 

@@ -6,17 +6,16 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from benchlab.engine import noise
 from benchlab.engine.inputs import require_unchanged, target_digests
 from benchlab.engine.ledger import Ledger
 from benchlab.engine.request import Request
 from benchlab.engine.sampler import Entry, Sampler
 from benchlab.engine.schedule import Group, Round, shuffled
 from benchlab.errors import BadInput, BenchlabError, LabFault, LinkLost
+from benchlab.lab import noise, tuning
+from benchlab.lab.lease import Lease
 from benchlab.results.record import Side, now
-from benchlab.targets import tuning
 from benchlab.targets.base import Target
-from benchlab.targets.lease import Lease
 
 MAX_ATTEMPTS = 8
 """A launch that takes the link down this often in one sample is given up, so that the others can run."""

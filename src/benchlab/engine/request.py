@@ -11,7 +11,7 @@ from typing import Any
 
 from benchlab.engine.flags import COMMON, VARIABLE, options_of
 from benchlab.errors import BadInput
-from benchlab.lab import Lab
+from benchlab.lab.file import Lab
 from benchlab.options import Option, Values, cpu_list, find_option, on_target, path, switch
 from benchlab.paths import own_command
 from benchlab.results.record import Side

@@ -17,7 +17,7 @@ from benchlab.engine.request import Request
 from benchlab.engine.schedule import Group, Round, first_rounds, make_groups
 from benchlab.engine.signals import shielded
 from benchlab.errors import BadInput, LabFault
-from benchlab.lab import Lab, read_lab
+from benchlab.lab.file import Lab, read_lab
 from benchlab.options import Values
 from benchlab.results import journal, store
 from benchlab.results.record import Case, Run, Side, now, to_json

@@ -1,7 +1,7 @@
 """The original scripts' device flags, as the last hop of `--on`."""
 
 from benchlab.errors import BadInput
-from benchlab.lab import load_lab
+from benchlab.lab.file import load_lab
 from benchlab.targets.address import Address, parse_on
 
 BRIDGES = ("adb", "hdc")

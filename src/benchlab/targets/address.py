@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from benchlab.errors import BadInput
-from benchlab.lab import Lab
+from benchlab.lab.file import Lab
 from benchlab.text import suggestion
 
 KINDS = {"local": None, "docker": "IMAGE", "ssh": "HOST", "adb": None, "hdc": None, "slurm": None}

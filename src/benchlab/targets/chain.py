@@ -5,15 +5,15 @@ from pkgutil import resolve_name
 
 from benchlab.targets.address import Address
 from benchlab.targets.base import Settings, Target
-from benchlab.targets.hop import Here, Hop
+from benchlab.targets.hops.base import Here, Hop
 from benchlab.targets.local import LocalTarget
 
 HOPS = {
-    "adb": "benchlab.targets.adb:AdbHop",
-    "docker": "benchlab.targets.docker:DockerHop",
-    "hdc": "benchlab.targets.hdc:HdcHop",
-    "slurm": "benchlab.targets.slurm:SlurmHop",
-    "ssh": "benchlab.targets.ssh:SshHop",
+    "adb": "benchlab.targets.hops.adb:AdbHop",
+    "docker": "benchlab.targets.hops.docker:DockerHop",
+    "hdc": "benchlab.targets.hops.hdc:HdcHop",
+    "slurm": "benchlab.targets.hops.slurm:SlurmHop",
+    "ssh": "benchlab.targets.hops.ssh:SshHop",
 }
 """The class of each kind of hop, imported only when a chain has one."""
 
@@ -24,7 +24,7 @@ def make_target(address: Address, settings: Settings) -> Target:
     own = replace(settings, options={**address.table, **given})
     if not address.hops:
         return LocalTarget(address.name, own)
-    from benchlab.targets.remote import RemoteTarget
+    from benchlab.targets.remote.target import RemoteTarget
 
     return RemoteTarget(address.name, own, make_hops(address, replace(settings, options=given)))
 

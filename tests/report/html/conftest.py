@@ -1,7 +1,7 @@
 import pytest
 
-from benchlab.cli.main import run_task
 from benchlab.results import store
+from benchlab.tasks.main import run_task
 
 
 @pytest.fixture

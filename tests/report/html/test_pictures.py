@@ -44,7 +44,7 @@ def test_history_names_the_revision_of_a_change(report_on):
 
 
 def test_history_reads_only_the_newest_of_a_large_store(report_on, monkeypatch):
-    monkeypatch.setattr("benchlab.cli.report.MAX_HISTORY_BYTES", 25_000)
+    monkeypatch.setattr("benchlab.tasks.report.MAX_HISTORY_BYTES", 25_000)
     runs = [
         Run("demo", "passed", started=f"200{n}", details={"x": "x" * 10_000}, cases=[timed("a", 1)]) for n in range(5)
     ]

@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 from junitparser import Error, Failure, JUnitXml, Skipped
 from markdown_it import MarkdownIt
 
-from benchlab.cli.exchange import EXPORTS
 from benchlab.errors import BadInput
 from benchlab.report.markdown import markdown
 from benchlab.results import store
@@ -22,6 +21,7 @@ from benchlab.results.exporting.source import Export
 from benchlab.results.exporting.trackers import bencher, github_action_benchmark
 from benchlab.results.importing import google
 from benchlab.results.record import Case, Member, Metric, Run
+from benchlab.tasks.exchange import EXPORTS
 
 SUITE = """
 vars = { n = "100" }

@@ -10,15 +10,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchlab.cli.bench import suite_task
 from benchlab.engine.request import make_request
 from benchlab.errors import CheckFailed
-from benchlab.lab import Lab
+from benchlab.lab.file import Lab
 from benchlab.suites.base import Skip
 from benchlab.suites.bolt import BoltSuite, output
 from benchlab.suites.site import Ground, Site
 from benchlab.targets.base import Settings
 from benchlab.targets.local import LocalTarget
+from benchlab.tasks.bench import suite_task
 from tests.standins import bolt as standin
 from tests.support import shared
 

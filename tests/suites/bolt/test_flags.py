@@ -4,12 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchlab.cli.bench import suite_task
 from benchlab.engine.request import make_request
 from benchlab.errors import BadInput
-from benchlab.lab import Lab
+from benchlab.lab.file import Lab
 from benchlab.suites.bolt import BoltSuite
 from benchlab.suites.bolt.shapes import Convolution
+from benchlab.tasks.bench import suite_task
 from tests.standins import bolt as standin
 from tests.support import ENTRY_POINTS
 

@@ -5,7 +5,7 @@ import pytest
 
 from benchlab.engine.request import make_request
 from benchlab.errors import BadInput
-from benchlab.lab import Lab
+from benchlab.lab.file import Lab
 from benchlab.suites.mindspore import MINDSPORE, MindsporeSuite
 from tests.suites.mindspore.lines import PAIR, marker, printing
 from tests.support import ENTRY_POINTS, ROOT

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from benchlab.errors import BadInput
-from benchlab.lab import word
+from benchlab.lab.file import word
 from benchlab.options import ON_TARGET, on_target
 from benchlab.suites.base import Failure, Launch, Measurement, Plan, Result, usage
 from benchlab.suites.custom import template

@@ -46,7 +46,7 @@ class _BenchdnnSuite(Suite):
 
     def missing(self, values: Values) -> str | None:
         from benchlab.suites.onednn.benchdnn import IMAGE
-        from benchlab.targets.docker.toolchains import missing
+        from benchlab.targets.hops.docker.toolchains import missing
 
         return None if values["benchdnn_path"] else missing(IMAGE, may_build=values["download"])
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from benchlab.errors import BadInput
-from benchlab.lab import load_lab
+from benchlab.lab.file import load_lab
 from benchlab.options import ON_TARGET, Values, on_target
 from benchlab.suites.base import Measurement, Result
 from benchlab.suites.onednn.lines import is_reference

@@ -1,0 +1,1 @@
+"""The lab: its file, finding and diagnosing targets, leases, and one-off commands."""

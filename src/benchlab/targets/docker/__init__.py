@@ -1,5 +1,0 @@
-"""Containers as targets, and the toolchain images that they run."""
-
-from benchlab.targets.docker.hop import DockerHop
-
-__all__ = ["DockerHop"]

@@ -1,0 +1,1 @@
+"""Hops: the steps from this machine to a remote target."""

@@ -1,0 +1,161 @@
+"""From the name in `docker:NAME` to an image that the engine holds: building, pulling or bootstrapping it."""
+
+import fcntl
+import os
+import re
+import shutil
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO, cast
+
+from docker.utils import create_archive
+
+from benchlab.errors import BadInput, LabFault, LinkLost
+from benchlab.paths import cache_folder
+from benchlab.targets.hops.docker import certificates
+from benchlab.targets.hops.docker.bootstrap import base_name, bootstrap
+from benchlab.targets.hops.docker.daemon import SILENCE_TIMEOUT, Daemon, Image, Progress
+from benchlab.targets.hops.docker.toolchains import BASE_ID_LABEL, BASE_LABEL, INPUTS_LABEL, Toolchain, all_toolchains
+from benchlab.text import suggestion
+
+_IMAGE_NAME = re.compile(r"[A-Za-z0-9][\w.:/@-]{0,400}", re.ASCII)
+_PROXIES = [spell(f"{kind}_proxy") for kind in ("http", "https", "no") for spell in (str.lower, str.upper)]
+"""Docker keeps these build arguments out of an image's history and cache keys."""
+
+
+@dataclass(frozen=True)
+class Builder:
+    """Makes images on one engine."""
+
+    daemon: Daemon
+    progress: Progress
+    ca_bundle: Path | None = None
+
+    def image(self, name: str) -> Image:
+        """A toolchain's image, built if need be, or any other image, pulled if need be."""
+        toolchains = all_toolchains()
+        if name.lower() in toolchains:
+            return self.toolchain(toolchains[name.lower()])
+        try:
+            return self._pulled(name)
+        except LinkLost:
+            raise
+        except LabFault as error:
+            hint = suggestion(name, toolchains)
+            raise BadInput(f"'{name}' is neither an image nor a toolchain. {hint}\n{error}") from error
+
+    def toolchain(self, toolchain: Toolchain, *, force: bool = False, base: str | None = None) -> Image:
+        """The toolchain's image, built unless it is up to date."""
+        if not force and (image := self._current(toolchain, base)):
+            return image
+        with self._turn(toolchain.tag):
+            return (not force and self._current(toolchain, base)) or self._rebuild(toolchain, force, base)
+
+    def base(self, release: str, *, force: bool = False, mirror: str | None = None) -> Image:
+        """The bootstrapped image of a Debian release."""
+        with self._turn(base_name(release)):
+            if not force and (image := self.daemon.image(base_name(release))):
+                return image
+            with certificates.public_copy(self.ca_bundle) as bundle:
+                return bootstrap(self.daemon, release, self.progress, mirror=mirror, ca_bundle=bundle)
+
+    def _current(self, toolchain: Toolchain, base: str | None) -> Image | None:
+        state, image = toolchain.state(self.daemon)
+        return image if image and state == "ready" and base in (None, image.labels.get(BASE_LABEL)) else None
+
+    def _rebuild(self, toolchain: Toolchain, force: bool, chosen: str | None) -> Image:
+        if not re.fullmatch(r"[a-z0-9]+([._-][a-z0-9]+)*", toolchain.name):
+            raise BadInput(f"Rename {toolchain.folder}: an image's name holds only letters, digits and dashes.")
+        if chosen and not toolchain.base:
+            raise BadInput(f"--base needs the line `ARG BASE=IMAGE` in {toolchain.folder / 'Dockerfile'}.")
+        self.progress(f"Building the toolchain {toolchain.name}.")
+        labels = {INPUTS_LABEL: toolchain.digest(), BASE_LABEL: "", BASE_ID_LABEL: ""}
+        arguments = {name: os.environ[name] for name in _PROXIES if name in os.environ}
+        if toolchain.base:
+            base = self.image(chosen) if chosen else self._usual_base(toolchain.base)
+            labels |= {BASE_LABEL: base.name, BASE_ID_LABEL: base.id}
+            arguments["BASE"] = self._trusting(base).id
+        texts = {"Dockerfile": toolchain.dockerfile}
+        return self._build(toolchain.tag, texts, arguments, labels, toolchain.folder, toolchain.files(), force=force)
+
+    def _usual_base(self, name: str) -> Image:
+        """For `debian:RELEASE`, a bootstrapped image serves as well."""
+        if not (debian := re.fullmatch(r"debian:([a-z]+)(-slim)?", name)):
+            return self.image(name)
+        try:
+            return self.daemon.image(base_name(debian[1])) or self._pulled(name)
+        except LinkLost:
+            raise
+        except LabFault as error:
+            if not shutil.which("mmdebstrap"):
+                advice = f"Install mmdebstrap and run `toolchain.base {debian[1]}`, which needs no registry."
+                raise LabFault(f"{error}\n{advice}") from error
+            self.progress(str(error))
+        return self.base(debian[1])
+
+    def _pulled(self, name: str) -> Image:
+        if not _IMAGE_NAME.fullmatch(name) or ".." in name:
+            raise BadInput(f"'{name}' is not an image's name. `toolchain.list` shows the toolchains.")
+        return self.daemon.image(name) or self.daemon.pull(name, self.progress)
+
+    def _trusting(self, base: Image) -> Image:
+        """The base with the site's certificates on top, so that no Dockerfile needs to know about them."""
+        if not (bundle := certificates.read_bundle(self.ca_bundle)):
+            return base
+        texts = {"Dockerfile": certificates.DOCKERFILE, "site.crt": bundle}
+        return self._build(f"benchlab-site:{base.id[7:19]}", texts, {"BASE": base.id}, {}, Path("/"), [])
+
+    def _build(
+        self,
+        tag: str,
+        texts: Mapping[str, str],
+        arguments: dict[str, str],
+        labels: dict[str, str],
+        folder: Path,
+        files: Sequence[str],
+        *,
+        force: bool = False,
+    ) -> Image:
+        self.daemon.check_aborted()
+        context = cast(BinaryIO, create_archive(str(folder), files, extra_files=list(texts.items())))
+        with context, self.daemon.errors(f"build {tag}"):
+            events = self.daemon.api.build(
+                fileobj=context,
+                custom_context=True,
+                tag=tag,
+                buildargs=arguments,
+                labels=labels,
+                nocache=force,
+                network_mode="host",  # An engine with no bridge has no other way out.
+                rm=True,
+                forcerm=True,
+                timeout=SILENCE_TIMEOUT,
+                decode=True,
+            )
+            self.daemon.follow(events, self.progress)
+        self.daemon.check_aborted()
+        return self.daemon.made(tag)
+
+    @contextmanager
+    def _turn(self, tag: str) -> Iterator[None]:
+        """Runs and pool members that need the same image make it once. The holder's work has a deadline."""
+        path = cache_folder() / "locks" / tag
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("w") as lock:
+            if not _try_lock(lock.fileno()):
+                self.progress(f"Waiting for another build of {tag}.")
+            while not _try_lock(lock.fileno()):
+                self.daemon.check_aborted()
+                time.sleep(0.2)
+            yield
+
+
+def _try_lock(descriptor: int) -> bool:
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True

@@ -1,0 +1,137 @@
+"""Proving who the user is: the agent's keys, key files, then questions on the terminal. No secret is written down."""
+
+import getpass
+import os
+import socket
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import paramiko
+from paramiko.agent import AgentSSH
+
+from benchlab.errors import LabFault, LinkLost
+from benchlab.targets.hops.ssh.config import Host
+from benchlab.targets.hops.ssh.keyfiles import is_locked, private_key, public_part
+from benchlab.text import printable
+
+ATTEMPTS = 3
+_terminal = threading.Lock()  # The members of a pool connect at the same time.
+
+
+class Login:
+    """`remembered` keeps passwords and passphrases in memory, so that a reconnect at night asks nothing."""
+
+    def __init__(self, transport: paramiko.Transport, host: Host, remembered: dict[str, str]) -> None:
+        self._transport, self._host, self._remembered = transport, host, remembered
+        self._user = host.get("user")
+        self._who = f"{self._user}@{host.get('hostname')}"
+        self._methods: Sequence[str] = ()
+        self._answered = False
+        self._agent = _Agent()
+
+    def run(self) -> None:
+        self._attempt("none")
+        try:
+            self._offer_keys()
+            for _ in range(ATTEMPTS):
+                self._answer_questions()
+                if self._methods == ["publickey"] and self._answered:  # The key is the second factor.
+                    self._offer_keys()
+        finally:
+            self._agent.close()
+        if not self._transport.is_authenticated():
+            asks = {"password", "keyboard-interactive"} & set(self._methods) and not self._can_ask()
+            hint = " A password or passphrase is only asked for on a terminal." if asks else ""
+            raise LabFault(
+                f"{self._who} refused the login; it takes {', '.join(self._methods)}.{hint} "
+                f"Add a key to your agent or ssh_config, and try: ssh {self._host.ssh_words} true"
+            )
+
+    def _offer_keys(self) -> None:
+        keys = self._keys()
+        while self._wants("publickey") and (key := next(keys, None)):
+            self._attempt("publickey", key)
+
+    def _answer_questions(self) -> None:
+        if self._wants("keyboard-interactive") and self._can_ask():
+            self._answered = self._attempt("interactive", self._respond)
+        if self._wants("password") and (password := self._secret(prompt := f"{self._who}'s password: ")):
+            self._answered = self._attempt("password", password, None, False)
+            self._remembered.update({prompt: password} if self._answered else {})
+
+    def _wants(self, method: str) -> bool:
+        return method in self._methods and not self._transport.is_authenticated()
+
+    def _attempt(self, method: str, *arguments: object) -> bool:
+        """Whether the server accepted this, though it may want a second factor too."""
+        try:
+            self._methods = getattr(self._transport, f"auth_{method}")(self._user, *arguments)
+            return True
+        except paramiko.BadAuthenticationType as error:
+            self._methods = error.allowed_types
+        except paramiko.SSHException as error:
+            if not self._transport.is_active() or "timeout" in str(error):
+                raise LinkLost(f"{self._who} hung up during the login. With many keys, set IdentitiesOnly.") from error
+        return False
+
+    def _keys(self) -> Iterator[paramiko.PKey]:
+        """The agent's keys that the configuration names, the key files, then the agent's other keys."""
+        files = self._host.paths("identityfile")
+        public = " ".join(public_part(file) for file in files)
+        held = self._agent.keys_of(self._host)
+        yield from (key for key in held if key.get_base64() in public)
+        yield from (key for file in files if (key := self._load(file, None)))
+        if not self._host.says_yes("identitiesonly"):
+            yield from (key for key in held if key.get_base64() not in public)
+        for file in filter(is_locked, files):
+            passphrase = self._secret(prompt := f"Passphrase for {file}: ")
+            if passphrase and (key := self._load(file, passphrase)):
+                self._remembered[prompt] = passphrase
+                yield key
+
+    def _load(self, file: Path, passphrase: str | None) -> paramiko.PKey | None:
+        if key := private_key(file, passphrase):
+            for certificate in (*self._host.paths("certificatefile"), f"{file}-cert.pub"):
+                with suppress(OSError, ValueError):
+                    key.load_certificate(str(certificate))
+        return key
+
+    def _respond(self, title: str, instructions: str, prompts: Sequence[tuple[str, bool]]) -> list[str]:
+        heading = "".join(f"{line}\n" for line in (title, instructions) if line)
+        return [self._secret(f"{heading}({self._who}) {prompt}") for prompt, _ in prompts]
+
+    def _secret(self, prompt: str) -> str:
+        if prompt in self._remembered:
+            return self._remembered.pop(prompt)
+        with _terminal, suppress(EOFError):
+            return getpass.getpass(printable(prompt)) if self._can_ask() else ""
+        return ""
+
+    def _can_ask(self) -> bool:
+        try:
+            os.close(os.open("/dev/tty", os.O_RDWR | os.O_NOCTTY))
+        except OSError:
+            return False
+        return not self._host.says_yes("batchmode")
+
+
+class _Agent(AgentSSH):
+    """paramiko's `Agent` knows neither IdentityAgent nor a deadline."""
+
+    def keys_of(self, host: Host) -> Sequence[paramiko.PKey]:
+        named = host.get("identityagent") not in ("", "SSH_AUTH_SOCK")
+        path = str(host.paths("identityagent")[0]) if named else os.environ.get("SSH_AUTH_SOCK")
+        if not path or host.settings.get("identityagent") == ["none"]:
+            return ()
+        self.close()
+        with suppress(OSError, paramiko.SSHException):
+            connection = socket.socket(socket.AF_UNIX)
+            connection.settimeout(60)  # It may be waiting for a touch.
+            connection.connect(path)
+            self._connect(connection)  # type: ignore[attr-defined]
+        return self.get_keys()
+
+    def close(self) -> None:
+        self._close()  # type: ignore[attr-defined]

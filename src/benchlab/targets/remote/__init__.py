@@ -1,0 +1,1 @@
+"""A target at the end of a chain of hops, driven through a POSIX shell."""
