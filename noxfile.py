@@ -27,7 +27,10 @@ def install(session: nox.Session, group: str) -> None:
 def tests(session: nox.Session) -> None:
     """Run the tests, on up to four cores. Words after -- go to pytest."""
     install(session, "tests")
-    session.run("pytest", *(session.posargs or ["--numprocesses=auto", "--maxprocesses=4", "--dist=worksteal"]))
+    session.run(
+        "pytest",
+        *(session.posargs or ["--numprocesses=auto", "--maxprocesses=4", "--dist=worksteal"]),
+    )
 
 
 @nox.session
@@ -67,7 +70,9 @@ def wait_for(argv: list[str], folder: str) -> int:
     """Unlike `session.run`, pass stop signals on and leave the child all the time that it needs to clean up."""
     with subprocess.Popen(argv, cwd=folder, env=os.environ) as child:
         stops = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-        before = {stop: signal.signal(stop, lambda number, _: child.send_signal(number)) for stop in stops}
+        before = {
+            stop: signal.signal(stop, lambda number, _: child.send_signal(number)) for stop in stops
+        }
         status = child.wait()
     for stop, handler in before.items():
         signal.signal(stop, handler)

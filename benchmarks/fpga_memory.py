@@ -33,17 +33,34 @@ def resident(pid):
     with suppress(OSError):
         own = int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
         children = [
-            child for file in Path(f"/proc/{pid}/task").glob("*/children") for child in file.read_text().split()
+            child
+            for file in Path(f"/proc/{pid}/task").glob("*/children")
+            for child in file.read_text().split()
         ]
         return own + sum(map(resident, children))
     return 0
 
 
 def peak(text, device, folder):
-    flags = ["-f", text, "-c", PATTERNS, "-l", "4,8", "-m", "1000000", "-n", "1", "--device", device]
+    flags = [
+        "-f",
+        text,
+        "-c",
+        PATTERNS,
+        "-l",
+        "4,8",
+        "-m",
+        "1000000",
+        "-n",
+        "1",
+        "--device",
+        device,
+    ]
     argv = [sys.executable, "-m", "benchlab", "bench.fpga", *flags, "--log-level", "silence"]
     with tempfile.TemporaryDirectory() as cache:
-        process = subprocess.Popen([*map(str, argv), "--env", f"BENCHLAB_CACHE={cache}"], cwd=folder)
+        process = subprocess.Popen(
+            [*map(str, argv), "--env", f"BENCHLAB_CACHE={cache}"], cwd=folder
+        )
         highest = 0
         while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
             highest = max(highest, resident(process.pid))
@@ -64,7 +81,8 @@ def main():
             for device in ("auto", "numpy"):
                 peaks.append(used := peak(path, device, folder))
                 print(
-                    f"{path.name:6}{device:8}{used / 1e6:8.0f}{original / 1e6:8.0f}{used / original:7.2f}", flush=True
+                    f"{path.name:6}{device:8}{used / 1e6:8.0f}{original / 1e6:8.0f}{used / original:7.2f}",
+                    flush=True,
                 )
     return max(peaks) > GOAL
 

@@ -45,9 +45,15 @@ def real_lines(folder):
     """The library's header, and the distinct exec lines without their times."""
     argv = [*BENCHLAB, "bench.onednn", "--out", folder / "run", "--env", "OMP_NUM_THREADS=1"]
     subprocess.run(argv, check=True, stdout=subprocess.DEVNULL)
-    lines = [line for log in sorted(folder.glob("run/**/*.reference.log")) for line in log.read_text().splitlines()]
+    lines = [
+        line
+        for log in sorted(folder.glob("run/**/*.reference.log"))
+        for line in log.read_text().splitlines()
+    ]
     header = dict.fromkeys(line for line in lines if ",info," in line)
-    return list(header), list(dict.fromkeys(line.rpartition(",")[0] for line in lines if ",exec," in line))
+    return list(header), list(
+        dict.fromkeys(line.rpartition(",")[0] for line in lines if ",exec," in line)
+    )
 
 
 def copy_peer(folder):
@@ -65,7 +71,9 @@ def write_log(path, header, calls, lines):
     dice = random.Random(0)
     with path.open("w") as file:
         file.writelines(f"{line}\n" for line in header)
-        file.writelines(f"{calls[n % len(calls)]},{dice.lognormvariate(-2, 1):g}\n" for n in range(lines))
+        file.writelines(
+            f"{calls[n % len(calls)]},{dice.lognormvariate(-2, 1):g}\n" for n in range(lines)
+        )
     return str(path)
 
 
@@ -91,10 +99,15 @@ def report(contestants, folder, rounds):
     for _ in range(rounds):
         for name, argv in contestants.items():
             samples[name].append(measure(argv, folder))
-    medians = {name: [statistics.median(each) for each in zip(*taken, strict=True)] for name, taken in samples.items()}
+    medians = {
+        name: [statistics.median(each) for each in zip(*taken, strict=True)]
+        for name, taken in samples.items()
+    }
     for name, (wall, cpu, peak) in medians.items():
         ratio = ratios(medians[name], medians["bare loop"])
-        print(f"  {name:18}{wall:7.2f} s{cpu:7.2f} s CPU{peak / 1e6:6.0f} MB   to the bare loop: {ratio}")
+        print(
+            f"  {name:18}{wall:7.2f} s{cpu:7.2f} s CPU{peak / 1e6:6.0f} MB   to the bare loop: {ratio}"
+        )
     return medians
 
 
@@ -103,7 +116,9 @@ def ratios(first, second):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("--lines", type=int, default=500_000)
     parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
@@ -112,12 +127,21 @@ def main():
         header, calls = real_lines(folder)
         peer = copy_peer(folder)
         log = write_log(folder / "app.log", header, calls, options.lines)
-        print(f"{options.lines:,} lines, {os.path.getsize(log) / 1e6:.0f} MB, {len(calls)} distinct calls")
+        print(
+            f"{options.lines:,} lines, {os.path.getsize(log) / 1e6:.0f} MB, {len(calls)} distinct calls"
+        )
         times = report(dict(commands(log, peer)), folder, options.rounds)
-        for ours, theirs in (("onednn.convert", "peer, benchdnn"), ("onednn.breakdown", "peer, breakdown")):
+        for ours, theirs in (
+            ("onednn.convert", "peer, benchdnn"),
+            ("onednn.breakdown", "peer, breakdown"),
+        ):
             print(f"  The peer to {ours}: {ratios(times[theirs], times[ours])}")
         print(f"{10 * options.lines:,} lines, one round")
-        report(dict(commands(write_log(folder / "app.log", header, calls, 10 * options.lines))), folder, 1)
+        report(
+            dict(commands(write_log(folder / "app.log", header, calls, 10 * options.lines))),
+            folder,
+            1,
+        )
 
 
 if __name__ == "__main__":

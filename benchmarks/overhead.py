@@ -48,17 +48,39 @@ class Trivial(reframe.RunOnlyRegressionTest):
 
 
 def bare(folder, count):
-    return [sys.executable, "-c", f"import subprocess\nfor _ in range({count}): subprocess.run([{TRUE!r}])"]
+    return [
+        sys.executable,
+        "-c",
+        f"import subprocess\nfor _ in range({count}): subprocess.run([{TRUE!r}])",
+    ]
 
 
 def hyperfine(folder, count, command=TRUE):
-    return ["hyperfine", "-N", "--style=none", f"--runs={count}", "--export-json=times.json", command]
+    return [
+        "hyperfine",
+        "-N",
+        "--style=none",
+        f"--runs={count}",
+        "--export-json=times.json",
+        command,
+    ]
 
 
 def benchlab(folder, count, command=TRUE, repeats=1):
     matrix = list(range(count))
-    (folder / "s.toml").write_text(f'[[cases]]\nname = "c{{n}}"\ncommand = "{command}"\nmatrix.n = {matrix}')
-    return [BIN / "invoke", "-r", ROOT, "bench.run", "s.toml", f"--repeats={repeats}", "--warmup=0", "--out=run"]
+    (folder / "s.toml").write_text(
+        f'[[cases]]\nname = "c{{n}}"\ncommand = "{command}"\nmatrix.n = {matrix}'
+    )
+    return [
+        BIN / "invoke",
+        "-r",
+        ROOT,
+        "bench.run",
+        "s.toml",
+        f"--repeats={repeats}",
+        "--warmup=0",
+        "--out=run",
+    ]
 
 
 def rebench(folder, count):
@@ -68,7 +90,14 @@ def rebench(folder, count):
 
 def reframe(folder, count):
     (folder / "t.py").write_text(REFRAME.format(count=count, program=TRUE))
-    return [folder.parent / "peers/bin/reframe", "-c", "t.py", "-r", "--exec-policy=serial", "--report-file=r.json"]
+    return [
+        folder.parent / "peers/bin/reframe",
+        "-c",
+        "t.py",
+        "-r",
+        "--exec-policy=serial",
+        "--report-file=r.json",
+    ]
 
 
 MANY = {bare: 1000, hyperfine: 1000, benchlab: 1000, rebench: 1000, reframe: 30}
@@ -77,7 +106,9 @@ MANY = {bare: 1000, hyperfine: 1000, benchlab: 1000, rebench: 1000, reframe: 30}
 def timed(argv, folder):
     """Seconds from start to exit, and peak memory in MB."""
     start = time.perf_counter()
-    with subprocess.Popen(argv, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+    with subprocess.Popen(
+        argv, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    ) as process:
         _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise SystemExit(f"{argv} failed")
@@ -90,7 +121,9 @@ def launch(home, tool, *arguments):
 
 
 def costs(home, rounds):
-    jobs = [(tool, count) for tool, many in MANY.items() for count in (1, many)] + [(benchlab, 10_000)]
+    jobs = [(tool, count) for tool, many in MANY.items() for count in (1, many)] + [
+        (benchlab, 10_000)
+    ]
     seconds, memory = defaultdict(list), {}
     for _ in range(rounds):
         for job in jobs:
@@ -98,12 +131,16 @@ def costs(home, rounds):
             seconds[job].append(elapsed)
 
     def further(tool, count):
-        return (statistics.median(seconds[tool, count]) - statistics.median(seconds[tool, 1])) / (count - 1)
+        return (statistics.median(seconds[tool, count]) - statistics.median(seconds[tool, 1])) / (
+            count - 1
+        )
 
     print(f"{'':24}{'one case':>10}{'each further':>15}{'x bare':>9}")
     for tool, count in [*MANY.items(), (benchlab, 10_000)]:
         one, each = statistics.median(seconds[tool, 1]), further(tool, count)
-        print(f"{f'{tool.__name__}, {count:,}':24}{one:8.2f} s{each * 1e3:12.2f} ms{each / further(bare, 1000):9.2f}")
+        print(
+            f"{f'{tool.__name__}, {count:,}':24}{one:8.2f} s{each * 1e3:12.2f} ms{each / further(bare, 1000):9.2f}"
+        )
     print(f"benchlab over ReBench: {further(benchlab, 1000) / further(rebench, 1000):.2f}")
     print(f"benchlab's peak memory at 10,000 cases: {memory[benchlab, 10_000]:.0f} MB")
 
@@ -111,22 +148,35 @@ def costs(home, rounds):
 def accuracy(home, rounds):
     ours, theirs = [], []
     for _ in range(rounds):
-        record = json.loads((launch(home, benchlab, 1, "sleep 0.01", 100)[2] / "run/run.json").read_text())
+        record = json.loads(
+            (launch(home, benchlab, 1, "sleep 0.01", 100)[2] / "run/run.json").read_text()
+        )
         ours += record["cases"][0]["metrics"]["wall_time"]["samples"]
-        export = json.loads((launch(home, hyperfine, 100, "sleep 0.01")[2] / "times.json").read_text())
+        export = json.loads(
+            (launch(home, hyperfine, 100, "sleep 0.01")[2] / "times.json").read_text()
+        )
         theirs += export["results"][0]["times"]
     ours, theirs = statistics.median(ours), statistics.median(theirs)
-    print(f"sleep 0.01: benchlab {ours * 1e3:.2f} ms, hyperfine -N {theirs * 1e3:.2f} ms, ratio {ours / theirs:.3f}")
+    print(
+        f"sleep 0.01: benchlab {ours * 1e3:.2f} ms, hyperfine -N {theirs * 1e3:.2f} ms, ratio {ours / theirs:.3f}"
+    )
 
 
 def listing(rounds):
-    pairs = [[timed([BIN / "invoke", flag], ROOT)[0] for flag in ("--list", "--version")] for _ in range(3 * rounds)]
+    pairs = [
+        [timed([BIN / "invoke", flag], ROOT)[0] for flag in ("--list", "--version")]
+        for _ in range(3 * rounds)
+    ]
     listed, version = map(statistics.median, zip(*pairs, strict=True))
-    print(f"invoke --list {listed:.3f} s, invoke --version {version:.3f} s, ratio {listed / version:.2f}")
+    print(
+        f"invoke --list {listed:.3f} s, invoke --version {version:.3f} s, ratio {listed / version:.2f}"
+    )
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("--rounds", type=int, default=5)
     rounds = parser.parse_args().rounds
     if not shutil.which("hyperfine"):
@@ -134,8 +184,13 @@ def main():
     with tempfile.TemporaryDirectory() as home:
         uv, peers = find_uv_bin(), f"{home}/peers"
         subprocess.run([uv, "venv", "-q", "-p", sys.executable, peers], check=True)
-        subprocess.run([uv, "pip", "install", "-q", "--compile", "-p", peers, "rebench", "reframe-hpc"], check=True)
-        frozen = subprocess.check_output([uv, "pip", "freeze", "-q", "-p", peers], text=True).split()
+        subprocess.run(
+            [uv, "pip", "install", "-q", "--compile", "-p", peers, "rebench", "reframe-hpc"],
+            check=True,
+        )
+        frozen = subprocess.check_output(
+            [uv, "pip", "freeze", "-q", "-p", peers], text=True
+        ).split()
         print(*(line for line in frozen if line.lower().startswith(("rebench", "reframe"))))
         launch(home, benchlab, 1)
         costs(home, rounds)

@@ -58,7 +58,9 @@ def test_cost_of_a_sample(user, request, place):
             ours.append((many - one) / SAMPLES)
             theirs.append(median(seconds(subprocess.check_call, argv) for _ in range(CALLS)))
     ours, theirs = median(ours), median(theirs)
-    print(f"\n{place}: a sample {ours * 1e3:.1f} ms, a bare call {theirs * 1e3:.1f} ms, ratio {ours / theirs:.2f}")
+    print(
+        f"\n{place}: a sample {ours * 1e3:.1f} ms, a bare call {theirs * 1e3:.1f} ms, ratio {ours / theirs:.2f}"
+    )
     assert ours <= theirs
 
 
@@ -68,19 +70,39 @@ def test_bias(user, request, place):
     for _ in range(ROUNDS):
         user("bench.run", suite_file(user, a=SLEEP), "--on", on, "--repeats=60")
         ours += samples(user.cases()["a"])
-        hyperfine = ["hyperfine", "-N", "--style=none", "--runs=60", "--export-json=times.json", SLEEP]
+        hyperfine = [
+            "hyperfine",
+            "-N",
+            "--style=none",
+            "--runs=60",
+            "--export-json=times.json",
+            SLEEP,
+        ]
         subprocess.run(hyperfine, cwd=user.folder, check=True, capture_output=True)
         theirs += json.loads((user.folder / "times.json").read_text())["results"][0]["times"]
-    ours, theirs, clock = median(ours), median(theirs), user.record()["members"][0]["facts"]["clock"]
-    print(f"\n{place}, by {clock}: {ours * 1e3:.2f} ms, {(ours - theirs) * 1e3:+.2f} ms from hyperfine's")
+    ours, theirs, clock = (
+        median(ours),
+        median(theirs),
+        user.record()["members"][0]["facts"]["clock"],
+    )
+    print(
+        f"\n{place}, by {clock}: {ours * 1e3:.2f} ms, {(ours - theirs) * 1e3:+.2f} ms from hyperfine's"
+    )
     assert ours >= 0.01
 
 
 def test_pool(user, sshd, rig_folder):
-    run = "bench.run", suite_file(user, **{f"case{n}": "sleep 0.5" for n in range(24)}), "--repeats=5", "--warmup=0"
+    run = (
+        "bench.run",
+        suite_file(user, **{f"case{n}": "sleep 0.5" for n in range(24)}),
+        "--repeats=5",
+        "--warmup=0",
+    )
     with ExitStack() as servers:
         members = [sshd, *(servers.enter_context(running(rig_folder, f"lab{n}")) for n in range(3))]
-        one, four = (seconds(user, *run, "--on", ",".join(each.on for each in members[:n])) for n in (1, 4))
+        one, four = (
+            seconds(user, *run, "--on", ",".join(each.on for each in members[:n])) for n in (1, 4)
+        )
         process = user.start(*run, "--out=hurt", "--on", ",".join(each.on for each in members))
         time.sleep(four / 2)
         members[-1].power_off()
@@ -88,5 +110,8 @@ def test_pool(user, sshd, rig_folder):
     print(
         f"\none member {one:.1f} s, four {four:.1f} s, speed-up {one / four:.2f}; with one killed halfway {hurt:.1f} s"
     )
-    assert (process.returncode, {len(samples(case)) for case in user.record("hurt")["cases"]}) == (0, {5})
+    assert (process.returncode, {len(samples(case)) for case in user.record("hurt")["cases"]}) == (
+        0,
+        {5},
+    )
     assert one / four >= 3.5

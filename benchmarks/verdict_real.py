@@ -58,9 +58,16 @@ def measure(folder: Path, changed_input: str) -> tuple[int, set[str], set[str]]:
     run = store.load(place)
     if status > 1 or run.status != "passed":
         raise SystemExit(f"The suite itself failed, with exit status {status}: {run.message}")
-    times = {(case.name, case.side): [*case.metrics["wall_time"].by_round("measure").values()] for case in run.cases}
+    times = {
+        (case.name, case.side): [*case.metrics["wall_time"].by_round("measure").values()]
+        for case in run.cases
+    }
     theirs = {name for name, _ in times if is_slower(times[name, "base"], times[name, "changed"])}
-    return status, {each.name for each in comparison.load(place).gating if each.verdict == "regressed"}, theirs
+    return (
+        status,
+        {each.name for each in comparison.load(place).gating if each.verdict == "regressed"},
+        theirs,
+    )
 
 
 def is_slower(base: list[float], changed: list[float]) -> bool:
@@ -68,9 +75,13 @@ def is_slower(base: list[float], changed: list[float]) -> bool:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("--runs", type=int, default=20, help="of the suite against itself")
-    parser.add_argument("--planted", type=int, default=5, help="runs with 30%% more work for one command")
+    parser.add_argument(
+        "--planted", type=int, default=5, help="runs with 30%% more work for one command"
+    )
     flags = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         write_suite(folder := Path(name))
@@ -81,7 +92,9 @@ def main() -> int:
     caught = sum(status == 1 and "planted" in ours for status, ours, _ in more)
     print(f"{'rule':11}{f'alarms in {len(same)} runs':>20}{f'caught in {len(more)} runs':>20}")
     print(f"{'benchlab':11}{alarms:20}{caught:20}")
-    print(f"{'benchstat':11}{sum(bool(each[2]) for each in same):20}{sum('planted' in each[2] for each in more):20}")
+    print(
+        f"{'benchstat':11}{sum(bool(each[2]) for each in same):20}{sum('planted' in each[2] for each in more):20}"
+    )
     return 0 if alarms <= len(same) / 20 and caught == len(more) else 1
 
 

@@ -53,8 +53,15 @@ class Campaign:
         return self.tally
 
     def _one_run(self, folder, plan):
-        flags = ["--on=rig", "--warmup=0", f"--repeats={REPEATS}", f"--set=notes={self.there}/{folder.name}"]
-        self.process = self.user.start("bench.run", "suite.toml", "--out", folder, *flags, env=self.env)
+        flags = [
+            "--on=rig",
+            "--warmup=0",
+            f"--repeats={REPEATS}",
+            f"--set=notes={self.there}/{folder.name}",
+        ]
+        self.process = self.user.start(
+            "bench.run", "suite.toml", "--out", folder, *flags, env=self.env
+        )
         wait_until((folder / "run.json").exists, "the run to begin")
         seen, faults, resumes = [], 0, 0
         while True:
@@ -74,7 +81,9 @@ class Campaign:
                 if self.user.record(folder)["status"] != "unfinished":
                     return self._check(folder, seen, faults, out + err)
                 resumes += 1
-                assert resumes <= faults, f"the run stopped more often than it met a fault\n{out}{err}"
+                assert resumes <= faults, (
+                    f"the run stopped more often than it met a fault\n{out}{err}"
+                )
                 self.tally["resumes"] += 1
                 self.process = self.user.start("bench.resume", folder, env=self.env)
 
@@ -97,7 +106,9 @@ class Campaign:
             self.machine.restart()
         else:
             self.machine.freeze()
-            time.sleep(self.dice.uniform(1, 6))  # Some freezes pass within the limit of silence, and some do not.
+            time.sleep(
+                self.dice.uniform(1, 6)
+            )  # Some freezes pass within the limit of silence, and some do not.
             self.machine.thaw()
 
     def _check(self, folder, seen, faults, output):
@@ -105,10 +116,16 @@ class Campaign:
         assert record["status"] == "passed", output
         stored = [value for case in record["cases"] for value in samples(case, "id")]
         finished = list(map(int, (self.here / folder.name).read_text().split()))
-        assert {event["results"][0]["metrics"]["id"][0] for event in seen} <= set(stored), "a sample was lost"
-        assert len(set(stored)) == len(stored) == CASES * REPEATS, "a sample was doubled or is missing"
+        assert {event["results"][0]["metrics"]["id"][0] for event in seen} <= set(stored), (
+            "a sample was lost"
+        )
+        assert len(set(stored)) == len(stored) == CASES * REPEATS, (
+            "a sample was doubled or is missing"
+        )
         assert set(stored) <= set(finished), "a cut-off sample was stored"
-        assert len(finished) - len(stored) <= faults, "more was measured again than was under way at the faults"
+        assert len(finished) - len(stored) <= faults, (
+            "more was measured again than was under way at the faults"
+        )
         for case in record["cases"]:
             assert case["metrics"]["wall_time"]["rounds"] == list(range(REPEATS))
             assert min(samples(case)) >= SLEEP

@@ -7,10 +7,16 @@ from hypothesis import HealthCheck, settings
 from tests.support import ROOT, User
 
 pytest.register_assert_rewrite("tests.campaign", "tests.rigs")
-pytest_plugins = [f"tests.rigs.{path.stem}" for path in sorted((ROOT / "tests" / "rigs").glob("[a-z]*.py"))]
+pytest_plugins = [
+    f"tests.rigs.{path.stem}" for path in sorted((ROOT / "tests" / "rigs").glob("[a-z]*.py"))
+]
 
 settings.register_profile(
-    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
 
@@ -40,7 +46,14 @@ def user(tmp_path):
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     report = yield
-    excused = report.skipped and os.environ.get("BENCHLAB_WITHOUT_SHARED") and "../shared" in report.longrepr[2]
+    excused = (
+        report.skipped
+        and os.environ.get("BENCHLAB_WITHOUT_SHARED")
+        and "../shared" in report.longrepr[2]
+    )
     if report.skipped and os.environ.get("CI") and not excused:
-        report.outcome, report.longrepr = "failed", f"In CI a skip is a failure. {report.longrepr[2]}"
+        report.outcome, report.longrepr = (
+            "failed",
+            f"In CI a skip is a failure. {report.longrepr[2]}",
+        )
     return report

@@ -18,7 +18,16 @@ ENTRY_POINTS = {
     "benchlab": lambda task: [sys.executable, "-m", "benchlab", task],
     "run": lambda task: [str(ROOT / "run"), task],
     "invoke": lambda task: [sys.executable, "-m", "invoke", "-r", str(ROOT), task],
-    "nox": lambda task: [sys.executable, "-m", "nox", "-f", f"{ROOT}/noxfile.py", "-s", task.split(".")[1], "--"],
+    "nox": lambda task: [
+        sys.executable,
+        "-m",
+        "nox",
+        "-f",
+        f"{ROOT}/noxfile.py",
+        "-s",
+        task.split(".")[1],
+        "--",
+    ],
 }
 
 
@@ -30,7 +39,10 @@ def need(present, reason):
 
 def need_programs(*names):
     for name in names:
-        need(shutil.which(name, path=f"{os.environ['PATH']}:/usr/sbin:/sbin"), f"{name} is not installed")
+        need(
+            shutil.which(name, path=f"{os.environ['PATH']}:/usr/sbin:/sbin"),
+            f"{name} is not installed",
+        )
 
 
 def need_root(what):
@@ -52,7 +64,9 @@ def wait_until(condition, what, seconds=60):
 
 
 def is_alive(pid):
-    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True).stdout.strip()
+    state = subprocess.run(
+        ["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True
+    ).stdout.strip()
     return bool(state) and not state.startswith("Z")
 
 
@@ -79,7 +93,9 @@ class User:
         process = self.start(task, *words, via=via, env=env)
         out, err = process.communicate(stdin)
         assert "Traceback (most recent call last)" not in err, err
-        assert status is None or process.returncode == status, f"exit {process.returncode}\n{out}\n{err}"
+        assert status is None or process.returncode == status, (
+            f"exit {process.returncode}\n{out}\n{err}"
+        )
         return Done(process.returncode, out, err)
 
     def start(self, task, *words, via="benchlab", env=None, **options):
@@ -87,7 +103,9 @@ class User:
         argv = [*ENTRY_POINTS[via](task), *map(str, words)]
         environment = os.environ | {name: str(value) for name, value in (env or {}).items()}
         self.started.append(
-            subprocess.Popen(argv, cwd=self.folder, env=environment, errors="replace", **pipes | options)
+            subprocess.Popen(
+                argv, cwd=self.folder, env=environment, errors="replace", **pipes | options
+            )
         )
         return self.started[-1]
 
@@ -100,11 +118,15 @@ class User:
 
     def latest(self):
         """The folder of the newest run in the default store."""
-        return max((self.folder / "results").glob("*/run.json"), key=lambda path: path.stat().st_mtime_ns).parent
+        return max(
+            (self.folder / "results").glob("*/run.json"), key=lambda path: path.stat().st_mtime_ns
+        ).parent
 
     def record(self, folder=None):
         """The content of a run's run.json, by default the newest."""
-        return json.loads(((self.folder / folder if folder else self.latest()) / "run.json").read_text())
+        return json.loads(
+            ((self.folder / folder if folder else self.latest()) / "run.json").read_text()
+        )
 
     def cases(self, folder=None):
         """A run's cases by name."""
@@ -113,7 +135,10 @@ class User:
 
 def suite_file(user, *, top="", **commands):
     """Write suite.toml with one case for each keyword."""
-    cases = "".join(f"[[cases]]\nname = '{name}'\ncommand = {json.dumps(line)}\n" for name, line in commands.items())
+    cases = "".join(
+        f"[[cases]]\nname = '{name}'\ncommand = {json.dumps(line)}\n"
+        for name, line in commands.items()
+    )
     return user.write("suite.toml", f"{top}\n{cases}")
 
 

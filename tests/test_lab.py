@@ -5,7 +5,9 @@ from tests.support import samples, suite_file
 
 def test_lab_defaults_make_a_bare_task_work_and_flags_win(user):
     suite_file(user, a='test "$A$B" = 13')
-    lab = '\ufeff[Suites.Run]\r\nFile = "../suite.toml"\r\nrepeats = 2\r\nenv = { A = 1, B = 2 }\r\n'
+    lab = (
+        '\ufeff[Suites.Run]\r\nFile = "../suite.toml"\r\nrepeats = 2\r\nenv = { A = 1, B = 2 }\r\n'
+    )
     user("bench.run", "--env", "B=3", env={"BENCHLAB_LAB": user.write("etc/lab.toml", lab)})
     assert len(samples(user.cases()["a"])) == 2
 
@@ -13,7 +15,13 @@ def test_lab_defaults_make_a_bare_task_work_and_flags_win(user):
 def test_the_lab_file_is_found_in_the_current_folder_and_names_targets(user):
     user.write("vendor.sh", "export VENDOR=ready; echo banner")
     user.write("lab.toml", '[targets.desk]\non = "local"\ninit = ". ./vendor.sh"')
-    user("bench.run", suite_file(user, a='test "$VENDOR" = ready'), "--on", "desk", env={"BENCHLAB_LAB": ""})
+    user(
+        "bench.run",
+        suite_file(user, a='test "$VENDOR" = ready'),
+        "--on",
+        "desk",
+        env={"BENCHLAB_LAB": ""},
+    )
     assert user.record()["members"][0]["name"] == "desk"
 
 

@@ -12,7 +12,13 @@ from tests.support import ROOT
 
 NAMES = sorted(path.name.split(".")[0] for path in (ROOT / "schemas").glob("*.schema.json"))
 BY_SHAPE = {"type", "required", "$ref", "$schema", "title", "description", "default"}
-LIMITS = {"minimum": (0, 1), "exclusiveMinimum": (0,), "minLength": (1,), "minItems": (1, 2), "maxItems": (1, 2)}
+LIMITS = {
+    "minimum": (0, 1),
+    "exclusiveMinimum": (0,),
+    "minLength": (1,),
+    "minItems": (1, 2),
+    "maxItems": (1, 2),
+}
 
 
 def assert_judged_by_shape(node, *, named):
@@ -35,7 +41,13 @@ def test_a_schema_is_valid_and_uses_only_keywords_that_shapes_can_tell(name):
     assert_judged_by_shape(schema.load(name), named=False)
 
 
-METRIC = {"unit": "s", "better": "lower", "samples": [1.5, 2.5], "rounds": [1, 2], "phases": ["measure"] * 2}
+METRIC = {
+    "unit": "s",
+    "better": "lower",
+    "samples": [1.5, 2.5],
+    "rounds": [1, 2],
+    "phases": ["measure"] * 2,
+}
 CASE = {"name": "a", "params": {"n": 1}, "status": "passed", "metrics": {"t": METRIC}}
 
 
@@ -47,7 +59,11 @@ def places(value, place=()):
 
 
 @pytest.mark.parametrize("place", list(places(CASE)), ids=schema.json_path)
-@given(st.sampled_from([None, True, 0, -1, 1, 2.0, 2.5, "", "x", "failed", "higher", [], [1], ["x"], {}]))
+@given(
+    st.sampled_from(
+        [None, True, 0, -1, 1, 2.0, 2.5, "", "x", "failed", "higher", [], [1], ["x"], {}]
+    )
+)
 def test_checking_by_shape_agrees_with_plain_jsonschema(place, value):
     case = parent = copy.deepcopy(CASE)
     for key in place[:-1]:

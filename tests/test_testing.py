@@ -31,7 +31,12 @@ def test_a_users_test_passes_on_real_mindspore(user, mindspore):
 
 
 def test_an_existing_log_is_checked_as_it_is(user):
-    assert assert_onednn_calls_paired(log=user.write("a.log", "\n".join(PAIR)), thread_logs=user.folder) == 1
+    assert (
+        assert_onednn_calls_paired(
+            log=user.write("a.log", "\n".join(PAIR)), thread_logs=user.folder
+        )
+        == 1
+    )
     assert (user.folder / "onednn_dfx-7f01.log").exists()
     with pytest.raises(AssertionError, match="No call into oneDNN"):
         assert_onednn_calls_paired(log=user.write("empty.log", ""))
@@ -49,8 +54,12 @@ def test_the_temporary_log_stays_only_after_a_failure(tmp_path, monkeypatch):
 
 def test_a_hang_is_named_and_its_children_are_ended(tmp_path):
     script = f"echo '{marker('begin')}'; sleep 600 & echo $! > child; wait"
-    with pytest.raises(AssertionError, match=r"(?s)deadline.*primitive::execute began and never ended"):
-        assert_onednn_calls_paired(["sh", "-c", script], cwd=tmp_path, log=tmp_path / "new/a.log", timeout=2)
+    with pytest.raises(
+        AssertionError, match=r"(?s)deadline.*primitive::execute began and never ended"
+    ):
+        assert_onednn_calls_paired(
+            ["sh", "-c", script], cwd=tmp_path, log=tmp_path / "new/a.log", timeout=2
+        )
     wait_until(lambda: not is_alive(int((tmp_path / "child").read_text())), "the child to end")
 
 

@@ -9,7 +9,9 @@ from benchlab.text import log_lines, log_tail, printable, read_entries, read_tex
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
 def test_lists_read_the_same_however_they_were_saved(tmp_path, encoding, newline):
-    (tmp_path / "list").write_bytes(" é#1 \n\n# note\nb\t# why\n".replace("\n", newline).encode(encoding))
+    (tmp_path / "list").write_bytes(
+        " é#1 \n\n# note\nb\t# why\n".replace("\n", newline).encode(encoding)
+    )
     assert list(read_entries(tmp_path / "list")) == [(1, "é#1"), (4, "b")]
 
 

@@ -2,7 +2,17 @@
 
 from benchlab.errors import BadInput, LabFault
 from benchlab.options import Option, Values, count, path, positive, seconds, switch
-from benchlab.suites.base import Failure, Launch, Measurement, Needs, Plan, Result, Skip, Suite, usage
+from benchlab.suites.base import (
+    Failure,
+    Launch,
+    Measurement,
+    Needs,
+    Plan,
+    Result,
+    Skip,
+    Suite,
+    usage,
+)
 from benchlab.suites.site import Site
 from benchlab.targets.base import Outcome
 

@@ -30,7 +30,9 @@ def path(text: str) -> str:
     return os.path.expanduser(text)
 
 
-def _number(kind: Callable[[str], float], low: float, high: float, wanted: str) -> Callable[[str], Any]:
+def _number(
+    kind: Callable[[str], float], low: float, high: float, wanted: str
+) -> Callable[[str], Any]:
     def convert(text: str) -> float:
         try:
             value = kind(text)
@@ -96,7 +98,13 @@ class Option:
 
     @property
     def placeholder(self) -> str:
-        usual = "KEY=VALUE" if self.many == "pairs" else "PATH" if self.kind is path else self.key.upper()
+        usual = (
+            "KEY=VALUE"
+            if self.many == "pairs"
+            else "PATH"
+            if self.kind is path
+            else self.key.upper()
+        )
         return self.metavar or "|".join(self.choices) or usual
 
     def convert(self, words: Iterable[str], base: Path) -> Any:
@@ -114,7 +122,15 @@ class Option:
     def initial(self, base: Path) -> Any:
         """The value when nobody gives one."""
         if self.default is None:
-            return {} if self.many == "pairs" else [] if self.many else False if self.kind is switch else None
+            return (
+                {}
+                if self.many == "pairs"
+                else []
+                if self.many
+                else False
+                if self.kind is switch
+                else None
+            )
         if self.many:
             return dict(self.default) if self.many == "pairs" else list(self.default)
         return self._one(self.default, base) if self.kind is path else self.default
@@ -129,12 +145,18 @@ class Option:
         if self.choices:
             word = word.strip().lower()
             if word not in self.choices:
-                raise BadInput(f"{self.spelling} cannot be '{word}'. {suggestion(word, self.choices)}")
+                raise BadInput(
+                    f"{self.spelling} cannot be '{word}'. {suggestion(word, self.choices)}"
+                )
         try:
             value = self.kind(word)
         except ValueError as error:
             raise BadInput(f"{self.spelling} takes {error}, not '{word}'.") from error
-        return os.path.abspath(base / value) if self.kind is path and on_target(value) is None else value
+        return (
+            os.path.abspath(base / value)
+            if self.kind is path and on_target(value) is None
+            else value
+        )
 
 
 def find_option(options: Iterable[Option], name: str) -> Option | None:

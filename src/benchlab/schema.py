@@ -40,7 +40,9 @@ def check(document: Any, name: str, source: object) -> None:
         raise BadInput(f"{source}: {place}: NaN and infinity are not allowed as numbers.") from None
     errors = list(_validator(name).iter_errors(document))
     # A misspelt key also shows up as a missing one, and the misspelling is the better hint.
-    error = next((e for e in errors if e.validator == "additionalProperties"), None) or best_match(errors)
+    error = next((e for e in errors if e.validator == "additionalProperties"), None) or best_match(
+        errors
+    )
     if error:
         raise BadInput(f"{source}: {json_path(error.absolute_path)}: {_explain(error)}")
 
@@ -103,7 +105,9 @@ def _exact_keys(node: Any) -> Iterator[str]:
         for key, child in node.get("properties", {}).items():
             if not EXACT_KEYWORDS.isdisjoint({*child, *child.get("items", ())}):
                 yield key
-    for child in node.values() if isinstance(node, dict) else node if isinstance(node, list) else ():
+    for child in (
+        node.values() if isinstance(node, dict) else node if isinstance(node, list) else ()
+    ):
         yield from _exact_keys(child)
 
 
@@ -112,7 +116,11 @@ def _shape(value: Any, exact: frozenset[str], by_value: bool) -> tuple[Any, ...]
     if kind is dict:
         return tuple([(key, _shape(item, exact, key in exact)) for key, item in value.items()])
     if kind is list:
-        return len(value) > 1, len(value) > 2, frozenset([_shape(item, exact, by_value) for item in value])
+        return (
+            len(value) > 1,
+            len(value) > 2,
+            frozenset([_shape(item, exact, by_value) for item in value]),
+        )
     if by_value:
         return kind, value
     if kind is float or kind is int:

@@ -35,7 +35,9 @@ def assert_onednn_calls_paired(
     """
     __tracebackhide__ = True  # pytest then shows the failure at the caller's line.
     if isinstance(command, str | os.PathLike) or not (command or log):
-        raise TypeError("Give a command as a list, such as [sys.executable, 'train.py'], or log='existing.log'.")
+        raise TypeError(
+            "Give a command as a list, such as [sys.executable, 'train.py'], or log='existing.log'."
+        )
     path = Path(log or Path(tempfile.gettempdir(), f"onednn_dfx-{os.urandom(8).hex()}.log"))
     outcome = None
     if command:
@@ -44,7 +46,11 @@ def assert_onednn_calls_paired(
         outcome = _run(Command(argv, timeout, environment, os.path.abspath(cwd)), path)
     lines = read_log(path)
     calls = pair_up(ThreadLogs(Path(thread_logs)).tee(lines) if thread_logs else lines)
-    if faults := findings.faults_of_run(outcome, calls, str(path)) if outcome else findings.faults(calls, str(path)):
+    if (
+        faults := findings.faults_of_run(outcome, calls, str(path))
+        if outcome
+        else findings.faults(calls, str(path))
+    ):
         raise AssertionError("\n".join([*faults, f"The log is {path}"]))
     if not log:
         path.unlink()

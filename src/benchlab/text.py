@@ -13,7 +13,9 @@ MAX_FILE_BYTES = 4_000_000
 MAX_LINE_CHARACTERS = 1_000_000
 
 _ESCAPE_SEQUENCE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+_CONTROL = re.compile(
+    "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+)
 
 
 def encoding_of(start: bytes) -> str:
@@ -30,12 +32,16 @@ def read_text(path: Path, *, limit: int = MAX_FILE_BYTES, errors: str = "strict"
     except OSError as error:
         raise BadInput(f"Cannot read {path}: {error.strerror}.") from error
     if max(size, len(data)) > limit:
-        raise BadInput(f"{path} is larger than the limit of {limit / 1e6:g} MB. Is it the right file?")
+        raise BadInput(
+            f"{path} is larger than the limit of {limit / 1e6:g} MB. Is it the right file?"
+        )
     try:
         text = data.decode(encoding_of(data), errors)
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-        raise BadInput(f"{path}, line {line}: this is not UTF-8 text. Save the file as UTF-8.") from error
+        raise BadInput(
+            f"{path}, line {line}: this is not UTF-8 text. Save the file as UTF-8."
+        ) from error
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 

@@ -12,7 +12,9 @@ from benchlab.text import read_text
 MAX_NESTING = 32
 
 # tomllib's time and memory grow with the square of a dotted key's length.
-_DEEP_KEY = re.compile(rf"""^[ \t\[]*+(?:[\w"'-]++[ \t]*+\.[ \t]*+){{{MAX_NESTING},}}+[\w"' -]++[=\]]""", re.M)
+_DEEP_KEY = re.compile(
+    rf"""^[ \t\[]*+(?:[\w"'-]++[ \t]*+\.[ \t]*+){{{MAX_NESTING},}}+[\w"' -]++[=\]]""", re.M
+)
 
 
 def read_toml(path: Path, schema_name: str) -> dict[str, Any]:
@@ -26,7 +28,9 @@ def read_toml(path: Path, schema_name: str) -> dict[str, Any]:
     except RecursionError:
         raise BadInput(f"{path} is nested deeper than the limit of {MAX_NESTING} levels.") from None
     except ValueError as error:
-        raise BadInput(f"{path} is not valid TOML: {error}.{_line_at_fault(text, error)}") from error
+        raise BadInput(
+            f"{path} is not valid TOML: {error}.{_line_at_fault(text, error)}"
+        ) from error
     schema.check(document, schema_name, path)
     return document
 

@@ -39,11 +39,20 @@ def versus(sources, *, repeats=10, unit="s", better="lower", **rule):
     return compare_sides(run, Rule(**rule)), run
 
 
-def stored(levels, *, name="run", count=10, noise=0.01, machine="lab1", unit="s", better="lower", **fields):
+def stored(
+    levels, *, name="run", count=10, noise=0.01, machine="lab1", unit="s", better="lower", **fields
+):
     """A finished run of `{case: level}`."""
     sources = {case: noisy(level, noise, seed=name + case) for case, level in levels.items()}
     cases = [
         Case(case, metrics={"m": Metric(unit, better, [source() for _ in range(count)])})
         for case, source in sources.items()
     ]
-    return Run("suite", "passed", name, cases=cases, members=[Member("local", {"machine": machine})], **fields)
+    return Run(
+        "suite",
+        "passed",
+        name,
+        cases=cases,
+        members=[Member("local", {"machine": machine})],
+        **fields,
+    )

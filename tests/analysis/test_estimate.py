@@ -13,7 +13,9 @@ def test_the_paired_interval_ends_where_scipys_exact_test_turns(count, tail):
     estimate = paired(shifts, tail)
 
     def chance(null, alternative):
-        return stats.wilcoxon([shift - null for shift in shifts], alternative=alternative, method="exact").pvalue
+        return stats.wilcoxon(
+            [shift - null for shift in shifts], alternative=alternative, method="exact"
+        ).pvalue
 
     assert chance(estimate.low - 1e-9, "greater") <= tail < chance(estimate.low + 1e-9, "greater")
     assert chance(estimate.high + 1e-9, "less") <= tail < chance(estimate.high - 1e-9, "less")

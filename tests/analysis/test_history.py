@@ -6,7 +6,10 @@ from tests.analysis.runs import noisy, stored
 
 def changes(levels, drift=0.01, seed=0, threshold=2, **fields):
     wobble = noisy(1, drift, seed)
-    runs = [stored({"case": level * wobble()}, name=f"{seed}/{at}", **fields) for at, level in enumerate(levels)]
+    runs = [
+        stored({"case": level * wobble()}, name=f"{seed}/{at}", **fields)
+        for at, level in enumerate(levels)
+    ]
     (series,) = histories(runs, threshold=threshold)
     return [(change.index, change.verdict) for change in series.change_points]
 
@@ -42,5 +45,7 @@ def test_drift_alone_makes_few_change_points(length):
 
 def test_each_machine_has_its_own_series():
     runs = [stored({"case": 1 + at % 2}, name=str(at), machine=f"lab{at % 2}") for at in range(10)]
-    found = [(series.machine, len(series.points), series.change_points) for series in histories(runs)]
+    found = [
+        (series.machine, len(series.points), series.change_points) for series in histories(runs)
+    ]
     assert found == [("lab0", 5, []), ("lab1", 5, [])]

@@ -65,19 +65,26 @@ def test_a_change_that_fresh_rounds_do_not_show_is_not_called(first):
 
 
 def test_only_suspects_are_measured_again():
-    _, run = versus({"same": (noisy(1, 0.001), noisy(1, 0.001, seed=1)), "slower": (noisy(1), noisy(2))})
+    _, run = versus(
+        {"same": (noisy(1, 0.001), noisy(1, 0.001, seed=1)), "slower": (noisy(1), noisy(2))}
+    )
     assert [len(case.metrics["m"].by_round("confirm")) for case in run.cases] == [0, 0, 15, 15]
 
 
 def test_a_thousand_regressions_get_rounds_enough_to_confirm_each():
-    comparison, _ = versus({f"case-{at}": (noisy(1, seed=at), noisy(2, seed=at)) for at in range(1000)}, repeats=5)
+    comparison, _ = versus(
+        {f"case-{at}": (noisy(1, seed=at), noisy(2, seed=at)) for at in range(1000)}, repeats=5
+    )
     assert {finding.verdict for finding in comparison.cases} == {"regressed"}
     assert comparison.failures[0].endswith("and 995 more.")
 
 
 def test_the_error_rate_holds_over_a_suite_even_without_a_threshold():
     def suite(seed):
-        return {f"case-{at}": (noisy(1, 0.1, f"a{seed}/{at}"), noisy(1, 0.1, f"b{seed}/{at}")) for at in range(20)}
+        return {
+            f"case-{at}": (noisy(1, 0.1, f"a{seed}/{at}"), noisy(1, 0.1, f"b{seed}/{at}"))
+            for at in range(20)
+        }
 
     assert sum(bool(versus(suite(seed), threshold=0)[0].failures) for seed in range(100)) <= 3
 
@@ -95,25 +102,37 @@ def test_the_advice_on_noise_is_good():
 
     first = [only(*sources(seed)) for seed in range(20)]
     assert {finding.verdict for finding in first} == {"inconclusive"}
-    again = [only(*sources(-seed), repeats=10 + finding.more_samples) for seed, finding in enumerate(first)]
+    again = [
+        only(*sources(-seed), repeats=10 + finding.more_samples)
+        for seed, finding in enumerate(first)
+    ]
     assert sum(finding.verdict == "unchanged" for finding in again) >= 12
 
 
 def test_what_could_have_been_seen_is_mostly_seen():
     sizes = [only(noisy(1, 0.1, seed), noisy(1, 0.1, -seed)).detectable for seed in range(1, 41)]
-    found = [only(noisy(1, 0.1, seed), noisy(1 + size / 100, 0.1, seed)).verdict for seed, size in enumerate(sizes)]
+    found = [
+        only(noisy(1, 0.1, seed), noisy(1 + size / 100, 0.1, seed)).verdict
+        for seed, size in enumerate(sizes)
+    ]
     assert found.count("regressed") >= 32
     assert max(sizes) < 30
 
 
 def test_fail_on_names_inconclusive():
-    comparison, _ = versus({"case": (noisy(1), noisy(1, seed=1))}, repeats=2, fail_on=["inconclusive"])
+    comparison, _ = versus(
+        {"case": (noisy(1), noisy(1, seed=1))}, repeats=2, fail_on=["inconclusive"]
+    )
     assert comparison.failures == ["Inconclusive, which --fail-on names: case."]
 
 
 def test_an_outlier_is_flagged_and_kept():
     finding = only(noisy(1, 0.002), chain([9.0], iter(noisy(1, 0.002, seed=1), None)).__next__)
-    assert (finding.changed.outliers, finding.changed.samples, finding.verdict) == ([9.0], 10, "unchanged")
+    assert (finding.changed.outliers, finding.changed.samples, finding.verdict) == (
+        [9.0],
+        10,
+        "unchanged",
+    )
 
 
 def test_a_coarse_clock_proves_no_sameness_but_can_show_a_large_change():
@@ -130,7 +149,10 @@ def test_a_recorded_resolution_counts_for_wall_time():
     run.members = [Member("adb", {"clock_resolution": 0.01})]
     for case in run.cases:
         case.metrics["wall_time"] = case.metrics["m"]
-    assert [finding.verdict for finding in compare_sides(run, Rule()).cases] == ["unchanged", "inconclusive"]
+    assert [finding.verdict for finding in compare_sides(run, Rule()).cases] == [
+        "unchanged",
+        "inconclusive",
+    ]
 
 
 def test_a_metric_from_preparing_has_a_ratio_but_no_verdict():
@@ -138,15 +160,24 @@ def test_a_metric_from_preparing_has_a_ratio_but_no_verdict():
     for case, seconds in zip(run.cases, (2, 6), strict=True):
         case.metrics["compile"] = Metric("s", "lower", [seconds], [0], ["prepare"])
     finding = compare_sides(run, Rule()).cases[1]
-    assert (finding.verdict, finding.ratio, finding.confidence, finding.gates) == ("inconclusive", 3, 0, False)
+    assert (finding.verdict, finding.ratio, finding.confidence, finding.gates) == (
+        "inconclusive",
+        3,
+        0,
+        False,
+    )
 
 
-_VALUES = st.lists(st.floats(-1e300, 1e300) | st.sampled_from([0, 1, 2, 5e-324]), min_size=1, max_size=6)
+_VALUES = st.lists(
+    st.floats(-1e300, 1e300) | st.sampled_from([0, 1, 2, 5e-324]), min_size=1, max_size=6
+)
 
 
 @given(_VALUES, _VALUES, st.integers(1, 7), st.sampled_from([0, 2, 150]))
 def test_any_samples_give_a_valid_comparison(base, changed, repeats, threshold):
-    comparison, _ = versus({"c": (cycle(base).__next__, cycle(changed).__next__)}, repeats=repeats, threshold=threshold)
+    comparison, _ = versus(
+        {"c": (cycle(base).__next__, cycle(changed).__next__)}, repeats=repeats, threshold=threshold
+    )
     document = json.loads(json.dumps(to_json(comparison), allow_nan=False))
     schema.check(document, "comparison", "test")
     assert from_json(document) == comparison

@@ -35,14 +35,19 @@ def test_what_became_of_a_case(before, after, kind):
 
 def test_a_launch_that_stops_as_a_whole_stands_for_each_of_its_cases():
     many = [Case(name, launch="gemm") for name in ("fp16", "fp32")]
-    skipped, failed = ([Case("gemm", status=status, launch="gemm")] for status in ("skipped", "failed"))
+    skipped, failed = (
+        [Case("gemm", status=status, launch="gemm")] for status in ("skipped", "failed")
+    )
     assert kinds(many, skipped) == {"fp16": "newly_skipped", "fp32": "newly_skipped"}
     assert kinds(failed, many) == {"fp16": "fixed", "fp32": "fixed"}
     assert kinds(many, [many[0], *failed]) == {"fp32": "removed", "gemm": "newly_failing"}
 
 
 def test_params_tell_cases_apart_in_any_order():
-    base, changed = [Case("c", {"a": 1, "b": 2}), Case("c", {"a": 2})], [Case("c", {"b": 2, "a": 1})]
+    base, changed = (
+        [Case("c", {"a": 1, "b": 2}), Case("c", {"a": 2})],
+        [Case("c", {"b": 2, "a": 1})],
+    )
     assert kinds(base, changed) == {"c[a=2]": "removed"}
 
 
@@ -50,7 +55,9 @@ def test_members_count_only_where_several_measured_a_case():
     (pair,), _ = pair_cases([Case("c", member="one")], [Case("c", member="two")])
     assert pair.subject.member is None
     each = [Case("c", member="one"), Case("c", member="two")]
-    assert [(pair.base.member, pair.changed.member) for pair in pair_cases(each, each[::-1])[0]] == [
+    assert [
+        (pair.base.member, pair.changed.member) for pair in pair_cases(each, each[::-1])[0]
+    ] == [
         ("one", "one"),
         ("two", "two"),
     ]

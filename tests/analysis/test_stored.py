@@ -16,12 +16,16 @@ from tests.analysis.runs import noisy, stored
 
 def verdict(level, past=(), **fields):
     history = [stored({"case": each}, name=f"past-{at}", **fields) for at, each in enumerate(past)]
-    base, changed = stored({"case": 1}, name="a", **fields), stored({"case": level}, name="b", **fields)
+    base, changed = (
+        stored({"case": 1}, name="a", **fields),
+        stored({"case": level}, name="b", **fields),
+    )
     return compare_runs(base, changed, [*history, base, changed], Rule()).cases[0].verdict
 
 
 @pytest.mark.parametrize(
-    ("level", "expected"), [(1, "unchanged"), (1.08, "inconclusive"), (1.3, "regressed"), (0.7, "improved")]
+    ("level", "expected"),
+    [(1, "unchanged"), (1.08, "inconclusive"), (1.3, "regressed"), (0.7, "improved")],
 )
 def test_without_history_only_a_gross_change_is_called(level, expected):
     assert verdict(level) == expected
@@ -40,7 +44,9 @@ def test_a_real_change_in_the_past_is_no_drift_but_a_bad_day_is():
 def test_later_runs_do_not_make_the_change_itself_look_like_drift():
     levels = [1, 1.02, 0.99, 1.01, 0.98, 1, 1.12, 1.11, 1.13]
     runs = [stored({"case": level}, name=str(at), noise=0.002) for at, level in enumerate(levels)]
-    assert compare_runs(runs[5], runs[6], runs, Rule()) == compare_runs(runs[5], runs[6], runs[:7], Rule())
+    assert compare_runs(runs[5], runs[6], runs, Rule()) == compare_runs(
+        runs[5], runs[6], runs[:7], Rule()
+    )
 
 
 def test_a_short_history_still_shows_a_gross_change():
@@ -49,7 +55,9 @@ def test_a_short_history_still_shows_a_gross_change():
 
 def test_another_machines_history_does_not_count():
     history = [stored({"case": 1}, name=f"past-{at}", machine="lab2") for at in range(10)]
-    comparison = compare_runs(stored({"case": 1}), stored({"case": 1.08}, name="b"), history, Rule())
+    comparison = compare_runs(
+        stored({"case": 1}), stored({"case": 1.08}, name="b"), history, Rule()
+    )
     assert comparison.cases[0].verdict == "inconclusive"
     assert "no history" in comparison.summary
 
@@ -87,8 +95,14 @@ def test_differences_name_what_matters():
 
 
 def test_different_units_are_never_divided():
-    (finding,) = compare_runs(stored({"case": 1}), stored({"case": 1000}, unit="ms"), [], Rule()).cases
-    assert (finding.verdict, finding.ratio, finding.note) == ("inconclusive", None, "the unit changed from 's' to 'ms'")
+    (finding,) = compare_runs(
+        stored({"case": 1}), stored({"case": 1000}, unit="ms"), [], Rule()
+    ).cases
+    assert (finding.verdict, finding.ratio, finding.note) == (
+        "inconclusive",
+        None,
+        "the unit changed from 's' to 'ms'",
+    )
 
 
 _SAMPLES = st.lists(st.floats(-1e300, 1e300) | st.sampled_from([0, 1, 2, 5e-324]), max_size=6)

@@ -12,13 +12,17 @@ def test_a_short_campaign_of_faults_loses_nothing(user, request, rig):
 
 
 def start(user, on, *flags, **commands):
-    process = user.start("bench.run", suite_file(user, **commands), "--on", on, "--out=run", "--warmup=0", *flags)
+    process = user.start(
+        "bench.run", suite_file(user, **commands), "--on", on, "--out=run", "--warmup=0", *flags
+    )
     wait_until(lambda: sampled(user.folder / "run"), "a sample")
     return process
 
 
 def test_a_device_that_reboots_is_prepared_again(user, adbd):
-    process = start(user, adbd.on, "--repeats=8", top="setup = 'touch made'", a="sleep 0.3; test -f made")
+    process = start(
+        user, adbd.on, "--repeats=8", top="setup = 'touch made'", a="sleep 0.3; test -f made"
+    )
     adbd.power_off()
     adbd.boot()
     assert process.wait() == 0
@@ -33,7 +37,9 @@ def test_past_the_limit_the_run_exits_3_and_can_be_resumed(user, sshd):
     assert process.returncode == 3
     sshd.restart()
     user("bench.resume", "run")
-    assert [(case["status"], len(samples(case))) for case in user.record("run")["cases"]] == [("passed", 4)] * 2
+    assert [(case["status"], len(samples(case))) for case in user.record("run")["cases"]] == [
+        ("passed", 4)
+    ] * 2
 
 
 def test_a_failed_benchmark_is_not_retried_after_a_fault(user, sshd):
@@ -52,7 +58,10 @@ def test_a_launch_that_always_takes_the_link_down_stops_no_other(user, sshd):
     wanted = sshd.tmp / "cut-me"
     file = suite_file(user, fatal=f"touch {wanted}; sleep 60", fine="true")
     process = user.start("bench.run", file, "--on", sshd.on, "--repeats=1", "--warmup=0")
-    while wait_until(lambda: wanted.exists() or process.poll() is not None, "an attempt") and wanted.exists():
+    while (
+        wait_until(lambda: wanted.exists() or process.poll() is not None, "an attempt")
+        and wanted.exists()
+    ):
         wanted.unlink()
         sshd.link.cut()
     assert process.returncode == 3
@@ -63,7 +72,10 @@ def test_a_pool_finishes_when_a_member_is_killed(user, sshd, rig_folder):
     with running(rig_folder, "spare") as spare:
         cases = dict.fromkeys("abcd", "sleep 0.3")
         process = start(user, f"{sshd.on},{spare.on}", "--repeats=5", **cases)
-        wait_until(lambda: any(event["member"] == spare.on for event in sampled(user.folder / "run")), "the spare")
+        wait_until(
+            lambda: any(event["member"] == spare.on for event in sampled(user.folder / "run")),
+            "the spare",
+        )
         spare.power_off()
         assert process.wait() == 0
     assert [len(samples(case)) for case in user.record("run")["cases"]] == [5] * 4

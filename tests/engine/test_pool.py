@@ -2,7 +2,9 @@ import signal
 
 from tests.support import is_alive, sampled, samples, suite_file, wait_until
 
-MEMBERS = "".join(f'[targets.{name}]\non = "local"\ninit = "export WHO={n}"\n' for n, name in enumerate("abc"))
+MEMBERS = "".join(
+    f'[targets.{name}]\non = "local"\ninit = "export WHO={n}"\n' for n, name in enumerate("abc")
+)
 LAB = MEMBERS + '[targets.dead]\non = "local"\ninit = "false"\n[pools]\nfarm = ["a", "b", "c"]'
 
 
@@ -16,7 +18,9 @@ def pool_suite(user, line):
 
 def run(user, *flags, status=0):
     lab = user.write("lab.toml", LAB)
-    return user("bench.run", "suite.toml", "--warmup=0", *flags, env={"BENCHLAB_LAB": lab}, status=status)
+    return user(
+        "bench.run", "suite.toml", "--warmup=0", *flags, env={"BENCHLAB_LAB": lab}, status=status
+    )
 
 
 def assert_each_from_its_member(cases, repeats):
@@ -35,7 +39,10 @@ def test_members_share_the_cases_and_keep_both_sides_together(user):
 
 
 def test_a_lost_members_cases_start_afresh_on_another(user):
-    pool_suite(user, "sleep 0.1; echo $WHO; echo >> n; [ $WHO != 1 ] || [ $(wc -l < n) -lt 2 ] || kill -9 $PPID")
+    pool_suite(
+        user,
+        "sleep 0.1; echo $WHO; echo >> n; [ $WHO != 1 ] || [ $(wc -l < n) -lt 2 ] || kill -9 $PPID",
+    )
     done = run(user, "--on=a,b,dead", "--repeats=3")
     record = user.record()
     assert [case["member"] for case in record["cases"]] == ["a"] * 9

@@ -15,8 +15,12 @@ def start_stuck(user, *flags, via="benchlab"):
     line += f"{{ sleep 300 & echo $! > {here}/pid; wait; }}"
     file = suite_file(user, top="files = ['input']", a=line, b=line)
     user.write("input", "1")
-    process = user.start("bench.run", file, "--out=run", "--repeats=4", "--warmup=0", *flags, via=via)
-    return process, wait_until(lambda: (here / "pid").exists() and (here / "pid").read_text().strip(), "the hang")
+    process = user.start(
+        "bench.run", file, "--out=run", "--repeats=4", "--warmup=0", *flags, via=via
+    )
+    return process, wait_until(
+        lambda: (here / "pid").exists() and (here / "pid").read_text().strip(), "the hang"
+    )
 
 
 @pytest.mark.parametrize("via", ["benchlab", "invoke", "nox"])
@@ -70,7 +74,9 @@ def test_the_command_dies_with_a_killed_harness_and_changed_inputs_refuse_a_resu
 
 def test_a_changed_program_refuses_a_resume(user):
     program = user.write("program", "#!/bin/sh\nsleep 0.1", executable=True)
-    process = user.start("bench.run", suite_file(user, a=str(program)), "--out=run", "--repeats=1000")
+    process = user.start(
+        "bench.run", suite_file(user, a=str(program)), "--out=run", "--repeats=1000"
+    )
     wait_until(lambda: sampled(user.folder / "run"), "a sample")
     process.terminate()
     process.wait()
@@ -83,18 +89,25 @@ def small_disk(user):
     need_root("mounting a small disk")
     disk = user.folder / "disk"
     disk.mkdir()
-    need(subprocess.run(["mount", "-t", "tmpfs", "-o", "size=600k", "none", disk]).returncode == 0, "cannot mount")
+    need(
+        subprocess.run(["mount", "-t", "tmpfs", "-o", "size=600k", "none", disk]).returncode == 0,
+        "cannot mount",
+    )
     yield disk
     subprocess.run(["umount", disk], check=True)
 
 
 @pytest.mark.parametrize(("line", "repeats"), [("head -c 50000 /dev/zero", 20), ("true", 2500)])
 def test_a_full_disk_is_a_lab_fault_and_the_run_can_be_finished(user, small_disk, line, repeats):
-    done = user("bench.run", suite_file(user, a=line), "--out=disk/run", "--repeats", repeats, status=3)
+    done = user(
+        "bench.run", suite_file(user, a=line), "--out=disk/run", "--repeats", repeats, status=3
+    )
     assert "No space left on device" in done.err
     (case,) = user("results.show", "disk/run", "--format=json").json()["cases"]
     assert case["status"] == "passed"
     assert 0 < len(samples(case)) < repeats
     subprocess.run(["mount", "-o", "remount,size=20m", small_disk], check=True)
     user("bench.resume", "disk/run")
-    assert Counter(user.cases("disk/run")["a"]["metrics"]["wall_time"]["rounds"]) == Counter(range(repeats))
+    assert Counter(user.cases("disk/run")["a"]["metrics"]["wall_time"]["rounds"]) == Counter(
+        range(repeats)
+    )

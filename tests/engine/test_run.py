@@ -39,21 +39,36 @@ def test_failures_stop_no_other_case_and_store_no_number(user):
     assert [case["status"] for case in cases.values()] == ["passed", *["failed"] * 4]
     assert "SIGSEGV" in cases["crash"]["message"]
     assert "not found" in cases["missing"]["message"]
-    assert "loud failed at stage run: sh ended with exit status 7.\n  | the cause\n  How to reproduce: " in done.out
-    assert subprocess.run(cases["loud"]["reproduce"], shell=True, capture_output=True).returncode == 7
+    assert (
+        "loud failed at stage run: sh ended with exit status 7.\n  | the cause\n  How to reproduce: "
+        in done.out
+    )
+    assert (
+        subprocess.run(cases["loud"]["reproduce"], shell=True, capture_output=True).returncode == 7
+    )
 
 
 def test_a_failed_setup_runs_once_and_fails_its_cases(user):
-    file = suite_file(user, top=f"setup = 'echo >> {user.folder}/n; echo broken; false'", a="true", b="true")
+    file = suite_file(
+        user, top=f"setup = 'echo >> {user.folder}/n; echo broken; false'", a="true", b="true"
+    )
     user("bench.run", file, status=1)
-    assert {(case["stage"], case["tail"]) for case in user.cases().values()} == {("setup", "broken")}
+    assert {(case["stage"], case["tail"]) for case in user.cases().values()} == {
+        ("setup", "broken")
+    }
     assert (user.folder / "n").read_text() == "\n"
 
 
 def test_a_deadline_kills_everything_that_the_command_started(user):
     escape = f"{sys.executable} -c 'import os, time; os.setsid(); time.sleep(300)'"
     line = f"trap '' TERM; sleep 300 & echo $!; {escape} & echo $!; wait"
-    user("bench.run", suite_file(user, stuck=line, fine="true"), "--timeout=2", "--repeats=1", status=1)
+    user(
+        "bench.run",
+        suite_file(user, stuck=line, fine="true"),
+        "--timeout=2",
+        "--repeats=1",
+        status=1,
+    )
     stuck, fine = user.cases().values()
     assert (stuck["status"], stuck["metrics"], fine["status"]) == ("timeout", {}, "passed")
     assert [is_alive(pid) for pid in stuck["tail"].split()] == [False, False]
@@ -63,8 +78,21 @@ def test_filter_env_cpus_and_labels(user):
     need(sys.platform == "linux", "pinning needs Linux")
     cpu = max(os.sched_getaffinity(0))
     line = f"""test "$X" = 'a, b=c' && grep -x 'Cpus_allowed_list:.{cpu}' /proc/self/status"""
-    flags = ["--filter", "k*", "--env", "X=a, b=c", "--cpus", cpu, "--label", "who=me", "--revision", "abc"]
-    record = user("bench.run", suite_file(user, kept=line, left="false"), *flags, "--format=json").json()
+    flags = [
+        "--filter",
+        "k*",
+        "--env",
+        "X=a, b=c",
+        "--cpus",
+        cpu,
+        "--label",
+        "who=me",
+        "--revision",
+        "abc",
+    ]
+    record = user(
+        "bench.run", suite_file(user, kept=line, left="false"), *flags, "--format=json"
+    ).json()
     assert [case["name"] for case in record["cases"]] == ["kept"]
     assert (record["labels"], record["revision"]) == ({"who": "me"}, "abc")
     assert record == user.record()
@@ -82,7 +110,9 @@ def test_filter_env_cpus_and_labels(user):
     ],
 )
 def test_bad_input_leaves_no_run(user, flags, hint):
-    assert hint in user("bench.run", suite_file(user, alpha="true"), "--out=run", *flags, status=2).err
+    assert (
+        hint in user("bench.run", suite_file(user, alpha="true"), "--out=run", *flags, status=2).err
+    )
     assert not (user.folder / "run").exists()
 
 
@@ -98,7 +128,9 @@ def test_a_dry_run_prints_what_a_real_one_runs_and_touches_nothing(user):
     printed = user("bench.run", file, "--dry-run", "--env=K=v", "--out=run").out.splitlines()
     assert [path.name for path in user.folder.iterdir()] == ["suite.toml"]
     user("bench.run", file, "--env=K=v", "--out=run")
-    assert [line for line in printed if not line.startswith("#")] == user.cases("run")["a"]["commands"]
+    assert [line for line in printed if not line.startswith("#")] == user.cases("run")["a"][
+        "commands"
+    ]
 
 
 def test_a_terminal_gets_a_bar_and_a_pipe_gets_plain_lines(user):
@@ -107,7 +139,9 @@ def test_a_terminal_gets_a_bar_and_a_pipe_gets_plain_lines(user):
     assert "[3/3] measure" in piped.err
     assert "\x1b" not in piped.out + piped.err
     reader, terminal = pty.openpty()
-    process = user.start("bench.run", "suite.toml", stdout=terminal, stderr=terminal, env={"TERM": "xterm"})
+    process = user.start(
+        "bench.run", "suite.toml", stdout=terminal, stderr=terminal, env={"TERM": "xterm"}
+    )
     os.close(terminal)
     screen = subprocess.run(["cat"], stdin=reader, capture_output=True, errors="replace").stdout
     os.close(reader)
@@ -120,7 +154,10 @@ def test_a_terminal_gets_a_bar_and_a_pipe_gets_plain_lines(user):
 @pytest.mark.parametrize("place", ["local", "ssh"])
 def test_a_workdir_that_cannot_be_made_is_bad_input(user, request, place):
     file = suite_file(user, a="true")
-    assert "--workdir" in user("bench.run", file, "--on", reach(request, place), "--workdir", file, status=2).err
+    assert (
+        "--workdir"
+        in user("bench.run", file, "--on", reach(request, place), "--workdir", file, status=2).err
+    )
 
 
 def test_a_case_may_be_named_like_the_engines_own_files(user):

@@ -23,13 +23,33 @@ def test_a_record_with_only_the_promised_keys_is_shown(user):
 @pytest.mark.parametrize(
     ("old", "new", "complaint"),
     [
-        ("0.011", "NaN", "$.cases[0].metrics.wall_time.samples[1]: NaN and infinity are not allowed"),
+        (
+            "0.011",
+            "NaN",
+            "$.cases[0].metrics.wall_time.samples[1]: NaN and infinity are not allowed",
+        ),
         ("0.011", "1e999", "$.cases[0].metrics.wall_time.samples[1]: NaN and infinity"),
-        ("0.011", '"fast"', "$.cases[0].metrics.wall_time.samples[1]: 'fast' is not of type 'number'"),
-        ('"lower"', '"lowre"', "$.cases[0].metrics.wall_time.better: 'lowre' is not valid. Did you mean 'lower'"),
+        (
+            "0.011",
+            '"fast"',
+            "$.cases[0].metrics.wall_time.samples[1]: 'fast' is not of type 'number'",
+        ),
+        (
+            '"lower"',
+            '"lowre"',
+            "$.cases[0].metrics.wall_time.better: 'lowre' is not valid. Did you mean 'lower'",
+        ),
         ('"format": 1', '"format": 2', "has format 2, newer than format 1"),
-        ('1}, "status": "passed"', '1}, "status": "failed"', "$.cases[0]: 'message' is a required property"),
-        ('"samples"', '"rounds": [0], "samples"', "wall_time.rounds: there must be one entry for each sample"),
+        (
+            '1}, "status": "passed"',
+            '1}, "status": "failed"',
+            "$.cases[0]: 'message' is a required property",
+        ),
+        (
+            '"samples"',
+            '"rounds": [0], "samples"',
+            "wall_time.rounds: there must be one entry for each sample",
+        ),
         ("}]}", "}", "is not valid JSON"),
         ('"compress"', "[" * 100_000, "nested too deeply"),
     ],
@@ -46,7 +66,10 @@ def test_validate_exits_2_and_list_goes_on_past_a_broken_run(user):
     user.write("results/bad/run.json", "{}")
     user.write("results/good/run.json", MINIMAL)
     assert "is a required property" in user("results.validate", "bad", status=2).err
-    assert {row["status"] for row in user("results.list", "--format=json").json()} == {"unreadable", "passed"}
+    assert {row["status"] for row in user("results.list", "--format=json").json()} == {
+        "unreadable",
+        "passed",
+    }
 
 
 def test_a_refused_write_leaves_the_old_record(tmp_path):
@@ -70,10 +93,14 @@ def test_runs_are_found_by_folder_id_prefix_or_latest(tmp_path):
 
 
 def test_all_that_a_run_writes_is_described_by_the_schema(user):
-    user("bench.run", suite_file(user, a="echo 1", b="false"), "--repeats=1", "--label=k=v", status=1)
+    user(
+        "bench.run", suite_file(user, a="echo 1", b="false"), "--repeats=1", "--label=k=v", status=1
+    )
     record, schema = user.record(), store.schema.load("run")
     assert record.keys() <= schema["properties"].keys()
-    assert {key for case in record["cases"] for key in case} <= schema["$defs"]["case"]["properties"].keys()
+    assert {key for case in record["cases"] for key in case} <= schema["$defs"]["case"][
+        "properties"
+    ].keys()
 
 
 def test_a_run_stored_in_format_1_opens_whole(tmp_path):

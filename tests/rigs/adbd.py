@@ -15,7 +15,11 @@ from tests.support import need, need_programs, wait_until
 
 CACHE = Path.home() / ".cache" / "benchlab-tests" / "adb"
 PORT = 5555
-_BACKPORTS = ["adb", "adbd", *(f"android-lib{name}" for name in ("base", "boringssl", "cutils", "log", "ziparchive"))]
+_BACKPORTS = [
+    "adb",
+    "adbd",
+    *(f"android-lib{name}" for name in ("base", "boringssl", "cutils", "log", "ziparchive")),
+]
 _LIBRARIES = ["libprotobuf32", "libusb-1.0-0", "libbrotli1"]
 
 
@@ -31,15 +35,32 @@ def android_tools():
 
 def _unpack(folder):
     need_programs("apt-get", "dpkg")
-    query = ["apt-get", "indextargets", "--no-release-info", "--format", "$(REPO_URI)", "Release: bookworm"]
+    query = [
+        "apt-get",
+        "indextargets",
+        "--no-release-info",
+        "--format",
+        "$(REPO_URI)",
+        "Release: bookworm",
+    ]
     mirrors = subprocess.check_output(query, text=True).split()
     need(mirrors, "adbd comes from Debian 12's backports, and this machine has no such mirror")
     shutil.rmtree(folder, ignore_errors=True)
     (folder / "lists" / "partial").mkdir(parents=True)
     source = f"deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] {mirrors[0]}"
-    (folder / "sources.list").write_text(f"{source} bookworm main\n{source} bookworm-backports main\n")
-    settings = {"Dir::Etc::sourcelist": folder / "sources.list", "Dir::Etc::sourceparts": "-", "Dir::Cache": folder}
-    settings |= {"Dir::State::lists": folder / "lists", "APT::Sandbox::User": "root", "Acquire::Retries": 3}
+    (folder / "sources.list").write_text(
+        f"{source} bookworm main\n{source} bookworm-backports main\n"
+    )
+    settings = {
+        "Dir::Etc::sourcelist": folder / "sources.list",
+        "Dir::Etc::sourceparts": "-",
+        "Dir::Cache": folder,
+    }
+    settings |= {
+        "Dir::State::lists": folder / "lists",
+        "APT::Sandbox::User": "root",
+        "Acquire::Retries": 3,
+    }
     apt = ["apt-get", "-qq", *(f"-o{name}={value}" for name, value in settings.items())]
     subprocess.run([*apt, "update"], check=True)
     wanted = [*(f"{name}/bookworm-backports" for name in _BACKPORTS), *_LIBRARIES]
@@ -60,19 +81,35 @@ class AdbServer:
 
     def __init__(self, folder):
         root, address = android_tools(), f"localfilesystem:{folder}/adb.sock"
-        quiet = ["ADB_MDNS=0", "ADB_EMU=0", "ADB_USB=0", "ADB_LIBUSB=0", f"HOME={folder}", f"TMPDIR={folder}"]
-        self._exports = shlex.join(["export", *quiet, f"ADB_SERVER_SOCKET={address}", _library_path(root)])
+        quiet = [
+            "ADB_MDNS=0",
+            "ADB_EMU=0",
+            "ADB_USB=0",
+            "ADB_LIBUSB=0",
+            f"HOME={folder}",
+            f"TMPDIR={folder}",
+        ]
+        self._exports = shlex.join(
+            ["export", *quiet, f"ADB_SERVER_SOCKET={address}", _library_path(root)]
+        )
         self._real, self.program = root / "usr/bin/adb", folder / "bin" / "adb"
         self.wrap("")
-        self._process = subprocess.Popen([self.program, "server", "nodaemon"], stderr=subprocess.DEVNULL)
+        self._process = subprocess.Popen(
+            [self.program, "server", "nodaemon"], stderr=subprocess.DEVNULL
+        )
         wait_until((folder / "adb.sock").exists, "the adb server")
 
     def __call__(self, *words):
-        return subprocess.run([self.program, *words], capture_output=True, text=True, timeout=60).stdout
+        return subprocess.run(
+            [self.program, *words], capture_output=True, text=True, timeout=60
+        ).stdout
 
     def wrap(self, script):
         """Have the client run these shell lines first."""
-        install(self.program, f'{self._exports}\nadb={shlex.quote(str(self._real))}\n{script}\nexec "$adb" "$@"')
+        install(
+            self.program,
+            f'{self._exports}\nadb={shlex.quote(str(self._real))}\n{script}\nexec "$adb" "$@"',
+        )
 
     def act_old(self):
         """As before Android 7: a terminal with CRLF, one stream, no status, and commands of at most 4 KiB."""
@@ -104,7 +141,9 @@ class Adbd(Device):
         """Start the daemon anew. It is left to the client to connect again."""
         self.kill()
         wait_until(lambda: not self._listens(), "adbd to end")
-        self.launch("/usr/bin/env", f"ADBD_PORT={PORT}", _library_path("/opt"), "/opt/usr/sbin/adbd")
+        self.launch(
+            "/usr/bin/env", f"ADBD_PORT={PORT}", _library_path("/opt"), "/opt/usr/sbin/adbd"
+        )
         wait_until(self._listens, "adbd")
 
     def plug_in(self):
@@ -113,7 +152,11 @@ class Adbd(Device):
 
     def _listens(self):
         with suppress(OSError):
-            rows = [line.split() for name in ("tcp", "tcp6") for line in _lines(f"/proc/{self.pid}/net/{name}")]
+            rows = [
+                line.split()
+                for name in ("tcp", "tcp6")
+                for line in _lines(f"/proc/{self.pid}/net/{name}")
+            ]
             return any(row[1].endswith(f":{PORT:04X}") and row[3] == "0A" for row in rows)
 
 

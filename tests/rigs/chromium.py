@@ -17,7 +17,10 @@ class Report:
     def __init__(self, page, path):
         self.page, self.trouble = page, []
         own = (path.as_uri(), "data:")
-        page.on("request", lambda request: request.url.startswith(own) or self.trouble.append(request.url))
+        page.on(
+            "request",
+            lambda request: request.url.startswith(own) or self.trouble.append(request.url),
+        )
         page.on("console", lambda message: self.trouble.append(message.text))
         page.on("pageerror", lambda error: self.trouble.append(error.message))
         page.on("dialog", lambda dialog: (self.trouble.append(dialog.message), dialog.dismiss()))
@@ -34,18 +37,25 @@ class Report:
         """The rows on show in a section's first table, by column title."""
         table = self.page.locator(f"[id$=-{section}] table").first
         titles = table.locator("th").all_text_contents()
-        cells = table.evaluate("t => [...t.tBodies[0].rows].map(r => [...r.cells].map(c => c.textContent.trim()))")
+        cells = table.evaluate(
+            "t => [...t.tBodies[0].rows].map(r => [...r.cells].map(c => c.textContent.trim()))"
+        )
         return [dict(zip(titles, row, strict=True)) for row in cells]
 
     def drawings(self, section):
         """The SVG of each figure in a section."""
-        sources = self.page.locator(f"[id$=-{section}] img").evaluate_all("images => images.map(image => image.src)")
+        sources = self.page.locator(f"[id$=-{section}] img").evaluate_all(
+            "images => images.map(image => image.src)"
+        )
         return [base64.b64decode(source.partition(",")[2]).decode() for source in sources]
 
     def words(self, section):
         """The texts in each figure of a section."""
         trees = map(ElementTree.fromstring, self.drawings(section))
-        return [["".join(node.itertext()).strip() for node in tree.iterfind(".//{*}text")] for tree in trees]
+        return [
+            ["".join(node.itertext()).strip() for node in tree.iterfind(".//{*}text")]
+            for tree in trees
+        ]
 
     def fits(self):
         return self.page.evaluate("document.documentElement.scrollWidth <= innerWidth")
@@ -58,7 +68,9 @@ def chromium():
 
     need_programs("chromium")
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET.split())
+        browser = playwright.chromium.launch(
+            executable_path=shutil.which("chromium"), args=QUIET.split()
+        )
         yield browser
         browser.close()
 

@@ -24,7 +24,10 @@ BASE_IMAGE = "benchlab-base:trixie"
 
 _FLAGS = [
     *("--bridge=none", "--iptables=false", "--ip-forward=false", "--ip-masq=false"),
-    *("--containerd-namespace=benchlab-tests", "--containerd-plugins-namespace=benchlab-tests-plugins"),
+    *(
+        "--containerd-namespace=benchlab-tests",
+        "--containerd-plugins-namespace=benchlab-tests-plugins",
+    ),
     f"--config-file={STATE}/daemon.json",
     f"--data-root={DATA}/data",
     f"--exec-root={STATE}/exec",
@@ -33,7 +36,12 @@ _FLAGS = [
 ]
 _NO_REGISTRY = dict.fromkeys(("HTTP_PROXY", "HTTPS_PROXY"), "http://127.0.0.1:0")
 """Nothing can listen on port 0, so every pull fails at once and none leaves the machine."""
-_CLIENT_SETTINGS = ("DOCKER_CONTEXT", "DOCKER_TLS_VERIFY", "DOCKER_CERT_PATH", "BENCHLAB_TOOLCHAINS")
+_CLIENT_SETTINGS = (
+    "DOCKER_CONTEXT",
+    "DOCKER_TLS_VERIFY",
+    "DOCKER_CERT_PATH",
+    "BENCHLAB_TOOLCHAINS",
+)
 
 
 @contextmanager
@@ -77,7 +85,9 @@ def _start():
     environment = {"PATH": "/usr/sbin:/usr/bin:/sbin:/bin:/usr/local/bin", **_NO_REGISTRY}
     with (STATE / "log").open("w") as log:
         streams = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
-        daemon = subprocess.Popen(["dockerd", *_FLAGS], env=environment, cwd="/", start_new_session=True, **streams)
+        daemon = subprocess.Popen(
+            ["dockerd", *_FLAGS], env=environment, cwd="/", start_new_session=True, **streams
+        )
     wait_until(lambda: daemon.poll() is not None or _answers(), "dockerd", 120)
     assert daemon.poll() is None, (STATE / "log").read_text()[-3000:]
 
@@ -110,7 +120,9 @@ def docker_engine():
     need_programs("dockerd", "mmdebstrap")
     with running(), closing(docker.DockerClient(HOST)) as client:
         if not client.images.list(BASE_IMAGE):
-            environment = {name: value for name, value in os.environ.items() if name not in _CLIENT_SETTINGS}
+            environment = {
+                name: value for name, value in os.environ.items() if name not in _CLIENT_SETTINGS
+            }
             argv = [sys.executable, "-m", "benchlab", "toolchain.base"]
             subprocess.run(argv, env=environment | {"DOCKER_HOST": HOST}, check=True)
         yield client

@@ -41,7 +41,10 @@ class HdcDevice(Device):
         self.server.listen()
         threading.Thread(target=self._serve, daemon=True).start()
         relay = shlex.join([*python, "-c", _RELAY, self.server.getsockname()])
-        lines = [f"""printf '%s\\0' "$*" >>{self.log}""", f'[ ! -d {OUTER_PROC}/1 ] || exec {relay} "$@"']
+        lines = [
+            f"""printf '%s\\0' "$*" >>{self.log}""",
+            f'[ ! -d {OUTER_PROC}/1 ] || exec {relay} "$@"',
+        ]
         install(self.program, "\n".join([*lines, f'exec {shlex.join(self._client)} "$@"']))
 
     def boot(self):
@@ -72,13 +75,17 @@ class HdcDevice(Device):
     def _serve(self):
         with suppress(OSError), self.server:
             while True:
-                threading.Thread(target=self._relay, args=[self.server.accept()[0]], daemon=True).start()
+                threading.Thread(
+                    target=self._relay, args=[self.server.accept()[0]], daemon=True
+                ).start()
 
     def _relay(self, link):
         message, (out, err), *_ = socket.recv_fds(link, 1 << 17, 2)
         cwd, *words = message.split(b"\0")
         with link, open(out) as stdout, open(err) as stderr:
-            client = subprocess.Popen([*self._client, *words], cwd=cwd, stdout=stdout, stderr=stderr)
+            client = subprocess.Popen(
+                [*self._client, *words], cwd=cwd, stdout=stdout, stderr=stderr
+            )
             while client.poll() is None:
                 if select.select([link], [], [], 0.005)[0]:
                     client.kill()

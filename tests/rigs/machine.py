@@ -42,7 +42,14 @@ class Machine:
     def boot(self, *arguments, fds=()):
         """Start the sandbox, with a shell that starts what `launch` asks for."""
         info, writer = os.pipe()
-        argv = ["bwrap", "--unshare-pid", "--die-with-parent", "--info-fd", str(writer), *map(str, arguments)]
+        argv = [
+            "bwrap",
+            "--unshare-pid",
+            "--die-with-parent",
+            "--info-fd",
+            str(writer),
+            *map(str, arguments),
+        ]
         self._sandbox = subprocess.Popen(
             [*argv, "/bin/sh", "-c", 'echo up; while read -r line; do eval "$line"; done'],
             stdin=subprocess.PIPE,
@@ -68,7 +75,11 @@ class Machine:
     def processes(self):
         """The command lines of all that runs there, but for the daemon itself."""
         found = self._members().items()
-        return [line for pid, (name, line) in found if pid not in self._furniture and not self._is_daemon(name)]
+        return [
+            line
+            for pid, (name, line) in found
+            if pid not in self._furniture and not self._is_daemon(name)
+        ]
 
     def kill(self):
         """Kill the daemon, and nothing that it started."""
@@ -101,7 +112,13 @@ class Machine:
         for process in Path("/proc").glob("[0-9]*"):
             with suppress(OSError):
                 if os.readlink(process / "ns/pid") == self._namespace:
-                    line = (process / "cmdline").read_bytes().replace(b"\0", b" ").decode(errors="replace").strip()
+                    line = (
+                        (process / "cmdline")
+                        .read_bytes()
+                        .replace(b"\0", b" ")
+                        .decode(errors="replace")
+                        .strip()
+                    )
                     members[int(process.name)] = (process / "exe").readlink().name, line
         return members
 
@@ -128,7 +145,9 @@ class Device(Machine):
     def _furnish(self, listing, *, shell):
         for link in (self.folder / "bin").iterdir():
             link.unlink()
-        programs = dict.fromkeys(subprocess.check_output(listing, text=True).split(), listing[0]) | {"sh": shell}
+        programs = dict.fromkeys(
+            subprocess.check_output(listing, text=True).split(), listing[0]
+        ) | {"sh": shell}
         for name, program in programs.items():
             (self.folder / "bin" / name).symlink_to(Path(shutil.which(program)).resolve())
 
@@ -141,11 +160,53 @@ class Device(Machine):
             rules.write(_no_vsock())
             rules.seek(0)
             super().boot(
-                *("--unshare-net", "--unshare-ipc", "--cap-drop", "ALL", "--seccomp", rules.fileno(), "--clearenv"),
-                *("--ro-bind", "/usr", "/usr", "--symlink", "usr/lib", "/lib", "--symlink", "usr/lib64", "/lib64"),
-                *("--ro-bind", self.folder / "bin", "/system/bin", "--symlink", "/system/bin", "/bin"),
-                *("--ro-bind", "/sys/devices/system/cpu", "/sys/devices/system/cpu", "--proc", "/proc"),
-                *("--dev", "/dev", "--bind", self.data, "/data", "--setenv", "PATH", "/system/bin", "--chdir", "/"),
+                *(
+                    "--unshare-net",
+                    "--unshare-ipc",
+                    "--cap-drop",
+                    "ALL",
+                    "--seccomp",
+                    rules.fileno(),
+                    "--clearenv",
+                ),
+                *(
+                    "--ro-bind",
+                    "/usr",
+                    "/usr",
+                    "--symlink",
+                    "usr/lib",
+                    "/lib",
+                    "--symlink",
+                    "usr/lib64",
+                    "/lib64",
+                ),
+                *(
+                    "--ro-bind",
+                    self.folder / "bin",
+                    "/system/bin",
+                    "--symlink",
+                    "/system/bin",
+                    "/bin",
+                ),
+                *(
+                    "--ro-bind",
+                    "/sys/devices/system/cpu",
+                    "/sys/devices/system/cpu",
+                    "--proc",
+                    "/proc",
+                ),
+                *(
+                    "--dev",
+                    "/dev",
+                    "--bind",
+                    self.data,
+                    "/data",
+                    "--setenv",
+                    "PATH",
+                    "/system/bin",
+                    "--chdir",
+                    "/",
+                ),
                 *arguments,
                 fds=[rules.fileno()],
             )
@@ -166,7 +227,14 @@ class Device(Machine):
 def _no_vsock():
     """A seccomp filter. adbd would listen on vsock too, which a network namespace does not confine."""
     call = {"x86_64": 41, "aarch64": 198}[platform.machine()]
-    steps = [(32, 0, 0, 0), (21, 0, 3, call), (32, 0, 0, 16), (21, 0, 1, 40), (6, 0, 0, 0x50061), (6, 0, 0, 0x7FFF0000)]
+    steps = [
+        (32, 0, 0, 0),
+        (21, 0, 3, call),
+        (32, 0, 0, 16),
+        (21, 0, 1, 40),
+        (6, 0, 0, 0x50061),
+        (6, 0, 0, 0x7FFF0000),
+    ]
     return b"".join(struct.pack("HBBI", *step) for step in steps)
 
 
@@ -205,7 +273,9 @@ class Link:
     def _accept(self):
         with suppress(OSError):
             while True:
-                threading.Thread(target=self._join, args=[self._server.accept()[0]], daemon=True).start()
+                threading.Thread(
+                    target=self._join, args=[self._server.accept()[0]], daemon=True
+                ).start()
 
     def _join(self, near):
         with near, suppress(OSError), self._dial() as far:

@@ -15,6 +15,9 @@ def mindspore():
     from benchlab.suites.mindspore import MindsporeSuite
 
     needs = MindsporeSuite().needs({"requirements": []}, local=True)
-    need(os.environ.get("CI") or sessions.is_ready("mindspore", needs), "run bench.mindspore once to download it")
+    need(
+        os.environ.get("CI") or sessions.is_ready("mindspore", needs),
+        "run bench.mindspore once to download it",
+    )
     with sessions.active("mindspore", needs, print) as session:
         return Path(session["folder"], "bin", "python")

@@ -73,7 +73,9 @@ class Cluster:
         return self.folder / "bin"
 
     def __call__(self, client, *words):
-        return subprocess.run([self.bin / client, *words], capture_output=True, text=True, timeout=120).stdout
+        return subprocess.run(
+            [self.bin / client, *words], capture_output=True, text=True, timeout=120
+        ).stdout
 
     def queue(self, fields="%T"):
         return sorted(self("squeue", "--noheader", f"--format={fields}").splitlines())
@@ -89,7 +91,10 @@ def running():
     with tempfile.TemporaryDirectory(prefix="slurm-", dir="/run/benchlab-tests") as name:
         cluster = Cluster(Path(name))
         with _start(cluster.folder) as daemons:
-            wait_until(lambda: daemons.poll() is not None or (cluster.folder / "started").exists(), "munged")
+            wait_until(
+                lambda: daemons.poll() is not None or (cluster.folder / "started").exists(),
+                "munged",
+            )
             assert daemons.poll() is None, (cluster.folder / "log").read_text()
             _write_clients(cluster, daemons.pid)
             wait_until(cluster.is_idle, "Slurm's nodes", 120)
@@ -102,10 +107,15 @@ def _start(folder):
     (folder / "munge.key").write_bytes(os.urandom(128))
     (folder / "munge.key").chmod(0o600)
     argv = ["unshare", "--net", "--uts", "--pid", "--fork", "--mount-proc", "sh", "-c", _CLUSTER]
-    environment = {"PATH": "/usr/sbin:/usr/bin:/sbin:/bin", "SLURM_CONF": str(folder / "slurm.conf")}
+    environment = {
+        "PATH": "/usr/sbin:/usr/bin:/sbin:/bin",
+        "SLURM_CONF": str(folder / "slurm.conf"),
+    }
     with (folder / "log").open("w") as log:
         streams = {"stdin": subprocess.PIPE, "stdout": log, "stderr": log}
-        return subprocess.Popen(argv, cwd=folder, env=environment, start_new_session=True, **streams)
+        return subprocess.Popen(
+            argv, cwd=folder, env=environment, start_new_session=True, **streams
+        )
 
 
 def _write_clients(cluster, pid):
@@ -113,7 +123,9 @@ def _write_clients(cluster, pid):
     enter = f"ns={OUTER_PROC}/{pid}/ns; [ -d $ns ] || ns=/proc/{pid}/ns\n"
     enter += f"SLURM_CONF={cluster.folder}/slurm.conf exec nsenter --net=$ns/net --uts=$ns/uts"
     for name in CLIENTS:
-        (cluster.bin / name).write_text(f'#!/bin/sh\n{enter} {shutil.which(name, path=os.defpath)} "$@"\n')
+        (cluster.bin / name).write_text(
+            f'#!/bin/sh\n{enter} {shutil.which(name, path=os.defpath)} "$@"\n'
+        )
         (cluster.bin / name).chmod(0o755)
 
 
@@ -141,4 +153,8 @@ def slurm_on(slurm):
 
 if __name__ == "__main__":
     with running() as started:
-        sys.exit(subprocess.call(sys.argv[1:], env=os.environ | {"PATH": f"{started.bin}:{os.environ['PATH']}"}))
+        sys.exit(
+            subprocess.call(
+                sys.argv[1:], env=os.environ | {"PATH": f"{started.bin}:{os.environ['PATH']}"}
+            )
+        )

@@ -19,7 +19,9 @@ _PASSED_ON = ("PATH", "DOCKER_HOST", "SLURM_CONF", "BENCHLAB_LEASES")
 
 def make_key(path, kind="ed25519", passphrase=""):
     """Returns the public half as known_hosts and authorized_keys have it."""
-    subprocess.run(["ssh-keygen", "-q", "-t", kind, "-N", passphrase, "-C", "", "-f", path], check=True)
+    subprocess.run(
+        ["ssh-keygen", "-q", "-t", kind, "-N", passphrase, "-C", "", "-f", path], check=True
+    )
     return Path(f"{path}.pub").read_text().strip()
 
 
@@ -48,13 +50,19 @@ class Sshd(Machine):
         self.known_as = f"[127.0.0.1]:{self.link.port}"
         _append(self.known_hosts, f"{self.known_as} {self.host_key}")
         self.describe(name)
-        self.export(TMPDIR=self.tmp, **{key: os.environ[key] for key in _PASSED_ON if key in os.environ})
+        self.export(
+            TMPDIR=self.tmp, **{key: os.environ[key] for key in _PASSED_ON if key in os.environ}
+        )
 
     def describe(self, alias, *lines):
         """Add a name for this server to the client's configuration. These lines win over the usual ones."""
         usual = ["HostName 127.0.0.1", f"Port {self.link.port}", "User root", "IdentityAgent none"]
         usual += [f"UserKnownHostsFile {self.known_hosts}", "GlobalKnownHostsFile /dev/null"]
-        usual += [] if any(line.startswith("IdentityFile") for line in lines) else [f"IdentityFile {self.key}"]
+        usual += (
+            []
+            if any(line.startswith("IdentityFile") for line in lines)
+            else [f"IdentityFile {self.key}"]
+        )
         _append(self.config, "\n  ".join([f"Host {alias}", *lines, *usual]))
 
     def export(self, **variables):
@@ -70,9 +78,13 @@ class Sshd(Machine):
         for name, text in files.items():
             (self.folder / name).write_text(text)
         Path("/run/sshd").mkdir(exist_ok=True)
-        accounts = [word for name in files for word in ("--ro-bind", self.folder / name, f"/etc/{name}")]
+        accounts = [
+            word for name in files for word in ("--ro-bind", self.folder / name, f"/etc/{name}")
+        ]
         outside = "--bind", "/proc", OUTER_PROC
-        super().boot("--dev-bind", "/", "/", *outside, "--proc", "/proc", "--cap-add", "ALL", *accounts)
+        super().boot(
+            "--dev-bind", "/", "/", *outside, "--proc", "/proc", "--cap-add", "ALL", *accounts
+        )
         self.restart()
 
     def restart(self):
@@ -80,9 +92,22 @@ class Sshd(Machine):
         self.kill()
         with socket.create_server(("127.0.0.1", 0)) as probe:
             self.port = probe.getsockname()[1]
-        lines = [*self.settings, f"ListenAddress 127.0.0.1:{self.port}", f"HostKey {self.folder}/host_key"]
-        lines += [f"AuthorizedKeysFile {self.authorized_keys}", "StrictModes no", "PidFile none", "UsePAM no"]
-        lines += ["PermitRootLogin yes", "PasswordAuthentication no", "KbdInteractiveAuthentication no"]
+        lines = [
+            *self.settings,
+            f"ListenAddress 127.0.0.1:{self.port}",
+            f"HostKey {self.folder}/host_key",
+        ]
+        lines += [
+            f"AuthorizedKeysFile {self.authorized_keys}",
+            "StrictModes no",
+            "PidFile none",
+            "UsePAM no",
+        ]
+        lines += [
+            "PermitRootLogin yes",
+            "PasswordAuthentication no",
+            "KbdInteractiveAuthentication no",
+        ]
         (self.folder / "sshd_config").write_text("\n".join(lines) + "\n")
         self.launch("/usr/sbin/sshd", "-D", "-e", "-f", self.folder / "sshd_config")
         with suppress(AssertionError):

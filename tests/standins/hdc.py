@@ -38,10 +38,16 @@ def is_there(key):
 
 def list_targets(words):
     if "-v" in words:
-        rows = [f"{key}\t\tTCP\t{device['state']}\tlocalhost\n" for key, device in devices().items()]
+        rows = [
+            f"{key}\t\tTCP\t{device['state']}\tlocalhost\n" for key, device in devices().items()
+        ]
     else:
         marks = {"Connected": "", "Unauthorized": "\tUnauthorized"}
-        rows = [f"{key}{marks[each['state']]}\n" for key, each in devices().items() if each["state"] in marks]
+        rows = [
+            f"{key}{marks[each['state']]}\n"
+            for key, each in devices().items()
+            if each["state"] in marks
+        ]
     say("".join(rows) or "[Empty]\r\n")
 
 
@@ -49,7 +55,11 @@ def connect(words):
     if not words[0].partition(":")[0].replace(".", "").isdigit():
         return say("[Fail][E001104]:IP address incorrect\n")
     connected = devices().get(words[0], {}).get("state") == "Connected"
-    return say("[Info]Target is connected, repeat operation\r\n" if connected else "[Fail]Connect failed\r\n")
+    return say(
+        "[Info]Target is connected, repeat operation\r\n"
+        if connected
+        else "[Fail]Connect failed\r\n"
+    )
 
 
 def shell(key, words):
@@ -72,9 +82,24 @@ def start(pid, line):
     """The shell dies with the client, and its children do not. Its input never ends."""
     (output, writer), (never, _) = os.pipe(), os.pipe()
     mortal = ["/usr/bin/setpriv", "--pdeathsig", "KILL"]
-    argv = [*mortal, "/usr/bin/nsenter", "-t", str(pid), "-m", "-p", "-n", "-r", "-w", *mortal, "--bounding-set=-all"]
+    argv = [
+        *mortal,
+        "/usr/bin/nsenter",
+        "-t",
+        str(pid),
+        "-m",
+        "-p",
+        "-n",
+        "-r",
+        "-w",
+        *mortal,
+        "--bounding-set=-all",
+    ]
     argv += ["/usr/bin/env", "--default-signal", "/usr/bin/setsid", "/bin/sh", "-c", line]
-    streams = [(os.POSIX_SPAWN_DUP2, source, number) for number, source in enumerate((never, writer, writer))]
+    streams = [
+        (os.POSIX_SPAWN_DUP2, source, number)
+        for number, source in enumerate((never, writer, writer))
+    ]
     os.posix_spawn(argv[0], argv, {"PATH": "/system/bin"}, file_actions=streams)
     os.close(writer)
     return output
@@ -86,17 +111,23 @@ def transfer(key, words):
     source, destination = [word for word in words[1:] if word not in flags][-2:]
     root = f"/proc/{devices()[key]['pid']}/root/"
     sending = words[0] == "send"
-    source, destination = (os.path.abspath(source), root + destination) if sending else (root + source, destination)
+    source, destination = (
+        (os.path.abspath(source), root + destination) if sending else (root + source, destination)
+    )
     if os.path.isdir(destination) or destination.endswith("/"):
         destination = os.path.join(destination, os.path.basename(source))
     try:
         sizes = list(copy(source, destination, flags))
     except OSError as error:
-        path = error.filename.removeprefix(root) if error.filename else destination.removeprefix(root)
+        path = (
+            error.filename.removeprefix(root) if error.filename else destination.removeprefix(root)
+        )
         return say(f"[Fail]Error opening file: {error.strerror.lower()}, path:{path}\r\n")
     if not sizes:
         return say("[Fail]Operation failed, because the source folder is empty.\n")
-    summary = f"FileTransfer finish, Size:{sum(sizes)}, File count = {len(sizes)}, time:1ms rate:1.00kB/s"
+    summary = (
+        f"FileTransfer finish, Size:{sum(sizes)}, File count = {len(sizes)}, time:1ms rate:1.00kB/s"
+    )
     return is_there(key) and say(summary + ("\r\n" if sending else "\n"))
 
 

@@ -49,12 +49,17 @@ def install(root, version="2.8.743"):
 def summary(flow="hw", enqueues=1, device=f"{USED}-1"):
     estimated = " (includes estimated device times)" * (flow == "hw_emu")
     transfers = [
-        f"context0:1,{way},1,N/A,N/A,64,N/A,N/A," if flow == "hw_emu" else f"context0:1,{way},1,3.2,1.5,64,{ms},{ms},"
+        f"context0:1,{way},1,N/A,N/A,64,N/A,N/A,"
+        if flow == "hw_emu"
+        else f"context0:1,{way},1,3.2,1.5,64,{ms},{ms},"
         for way, ms in (("READ", READ_MS), ("WRITE", WRITE_MS))
         if flow != "sw_emu"
     ]
     kernel = [f"fmindex,{enqueues},{KERNEL_MS},1,1,1,"] * bool(enqueues)
-    units = [f"{device},fmindex_{n},fmindex,1:1:1,1:1:1,1,No,1,1.0x,{UNIT_MS - n},1,1,1,300," for n in (0, 1)]
+    units = [
+        f"{device},fmindex_{n},fmindex,1:1:1,1:1:1,1,No,1,1.0x,{UNIT_MS - n},1,1,1,300,"
+        for n in (0, 1)
+    ]
     lines = [
         *("Profile Summary", "Profiled application: synthetic", f"Target devices: {device}"),
         *(f"Flow mode: {FLOWS[flow]}", "", f"Kernel Execution{estimated}"),
@@ -73,21 +78,37 @@ def summary(flow="hw", enqueues=1, device=f"{USED}-1"):
 
 def timeline_trace(spans, device=f"{USED}-1"):
     name = f"KERNEL|{device}|synthetic|fmindex|1:1:1|all"
-    rows = [f"{ms},{name},{event},0X1,1,,," for span in spans for ms, event in zip(span, ("START", "END"), strict=True)]
-    return "\n".join(["Timeline Trace", "", "Time_msec,Name,Event,Address_Port,Size,", *rows, "Footer,begin", ""])
+    rows = [
+        f"{ms},{name},{event},0X1,1,,,"
+        for span in spans
+        for ms, event in zip(span, ("START", "END"), strict=True)
+    ]
+    return "\n".join(
+        ["Timeline Trace", "", "Time_msec,Name,Event,Address_Port,Size,", *rows, "Footer,begin", ""]
+    )
 
 
 def opencl_trace(spans):
     rows = []
     for n, (start, end) in enumerate(spans, 1):
-        rows += [f"{2 * n},0,{start},6,KERNEL_ENQUEUE,7,8,1,0", f"{2 * n + 1},{2 * n},{end},6,KERNEL_ENQUEUE,7,8,0,0"]
-    return "\n".join(["HEADER", "", "MAPPING", "7,fmindex", "8,1:1:1", "", "EVENTS", *rows, "DEPENDENCIES", ""])
+        rows += [
+            f"{2 * n},0,{start},6,KERNEL_ENQUEUE,7,8,1,0",
+            f"{2 * n + 1},{2 * n},{end},6,KERNEL_ENQUEUE,7,8,0,0",
+        ]
+    return "\n".join(
+        ["HEADER", "", "MAPPING", "7,fmindex", "8,1:1:1", "", "EVENTS", *rows, "DEPENDENCIES", ""]
+    )
 
 
 def power(device, watts_at, times=range(0, 6001, 20)):
     """Of the watts, 3.3 come through the 3.3 V rail. vccint's 8.5 are a part of the others."""
-    rails = ",".join(f"{rail}_curr,{rail}_vol" for rail in ("12v_aux", "12v_pex", "vccint", "3v3_pex"))
-    rows = [f"{ms},{round((watts_at(ms) - 15.3) * 100)},10000,1000,12000,10000,850,1000,3300,40," for ms in times]
+    rails = ",".join(
+        f"{rail}_curr,{rail}_vol" for rail in ("12v_aux", "12v_pex", "vccint", "3v3_pex")
+    )
+    rows = [
+        f"{ms},{round((watts_at(ms) - 15.3) * 100)},10000,1000,12000,10000,850,1000,3300,40,"
+        for ms in times
+    ]
     return "\n".join([f"Target device: {device}", f"timestamp,{rails},fpga_temp", *rows, ""])
 
 
@@ -109,7 +130,10 @@ def count_in_index(path, pattern):
         for code in map(alphabet.index, reversed(pattern)):
             (start,) = numbers("I", 16 + rows + symbols + 8 * code)
             ranks = 16 + rows + 9 * symbols + 4 * code
-            low, high = (start + (row and numbers("I", ranks + 4 * symbols * (row - 1))[0]) for row in (low, high))
+            low, high = (
+                start + (row and numbers("I", ranks + 4 * symbols * (row - 1))[0])
+                for row in (low, high)
+            )
     return high - low
 
 
@@ -121,23 +145,40 @@ def generate(text, index, out, count, length, most):
         if b"\n" not in pattern and count_in_index(index, pattern) <= int(most):
             patterns.append(pattern)
     largest = max(count_in_index(index, pattern) for pattern in patterns)
-    Path(out).write_bytes(b"\n".join([b"%d\n%d\n%d" % (largest, len(patterns), length), *patterns, b""]))
+    Path(out).write_bytes(
+        b"\n".join([b"%d\n%d\n%d" % (largest, len(patterns), length), *patterns, b""])
+    )
 
 
 def host(index, xclbin, test_file, ndrange, localsize):
-    flow, log = os.environ.get("XCL_EMULATION_MODE", "hw"), Path(os.environ.get("STANDIN_LOG", os.devnull))
+    flow, log = (
+        os.environ.get("XCL_EMULATION_MODE", "hw"),
+        Path(os.environ.get("STANDIN_LOG", os.devnull)),
+    )
     fault = os.environ.get("STANDIN_FAULT")
     fault = "silent" if fault == "silent-later" and log.exists() else fault
     largest, _, _, *patterns = Path(test_file).read_bytes().splitlines()
     if Path(xclbin).read_text() != flow:
         sys.exit(f"[XRT] ERROR: the xclbin is not built for {flow}")
-    if flow != "hw" and not Path(os.environ.get("EMCONFIG_PATH", Path(sys.argv[0]).parent), "emconfig.json").exists():
+    if (
+        flow != "hw"
+        and not Path(
+            os.environ.get("EMCONFIG_PATH", Path(sys.argv[0]).parent), "emconfig.json"
+        ).exists()
+    ):
         sys.exit("[XRT] ERROR: no emconfig.json")
     if max(count_in_index(index, pattern) for pattern in patterns) != int(largest):
         sys.exit("The test file and the index disagree.")
     with log.open("a") as file:
-        facts = {"index": index, "xclbin": xclbin, "sizes": [ndrange, localsize], "folder": sorted(os.listdir())}
-        print(json.dumps(facts | {"patterns": [pattern.decode() for pattern in patterns]}), file=file)
+        facts = {
+            "index": index,
+            "xclbin": xclbin,
+            "sizes": [ndrange, localsize],
+            "folder": sorted(os.listdir()),
+        }
+        print(
+            json.dumps(facts | {"patterns": [pattern.decode() for pattern in patterns]}), file=file
+        )
     if fault != "silent":
         write_reports("sw_emu" if fault == "emulated" else flow, enqueues=int(fault != "no-kernel"))
     sys.exit("Segmentation fault" if fault == "crash" else 0)
@@ -145,8 +186,15 @@ def host(index, xclbin, test_file, ndrange, localsize):
 
 def write_reports(flow, enqueues):
     ini = configparser.ConfigParser()
-    ini.read(next((at for at in (Path(sys.argv[0]).with_name("xrt.ini"), Path("xrt.ini")) if at.exists()), []))
-    version = json.loads(Path(os.environ["XILINX_XRT"], "version.json").read_text())["BUILD_VERSION"]
+    ini.read(
+        next(
+            (at for at in (Path(sys.argv[0]).with_name("xrt.ini"), Path("xrt.ini")) if at.exists()),
+            [],
+        )
+    )
+    version = json.loads(Path(os.environ["XILINX_XRT"], "version.json").read_text())[
+        "BUILD_VERSION"
+    ]
     summary_name, summary_key, trace_name, trace_key = RELEASES[version]
     trace = timeline_trace if trace_name.startswith("timeline") else opencl_trace
     reports = [
@@ -154,7 +202,9 @@ def write_reports(flow, enqueues):
         (trace_key, trace_name, trace([(START_MS, START_MS + KERNEL_MS)] * enqueues)),
     ]
     for card, watts_at in ((IDLE, lambda ms: 20), (USED, stepping)) if flow == "hw" else ():
-        reports.append(("power_profile", f"power_profile_{card}-0.csv", power(f"{card}-0", watts_at)))
+        reports.append(
+            ("power_profile", f"power_profile_{card}-0.csv", power(f"{card}-0", watts_at))
+        )
     for key, name, content in reports:
         if ini.getboolean("Debug", key, fallback=False):
             Path(name).write_text(content)

@@ -9,7 +9,9 @@ from benchlab.suites.devices import with_device
 
 @pytest.fixture(autouse=True)
 def _named_targets(_own_lab):
-    Path(os.environ["BENCHLAB_LAB"]).write_text('targets.phone.on = "ssh:lab+adb:A"\ntargets.gate.on = "ssh:lab"\n')
+    Path(os.environ["BENCHLAB_LAB"]).write_text(
+        'targets.phone.on = "ssh:lab+adb:A"\ntargets.gate.on = "ssh:lab"\n'
+    )
 
 
 @pytest.mark.parametrize(

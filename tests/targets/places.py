@@ -36,7 +36,11 @@ def reach(request, place):
         rigs[0].adb.act_old()
     if place in ("busybox", "dash"):
         rigs[0].use_busybox(shell=place)
-    return "ssh:inner" if place == "jump" else "+".join(getattr(rig, "on", rig) for rig in rigs) or "local"
+    return (
+        "ssh:inner"
+        if place == "jump"
+        else "+".join(getattr(rig, "on", rig) for rig in rigs) or "local"
+    )
 
 
 class Bench:

@@ -27,7 +27,11 @@ def captured(file, case):
         ("adb-34.0.5", "two devices", {"127.0.0.1:5555": "ready", "localhost:5555": "ready"}),
         ("adb-34.0.5", "devices offline", {"127.0.0.1:5555": "offline"}),
         ("adb-34.0.5", "no devices", {}),
-        ("hdc-3.1.0e", "list -v after refused", {"127.0.0.1:8711": "ready", "127.0.0.1:8799": "offline"}),
+        (
+            "hdc-3.1.0e",
+            "list -v after refused",
+            {"127.0.0.1:8711": "ready", "127.0.0.1:8799": "offline"},
+        ),
         ("hdc-3.1.0e", "unauthorized list -v", {"127.0.0.1:8711": "unauthorised"}),
         ("hdc-3.1.0e", "empty -v", {}),
         ("hdc-3.2.0f", "list -v", {"127.0.0.1:8711": "ready"}),
@@ -61,8 +65,16 @@ def test_of_several_adb_devices_one_must_be_named(user, adbd, second_adbd):
     message = user("lab.run", "--on=adb", "true", status=2).err
     assert adbd.on in message
     assert second_adbd.on in message
-    user("lab.run", "--on=adb", "touch /data/local/tmp/chosen", env={"ANDROID_SERIAL": second_adbd.serial})
-    assert [device.path("/data/local/tmp/chosen").exists() for device in (adbd, second_adbd)] == [False, True]
+    user(
+        "lab.run",
+        "--on=adb",
+        "touch /data/local/tmp/chosen",
+        env={"ANDROID_SERIAL": second_adbd.serial},
+    )
+    assert [device.path("/data/local/tmp/chosen").exists() for device in (adbd, second_adbd)] == [
+        False,
+        True,
+    ]
 
 
 @pytest.mark.parametrize(
@@ -90,8 +102,16 @@ def test_a_missing_client_is_bad_input(tmp_path, monkeypatch):
 @pytest.mark.parametrize("rig", ["adbd", "hdc"])
 def test_output_that_looks_like_the_clients_errors_is_the_commands_own(request, tmp_path, rig):
     with Bench(request.getfixturevalue(rig).on, tmp_path) as bench:
-        assert bench.sh("echo '[Fail]Not match target founded'; echo 'error: device offline' >&2; exit 1").status == 1
-        assert (bench.out, bench.err) == (b"[Fail]Not match target founded\n", b"error: device offline\n")
+        assert (
+            bench.sh(
+                "echo '[Fail]Not match target founded'; echo 'error: device offline' >&2; exit 1"
+            ).status
+            == 1
+        )
+        assert (bench.out, bench.err) == (
+            b"[Fail]Not match target founded\n",
+            b"error: device offline\n",
+        )
 
 
 @pytest.mark.parametrize("fault", ["kill", "freeze"])
@@ -151,7 +171,9 @@ def test_a_run_warns_of_a_coarse_clock(user, adbd):
 
 
 def test_a_resume_never_lands_on_another_device(user, hdc):
-    process = user.start("bench.run", suite_file(user, a="sleep 0.1"), "--on=hdc", "--out=run", "--repeats=1000")
+    process = user.start(
+        "bench.run", suite_file(user, a="sleep 0.1"), "--on=hdc", "--out=run", "--repeats=1000"
+    )
     wait_until(lambda: sampled(user.folder / "run"), "a sample")
     process.terminate()
     process.wait()

@@ -19,7 +19,21 @@ from tests.support import wait_until
 from tests.targets.places import EXTRA, PLACES, Bench, reach
 
 HOSTILE = [
-    *("", " ", "a  b", "it's", '"quoted"', '"a";"b"', "$HOME", "${x:?}", "`id`", "$(id)", "; exit 9", "a|b&c>d", "*"),
+    *(
+        "",
+        " ",
+        "a  b",
+        "it's",
+        '"quoted"',
+        '"a";"b"',
+        "$HOME",
+        "${x:?}",
+        "`id`",
+        "$(id)",
+        "; exit 9",
+        "a|b&c>d",
+        "*",
+    ),
     *(
         "~",
         "#",
@@ -37,7 +51,19 @@ HOSTILE = [
         "@over",
     ),
 ]
-NAMES = ["a b", "é中🙂", "it's", '"q"', "$HOME", "-rf", "a;b", "*", "back\\slash", "new\nline", "n" * 200]
+NAMES = [
+    "a b",
+    "é中🙂",
+    "it's",
+    '"q"',
+    "$HOME",
+    "-rf",
+    "a;b",
+    "*",
+    "back\\slash",
+    "new\nline",
+    "n" * 200,
+]
 
 
 @pytest.fixture(params=[*PLACES, *EXTRA])
@@ -52,7 +78,9 @@ def test_statuses_and_signals(bench):
     for name in ("HUP", "INT", "QUIT", "KILL", "SEGV", "PIPE", "TERM"):
         # The signal comes from outside, because mksh handles some of its own.
         outcome = bench.sh(f"ulimit -c 0; {once_asleep}; kill -s {name} $$; }} & exec sleep 60")
-        assert (outcome.status, outcome.timed_out) == (128 + signal.Signals[f"SIG{name}"], False), name
+        assert (outcome.status, outcome.timed_out) == (128 + signal.Signals[f"SIG{name}"], False), (
+            name
+        )
     assert bench.sh("kill -9 0").status == 137
     assert bench.run("no-such-program").status == 127
     bench.sh("echo true >plain")
@@ -100,7 +128,9 @@ def test_time_deadlines_and_leftovers(bench):
     assert 0.19 <= outcome.wall_time <= time.monotonic() - began + tick
     assert bench.sh("sleep 7001 & echo started").status == 0
     wait_until(lambda: not bench.sleepers(7001), "the group to end with its command")
-    outcome = bench.sh("trap '' TERM; echo before; setsid sleep 7002 & sleep 7002 | sleep 7002", timeout=1)
+    outcome = bench.sh(
+        "trap '' TERM; echo before; setsid sleep 7002 & sleep 7002 | sleep 7002", timeout=1
+    )
     assert (outcome.timed_out, bench.out) == (True, b"before\n")
     wait_until(lambda: not bench.sleepers(7002), "the deadline to end everything")
     assert bench.run("sleep", "7003", timeout=0.001).timed_out
@@ -136,7 +166,10 @@ def test_files_keep_their_names_content_and_exec_bits(bench):
 
 
 def contents(folder):
-    files = {path: path.is_file() and (path.read_bytes(), os.access(path, os.X_OK)) for path in folder.rglob("*")}
+    files = {
+        path: path.is_file() and (path.read_bytes(), os.access(path, os.X_OK))
+        for path in folder.rglob("*")
+    }
     return {str(path.relative_to(folder)): value for path, value in files.items()}
 
 
@@ -151,7 +184,14 @@ def test_cpus_and_facts(bench):
     assert allowed() == everything
     with pytest.raises(BadInput, match="no usable CPU 63"):
         bench.run("true", cpus=[last, 63])
-    assert {"cpu", "cpu_count", "kernel", "machine", "clock", "clock_resolution"} <= bench.target.facts().keys()
+    assert {
+        "cpu",
+        "cpu_count",
+        "kernel",
+        "machine",
+        "clock",
+        "clock_resolution",
+    } <= bench.target.facts().keys()
 
 
 def test_scripts_run_beside_a_command_and_after_an_abort(bench):
@@ -163,7 +203,11 @@ def test_scripts_run_beside_a_command_and_after_an_abort(bench):
     with ThreadPoolExecutor() as threads:
         running = threads.submit(bench.run, "sleep", "7005", timeout=120)
         wait_until(lambda: bench.sleepers(7005), "the command")
-        assert list(threads.map(target.shell, ["echo 1", "echo 2", "echo é"])) == ["1\n", "2\n", "é\n"]
+        assert list(threads.map(target.shell, ["echo 1", "echo 2", "echo é"])) == [
+            "1\n",
+            "2\n",
+            "é\n",
+        ]
         threading.Thread(target=target.abort).start()
         with pytest.raises(LabFault):
             running.result(60)
@@ -174,7 +218,9 @@ def test_the_work_folder_is_private_and_goes_with_all_processes(bench):
     target = bench.target
     bench.sh("ls -ld . | cut -c1-10; pwd; ls -A")
     assert bench.out.decode() == f"drwx------\n{target.workdir}\n"
-    bench.sh("mkdir locked; touch locked/file; chmod 500 locked; setsid /bin/sh -c 'exec sleep 7006' & sleep 0.1")
+    bench.sh(
+        "mkdir locked; touch locked/file; chmod 500 locked; setsid /bin/sh -c 'exec sleep 7006' & sleep 0.1"
+    )
     wait_until(lambda: bench.sleepers(7006), "a process that left its group")
     first = target.workdir
     target.close()
@@ -190,7 +236,12 @@ def test_the_work_folder_is_private_and_goes_with_all_processes(bench):
 def test_links_in_a_folder_are_followed_unless_they_dangle_or_circle(bench):
     bench.write("outside/file", b"far")
     folder = bench.write("data/own", b"near").parent
-    for name, place in {"file": "../outside/file", "folder": "../outside", "circle": ".", "dangling": "no"}.items():
+    for name, place in {
+        "file": "../outside/file",
+        "folder": "../outside",
+        "circle": ".",
+        "dangling": "no",
+    }.items():
         (folder / name).symlink_to(place)
     bench.target.put({f"{bench.target.workdir}/data": folder})
     bench.sh("cd data; echo *; cat own file folder/file")

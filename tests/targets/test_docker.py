@@ -24,11 +24,21 @@ def test_a_run_has_one_container_which_goes_however_the_run_ends(user, dockerd, 
     assert len(containers(dockerd, run)) == 1
     process.send_signal(stop)
     process.wait()
-    wait_until(lambda: not containers(dockerd, run), "the container to go", 30 if stop == signal.SIGKILL else 0)
+    wait_until(
+        lambda: not containers(dockerd, run),
+        "the container to go",
+        30 if stop == signal.SIGKILL else 0,
+    )
 
 
 def test_the_record_names_the_image(user, dockerd, docker_on):
-    user("bench.run", suite_file(user, a="grep trixie /etc/os-release"), "--on", docker_on, "--repeats=1")
+    user(
+        "bench.run",
+        suite_file(user, a="grep trixie /etc/os-release"),
+        "--on",
+        docker_on,
+        "--repeats=1",
+    )
     (member,) = user.record()["members"]
     assert member["facts"]["image_id"] == dockerd.images.get(BASE_IMAGE).id
 
@@ -44,13 +54,17 @@ def test_there_is_no_network_and_cpus_and_devices_are_passed_on(docker_on, tmp_p
 def test_mounts_are_read_only_unless_they_say_otherwise(docker_on, tmp_path):
     for name in ("kept", "open"):
         (tmp_path / name).mkdir()
-    with Bench(docker_on, tmp_path, mounts=[f"{tmp_path}/kept:/kept", f"{tmp_path}/open:/open:rw"]) as bench:
+    with Bench(
+        docker_on, tmp_path, mounts=[f"{tmp_path}/kept:/kept", f"{tmp_path}/open:/open:rw"]
+    ) as bench:
         assert [bench.run("touch", f"/{name}/new").status for name in ("kept", "open")] == [1, 0]
     assert (tmp_path / "open" / "new").exists()
 
 
 def test_commands_run_as_the_user_who_reaches_the_engine(user, docker_on, rig_folder):
-    (tool := rig_folder / "bin" / "id").write_text("#!/bin/sh\ncase $1 in -un) echo tester ;; *) echo 4321 ;; esac\n")
+    (tool := rig_folder / "bin" / "id").write_text(
+        "#!/bin/sh\ncase $1 in -un) echo tester ;; *) echo 4321 ;; esac\n"
+    )
     tool.chmod(0o755)
     user.folder.chmod(0o777)
     user("toolchain.run", BASE_IMAGE, "touch built")
@@ -58,7 +72,9 @@ def test_commands_run_as_the_user_who_reaches_the_engine(user, docker_on, rig_fo
     assert user("lab.run", "--on", docker_on, "--file=built", "ls; id -u").out == "built\n4321\n"
 
 
-@pytest.mark.parametrize("options", [{"devices": ["/dev/nothing"]}, {"mounts": ["/nothing"]}, {"mounts": ["here"]}])
+@pytest.mark.parametrize(
+    "options", [{"devices": ["/dev/nothing"]}, {"mounts": ["/nothing"]}, {"mounts": ["here"]}]
+)
 def test_what_cannot_be_passed_on_is_bad_input(docker_on, tmp_path, options):
     with pytest.raises(BadInput), Bench(docker_on, tmp_path, **options):
         pass

@@ -120,7 +120,9 @@ def test_a_lease_holds_between_accounts(monkeypatch):
 def test_a_run_that_lost_its_lease_says_so_however_soon_it_ends(user):
     file = suite_file(user, a=f"until [ -f {user.folder}/go ]; do sleep 0.05; done")
     process = user.start("bench.run", file, "--out=run", "--repeats=1")
-    wait_until(lambda: "member" in [event["event"] for event in journal(user.folder / "run")], "the lease")
+    wait_until(
+        lambda: "member" in [event["event"] for event in journal(user.folder / "run")], "the lease"
+    )
     user("lab.release")
     user.write("go", "")
     process.wait()

@@ -19,7 +19,9 @@ def run(tmp_path):
 
 
 def test_peak_memory_follows_a_known_allocation(run):
-    small, large = (run(sys.executable, "-c", f"b'x' * {size * MB}").peak_memory for size in (20, 220))
+    small, large = (
+        run(sys.executable, "-c", f"b'x' * {size * MB}").peak_memory for size in (20, 220)
+    )
     assert large - small == pytest.approx(200 * MB, abs=3 * MB)
     assert 20 * MB < small < 45 * MB
 

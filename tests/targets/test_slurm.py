@@ -16,7 +16,9 @@ def nodes_of(record):
 
 def test_cases_are_shared_among_exclusive_allocations(user, slurm):
     user.write("data", "sent")
-    file = suite_file(user, top="files = ['data']", **dict.fromkeys("abcdef", "grep sent data; sleep 0.5"))
+    file = suite_file(
+        user, top="files = ['data']", **dict.fromkeys("abcdef", "grep sent data; sleep 0.5")
+    )
     user("bench.run", file, "--on=slurm:main", "--jobs=2", "--repeats=4", "--warmup=0")
     record = user.record()
     assert sorted(nodes_of(record).values()) == list(NODES)
@@ -27,7 +29,15 @@ def test_cases_are_shared_among_exclusive_allocations(user, slurm):
 
 def test_behind_a_login_host_with_a_constraint(user, slurm, sshd):
     file = suite_file(user, a='test "$(uname -n)" = n2')
-    user("bench.run", file, "--on", f"{sshd.on}+slurm", "--constraint=fast", "--time=5", "--repeats=1")
+    user(
+        "bench.run",
+        file,
+        "--on",
+        f"{sshd.on}+slurm",
+        "--constraint=fast",
+        "--time=5",
+        "--repeats=1",
+    )
     assert list(nodes_of(user.record()).values()) == ["n2"]
 
 
@@ -35,7 +45,9 @@ def test_the_wait_in_the_queue_is_shown_and_not_charged_to_the_deadline(user, sl
     hold = [slurm.bin / "salloc", "--nodes=2", "--exclusive", "cat"]
     with subprocess.Popen(hold, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL):
         wait_until(lambda: slurm.queue() == ["RUNNING"], "the other job")
-        process = user.start("bench.run", suite_file(user, a="true"), "--on=slurm", "--timeout=2", "--repeats=1")
+        process = user.start(
+            "bench.run", suite_file(user, a="true"), "--on=slurm", "--timeout=2", "--repeats=1"
+        )
         waits = (line for line in process.stderr if "in the queue" in line)
         next(waits), next(waits)  # After 1 s and after 3 s.
     assert process.wait() == 0
@@ -44,10 +56,13 @@ def test_the_wait_in_the_queue_is_shown_and_not_charged_to_the_deadline(user, sl
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
 def test_an_interruption_empties_the_queue_and_the_run_can_be_resumed(user, slurm, stop):
-    file = suite_file(user, **dict.fromkeys("abc", f"test -f {slurm.folder}/hurry-{stop} || sleep 1"))
+    file = suite_file(
+        user, **dict.fromkeys("abc", f"test -f {slurm.folder}/hurry-{stop} || sleep 1")
+    )
     process = user.start("bench.run", file, "--on=slurm", "--jobs=3", "--repeats=30", "--out=run")
     wait_until(
-        lambda: slurm.queue() == ["PENDING", "RUNNING", "RUNNING"] and sampled(user.folder / "run"), "three jobs"
+        lambda: slurm.queue() == ["PENDING", "RUNNING", "RUNNING"] and sampled(user.folder / "run"),
+        "three jobs",
     )
     process.send_signal(stop)
     assert process.wait() == (130 if stop == signal.SIGINT else -stop)
@@ -73,15 +88,29 @@ def test_more_jobs_than_nodes_neither_wait_on_each_other_nor_raise_a_warning(use
 
 def test_an_idle_member_gives_up_the_node_on_which_another_must_resume(user, slurm, rig_folder):
     def delay(member):
-        install(rig_folder / "bin/salloc", f'case $1 in *-{member}) sleep 3 ;; esac; exec {slurm.bin}/salloc "$@"')
+        install(
+            rig_folder / "bin/salloc",
+            f'case $1 in *-{member}) sleep 3 ;; esac; exec {slurm.bin}/salloc "$@"',
+        )
 
     file = suite_file(user, a=f"test -f {slurm.folder}/hurry || sleep 1")
     delay(1)
-    process = user.start("bench.run", file, "--on=slurm", "--constraint=fast", "--jobs=2", "--repeats=30", "--out=run")
+    process = user.start(
+        "bench.run",
+        file,
+        "--on=slurm",
+        "--constraint=fast",
+        "--jobs=2",
+        "--repeats=30",
+        "--out=run",
+    )
     wait_until(lambda: sampled(user.folder / "run"), "a sample")
     process.terminate()
     process.wait()
     (slurm.folder / "hurry").touch()
     delay(0)
     user("bench.resume", "run")
-    assert (len(samples(user.cases("run")["a"])), user.record("run").get("superseded", [])) == (30, [])
+    assert (len(samples(user.cases("run")["a"])), user.record("run").get("superseded", [])) == (
+        30,
+        [],
+    )

@@ -33,7 +33,9 @@ def refusal(on, folder):
 
 @pytest.mark.parametrize("reader", ["OpenSSH", "paramiko"])
 def test_an_included_file_saved_on_windows_is_followed(sshd, tmp_path, monkeypatch, reader):
-    (top := tmp_path / "config").write_bytes(f"\ufeffInclude {sshd.config.parent}/ssh_conf*\r\n".encode())
+    (top := tmp_path / "config").write_bytes(
+        f"\ufeffInclude {sshd.config.parent}/ssh_conf*\r\n".encode()
+    )
     monkeypatch.setenv("BENCHLAB_SSH_CONFIG", str(top))
     if reader == "paramiko":
         monkeypatch.setattr(config.shutil, "which", lambda name: None)
@@ -71,8 +73,12 @@ def test_other_kinds_of_key(sshd, tmp_path, kind):
 def test_key_files_of_every_padding_are_read(tmp_path, kind):
     need_programs("ssh-keygen")
     for index, comment in enumerate([""] * 24 + ["x" * length + "é" for length in range(8)]):
-        subprocess.run(["ssh-keygen", "-q", "-t", kind, "-N", "", "-C", comment, "-f", tmp_path / str(index)])
-        assert private_key(tmp_path / str(index), None).get_base64() in public_part(tmp_path / str(index))
+        subprocess.run(
+            ["ssh-keygen", "-q", "-t", kind, "-N", "", "-C", comment, "-f", tmp_path / str(index)]
+        )
+        assert private_key(tmp_path / str(index), None).get_base64() in public_part(
+            tmp_path / str(index)
+        )
 
 
 def test_a_key_in_the_agent(sshd, rig_folder, tmp_path, monkeypatch):
@@ -93,7 +99,10 @@ def on_a_terminal(user, answers, *words):
     ours, theirs = os.openpty()
     streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
     process = user.start(
-        *words, start_new_session=True, preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY), **streams
+        *words,
+        start_new_session=True,
+        preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY),
+        **streams,
     )
     shown = bytearray()
 
@@ -122,10 +131,14 @@ def test_a_passphrase_and_a_second_factor_are_asked_once_and_stored_nowhere(user
     # The first sample ends its own connection, so the run must log in again by itself.
     cut = f"mkdir {sshd.tmp}/cut 2>/dev/null || exit 0; kill -9 $(ps -eo pid,args | awk '/sshd: root/ {{print $1}}')"
     answers = [("Passphrase for", "open sesame"), ("password:", "wrong"), ("password:", PASSWORD)]
-    shown = on_a_terminal(user, answers, "bench.run", suite_file(user, a=cut), "--on=ssh:strict", "--log-level=debug")
+    shown = on_a_terminal(
+        user, answers, "bench.run", suite_file(user, a=cut), "--on=ssh:strict", "--log-level=debug"
+    )
     assert user.record()["retries"]
     assert len(samples(user.cases()["a"])) == 10
-    stored = b"".join(path.read_bytes() for path in user.latest().rglob("*") if path.is_file()).decode()
+    stored = b"".join(
+        path.read_bytes() for path in user.latest().rglob("*") if path.is_file()
+    ).decode()
     assert not [secret for secret in (PASSWORD, "open sesame") if secret in stored + shown]
 
 
@@ -139,7 +152,9 @@ def test_without_a_terminal_a_password_is_not_waited_for(user, sshd):
 
 def follow(advice):
     """Run the command that a message gives, and say yes to ssh's question."""
-    line = advice.partition("run: ")[2].replace("StrictHostKeyChecking=ask", "StrictHostKeyChecking=accept-new")
+    line = advice.partition("run: ")[2].replace(
+        "StrictHostKeyChecking=ask", "StrictHostKeyChecking=accept-new"
+    )
     subprocess.run(line, shell=True, check=True, capture_output=True)
 
 
@@ -192,11 +207,24 @@ def test_a_silent_command_outlasts_the_limit_of_silence_but_a_silent_link_does_n
 
 @pytest.mark.parametrize("on", ["rack", "rack+hdc"])
 def test_a_failed_init_line_is_named_and_not_taken_for_a_lost_link(user, sshd, hdc, on):
-    env = {"BENCHLAB_LAB": user.write("lab.toml", f"[targets.rack]\non = '{sshd.on}'\ninit = 'source missing.sh'")}
-    assert re.search(r"init line.* failed.*missing\.sh", user("lab.run", "--on", on, "true", env=env, status=3).err)
+    env = {
+        "BENCHLAB_LAB": user.write(
+            "lab.toml", f"[targets.rack]\non = '{sshd.on}'\ninit = 'source missing.sh'"
+        )
+    }
+    assert re.search(
+        r"init line.* failed.*missing\.sh",
+        user("lab.run", "--on", on, "true", env=env, status=3).err,
+    )
 
 
 def test_an_init_line_in_bash_sets_up_every_command(user, sshd):
-    (sshd.home / "setup.sh").write_text("echo Ready.\nnames=(it 'is set'); export VENDOR=${names[1]}\n")
-    env = {"BENCHLAB_LAB": user.write("lab.toml", f"[targets.rack]\non = '{sshd.on}'\ninit = 'source setup.sh'")}
+    (sshd.home / "setup.sh").write_text(
+        "echo Ready.\nnames=(it 'is set'); export VENDOR=${names[1]}\n"
+    )
+    env = {
+        "BENCHLAB_LAB": user.write(
+            "lab.toml", f"[targets.rack]\non = '{sshd.on}'\ninit = 'source setup.sh'"
+        )
+    }
     assert user("lab.run", "--on=rack", 'echo "$VENDOR"', env=env).out == "is set\n"

@@ -11,7 +11,9 @@ from benchlab.targets.hops.docker.toolchains import all_toolchains
 from tests.rigs.dockerd import BASE_IMAGE
 from tests.support import samples, suite_file
 
-DOCKERFILE = "# Our own tool.\nARG BASE=debian:trixie\nFROM $BASE\nCOPY tool /usr/local/bin/\nRUN tool\n"
+DOCKERFILE = (
+    "# Our own tool.\nARG BASE=debian:trixie\nFROM $BASE\nCOPY tool /usr/local/bin/\nRUN tool\n"
+)
 
 
 @pytest.fixture
@@ -27,7 +29,9 @@ def own(user, dockerd, monkeypatch):
 
 
 def listed(user, name):
-    return next(row for row in user("toolchain.list", "--format=json").json() if row["name"] == name)
+    return next(
+        row for row in user("toolchain.list", "--format=json").json() if row["name"] == name
+    )
 
 
 def test_an_image_is_built_on_first_use_and_again_only_when_its_inputs_change(user, own):
@@ -35,7 +39,9 @@ def test_an_image_is_built_on_first_use_and_again_only_when_its_inputs_change(us
     done = user("bench.run", suite_file(user, a="tool"), "--on", f"docker:{own}", "--repeats=2")
     assert f"version 1 of {own}" in done.err, "the build's progress is shown"
     assert len(samples(user.cases()["a"])) == 2
-    assert user.record()["members"][0]["facts"]["image_id"] == (first := listed(user, own)["image_id"])
+    assert user.record()["members"][0]["facts"]["image_id"] == (
+        first := listed(user, own)["image_id"]
+    )
 
     os.utime(user.folder / f"images/{own}/tool", (0, 0))
     assert "Building" not in user("toolchain.build", own).err
@@ -54,7 +60,10 @@ def test_a_failed_build_shows_its_step(user, own):
 def test_a_sites_certificates_reach_the_build_and_a_key_beside_them_does_not(user, own):
     blocks = (("CERTIFICATE", "U2l0ZQ=="), ("PRIVATE KEY", "S2V5"))
     user.write(
-        "site.pem", "".join(f"-----BEGIN {kind}-----\r\n{body}\r\n-----END {kind}-----\r\n" for kind, body in blocks)
+        "site.pem",
+        "".join(
+            f"-----BEGIN {kind}-----\r\n{body}\r\n-----END {kind}-----\r\n" for kind, body in blocks
+        ),
     )
     check = '#!/bin/sh\ngrep -qx U2l0ZQ== "$PIP_CERT" && ! grep -q PRIVATE "$PIP_CERT"\n'
     user.write(f"images/{own}/tool", check, executable=True)
@@ -62,7 +71,17 @@ def test_a_sites_certificates_reach_the_build_and_a_key_beside_them_does_not(use
 
 
 def test_run_works_in_the_current_folder_with_the_callers_input(user, dockerd):
-    done = user("toolchain.run", BASE_IMAGE, "--env=A=b c", "--", "sh", "-c", 'cat >"$A"; exit 5', stdin="hi", status=1)
+    done = user(
+        "toolchain.run",
+        BASE_IMAGE,
+        "--env=A=b c",
+        "--",
+        "sh",
+        "-c",
+        'cat >"$A"; exit 5',
+        stdin="hi",
+        status=1,
+    )
     assert (user.folder / "b c").read_text() == "hi"
     assert "exit status 5" in done.err
 

@@ -23,7 +23,10 @@ def sysfs(user, monkeypatch):
 
 @pytest.fixture
 def governors(user, sysfs):
-    paths = [user.write(GOVERNOR.format(n)[1:], f"{name}\n") for n, name in enumerate(["schedutil", "ondemand"])]
+    paths = [
+        user.write(GOVERNOR.format(n)[1:], f"{name}\n")
+        for n, name in enumerate(["schedutil", "ondemand"])
+    ]
     paths[0].with_name("scaling_available_governors").write_text("performance schedutil ondemand\n")
     return lambda: [path.read_text().strip() for path in paths]
 
@@ -33,7 +36,10 @@ def test_the_governor_is_set_and_put_back_as_it_was_found(user, governors):
     user("bench.run", file, "--governor=performance")
     assert user.record()["members"][0]["facts"]["governor"] == "performance"
     assert governors() == ["schedutil", "ondemand"]
-    assert "Did you mean 'performance'?" in user("bench.run", file, "--governor=perfomance", status=2).err
+    assert (
+        "Did you mean 'performance'?"
+        in user("bench.run", file, "--governor=perfomance", status=2).err
+    )
 
 
 def test_the_next_run_puts_the_governor_back_after_a_crash(user, governors):
@@ -46,7 +52,9 @@ def test_the_next_run_puts_the_governor_back_after_a_crash(user, governors):
 
 
 def test_each_sample_waits_until_the_target_is_cool(user, sysfs):
-    user.write("sys/class/thermal/thermal_zone1/temp", "3900000\n")  # A voltage, as phones list them.
+    user.write(
+        "sys/class/thermal/thermal_zone1/temp", "3900000\n"
+    )  # A voltage, as phones list them.
     zone = user.write("sys/class/thermal/thermal_zone0/temp", "30000\n")
     file = suite_file(user, a=f"echo 71500 > {zone}")
     flags = ["--cool-to=40", "--warmup=0", "--repeats=2"]
@@ -60,4 +68,7 @@ def test_each_sample_waits_until_the_target_is_cool(user, sysfs):
 
 @pytest.mark.parametrize("flag", ["--cool-to", "--governor"])
 def test_what_the_machine_lacks_is_refused(user, sysfs, flag):
-    assert f"Leave out {flag}" in user("bench.run", suite_file(user, a="true"), flag, "40", status=2).err
+    assert (
+        f"Leave out {flag}"
+        in user("bench.run", suite_file(user, a="true"), flag, "40", status=2).err
+    )

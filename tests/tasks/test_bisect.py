@@ -31,15 +31,43 @@ class Project:
         self.before = self.state()
 
     def git(self, *words):
-        settings = ["-c", "user.name=Test", "-c", "user.email=test@example.org", "-c", "commit.gpgsign=false"]
-        return subprocess.check_output(["git", *settings, *words], cwd=self.user.folder / "repo", text=True)
+        settings = [
+            "-c",
+            "user.name=Test",
+            "-c",
+            "user.email=test@example.org",
+            "-c",
+            "commit.gpgsign=false",
+        ]
+        return subprocess.check_output(
+            ["git", *settings, *words], cwd=self.user.folder / "repo", text=True
+        )
 
     def state(self):
-        questions = ["status --branch --porcelain", "diff", "worktree list", "for-each-ref", "reflog"]
-        return [self.git(*question.split()) for question in questions], list(self.temporary.iterdir())
+        questions = [
+            "status --branch --porcelain",
+            "diff",
+            "worktree list",
+            "for-each-ref",
+            "reflog",
+        ]
+        return [self.git(*question.split()) for question in questions], list(
+            self.temporary.iterdir()
+        )
 
     def words(self, *flags):
-        return "bench.bisect", "--repo", "repo", "--good", self.hashes[0], "--build", BUILD, "--task", TASK, *flags
+        return (
+            "bench.bisect",
+            "--repo",
+            "repo",
+            "--good",
+            self.hashes[0],
+            "--build",
+            BUILD,
+            "--task",
+            TASK,
+            *flags,
+        )
 
     def bisect(self, *flags, env=None, **how):
         done = self.user(*self.words(*flags), env={"TMPDIR": self.temporary, **(env or {})}, **how)
@@ -63,7 +91,9 @@ def test_a_slow_commit_is_found_among_30_of_which_one_does_not_build(user):
 
 
 def test_a_skipped_neighbour_leaves_several_suspects(user):
-    project = Project(user, ["echo cost 1", "echo cost 1", "exit 1", "if", "echo cost 2", "echo cost 2"])
+    project = Project(
+        user, ["echo cost 1", "echo cost 1", "exit 1", "if", "echo cost 2", "echo cost 2"]
+    )
     out = project.bisect(status=1).out
     assert [each in out for each in project.hashes] == [False, False, True, True, True, False]
 

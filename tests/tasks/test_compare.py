@@ -11,21 +11,41 @@ def hand_written(user, name, **cases):
 
     def case(title, level):
         if isinstance(level, str):
-            return {"name": title, "params": {}, "status": level, "message": "why\x1b[2J", "metrics": {}}
-        metric = {"unit": "s", "better": "lower", "samples": [level * (1 + at / 1000) for at in range(10)]}
+            return {
+                "name": title,
+                "params": {},
+                "status": level,
+                "message": "why\x1b[2J",
+                "metrics": {},
+            }
+        metric = {
+            "unit": "s",
+            "better": "lower",
+            "samples": [level * (1 + at / 1000) for at in range(10)],
+        }
         return {"name": title, "params": {}, "status": "passed", "metrics": {"time": metric}}
 
-    document = {"format": 1, "suite": "s", "status": "passed", "cases": [case(*item) for item in cases.items()]}
+    document = {
+        "format": 1,
+        "suite": "s",
+        "status": "passed",
+        "cases": [case(*item) for item in cases.items()],
+    }
     user.write(f"{name}/run.json", json.dumps(document))
 
 
 def test_hand_written_runs_are_compared(user):
     hand_written(user, "a", slower=1, drifted=1, same=1, gone=1)
     hand_written(user, "b", slower=2, drifted=1.06, same=1, new=1)
-    document = user("results.compare", "a", "b", "--format", "json", "--out", "new/c.json", status=1).json()
+    document = user(
+        "results.compare", "a", "b", "--format", "json", "--out", "new/c.json", status=1
+    ).json()
     verdicts = {case["name"]: case["verdict"] for case in document["cases"]}
     assert verdicts == {"slower": "regressed", "drifted": "inconclusive", "same": "unchanged"}
-    assert {case["name"]: case["kind"] for case in document["unmatched"]} == {"gone": "removed", "new": "added"}
+    assert {case["name"]: case["kind"] for case in document["unmatched"]} == {
+        "gone": "removed",
+        "new": "added",
+    }
     assert comparison.to_json(comparison.load(user.folder / "new/c.json")) == document
     user("results.compare", "b", "a")
     user("results.compare", "b", "a", "--fail-on", "removed", status=1, via="invoke")
@@ -63,7 +83,10 @@ def test_bad_input(user, words, message):
 def _history(user):
     for at, level in enumerate([1] * 8 + [1.1] * 4):
         run = stored(
-            {"steps": level, "flat": 1}, name=f"run-{at:02}", revision=f"r{at}", started=f"2025-01-{at + 1:02}"
+            {"steps": level, "flat": 1},
+            name=f"run-{at:02}",
+            revision=f"r{at}",
+            started=f"2025-01-{at + 1:02}",
         )
         (folder := user.folder / "results" / run.id).mkdir(parents=True)
         store.save(run, folder)
@@ -82,8 +105,13 @@ def test_history_names_the_revisions_around_a_change(user):
     out = user("results.history").out
     assert "1 change point:\n  suite steps m on lab1 regressed from" in out
     assert out.endswith("between r7 and r8.\n")
-    (series,) = user("results.history", "--filter", "fl*", "--threshold", "5", "--format", "json").json()["cases"]
-    assert ([point["revision"] for point in series["points"]][::11], series["change_points"]) == (["r0", "r11"], [])
+    (series,) = user(
+        "results.history", "--filter", "fl*", "--threshold", "5", "--format", "json"
+    ).json()["cases"]
+    assert ([point["revision"] for point in series["points"]][::11], series["change_points"]) == (
+        ["r0", "r11"],
+        [],
+    )
     assert "Did you mean 'steps'?" in user("results.history", "--filter", "step", status=2).err
 
 

@@ -17,7 +17,16 @@ def test_every_entry_point_reads_the_same_flags_and_gives_the_same_status(user, 
 
 
 def test_invokes_own_dry_flag_runs_nothing(user):
-    invoke = [sys.executable, "-m", "invoke", "-r", ROOT, "--dry", "bench.run", suite_file(user, a="sleep 300")]
+    invoke = [
+        sys.executable,
+        "-m",
+        "invoke",
+        "-r",
+        ROOT,
+        "--dry",
+        "bench.run",
+        suite_file(user, a="sleep 300"),
+    ]
     assert "sleep 300" in subprocess.check_output(invoke, cwd=user.folder, text=True)
 
 
@@ -25,7 +34,16 @@ def test_listing_the_tasks_imports_nothing_heavy():
     invoke = [sys.executable, "-X", "importtime", "-m", "invoke", "--list"]
     done = subprocess.run(invoke, cwd=ROOT, capture_output=True, text=True, check=True)
     imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
-    assert not imported & {"docker", "jinja2", "jsonschema", "matplotlib", "nox", "numpy", "paramiko", "rich"}
+    assert not imported & {
+        "docker",
+        "jinja2",
+        "jsonschema",
+        "matplotlib",
+        "nox",
+        "numpy",
+        "paramiko",
+        "rich",
+    }
     assert set(MODULES) | {"bench.ark", "bench.run"} <= set(done.stdout.split())
 
 
@@ -43,9 +61,17 @@ def test_an_unknown_task_gets_the_nearest(user):
 @pytest.mark.parametrize(
     ("task", "words", "expected"),
     [
-        ("toolchain.run", ["ark", "--network", "host", "make -j2"], {"name": "ark", "command": ["make -j2"]}),
+        (
+            "toolchain.run",
+            ["ark", "--network", "host", "make -j2"],
+            {"name": "ark", "command": ["make -j2"]},
+        ),
         ("results.report", ["one", "--against", "old", "two"], {"run": ["one", "two"]}),
-        ("lab.run", ["--on", "adb", "ls", "--timeout=5", "--", "-l"], {"command": ["ls"], "rest": ["-l"]}),
+        (
+            "lab.run",
+            ["--on", "adb", "ls", "--timeout=5", "--", "-l"],
+            {"command": ["ls"], "rest": ["-l"]},
+        ),
     ],
 )
 def test_flags_may_stand_between_other_words(task, words, expected):

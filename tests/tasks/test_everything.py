@@ -22,14 +22,23 @@ def test_it_runs_what_it_can_and_ends_with_one_report(user, browse, bare_machine
     done = user("bench.all", env=bare_machine)
     assert done.out.splitlines()[-1] == "The report is in results/report.html"
     (sort,) = user.folder.glob("results/*-sort-*")
-    ratios = [case["ratio"] for case in json.loads((sort / "comparison.json").read_text())["cases"] if case["gates"]]
+    ratios = [
+        case["ratio"]
+        for case in json.loads((sort / "comparison.json").read_text())["cases"]
+        if case["gates"]
+    ]
     assert len(ratios) == 3
     assert min(ratios) < 1
 
     report = browse(user.folder / "results/report.html", width=360)
     assert report.text("h1").startswith("Nothing")
     assert report.texts("h2") == ["compress", "startup", "sort", "fpga"]
-    assert report.texts(".absent > span") == ["bench.ark", "bench.bolt", "bench.onednn", "bench.mindspore"]
+    assert report.texts(".absent > span") == [
+        "bench.ark",
+        "bench.bolt",
+        "bench.onednn",
+        "bench.mindspore",
+    ]
     assert "bench.all --download" in report.texts(".absent")[-1]
     assert "not an FPGA" in report.texts(".byline")[-1]
     assert len(report.rows("ratios")) == 3
@@ -53,7 +62,12 @@ class Unreachable(Suite):
 def test_a_suite_that_cannot_start_fails_the_report_too(tmp_path, browse, monkeypatch, capsys):
     monkeypatch.setattr(tour, "all_suites", lambda: [Unreachable(), CustomSuite()])
     monkeypatch.setattr(tour, "EXAMPLES", {"startup": {}})
-    assert run_task(["bench.all", "--repeats=1", "--warmup=0", "--format=json", f"--out={tmp_path}/all"]) == 3
+    assert (
+        run_task(
+            ["bench.all", "--repeats=1", "--warmup=0", "--format=json", f"--out={tmp_path}/all"]
+        )
+        == 3
+    )
     summary = json.loads(capsys.readouterr().out)
     assert (
         Path(summary["report"])

@@ -15,27 +15,47 @@ def lab(user, text):
 
 def test_the_example_lab_file_is_valid_and_each_of_its_hosts_is_asked_once():
     example = read_lab(ROOT / "remote" / "lab.example.toml")
-    assert [str(hop) for hop in parse_on("phones", example)[1].hops] == ["ssh:lab1", "adb:R58M12FGHIJ"]
-    assert [host.name for host in hosts_in(example)] == ["local", "rack", "card0", "ssh:gpu1", "ssh:login"]
+    assert [str(hop) for hop in parse_on("phones", example)[1].hops] == [
+        "ssh:lab1",
+        "adb:R58M12FGHIJ",
+    ]
+    assert [host.name for host in hosts_in(example)] == [
+        "local",
+        "rack",
+        "card0",
+        "ssh:gpu1",
+        "ssh:login",
+    ]
 
 
 def test_list_finds_devices_here_and_behind_the_lab_files_hosts(user, adbd, hdc, sshd):
-    env = lab(user, f"[targets.rack]\non = '{sshd.on}'\n[targets.phone]\non = 'rack+adb'\n[pools]\nall = ['phone']")
+    env = lab(
+        user,
+        f"[targets.rack]\non = '{sshd.on}'\n[targets.phone]\non = 'rack+adb'\n[pools]\nall = ['phone']",
+    )
     listing = user("lab.list", "--format=json", env=env).json()
-    assert [device["on"] for device in listing["devices"]] == [adbd.on, hdc.on, f"rack+{adbd.on}", f"rack+{hdc.on}"]
+    assert [device["on"] for device in listing["devices"]] == [
+        adbd.on,
+        hdc.on,
+        f"rack+{adbd.on}",
+        f"rack+{hdc.on}",
+    ]
     assert {device["state"] for device in listing["devices"]} == {"ready"}
     assert listing["pools"] == [{"name": "all", "on": "phone"}]
     assert f"rack+{hdc.on}" in user("lab.list", "--on=phone", env=env).out
-    assert user("lab.run", "--on", listing["devices"][2]["on"], "echo $PATH", env=env).out == "/system/bin\n"
+    assert (
+        user("lab.run", "--on", listing["devices"][2]["on"], "echo $PATH", env=env).out
+        == "/system/bin\n"
+    )
 
 
 def test_list_finds_a_client_through_an_init_line(user, hdc, sshd):
     (sdk := user.folder / "sdk").mkdir()
     hdc.program.rename(sdk / "hdc")
     env = lab(user, f"[targets.rack]\non = '{sshd.on}'\ninit = 'PATH={sdk}:$PATH'")
-    assert [device["on"] for device in user("lab.list", "--format=json", env=env).json()["devices"]] == [
-        f"rack+{hdc.on}"
-    ]
+    assert [
+        device["on"] for device in user("lab.list", "--format=json", env=env).json()["devices"]
+    ] == [f"rack+{hdc.on}"]
 
 
 def test_a_host_that_is_down_hides_no_other_device(user, hdc, sshd):
@@ -62,7 +82,11 @@ def test_check_passes_each_hop_and_then_what_a_run_needs(user, adbd, sshd):
 def test_check_names_the_hop_at_fault_and_goes_on_to_the_next_member(user, hdc, sshd):
     hdc.set_state("Unauthorized")
     done = user("lab.check", "--on", f"{sshd.on}+{hdc.on},local", "--format=json", status=3)
-    assert steps(done)[:3] == [(sshd.on, "passed"), (hdc.on, "failed"), ("work folder", "not tried")]
+    assert steps(done)[:3] == [
+        (sshd.on, "passed"),
+        (hdc.on, "failed"),
+        ("work folder", "not tried"),
+    ]
     assert [report["status"] for report in done.json()] == ["failed", "passed"]
     assert "allow debugging" in done.err
 
@@ -97,11 +121,17 @@ def test_unsteady_timings_are_told_from_one_spike():
 
 def test_noisy_hardware_is_read_from_sysfs(user):
     def found():
-        words = subprocess.check_output(["sh", ROOT / "remote/noise.sh", user.folder], text=True).split()
+        words = subprocess.check_output(
+            ["sh", ROOT / "remote/noise.sh", user.folder], text=True
+        ).split()
         return set(words) - {"virtual", "unpinned"}
 
     cpus = "devices/system/cpu"
-    files = {f"{cpus}/smt/active": "01", f"{cpus}/intel_pstate/no_turbo": "10", f"{cpus}/cpu1/cpu_capacity": "98"}
+    files = {
+        f"{cpus}/smt/active": "01",
+        f"{cpus}/intel_pstate/no_turbo": "10",
+        f"{cpus}/cpu1/cpu_capacity": "98",
+    }
     files["class/power_supply/BAT0/status"] = ("Full", "Discharging")
     user.write(f"{cpus}/cpu0/cpu_capacity", "9\n")
     for noisy, expected in enumerate([set(), {"smt", "boost", "mixed", "battery"}]):

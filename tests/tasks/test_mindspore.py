@@ -9,7 +9,9 @@ LOG = "\n".join([*PAIR, marker("begin", tid="7f02")]) + "\n"
 
 
 def check(user, name, *words, status=0):
-    return user("mindspore.check", shared(f"data/mindspore/{name}"), *words, "--format=json", status=status).json()
+    return user(
+        "mindspore.check", shared(f"data/mindspore/{name}"), *words, "--format=json", status=status
+    ).json()
 
 
 @pytest.mark.parametrize(
@@ -19,13 +21,19 @@ def check(user, name, *words, status=0):
         ("kernel-only-verbose.log", {(20162, "7f4444dfcb80"): 29, (20162, "7f441529f6c0"): 8}),
         (
             "two-processes.log",
-            {(pid, tid): n for pid in (28742, 28743) for tid, n in (("7f80693d8b80", 18), ("7f8039bc76c0", 4))},
+            {
+                (pid, tid): n
+                for pid in (28742, 28743)
+                for tid, n in (("7f80693d8b80", 18), ("7f8039bc76c0", 4))
+            },
         ),
     ],
 )
 def test_captured_logs_give_their_counts(user, name, threads):
     found = check(user, name)
-    assert {(thread["pid"], thread["tid"]): thread["pairs"] for thread in found["threads"]} == threads
+    assert {
+        (thread["pid"], thread["tid"]): thread["pairs"] for thread in found["threads"]
+    } == threads
     assert (found["pairs"], found["open"], found["unread_lines"]) == (sum(threads.values()), [], 0)
 
 
@@ -33,7 +41,12 @@ def test_a_killed_workload_leaves_its_call_open(user):
     found = check(user, "killed-mid-call.log", status=1)
     (call,) = found["open"]
     assert found["pairs"] == 28
-    assert [call[key] for key in ("pid", "tid", "label", "line")] == [23375, "7f8c71231b80", "primitive::execute", 63]
+    assert [call[key] for key in ("pid", "tid", "label", "line")] == [
+        23375,
+        "7f8c71231b80",
+        "primitive::execute",
+        63,
+    ]
 
 
 @pytest.mark.parametrize("name", ["maxpool3d-no-calls.log", "onednn-verbose.txt"])
@@ -53,7 +66,10 @@ def test_the_trace_names_each_execution(user):
 
 def test_a_trace_that_was_kept_apart_is_joined(user):
     found = check(user, "graph-debug.log", "--trace", shared("data/mindspore/onednn-verbose.txt"))
-    assert [(row["operator"], row["calls"]) for row in found["operators"]] == [("matmul", 3), ("convolution", 3)]
+    assert [(row["operator"], row["calls"]) for row in found["operators"]] == [
+        ("matmul", 3),
+        ("convolution", 3),
+    ]
     assert found["operators"][0]["total_ms"] == pytest.approx(218.391 + 3.02002 + 3.53589, abs=1)
 
 
@@ -65,7 +81,11 @@ def test_another_runs_trace_is_refused(user):
 
 @pytest.mark.parametrize(
     "content",
-    [LOG.replace("\n", "\r\n").encode("utf-16"), LOG.encode("utf-8-sig") + b"\xff\0", gzip.compress(LOG.encode())],
+    [
+        LOG.replace("\n", "\r\n").encode("utf-16"),
+        LOG.encode("utf-8-sig") + b"\xff\0",
+        gzip.compress(LOG.encode()),
+    ],
     ids=["utf-16", "stray bytes", "gzip"],
 )
 def test_logs_as_people_save_them(user, content):

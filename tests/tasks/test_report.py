@@ -32,7 +32,15 @@ command = "echo {size}; test {size} = 100"
 
 
 def test_a_real_ab_run_is_reported_with_the_verdicts_it_was_given(user, browse):
-    user("bench.run", user.write("work.toml", SUITE), "--versus", "size=130", "--metric", "size", status=1)
+    user(
+        "bench.run",
+        user.write("work.toml", SUITE),
+        "--versus",
+        "size=130",
+        "--metric",
+        "size",
+        status=1,
+    )
     page = user.latest() / "report.html"
     assert user("results.report").out == f"The report is in {page.relative_to(user.folder)}\n"
     report = browse(page)
@@ -40,14 +48,23 @@ def test_a_real_ab_run_is_reported_with_the_verdicts_it_was_given(user, browse):
     assert report.texts(".news li")[0].startswith("regressed grows size +30.0%")
     assert report.texts(".failure pre")[0] == "130"
     assert report.texts(".failure pre")[1] == user.cases()["breaks"]["reproduce"]
-    assert report.texts("h2") == ["Ratios", "Distributions", "Failures", "Cases", "Machine and set-up"]
+    assert report.texts("h2") == [
+        "Ratios",
+        "Distributions",
+        "Failures",
+        "Cases",
+        "Machine and set-up",
+    ]
     user("results.report", "--threshold", "50")
     assert browse(page).text("h1") == "1 failed"
 
 
 def test_several_runs_share_one_file_in_the_store(user, browse):
     user.write("results/one/run.json", json.dumps(MINIMAL))
-    user.write("two.json", json.dumps(MINIMAL | {"suite": "other", "status": "unfinished"}).encode("utf-16"))
+    user.write(
+        "two.json",
+        json.dumps(MINIMAL | {"suite": "other", "status": "unfinished"}).encode("utf-16"),
+    )
     user.write("results/damaged/run.json", "{")
     user("results.report", "one", "two.json", "one")
     report = browse(user.folder / "results/report.html")
@@ -60,7 +77,9 @@ def test_the_same_run_gives_the_same_bytes_whatever_matplotlibs_settings(user):
     user("results.report", "one.json")
     user.write("matplotlibrc", "text.usetex: True\nfigure.facecolor: black\n")
     user("results.report", "one.json", "--out", "new/folder/page.html", via="invoke")
-    assert (user.folder / "report.html").read_bytes() == (user.folder / "new/folder/page.html").read_bytes()
+    assert (user.folder / "report.html").read_bytes() == (
+        user.folder / "new/folder/page.html"
+    ).read_bytes()
 
 
 @pytest.mark.parametrize(

@@ -20,7 +20,9 @@ command = "echo size 100 score 50"
 def run(user, *flags, status=0):
     user.write("suite.toml", SUITE)
     done = user("bench.run", "suite.toml", *flags, status=status)
-    return done, json.loads((user.latest() / "comparison.json").read_text()) if status != 2 else None
+    return done, json.loads(
+        (user.latest() / "comparison.json").read_text()
+    ) if status != 2 else None
 
 
 def verdicts(document, metric):
@@ -37,7 +39,9 @@ def test_a_confirmed_regression_exits_1(user):
 
 
 def test_a_real_slowdown_is_confirmed(user):
-    _, document = run(user, "--versus", "pause=0.1", "--metric", "wall_time", "--filter", "varies", status=1)
+    _, document = run(
+        user, "--versus", "pause=0.1", "--metric", "wall_time", "--filter", "varies", status=1
+    )
     assert verdicts(document, "wall_time") == {"varies": "regressed"}
 
 
@@ -45,7 +49,9 @@ def test_other_metrics_are_judged_but_gate_only_when_named(user):
     done, document = run(user, "--versus", "score=40")
     assert verdicts(document, "score")["varies"] == "regressed"
     assert "does not gate" in done.out
-    assert "Regressed: varies." in user("results.compare", "latest", "--metric", "score", status=1).out
+    assert (
+        "Regressed: varies." in user("results.compare", "latest", "--metric", "score", status=1).out
+    )
     user("results.compare", "latest", "--metric", "score", "--threshold", "25")
 
 
@@ -57,7 +63,9 @@ def test_inconclusive_exits_0_unless_named(user):
 
 def test_a_new_failure_is_listed_and_json_stays_clean(user):
     done, document = run(user, "--versus", "status=4", "--format", "json", status=1)
-    assert [(case["name"], case["kind"]) for case in document["unmatched"]] == [("varies", "newly_failing")]
+    assert [(case["name"], case["kind"]) for case in document["unmatched"]] == [
+        ("varies", "newly_failing")
+    ]
     assert done.json()["status"] == "failed"
 
 
@@ -71,5 +79,7 @@ def test_an_unknown_metric_is_refused_and_loses_no_sample(user):
 def test_the_gate_fails_when_its_only_metric_is_on_one_side(user):
     case = "[[cases]]\nname = 'a'\ncommand = 'echo 1'\n"
     with_metric = user.write("base.toml", case + "metrics.n = { pattern = '1', primary = true }")
-    done = user("bench.run", with_metric, "--versus", f"file={user.write('changed.toml', case)}", status=1)
+    done = user(
+        "bench.run", with_metric, "--versus", f"file={user.write('changed.toml', case)}", status=1
+    )
     assert "Nothing was measured on both sides" in done.out

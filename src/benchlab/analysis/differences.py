@@ -23,7 +23,10 @@ def differences(base: Run, changed: Run) -> Iterator[str]:
     for title, describe in _ASPECTS.items():
         before, after = dict(_flat(describe(base))), dict(_flat(describe(changed)))
         keys = [key for key in before | after if before.get(key) != after.get(key)]
-        listed = [f"{key} {_brief(before.get(key))} -> {_brief(after.get(key))}" for key in keys[:MAX_LISTED]]
+        listed = [
+            f"{key} {_brief(before.get(key))} -> {_brief(after.get(key))}"
+            for key in keys[:MAX_LISTED]
+        ]
         listed += [f"and {len(keys) - MAX_LISTED:,} more"] if len(keys) > MAX_LISTED else []
         if listed:
             yield f"The {title} differ: {'; '.join(listed)}."
@@ -40,7 +43,9 @@ def _facts(run: Run) -> dict[str, str]:
     for member in run.members:
         for key, value in _flat({"target": member.name, **member.facts}):
             values.setdefault(key, set()).add(str(value))
-    return {key: ", ".join(sorted(seen)) for key, seen in values.items() if key not in _PASSING_FACTS}
+    return {
+        key: ", ".join(sorted(seen)) for key, seen in values.items() if key not in _PASSING_FACTS
+    }
 
 
 def _machines(run: Run) -> dict[str, Any]:
@@ -50,13 +55,22 @@ def _machines(run: Run) -> dict[str, Any]:
 def _toolchains(run: Run) -> dict[str, Any]:
     image = {key: value for key, value in _facts(run).items() if key in _TOOLCHAIN_FACTS}
     session = {key: run.session.get(key) for key in ("python", "packages")}
-    digests = run.inputs | {place: digest for member in run.members for place, digest in member.inputs.items()}
-    short = {place: digest[:19] if digest.startswith("sha256:") else digest for place, digest in digests.items()}
+    digests = run.inputs | {
+        place: digest for member in run.members for place, digest in member.inputs.items()
+    }
+    short = {
+        place: digest[:19] if digest.startswith("sha256:") else digest
+        for place, digest in digests.items()
+    }
     return {"benchlab": run.benchlab, **image, **run.details, **session, **short}
 
 
 def _options(run: Run) -> dict[str, Any]:
-    return {f"--{key.replace('_', '-')}": value for key, value in run.options.items() if key not in _BOOKKEEPING}
+    return {
+        f"--{key.replace('_', '-')}": value
+        for key, value in run.options.items()
+        if key not in _BOOKKEEPING
+    }
 
 
 _ASPECTS: dict[str, Callable[[Run], dict[str, Any]]] = {
@@ -75,6 +89,12 @@ def _flat(table: Mapping[str, Any], path: tuple[str, ...] = ()) -> Iterator[tupl
 
 
 def _brief(value: Any) -> str:
-    text = "none" if value is None else ",".join(map(str, value)) if isinstance(value, list) else str(value)
+    text = (
+        "none"
+        if value is None
+        else ",".join(map(str, value))
+        if isinstance(value, list)
+        else str(value)
+    )
     half = MAX_VALUE_CHARACTERS // 2
     return text if len(text) <= MAX_VALUE_CHARACTERS else f"{text[:half]}...{text[-half:]}"

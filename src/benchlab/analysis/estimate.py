@@ -35,8 +35,13 @@ def paired(differences: Sequence[float], tail: float) -> Estimate:
     """
     size = math.ceil(len(differences) / MAX_PAIRS)
     if size > 1:
-        differences = [statistics.median(differences[at : at + size]) for at in range(0, len(differences), size)]
-    means = sorted([(one + other) / 2 for one, other in combinations_with_replacement(differences, 2)])
+        differences = [
+            statistics.median(differences[at : at + size])
+            for at in range(0, len(differences), size)
+        ]
+    means = sorted(
+        [(one + other) / 2 for one, other in combinations_with_replacement(differences, 2)]
+    )
     chances = _rank_sum_chances(len(differences))
     cut = max(bisect_right(chances, tail) - 1, 0)
     return Estimate(statistics.median(means), means[cut], means[-1 - cut], 1 - 2 * chances[cut])
@@ -47,7 +52,9 @@ def _rank_sum_chances(pairs: int) -> list[float]:
     """For each sum, the chance that the ranks of the positive pairs come to no more, when signs fall at random."""
     ways = [1] + [0] * (pairs * (pairs + 1) // 4)
     for rank in range(1, pairs + 1):
-        ways[rank:] = [without + with_it for without, with_it in zip(ways[rank:], ways, strict=False)]
+        ways[rank:] = [
+            without + with_it for without, with_it in zip(ways[rank:], ways, strict=False)
+        ]
     return [total / 2**pairs for total in accumulate(ways)]
 
 
@@ -59,7 +66,9 @@ def unpaired(base: Sequence[float], changed: Sequence[float], tail: float) -> Es
     if total := sum(error for error, _ in errors):
         freedom = 1 / sum((error / total) ** 2 / (kept - 1) for error, kept in errors)
         margin = student(freedom, tail) * math.sqrt(total)
-    return Estimate(shift, shift - margin, shift + margin, 1 - 2 * tail if len(errors) == 2 else 0.0)
+    return Estimate(
+        shift, shift - margin, shift + margin, 1 - 2 * tail if len(errors) == 2 else 0.0
+    )
 
 
 def trimmed_mean(values: Sequence[float]) -> float:

@@ -36,7 +36,11 @@ class Evidence:
     def beyond(self, estimate: Estimate) -> Verdict | None:
         """Regressed or improved, if the whole interval is past the threshold."""
         nearest = max(estimate.low, min(0, estimate.high))
-        return self.scale.direction(nearest, self.base.better) if self.scale.counts(nearest, self.floor) else None
+        return (
+            self.scale.direction(nearest, self.base.better)
+            if self.scale.counts(nearest, self.floor)
+            else None
+        )
 
     def within(self, estimate: Estimate) -> bool:
         """Whether the whole interval is short of the threshold."""
@@ -58,9 +62,13 @@ class Evidence:
         if not tick or tick <= self.floor * abs(self.scale.size):
             return self.finding("unchanged", estimate, detectable)
         step = None if self.scale.from_zero else max(tick / abs(self.scale.size), detectable or 0)
-        return self.finding("inconclusive", estimate, step, note="the clock is too coarse: give the case more work")
+        return self.finding(
+            "inconclusive", estimate, step, note="the clock is too coarse: give the case more work"
+        )
 
-    def finding(self, verdict: Verdict, estimate: Estimate, detectable: float | None, **advice: Any) -> Finding:
+    def finding(
+        self, verdict: Verdict, estimate: Estimate, detectable: float | None, **advice: Any
+    ) -> Finding:
         """`detectable` is a shift."""
         low, high = self.scale.ratio(estimate.low), self.scale.ratio(estimate.high)
         seen = None if detectable is None else self.scale.ratio(detectable)
@@ -91,12 +99,19 @@ def gather(pairs: Iterable[Pair], rule: Rule, runs: Sequence[Run]) -> Iterator[E
     clocks = [member.facts.get("clock_resolution") for run in runs for member in run.members]
     clock = max((each for each in clocks if isinstance(each, int | float)), default=0)
     for pair in pairs:
-        gating = {name: rule.gates(pair.base, name) for name in pair.base.metrics | pair.changed.metrics}
+        gating = {
+            name: rule.gates(pair.base, name) for name in pair.base.metrics | pair.changed.metrics
+        }
         for name in sorted(gating, key=gating.__getitem__, reverse=True):
             if not (obstacle := _obstacle(pair, name)):
                 base, changed = pair.base.metrics[name], pair.changed.metrics[name]
-                scale, resolution = Scale.of(base.samples, changed.samples), clock if name == "wall_time" else 0
-                yield Evidence(pair, name, base, changed, scale, gating[name], rule.floor, resolution)
+                scale, resolution = (
+                    Scale.of(base.samples, changed.samples),
+                    clock if name == "wall_time" else 0,
+                )
+                yield Evidence(
+                    pair, name, base, changed, scale, gating[name], rule.floor, resolution
+                )
             elif gating[name]:
                 yield _finding(pair, name, verdict="inconclusive", note=obstacle)
 
@@ -109,7 +124,9 @@ def _obstacle(pair: Pair, name: str) -> str | None:
         return "the changed side has no sample of this metric"
     if base.unit != changed.unit:
         return f"the unit changed from '{base.unit}' to '{changed.unit}'"
-    return None if base.better == changed.better else "the sides disagree on whether lower is better"
+    return (
+        None if base.better == changed.better else "the sides disagree on whether lower is better"
+    )
 
 
 def _finding(pair: Pair, name: str, **fields: Any) -> Finding:
@@ -126,5 +143,9 @@ def _summary(metric: Metric | None) -> Summary:
         return Summary()
     middle = statistics.median(samples)
     reach = max(OUTLIER_DEVIATIONS * deviation(samples), OUTLIER_SHARE * abs(middle))
-    far = [value for value in samples if abs(value - middle) > reach] if len(samples) >= MIN_SAMPLES else []
+    far = (
+        [value for value in samples if abs(value - middle) > reach]
+        if len(samples) >= MIN_SAMPLES
+        else []
+    )
     return Summary(middle, len(samples), far)

@@ -24,7 +24,9 @@ def _failures(comparison: Comparison, rule: Rule) -> Iterator[str]:
         groups.setdefault(finding.verdict, []).append(finding)
     for case in comparison.unmatched:
         groups.setdefault(case.kind, []).append(case)
-    for kind in dict.fromkeys(("regressed", "newly_failing", "newly_skipped", "error", *rule.fail_on)):
+    for kind in dict.fromkeys(
+        ("regressed", "newly_failing", "newly_skipped", "error", *rule.fail_on)
+    ):
         if names := list(dict.fromkeys(subject.label for subject in groups.get(kind, ()))):
             rest = f" and {len(names) - MAX_NAMED:,} more" if len(names) > MAX_NAMED else ""
             asked = ", which --fail-on names" if kind in rule.fail_on else ""
@@ -39,8 +41,15 @@ def _spelt(kind: str) -> str:
 
 def _tally(comparison: Comparison) -> str:
     verdicts = Counter(finding.verdict for finding in comparison.gating)
-    parts = [f"{verdicts[verdict]:,} {verdict}" for verdict in VERDICTS if verdicts[verdict] or verdict == "regressed"]
-    parts += [f"{count:,} {_spelt(kind)}" for kind, count in Counter(c.kind for c in comparison.unmatched).items()]
+    parts = [
+        f"{verdicts[verdict]:,} {verdict}"
+        for verdict in VERDICTS
+        if verdicts[verdict] or verdict == "regressed"
+    ]
+    parts += [
+        f"{count:,} {_spelt(kind)}"
+        for kind, count in Counter(c.kind for c in comparison.unmatched).items()
+    ]
     return f"At a threshold of {comparison.threshold:g}%: {', '.join(parts)}."
 
 
@@ -52,7 +61,9 @@ def _sight(findings: Sequence[Finding]) -> Iterator[str]:
         typical, worst = _percent(statistics.median(sizes)), _percent(max(sizes))
         noisiest = f" in a typical case, and {worst} in the noisiest" if worst != typical else ""
         yield f"It could have seen a change of about {typical}{noisiest}."
-    if blind := sum(finding.detectable is None and finding.verdict == "inconclusive" for finding in quiet):
+    if blind := sum(
+        finding.detectable is None and finding.verdict == "inconclusive" for finding in quiet
+    ):
         yield f"In {plural(blind, 'case')} no change of any size could have been seen."
     if more := [finding.more_samples for finding in quiet if finding.more_samples]:
         wanted = plural(statistics.median_high(more), "more sample")

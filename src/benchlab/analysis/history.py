@@ -22,7 +22,9 @@ FALSE_CHANGES = 0.005
 SEARCH_PENALTY = 3
 
 
-def histories(runs: Iterable[Run], metrics: Sequence[str] = (), threshold: float = Rule.threshold) -> list[Series]:
+def histories(
+    runs: Iterable[Run], metrics: Sequence[str] = (), threshold: float = Rule.threshold
+) -> list[Series]:
     """The series in some runs, given oldest first: of the named metrics, or of each case's primary one."""
     rule = Rule(threshold, metrics)
     found: dict[tuple[Any, ...], Series] = {}
@@ -34,12 +36,19 @@ def histories(runs: Iterable[Run], metrics: Sequence[str] = (), threshold: float
                     key = run.suite, identity(case.name, case.params), kind
                     series = found.setdefault(key, Series(run.suite, case.name, case.params, *kind))
                     series.points.append(_point(run, metric.samples))
-    return [replace(series, change_points=_change_points(series, rule.floor)) for series in found.values()]
+    return [
+        replace(series, change_points=_change_points(series, rule.floor))
+        for series in found.values()
+    ]
 
 
 def _point(run: Run, samples: Sequence[float]) -> Point:
-    low, _, high = statistics.quantiles(samples, method="inclusive") if len(samples) > 1 else [*samples] * 3
-    return Point(run.id, run.started, run.revision, statistics.median(samples), low, high, len(samples))
+    low, _, high = (
+        statistics.quantiles(samples, method="inclusive") if len(samples) > 1 else [*samples] * 3
+    )
+    return Point(
+        run.id, run.started, run.revision, statistics.median(samples), low, high, len(samples)
+    )
 
 
 def _change_points(series: Series, floor: float) -> list[ChangePoint]:
@@ -53,7 +62,9 @@ def _change_points(series: Series, floor: float) -> list[ChangePoint]:
     cuts = _cuts(levels)
     while True:
         changes = [_change_point(series, *stretches) for stretches in _around(cuts, len(values))]
-        sizes = [math.inf if each.ratio is None else round(abs(each.ratio - 1), 11) for each in changes]
+        sizes = [
+            math.inf if each.ratio is None else round(abs(each.ratio - 1), 11) for each in changes
+        ]
         if not sizes or (min(sizes) > 0 and min(sizes) >= floor):
             return changes
         del cuts[sizes.index(min(sizes))]
@@ -64,7 +75,10 @@ def _without_spikes(levels: Sequence[float]) -> list[float]:
     reach = STEP * statistics.median(abs(after - before) for before, after in pairwise(levels))
     starts = (min(max(at - 1, 0), len(levels) - 3) for at in range(len(levels)))
     middles = (statistics.median(levels[start : start + 3]) for start in starts)
-    return [middle if abs(level - middle) > reach else level for level, middle in zip(levels, middles, strict=True)]
+    return [
+        middle if abs(level - middle) > reach else level
+        for level, middle in zip(levels, middles, strict=True)
+    ]
 
 
 def _cuts(levels: Sequence[float]) -> list[int]:
@@ -85,11 +99,15 @@ def _cuts(levels: Sequence[float]) -> list[int]:
     cost = ruptures.costs.CostL2()
     cost.min_size = 1  # A larger one can keep a cut from its true place. Older releases have 2.
     search = ruptures.Binseg(custom_cost=cost, min_size=1, jump=1)
-    if version("ruptures").startswith("1.0."):  # The release for Python 3.14 wants more than this size, not as much.
+    if version("ruptures").startswith(
+        "1.0."
+    ):  # The release for Python 3.14 wants more than this size, not as much.
         search.min_size = 0
     cuts = list(map(int, search.fit_predict(numpy.array(signal), pen=SEARCH_PENALTY)))[:-1]
     bar = student(drift.freedom, FALSE_CHANGES / len(levels))
-    while scores := [_score(signal[start:cut], signal[cut:end]) for start, cut, end in _around(cuts, len(signal))]:
+    while scores := [
+        _score(signal[start:cut], signal[cut:end]) for start, cut, end in _around(cuts, len(signal))
+    ]:
         if min(scores) >= (True, bar):
             break
         del cuts[scores.index(min(scores))]
@@ -105,7 +123,9 @@ def _around(cuts: Sequence[int], length: int) -> Iterator[tuple[int, int, int]]:
 def _score(before: Sequence[float], after: Sequence[float]) -> tuple[bool, float]:
     """Whether both levels last, and the t statistic of the step between them."""
     step = abs(statistics.fmean(after) - statistics.fmean(before))
-    return min(len(before), len(after)) >= MIN_STAY, step / math.sqrt(1 / len(before) + 1 / len(after))
+    return min(len(before), len(after)) >= MIN_STAY, step / math.sqrt(
+        1 / len(before) + 1 / len(after)
+    )
 
 
 def _change_point(series: Series, start: int, cut: int, end: int) -> ChangePoint:

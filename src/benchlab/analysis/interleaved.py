@@ -49,24 +49,43 @@ def compare_sides(run: Run, rule: Rule) -> Comparison:
     """The verdicts on a finished A/B run."""
     items, unmatched = _screen_all(run, rule)
     tails = _tails(_suspects(items))
-    findings = [each if isinstance(each, Finding) else _judge(each, tails[each.evidence.gates]) for each in items]
+    findings = [
+        each if isinstance(each, Finding) else _judge(each, tails[each.evidence.gates])
+        for each in items
+    ]
     changed = " ".join(f"{name}={value}" for name, value in run.versus.items())
-    draft = Comparison("interleaved", run.suite, run.id, changed, rule.threshold, cases=findings, unmatched=unmatched)
+    draft = Comparison(
+        "interleaved",
+        run.suite,
+        run.id,
+        changed,
+        rule.threshold,
+        cases=findings,
+        unmatched=unmatched,
+    )
     return conclude(draft, rule)
 
 
 def _screen_all(run: Run, rule: Rule) -> tuple[list[_Screened | Finding], list[Unmatched]]:
-    base, changed = ([case for case in run.cases if case.side == side] for side in ("base", "changed"))
+    base, changed = (
+        [case for case in run.cases if case.side == side] for side in ("base", "changed")
+    )
     varied = varied_params((case.params for case in base), (case.params for case in changed))
     pairs, unmatched = pair_cases(base, changed, varied)
-    return [each if isinstance(each, Finding) else _screen(each) for each in gather(pairs, rule, [run])], unmatched
+    return [
+        each if isinstance(each, Finding) else _screen(each) for each in gather(pairs, rule, [run])
+    ], unmatched
 
 
 def _screen(evidence: Evidence) -> _Screened:
     first = _shifts(evidence, "measure")
     estimate = paired(first, USUAL_TAIL) if first else None
     suspect = False
-    if estimate and len(first) >= MIN_SAMPLES and evidence.scale.counts(estimate.shift, evidence.floor):
+    if (
+        estimate
+        and len(first) >= MIN_SAMPLES
+        and evidence.scale.counts(estimate.shift, evidence.floor)
+    ):
         suspect = abs(estimate.shift) > _bar(evidence, deviation(first) / math.sqrt(len(first)))
     return _Screened(evidence, first, estimate, suspect)
 
@@ -78,8 +97,14 @@ def _bar(evidence: Evidence, error: float) -> float:
 
 def _shifts(evidence: Evidence, phase: Phase) -> list[float]:
     """A round's two samples were taken back to back, so their difference is free of slow drift."""
-    base, changed, place = evidence.base.by_round(phase), evidence.changed.by_round(phase), evidence.scale.place
-    return [place(changed[number]) - place(value) for number, value in base.items() if number in changed]
+    base, changed, place = (
+        evidence.base.by_round(phase),
+        evidence.changed.by_round(phase),
+        evidence.scale.place,
+    )
+    return [
+        place(changed[number]) - place(value) for number, value in base.items() if number in changed
+    ]
 
 
 def _suspects(items: Sequence[_Screened | Finding]) -> list[_Screened]:
@@ -99,7 +124,12 @@ def _rounds(suspect: _Screened, tail: float) -> int:
     if not suspect.evidence.gates:
         return fewest
     error = _error(suspect.estimate) * math.sqrt(len(suspect.first))
-    wanted = min((normal(tail) + POWER) * error / (suspect.evidence.aim(suspect.estimate.shift) / 2), 1e6) ** 2
+    wanted = (
+        min(
+            (normal(tail) + POWER) * error / (suspect.evidence.aim(suspect.estimate.shift) / 2), 1e6
+        )
+        ** 2
+    )
     return max(fewest, min(math.ceil(wanted), MAX_ROUNDS_PER_REPEAT * len(suspect.first)))
 
 
@@ -124,7 +154,9 @@ def _judge(item: _Screened, tail: float) -> Finding:
         return _unpaired(evidence)
     if len(item.first) < MIN_SAMPLES:
         more = MIN_SAMPLES - len(item.first)
-        return evidence.finding("inconclusive", item.estimate, None, note="too few samples", more_samples=more)
+        return evidence.finding(
+            "inconclusive", item.estimate, None, note="too few samples", more_samples=more
+        )
     detectable = _detectable(item, tail)
     confirming = item.suspect and len(fresh) >= _fewest(tail)
     shifts = fresh if confirming else item.first + fresh
@@ -142,8 +174,14 @@ def _judge(item: _Screened, tail: float) -> Finding:
 
 def _unpaired(evidence: Evidence) -> Finding:
     """A metric without rounds, such as the time that compiling took."""
-    shift = evidence.scale.place(evidence.changed.samples[0]) - evidence.scale.place(evidence.base.samples[0])
-    note = "measured only once, while preparing" if "prepare" in evidence.base.phases else "no round has both sides"
+    shift = evidence.scale.place(evidence.changed.samples[0]) - evidence.scale.place(
+        evidence.base.samples[0]
+    )
+    note = (
+        "measured only once, while preparing"
+        if "prepare" in evidence.base.phases
+        else "no round has both sides"
+    )
     return evidence.finding("inconclusive", Estimate(shift, shift, shift, 0.0), None, note=note)
 
 

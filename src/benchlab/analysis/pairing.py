@@ -30,7 +30,10 @@ def pair_cases(
     """Members tell cases apart only where several measured the same case, as under `--each`."""
     by_member = any(_repeats_a_case(side, ignored) for side in (base, changed))
     before, after = (
-        {(identity(case.name, case.params, ignored), case.member if by_member else None): case for case in side}
+        {
+            (identity(case.name, case.params, ignored), case.member if by_member else None): case
+            for case in side
+        }
         for side in (base, changed)
     )
     pairs, unmatched = [], []
@@ -42,7 +45,9 @@ def pair_cases(
             pairs.append(Pair(Subject(case.name, params, member), old, new))
         else:
             message = (new and new.message) or case.message
-            unmatched.append(Unmatched(case.name, params, member, kind=_kind(old, new), message=message))
+            unmatched.append(
+                Unmatched(case.name, params, member, kind=_kind(old, new), message=message)
+            )
     return pairs, unmatched
 
 
@@ -52,9 +57,14 @@ def _repeats_a_case(side: Sequence[Case], ignored: Collection[str]) -> bool:
     return max(Counter(identity(case.name, case.params, ignored) for case in side).values()) > 1
 
 
-def _align(before: dict[_Key, Case], after: dict[_Key, Case]) -> Iterator[tuple[_Key, Case | None, Case | None]]:
+def _align(
+    before: dict[_Key, Case], after: dict[_Key, Case]
+) -> Iterator[tuple[_Key, Case | None, Case | None]]:
     """A launch that fails or is skipped as a whole yields one case, which stands in for all its others."""
-    stopped_before, stopped_after = _stopped_launches(before, after), _stopped_launches(after, before)
+    stopped_before, stopped_after = (
+        _stopped_launches(before, after),
+        _stopped_launches(after, before),
+    )
     passed_before, passed_after = _passed_launches(before), _passed_launches(after)
     for key in before | after:
         old, new = before.get(key), after.get(key)
@@ -70,9 +80,15 @@ def _align(before: dict[_Key, Case], after: dict[_Key, Case]) -> Iterator[tuple[
             yield key, old, new
 
 
-def _stopped_launches(side: dict[_Key, Case], other: dict[_Key, Case]) -> dict[tuple[str | None, str | None], Case]:
+def _stopped_launches(
+    side: dict[_Key, Case], other: dict[_Key, Case]
+) -> dict[tuple[str | None, str | None], Case]:
     passed = _passed_launches(side)
-    lone = {(case.launch, key[1]): case for key, case in side.items() if case.launch and key not in other}
+    lone = {
+        (case.launch, key[1]): case
+        for key, case in side.items()
+        if case.launch and key not in other
+    }
     return {launch: case for launch, case in lone.items() if launch not in passed}
 
 

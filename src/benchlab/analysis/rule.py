@@ -28,7 +28,11 @@ class Rule:
     @classmethod
     def of(cls, options: Mapping[str, Any]) -> "Rule":
         """The rule in a task's or a run's options."""
-        return cls(options.get("threshold", cls.threshold), options.get("metric") or (), options.get("fail_on") or ())
+        return cls(
+            options.get("threshold", cls.threshold),
+            options.get("metric") or (),
+            options.get("fail_on") or (),
+        )
 
     @property
     def floor(self) -> float:
@@ -43,4 +47,6 @@ class Rule:
         known = {name for case in cases for name in case.metrics}
         for name in self.metrics:
             if known and name not in known:
-                raise BadInput(f"--metric: no case has the metric '{name}'. {suggestion(name, known)}")
+                raise BadInput(
+                    f"--metric: no case has the metric '{name}'. {suggestion(name, known)}"
+                )

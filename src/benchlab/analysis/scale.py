@@ -26,14 +26,22 @@ class Scale:
         if middle:
             return cls(min(values) > 0 or max(values) < 0, middle)
         # Any step away from zero is beyond every threshold, so the smallest step is made very large.
-        return cls(False, max(min(filter(None, map(abs, values)), default=1) / 1e12, math.ulp(0)), from_zero=True)
+        return cls(
+            False,
+            max(min(filter(None, map(abs, values)), default=1) / 1e12, math.ulp(0)),
+            from_zero=True,
+        )
 
     def place(self, value: float) -> float:
-        return math.log(abs(value)) if self.logarithmic else _within(value / self.size, _MAX_MULTIPLE)
+        return (
+            math.log(abs(value)) if self.logarithmic else _within(value / self.size, _MAX_MULTIPLE)
+        )
 
     def factor(self, shift: float) -> float:
         """A shift as a ratio, rounded so that exactly 2% counts as 2%."""
-        return float(f"{math.exp(_within(shift, _MAX_LOGARITHM)) if self.logarithmic else 1 + shift:.12g}")
+        return float(
+            f"{math.exp(_within(shift, _MAX_LOGARITHM)) if self.logarithmic else 1 + shift:.12g}"
+        )
 
     def ratio(self, shift: float) -> float | None:
         return None if self.from_zero and shift else self.factor(shift)

@@ -35,10 +35,14 @@ def compare_runs(base: Run, changed: Run, history: Iterable[Run], rule: Rule) ->
         machine, other = machine_of(base, item.pair.base), machine_of(changed, item.pair.changed)
         earlier = past.get((identity(item.pair.base.name, item.pair.base.params), machine), [])
         drift = _drift(item, earlier) if machine == other else None
-        findings.append(_judge(item, drift, FALSE_ALARMS / (gating if item.gates else len(items) - gating)))
+        findings.append(
+            _judge(item, drift, FALSE_ALARMS / (gating if item.gates else len(items) - gating))
+        )
         known += [drift is not None] if item.gates and not _is_exact(item) else []
     draft = Comparison("stored", changed.suite, base.id, changed.id, rule.threshold, cases=findings)
-    result = conclude(replace(draft, unmatched=unmatched, differences=list(differences(base, changed))), rule)
+    result = conclude(
+        replace(draft, unmatched=unmatched, differences=list(differences(base, changed))), rule
+    )
     return replace(result, summary=f"{result.summary} {_allowance(known)}".strip())
 
 
@@ -59,13 +63,19 @@ def _past(runs: Iterable[Run]) -> _Past:
     for run in runs:
         for case in plain_cases(run):
             if case.status == "passed":
-                past.setdefault((identity(case.name, case.params), machine_of(run, case)), []).append(case)
+                past.setdefault(
+                    (identity(case.name, case.params), machine_of(run, case)), []
+                ).append(case)
     return past
 
 
 def _drift(evidence: Evidence, earlier: Sequence[Case]) -> Drift | None:
     scale, metrics = evidence.scale, (case.metrics.get(evidence.name) for case in earlier)
-    runs = [metric.samples for metric in metrics if metric and metric.samples and metric.unit == evidence.base.unit]
+    runs = [
+        metric.samples
+        for metric in metrics
+        if metric and metric.samples and metric.unit == evidence.base.unit
+    ]
     if scale.logarithmic:
         runs = [samples for samples in runs if all(value * scale.size > 0 for value in samples)]
     return measure_drift([trimmed_mean(list(map(scale.place, samples))) for samples in runs])
@@ -74,35 +84,56 @@ def _drift(evidence: Evidence, earlier: Sequence[Case]) -> Drift | None:
 def _is_exact(evidence: Evidence) -> bool:
     """Whether the metric is a size or a count, which does not drift. Equal times only show a coarse clock."""
     sides = evidence.base.samples, evidence.changed.samples
-    return evidence.base.unit not in TIME_UNITS and all(len(side) > 1 == len(set(side)) for side in sides)
+    return evidence.base.unit not in TIME_UNITS and all(
+        len(side) > 1 == len(set(side)) for side in sides
+    )
 
 
 def _judge(evidence: Evidence, drift: Drift | None, tail: float) -> Finding:
-    base, changed = (list(map(evidence.scale.place, side.samples)) for side in (evidence.base, evidence.changed))
+    base, changed = (
+        list(map(evidence.scale.place, side.samples)) for side in (evidence.base, evidence.changed)
+    )
     taken = min(len(base), len(changed))
-    assumed = 0 if _is_exact(evidence) else max(ASSUMED_DRIFT, 2 * deviation(base), 2 * deviation(changed))
+    assumed = (
+        0
+        if _is_exact(evidence)
+        else max(ASSUMED_DRIFT, 2 * deviation(base), 2 * deviation(changed))
+    )
     strict, usual = unpaired(base, changed, tail), unpaired(base, changed, USUAL_TAIL)
     if drift:
-        wide, usual = _with_drift(strict, drift, tail, assumed), _with_drift(usual, drift, USUAL_TAIL, assumed)
+        wide, usual = (
+            _with_drift(strict, drift, tail, assumed),
+            _with_drift(usual, drift, USUAL_TAIL, assumed),
+        )
     else:
         wide = replace(strict, low=strict.low - assumed, high=strict.high + assumed)
     if taken < MIN_SAMPLES and not drift:
-        return evidence.finding("inconclusive", wide, None, note="too few samples", more_samples=MIN_SAMPLES - taken)
+        return evidence.finding(
+            "inconclusive", wide, None, note="too few samples", more_samples=MIN_SAMPLES - taken
+        )
     detectable = math.log1p(evidence.floor) + wide.margin
     if verdict := evidence.beyond(wide):
         return evidence.finding(verdict, wide, detectable)
     if evidence.within(usual):
         return evidence.unchanged(usual, detectable)
-    if wide.margin - strict.margin > evidence.aim(wide.shift) and (drift or abs(wide.shift) >= evidence.floor):
-        return evidence.finding("inconclusive", wide, detectable, note="within drift: measure with --versus")
+    if wide.margin - strict.margin > evidence.aim(wide.shift) and (
+        drift or abs(wide.shift) >= evidence.floor
+    ):
+        return evidence.finding(
+            "inconclusive", wide, detectable, note="within drift: measure with --versus"
+        )
     more = evidence.more_samples(usual.shift, usual.margin, taken)
-    return evidence.finding("inconclusive", wide, detectable, note="too much noise", more_samples=more)
+    return evidence.finding(
+        "inconclusive", wide, detectable, note="too much noise", more_samples=more
+    )
 
 
 def _with_drift(estimate: Estimate, drift: Drift, tail: float, assumed: float) -> Estimate:
     """Student's t on a few runs is so wide that a short history would be worse than none, so it has a ceiling."""
     ceiling = max(assumed, 2 * normal(tail) * drift.deviation)
-    margin = math.hypot(estimate.margin, min(student(drift.freedom, tail) * drift.deviation, ceiling))
+    margin = math.hypot(
+        estimate.margin, min(student(drift.freedom, tail) * drift.deviation, ceiling)
+    )
     return Estimate(estimate.shift, estimate.shift - margin, estimate.shift + margin, 1 - 2 * tail)
 
 

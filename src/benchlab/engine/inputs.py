@@ -28,7 +28,11 @@ _DIGEST = f"""digest() {{
 
 def host_digests(inputs: Iterable[str]) -> dict[str, str]:
     """The digests of those inputs that exist on this machine."""
-    return {place: digest(Path(place)) for place in inputs if on_target(place) is None and os.path.exists(place)}
+    return {
+        place: digest(Path(place))
+        for place in inputs
+        if on_target(place) is None and os.path.exists(place)
+    }
 
 
 def target_digests(inputs: Iterable[str], target: Target) -> dict[str, str]:
@@ -36,8 +40,14 @@ def target_digests(inputs: Iterable[str], target: Target) -> dict[str, str]:
     places = [place for place in map(on_target, inputs) if place]
     if not places:
         return {}
-    lines = target.shell(_DIGEST + "".join(f"digest {shlex.quote(place)}\n" for place in places), timeout=300)
-    return {ON_TARGET + place: line for place, line in zip(places, lines.splitlines(), strict=False) if line}
+    lines = target.shell(
+        _DIGEST + "".join(f"digest {shlex.quote(place)}\n" for place in places), timeout=300
+    )
+    return {
+        ON_TARGET + place: line
+        for place, line in zip(places, lines.splitlines(), strict=False)
+        if line
+    }
 
 
 def digest(path: Path) -> str:
@@ -48,7 +58,9 @@ def digest(path: Path) -> str:
         total = hashlib.sha256()
         for folder, folders, files in os.walk(path):
             skipped = {".git", ".nox", ".venv", "__pycache__"}
-            folders[:] = sorted(f for f in folders if f not in skipped and not Path(folder, f, JOURNAL).exists())
+            folders[:] = sorted(
+                f for f in folders if f not in skipped and not Path(folder, f, JOURNAL).exists()
+            )
             for file in sorted(Path(folder, name) for name in files):
                 total.update(os.fsencode(f"{file.relative_to(path)}\0{_file_digest(file)}\0"))
         return f"sha256:{total.hexdigest()}"
@@ -68,4 +80,6 @@ def _file_digest(path: Path) -> str:
 def require_unchanged(before: Mapping[str, str], after: Mapping[str, str]) -> None:
     for place in sorted(before.keys() | after.keys()):
         if before.get(place) != after.get(place):
-            raise BadInput(f"{place} has changed since the run began. Put it back, or start a new run.")
+            raise BadInput(
+                f"{place} has changed since the run began. Put it back, or start a new run."
+            )

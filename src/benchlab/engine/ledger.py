@@ -36,7 +36,9 @@ class Trail:
 
 
 class Ledger:
-    def __init__(self, journal: Journal, listener: Listener, history: Iterable[Event], *, each: bool) -> None:
+    def __init__(
+        self, journal: Journal, listener: Listener, history: Iterable[Event], *, each: bool
+    ) -> None:
         self.listener = listener
         self.members: dict[str, Event] = {}
         self.suspects: Event | None = None
@@ -71,7 +73,9 @@ class Ledger:
         return not trail or (side not in trail.ended and (side, *when) not in trail.taken)
 
     def count_due(self, group: Group, rounds: Sequence[Round], member: str = "") -> int:
-        return sum(self.is_due(group, side, when, member) for side in group.launches for when in rounds)
+        return sum(
+            self.is_due(group, side, when, member) for side in group.launches for when in rounds
+        )
 
     def claim(self, groups: Iterable[Group], rounds: Sequence[Round], member: str) -> None:
         """Start afresh each unfinished group that was begun elsewhere: samples of two machines never mix."""
@@ -92,7 +96,9 @@ class Ledger:
         match event["event"]:
             case "sample":
                 key, member = self._key(event["launch"], event["member"]), event["member"]
-                trail = self._trails.get(key) or self._trails.setdefault(key, Trail(member, self.machine_of(member)))
+                trail = self._trails.get(key) or self._trails.setdefault(
+                    key, Trail(member, self.machine_of(member))
+                )
                 trail.taken.add((event["side"], event["phase"], event["round"]))
                 if all("status" in result for result in event["results"]):
                     trail.ended += (event["side"],)

@@ -23,7 +23,9 @@ MAX_PAUSE = 10.0
 
 
 class Member:
-    def __init__(self, target: Target, request: Request, ledger: Ledger, folder: Path, inputs: Sequence[str]) -> None:
+    def __init__(
+        self, target: Target, request: Request, ledger: Ledger, folder: Path, inputs: Sequence[str]
+    ) -> None:
         self.name = target.name
         self._target, self._request, self._ledger = target, request, ledger
         self._folder, self._inputs = folder, inputs
@@ -56,7 +58,9 @@ class Member:
             require_unchanged(known["inputs"], inputs)
         if not known or known["facts"].get("machine") != facts.get("machine"):
             if known:
-                ledger.warn(f"{self.name} moved from {known['facts'].get('machine')} to {facts.get('machine')}.")
+                ledger.warn(
+                    f"{self.name} moved from {known['facts'].get('machine')} to {facts.get('machine')}."
+                )
             ledger.write("member", name=self.name, facts=facts, inputs=inputs)
         for warning in noise.in_clock(facts):
             ledger.warn(f"{self.name}: {warning}")
@@ -77,7 +81,9 @@ class Member:
                 return self.connect()
             except LinkLost as error:
                 if (left := deadline - time.monotonic()) <= 0:
-                    raise LinkLost(f"{self.name} did not come back within {patience:g} s. {error}") from error
+                    raise LinkLost(
+                        f"{self.name} did not come back within {patience:g} s. {error}"
+                    ) from error
             self._pause(min(pause, left))
             pause = min(2 * pause, MAX_PAUSE)
 
@@ -111,7 +117,9 @@ class Member:
                     self.reconnect(patience)
                     self._release()
         except (BenchlabError, OSError) as fault:
-            self._ledger.listener.notify(f"warning: {self.name} may not be as it was found. {fault}")
+            self._ledger.listener.notify(
+                f"warning: {self.name} may not be as it was found. {fault}"
+            )
         self._disconnect(keep_files=self._saw_failure)
 
     def _release(self) -> None:
@@ -138,7 +146,9 @@ class Member:
             self._lease.acquire(values["wait"], self._pause)
         if values["governor"]:
             if not self._lease:
-                raise BadInput(f"--governor cannot be used on {self.name}, whose nodes the scheduler manages.")
+                raise BadInput(
+                    f"--governor cannot be used on {self.name}, whose nodes the scheduler manages."
+                )
             tuning.set_governor(self._lease.folder, self.name, values["governor"])
 
     def _settle(self) -> None:
@@ -153,18 +163,34 @@ class Member:
         if self._stopped.is_set():
             raise LabFault(f"{self.name} was stopped.")
 
-    def _sample(self, group: Group, side: Side | None, when: Round, rounds: Sequence[Round]) -> None:
+    def _sample(
+        self, group: Group, side: Side | None, when: Round, rounds: Sequence[Round]
+    ) -> None:
         ledger = self._ledger
         trail = ledger.trail(group, self.name)
-        sample = self._attempt(group, side, when, first=not trail or (side, *rounds[0]) not in trail.taken)
+        sample = self._attempt(
+            group, side, when, first=not trail or (side, *rounds[0]) not in trail.taken
+        )
         self._check_stopped()
         if self._lease and self._lease.lost:
-            raise LabFault(f"The lease on {self.name} was freed or had expired, so another run may be using it.")
+            raise LabFault(
+                f"The lease on {self.name} was freed or had expired, so another run may be using it."
+            )
         ended = all("status" in result for result in sample["results"])
         if ended:
-            ledger.listener.expect(1 - sum(ledger.is_due(group, side, each, self.name) for each in rounds))
+            ledger.listener.expect(
+                1 - sum(ledger.is_due(group, side, each, self.name) for each in rounds)
+            )
         self._saw_failure |= any("reproduce" in result for result in sample["results"])
-        ledger.write("sample", launch=group.key, side=side, member=self.name, phase=when[0], round=when[1], **sample)
+        ledger.write(
+            "sample",
+            launch=group.key,
+            side=side,
+            member=self.name,
+            phase=when[0],
+            round=when[1],
+            **sample,
+        )
 
     def _attempt(self, group: Group, side: Side | None, when: Round, *, first: bool) -> Entry:
         assert self._sampler

@@ -15,7 +15,9 @@ HANDOVER_SECONDS = 2.0
 """How long a member that lost its link keeps its unfinished groups from the others."""
 
 
-def work_apart(work: Mapping[Member, Sequence[Group]], rounds: Sequence[Round], patience: float) -> None:
+def work_apart(
+    work: Mapping[Member, Sequence[Group]], rounds: Sequence[Round], patience: float
+) -> None:
     """Each member takes its own groups. A lab fault on one lets the others finish."""
 
     def serve(member: Member) -> None:
@@ -31,7 +33,9 @@ def work_apart(work: Mapping[Member, Sequence[Group]], rounds: Sequence[Round], 
 
     if len(work) == 1:
         serve(*work)
-    elif faults := _in_threads({member: partial(take_turn, member) for member in work}, lambda: None):
+    elif faults := _in_threads(
+        {member: partial(take_turn, member) for member in work}, lambda: None
+    ):
         raise faults[0]
 
 
@@ -43,14 +47,20 @@ def work_together(
     ledger: Ledger,
 ) -> None:
     """Members take groups as they become free, and take over those of a member that is lost."""
-    members = [member for member in members if not member.stopped]  # Those were not needed in an earlier phase.
+    members = [
+        member for member in members if not member.stopped
+    ]  # Those were not needed in an earlier phase.
     board = _Board(members, groups, rounds, ledger)
-    faults = _in_threads({member: partial(board.serve, member, patience) for member in members}, board.close)
+    faults = _in_threads(
+        {member: partial(board.serve, member, patience) for member in members}, board.close
+    )
     if board.pending:
         raise faults[-1]
 
 
-def _in_threads(jobs: Mapping[Member, Callable[[], None]], on_stop: Callable[[], None]) -> list[LabFault]:
+def _in_threads(
+    jobs: Mapping[Member, Callable[[], None]], on_stop: Callable[[], None]
+) -> list[LabFault]:
     """Run the jobs and return their lab faults. Any other error, or an interruption, stops them all."""
     faults = []
     with ThreadPoolExecutor(len(jobs)) as threads:
@@ -74,7 +84,11 @@ class _Board:
     """The groups that are still to do. One that a member has begun is kept for it unless it is lost."""
 
     def __init__(
-        self, members: Sequence[Member], groups: Sequence[Group], rounds: Sequence[Round], ledger: Ledger
+        self,
+        members: Sequence[Member],
+        groups: Sequence[Group],
+        rounds: Sequence[Round],
+        ledger: Ledger,
     ) -> None:
         self.pending = [group for group in groups if ledger.count_due(group, rounds)]
         self._members, self._rounds, self._ledger = members, rounds, ledger
@@ -117,11 +131,15 @@ class _Board:
         except LabFault as fault:
             self._leave(member)
             if isinstance(fault, LinkLost):
-                self._ledger.warn(f"{member.name} was lost, and its unfinished cases were offered to the others.")
+                self._ledger.warn(
+                    f"{member.name} was lost, and its unfinished cases were offered to the others."
+                )
             raise
         finally:
             with self._changed:
-                self.pending += [group for group in batch if self._ledger.count_due(group, self._rounds)]
+                self.pending += [
+                    group for group in batch if self._ledger.count_due(group, self._rounds)
+                ]
                 self._busy -= 1
                 self._changed.notify_all()
                 if not self.pending and not self._busy:
@@ -149,11 +167,16 @@ class _Board:
 
     def _is_wanted(self, machine: str | None) -> bool:
         """Whether pending groups were begun there. After a resume, their member may be in the queue for it."""
-        return any(trail.machine == machine for trail in map(self._ledger.trail, self.pending) if trail)
+        return any(
+            trail.machine == machine for trail in map(self._ledger.trail, self.pending) if trail
+        )
 
     def _share(self, name: str) -> list[Group]:
         """A member's own groups, or else a share of the free ones that shrinks, so that all end together."""
-        owners = [(group, trail.member if (trail := self._ledger.trail(group)) else None) for group in self.pending]
+        owners = [
+            (group, trail.member if (trail := self._ledger.trail(group)) else None)
+            for group in self.pending
+        ]
         own = [group for group, owner in owners if owner == name]
         free = [group for group, owner in owners if owner not in self._present]
         return own or free[: math.ceil(len(free) / (2 * len(self._members)))]

@@ -45,7 +45,9 @@ class Request:
         local = here and not all(values["python"] for values in self.sides.values())
         first, *others = (self.suite.needs(values, local=local) for values in self.sides.values())
         if any(needs != first for needs in others):
-            raise BadInput("--versus cannot change the requirements: both sides share one session. Vary --python.")
+            raise BadInput(
+                "--versus cannot change the requirements: both sides share one session. Vary --python."
+            )
         return first
 
     @property
@@ -53,7 +55,9 @@ class Request:
         """The paths on this machine that the suite's own options name."""
         keys = [option.key for option in self.suite.options if option.kind is path]
         named = [values[key] for values in self.sides.values() for key in keys if values[key]]
-        places = (place for value in named for place in (value if isinstance(value, list) else [value]))
+        places = (
+            place for value in named for place in (value if isinstance(value, list) else [value])
+        )
         return list(dict.fromkeys(Path(place) for place in places if on_target(place) is None))
 
     def rerun_line(self, side: Side | None, member: str, launch: str) -> str:
@@ -68,7 +72,9 @@ class Request:
             "jobs": 1,
             "seed": None,
         }
-        words = [word for option in options_of(self.suite) for word in _words(option, values[option.key])]
+        words = [
+            word for option in options_of(self.suite) for word in _words(option, values[option.key])
+        ]
         return f"{own_command()} {shlex.join([self.suite.task, *words])}"
 
 
@@ -76,7 +82,11 @@ def make_request(suite: Suite, given: Values, lab: Lab) -> Request:
     """Complete the flags from the lab file and the suite's defaults, and make the sides."""
     options = options_of(suite)
     overruled = {suite.overrules.get(key) for key in given}
-    defaults = {key: value for key, value in lab.defaults(suite.name, options).items() if key not in overruled}
+    defaults = {
+        key: value
+        for key, value in lab.defaults(suite.name, options).items()
+        if key not in overruled
+    }
     values = {option.key: option.initial(Path.cwd()) for option in options} | defaults | dict(given)
     for key in defaults.keys() & given.keys():
         if isinstance(defaults[key], dict):
@@ -87,7 +97,9 @@ def make_request(suite: Suite, given: Values, lab: Lab) -> Request:
         return Request(suite, {None: _resolve(suite, values)}, lab)
     base, changed = _resolve(suite, values), _resolve(suite, _change(suite, values))
     if base["on"] != changed["on"]:
-        raise BadInput("--versus cannot change the target: both sides run on one machine. Try --each.")
+        raise BadInput(
+            "--versus cannot change the target: both sides run on one machine. Try --each."
+        )
     return Request(suite, {"base": base, "changed": changed}, lab)
 
 
@@ -101,14 +113,18 @@ def _resolve(suite: Suite, given: Values) -> Values:
         raise BadInput(f"--repeats and --warmup together are limited to {MAX_ROUNDS:,} rounds.")
     for name in values["env"]:
         if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
-            raise BadInput(f"--env: '{name}' is not a variable's name. Use letters, digits and underscores.")
+            raise BadInput(
+                f"--env: '{name}' is not a variable's name. Use letters, digits and underscores."
+            )
     return values | {"repeats": repeats, "warmup": warmup}
 
 
 def _change(suite: Suite, base: Values) -> Values:
     values = dict(base)
     common = (option for option in COMMON if option.key in VARIABLE)
-    options = [option for option in (*suite.options, *common) if option.key not in ("repeats", "warmup")]
+    options = [
+        option for option in (*suite.options, *common) if option.key not in ("repeats", "warmup")
+    ]
     for name, value in base["versus"].items():
         if name in (variables := suite.variables(values)):
             values["set"] = values["set"] | {name: value}
@@ -119,7 +135,9 @@ def _change(suite: Suite, base: Values) -> Values:
             values[option.key] = values[option.key] | new if option.many == "pairs" else new
         else:
             hint = suggestion(name, [*variables, *(option.name for option in options), "env.KEY"])
-            raise BadInput(f"--versus: {suite.task} has no option or var '{name}' to change. {hint}")
+            raise BadInput(
+                f"--versus: {suite.task} has no option or var '{name}' to change. {hint}"
+            )
     return values
 
 

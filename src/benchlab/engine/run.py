@@ -70,9 +70,22 @@ def start(request: Request, listener: Listener, screen: Screen) -> Ending:
             ledger = Ledger(book, listener, (), each=values["each"])
             try:
                 with shielded():
-                    sides, launches = list(request.sides.items()), [group.key for group in work.groups]
-                    pooled, lab = len(request.addresses) > 1, request.lab.path and str(request.lab.path)
-                    ledger.write("start", run=to_json(run), sides=sides, launches=launches, pooled=pooled, lab=lab)
+                    sides, launches = (
+                        list(request.sides.items()),
+                        [group.key for group in work.groups],
+                    )
+                    pooled, lab = (
+                        len(request.addresses) > 1,
+                        request.lab.path and str(request.lab.path),
+                    )
+                    ledger.write(
+                        "start",
+                        run=to_json(run),
+                        sides=sides,
+                        launches=launches,
+                        pooled=pooled,
+                        lab=lab,
+                    )
                     store.save(run, folder)
                 for plan in work.plans.values():
                     for warning in plan.warnings:
@@ -88,35 +101,53 @@ def resume(folder: Path, listener: Listener, screen: Screen, patience: Values) -
     """Take the samples that an unfinished run lacks. `patience` may hold new values for `wait` and `reconnect`."""
     run = store.load(folder)
     stored = store.read_json(folder / store.RECORD if folder.is_dir() else folder)
-    if stored["status"] != "unfinished":  # The journal may be complete while the record is yet to be written.
+    if (
+        stored["status"] != "unfinished"
+    ):  # The journal may be complete while the record is yet to be written.
         raise BadInput(f"The run in {folder} has finished, so there is nothing to resume.")
     if not (folder / journal.NAME).exists() or not (suite := find_suite(run.task or "")):
-        raise BadInput(f"The run in {folder} cannot be resumed: its journal or its suite is missing.")
+        raise BadInput(
+            f"The run in {folder} cannot be resumed: its journal or its suite is missing."
+        )
     with closing(journal.Journal(folder)) as book:
         begun = next(journal.read_events(folder))
-        request = Request(suite, dict(begun["sides"]), read_lab(Path(begun["lab"])) if begun["lab"] else Lab())
+        request = Request(
+            suite, dict(begun["sides"]), read_lab(Path(begun["lab"])) if begun["lab"] else Lab()
+        )
         if request.values != run.options or stored.get("options") != run.options:
             raise BadInput(f"The options in {folder / store.RECORD} have changed. Start a new run.")
-        request = replace(request, sides={side: {**values, **patience} for side, values in request.sides.items()})
+        request = replace(
+            request, sides={side: {**values, **patience} for side, values in request.sides.items()}
+        )
         with _planned(request, listener) as work:
             require_unchanged(run.inputs, host_digests(work.inputs))
             require_unchanged(run.details.get("addresses", {}), _addresses(request))
             if [group.key for group in work.groups] != begun["launches"]:
-                raise BadInput("The suite's cases have changed since the run began. Start a new run.")
-            ledger = Ledger(book, listener, journal.read_events(folder), each=request.values["each"])
+                raise BadInput(
+                    "The suite's cases have changed since the run began. Start a new run."
+                )
+            ledger = Ledger(
+                book, listener, journal.read_events(folder), each=request.values["each"]
+            )
             ledger.write("resume", time=now())
             return _Execution(work, run.id, folder, ledger).complete(screen)
 
 
 def targets_of(
-    request: Request, run_id: str, folder: Path, notify: Callable[[str], None], known: Mapping[str, journal.Event]
+    request: Request,
+    run_id: str,
+    folder: Path,
+    notify: Callable[[str], None],
+    known: Mapping[str, journal.Event],
 ) -> Iterator[Target]:
     """The request's targets, not yet open. `known` holds the journal's events about those seen before."""
     for index, address in enumerate(request.addresses):
         scratch = folder / "work" / (str(index) if len(request.addresses) > 1 else "")
         token = f"{run_id}-{zlib.crc32(os.fsencode(folder.resolve())):08x}-{index}"  # A copy is another run.
         earlier = known.get(address.name, {}).get("facts", {})
-        yield make_target(address, Settings(token, scratch, request.values, request.paths, notify, earlier))
+        yield make_target(
+            address, Settings(token, scratch, request.values, request.paths, notify, earlier)
+        )
 
 
 @contextmanager
@@ -129,7 +160,10 @@ def _planned(request: Request, listener: Listener) -> Iterator[_Work]:
 def _addresses(request: Request) -> dict[str, str]:
     """What the names in `--on` stand for, where the lab file has a say."""
     named = (address for address in request.addresses if address.table)
-    return {f"The target {each.name}": f"{'+'.join(map(str, each.hops))} {dict(each.table)}" for each in named}
+    return {
+        f"The target {each.name}": f"{'+'.join(map(str, each.hops))} {dict(each.table)}"
+        for each in named
+    }
 
 
 def _blank_record(work: _Work) -> Run:
@@ -168,7 +202,9 @@ class _Execution:
         self._work, self._folder, self._ledger = work, folder, ledger
         self._values = work.request.values
         targets = targets_of(work.request, run_id, folder, ledger.listener.notify, ledger.members)
-        self._members = [Member(target, work.request, ledger, folder, work.inputs) for target in targets]
+        self._members = [
+            Member(target, work.request, ledger, folder, work.inputs) for target in targets
+        ]
 
     def complete(self, screen: Screen) -> Ending:
         reserve, stopped_by, complete = self._folder / ".reserve", None, False
@@ -185,8 +221,12 @@ class _Execution:
             with shielded():
                 reserve.unlink(missing_ok=True)
                 for member in self._members:
-                    member.close(patience=min(self._values["reconnect"], PARTING_SECONDS) if complete else 0)
-                run = self._save(complete, str(stopped_by) if isinstance(stopped_by, LabFault) else None)
+                    member.close(
+                        patience=min(self._values["reconnect"], PARTING_SECONDS) if complete else 0
+                    )
+                run = self._save(
+                    complete, str(stopped_by) if isinstance(stopped_by, LabFault) else None
+                )
         return Ending(run, self._folder, stopped_by)
 
     def _measure(self, screen: Screen) -> None:
@@ -196,11 +236,17 @@ class _Execution:
             return
         if not self._ledger.suspects:
             cases, count = screen(replay(journal.read_events(self._folder)))
-            self._ledger.write("suspects", cases=[(case.launch, case.member) for case in cases], rounds=count)
+            self._ledger.write(
+                "suspects", cases=[(case.launch, case.member) for case in cases], rounds=count
+            )
         assert self._ledger.suspects
         each = self._values["each"] and len(self._members) > 1
-        suspects = {(launch, member if each else None) for launch, member in self._ledger.suspects["cases"]}
-        again = range(self._values["repeats"], self._values["repeats"] + self._ledger.suspects["rounds"])
+        suspects = {
+            (launch, member if each else None) for launch, member in self._ledger.suspects["cases"]
+        }
+        again = range(
+            self._values["repeats"], self._values["repeats"] + self._ledger.suspects["rounds"]
+        )
         rounds += [("confirm", number) for number in again]
         self._share(lambda group, member: (group.key, member if each else None) in suspects, rounds)
 
@@ -211,7 +257,9 @@ class _Execution:
             member: [group for group in self._work.groups if wanted(group, member.name)]
             for member in (members if apart else members[:1])
         }
-        ledger.listener.expect(sum(ledger.count_due(g, rounds, m.name) for m in work for g in work[m]))
+        ledger.listener.expect(
+            sum(ledger.count_due(g, rounds, m.name) for m in work for g in work[m])
+        )
         if apart:
             pool.work_apart(work, rounds, patience)
         else:
@@ -221,7 +269,9 @@ class _Execution:
         """Write the record. Should the disk be full even now, readers rebuild it from the journal."""
         unreached = list(self._unreached()) if fault else []
         try:
-            self._ledger.write("end", time=now(), complete=complete, fault=fault, unreached=unreached)
+            self._ledger.write(
+                "end", time=now(), complete=complete, fault=fault, unreached=unreached
+            )
             run = replay(journal.read_events(self._folder))
             store.save(run, self._folder)
         except LabFault:
@@ -236,5 +286,9 @@ class _Execution:
             for group in self._work.groups:
                 if not self._ledger.trail(group, member or self._members[0].name):
                     for side, launch in group.launches.items():
-                        case = {"name": launch.name, "params": dict(launch.params), "launch": group.key}
+                        case = {
+                            "name": launch.name,
+                            "params": dict(launch.params),
+                            "launch": group.key,
+                        }
                         yield case | {"side": side, "member": member}

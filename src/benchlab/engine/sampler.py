@@ -36,12 +36,21 @@ class Sampler:
         record: Callable[[Mapping[str, Any]], None],
     ) -> None:
         self._request, self._target, self._folder = request, target, folder
-        self._logs = folder / "logs" / (_file_name(target.name) if len(request.addresses) > 1 else "")
+        self._logs = (
+            folder / "logs" / (_file_name(target.name) if len(request.addresses) > 1 else "")
+        )
         self._logs.mkdir(parents=True, exist_ok=True)
         self._capture = self._logs / "running.out", self._logs / "running.err"
         self._prepared: set[tuple[str, Side | None]] = set()
         self._grounds = {
-            side: Ground(target, values, target.workdir + (f"/{side}" if side else ""), self._capture, warn, record)
+            side: Ground(
+                target,
+                values,
+                target.workdir + (f"/{side}" if side else ""),
+                self._capture,
+                warn,
+                record,
+            )
             for side, values in request.sides.items()
         }
         if None not in self._grounds:
@@ -55,9 +64,22 @@ class Sampler:
         ground, launch = self._grounds[side], group.launches[side]
         name = _file_name(group.key)
         timeout = ground.values["timeout"] or launch.timeout or self._request.suite.timeout
-        return Site(ground, name=name, logs=f"{self._logs}/{name}" + (f"/{side}" if side else ""), timeout=timeout)
+        return Site(
+            ground,
+            name=name,
+            logs=f"{self._logs}/{name}" + (f"/{side}" if side else ""),
+            timeout=timeout,
+        )
 
-    def take(self, group: Group, side: Side | None, when: Round, *, first: bool, settle: Callable[[], None]) -> Entry:
+    def take(
+        self,
+        group: Group,
+        side: Side | None,
+        when: Round,
+        *,
+        first: bool,
+        settle: Callable[[], None],
+    ) -> Entry:
         """One sample, right after `settle`. A launch's `first` also reports its commands and its preparation."""
         launch, site = group.launches[side], self.site(group, side)
         prepared: Mapping[str, Measurement] = {}
@@ -70,7 +92,12 @@ class Sampler:
             results = list(launch.measure(site, round_seed(self._request.values["seed"], when)))
             entries = _entries(launch, results, prepared if first else {})
         except Failure as failure:
-            failed = Result(params=failure.params, status="failed", message=str(failure), details=failure.details)
+            failed = Result(
+                params=failure.params,
+                status="failed",
+                message=str(failure),
+                details=failure.details,
+            )
             entries = [_entry(launch, failed)]
             entries[0] |= {"stage": failure.stage} if failure.stage else {}
             entries[0] |= {"status": "timeout"} if failure.timed_out else {}
@@ -84,7 +111,9 @@ class Sampler:
         if first:
             sample["commands"] = [str(step.command) for step in site.steps]
         if site.kept:
-            sample["logs"] = [os.path.relpath(path, self._folder) for path in dict.fromkeys(site.kept)]
+            sample["logs"] = [
+                os.path.relpath(path, self._folder) for path in dict.fromkeys(site.kept)
+            ]
         return sample
 
     def _evidence(self, site: Site, group: Group, side: Side | None, stage: str | None) -> Entry:
@@ -114,11 +143,15 @@ def _file_name(text: str) -> str:
     return name if plain else f"{name}-{zlib.crc32(text.encode(errors='replace')):08x}"
 
 
-def _entries(launch: Launch, results: Iterable[Result], prepared: Mapping[str, Measurement]) -> list[Entry]:
+def _entries(
+    launch: Launch, results: Iterable[Result], prepared: Mapping[str, Measurement]
+) -> list[Entry]:
     entries = [_entry(launch, result) for result in results]
     if not entries:
         raise Failure("It ended without a result.")
-    if len(entries) > 1 and len({identity(each["name"], each["params"]) for each in entries}) < len(entries):
+    if len(entries) > 1 and len({identity(each["name"], each["params"]) for each in entries}) < len(
+        entries
+    ):
         raise Failure("It gave two results with the same name and params.")
     for entry in entries:
         if prepared and "metrics" in entry:
@@ -127,11 +160,17 @@ def _entries(launch: Launch, results: Iterable[Result], prepared: Mapping[str, M
 
 
 def _entry(launch: Launch, result: Result) -> Entry:
-    entry: Entry = {"name": result.name or launch.name, "params": {**launch.params, **result.params}}
+    entry: Entry = {
+        "name": result.name or launch.name,
+        "params": {**launch.params, **result.params},
+    }
     if result.details:
         entry["details"] = dict(result.details)
     if result.status != "passed":
-        return entry | {"status": result.status, "message": result.message or "No reason was given."}
+        return entry | {
+            "status": result.status,
+            "message": result.message or "No reason was given.",
+        }
     if not result.metrics:
         return entry | {"status": "failed", "message": "It ended without a measurement."}
     for name, metric in result.metrics.items():

@@ -29,9 +29,14 @@ def make_groups(plans: Mapping[Side | None, Plan], filters: Sequence[str]) -> li
     paired: dict[str, dict[Side | None, Launch]] = {}
     for side, plan in plans.items():
         for launch in plan.launches:
-            key = label(launch.name, {key: value for key, value in launch.params.items() if key not in varied})
+            key = label(
+                launch.name,
+                {key: value for key, value in launch.params.items() if key not in varied},
+            )
             if side in paired.setdefault(key, {}):
-                raise BadInput(f"The case '{key}' is asked for twice. Give each case its own name or params.")
+                raise BadInput(
+                    f"The case '{key}' is asked for twice. Give each case its own name or params."
+                )
             paired[key][side] = launch
     groups = [Group(key, launches) for key, launches in paired.items()]
     if not groups:
@@ -56,7 +61,9 @@ def first_rounds(warmup: int, repeats: int) -> list[Round]:
     return [(phase, number) for phase, count in phases for number in range(count)]
 
 
-def shuffled(groups: Sequence[Group], seed: int, when: Round) -> Iterator[tuple[Group, Side | None]]:
+def shuffled(
+    groups: Sequence[Group], seed: int, when: Round
+) -> Iterator[tuple[Group, Side | None]]:
     """One round's order, which depends only on the groups, the seed and the round."""
     dice = random.Random(round_seed(seed, when))
     for group in dice.sample(groups, len(groups)):

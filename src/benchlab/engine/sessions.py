@@ -39,7 +39,10 @@ def folder_of(name: str, needs: Needs) -> Path:
     key = json.dumps([sorted(needs.requirements), local_packages, python, str(PACKAGE)])
     in_checkout = CHECKOUT and os.access(CHECKOUT, os.W_OK) and "BENCHLAB_CACHE" not in os.environ
     home = CHECKOUT / ".nox" if CHECKOUT and in_checkout else cache_folder() / "sessions"
-    return home / f"{re.sub('[^a-z0-9]+', '-', name.lower())}-{hashlib.sha256(key.encode()).hexdigest()[:12]}"
+    return (
+        home
+        / f"{re.sub('[^a-z0-9]+', '-', name.lower())}-{hashlib.sha256(key.encode()).hexdigest()[:12]}"
+    )
 
 
 def is_ready(name: str, needs: Needs) -> bool:
@@ -78,16 +81,25 @@ def _make(name: str, needs: Needs, folder: Path, notify: Callable[[str], None]) 
     with folder.with_name(f"{folder.name}.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)  # Its holder is under INSTALL_TIMEOUT.
         if not is_ready(name, needs):
-            notify(f"nox: making the session {name}" + "".join(f", {line}" for line in needs.requirements))
+            notify(
+                f"nox: making the session {name}"
+                + "".join(f", {line}" for line in needs.requirements)
+            )
             _run_nox(needs, folder)
             _finish(folder)
 
 
 def _run_nox(needs: Needs, folder: Path) -> None:
     wanted = {"name": folder.name, **asdict(needs)}
-    env = {uv: os.environ[pip] for pip, uv in _PIP_TO_UV.items() if pip in os.environ and uv not in os.environ}
+    env = {
+        uv: os.environ[pip]
+        for pip, uv in _PIP_TO_UV.items()
+        if pip in os.environ and uv not in os.environ
+    }
     # nox renames an environment whose path is long, so the noxfile goes beside it and the path stays relative.
-    noxfile = shutil.copyfile(Path(__file__).with_name("_noxfile.py"), folder.with_name(f"{folder.name}.py"))
+    noxfile = shutil.copyfile(
+        Path(__file__).with_name("_noxfile.py"), folder.with_name(f"{folder.name}.py")
+    )
     nox = [sys.executable, "-m", "nox", "-f", str(noxfile), "-s", folder.name]
     flags = [
         "--envdir=.",
@@ -95,17 +107,27 @@ def _run_nox(needs: Needs, folder: Path) -> None:
         "--error-on-missing-interpreters",
         "--nocolor",
     ]
-    command = Command([*nox, *flags], INSTALL_TIMEOUT, env | {"BENCHLAB_WANTED": json.dumps(wanted)})
+    command = Command(
+        [*nox, *flags], INSTALL_TIMEOUT, env | {"BENCHLAB_WANTED": json.dumps(wanted)}
+    )
     stdout, stderr = (folder.with_name(f"{folder.name}.{stream}") for stream in ("out", "err"))
-    target = LocalTarget("local", Settings(f"{folder.name}-{os.getpid()}", folder.with_name(f"{folder.name}.tmp")))
+    target = LocalTarget(
+        "local", Settings(f"{folder.name}-{os.getpid()}", folder.with_name(f"{folder.name}.tmp"))
+    )
     try:
         target.open()
         outcome = target.run(command, stdout, stderr)
     finally:
         target.close()
     if outcome.status:
-        kind = BadInput if any(text in line for line in outcome.lines() for text in _UNSOLVABLE) else LabFault
-        raise kind(f"nox could not make the session. Check the requirements and the network.\n{outcome.tail}")
+        kind = (
+            BadInput
+            if any(text in line for line in outcome.lines() for text in _UNSOLVABLE)
+            else LabFault
+        )
+        raise kind(
+            f"nox could not make the session. Check the requirements and the network.\n{outcome.tail}"
+        )
 
 
 def _finish(folder: Path) -> None:
@@ -114,7 +136,9 @@ def _finish(folder: Path) -> None:
     if not (packages / PACKAGE.name).exists():
         (packages / PACKAGE.name).symlink_to(PACKAGE)
     installed = dict(path.stem.split("-", 1) for path in sorted(packages.glob("*.dist-info")))
-    version = subprocess.check_output([folder / "bin" / "python", "-V"], text=True, timeout=60).split()[-1]
+    version = subprocess.check_output(
+        [folder / "bin" / "python", "-V"], text=True, timeout=60
+    ).split()[-1]
     partial = folder / f"{STAMP}.part"
     partial.write_text(json.dumps({"python": version, "packages": installed}))
     partial.replace(folder / STAMP)

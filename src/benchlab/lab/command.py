@@ -12,7 +12,11 @@ from benchlab.targets.base import Command
 
 
 def run_once(
-    address: Address, command: Command, files: Sequence[Path], streams: tuple[BinaryIO, BinaryIO], notify: Notify
+    address: Address,
+    command: Command,
+    files: Sequence[Path],
+    streams: tuple[BinaryIO, BinaryIO],
+    notify: Notify,
 ) -> None:
     """Run it in a private folder that holds these files, and pass its output on. It takes no lease."""
     _check(files)
@@ -28,7 +32,9 @@ def run_once(
                     shutil.copyfileobj(output, stream)
                 stream.flush()
     if outcome.timed_out:
-        raise CheckFailed(f"The command on {address.name} was killed after {command.timeout:g} s. Raise --timeout.")
+        raise CheckFailed(
+            f"The command on {address.name} was killed after {command.timeout:g} s. Raise --timeout."
+        )
     if outcome.status:
         raise CheckFailed(f"The command on {address.name} ended with {outcome.ending}.")
 
@@ -39,4 +45,6 @@ def _check(files: Sequence[Path]) -> None:
         if not file.exists():
             raise BadInput(f"--file: {file} does not exist on this machine.")
         if by_name.setdefault(file.name, file) != file:
-            raise BadInput(f"--file: {by_name[file.name]} and {file} would have the same name there.")
+            raise BadInput(
+                f"--file: {by_name[file.name]} and {file} would have the same name there."
+            )

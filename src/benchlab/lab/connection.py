@@ -16,10 +16,14 @@ Notify = Callable[[str], None]
 
 
 @contextmanager
-def visiting(address: Address, notify: Notify, options: Mapping[str, Any] | None = None) -> Iterator[Target]:
+def visiting(
+    address: Address, notify: Notify, options: Mapping[str, Any] | None = None
+) -> Iterator[Target]:
     """A target that is not yet open, and is closed afterwards. `logs_of` gives places for its output."""
     with tempfile.TemporaryDirectory(prefix="benchlab-") as folder:
-        settings = Settings(f"visit-{os.urandom(6).hex()}", Path(folder, "work"), options or {}, notify=notify)
+        settings = Settings(
+            f"visit-{os.urandom(6).hex()}", Path(folder, "work"), options or {}, notify=notify
+        )
         with closing(make_target(address, settings)) as target:
             yield target
 

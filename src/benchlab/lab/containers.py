@@ -47,13 +47,27 @@ def run_here(
 ) -> int:
     """The status of a script in a container that may write to the current folder, and reads our standard input."""
     folder = Mount(Path.cwd(), place_of(Path.cwd()), writable=True)
-    argv = ["env", "--", *(f"{name}={value}" for name, value in env.items()), "/bin/sh", "-c", script]
-    with _settings(options, notify) as own, closing(DockerHop(f"docker:{image}", image, Here(own), own)) as hop:
+    argv = [
+        "env",
+        "--",
+        *(f"{name}={value}" for name, value in env.items()),
+        "/bin/sh",
+        "-c",
+        script,
+    ]
+    with (
+        _settings(options, notify) as own,
+        closing(DockerHop(f"docker:{image}", image, Here(own), own)) as hop,
+    ):
         hop.extra_mounts = (folder,)
         hop.open()
         if not hop.container or not hop.mounted(folder.source):
-            raise BadInput("That Docker engine cannot see this machine's folders. Use `lab.run --on docker:IMAGE`.")
-        started, process = hop.container.execute(f"cd {shlex.quote(str(folder.place))} && exec {shlex.join(argv)}")
+            raise BadInput(
+                "That Docker engine cannot see this machine's folders. Use `lab.run --on docker:IMAGE`."
+            )
+        started, process = hop.container.execute(
+            f"cd {shlex.quote(str(folder.place))} && exec {shlex.join(argv)}"
+        )
         _converse(process, timeout, *streams)
         return hop.container.status(started)
 
@@ -72,7 +86,9 @@ def _converse(process: Process, timeout: float, stdout: BinaryIO, stderr: Binary
             file.write(data)
             file.flush()
     except TimeoutError:
-        raise CheckFailed(f"The command was killed at its deadline of {timeout:g} s. Raise --timeout.") from None
+        raise CheckFailed(
+            f"The command was killed at its deadline of {timeout:g} s. Raise --timeout."
+        ) from None
 
 
 def _feed(process: Process) -> None:

@@ -39,7 +39,9 @@ class Diagnosis:
 
 def diagnose(address: Address, notify: Notify) -> Diagnosis:
     """Try each hop, and then all that a run needs. The first fault ends it."""
-    found = Diagnosis([Step(str(name)) for name in (*address.hops, "work folder", "commands", "files", "machine")])
+    found = Diagnosis(
+        [Step(str(name)) for name in (*address.hops, "work folder", "commands", "files", "machine")]
+    )
     with visiting(address, notify) as target:
         try:
             if isinstance(target, RemoteTarget):
@@ -51,7 +53,13 @@ def diagnose(address: Address, notify: Notify) -> Diagnosis:
             found.end_step(_files(target))
             found.facts = target.facts()
             found.warnings = _warnings(target, found.facts)
-            found.end_step(", ".join(str(found.facts[key]) for key in ("model", "cpu", "kernel") if key in found.facts))
+            found.end_step(
+                ", ".join(
+                    str(found.facts[key])
+                    for key in ("model", "cpu", "kernel")
+                    if key in found.facts
+                )
+            )
         except (BadInput, LabFault) as fault:
             found.end_step(str(fault), "failed")
             found.fault = fault
@@ -67,7 +75,9 @@ def _answer(hop: Hop) -> str:
 def _commands(target: Target) -> str:
     outcome = _run(target, "sh", "-c", "echo out; echo err >&2; exit 7")
     if (outcome.status, list(outcome.lines())) != (7, ["out", "err"]):
-        raise LabFault(f"A trial command ended with {outcome.ending}, not 7, or lost its output. {outcome.tail}")
+        raise LabFault(
+            f"A trial command ended with {outcome.ending}, not 7, or lost its output. {outcome.tail}"
+        )
     costs = []
     for _ in range(5):
         began = time.monotonic()
@@ -85,14 +95,23 @@ def _files(target: Target) -> str:
     if back.read_bytes() != sent.read_bytes():
         raise LabFault("A file came back changed. Check the cable and the disk.")
     if _run(target, "test", "-x", "probe").status:
-        raise LabFault("Programs cannot run from the work folder. Choose another with `workdir` in the lab file.")
+        raise LabFault(
+            "Programs cannot run from the work folder. Choose another with `workdir` in the lab file."
+        )
     return "go there and back unchanged, and can be executed"
 
 
 def _warnings(target: Target, facts: dict[str, Any]) -> list[str]:
     held = [f"It is held by {holder}." for holder in holders_of(target)]
-    loops = [] if held else [_run(target, "sh", "-c", LOOP).wall_time for _ in range(LOOPS)]  # Disturb nobody.
-    return [*held, *noise.in_facts(facts), *noise.features_of(target), *(noise.in_timings(loops) if loops else ())]
+    loops = (
+        [] if held else [_run(target, "sh", "-c", LOOP).wall_time for _ in range(LOOPS)]
+    )  # Disturb nobody.
+    return [
+        *held,
+        *noise.in_facts(facts),
+        *noise.features_of(target),
+        *(noise.in_timings(loops) if loops else ()),
+    ]
 
 
 def _run(target: Target, *argv: str) -> Outcome:

@@ -19,12 +19,16 @@ from benchlab.targets.hops.hdc import HdcHop
 
 def hosts_in(lab: Lab) -> list[Address]:
     """This machine, and each SSH host that the lab file's targets and pools name or pass through."""
-    addresses = [address for name in ("local", *lab.targets, *lab.pools) for address in parse_on(name, lab)]
+    addresses = [
+        address for name in ("local", *lab.targets, *lab.pools) for address in parse_on(name, lab)
+    ]
     hosts: list[Address] = []
     for address in addresses:
         host = _start_of(address, lambda hop: hop.kind == "ssh", lab)
         init = host.table.get("init")  # Another init line may find another client.
-        if not any(known.hops == host.hops and init in (None, known.table.get("init")) for known in hosts):
+        if not any(
+            known.hops == host.hops and init in (None, known.table.get("init")) for known in hosts
+        ):
             hosts.append(host)
     return hosts
 
@@ -48,7 +52,11 @@ def devices_on(host: Address, notify: Notify) -> Iterator[dict[str, str]]:
             bridge = kind(f"{prefix}{kind.program}", "", adb.outer, settings)
             try:
                 for device in bridge.devices() if bridge.has_client() else ():
-                    yield {"on": f"{bridge.name}:{device.serial}", "bridge": kind.program, **asdict(device)}
+                    yield {
+                        "on": f"{bridge.name}:{device.serial}",
+                        "bridge": kind.program,
+                        **asdict(device),
+                    }
             except LabFault as fault:
                 faults.append(str(fault))
     if faults:
@@ -61,6 +69,8 @@ def _start_of(address: Address, belongs: Callable[[Hop], bool], lab: Lab) -> Add
     if hops == address.hops:
         return address
     tables = {at: table for at, table in address.outer_tables.items() if at < len(hops)}
-    start = Address("+".join(map(str, hops)) or "local", hops, tables.pop(len(hops) - 1, {}), tables)
+    start = Address(
+        "+".join(map(str, hops)) or "local", hops, tables.pop(len(hops) - 1, {}), tables
+    )
     named = (parse_on(name, lab)[0] for name in lab.targets)
     return next((each for each in named if (each.hops, each.table) == (hops, start.table)), start)

@@ -80,13 +80,18 @@ class LeaseFolder:
                 known = json.loads(text) | {"token": name}
                 found.append(Holder(**{key: known[key] for key in Holder.__dataclass_fields__}))
             except (ValueError, LookupError, TypeError):
-                found.append(Holder(name, WHOLE_MACHINE, "unknown", "unknown", 0, "", "an unknown time"))
+                found.append(
+                    Holder(name, WHOLE_MACHINE, "unknown", "unknown", 0, "", "an unknown time")
+                )
         return found
 
     def free(self, tokens: list[str], *, restore: bool, timeout: float = 30) -> None:
         """End leases, having put the governors back if `restore` says that nobody else is left."""
         files = shlex.join(f"./{token}.lease" for token in tokens)
-        self.call(f"({'restore_governors' if restore else ':'}); s=$?; rm -f {files}; exit $s", timeout=timeout)
+        self.call(
+            f"({'restore_governors' if restore else ':'}); s=$?; rm -f {files}; exit $s",
+            timeout=timeout,
+        )
 
 
 class Lease:
@@ -99,11 +104,22 @@ class Lease:
         self.confirmed = now()
         """When it was last known to be held."""
         self._name, self._notify = target.name, target.settings.notify
-        what, since = target.settings.options.get("lease", WHOLE_MACHINE), time.strftime("%Y-%m-%d %H:%M %Z")
-        self._me = Holder(
-            target.settings.token, what, _user(), socket.gethostname(), os.getpid(), _process_table(), since
+        what, since = (
+            target.settings.options.get("lease", WHOLE_MACHINE),
+            time.strftime("%Y-%m-%d %H:%M %Z"),
         )
-        self._hold = shlex.join(["hold", self._me.token, str(LIFETIME), json.dumps(asdict(self._me))])
+        self._me = Holder(
+            target.settings.token,
+            what,
+            _user(),
+            socket.gethostname(),
+            os.getpid(),
+            _process_table(),
+            since,
+        )
+        self._hold = shlex.join(
+            ["hold", self._me.token, str(LIFETIME), json.dumps(asdict(self._me))]
+        )
         self._over = threading.Event()
         self._renewing = threading.Lock()
 
@@ -117,7 +133,9 @@ class Lease:
                     f"`lab.release --on {shlex.quote(self._name.partition('#')[0])}`."
                 )
             if rival != told:
-                self._notify(f"Waiting up to {left:.0f} s for {self._name}, which is held by {rival}.")
+                self._notify(
+                    f"Waiting up to {left:.0f} s for {self._name}, which is held by {rival}."
+                )
                 told = rival
             pause(min(left, random.uniform(0.5, 1.5)))
         self.confirmed = now()
@@ -136,7 +154,9 @@ class Lease:
             self.folder.free([self._me.token], restore=not others, timeout=10)
 
     def _try(self) -> Holder | None:
-        others = [holder for holder in self.folder.holders(self._hold) if holder.token != self._me.token]
+        others = [
+            holder for holder in self.folder.holders(self._hold) if holder.token != self._me.token
+        ]
         dead = [holder for holder in others if holder.is_dead()]
         rivals = [holder for holder in others if holder not in dead and self._is_rival(holder)]
         gone = [holder.token for holder in dead] + ([self._me.token] if rivals else [])
@@ -150,13 +170,18 @@ class Lease:
 
     def _is_rival(self, other: Holder) -> bool:
         """Members of one pool are no rivals, and neither is a run that started this one."""
-        friends = {token.rpartition("-")[0] for token in (self._me.token, os.environ.get(MARKER)) if token}
+        friends = {
+            token.rpartition("-")[0] for token in (self._me.token, os.environ.get(MARKER)) if token
+        }
         return other.overlaps(self._me.what) and other.token.rpartition("-")[0] not in friends
 
     def _renew(self) -> None:
         script = f"if [ -f {self._me.token}.lease ]; then {self._hold}; else echo lost; fi"
         while not self._over.wait(RENEWAL) and not self.lost:
-            with self._renewing, suppress(LabFault, OSError):  # The sample under way meets the same fault.
+            with (
+                self._renewing,
+                suppress(LabFault, OSError),
+            ):  # The sample under way meets the same fault.
                 if not self._over.is_set():
                     self.lost = "lost" in self.folder.call(script, timeout=RENEWAL)
                     self.confirmed = self.confirmed if self.lost else now()

@@ -13,25 +13,35 @@ from benchlab.text import suggestion
 COOLING_INTERVAL = 1.0
 
 
-def cool_down(target: Target, limit: float, patience: float, pause: Callable[[float], None]) -> None:
+def cool_down(
+    target: Target, limit: float, patience: float, pause: Callable[[float], None]
+) -> None:
     """Wait for up to `patience` seconds until no thermal zone is above `limit` degrees."""
     deadline, told = time.monotonic() + patience, False
     while (degrees := _temperature(target)) > limit:
         if time.monotonic() >= deadline:
-            raise LabFault(f"{target.name} is still at {degrees:g} °C after {patience:g} s. Raise --cool-to or --wait.")
+            raise LabFault(
+                f"{target.name} is still at {degrees:g} °C after {patience:g} s. Raise --cool-to or --wait."
+            )
         if not told:
-            target.settings.notify(f"Waiting for {target.name} to cool from {degrees:g} °C to {limit:g} °C.")
+            target.settings.notify(
+                f"Waiting for {target.name} to cool from {degrees:g} °C to {limit:g} °C."
+            )
             told = True
         pause(COOLING_INTERVAL)
 
 
 def set_governor(leases: LeaseFolder, name: str, governor: str) -> None:
     """Set every CPU's governor. What was found is kept beside the leases, and put back when the last one ends."""
-    offered = leases.call('cat "$policies"/policy*/scaling_available_governors 2>/dev/null; true').split()
+    offered = leases.call(
+        'cat "$policies"/policy*/scaling_available_governors 2>/dev/null; true'
+    ).split()
     if not offered:
         raise BadInput(f"{name} has no CPU governor to set. Leave out --governor.")
     if governor not in offered:
-        raise BadInput(f"--governor: {name} does not offer '{governor}'. {suggestion(governor, set(offered))}")
+        raise BadInput(
+            f"--governor: {name} does not offer '{governor}'. {suggestion(governor, set(offered))}"
+        )
     leases.call(f"set_governors {shlex.quote(governor)}")
 
 
@@ -39,4 +49,6 @@ def _temperature(target: Target) -> float:
     try:
         return hottest(target.shell("cat /sys/class/thermal/thermal_zone*/temp 2>/dev/null; true"))
     except ValueError:
-        raise BadInput(f"{target.name} has no temperature sensor that can be read. Leave out --cool-to.") from None
+        raise BadInput(
+            f"{target.name} has no temperature sensor that can be read. Leave out --cool-to."
+        ) from None

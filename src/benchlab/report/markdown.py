@@ -24,8 +24,16 @@ def markdown(export: Export) -> str:
     blocks = [
         f"### {_code(run.suite)} {status}",
         *(_verdicts(verdicts) if verdicts else [_prose(run.message or "")]),
-        _bounded((_failure(entry) for entry in export.entries if entry.case.status in FAILURES), "failure", "\n\n"),
-        _folded(", ".join(f"{count:,} {status}" for status, count in tally.items()), _results(export), bool(verdicts)),
+        _bounded(
+            (_failure(entry) for entry in export.entries if entry.case.status in FAILURES),
+            "failure",
+            "\n\n",
+        ),
+        _folded(
+            ", ".join(f"{count:,} {status}" for status, count in tally.items()),
+            _results(export),
+            bool(verdicts),
+        ),
         _bounded(_remarks(export), "remark"),
         ", ".join(f"{name} {_code(value)}" for name, value in _origin(export) if value),
     ]
@@ -35,7 +43,10 @@ def markdown(export: Export) -> str:
 def _verdicts(comparison: Comparison) -> Iterator[str]:
     yield f"With {_code(comparison.changed)}. {_prose(comparison.summary)}"
     findings = sorted(comparison.gating, key=lambda finding: VERDICTS.index(finding.verdict))
-    yield _table(("case", "metric", "verdict", "base", "changed", "ratio (interval)"), map(_verdict_row, findings))
+    yield _table(
+        ("case", "metric", "verdict", "base", "changed", "ratio (interval)"),
+        map(_verdict_row, findings),
+    )
 
 
 def _verdict_row(finding: Finding) -> list[str]:
@@ -96,11 +107,15 @@ def _bounded(items: Iterable[str], noun: str, separator: str = "\n") -> str:
             kept.append(item)
         else:
             left_out += 1
-    return separator.join(kept) + (f"\n\nAnd {plural(left_out, f'more {noun}')}." if left_out else "")
+    return separator.join(kept) + (
+        f"\n\nAnd {plural(left_out, f'more {noun}')}." if left_out else ""
+    )
 
 
 def _folded(title: str, body: str, closed: bool) -> str:
-    return f"<details><summary>{title}</summary>\n\n{body}\n\n</details>" if closed and body else body
+    return (
+        f"<details><summary>{title}</summary>\n\n{body}\n\n</details>" if closed and body else body
+    )
 
 
 def _one_line(text: str, limit: int) -> str:
@@ -121,5 +136,7 @@ def _code(text: str) -> str:
 
 def _prose(text: str) -> str:
     """A sentence without markup. A word joiner after `@` or `#` keeps GitHub from notifying anybody."""
-    escaped = re.sub(r"[\\`*_~\[\]<>&#$!]|^\s*[-+=]", lambda m: "\\" + m[0][-1], _one_line(text, TAIL_CHARACTERS))
+    escaped = re.sub(
+        r"[\\`*_~\[\]<>&#$!]|^\s*[-+=]", lambda m: "\\" + m[0][-1], _one_line(text, TAIL_CHARACTERS)
+    )
     return re.sub(r"(?<=[@#])(?=\w)", "&#8288;", escaped)

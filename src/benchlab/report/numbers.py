@@ -14,7 +14,11 @@ def quantity(value: float, unit: str) -> str:
     scales = _SCALES.get(unit, ()) if value else ()
     scale, unit = next(((size, name) for size, name in scales if abs(value) >= size), (1, unit))
     number = value / scale
-    return f"{number:,.0f} {unit}".rstrip() if 1e3 <= abs(number) < 1e15 else f"{number:.4g} {unit}".rstrip()
+    return (
+        f"{number:,.0f} {unit}".rstrip()
+        if 1e3 <= abs(number) < 1e15
+        else f"{number:.4g} {unit}".rstrip()
+    )
 
 
 def spread(samples: Sequence[float]) -> str:

@@ -33,7 +33,11 @@ class Lines:
             self.notify(f"Reconnecting to {event['member']}. {event['cause']}")
         elif event["event"] == "sample":
             self.done += 1
-            if self.level == "debug" or any("status" in result for result in event["results"]) or self._is_due():
+            if (
+                self.level == "debug"
+                or any("status" in result for result in event["results"])
+                or self._is_due()
+            ):
                 self.notify("\n".join(self._describe(event)))
 
     def notify(self, text: str) -> None:
@@ -57,7 +61,9 @@ class Lines:
         if self.level == "debug":
             yield from (f"$ {command}" for command in event.get("commands", ()))
         faulty = [result for result in event["results"] if "status" in result]
-        for result in event["results"] if self.level == "debug" else faulty[:5] or event["results"][:1]:
+        for result in (
+            event["results"] if self.level == "debug" else faulty[:5] or event["results"][:1]
+        ):
             side = f" ({event['side']})" if event["side"] else ""
             outcome = result.get("status") or quantity(*next(iter(result["metrics"].values()))[:2])
             title = label(result["name"], result["params"])

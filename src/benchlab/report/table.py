@@ -15,7 +15,9 @@ _STYLES = {
 }
 
 
-def print_table(columns: Sequence[str], rows: Sequence[Sequence[str]], *, right: Collection[str] = ()) -> None:
+def print_table(
+    columns: Sequence[str], rows: Sequence[Sequence[str]], *, right: Collection[str] = ()
+) -> None:
     """Print rows of text, without the columns that are empty. `right` names those that hold numbers."""
     used = [index for index in range(len(columns)) if not rows or any(row[index] for row in rows)]
     lines = [[_cell(row[index]) for index in used] for row in (columns, *rows)]
@@ -25,7 +27,8 @@ def print_table(columns: Sequence[str], rows: Sequence[Sequence[str]], *, right:
         return
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     layout = "  ".join(
-        f"{{:{'>' if is_number else '<'}{width}}}" for is_number, width in zip(numeric, widths, strict=True)
+        f"{{:{'>' if is_number else '<'}{width}}}"
+        for is_number, width in zip(numeric, widths, strict=True)
     )
     sys.stdout.write("".join(layout.format(*line).rstrip() + "\n" for line in lines))
 

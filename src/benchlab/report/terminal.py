@@ -22,12 +22,16 @@ def print_run(run: Run, place: Path, *, heading: bool = False) -> None:
         columns = ["case", "side", "member", "status", "metric", "median", "spread", "samples"]
         print_table(columns, list(_rows(run)), right=columns[-3:])
         _print_side_by_side(run)
-    devices = dict.fromkeys(str(case.details["device"]) for case in run.cases if "device" in case.details)
+    devices = dict.fromkeys(
+        str(case.details["device"]) for case in run.cases if "device" in case.details
+    )
     _print(f"Measured on: {device}" for device in devices)
     _print(_problems(run))
     counts = Counter(case.status.replace("_", " ") for case in run.cases)
     tally = ", ".join(f"{count:,} {status}" for status, count in counts.items()) or "no case"
-    reason = f" {run.message}" if run.status == "failed" and not counts.keys() & set(FAILURES) else ""
+    reason = (
+        f" {run.message}" if run.status == "failed" and not counts.keys() & set(FAILURES) else ""
+    )
     _print(iter(["", f"{run.suite} {run.status}: {tally}.{reason} The run is in {shown(place)}"]))
 
 
@@ -38,7 +42,9 @@ def _print(lines: Iterator[str]) -> None:
 
 def _heading(run: Run) -> Iterator[str]:
     facts = {"revision": run.revision, "started": run.started, "seed": run.seed, **run.labels}
-    yield ", ".join([run.id, *(f"{key} {value}" for key, value in facts.items() if value is not None)])
+    yield ", ".join(
+        [run.id, *(f"{key} {value}" for key, value in facts.items() if value is not None)]
+    )
     for member in run.members:
         known = (member.facts.get(key) for key in ("machine", "model", "cpu", "kernel", "governor"))
         yield f"{member.name}: {', '.join(map(str, filter(None, known)))}"
@@ -49,7 +55,10 @@ def _titles(run: Run) -> dict[int, str]:
     """Each case's name, with its params where the name alone does not tell it from another."""
     names = Counter((case.name, case.side, case.member) for case in run.cases)
     shared = {name for (name, _, _), count in names.items() if count > 1}
-    return {id(case): case.label if case.name in shared or run.pivot else case.name for case in run.cases}
+    return {
+        id(case): case.label if case.name in shared or run.pivot else case.name
+        for case in run.cases
+    }
 
 
 def _rows(run: Run) -> Iterator[list[str]]:
@@ -72,12 +81,16 @@ def _print_side_by_side(run: Run) -> None:
     for case in run.cases if run.pivot or each else ():
         column = [_column(key, case.params[key]) for key in run.pivot if key in case.params]
         column += [case.member] if each and case.member else []
-        row = label(case.name, {key: value for key, value in case.params.items() if key not in run.pivot})
+        row = label(
+            case.name, {key: value for key, value in case.params.items() if key not in run.pivot}
+        )
         table.setdefault((row, case.side or ""), {})[" ".join(column)] = _main_value(case)
     columns = list(dict.fromkeys(column for cells in table.values() for column in cells))
     if len(columns) > 1:
         _print(iter([""]))
-        rows = [[*row, *(cells.get(column, "") for column in columns)] for row, cells in table.items()]
+        rows = [
+            [*row, *(cells.get(column, "") for column in columns)] for row, cells in table.items()
+        ]
         print_table(["case", "side", *columns], rows, right=columns)
 
 

@@ -15,17 +15,27 @@ MAX_MESSAGE_CHARACTERS = 100
 def print_comparison(comparison: Comparison) -> None:
     """The verdicts that gate, and the changes in other metrics. The answer comes last, where the eye rests."""
     if comparison.method == "stored":
-        _print(f"Base: {comparison.base}", f"Changed: {comparison.changed}", *comparison.differences, "")
+        _print(
+            f"Base: {comparison.base}",
+            f"Changed: {comparison.changed}",
+            *comparison.differences,
+            "",
+        )
     else:
         _print("", f"Changed side: {comparison.changed}")
-    shown = [each for each in comparison.cases if each.gates or each.verdict in ("regressed", "improved")]
+    shown = [
+        each for each in comparison.cases if each.gates or each.verdict in ("regressed", "improved")
+    ]
     if shown:
         columns = ["case", "metric", "base", "changed", "ratio", "interval", "verdict", "note"]
         shown.sort(key=lambda finding: (not finding.gates, VERDICTS.index(finding.verdict)))
         print_table(columns, list(map(_row, shown)), right=columns[2:6])
         _print("")
     if comparison.unmatched:
-        rows = [[case.label, case.kind.replace("_", " "), _first_line(case.message)] for case in comparison.unmatched]
+        rows = [
+            [case.label, case.kind.replace("_", " "), _first_line(case.message)]
+            for case in comparison.unmatched
+        ]
         print_table(["case", "without a verdict", "message"], rows)
         _print("")
     _print(comparison.summary, "The gate fails." if comparison.failures else "The gate passes.")
@@ -38,10 +48,20 @@ def _print(*lines: str) -> None:
 
 
 def _row(finding: Finding) -> list[str]:
-    interval = " to ".join(map(ratio, finding.interval)) if finding.interval and finding.confidence else ""
+    interval = (
+        " to ".join(map(ratio, finding.interval)) if finding.interval and finding.confidence else ""
+    )
     medians = [_median(side, finding.unit) for side in (finding.base, finding.changed)]
     notes = "; ".join(_notes(finding))
-    return [finding.label, finding.metric, *medians, ratio(finding.ratio), interval, finding.verdict, notes]
+    return [
+        finding.label,
+        finding.metric,
+        *medians,
+        ratio(finding.ratio),
+        interval,
+        finding.verdict,
+        notes,
+    ]
 
 
 def ratio(value: float | None) -> str:
@@ -77,12 +97,18 @@ def print_history(series: Sequence[Series]) -> None:
         columns = ["suite", "case", "machine", "metric", "runs", "first", "latest", "change points"]
         print_table(columns, list(map(_overview, series)), right=columns[4:])
         _print(f"--filter or --suite shows every run of up to {MAX_SERIES_IN_FULL} cases.", "")
-    changes = [f"  {_title(each)} {_change(each, change)}" for each in series for change in each.change_points]
+    changes = [
+        f"  {_title(each)} {_change(each, change)}"
+        for each in series
+        for change in each.change_points
+    ]
     _print(f"{plural(len(changes), 'change point')}{':' if changes else '.'}", *changes)
 
 
 def _title(series: Series) -> str:
-    return f"{series.suite} {series.label} {series.metric}" + (f" on {series.machine}" if series.machine else "")
+    return f"{series.suite} {series.label} {series.metric}" + (
+        f" on {series.machine}" if series.machine else ""
+    )
 
 
 def _print_points(series: Series) -> None:
@@ -99,7 +125,11 @@ def _print_points(series: Series) -> None:
         for index, point in enumerate(series.points)
     ]
     _print(_title(series))
-    print_table(["run", "started", "revision", "median", "samples", "change"], rows, right=["median", "samples"])
+    print_table(
+        ["run", "started", "revision", "median", "samples", "change"],
+        rows,
+        right=["median", "samples"],
+    )
     _print("")
 
 
@@ -114,5 +144,7 @@ def _change(series: Series, change: ChangePoint) -> str:
     levels = f"from {quantity(change.before, series.unit)} to {quantity(change.after, series.unit)}"
     size = f" (ratio {ratio(change.ratio)})" if change.ratio is not None else ""
     revisions = last.revision and change.revision and last.revision != change.revision
-    between = f"{last.revision} and {change.revision}" if revisions else f"{last.run} and {change.run}"
+    between = (
+        f"{last.revision} and {change.revision}" if revisions else f"{last.run} and {change.run}"
+    )
     return f"{change.verdict} {levels}{size}, between {between}."

@@ -12,7 +12,16 @@ from benchlab.results.record import Better, Params, label
 NAME = "comparison.json"
 
 Verdict = Literal["regressed", "improved", "unchanged", "inconclusive"]
-Kind = Literal["newly_failing", "newly_skipped", "error", "removed", "added", "fixed", "still_failing", "skipped"]
+Kind = Literal[
+    "newly_failing",
+    "newly_skipped",
+    "error",
+    "removed",
+    "added",
+    "fixed",
+    "still_failing",
+    "skipped",
+]
 
 VERDICTS: tuple[Verdict, ...] = ("regressed", "improved", "inconclusive", "unchanged")
 
@@ -94,7 +103,10 @@ def to_json(comparison: Comparison) -> dict[str, Any]:
         sides = {"base": _table(finding.base), "changed": _table(finding.changed)}
         return _table(finding) | sides | {"interval": finding.interval and list(finding.interval)}
 
-    rows = {"cases": list(map(row, comparison.cases)), "unmatched": list(map(_table, comparison.unmatched))}
+    rows = {
+        "cases": list(map(row, comparison.cases)),
+        "unmatched": list(map(_table, comparison.unmatched)),
+    }
     return {"format": schema.FORMAT, **_table(comparison), **rows}
 
 
@@ -102,8 +114,13 @@ def from_json(document: Mapping[str, Any]) -> Comparison:
     """The comparison in a document that obeys the schema."""
 
     def finding(table: Mapping[str, Any]) -> Finding:
-        sides: dict[str, Any] = {side: Summary(**_known(Summary, table.get(side, {}))) for side in ("base", "changed")}
-        return replace(Finding(**_known(Finding, table) | sides), interval=table["interval"] and (*table["interval"],))
+        sides: dict[str, Any] = {
+            side: Summary(**_known(Summary, table.get(side, {}))) for side in ("base", "changed")
+        }
+        return replace(
+            Finding(**_known(Finding, table) | sides),
+            interval=table["interval"] and (*table["interval"],),
+        )
 
     unmatched = [Unmatched(**_known(Unmatched, table)) for table in document.get("unmatched", ())]
     cases = list(map(finding, document["cases"]))

@@ -30,7 +30,9 @@ class Journal:
             fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             os.close(self._file)
-            raise BadInput(f"The run in {folder} is still running. Wait for it, or stop it first.") from None
+            raise BadInput(
+                f"The run in {folder} is still running. Wait for it, or stop it first."
+            ) from None
         self._lock = threading.Lock()
         self._synced = time.monotonic()
         self._drop_torn_line()
@@ -73,4 +75,6 @@ def read_events(folder: Path) -> Iterator[Event]:
             if isinstance(event, dict) and "event" in event:
                 yield event
             elif file.peek(1):
-                raise BadInput(f"{folder / NAME}, line {number}: the journal is damaged. Remove that line.")
+                raise BadInput(
+                    f"{folder / NAME}, line {number}: the journal is damaged. Remove that line."
+                )

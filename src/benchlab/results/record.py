@@ -126,7 +126,9 @@ def identity(name: str, params: Params, ignored: Iterable[str] = ()) -> tuple[st
     """What makes two cases the same case, on two sides or in two runs."""
     kept = {key: value for key, value in params.items() if key not in ignored}
     text = json.dumps(kept, sort_keys=True, ensure_ascii=False) if kept else ""
-    return normalize("NFC", name), normalize("NFC", text)  # macOS spells accents in file names its own way.
+    return normalize("NFC", name), normalize(
+        "NFC", text
+    )  # macOS spells accents in file names its own way.
 
 
 def varied_params(base: Iterable[Params], changed: Iterable[Params]) -> set[str]:
@@ -148,7 +150,9 @@ def now() -> str:
 
 
 _ALWAYS = frozenset({"cases", "params", "metrics", "unit", "samples"})
-_FIELDS: dict[type, list[str]] = {kind: [each.name for each in fields(kind)] for kind in (Metric, Case, Member, Run)}
+_FIELDS: dict[type, list[str]] = {
+    kind: [each.name for each in fields(kind)] for kind in (Metric, Case, Member, Run)
+}
 
 
 def to_json(run: Run) -> dict[str, Any]:
@@ -156,7 +160,8 @@ def to_json(run: Run) -> dict[str, Any]:
     document = {"format": FORMAT, **_table(run)}
     for key in document.keys() & {"cases", "superseded"}:
         document[key] = [
-            _table(case) | {"metrics": {name: _table(metric) for name, metric in case.metrics.items()}}
+            _table(case)
+            | {"metrics": {name: _table(metric) for name, metric in case.metrics.items()}}
             for case in document[key]
         ]
     if run.members:
@@ -168,17 +173,25 @@ def from_json(document: Mapping[str, Any]) -> Run:
     """The run in a document that obeys the schema."""
 
     def case(table: Mapping[str, Any]) -> Case:
-        metrics = {name: Metric(**_known(Metric, metric)) for name, metric in table["metrics"].items()}
+        metrics = {
+            name: Metric(**_known(Metric, metric)) for name, metric in table["metrics"].items()
+        }
         return replace(Case(**_known(Case, table)), metrics=metrics)
 
-    nested: dict[str, Any] = {key: [case(t) for t in document.get(key, ())] for key in ("cases", "superseded")}
+    nested: dict[str, Any] = {
+        key: [case(t) for t in document.get(key, ())] for key in ("cases", "superseded")
+    }
     nested["members"] = [Member(**_known(Member, table)) for table in document.get("members", ())]
     return Run(**_known(Run, document) | nested)
 
 
 def _table(item: object) -> dict[str, Any]:
     names = _FIELDS[type(item)]
-    return {name: value for name in names if (value := getattr(item, name)) or name in _ALWAYS or value == 0}
+    return {
+        name: value
+        for name in names
+        if (value := getattr(item, name)) or name in _ALWAYS or value == 0
+    }
 
 
 def _known(kind: type, table: Mapping[str, Any]) -> dict[str, Any]:

@@ -91,16 +91,27 @@ class _Replay:
             current = {"phase": event["phase"], "round": event["round"], **member, "launches": []}
             self.rounds[event["member"]] = current
             self.run.order.append(current)
-        current["launches"].append(event["launch"] + (f" ({event['side']})" if event["side"] else ""))
+        current["launches"].append(
+            event["launch"] + (f" ({event['side']})" if event["side"] else "")
+        )
 
     def result(self) -> Run:
         run, end = self.run, self.end or {}
         run.cases = list(self.cases.values())
         for case in run.cases:
-            if case.status == "passed" and not any("measure" in m.phases for m in case.metrics.values()):
-                case.status, case.message = "error" if end.get("fault") else "skipped", "Not measured yet."
-        run.cases += [Case(**case, status="error", message=end["fault"]) for case in end.get("unreached", ())]
-        run.cases.sort(key=lambda case: (self.position.get(case.launch, 0), case.member or "", case.side or ""))
+            if case.status == "passed" and not any(
+                "measure" in m.phases for m in case.metrics.values()
+            ):
+                case.status, case.message = (
+                    "error" if end.get("fault") else "skipped",
+                    "Not measured yet.",
+                )
+        run.cases += [
+            Case(**case, status="error", message=end["fault"]) for case in end.get("unreached", ())
+        ]
+        run.cases.sort(
+            key=lambda case: (self.position.get(case.launch, 0), case.member or "", case.side or "")
+        )
         if end.get("complete"):
             run.finished, run.message = end["time"], _complaint(run.cases)
             run.status = "failed" if run.message else "passed"

@@ -25,7 +25,9 @@ def slug(text: str, limit: int = 60) -> str:
 
 
 def new_id(suite: str) -> str:
-    return f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{slug(suite, 30)}-{os.urandom(2).hex()}"
+    return (
+        f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{slug(suite, 30)}-{os.urandom(2).hex()}"
+    )
 
 
 def claim(folder: Path) -> None:
@@ -37,9 +39,13 @@ def claim(folder: Path) -> None:
         (folder / journal.NAME).touch(exist_ok=False)
     except FileExistsError:
         what = "already holds a run or its files" if folder.is_dir() else "is a file"
-        raise BadInput(f"{folder} {what}, which benchlab never overwrites. Name another --out.") from None
+        raise BadInput(
+            f"{folder} {what}, which benchlab never overwrites. Name another --out."
+        ) from None
     except (PermissionError, NotADirectoryError) as error:
-        raise BadInput(f"Cannot make a run in {folder}: {error.strerror}. Name another --out.") from error
+        raise BadInput(
+            f"Cannot make a run in {folder}: {error.strerror}. Name another --out."
+        ) from error
 
 
 def write_atomically(path: Path, text: str) -> None:
@@ -79,11 +85,17 @@ def load(place: Path) -> Run:
     path = place / RECORD if place.is_dir() else place
     document = read_json(path)
     _check(document, path)
-    if document["status"] == "unfinished" and path.name == RECORD and path.with_name(journal.NAME).exists():
+    if (
+        document["status"] == "unfinished"
+        and path.name == RECORD
+        and path.with_name(journal.NAME).exists()
+    ):
         try:
             document = to_json(replay(journal.read_events(path.parent)))
         except StopIteration:
-            raise BadInput(f"{path.with_name(journal.NAME)} is empty, so the run holds no sample.") from None
+            raise BadInput(
+                f"{path.with_name(journal.NAME)} is empty, so the run holds no sample."
+            ) from None
         except (LookupError, TypeError, ValueError) as error:
             raise BadInput(f"{path.with_name(journal.NAME)} is damaged: {error!r}.") from error
         _check(document, path.with_name(journal.NAME))
@@ -106,11 +118,15 @@ def find(name: str, store: Path) -> Path:
     stored = folders(store)
     if name.lower() == "latest" and stored:
         return stored[-1]
-    matches = [at for at in stored if at.name.startswith(name) or _heading(at, "id").startswith(name)]
+    matches = [
+        at for at in stored if at.name.startswith(name) or _heading(at, "id").startswith(name)
+    ]
     if len(matches) > 1:
         raise BadInput(f"'{name}' fits {len(matches)} runs in {store}. Give more of the id.")
     if not matches:
-        raise BadInput(f"There is no run '{name}' here or in {store}. `results.list` shows the stored runs.")
+        raise BadInput(
+            f"There is no run '{name}' here or in {store}. `results.list` shows the stored runs."
+        )
     return matches[0]
 
 
@@ -145,7 +161,10 @@ def _contradictions(document: dict[str, Any]) -> Iterator[tuple[list[str | int],
         for name, metric in case["metrics"].items():
             for column in ("rounds", "phases"):
                 if len(metric.get(column, metric["samples"])) != len(metric["samples"]):
-                    yield ["cases", index, "metrics", name, column], "there must be one entry for each sample"
+                    yield (
+                        ["cases", index, "metrics", name, column],
+                        "there must be one entry for each sample",
+                    )
 
 
 def layout(document: dict[str, Any]) -> str:
@@ -156,4 +175,6 @@ def layout(document: dict[str, Any]) -> str:
             return "[\n  " + ",\n  ".join(map(json.dumps, item)) + "\n ]"
         return json.dumps(item)
 
-    return "{\n" + ",\n".join(f' "{key}": {value(item)}' for key, item in document.items()) + "\n}\n"
+    return (
+        "{\n" + ",\n".join(f' "{key}": {value(item)}' for key, item in document.items()) + "\n}\n"
+    )

@@ -46,14 +46,26 @@ class Build:
 
     def _install(self, site: Site) -> Installed:
         found = self._find(site)
-        travelling = [] if site.local else [at for at in (*found.values(), *self.libraries) if not on_target(at)]
-        moved = {place: f"{site.root}/{self.name}/{os.path.basename(place)}" for place in travelling}
+        travelling = (
+            []
+            if site.local
+            else [at for at in (*found.values(), *self.libraries) if not on_target(at)]
+        )
+        moved = {
+            place: f"{site.root}/{self.name}/{os.path.basename(place)}" for place in travelling
+        }
         if moved:
             site.put({there: Path(place) for place, there in moved.items()})
         # Archives and Windows drives lose the exec bit.
-        if plain := [moved[place] for place in found.values() if place in moved and not os.access(place, os.X_OK)]:
+        if plain := [
+            moved[place]
+            for place in found.values()
+            if place in moved and not os.access(place, os.X_OK)
+        ]:
             site.shell(shlex.join(["chmod", "+x", *plain]))
-        folders = [on_target(place) or os.path.dirname(moved.get(place, place)) for place in self.libraries]
+        folders = [
+            on_target(place) or os.path.dirname(moved.get(place, place)) for place in self.libraries
+        ]
         paths = {name: on_target(place) or moved.get(place, place) for name, place in found.items()}
         return Installed(paths, _search_path(folders, site))
 
@@ -61,7 +73,9 @@ class Build:
         present = _existing([place for places in self.files.values() for place in places], site)
         found = {}
         for name, places in self.files.items():
-            if usable := [place for place in places if place in present] or (places if site.dry else ()):
+            if usable := [place for place in places if place in present] or (
+                places if site.dry else ()
+            ):
                 found[name] = usable[0]
         return found
 
@@ -70,14 +84,24 @@ def libraries_in(folder: str, pattern: str = "*") -> list[str]:
     """A folder's shared libraries, in the form of `Build.libraries`."""
     if on_target(folder):
         return [folder]
-    return sorted(str(file) for file in Path(folder).glob(pattern) if _LIBRARY.fullmatch(file.name) and file.is_file())
+    return sorted(
+        str(file)
+        for file in Path(folder).glob(pattern)
+        if _LIBRARY.fullmatch(file.name) and file.is_file()
+    )
 
 
 def _existing(places: Sequence[str], site: Site) -> set[str]:
     there = [(index, path) for index, place in enumerate(places) if (path := on_target(place))]
-    script = "".join(f"if [ -f {shlex.quote(path)} ]; then echo {index}; fi\n" for index, path in there)
+    script = "".join(
+        f"if [ -f {shlex.quote(path)} ]; then echo {index}; fi\n" for index, path in there
+    )
     answers = site.shell(script).split() if there else []
-    return {place for index, place in enumerate(places) if str(index) in answers or os.path.isfile(place)}
+    return {
+        place
+        for index, place in enumerate(places)
+        if str(index) in answers or os.path.isfile(place)
+    }
 
 
 def _search_path(folders: Iterable[str], site: Site) -> dict[str, str]:

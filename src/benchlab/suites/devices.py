@@ -27,7 +27,9 @@ def with_device(on: str | None, *, flag: str, bridge: str, serial: str = "") -> 
             return addresses[0].name + suffix
         if _last_kind(addresses[0]) == "ssh":
             return f"{addresses[0].name}+{bridge}{suffix}"
-    raise BadInput(f"{flag} conflicts with --on {on}. Give one of them, or end --on with {bridge}{suffix}.")
+    raise BadInput(
+        f"{flag} conflicts with --on {on}. Give one of them, or end --on with {bridge}{suffix}."
+    )
 
 
 def _reaches(address: Address, serial: str) -> bool:

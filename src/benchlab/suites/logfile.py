@@ -27,7 +27,9 @@ def open_log(location: str | Path) -> Iterator[io.BufferedReader | gzip.GzipFile
     try:
         with (
             open(sys.stdin.fileno() if piped else location, "rb", closefd=not piped) as file,
-            gzip.GzipFile(fileobj=file) if file.peek(1).startswith(b"\x1f") else nullcontext(file) as plain,
+            gzip.GzipFile(fileobj=file)
+            if file.peek(1).startswith(b"\x1f")
+            else nullcontext(file) as plain,
         ):
             yield plain
     except GZIP_ERRORS as error:

@@ -89,13 +89,17 @@ class Site:
         values, changes = self._ground.values, env or {}
         removed = {name: None for name, value in changes.items() if value is None}
         environment = {**changes, **values["env"], **removed}
-        command = Command(argv, timeout or self._timeout, environment, cwd or self.root, values["cpus"] or ())
+        command = Command(
+            argv, timeout or self._timeout, environment, cwd or self.root, values["cpus"] or ()
+        )
         repeat = sum(step.stage == stage for step in self.steps)
         stem = f"{self.sample}.{stage}{repeat + 1 if repeat else ''}"
         try:
             outcome = self._ground.target.run(command, *self._ground.capture)
         finally:
-            stdout, stderr = self._keep_output(logs or (f"{stem}.out", f"{stem}.err"), always=bool(logs))
+            stdout, stderr = self._keep_output(
+                logs or (f"{stem}.out", f"{stem}.err"), always=bool(logs)
+            )
         outcome = replace(outcome, stdout=stdout, stderr=stderr)
         self.steps.append(Step(stage, command, outcome))
         if check:
@@ -128,7 +132,9 @@ class Site:
         """Where commands find a file or folder that they only read or execute. It is sent if it must be."""
         if there := on_target(str(location)):
             return there
-        return self.once(("stage", str(location)), lambda: self._ground.target.stage(Path(location)))
+        return self.once(
+            ("stage", str(location)), lambda: self._ground.target.stage(Path(location))
+        )
 
     def put(self, files: Mapping[str, Path]) -> None:
         """Copy files or folders from this machine to these paths on the target."""

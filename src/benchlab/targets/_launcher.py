@@ -34,11 +34,15 @@ def _spawn(argv: list[str], env: dict[str, str], out: int, err: int) -> int:
         (os.POSIX_SPAWN_DUP2, err, 2),
     ]
     try:  # This process has left the terminal already. Some Pythons, such as conda's, could not do `setsid` here.
-        return os.posix_spawnp(argv[0], argv, env, file_actions=streams, setpgroup=0, setsigdef=_RESTORED_SIGNALS)
+        return os.posix_spawnp(
+            argv[0], argv, env, file_actions=streams, setpgroup=0, setsigdef=_RESTORED_SIGNALS
+        )
     except OSError as error:
         if error.errno != _ENOEXEC:
             raise
-    return _spawn(["/bin/sh", "-c", 'exec "$@"', "sh", *argv], env, out, err)  # A script with no #! line.
+    return _spawn(
+        ["/bin/sh", "-c", 'exec "$@"', "sh", *argv], env, out, err
+    )  # A script with no #! line.
 
 
 def _kill_group(pid: int) -> None:
@@ -77,7 +81,13 @@ def _run(
         sys.exit()
     code = os.waitstatus_to_exitcode(status)
     wall_time, cpu_time = round(end - start, 9), round(usage.ru_utime + usage.ru_stime, 6)
-    return code if code >= 0 else 128 - code, wall_time, timed_out, cpu_time, usage.ru_maxrss * _RSS_UNIT
+    return (
+        code if code >= 0 else 128 - code,
+        wall_time,
+        timed_out,
+        cpu_time,
+        usage.ru_maxrss * _RSS_UNIT,
+    )
 
 
 def _serve() -> None:
@@ -85,14 +95,20 @@ def _serve() -> None:
     os.set_blocking(alarm, False)
     signal.set_wakeup_fd(alarm)
     signal.signal(signal.SIGCHLD, lambda *_: None)
-    signal.signal(signal.SIGTERM, lambda *_: None)  # The engine decides when to stop, and closes our input.
+    signal.signal(
+        signal.SIGTERM, lambda *_: None
+    )  # The engine decides when to stop, and closes our input.
     requests = sys.stdin.buffer
     base, floor = marshal.load(requests), 0
     pinned: list[int] = []
     free = os.sched_getaffinity(0) if sys.platform == "linux" else set()
     while True:
         argv, changes, cwd, timeout, cpus, stdout, stderr = marshal.load(requests)
-        env = {name: value for name, value in (base | changes).items() if value is not None} if changes else base
+        env = (
+            {name: value for name, value in (base | changes).items() if value is not None}
+            if changes
+            else base
+        )
         try:
             if cpus != pinned and sys.platform == "linux":
                 os.sched_setaffinity(0, cpus or free)

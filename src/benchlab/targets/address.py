@@ -44,7 +44,9 @@ def parse_on(on: str | None, lab: Lab, *, jobs: int = 1) -> list[Address]:
     members = []
     for text in _pool("local" if on is None else on, lab, ()):
         address = _chain(text, lab, ())
-        members += [address] * min(jobs if any(hop.kind == "slurm" for hop in address.hops) else 1, 999)
+        members += [address] * min(
+            jobs if any(hop.kind == "slurm" for hop in address.hops) else 1, 999
+        )
         if len(members) > MAX_MEMBERS:
             raise BadInput(f"--on names more than the limit of {MAX_MEMBERS} targets.")
     total, seen = Counter(member.name for member in members), Counter[str]()
@@ -85,7 +87,9 @@ def _hop(text: str, lab: Lab, within: tuple[str, ...]) -> Hop:
     if kind not in KINDS:
         if text in within:
             raise BadInput(f"{lab.path}: the target '{text}' is defined by itself.")
-        raise BadInput(f"Unknown target '{text}'. {suggestion(kind, [*KINDS, *lab.targets, *lab.pools])}")
+        raise BadInput(
+            f"Unknown target '{text}'. {suggestion(kind, [*KINDS, *lab.targets, *lab.pools])}"
+        )
     if not argument and (colon or KINDS[kind]):
         raise BadInput(f"The target '{text}' is incomplete. Write {kind}:{KINDS[kind] or 'NAME'}.")
     if argument.startswith("-") or (argument and kind == "local"):

@@ -61,8 +61,12 @@ class Outcome:
     @property
     def ending(self) -> str:
         """Such as `exit status 139 (SIGSEGV)`."""
-        known = {126: "cannot be executed", 127: "not found"} | {128 + s: s.name for s in signal.Signals}
-        return f"exit status {self.status}" + (f" ({known[self.status]})" if self.status in known else "")
+        known = {126: "cannot be executed", 127: "not found"} | {
+            128 + s: s.name for s in signal.Signals
+        }
+        return f"exit status {self.status}" + (
+            f" ({known[self.status]})" if self.status in known else ""
+        )
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,11 @@ HOPS = {
 
 def make_target(address: Address, settings: Settings) -> Target:
     """The target at an address, not yet open. Making one touches nothing."""
-    given = {key: value for key, value in settings.options.items() if value is not None and value is not False}
+    given = {
+        key: value
+        for key, value in settings.options.items()
+        if value is not None and value is not False
+    }
     own = replace(settings, options={**address.table, **given})
     if not address.hops:
         return LocalTarget(address.name, own)
@@ -38,10 +42,14 @@ def make_hops(address: Address, settings: Settings) -> list[Hop]:
     shared = {key: value for key, value in address.table.items() if key != "init"}
 
     def settings_at(index: int) -> Settings:
-        return replace(settings, options={**shared, **address.outer_tables.get(index, {}), **settings.options})
+        return replace(
+            settings, options={**shared, **address.outer_tables.get(index, {}), **settings.options}
+        )
 
     hops: list[Hop] = [Here(settings_at(-1))]
     for index, step in enumerate(address.hops):
         name = "+".join(map(str, address.hops[: index + 1]))
-        hops.append(resolve_name(HOPS[step.kind])(name, step.argument, hops[-1], settings_at(index)))
+        hops.append(
+            resolve_name(HOPS[step.kind])(name, step.argument, hops[-1], settings_at(index))
+        )
     return hops[1:]

@@ -13,7 +13,9 @@ def hottest(readings: str) -> float:
     Most drivers give thousandths of a degree and some give degrees. Phones also list zones that hold
     voltages or placeholders, which fall outside any real temperature.
     """
-    degrees = (value / 1000 if abs(value) >= 1000 else value for value in map(float, readings.split()))
+    degrees = (
+        value / 1000 if abs(value) >= 1000 else value for value in map(float, readings.split())
+    )
     return max(value for value in degrees if -50 < value < 150)
 
 

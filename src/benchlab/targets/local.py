@@ -30,7 +30,11 @@ class LocalTarget(Target):
     def __init__(self, name: str, settings: Settings) -> None:
         super().__init__(name, settings)
         parent = settings.options.get("workdir")
-        folder = Path(os.path.expanduser(parent), f"benchlab-{settings.token}") if parent else settings.scratch
+        folder = (
+            Path(os.path.expanduser(parent), f"benchlab-{settings.token}")
+            if parent
+            else settings.scratch
+        )
         self.workdir = str(folder.absolute())
         self._launcher: subprocess.Popen[bytes] | None = None
         self._allowed_cpus: set[tuple[int, ...]] = {()}
@@ -42,7 +46,9 @@ class LocalTarget(Target):
         try:
             os.makedirs(self.workdir, mode=0o700)
         except (NotADirectoryError, FileExistsError, FileNotFoundError, PermissionError) as error:
-            raise BadInput(f"Cannot make {self.workdir}: {error.strerror}. Choose another --workdir.") from error
+            raise BadInput(
+                f"Cannot make {self.workdir}: {error.strerror}. Choose another --workdir."
+            ) from error
         self._launcher = subprocess.Popen(
             [sys.executable, "-I", "-S", str(Path(__file__).with_name("_launcher.py"))],
             stdin=subprocess.PIPE,
@@ -103,7 +109,10 @@ class LocalTarget(Target):
 
     def facts(self) -> dict[str, Any]:
         clock = time.get_clock_info("perf_counter")
-        return machine_facts(self) | {"clock": clock.implementation, "clock_resolution": clock.resolution}
+        return machine_facts(self) | {
+            "clock": clock.implementation,
+            "clock_resolution": clock.resolution,
+        }
 
     @property
     def python(self) -> str:
@@ -126,7 +135,11 @@ class LocalTarget(Target):
         dump = "import json, os; print(json.dumps(dict(os.environ)))"
         script = f'{{ {init}\n}} >&2 || exit; exec "$0" -I -c "{dump}"'
         try:  # Vendors write their set-up scripts for bash.
-            return dict(json.loads(_output([shutil.which("bash") or "sh", "-c", script, sys.executable], 300)))
+            return dict(
+                json.loads(
+                    _output([shutil.which("bash") or "sh", "-c", script, sys.executable], 300)
+                )
+            )
         except (LabFault, ValueError) as error:
             raise LabFault(f"The init line of {self.name} failed. {error}") from error
 
@@ -143,7 +156,9 @@ class LocalTarget(Target):
         os.sched_setaffinity(0, before)
         if missing := set(cpus) - granted:
             usable = ",".join(map(str, sorted(before)))
-            raise BadInput(f"--cpus: {self.name} has no usable CPU {min(missing)}. Choose from {usable}.")
+            raise BadInput(
+                f"--cpus: {self.name} has no usable CPU {min(missing)}. Choose from {usable}."
+            )
         self._allowed_cpus.add(tuple(cpus))
 
     def _kill_strays(self) -> None:
@@ -165,7 +180,12 @@ def remove_tree(folder: Path) -> None:
 def _output(argv: Sequence[str], timeout: float) -> str:
     pipe = subprocess.PIPE
     with subprocess.Popen(
-        argv, stdin=subprocess.DEVNULL, stdout=pipe, stderr=pipe, errors="replace", start_new_session=True
+        argv,
+        stdin=subprocess.DEVNULL,
+        stdout=pipe,
+        stderr=pipe,
+        errors="replace",
+        start_new_session=True,
     ) as process:
         try:
             output, complaint = process.communicate(timeout=timeout)
@@ -175,5 +195,7 @@ def _output(argv: Sequence[str], timeout: float) -> str:
             if process.returncode is None:
                 os.killpg(process.pid, signal.SIGKILL)
     if process.returncode:
-        raise LabFault(complaint.strip()[-1000:] or f"A script ended with exit status {process.returncode}.")
+        raise LabFault(
+            complaint.strip()[-1000:] or f"A script ended with exit status {process.returncode}."
+        )
     return output

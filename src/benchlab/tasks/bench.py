@@ -13,7 +13,9 @@ RUN = Option("run", "A run's folder, its id, or latest.", default="latest", posi
 
 
 def suite_task(suite: Suite) -> Task:
-    return Task(suite.task, suite.summary, options_of(suite), partial(_run, suite), fills_defaults=False)
+    return Task(
+        suite.task, suite.summary, options_of(suite), partial(_run, suite), fills_defaults=False
+    )
 
 
 def _run(suite: Suite, given: Values) -> int:
@@ -26,7 +28,9 @@ def _resume(values: Values) -> int:
     from benchlab.results.store import find
     from benchlab.tasks.measure import resume_run
 
-    patience = {option.key: values[option.key] for option in _PATIENCE if values[option.key] is not None}
+    patience = {
+        option.key: values[option.key] for option in _PATIENCE if values[option.key] is not None
+    }
     return resume_run(find(values["run"], Path(values["store"])), values["format"], patience)
 
 
@@ -36,4 +40,6 @@ _PATIENCE = [
     if option.name in ("wait", "reconnect")
 ]
 
-TASKS = (Task("bench.resume", "Finish an interrupted run.", (RUN, *_PATIENCE, STORE, FORMAT), _resume),)
+TASKS = (
+    Task("bench.resume", "Finish an interrupted run.", (RUN, *_PATIENCE, STORE, FORMAT), _resume),
+)

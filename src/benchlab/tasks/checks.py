@@ -13,4 +13,8 @@ def _test(values: Values) -> int:
     os.execv(sys.executable, [*nox, "--", *values["rest"]])
 
 
-TASKS = (Task("test", "Run benchlab's tests. Words after -- go to pytest.", (), _test, True),) if CHECKOUT else ()
+TASKS = (
+    (Task("test", "Run benchlab's tests. Words after -- go to pytest.", (), _test, True),)
+    if CHECKOUT
+    else ()
+)

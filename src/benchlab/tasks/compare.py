@@ -60,7 +60,9 @@ def _two_runs(values: Values) -> "Comparison":
     rule.check(base.cases + changed.cases)
     comparison = compare_runs(base, changed, stored_runs(store), rule)
     if base.suite != changed.suite and not comparison.cases:
-        raise BadInput(f"The runs share no measured case: one is of {base.suite}, and one of {changed.suite}.")
+        raise BadInput(
+            f"The runs share no measured case: one is of {base.suite}, and one of {changed.suite}."
+        )
     return comparison
 
 
@@ -71,9 +73,13 @@ def _two_sides(values: Values) -> "Comparison":
 
     run, rule = load(find(values["base"], Path(values["store"]))), Rule.of(values)
     if not any(case.side for case in run.cases):
-        raise BadInput(f"{run.id} was not made with --versus, so it has no sides. Name a second run.")
+        raise BadInput(
+            f"{run.id} was not made with --versus, so it has no sides. Name a second run."
+        )
     if run.status == "unfinished":
-        raise BadInput(f"{run.id} is unfinished, and a verdict must wait for all its rounds. Run `bench.resume`.")
+        raise BadInput(
+            f"{run.id} is unfinished, and a verdict must wait for all its rounds. Run `bench.resume`."
+        )
     rule.check(run.cases)
     return compare_sides(run, rule)
 
@@ -97,7 +103,11 @@ def _history(values: Values) -> int:
 
 def _chosen(runs: list["Run"], suite: str | None, globs: list[str]) -> list["Run"]:
     def matches(case: "Case") -> bool:
-        return any(name == glob or fnmatchcase(name, glob) for name in (case.name, case.label) for glob in globs)
+        return any(
+            name == glob or fnmatchcase(name, glob)
+            for name in (case.name, case.label)
+            for glob in globs
+        )
 
     if suite and suite not in (suites := {run.suite for run in runs}):
         raise BadInput(f"--suite: no stored run is of '{suite}'. {suggestion(suite, suites)}")
@@ -112,7 +122,13 @@ _THRESHOLD, _METRIC, _ = VERDICT
 
 _COMPARE = (
     Option("base", "The earlier run: a folder, an id, or latest.", positional=True, metavar="A"),
-    Option("changed", "The later run. Without it, A's own two sides.", default="", positional=True, metavar="B"),
+    Option(
+        "changed",
+        "The later run. Without it, A's own two sides.",
+        default="",
+        positional=True,
+        metavar="B",
+    ),
     *VERDICT,
     Option("out", "Also write the comparison to this JSON file.", path, metavar="FILE"),
     STORE,
@@ -120,7 +136,12 @@ _COMPARE = (
 )
 _HISTORY = (
     Option("suite", "Show only this suite.", metavar="NAME"),
-    Option("filter", "Show only the cases whose name, or name[params], matches.", many="repeated", metavar="GLOB"),
+    Option(
+        "filter",
+        "Show only the cases whose name, or name[params], matches.",
+        many="repeated",
+        metavar="GLOB",
+    ),
     replace(_METRIC, help="The metrics to show. Default: each case's primary one."),
     _THRESHOLD,
     STORE,
@@ -129,5 +150,7 @@ _HISTORY = (
 
 TASKS = (
     Task("results.compare", "Compare two stored runs, allowing for drift.", _COMPARE, _compare),
-    Task("results.history", "Show each case over time, with its change points.", _HISTORY, _history),
+    Task(
+        "results.history", "Show each case over time, with its change points.", _HISTORY, _history
+    ),
 )

@@ -4,7 +4,9 @@ from benchlab.engine.flags import COMMON
 from benchlab.options import Option, Values, switch
 from benchlab.tasks.tasks import Task
 
-DOWNLOAD = Option("download", "Also run the suites that first need a large download or build.", switch)
+DOWNLOAD = Option(
+    "download", "Also run the suites that first need a large download or build.", switch
+)
 
 
 def _run_all(given: Values) -> int:
@@ -15,4 +17,12 @@ def _run_all(given: Values) -> int:
 
 _OPTIONS = (DOWNLOAD, *(option for option in COMMON if option.name not in ("versus", "filter")))
 
-TASKS = (Task("bench.all", "Run every suite that this machine can run.", _OPTIONS, _run_all, fills_defaults=False),)
+TASKS = (
+    Task(
+        "bench.all",
+        "Run every suite that this machine can run.",
+        _OPTIONS,
+        _run_all,
+        fills_defaults=False,
+    ),
+)

@@ -62,8 +62,12 @@ def _write(data: bytes, out: Path, source: Path) -> None:
     from benchlab.results import comparison, journal, store
 
     real = out.resolve()
-    if real.exists() and (real == source.resolve() or real.name in (store.RECORD, comparison.NAME, journal.NAME)):
-        raise BadInput(f"{out} belongs to a run, which benchlab never overwrites. Name another --out.")
+    if real.exists() and (
+        real == source.resolve() or real.name in (store.RECORD, comparison.NAME, journal.NAME)
+    ):
+        raise BadInput(
+            f"{out} belongs to a run, which benchlab never overwrites. Name another --out."
+        )
     try:
         out.parent.mkdir(parents=True, exist_ok=True)
         out.write_bytes(data)
@@ -77,11 +81,19 @@ def _import(values: Values) -> int:
     from benchlab.results.importing.storing import Facts, completed
     from benchlab.suites.fpga import legacy
 
-    facts = Facts(values["suite"], values["machine"], values["revision"], values["date"], values["label"])
+    facts = Facts(
+        values["suite"], values["machine"], values["revision"], values["date"], values["label"]
+    )
     # Everything is read before anything is stored, so that one bad file leaves the store as it was.
-    runs = [completed(source, facts) for place in values["source"] for source in read_sources(Path(place), legacy)]
+    runs = [
+        completed(source, facts)
+        for place in values["source"]
+        for source in read_sources(Path(place), legacy)
+    ]
     if values["out"] and len(runs) > 1:
-        raise BadInput(f"--out is one run's folder, and these are {len(runs)} runs. Use --store instead.")
+        raise BadInput(
+            f"--out is one run's folder, and these are {len(runs)} runs. Use --store instead."
+        )
     rows = [_store(run, values) for run in runs]
     if values["format"] == "json":
         print_json(rows)
@@ -100,7 +112,12 @@ def _store(run: "Run", values: Values) -> dict[str, Any]:
         for warning in run.warnings:
             say(f"warning: {warning}")
     facts = {"id": earlier.name if earlier else run.id, "suite": run.suite, "status": run.status}
-    return facts | {"cases": len(run.cases), "folder": str(folder), "new": not earlier, **run.details["imported"]}
+    return facts | {
+        "cases": len(run.cases),
+        "folder": str(folder),
+        "new": not earlier,
+        **run.details["imported"],
+    }
 
 
 def _line(row: dict[str, Any]) -> str:
@@ -108,9 +125,7 @@ def _line(row: dict[str, Any]) -> str:
     if not row["new"]:
         return f"{source} is already in {folder}"
     dated = ", dated by its file time" if row["dated_by"] == "file time" else ""
-    return (
-        f"{source}: {plural(row['cases'], 'case')} from {row['tool']}, {row['status']}{dated}. The run is in {folder}"
-    )
+    return f"{source}: {plural(row['cases'], 'case')} from {row['tool']}, {row['status']}{dated}. The run is in {folder}"
 
 
 def _date(text: str) -> str:
@@ -123,7 +138,11 @@ def _date(text: str) -> str:
 
 _EXPORT_OPTIONS = (
     RUN,
-    Option("format", "The format. An --out that ends in .xml, .md or .csv implies it.", choices=tuple(EXPORTS)),
+    Option(
+        "format",
+        "The format. An --out that ends in .xml, .md or .csv implies it.",
+        choices=tuple(EXPORTS),
+    ),
     Option("out", "The file to write. Default: standard output.", path, metavar="FILE"),
     Option("samples", "For csv: a row for each sample, not for each metric.", switch),
     Option(
@@ -134,11 +153,27 @@ _EXPORT_OPTIONS = (
     STORE,
 )
 _IMPORT_OPTIONS = (
-    Option("source", "Files or result folders. Each is known by its content.", path, many="repeated", positional=True),
-    Option("suite", "The suite's name, by which history groups runs. Default: by the source.", metavar="NAME"),
-    Option("machine", "The machine that measured them. Default: as the source says.", metavar="NAME"),
+    Option(
+        "source",
+        "Files or result folders. Each is known by its content.",
+        path,
+        many="repeated",
+        positional=True,
+    ),
+    Option(
+        "suite",
+        "The suite's name, by which history groups runs. Default: by the source.",
+        metavar="NAME",
+    ),
+    Option(
+        "machine", "The machine that measured them. Default: as the source says.", metavar="NAME"
+    ),
     Option("revision", "The revision of the measured project.", metavar="REV"),
-    Option("date", "When they were measured. Default: as the source says, or else its file's time.", _date),
+    Option(
+        "date",
+        "When they were measured. Default: as the source says, or else its file's time.",
+        _date,
+    ),
     Option("label", "Store a label with each run.", many="pairs"),
     Option("out", "The run's folder. Default: a new one in the store.", path, metavar="DIR"),
     STORE,
@@ -146,6 +181,11 @@ _IMPORT_OPTIONS = (
 )
 
 TASKS = (
-    Task("results.export", "Write a run in another tool's format, such as JUnit XML.", _EXPORT_OPTIONS, _export),
+    Task(
+        "results.export",
+        "Write a run in another tool's format, such as JUnit XML.",
+        _EXPORT_OPTIONS,
+        _export,
+    ),
     Task("results.import", "Store other tools' results as runs.", _IMPORT_OPTIONS, _import),
 )

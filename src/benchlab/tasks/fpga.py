@@ -57,7 +57,11 @@ TASKS = (
         "Read an XRT profile of any release: times, transfers, power and energy.",
         (
             Option(
-                "dir", "A folder of XRT's CSV files, a summary, or a run<n>.json.", path, positional=True, metavar="DIR"
+                "dir",
+                "A folder of XRT's CSV files, a summary, or a run<n>.json.",
+                path,
+                positional=True,
+                metavar="DIR",
             ),
             FORMAT,
         ),
@@ -67,7 +71,13 @@ TASKS = (
         "fpga.index",
         "Write a text's FM-index in the .fm format that a card's host program loads.",
         (
-            Option("text", "The text, which is taken byte for byte.", path, positional=True, metavar="TEXT"),
+            Option(
+                "text",
+                "The text, which is taken byte for byte.",
+                path,
+                positional=True,
+                metavar="TEXT",
+            ),
             Option("out", "The file to write. Default: TEXT.fm.", path, metavar="FILE"),
             FORMAT,
         ),

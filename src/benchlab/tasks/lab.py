@@ -45,7 +45,9 @@ def _list(values: Values) -> int:
     from benchlab.lab.file import load_lab
 
     lab, devices, faults = load_lab(), list[dict[str, str]](), []
-    hosts = [host_of(address, lab) for address in _addresses(values)] if values["on"] else hosts_in(lab)
+    hosts = (
+        [host_of(address, lab) for address in _addresses(values)] if values["on"] else hosts_in(lab)
+    )
     for host in {host.name: host for host in hosts}.values():
         try:
             devices.extend(devices_on(host, say))  # Keeps those that were found before a fault.
@@ -62,13 +64,18 @@ def _list(values: Values) -> int:
     return LAB_FAULT if faults and values["on"] else OK
 
 
-def _print_listing(targets: list[dict[str, Any]], pools: list[dict[str, Any]], devices: list[dict[str, str]]) -> None:
+def _print_listing(
+    targets: list[dict[str, Any]], pools: list[dict[str, Any]], devices: list[dict[str, str]]
+) -> None:
     from benchlab.report.table import print_table
 
     rows = [["local", "this machine", "", ""]]
     rows += [[each["name"], each["on"], "", ""] for each in targets]
     rows += [[each["name"], f"a pool of {each['on']}", "", ""] for each in pools]
-    rows += [[each["on"], f"an {each['bridge']} device", each["state"], each["model"]] for each in devices]
+    rows += [
+        [each["on"], f"an {each['bridge']} device", each["state"], each["model"]]
+        for each in devices
+    ]
     print_table(["--on", "is", "state", "model"], rows)
     if not devices:
         say("No adb or hdc device was found.")
@@ -80,10 +87,22 @@ def _check(values: Values) -> int:
     reports, worst = [], OK
     for address in _addresses(values):
         found = diagnose(address, say)
-        worst = max(worst, OK if not found.fault else BAD_INPUT if isinstance(found.fault, BadInput) else LAB_FAULT)
+        worst = max(
+            worst,
+            OK
+            if not found.fault
+            else BAD_INPUT
+            if isinstance(found.fault, BadInput)
+            else LAB_FAULT,
+        )
         report = {"target": address.name, "status": "failed" if found.fault else "passed"}
         reports.append(
-            {**report, "steps": list(map(asdict, found.steps)), "facts": found.facts, "warnings": found.warnings}
+            {
+                **report,
+                "steps": list(map(asdict, found.steps)),
+                "facts": found.facts,
+                "warnings": found.warnings,
+            }
         )
         if values["format"] != "json":
             _print_diagnosis(address.name, found)
@@ -97,7 +116,10 @@ def _check(values: Values) -> int:
 def _print_diagnosis(name: str, found: "Diagnosis") -> None:
     from benchlab.report.table import print_table
 
-    rows = [[step.name, step.status, step.detail if step.status == "passed" else ""] for step in found.steps]
+    rows = [
+        [step.name, step.status, step.detail if step.status == "passed" else ""]
+        for step in found.steps
+    ]
     print_table([name, "status", "detail"], rows)
     print_lines(f"warning: {warning}" for warning in found.warnings)
     sys.stdout.flush()
@@ -125,16 +147,24 @@ def _release(values: Values) -> int:
     from benchlab.lab.release import release
 
     def free(address: "Address") -> None:
-        freed = [f"Freed {address.name}, which was held by {holder}." for holder in release(address, say)]
+        freed = [
+            f"Freed {address.name}, which was held by {holder}." for holder in release(address, say)
+        ]
         print_lines(freed or [f"{address.name} is free."])
 
     return _on_each(values, free)
 
 
-_HOSTS = Option("on", "Look behind these hosts. Default: this machine and the lab file's.", metavar="TARGET")
+_HOSTS = Option(
+    "on", "Look behind these hosts. Default: this machine and the lab file's.", metavar="TARGET"
+)
 _RUN_OPTIONS = (
     Option(
-        "command", "A shell line. Or give a program's words after --.", default=(), many="repeated", positional=True
+        "command",
+        "A shell line. Or give a program's words after --.",
+        default=(),
+        many="repeated",
+        positional=True,
     ),
     ON,
     Option("file", "Send this file or folder into the command's folder.", path, many="repeated"),
@@ -145,7 +175,20 @@ _RUN_OPTIONS = (
 
 TASKS = (
     Task("lab.list", "List named targets, and find adb and hdc devices.", (_HOSTS, FORMAT), _list),
-    Task("lab.check", "Try a target hop by hop, and warn of sources of noise.", (ON, FORMAT), _check),
-    Task("lab.run", "Run one command on a target, in a private folder.", _RUN_OPTIONS, _run, takes_rest=True),
-    Task("lab.release", "Free a target's lease. A run that still holds it soon stops.", (ON,), _release),
+    Task(
+        "lab.check", "Try a target hop by hop, and warn of sources of noise.", (ON, FORMAT), _check
+    ),
+    Task(
+        "lab.run",
+        "Run one command on a target, in a private folder.",
+        _RUN_OPTIONS,
+        _run,
+        takes_rest=True,
+    ),
+    Task(
+        "lab.release",
+        "Free a target's lease. A run that still holds it soon stops.",
+        (ON,),
+        _release,
+    ),
 )

@@ -33,4 +33,6 @@ def run_task(words: Sequence[str]) -> int:
 def _dispatch(name: str, words: Sequence[str]) -> int:
     if task := find_task(name):
         return task.run(words)
-    raise BadInput(f"There is no task '{name}'. {suggestion(name, (task.name for task in all_tasks()))}")
+    raise BadInput(
+        f"There is no task '{name}'. {suggestion(name, (task.name for task in all_tasks()))}"
+    )

@@ -45,7 +45,9 @@ def checked_lab() -> Lab:
     if lab.suites:
         known = {suite.name for suite in all_suites()}
         for name in lab.suites.keys() - known:
-            raise BadInput(f"{lab.path}: [suites.{name}]: there is no such suite. {suggestion(name, known)}")
+            raise BadInput(
+                f"{lab.path}: [suites.{name}]: there is no such suite. {suggestion(name, known)}"
+            )
     return lab
 
 
@@ -56,7 +58,9 @@ def _print_commands(request: Request) -> None:
         return
     values = request.values
     print_lines(
-        [f"# On {values['on'] or 'local'}: {values['warmup']} warm-up and {values['repeats']} measured rounds."]
+        [
+            f"# On {values['on'] or 'local'}: {values['warmup']} warm-up and {values['repeats']} measured rounds."
+        ]
     )
     for title, commands in launches:
         print_lines([f"# {' '.join(title.splitlines())}", *commands])
@@ -72,7 +76,9 @@ def _conclude(ending: engine.Ending, output: str) -> int:
         if run.versus:
             status = max(status, verdict.judge(run, folder, talk=talk))
         suite = find_suite(run.task or "")
-        judged = replace(run, status="failed") if status else run  # Closing lines must agree with the status.
+        judged = (
+            replace(run, status="failed") if status else run
+        )  # Closing lines must agree with the status.
         closing = list(suite.finish(judged, folder)) if suite else []
         print_lines(closing if talk else [])
     if output == "json":

@@ -38,7 +38,12 @@ def _check(values: Values) -> int:
         for key, columns in _TABLES.items():
             _print_table(columns, details[key])
         counts = f"{plural(calls.pairs, 'pair')} on {plural(details['thread_count'], 'thread')}"
-        print_lines([*faults, f"{'Failed' if faults else 'Passed'}: {counts}, {plural(len(calls.open), 'open call')}."])
+        print_lines(
+            [
+                *faults,
+                f"{'Failed' if faults else 'Passed'}: {counts}, {plural(len(calls.open), 'open call')}.",
+            ]
+        )
     return FAILED if faults else OK
 
 
@@ -47,16 +52,22 @@ def _read(values: Values) -> "Calls":
     from benchlab.suites.mindspore.pairing import executions, pair_up
 
     if values["log"] == values["trace"]:
-        raise BadInput("--trace is for a separate file. A trace within the log is found without it.")
+        raise BadInput(
+            "--trace is for a separate file. A trace within the log is found without it."
+        )
     lines = read_log(values["log"])
     by_thread = ThreadLogs(Path(values["thread_logs"])) if values["thread_logs"] else None
     trace = executions(read_log(values["trace"])) if values["trace"] else None
     calls = pair_up(by_thread.tee(lines) if by_thread else lines, trace)
     if trace and (traced := calls.traced + sum(1 for _ in trace)) != calls.executions:
         counts = f"{plural(traced, 'execution')}, but the log has {calls.executions:,}"
-        raise BadInput(f"{values['trace']} has {counts}. Give --trace the standard output of the same run.")
+        raise BadInput(
+            f"{values['trace']} has {counts}. Give --trace the standard output of the same run."
+        )
     if by_thread:
-        say(f"Wrote {plural(len(by_thread.paths), 'thread log')} in {shown(Path(values['thread_logs']))}")
+        say(
+            f"Wrote {plural(len(by_thread.paths), 'thread log')} in {shown(Path(values['thread_logs']))}"
+        )
     return calls
 
 
@@ -64,18 +75,47 @@ def _print_table(columns: Sequence[str], rows: Sequence[Mapping[str, Any]]) -> N
     from benchlab.report.table import print_table
 
     if rows:
-        cells = [[f"{row[key]:,.3f}" if key == "total_ms" else str(row[key]) for key in columns] for row in rows]
-        print_table([key.replace("_", " ") for key in columns], cells[:MAX_ROWS], right=("pairs", "calls", "total ms"))
-        print_lines([f"--format json has the other {len(rows) - MAX_ROWS:,}.", ""] if len(rows) > MAX_ROWS else [""])
+        cells = [
+            [f"{row[key]:,.3f}" if key == "total_ms" else str(row[key]) for key in columns]
+            for row in rows
+        ]
+        print_table(
+            [key.replace("_", " ") for key in columns],
+            cells[:MAX_ROWS],
+            right=("pairs", "calls", "total ms"),
+        )
+        print_lines(
+            [f"--format json has the other {len(rows) - MAX_ROWS:,}.", ""]
+            if len(rows) > MAX_ROWS
+            else [""]
+        )
 
 
 _OPTIONS = (
     Option(
-        "log", "MindSpore's standard error, perhaps compressed with gzip, or - for standard input.", positional=True
+        "log",
+        "MindSpore's standard error, perhaps compressed with gzip, or - for standard input.",
+        positional=True,
     ),
-    Option("trace", "The same run's standard output under ONEDNN_VERBOSE=1, if it was kept apart.", metavar="FILE"),
-    Option("thread-logs", "Write each thread's records here, as onednn_dfx-<tid>.log.", path, metavar="DIR"),
+    Option(
+        "trace",
+        "The same run's standard output under ONEDNN_VERBOSE=1, if it was kept apart.",
+        metavar="FILE",
+    ),
+    Option(
+        "thread-logs",
+        "Write each thread's records here, as onednn_dfx-<tid>.log.",
+        path,
+        metavar="DIR",
+    ),
     FORMAT,
 )
 
-TASKS = (Task("mindspore.check", "Check that every call into oneDNN in a MindSpore log ends.", _OPTIONS, _check),)
+TASKS = (
+    Task(
+        "mindspore.check",
+        "Check that every call into oneDNN in a MindSpore log ends.",
+        _OPTIONS,
+        _check,
+    ),
+)

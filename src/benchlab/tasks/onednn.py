@@ -51,19 +51,34 @@ def _print_csv(columns: list[str], rows: Sequence[Mapping[str, Any]]) -> None:
     def cell(value: str | float) -> object:
         return safe_cell(value) if isinstance(value, str) else f"{value:.12g}"
 
-    csv.writer(sys.stdout, lineterminator="\n").writerows([columns, *([cell(row[c]) for c in columns] for row in rows)])
+    csv.writer(sys.stdout, lineterminator="\n").writerows(
+        [columns, *([cell(row[c]) for c in columns] for row in rows)]
+    )
 
 
 def _print_rows(keys: list[str], rows: Sequence[Mapping[str, Any]]) -> None:
     from benchlab.report.table import print_table
 
-    figures = {"calls": "calls", "total": "total_ms", "mean": "mean_ms", "share": "share", "sum": "cumulative_share"}
-    cells = [[*(_figure(row, key) for key in figures.values()), *(row[key] for key in keys)] for row in rows]
+    figures = {
+        "calls": "calls",
+        "total": "total_ms",
+        "mean": "mean_ms",
+        "share": "share",
+        "sum": "cumulative_share",
+    }
+    cells = [
+        [*(_figure(row, key) for key in figures.values()), *(row[key] for key in keys)]
+        for row in rows
+    ]
     print_table([*figures, *keys], cells, right=figures)
 
 
 def _figure(row: Mapping[str, Any], key: str) -> str:
-    return _time(row[key]) if key.endswith("_ms") else format(row[key], ".1%" if key.endswith("share") else ",")
+    return (
+        _time(row[key])
+        if key.endswith("_ms")
+        else format(row[key], ".1%" if key.endswith("share") else ",")
+    )
 
 
 def _time(ms: float) -> str:
@@ -103,15 +118,23 @@ def _convert(values: Values) -> int:
     left_out = [spot for spot in spots if not spot.problem]
     if values["format"] == "json":
         problems = [spot.facts() for spot in spots if spot.problem]
-        found = {"calls": sum(spot.cost.calls for spot in spots), **log.facts(), "batches": list(map(str, batches))}
-        print_json(found | {"problems": problems, "inexpressible": [spot.facts() for spot in left_out]})
+        found = {
+            "calls": sum(spot.cost.calls for spot in spots),
+            **log.facts(),
+            "batches": list(map(str, batches)),
+        }
+        print_json(
+            found | {"problems": problems, "inexpressible": [spot.facts() for spot in left_out]}
+        )
     else:
         _print_batches(batches)
         print_lines(_caveats(spots))
     _warn_of_unread(log)
     for file, its_spots in batches.items():
         if len({"gpu" in spot.call.engine for spot in its_spots}) > 1:
-            say(f"warning: {shown(file)} mixes calls from the CPU and a GPU. Its comments tell them apart.")
+            say(
+                f"warning: {shown(file)} mixes calls from the CPU and a GPU. Its comments tell them apart."
+            )
     for stale in set(earlier_batches(folder)) - batches.keys():
         say(f"warning: {shown(stale)} is from an earlier conversion.")
     if not batches:
@@ -128,7 +151,9 @@ def _print_batches(batches: Mapping[Path, Sequence["HotSpot"]]) -> None:
         cost = total(spot.cost for spot in spots)
         rows.append([shown(file), f"{len(spots):,}", f"{cost.calls:,}", _time(cost.total_ms)])
     if rows:
-        print_table(["batch", "problems", "calls", "time"], rows, right=["problems", "calls", "time"])
+        print_table(
+            ["batch", "problems", "calls", "time"], rows, right=["problems", "calls", "time"]
+        )
 
 
 def _caveats(spots: Sequence["HotSpot"]) -> Iterator[str]:
@@ -138,7 +163,11 @@ def _caveats(spots: Sequence["HotSpot"]) -> Iterator[str]:
     whole = total(spot.cost for spot in spots)
     reasons: dict[str, list[HotSpot]] = {}
     for spot in sorted(spots, key=lambda spot: bool(spot.problem)):
-        notes = [f"Note: {note}" for note in spot.problem.notes] if spot.problem else [f"Left out: {spot.reason}"]
+        notes = (
+            [f"Note: {note}" for note in spot.problem.notes]
+            if spot.problem
+            else [f"Left out: {spot.reason}"]
+        )
         for note in notes:
             reasons.setdefault(note, []).append(spot)
     for reason, affected in reasons.items():
@@ -155,7 +184,14 @@ def _warn_of_unread(log: "Log") -> None:
         say("warning: " + "\n".join(complaints))
 
 
-_EVENTS = Option("events", "The kinds of line that count.", default=("exec",), short="e", choices=EVENTS, many="list")
+_EVENTS = Option(
+    "events",
+    "The kinds of line that count.",
+    default=("exec",),
+    short="e",
+    choices=EVENTS,
+    many="list",
+)
 _KEYS = Option(
     "keys",
     "What to group calls by: mds are the memory descriptors, and exts the attributes.",
@@ -164,8 +200,20 @@ _KEYS = Option(
     choices=KEYS,
     many="list",
 )
-_TOP = Option("top", f"Only the N costliest rows; 0 means all. A table has {MAX_TABLE_ROWS}.", count, metavar="N")
-_OUT = Option("out", "The folder for the files, one <driver>.batch each.", path, "batches", short="o", metavar="DIR")
+_TOP = Option(
+    "top",
+    f"Only the N costliest rows; 0 means all. A table has {MAX_TABLE_ROWS}.",
+    count,
+    metavar="N",
+)
+_OUT = Option(
+    "out",
+    "The folder for the files, one <driver>.batch each.",
+    path,
+    "batches",
+    short="o",
+    metavar="DIR",
+)
 
 TASKS = (
     Task(

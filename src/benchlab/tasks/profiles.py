@@ -9,7 +9,12 @@ from benchlab.tasks.output import print_lines
 MAX_API_CALLS = 10
 
 _TOTAL = {"total_ms": "total ms"}
-_TRANSFER = {"type": "type", "transfers": "transfers", "average_kb": "average KB", "rate_mb_s": "MB/s"}
+_TRANSFER = {
+    "type": "type",
+    "transfers": "transfers",
+    "average_kb": "average KB",
+    "rate_mb_s": "MB/s",
+}
 _TABLES = {
     "kernels": {"name": "kernel", "enqueues": "enqueues", **_TOTAL},
     "compute_units": {"name": "compute unit", "kernel": "kernel", "calls": "calls", **_TOTAL},
@@ -23,15 +28,25 @@ _TEXTS = ("name", "kernel", "type", "port", "memory", "device", "used")
 
 
 def print_profile(document: Mapping[str, Any]) -> None:
-    facts = {"Files": ", ".join(document["files"]), "Release": document["release"], "Flow": document["flow"]}
+    facts = {
+        "Files": ", ".join(document["files"]),
+        "Release": document["release"],
+        "Flow": document["flow"],
+    }
     facts["Device"] = ", ".join(document["devices"])
     print_lines(f"{name}: {value}" for name, value in facts.items() if value)
-    slowest = sorted(document["api_calls"], key=lambda call: -(call["total_ms"] or 0))[:MAX_API_CALLS]
+    slowest = sorted(document["api_calls"], key=lambda call: -(call["total_ms"] or 0))[
+        :MAX_API_CALLS
+    ]
     for table, columns in _TABLES.items():
         if rows := slowest if table == "api_calls" else document[table]:
             print_lines([""])
             numbers = [title for key, title in columns.items() if key not in _TEXTS]
-            print_table(list(columns.values()), [[_cell(row[key]) for key in columns] for row in rows], right=numbers)
+            print_table(
+                list(columns.values()),
+                [[_cell(row[key]) for key in columns] for row in rows],
+                right=numbers,
+            )
     print_lines(["", *_totals(document), *document["notes"]])
 
 

@@ -28,7 +28,9 @@ MAX_HISTORY_BYTES = 50_000_000
 """Of stored records. Reading these takes a few seconds."""
 
 
-def write_report(places: Sequence[Path], out: Path, values: Values, absent: Sequence["Absent"] = ()) -> None:
+def write_report(
+    places: Sequence[Path], out: Path, values: Values, absent: Sequence["Absent"] = ()
+) -> None:
     """Write the report on some runs and print its path. `values` has `store`, and may have the task's other flags."""
     from benchlab.report.html.page import render
     from benchlab.results.store import find, load, write_atomically
@@ -38,7 +40,9 @@ def write_report(places: Sequence[Path], out: Path, values: Values, absent: Sequ
     baseline = load(find(values["against"], store)) if values.get("against") else None
     past, unread = (stored_runs(store), 0) if baseline else _newest(store)
     pairs = zip(runs, places, strict=True)
-    entries = [replace(_entry(run, place, baseline, past, values), unread=unread) for run, place in pairs]
+    entries = [
+        replace(_entry(run, place, baseline, past, values), unread=unread) for run, place in pairs
+    ]
     out.parent.mkdir(parents=True, exist_ok=True)
     write_atomically(out, render(entries, absent))
     print_lines([f"The report is in {shown(out)}"])
@@ -69,26 +73,37 @@ def _newest(store: Path) -> tuple[list["Run"], int]:
     from benchlab.results.store import RECORD, folders, load
 
     stored, runs = folders(store)[::-1], []
-    count = sum(total <= MAX_HISTORY_BYTES for total in accumulate((at / RECORD).stat().st_size for at in stored))
+    count = sum(
+        total <= MAX_HISTORY_BYTES
+        for total in accumulate((at / RECORD).stat().st_size for at in stored)
+    )
     for folder in stored[:count]:
         with suppress(BadInput):  # It may not be of this suite at all. `results.list` names it.
             runs.append(load(folder))
     return runs[::-1], len(stored) - count
 
 
-def _entry(run: "Run", place: Path, baseline: "Run | None", past: list["Run"], values: Values) -> "Entry":
+def _entry(
+    run: "Run", place: Path, baseline: "Run | None", past: list["Run"], values: Values
+) -> "Entry":
     from benchlab.analysis.history import histories
     from benchlab.analysis.rule import Rule
     from benchlab.report.html.entry import Entry
 
-    given = {key: values[key] for key in ("threshold", "metric") if values.get(key) not in (None, [])}
+    given = {
+        key: values[key] for key in ("threshold", "metric") if values.get(key) not in (None, [])
+    }
     rule = Rule.of(run.options | given)
     Rule.of(given).check(run.cases)
     others = [each for each in past if each.suite == run.suite and each.id != run.id]
     in_order = sorted([*others, run], key=lambda each: each.started or "") if others else []
     series = histories(in_order, rule.metrics, rule.threshold)
     own = [each for each in series if any(point.run == run.id for point in each.points)]
-    comparison = _against(baseline, run, past, rule) if baseline else _of_sides(run, place, rule, afresh=bool(given))
+    comparison = (
+        _against(baseline, run, past, rule)
+        if baseline
+        else _of_sides(run, place, rule, afresh=bool(given))
+    )
     return Entry(run, comparison, baseline, own)
 
 
@@ -97,7 +112,9 @@ def _against(baseline: "Run", run: "Run", past: list["Run"], rule: "Rule") -> "C
 
     comparison = compare_runs(baseline, run, past, rule)
     if baseline.suite != run.suite and not comparison.cases:
-        raise BadInput(f"--against: a run of {baseline.suite} shares no measured case with one of {run.suite}.")
+        raise BadInput(
+            f"--against: a run of {baseline.suite} shares no measured case with one of {run.suite}."
+        )
     return comparison
 
 
@@ -108,18 +125,37 @@ def _of_sides(run: "Run", place: Path, rule: "Rule", *, afresh: bool) -> "Compar
 
     if run.status == "unfinished" or not any(case.side for case in run.cases):
         return None
-    return comparison.load(place) if (place / comparison.NAME).exists() and not afresh else compare_sides(run, rule)
+    return (
+        comparison.load(place)
+        if (place / comparison.NAME).exists() and not afresh
+        else compare_sides(run, rule)
+    )
 
 
 _THRESHOLD, _METRIC, _ = VERDICT
 
 _OPTIONS = (
     replace(RUN, many="repeated", default=("latest",)),
-    Option("out", f"The file. Default: {NAME} in the run's folder, or in the store for several.", path, metavar="FILE"),
+    Option(
+        "out",
+        f"The file. Default: {NAME} in the run's folder, or in the store for several.",
+        path,
+        metavar="FILE",
+    ),
     Option("against", "Compare with this earlier run, as results.compare does.", metavar="RUN"),
     replace(_THRESHOLD, help=f"{_THRESHOLD.help} Default: the run's own.", default=None),
-    replace(_METRIC, help="The metrics that decide verdicts and get a history. Default: the run's own choice."),
+    replace(
+        _METRIC,
+        help="The metrics that decide verdicts and get a history. Default: the run's own choice.",
+    ),
     STORE,
 )
 
-TASKS = (Task("results.report", "Write one HTML file about some runs, which opens offline.", _OPTIONS, _report),)
+TASKS = (
+    Task(
+        "results.report",
+        "Write one HTML file about some runs, which opens offline.",
+        _OPTIONS,
+        _report,
+    ),
+)

@@ -39,7 +39,9 @@ def _summary(folder: Path) -> dict[str, Any]:
     except BadInput as error:
         say(f"warning: {error}")
         return {"id": folder.name, "folder": str(folder), "status": "unreadable"}
-    facts = {key: getattr(run, key) for key in ("id", "suite", "status", "revision", "started", "labels")}
+    facts = {
+        key: getattr(run, key) for key in ("id", "suite", "status", "revision", "started", "labels")
+    }
     return facts | {
         "cases": len(run.cases),
         "on": ",".join(m.name for m in run.members),
@@ -69,7 +71,10 @@ def _validate(values: Values) -> int:
     if values["format"] == "json":
         print_json({"valid": True, "runs": [str(place) for place in places]})
     else:
-        print_lines(f"{shown(at)} is valid: {plural(len(run.cases), 'case')}, {run.status}." for at, run in runs)
+        print_lines(
+            f"{shown(at)} is valid: {plural(len(run.cases), 'case')}, {run.status}."
+            for at, run in runs
+        )
     return OK
 
 

@@ -25,7 +25,9 @@ class Task:
 
     def run(self, words: Sequence[str]) -> int:
         given = self.parse(words)
-        defaults = {option.key: option.initial(Path.cwd()) for option in self.options if self.fills_defaults}
+        defaults = {
+            option.key: option.initial(Path.cwd()) for option in self.options if self.fills_defaults
+        }
         return self.body(defaults | given)
 
     def parse(self, words: Sequence[str]) -> dict[str, Any]:
@@ -36,19 +38,30 @@ class Task:
         found, unknown = self.parser().parse_known_intermixed_args(self._attach_values(words))
         if unknown:
             flags = [option.spelling for option in self.options if not option.positional]
-            hint = suggestion(unknown[0].partition("=")[0], flags) if unknown[0].startswith("-") else ""
+            hint = (
+                suggestion(unknown[0].partition("=")[0], flags)
+                if unknown[0].startswith("-")
+                else ""
+            )
             hint = hint if hint.startswith("Did") else f"`{self.name} --help` lists what it takes."
             raise BadInput(f"{self.name} does not take '{unknown[0]}'. {hint}")
         given: dict[str, Any] = {"rest": rest} if self.takes_rest else {}
         for option in self.options:
             if (value := getattr(found, option.key)) not in (None, []):
-                given[option.key] = option.convert(value if isinstance(value, list) else [value], Path.cwd())
+                given[option.key] = option.convert(
+                    value if isinstance(value, list) else [value], Path.cwd()
+                )
         return given
 
     def parser(self) -> argparse.ArgumentParser:
         positional = " ".join(option.placeholder for option in self.options if option.positional)
         usage = f"benchlab {self.name} {positional} [flags]{' -- ...' if self.takes_rest else ''}"
-        parser = _Parser(prog=self.name, usage=" ".join(usage.split()), description=self.summary, allow_abbrev=False)
+        parser = _Parser(
+            prog=self.name,
+            usage=" ".join(usage.split()),
+            description=self.summary,
+            allow_abbrev=False,
+        )
         for option in self.options:
             text = described(option).replace("%", "%%")
             if option.positional:
@@ -56,10 +69,17 @@ class Task:
                 nargs = ("*" if optional else "+") if option.many else "?" if optional else None
                 parser.add_argument(option.key, metavar=option.placeholder, help=text, nargs=nargs)
             elif option.kind is switch:
-                parser.add_argument(*_flags(option), dest=option.key, help=text, action="store_const", const="true")
+                parser.add_argument(
+                    *_flags(option), dest=option.key, help=text, action="store_const", const="true"
+                )
             else:
-                how: dict[str, Any] = {"action": "extend", "nargs": "+" if self._is_greedy(option) else 1}
-                parser.add_argument(*_flags(option), dest=option.key, help=text, metavar=option.placeholder, **how)
+                how: dict[str, Any] = {
+                    "action": "extend",
+                    "nargs": "+" if self._is_greedy(option) else 1,
+                }
+                parser.add_argument(
+                    *_flags(option), dest=option.key, help=text, metavar=option.placeholder, **how
+                )
         return parser
 
     def _is_greedy(self, option: Option) -> bool:
@@ -68,7 +88,12 @@ class Task:
 
     def _attach_values(self, words: list[str]) -> list[str]:
         """Spell flags with dashes, and bind a value that starts with a dash, such as `--build '-j 4'`."""
-        known = {flag: option for option in self.options if not option.positional for flag in _flags(option)}
+        known = {
+            flag: option
+            for option in self.options
+            if not option.positional
+            for flag in _flags(option)
+        }
         result: list[str] = []
         waiting = None
         for word in words:
@@ -87,10 +112,16 @@ class Task:
 
 def described(option: Option) -> str:
     """An option's help, with its default."""
-    default = ",".join(map(str, option.default)) if option.many and option.default else option.default
+    default = (
+        ",".join(map(str, option.default)) if option.many and option.default else option.default
+    )
     default = "the current folder" if default == "." else default
     return option.help + (
-        f" Default: {default:g}." if isinstance(default, float) else f" Default: {default}." if default else ""
+        f" Default: {default:g}."
+        if isinstance(default, float)
+        else f" Default: {default}."
+        if default
+        else ""
     )
 
 

@@ -50,7 +50,9 @@ def _list(values: Values) -> int:
     if values["format"] == "json":
         print_json(rows)
     else:
-        print_table(["name", "state", "image", "size", "summary"], list(map(_cells, rows)), right=["size"])
+        print_table(
+            ["name", "state", "image", "size", "summary"], list(map(_cells, rows)), right=["size"]
+        )
     return OK
 
 
@@ -88,23 +90,37 @@ def _run(values: Values) -> int:
     from benchlab.lab.containers import run_here
 
     if not (words := values["command"] + values["rest"]):
-        raise BadInput(f"toolchain.run needs a command, as in `toolchain.run {values['name']} -- make -j4`.")
+        raise BadInput(
+            f"toolchain.run needs a command, as in `toolchain.run {values['name']} -- make -j4`."
+        )
     script = words[0] if len(words) == 1 else shlex.join(words)
-    options = {"mounts": values["mount"], "devices": values["device"]} | {k: values[k] for k in ("network", "cpus")}
+    options = {"mounts": values["mount"], "devices": values["device"]} | {
+        k: values[k] for k in ("network", "cpus")
+    }
     streams = sys.stdout.buffer, sys.stderr.buffer
-    if status := run_here(values["name"], script, values["env"], options, values["timeout"], streams, say):
+    if status := run_here(
+        values["name"], script, values["env"], options, values["timeout"], streams, say
+    ):
         raise CheckFailed(f"The command ended with exit status {status}.")
     return OK
 
 
 _NAME = Option("name", "The toolchain, or any image.", positional=True)
-_ON = Option("on", "The host of the Docker engine, such as ssh:lab1. Default: local.", metavar="TARGET")
+_ON = Option(
+    "on", "The host of the Docker engine, such as ssh:lab1. Default: local.", metavar="TARGET"
+)
 _FORCE = Option("force", "Make it afresh even if it is up to date.", switch)
-_CA_BUNDLE = Option("ca-bundle", "More certificate authorities to trust, in PEM form.", path, metavar="FILE")
+_CA_BUNDLE = Option(
+    "ca-bundle", "More certificate authorities to trust, in PEM form.", path, metavar="FILE"
+)
 
 _BASE_OPTIONS = (
     Option("release", "The Debian release.", _release, "trixie", positional=True),
-    Option("mirror", "Where Debian's packages are. Default: where this machine's apt gets them.", metavar="URL"),
+    Option(
+        "mirror",
+        "Where Debian's packages are. Default: where this machine's apt gets them.",
+        metavar="URL",
+    ),
     *(_CA_BUNDLE, _FORCE, _ON),
 )
 _BUILD_OPTIONS = (
@@ -115,9 +131,15 @@ _BUILD_OPTIONS = (
 _RUN_OPTIONS = (
     _NAME,
     Option(
-        "command", "A shell line. Or give a program's words after --.", default=(), many="repeated", positional=True
+        "command",
+        "A shell line. Or give a program's words after --.",
+        default=(),
+        many="repeated",
+        positional=True,
     ),
-    Option("mount", "Also show /host/path[:/container/path][:rw].", many="repeated", metavar="MOUNT"),
+    Option(
+        "mount", "Also show /host/path[:/container/path][:rw].", many="repeated", metavar="MOUNT"
+    ),
     Option("device", "Pass on a device, such as /dev/dri.", many="repeated", metavar="PATH"),
     Option("network", "Docker's network, such as host.", default="none", metavar="NAME"),
     Option("cpus", "Use only these CPUs, such as 0-3,6.", cpu_list, metavar="LIST"),
@@ -126,8 +148,29 @@ _RUN_OPTIONS = (
 )
 
 TASKS = (
-    Task("toolchain.list", "List the toolchains, and whether their images are up to date.", (_ON, FORMAT), _list),
-    Task("toolchain.base", "Make a base image from Debian's packages, with no registry.", _BASE_OPTIONS, _base),
-    Task("toolchain.build", "Build toolchain images whose inputs have changed.", _BUILD_OPTIONS, _build),
-    Task("toolchain.run", "Run a command in a toolchain, in the current folder.", _RUN_OPTIONS, _run, takes_rest=True),
+    Task(
+        "toolchain.list",
+        "List the toolchains, and whether their images are up to date.",
+        (_ON, FORMAT),
+        _list,
+    ),
+    Task(
+        "toolchain.base",
+        "Make a base image from Debian's packages, with no registry.",
+        _BASE_OPTIONS,
+        _base,
+    ),
+    Task(
+        "toolchain.build",
+        "Build toolchain images whose inputs have changed.",
+        _BUILD_OPTIONS,
+        _build,
+    ),
+    Task(
+        "toolchain.run",
+        "Run a command in a toolchain, in the current folder.",
+        _RUN_OPTIONS,
+        _run,
+        takes_rest=True,
+    ),
 )

@@ -46,12 +46,16 @@ class Stop:
 def run_all(given: Values) -> int:
     as_json = given.get("format") == "json"
     store = Path(given.get("out") or given.get("store") or STORE.initial(Path.cwd()))
-    common = {key: value for key, value in given.items() if key not in ("format", "out")} | {"store": str(store)}
+    common = {key: value for key, value in given.items() if key not in ("format", "out")} | {
+        "store": str(store)
+    }
     stops = []
     with redirect_stdout(sys.stderr if as_json else sys.stdout):
         for title, suite, flags in _route():
             stops.append(stop := Stop(title))
-            stop.status = guarded(partial(_visit, suite, {"download": False, **flags, **common}, stop))
+            stop.status = guarded(
+                partial(_visit, suite, {"download": False, **flags, **common}, stop)
+            )
             if stop.status == INTERRUPTED:
                 return INTERRUPTED
         print_lines(["", "== bench.all", *map(_line, stops)])
@@ -65,7 +69,11 @@ def _route() -> Iterator[tuple[str, Suite, Values]]:
     for suite in all_suites():
         if suite.task == "bench.run":
             for name, flags in EXAMPLES.items():
-                yield f"bench.run examples/{name}.toml", suite, {"file": f"{DATA}/examples/{name}.toml", **flags}
+                yield (
+                    f"bench.run examples/{name}.toml",
+                    suite,
+                    {"file": f"{DATA}/examples/{name}.toml", **flags},
+                )
         elif suite.task.startswith("bench."):
             yield suite.task, suite, {}
 
@@ -102,6 +110,10 @@ def _write_report(stops: Sequence[Stop], store: Path) -> Path | None:
     places = [Path(stop.run) for stop in stops if stop.run]
     if not places:
         return None
-    absent = [Absent(it.task, it.missing or it.error or _line(it), bool(it.status)) for it in stops if not it.run]
+    absent = [
+        Absent(it.task, it.missing or it.error or _line(it), bool(it.status))
+        for it in stops
+        if not it.run
+    ]
     report.write_report(places, store / report.NAME, {"store": store}, absent)
     return store / report.NAME

@@ -11,8 +11,15 @@ ONCE = ("--repeats=1", "--warmup=0")
 
 
 def test_two_stored_runs_lead_with_the_regression(report_on):
-    old = Run("demo", "passed", "old", cases=[timed("slow", 1), timed("fast", 1), timed("same", 1), timed("gone", 1)])
-    new = Run("demo", "passed", "new", cases=[timed("same", 1), timed("fast", 0.5), timed("slow", 2)])
+    old = Run(
+        "demo",
+        "passed",
+        "old",
+        cases=[timed("slow", 1), timed("fast", 1), timed("same", 1), timed("gone", 1)],
+    )
+    new = Run(
+        "demo", "passed", "new", cases=[timed("same", 1), timed("fast", 0.5), timed("slow", 2)]
+    )
     old.members, new.members = [Member("local", {"cpu": "A"})], [Member("local", {"cpu": "B"})]
     report = report_on(old, new, flags=["--against", "old"])
     assert report.text("h1") == "1 regressed"
@@ -22,7 +29,12 @@ def test_two_stored_runs_lead_with_the_regression(report_on):
         ["improved", "fast"],
     ]
     worst = report.rows("ratios")[0]
-    assert (worst["Verdict"], worst["Ratio"], worst["Base"], worst["Changed"]) == ("regressed", "2.000", "1 s", "2 s")
+    assert (worst["Verdict"], worst["Ratio"], worst["Base"], worst["Changed"]) == (
+        "regressed",
+        "2.000",
+        "1 s",
+        "2 s",
+    )
     low, high = map(float, worst["Interval"].split(" to "))
     assert 1 < low < 2 < high
     assert {"slow", "regressed", "fast", "improved"} <= set(report.words("ratios")[0])
@@ -32,8 +44,18 @@ def test_two_stored_runs_lead_with_the_regression(report_on):
 
 def test_history_names_the_revision_of_a_change(report_on):
     def run(day, suite="demo"):
-        cases = [timed("steady", 1 + day % 3 / 500), timed("step", (2 if day >= 6 else 1) + day % 3 / 500)]
-        return Run(suite, "passed", f"{suite}{day}", started=f"2025-01-1{day}T00:00", revision=f"r{day}", cases=cases)
+        cases = [
+            timed("steady", 1 + day % 3 / 500),
+            timed("step", (2 if day >= 6 else 1) + day % 3 / 500),
+        ]
+        return Run(
+            suite,
+            "passed",
+            f"{suite}{day}",
+            started=f"2025-01-1{day}T00:00",
+            revision=f"r{day}",
+            cases=cases,
+        )
 
     report = report_on(run(0, "other"), *map(run, range(10)))
     step, steady = report.texts("#run1-history figcaption")
@@ -46,7 +68,8 @@ def test_history_names_the_revision_of_a_change(report_on):
 def test_history_reads_only_the_newest_of_a_large_store(report_on, monkeypatch):
     monkeypatch.setattr("benchlab.tasks.report.MAX_HISTORY_BYTES", 25_000)
     runs = [
-        Run("demo", "passed", started=f"200{n}", details={"x": "x" * 10_000}, cases=[timed("a", 1)]) for n in range(5)
+        Run("demo", "passed", started=f"200{n}", details={"x": "x" * 10_000}, cases=[timed("a", 1)])
+        for n in range(5)
     ]
     report = report_on(*runs)
     assert report.text("#run1-history figcaption").endswith("2 runs")
@@ -54,15 +77,21 @@ def test_history_reads_only_the_newest_of_a_large_store(report_on, monkeypatch):
 
 
 def test_a_sweep_joins_cases_whose_names_hold_the_value(report_on):
-    cases = [timed(f"{tool}-{n}", n, {"n": str(n)}) for tool in ("sha1", "sha256") for n in (1, 2, 256)]
-    (words,) = report_on(Run("demo", "passed", cases=[*cases, failed("sha1-4", params={"n": 4})])).words("sweeps")
+    cases = [
+        timed(f"{tool}-{n}", n, {"n": str(n)}) for tool in ("sha1", "sha256") for n in (1, 2, 256)
+    ]
+    (words,) = report_on(
+        Run("demo", "passed", cases=[*cases, failed("sha1-4", params={"n": 4})])
+    ).words("sweeps")
     assert words[:4] == ["1", "2", "256", "n"]
     assert words[-2:] == ["sha1-{n}", "sha256-{n}"]
 
 
 def test_a_parameter_that_is_constant_or_no_number_is_no_sweep():
     cases = [
-        timed("a", 1, {"threads": 4, "fast": fast, "kind": kind}) for fast in (True, False) for kind in ("nan", "inf")
+        timed("a", 1, {"threads": 4, "fast": fast, "kind": kind})
+        for fast in (True, False)
+        for kind in ("nan", "inf")
     ]
     assert sweeps(Run("demo", cases=cases)).pictures == []
 
@@ -70,28 +99,53 @@ def test_a_parameter_that_is_constant_or_no_number_is_no_sweep():
 def test_arks_modes_stand_side_by_side(user, report_on):
     user.write("bodies/loop.pa", ark.body("prints 0.25"))
     user(
-        "bench.ark", "--bindir", ark.build_tree(user.folder / "ark"), "--sourcedir=bodies", "--mode=int,jit,aot", *ONCE
+        "bench.ark",
+        "--bindir",
+        ark.build_tree(user.folder / "ark"),
+        "--sourcedir=bodies",
+        "--mode=int,jit,aot",
+        *ONCE,
     )
     run = store.load(user.latest())
     _, jit, aot = run.cases
-    jit.metrics["time"].samples, aot.status, aot.message, run.id = [0.05], "failed", "It broke.", "edited"
+    jit.metrics["time"].samples, aot.status, aot.message, run.id = (
+        [0.05],
+        "failed",
+        "It broke.",
+        "edited",
+    )
     report = report_on(run)
-    assert report.words("side-by-side") == [["int cpp", "250 ms", "jit cpp", "50 ms (0.2x)", "aot cpp", "failed"]]
+    assert report.words("side-by-side") == [
+        ["int cpp", "250 ms", "jit cpp", "50 ms (0.2x)", "aot cpp", "failed"]
+    ]
     assert report.rows("side-by-side")[0]["jit cpp / int cpp"] == "0.2"
 
 
 def test_bolts_precisions_meet_across_its_programs(user, browse):
-    user("bench.bolt", "--on=local", "-t", bolt.install(user.folder / "bolt", "1.2"), "--filter=test_mmm*", *ONCE)
+    user(
+        "bench.bolt",
+        "--on=local",
+        "-t",
+        bolt.install(user.folder / "bolt", "1.2"),
+        "--filter=test_mmm*",
+        *ONCE,
+    )
     user("results.report")
     (row,) = browse(user.latest() / "report.html").rows("gflops-by-precision")
-    assert [row[precision] for precision in ("fp32", "fp16", "int8")] == ["50 GFLOPS", "100 GFLOPS", "200 GFLOPS"]
+    assert [row[precision] for precision in ("fp32", "fp16", "int8")] == [
+        "50 GFLOPS",
+        "100 GFLOPS",
+        "200 GFLOPS",
+    ]
 
 
 def test_a_cards_power_is_drawn_with_the_kernels_span(user, browse):
     user("results.import", shared("data/xrt/thesis-u250-results"))
     user("results.report")
     report = browse(user.latest() / "report.html")
-    assert report.text("#run1-power-over-time figcaption").endswith("mean_power 36.09 W, energy 1.433 J (unreliable)")
+    assert report.text("#run1-power-over-time figcaption").endswith(
+        "mean_power 36.09 W, energy 1.433 J (unreliable)"
+    )
     assert "fill: #e4e7eb" in report.drawings("power-over-time")[0]
     assert "FPGA" in report.text(".byline")
 
@@ -101,18 +155,35 @@ def test_mindspores_open_call_is_marked_in_its_thread(user, report_on):
     details = user("mindspore.check", log, "--format=json", status=1).json()
     report = report_on(Run("mindspore", "failed", cases=[failed("script", details=details)]))
     (call,) = details["open"]
-    assert f"{call['label']} is open at line {call['line']}" in report.texts("#run1-calls-by-thread figcaption")[0]
+    assert (
+        f"{call['label']} is open at line {call['line']}"
+        in report.texts("#run1-calls-by-thread figcaption")[0]
+    )
     assert f"{call['pid']} / {call['tid']}" in report.words("calls-by-thread")[0]
     assert "<pattern" in report.drawings("calls-by-thread")[0]
 
 
 def test_a_replay_shows_the_applications_hot_spots(report_on):
     def used(total, **more):
-        return {"application": {"calls": 10, "total_s": total, "mean_s": total / 10, "share": total / 4, **more}}
+        return {
+            "application": {
+                "calls": 10,
+                "total_s": total,
+                "mean_s": total / 10,
+                "share": total / 4,
+                **more,
+            }
+        }
 
     cases = [
         timed("small", 0.05, {"driver": "conv"}, details=used(1, reference=False)),
-        Case("large", {"driver": "rnn"}, "skipped", message="No such type.", details=used(3, reference=True)),
+        Case(
+            "large",
+            {"driver": "rnn"},
+            "skipped",
+            message="No such type.",
+            details=used(3, reference=True),
+        ),
     ]
     report = report_on(Run("replay", "passed", cases=cases))
     assert report.words("hot-spots") == [
@@ -124,7 +195,10 @@ def test_a_replay_shows_the_applications_hot_spots(report_on):
 
 
 def test_benchdnns_problems_show_the_slowest_first(report_on):
-    cases = [timed(f"p{n}", n, {"driver": "conv"}, details={"impl": "jit", "reference": False}) for n in (1, 2)]
+    cases = [
+        timed(f"p{n}", n, {"driver": "conv"}, details={"impl": "jit", "reference": False})
+        for n in (1, 2)
+    ]
     assert report_on(Run("onednn", "passed", cases=cases)).words("hot-spots") == [
         ["p2", "2 s", "p1", "1 s"],
         ["conv", "3 s"],

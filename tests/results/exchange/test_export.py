@@ -41,10 +41,23 @@ METRICS = {
 }
 GOOD = Case("gemm", {"n": 8}, metrics=METRICS, primary="time")
 BAD = [
-    Case(status, status=status, message=f"it is {status}", tail="\x1b[31mred\0", metrics={"time": METRICS["time"]})
+    Case(
+        status,
+        status=status,
+        message=f"it is {status}",
+        tail="\x1b[31mred\0",
+        metrics={"time": METRICS["time"]},
+    )
     for status in ("failed", "timeout", "error", "skipped", "expected_failure")
 ]
-RUN = Run("demo", "failed", id="r1", started="2026-01-31T11:00:00.500+01:00", revision="abc", cases=[GOOD, *BAD])
+RUN = Run(
+    "demo",
+    "failed",
+    id="r1",
+    started="2026-01-31T11:00:00.500+01:00",
+    revision="abc",
+    cases=[GOOD, *BAD],
+)
 RUN.members = [Member("ssh:lab", {"machine": "lab1"})]
 
 
@@ -57,7 +70,13 @@ def results(export):
 def two_sides(*, fail_on=(), changed=GOOD, **verdicts):
     cases = [replace(GOOD, side="base", params={"n": 8, "mode": "int"})]
     cases += [replace(changed, side="changed", params={"n": 8, "mode": "jit"})] if changed else []
-    run = replace(RUN, status="passed", cases=cases, versus={"mode": "jit"}, options={"fail_on": list(fail_on)})
+    run = replace(
+        RUN,
+        status="passed",
+        cases=cases,
+        versus={"mode": "jit"},
+        options={"fail_on": list(fail_on)},
+    )
     return Export(run, Comparison(**verdicts))
 
 
@@ -71,8 +90,12 @@ def test_every_format_of_a_real_ab_run_carries_its_verdicts(user):
     exported = {name: user("results.export", "latest", "--format", name).out for name in EXPORTS}
     (suite,) = JUnitXml.fromstring(exported.pop("junit").encode())
     assert (suite.tests, suite.failures, suite.errors) == (4, 1, 0)
-    assert [(test.name, result.type) for test in suite for result in test.result] == [("size (changed)", "regressed")]
-    assert json.loads(exported.pop("bencher"))["size (changed)"]["size ratio"]["value"] == pytest.approx(1.3)
+    assert [(test.name, result.type) for test in suite for result in test.result] == [
+        ("size (changed)", "regressed")
+    ]
+    assert json.loads(exported.pop("bencher"))["size (changed)"]["size ratio"][
+        "value"
+    ] == pytest.approx(1.3)
     for name, text in exported.items():
         assert "regressed" in text, name
         assert "unchanged" in text, name
@@ -83,16 +106,34 @@ def test_out_implies_the_format_and_never_replaces_a_record(user):
     store.save(RUN, user.folder / "r")
     assert user("results.export", "r", "--out", "ci/junit.xml").out == ""
     assert JUnitXml.fromfile(str(user.folder / "ci/junit.xml")).tests == 6
-    assert "never overwrites" in user("results.export", "r", "--format=lnt", "--out=r/run.json", status=2).err
+    assert (
+        "never overwrites"
+        in user("results.export", "r", "--format=lnt", "--out=r/run.json", status=2).err
+    )
     assert "Choose from: junit" in user("results.export", "r", status=2).err
-    assert "only for --format csv" in user("results.export", "r", "--format=lnt", "--samples", status=2).err
+    assert (
+        "only for --format csv"
+        in user("results.export", "r", "--format=lnt", "--samples", status=2).err
+    )
 
 
 def test_junit_tells_a_lab_fault_from_a_failure():
     (suite,) = JUnitXml.fromstring(junit(Export(RUN)).encode())
-    assert (suite.failures, suite.errors, suite.skipped, suite.timestamp) == (2, 1, 2, "2026-01-31T10:00:00")
+    assert (suite.failures, suite.errors, suite.skipped, suite.timestamp) == (
+        2,
+        1,
+        2,
+        "2026-01-31T10:00:00",
+    )
     assert next(iter(suite)).time == 2.0
-    assert list(results(Export(RUN)).values()) == [[], [Failure], [Failure], [Error], [Skipped], [Skipped]]
+    assert list(results(Export(RUN)).values()) == [
+        [],
+        [Failure],
+        [Failure],
+        [Error],
+        [Skipped],
+        [Skipped],
+    ]
 
 
 @pytest.mark.parametrize(
@@ -112,7 +153,10 @@ def test_junit_tells_a_lab_fault_from_a_failure():
         (two_sides(changed=None, failures=["1 case was removed."]), [[], [Failure]]),
         (replace(two_sides(), comparison=None), [[], [], [Error]]),
         (Export(replace(RUN, status="unfinished", cases=[GOOD])), [[], [Error]]),
-        (Export(replace(RUN, cases=BAD[3:4], message="Nothing was measured.")), [[Skipped], [Failure]]),
+        (
+            Export(replace(RUN, cases=BAD[3:4], message="Nothing was measured.")),
+            [[Skipped], [Failure]],
+        ),
     ],
 )
 def test_junit_fails_exactly_when_the_gate_does(export, expected):
@@ -129,18 +173,29 @@ def test_csv_has_summaries_or_samples():
         "6.0",
     ]
     rows = list(csv.DictReader(io.StringIO(sheet(Export(RUN, each_sample=True)))))
-    assert [(row["round"], row["value"]) for row in rows[:3]] == [("0", "1.0"), ("1", "2.0"), ("2", "6.0")]
+    assert [(row["round"], row["value"]) for row in rows[:3]] == [
+        ("0", "1.0"),
+        ("1", "2.0"),
+        ("2", "6.0"),
+    ]
 
 
 def test_bencher_gets_nanoseconds_and_only_cases_that_passed():
     document = json.loads(bencher(Export(RUN)))
     assert list(document) == ["gemm[n=8]"]
-    assert document["gemm[n=8]"]["latency"] == {"value": 2e9, "lower_value": 1e9, "upper_value": 6e9}
+    assert document["gemm[n=8]"]["latency"] == {
+        "value": 2e9,
+        "lower_value": 1e9,
+        "upper_value": 6e9,
+    }
     assert document["gemm[n=8]"]["rate (GFLOPS)"]["value"] == 20
 
 
 def test_no_case_is_lost_to_a_name_that_is_too_long_or_alike():
-    cases = [replace(GOOD, name="é" * 2000 + end) for end in "ab"] + [GOOD, replace(GOOD, params={"n": "8"})]
+    cases = [replace(GOOD, name="é" * 2000 + end) for end in "ab"] + [
+        GOOD,
+        replace(GOOD, params={"n": "8"}),
+    ]
     names = json.loads(bencher(Export(replace(RUN, cases=cases))))
     assert len(names) == 4
     assert max(len(name.encode()) for name in names) <= 1024
@@ -148,25 +203,44 @@ def test_no_case_is_lost_to_a_name_that_is_too_long_or_alike():
 
 def test_a_sample_that_overflows_is_refused():
     with pytest.raises(BadInput, match="too large"):
-        bencher(Export(replace(RUN, cases=[Case("a", metrics={"time": Metric("s", "lower", [1e308])})])))
+        bencher(
+            Export(replace(RUN, cases=[Case("a", metrics={"time": Metric("s", "lower", [1e308])})]))
+        )
 
 
 def test_a_member_is_named_only_where_several_measured_the_case():
-    cases = [replace(GOOD, member="a"), replace(GOOD, member="b"), replace(GOOD, name="dealt", member="a")]
-    assert list(results(Export(Run("x", "passed", cases=cases)))) == ["gemm[n=8] (a)", "gemm[n=8] (b)", "dealt[n=8]"]
+    cases = [
+        replace(GOOD, member="a"),
+        replace(GOOD, member="b"),
+        replace(GOOD, name="dealt", member="a"),
+    ]
+    assert list(results(Export(Run("x", "passed", cases=cases)))) == [
+        "gemm[n=8] (a)",
+        "gemm[n=8] (b)",
+        "dealt[n=8]",
+    ]
 
 
 def test_github_action_benchmark_never_mixes_directions():
     lower, higher = Export(RUN), Export(RUN, better="higher")
     assert [point["value"] for point in json.loads(github_action_benchmark(lower))] == [2.0, 1024]
-    assert [point["name"] for point in json.loads(github_action_benchmark(higher))] == ["gemm[n=8]: rate"]
+    assert [point["name"] for point in json.loads(github_action_benchmark(higher))] == [
+        "gemm[n=8]: rate"
+    ]
     assert "--better higher" in lower.notes[1]
     assert "customBiggerIsBetter" in higher.notes[0]
 
 
 def test_google_benchmark_reads_back():
     run = google.read(json.loads(google_benchmark(Export(RUN))))
-    assert [case.status for case in run.cases] == ["passed", "failed", "failed", "failed", "skipped", "skipped"]
+    assert [case.status for case in run.cases] == [
+        "passed",
+        "failed",
+        "failed",
+        "failed",
+        "skipped",
+        "skipped",
+    ]
     assert run.cases[0].metrics["real_time"].samples == [1, 2, 6]
     assert run.cases[0].metrics["rate"].samples == [30, 20, 10]
     assert (run.started, run.members[0].name) == ("2026-01-31T10:00:00.000+00:00", "lab1")
@@ -175,7 +249,10 @@ def test_google_benchmark_reads_back():
 def test_lnt_holds_only_the_default_suites_fields():
     document = json.loads(lnt(Export(RUN)))
     assert (document["format_version"], document["machine"]) == ("2", {"name": "lab1"})
-    assert (document["run"]["start_time"], document["run"]["llvm_project_revision"]) == ("2026-01-31T10:00:00", "abc")
+    assert (document["run"]["start_time"], document["run"]["llvm_project_revision"]) == (
+        "2026-01-31T10:00:00",
+        "abc",
+    )
     figures = {"execution_time": [1, 2, 6], "score": [30, 20, 10], "mem_bytes": [1024, 1024, 2048]}
     assert document["tests"][:2] == [
         {"name": "demo/gemm[n=8]", "execution_status": 0, **figures},
@@ -184,16 +261,24 @@ def test_lnt_holds_only_the_default_suites_fields():
 
 
 def test_markdown_fits_a_comment_and_leads_with_regressions():
-    cases = [replace(case, name=f"{case.name}-{n}", tail="x" * 4000) for n in range(500) for case in (GOOD, BAD[0])]
+    cases = [
+        replace(case, name=f"{case.name}-{n}", tail="x" * 4000)
+        for n in range(500)
+        for case in (GOOD, BAD[0])
+    ]
     findings = [*[finding("unchanged")] * 2000, finding("regressed")]
-    text = markdown(Export(replace(RUN, cases=cases, warnings=["w" * 999] * 99), Comparison(cases=findings)))
+    text = markdown(
+        Export(replace(RUN, cases=cases, warnings=["w" * 999] * 99), Comparison(cases=findings))
+    )
     assert len(text) < 65_536
     assert text.index("**regressed**") < text.index("unchanged")
     assert "more rows." in text
 
 
 HOSTILE = st.lists(
-    st.sampled_from([*"=+-@|`\\\"',;\t\r\n\0\ud800 ", "<img src=x>", "[a](b)", "**", "```", "]]>", "@me", "é"]),
+    st.sampled_from(
+        [*"=+-@|`\\\"',;\t\r\n\0\ud800 ", "<img src=x>", "[a](b)", "**", "```", "]]>", "@me", "é"]
+    ),
     min_size=1,
 ).map("".join)
 
@@ -201,7 +286,10 @@ HOSTILE = st.lists(
 @settings(max_examples=150)
 @given(HOSTILE)
 def test_users_text_stays_text(text):
-    cases = [replace(GOOD, name=text, params={text: text}), replace(BAD[0], message=text, tail=text)]
+    cases = [
+        replace(GOOD, name=text, params={text: text}),
+        replace(BAD[0], message=text, tail=text),
+    ]
     export = Export(replace(RUN, suite=text, cases=cases, warnings=[text]))
     assert list(results(export).values()) == [[], [Failure]]
     rows = list(csv.reader(io.StringIO(sheet(export))))

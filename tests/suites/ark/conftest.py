@@ -24,7 +24,11 @@ class Lab:
     def calls(self, tool):
         """The arguments of each call in the last run, apart from questions."""
         calls = [line.split() for line in self.log.read_text().splitlines()]
-        return [words[1:] for words in calls if words[0] == tool and words[1] not in ("--help", "--version")]
+        return [
+            words[1:]
+            for words in calls
+            if words[0] == tool and words[1] not in ("--help", "--version")
+        ]
 
 
 @pytest.fixture

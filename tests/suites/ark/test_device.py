@@ -14,10 +14,21 @@ def test_the_original_flow_over_hdc_trusts_no_exit_status_of_hdc(ark, user, hdc)
     install_on(hdc)
     ark.add("good")
     ark.add("wrong", "returns 1")
-    done = ark(*ON_DEVICE, "--libdir", "/data/ark/lib", "--host-builddir", "build", "--mode", "aot", status=1)
+    done = ark(
+        *ON_DEVICE,
+        "--libdir",
+        "/data/ark/lib",
+        "--host-builddir",
+        "build",
+        "--mode",
+        "aot",
+        status=1,
+    )
     assert "TESTS 2 | FAILED (compile) 0 | FAILED (aot compile) 0 | FAILED (exec) 1" in done.out
     assert "self-check" in user.cases()["wrong"]["message"]
-    assert (user.folder / "build/plugins/ets/tests/micro-benchmarks/good_aot_cpp/test.ark_out").read_text() == "7\n"
+    assert (
+        user.folder / "build/plugins/ets/tests/micro-benchmarks/good_aot_cpp/test.ark_out"
+    ).read_text() == "7\n"
     assert "target:/data/ark/bin/ark" in user.record()["members"][0]["inputs"]
     assert not list(hdc.data.rglob("test.*"))
 

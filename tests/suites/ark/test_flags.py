@@ -19,7 +19,11 @@ def plan(ark, user, monkeypatch):
 
     def make(*words):
         suite = ArkSuite()
-        return suite.plan(make_request(suite, suite_task(suite).parse(["--bindir", "build/bin", *words]), Lab()).values)
+        return suite.plan(
+            make_request(
+                suite, suite_task(suite).parse(["--bindir", "build/bin", *words]), Lab()
+            ).values
+        )
 
     return make
 
@@ -41,29 +45,47 @@ def test_the_original_command_line_needs_no_toolchain_to_be_shown(user, via):
 
 def test_without_a_toolchain_only_a_dry_run_works(user):
     assert "bench.ark --bindir BUILD/bin" in user("bench.ark", status=2).err
-    assert user("bench.ark", "--dry-run", "--interpreter_type", "llvm").out.count("--interpreter-type=llvm") == 6
+    assert (
+        user("bench.ark", "--dry-run", "--interpreter_type", "llvm").out.count(
+            "--interpreter-type=llvm"
+        )
+        == 6
+    )
 
 
 @pytest.mark.parametrize(
     ("flags", "options", "mode", "interpreter", "warnings"),
     [
         ("", "interpreter-type=irtoc, compiler-enable-jit=true", "jit", "irtoc", 0),
-        ("--mode aot --interpreter-type irtoc", "compiler-enable-jit=true,interpreter-type=llvm", "jit", "llvm", 2),
+        (
+            "--mode aot --interpreter-type irtoc",
+            "compiler-enable-jit=true,interpreter-type=llvm",
+            "jit",
+            "llvm",
+            2,
+        ),
         ("--mode aot", "compiler-enable-jit=true,compiler-enable-jit=false", "aot", "cpp", 0),
         ("--mode JIT,jit", "", "jit", "cpp", 0),
     ],
 )
 def test_runtime_options_have_the_last_word(plan, flags, options, mode, interpreter, warnings):
     made = plan(*flags.split(), "--runtime-options", options, "--test-name", "calls")
-    assert [launch.params for launch in made.launches] == [{"mode": mode, "interpreter": interpreter}]
+    assert [launch.params for launch in made.launches] == [
+        {"mode": mode, "interpreter": interpreter}
+    ]
     assert len(made.warnings) == warnings
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_test_list_is_read_as_people_save_it(plan, user, encoding):
     user.write("list.txt", "# mine\r\n fields \r\n\r\nCalls.pa\r\nfields\r\n".encode(encoding))
-    assert [launch.name for launch in plan("--test-list", "list.txt").launches] == ["fields", "calls"]
-    assert [launch.name for launch in plan("--test-list", "list.txt", "--test-name", "arrays").launches] == ["arrays"]
+    assert [launch.name for launch in plan("--test-list", "list.txt").launches] == [
+        "fields",
+        "calls",
+    ]
+    assert [
+        launch.name for launch in plan("--test-list", "list.txt", "--test-name", "arrays").launches
+    ] == ["arrays"]
 
 
 @pytest.mark.parametrize(
@@ -95,7 +117,8 @@ def test_a_mistake_is_named(plan, user, flags, message):
 
 
 @given(
-    st.lists(st.from_regex(r"[a-z][a-z-]*(=[\w:/.=-]+)?", fullmatch=True)), st.sampled_from([",", ", ", " ,--", ",,"])
+    st.lists(st.from_regex(r"[a-z][a-z-]*(=[\w:/.=-]+)?", fullmatch=True)),
+    st.sampled_from([",", ", ", " ,--", ",,"]),
 )
 def test_options_get_their_dashes(options, separator):
     assert split_options(separator.join(options)) == [f"--{option}" for option in options]

@@ -15,11 +15,17 @@ from tests.support import shared
 
 
 def captures(name):
-    return {case["case"]: case for case in json.loads(shared(f"data/ark/{name}.json").read_text())["cases"]}
+    return {
+        case["case"]: case
+        for case in json.loads(shared(f"data/ark/{name}.json").read_text())["cases"]
+    }
 
 
 def test_only_a_benchmark_prints_a_time():
-    found = {name: output.times(case["stdout"].splitlines()) for name, case in captures("ark_core_2022").items()}
+    found = {
+        name: output.times(case["stdout"].splitlines())
+        for name, case in captures("ark_core_2022").items()
+    }
     assert {name: times for name, times in found.items() if times} == {
         "benchmark": [17.8255],
         "self_check_fails": [16.2533],
@@ -28,7 +34,10 @@ def test_only_a_benchmark_prints_a_time():
 
 
 def test_every_error_of_the_vm_has_a_first_line():
-    found = {name: output.complaint(case["stderr"].splitlines()) for name, case in captures("ark_core_2022").items()}
+    found = {
+        name: output.complaint(case["stderr"].splitlines())
+        for name, case in captures("ark_core_2022").items()
+    }
     assert found["unknown_option"] == 'pandargs: Invalid option "bogus"'
     assert found["missing_stdlib"] == "E/pandafile: Can't fopen location: nope.abc"
     for name, case in captures("ark_core_2022").items():
@@ -36,8 +45,13 @@ def test_every_error_of_the_vm_has_a_first_line():
 
 
 def test_source_errors_are_located():
-    found = {name: output.source_error(case["stderr"].splitlines()) for name, case in captures("ark_asm_5.0.0").items()}
-    assert {name: (error.message, error.line, error.column) for name, error in found.items() if error} == {
+    found = {
+        name: output.source_error(case["stderr"].splitlines())
+        for name, case in captures("ark_asm_5.0.0").items()
+    }
+    assert {
+        name: (error.message, error.line, error.column) for name, error in found.items() if error
+    } == {
         "syntax_error": ("Invalid operation.", 2, 5),
         "stale_output_survives_failure": ("Invalid operation.", 2, 5),
         "bad_label": ("This label does not exist.", 3, 9),
@@ -48,17 +62,25 @@ def test_source_errors_are_located():
 
 @given(st.floats(0, 1e9), st.sampled_from(["{}", "{:g}", "{:E}", "{:f}\r"]))
 def test_a_time_is_read_however_it_is_written(seconds, style):
-    assert output.times(["", "Startup start time: 17", style.format(seconds)]) == [float(style.format(seconds))]
+    assert output.times(["", "Startup start time: 17", style.format(seconds)]) == [
+        float(style.format(seconds))
+    ]
 
 
-@given(st.lists(st.text() | st.sampled_from(["nan", "inf", "ERROR: x", " Line 1, Column 2:", "1_0", "٣"])))
+@given(
+    st.lists(
+        st.text() | st.sampled_from(["nan", "inf", "ERROR: x", " Line 1, Column 2:", "1_0", "٣"])
+    )
+)
 def test_no_text_breaks_a_parser(lines):
     assert all(number == number for number in output.times(lines))
     assert output.source_error(lines) is None or any(line.startswith("ERROR:") for line in lines)
     assert len(output.complaint(lines) or "") <= 300
 
 
-ASSEMBLER_CASES = "good syntax_error no_main missing output_dir_missing version stale_output_survives_failure"
+ASSEMBLER_CASES = (
+    "good syntax_error no_main missing output_dir_missing version stale_output_survives_failure"
+)
 VM_CASES = (
     "good missing_entry_point missing_file not_an_abc missing_stdlib unknown_option bad_enum_value comma_list "
     "space_separated_value repeated_scalar_bad_then_good repeated_scalar_good_then_bad option_after_file no_arguments"
@@ -66,16 +88,21 @@ VM_CASES = (
 
 
 @pytest.mark.parametrize(
-    ("capture", "version", "names"), [("ark_asm_5.0.0", "5.0", ASSEMBLER_CASES), ("ark_core_2022", "2022", VM_CASES)]
+    ("capture", "version", "names"),
+    [("ark_asm_5.0.0", "5.0", ASSEMBLER_CASES), ("ark_core_2022", "2022", VM_CASES)],
 )
 def test_the_stand_in_answers_as_the_real_tools_did(tmp_path, capture, version, names):
     bindir = standin.build_tree(tmp_path / "build", version=version)
-    shutil.copytree(shared("data/ark/pa"), tmp_path, dirs_exist_ok=True, copy_function=shutil.copyfile)
+    shutil.copytree(
+        shared("data/ark/pa"), tmp_path, dirs_exist_ok=True, copy_function=shutil.copyfile
+    )
     standin.install_stdlib(tmp_path / "arkstdlib.abc")
 
     def run(tool, *words):
         env = {"PATH": "/usr/bin:/bin", "LD_LIBRARY_PATH": f"{tmp_path}/build/lib"}
-        return subprocess.run([bindir / tool, *words], cwd=tmp_path, env=env, capture_output=True, text=True)
+        return subprocess.run(
+            [bindir / tool, *words], cwd=tmp_path, env=env, capture_output=True, text=True
+        )
 
     for name in ("good", "no_main"):
         run("ark_asm", f"{name}.pa", f"{name}.abc")

@@ -21,13 +21,22 @@ def test_the_shipped_corpus_is_the_default(ark, user):
     assert calls["metrics"]["ns_per_round"]["samples"] == [300]
     assert "TESTS 6 | FAILED (compile) 0 | FAILED (exec) 0\n\nallocation     1.5\n" in done.out
     assert done.out.endswith("\nSUCCESS!\n")
-    assert user.record()["details"][f"version of {ark.bindir}/ark_asm"].endswith("; Bytecode version 0.0.0.5")
+    assert user.record()["details"][f"version of {ark.bindir}/ark_asm"].endswith(
+        "; Bytecode version 0.0.0.5"
+    )
     user("results.validate", "latest")
 
 
 def test_the_tools_get_the_original_arguments(ark, user):
     ark.add("one")
-    ark("--mode", "aot", "--aot-options", "gc-type=stw, compiler-inlining=false", "--runtime-options", "gc-type=stw")
+    ark(
+        "--mode",
+        "aot",
+        "--aot-options",
+        "gc-type=stw, compiler-inlining=false",
+        "--runtime-options",
+        "gc-type=stw",
+    )
     boot = f"--boot-panda-files={user.folder}/build/plugins/ets/etsstdlib.abc --load-runtimes=ets"
     boot += " --compiler-ignore-failures=false"
     [[text, bytecode]] = ark.calls("ark_asm")
@@ -45,14 +54,18 @@ def test_the_tools_get_the_original_arguments(ark, user):
 
 def test_configurations_share_one_compilation_and_stand_side_by_side(ark, user):
     ark.add("one")
-    done = ark("--mode", "int,jit,aot", "--interpreter-type", "cpp,irtoc", "--repeats", 2, "--warmup", 1)
+    done = ark(
+        "--mode", "int,jit,aot", "--interpreter-type", "cpp,irtoc", "--repeats", 2, "--warmup", 1
+    )
     assert [len(ark.calls(tool)) for tool in ("ark_asm", "ark_aot", "ark")] == [1, 1, 18]
     assert sum("--compiler-enable-jit=true" in call for call in ark.calls("ark")) == 6
     assert "case  int cpp  int irtoc  jit cpp  jit irtoc  aot cpp  aot irtoc\n" in done.out
     assert "TESTS 6 | FAILED (compile) 0 | FAILED (aot compile) 0 | FAILED (exec) 0" in done.out
     for case in user.record()["cases"]:
         logs = {Path(log).name: user.latest() / log for log in case["logs"]}
-        assert case["metrics"]["code_size"]["samples"] == [len(standin.MAGIC) + 1 + logs["test.pa"].stat().st_size]
+        assert case["metrics"]["code_size"]["samples"] == [
+            len(standin.MAGIC) + 1 + logs["test.pa"].stat().st_size
+        ]
         assert logs["test.ark_out"].read_text() == "1.5\n"
         ahead = case["params"]["mode"] == "aot"
         assert set(LOGS if ahead else LOGS[2:]) <= logs.keys()
@@ -106,7 +119,9 @@ def test_skiplists_are_expected_failures_of_one_configuration(ark, user):
     user.write("skiplist_int_irtoc.txt", "broken\nmended")
     done = ark("--interpreter-type", "irtoc")
     assert [case["status"] for case in user.record()["cases"]] == ["expected_failure", "passed"]
-    assert done.out.endswith("FAILED (exec) 1\n\nbroken     None\nmended     1.5\n\nNew passed:\nmended\n\nSUCCESS!\n")
+    assert done.out.endswith(
+        "FAILED (exec) 1\n\nbroken     None\nmended     1.5\n\nNew passed:\nmended\n\nSUCCESS!\n"
+    )
     done = ark("--interpreter-type", "irtoc", "--mode", "int,jit", status=1)
     assert done.out.endswith("New failures:\nbroken[mode=jit,interpreter=irtoc]\n\nFAIL!\n")
 
@@ -127,7 +142,10 @@ def test_a_banner_is_passed_over_and_a_coarse_clock_is_told(ark, user):
     ark.add("fast", "prints 0.004")
     ark.add("slow", "prints 1.25e+01")
     ark("--runtime-options", "startup-time=true")
-    assert [case["metrics"]["time"]["samples"] for case in user.record()["cases"]] == [[0.004], [12.5]]
+    assert [case["metrics"]["time"]["samples"] for case in user.record()["cases"]] == [
+        [0.004],
+        [12.5],
+    ]
     [warning] = [warning for warning in user.record()["warnings"] if "too coarse" in warning]
     assert warning.startswith("fast ")
 
@@ -138,16 +156,27 @@ def test_the_core_runtime_gets_only_options_that_it_knows(ark, user):
     core = "--bindir", "old/bin", "--runtime", "core"
     done = ark(*core, "--mode", "int,jit", "--interpreter-type", "cpp,llvm")
     stdlib = f"{user.folder}/old/pandastdlib/arkstdlib.abc"
-    assert [call[:-2] for call in ark.calls("ark")] == [[f"--boot-panda-files={stdlib}", "--compiler-enable-jit=false"]]
-    assert [case["status"] for case in user.record()["cases"]] == ["passed", "skipped", "skipped", "skipped"]
+    assert [call[:-2] for call in ark.calls("ark")] == [
+        [f"--boot-panda-files={stdlib}", "--compiler-enable-jit=false"]
+    ]
+    assert [case["status"] for case in user.record()["cases"]] == [
+        "passed",
+        "skipped",
+        "skipped",
+        "skipped",
+    ]
     assert "has no compiler" in done.out
     assert "too coarse" not in done.out
-    assert ark(*core, "--mode", "int,jit", "--fail-on", "skipped", status=1).out.endswith("SKIPPED 1\n\nFAIL!\n")
+    assert ark(*core, "--mode", "int,jit", "--fail-on", "skipped", status=1).out.endswith(
+        "SKIPPED 1\n\nFAIL!\n"
+    )
     assert "add --runtime core" in ark("--bindir", "old/bin", status=2).err
 
 
 def test_an_sdk_works_with_the_assembler_of_another_build(ark, user):
-    standin.install_tools(user.folder / "sdk/linux_host_tools/bin", ("ark", "ark_aot"), version="2026")
+    standin.install_tools(
+        user.folder / "sdk/linux_host_tools/bin", ("ark", "ark_aot"), version="2026"
+    )
     standin.install_stdlib(user.folder / "sdk/ets/etsstdlib.abc")
     ark.add("one")
     assert "--ark-asm" in ark("--bindir", "sdk/linux_host_tools/bin", status=2).err
@@ -189,14 +218,24 @@ def test_two_builds_are_compared_each_with_its_own_libraries(ark, user):
         "base": {1.5},
         "changed": {3},
     }
-    assert {f"version of {user.folder}/{build}/bin/ark_asm" for build in ("build", "new")} <= record["details"].keys()
+    assert {
+        f"version of {user.folder}/{build}/bin/ark_asm" for build in ("build", "new")
+    } <= record["details"].keys()
     assert "regressed" in done.out
     assert done.out.endswith("\nFAIL!\n")
 
 
 def test_a_lab_file_makes_the_bare_task_work(ark, user):
-    lab = user.write("conf/lab.toml", '[suites.ark]\nbindir = "../build/bin"\nmode = ["jit"]\nrepeats = 1\n')
-    done = user("bench.ark", "--test-name=calls", "--log-level=silence", via="invoke", env={"BENCHLAB_LAB": lab})
+    lab = user.write(
+        "conf/lab.toml", '[suites.ark]\nbindir = "../build/bin"\nmode = ["jit"]\nrepeats = 1\n'
+    )
+    done = user(
+        "bench.ark",
+        "--test-name=calls",
+        "--log-level=silence",
+        via="invoke",
+        env={"BENCHLAB_LAB": lab},
+    )
     assert done.out == ""
     assert user.cases()["calls"]["params"]["mode"] == "jit"
 

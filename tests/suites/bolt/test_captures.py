@@ -64,7 +64,10 @@ EXPECTED = {
 
 
 def captures(build):
-    return [json.loads(line) for line in shared(f"data/bolt/bolt-{build}.jsonl").read_text().splitlines()]
+    return [
+        json.loads(line)
+        for line in shared(f"data/bolt/bolt-{build}.jsonl").read_text().splitlines()
+    ]
 
 
 @pytest.fixture
@@ -74,13 +77,25 @@ def replay(user):
     target.open()
 
     def run(program, arguments, stdout, status=0):
-        user.write(program, f"#!/bin/sh\nprintf %s {shlex.quote(stdout)}\nexit {status}\n", executable=True)
-        asked = ["--model", "target:/m.bolt"] if program == "benchmark" else ["--shape", f"{program} {arguments}"]
+        user.write(
+            program, f"#!/bin/sh\nprintf %s {shlex.quote(stdout)}\nexit {status}\n", executable=True
+        )
+        asked = (
+            ["--model", "target:/m.bolt"]
+            if program == "benchmark"
+            else ["--shape", f"{program} {arguments}"]
+        )
         suite = BoltSuite()
-        values = make_request(suite, suite_task(suite).parse(["-t", str(user.folder), *asked]), Lab()).values
+        values = make_request(
+            suite, suite_task(suite).parse(["-t", str(user.folder), *asked]), Lab()
+        ).values
         launch = suite.plan(values).launches[-1]
-        ground = Ground(target, values, target.workdir, (user.folder / "out", user.folder / "err"), print, print)
-        return list(launch.measure(Site(ground, name="case", logs=f"{user.folder}/logs", timeout=60), 0))
+        ground = Ground(
+            target, values, target.workdir, (user.folder / "out", user.folder / "err"), print, print
+        )
+        return list(
+            launch.measure(Site(ground, name="case", logs=f"{user.folder}/logs", timeout=60), 0)
+        )
 
     yield run
     target.close()
@@ -91,7 +106,9 @@ def test_every_capture_gives_the_right_outcome(replay, build):
     for capture, (asked, expected) in zip(captures(build), EXPECTED[build], strict=True):
         program, *arguments = capture["argv"]
         try:
-            results = replay(program, asked or " ".join(arguments), capture["stdout"], capture["rc"])
+            results = replay(
+                program, asked or " ".join(arguments), capture["stdout"], capture["rc"]
+            )
         except CheckFailed as error:
             outcome = f"{'skipped' if isinstance(error, Skip) else 'failed'}: {error}"
         else:
@@ -108,12 +125,16 @@ def test_every_result_line_is_read(build):
     for capture in captures(build):
         lines = list(output.result_lines(capture["stdout"].splitlines()))
         assert len(lines) == capture["stdout"].count("GFLOPS")
-        assert {line.version for line in lines} <= {(1, 5) if build.startswith("master") else (0, 2)}
+        assert {line.version for line in lines} <= {
+            (1, 5) if build.startswith("master") else (0, 2)
+        }
 
 
 def test_a_time_of_zero_or_an_error_with_exit_0_never_passes(replay):
     line = "[INFO] thread 1: 32bit, MatrixMultiply, N(1 1)+N(1 1)=(1 1),\tTIME {}ms,\tGFLOPS {}\n"
-    assert [result.status for result in replay("test_mmm", "1 1 1", line.format("0.000", "inf"))] == ["failed"]
+    assert [
+        result.status for result in replay("test_mmm", "1 1 1", line.format("0.000", "inf"))
+    ] == ["failed"]
     for stdout in ("[ERROR] thread 1 not match\n" + line.format("1.000", "2.000"), ""):
         with pytest.raises(CheckFailed) as caught:
             replay("test_mmm", "1 1 1", stdout)
@@ -121,7 +142,8 @@ def test_a_time_of_zero_or_an_error_with_exit_0_never_passes(replay):
 
 
 @pytest.mark.parametrize(
-    ("build", "version", "bits"), [("master-x86_64", "1.5", [32]), ("v0.3.0-aarch64", "0.3", [16, 32, 8])]
+    ("build", "version", "bits"),
+    [("master-x86_64", "1.5", [32]), ("v0.3.0-aarch64", "0.3", [16, 32, 8])],
 )
 def test_the_stand_in_answers_as_the_real_programs_did(tmp_path, build, version, bits):
     def without_figures(text):
@@ -129,21 +151,33 @@ def test_the_stand_in_answers_as_the_real_programs_did(tmp_path, build, version,
 
     standin.install(tmp_path, version, bits=bits)
     for capture in (capture for capture in captures(build) if capture["argv"][0] != "benchmark"):
-        done = subprocess.run([tmp_path / capture["argv"][0], *capture["argv"][1:]], capture_output=True, text=True)
-        assert (done.returncode, without_figures(done.stdout)) == (capture["rc"], without_figures(capture["stdout"]))
+        done = subprocess.run(
+            [tmp_path / capture["argv"][0], *capture["argv"][1:]], capture_output=True, text=True
+        )
+        assert (done.returncode, without_figures(done.stdout)) == (
+            capture["rc"],
+            without_figures(capture["stdout"]),
+        )
 
 
 STYLES = {
     (0, 2): "{}bit, {:>20}, {:>80},\tTIME {:10.6f}ms,\tGFLOPS {:10.6f}",
     (1, 0): "[INFO] thread 12 {}bit, {:>20}, {:>80},\tTIME {:10.6f}ms,\tGFLOPS {:10.6f}\r",
     (1, 2): "[INFO] thread 12 {:2}bit, {:>20}, {:>80},\tTIME {:8.3f}ms,\tGFLOPS {:8.3f}",
-    (1, 5): "[INFO] thread 12 file a/ut_util.h line 9: {:2}bit, {:>20}, {:>80},\tTIME {:8.3f}ms,\tGFLOPS {:8.3f}",
+    (
+        1,
+        5,
+    ): "[INFO] thread 12 file a/ut_util.h line 9: {:2}bit, {:>20}, {:>80},\tTIME {:8.3f}ms,\tGFLOPS {:8.3f}",
 }
 
 
-@given(st.sampled_from(list(STYLES)), st.sampled_from([8, 16, 32]), st.integers(1, 10**9), st.text())
+@given(
+    st.sampled_from(list(STYLES)), st.sampled_from([8, 16, 32]), st.integers(1, 10**9), st.text()
+)
 def test_a_line_of_any_version_is_read_among_noise(version, bits, microseconds, noise):
-    text = STYLES[version].format(bits, "BNN Convolution", "(1 2)+(2 3)=(1 3)", microseconds / 1000, 2.5)
+    text = STYLES[version].format(
+        bits, "BNN Convolution", "(1 2)+(2 3)=(1 3)", microseconds / 1000, 2.5
+    )
     [line] = output.result_lines([noise, text])
     assert line.seconds == pytest.approx(microseconds / 1e6)
     assert replace(line, seconds=0, tick=0) == output.Line(

@@ -8,7 +8,9 @@ ONCE = "--repeats", 1, "--warmup", 0
 
 
 def test_the_original_command_line_spares_what_was_in_the_device_folder(user, adbd):
-    tests = standin.install(user.folder / "tests", "0.3", libraries=["libtensor.so", "libjpeg.so.9"])
+    tests = standin.install(
+        user.folder / "tests", "0.3", libraries=["libtensor.so", "libjpeg.so.9"]
+    )
     (user.folder / "kits").mkdir()
     (tests / "hdr").rename(user.folder / "kits/hdr")
     (tests / "test_convolution_bnn").write_text("#!/bin/sh\nkill -SEGV $$\n")
@@ -19,7 +21,10 @@ def test_the_original_command_line_spares_what_was_in_the_device_folder(user, ad
     flags = f"-t tests -k kits -l lib --third-party others -d {adbd.serial} -g -c {1 << min(os.sched_getaffinity(0)):x}"
     user("bench.bolt", *flags.split(), "-p", "/data/local/tmp/my things", *ONCE, status=1)
     cases = user.record()["cases"]
-    assert ["SIGSEGV" in case["message"] for case in cases if case["status"] != "passed"] == [True, True]
+    assert ["SIGSEGV" in case["message"] for case in cases if case["status"] != "passed"] == [
+        True,
+        True,
+    ]
     assert len(cases) == 23
     assert (folder / "test_mmm").read_text() == "mine"
     assert [file.name for file in folder.iterdir() if "cache" not in file.name] == ["test_mmm"]
@@ -46,5 +51,18 @@ def test_programs_that_are_already_on_an_hdc_device(user, hdc):
     standin.install(hdc.path("/data/bolt"), "1.5", bits=[32], libraries=["libtensor.so"])
     hdc.path("/data/bolt/libtensor.so").touch()
     there = "target:/data/bolt"
-    user("bench.bolt", "--on", "hdc", "-d", hdc.key, "-t", there, "-l", there, "--filter", "test_mmm*", *ONCE)
+    user(
+        "bench.bolt",
+        "--on",
+        "hdc",
+        "-d",
+        hdc.key,
+        "-t",
+        there,
+        "-l",
+        there,
+        "--filter",
+        "test_mmm*",
+        *ONCE,
+    )
     assert [case["status"] for case in user.record()["cases"]] == [*8 * ["passed"], "skipped"]

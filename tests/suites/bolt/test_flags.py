@@ -25,13 +25,19 @@ def test_the_original_command_line_needs_no_build_to_be_shown(user, via):
     flags = "-t tests -k kits -l lib -d 0123ABCD -c 40 -g -p /data/local/tmp/bolt --dry-run"
     title, *lines = user("bench.bolt", *flags.split(), via=via).out.splitlines()
     assert title.startswith("# On adb:0123ABCD:")
-    commands = [line.partition("taskset 40 WORKDIR/bolt/")[2] for line in lines if not line.startswith("#")]
+    commands = [
+        line.partition("taskset 40 WORKDIR/bolt/")[2] for line in lines if not line.startswith("#")
+    ]
     assert (len(commands), all(commands)) == (16, True)
-    assert {"test_mmm 384 768 768", "test_mmm_int8 384 768 768", "hdr 1 3 720 1280 UCHAR"} < set(commands)
+    assert {"test_mmm 384 768 768", "test_mmm_int8 384 768 768", "hdr 1 3 720 1280 UCHAR"} < set(
+        commands
+    )
 
 
 def test_the_long_flags_mean_the_same():
-    short = values(*["-t", "a", "-k", "b", "-l", "c", "-d", "D", "-c", "F0", "-g", "-p", "/e", "--seed", "1"])
+    short = values(
+        *["-t", "a", "-k", "b", "-l", "c", "-d", "D", "-c", "F0", "-g", "-p", "/e", "--seed", "1"]
+    )
     long = "--test a --kit b --lib c --device D --cpu_mask 0xf0 --gpu --path /e --seed 1"
     assert values(*long.split()) == short
     assert (short["on"], short["cpus"], short["workdir"]) == ("adb:D", [4, 5, 6, 7], "/e")
@@ -61,7 +67,10 @@ def test_by_default_the_only_adb_device_is_taken_and_not_pinned():
         (["--shape", "mmm 1 2"], "M K N"),
         (["--shape", "mmm 1 2 -3"], "M K N"),
         (["--shape", "mmm 0 0 0"], "no size may be 0"),
-        (["--shape", "convolution 1 128 28 28 256 256 3 3 1 1 1 192 28 28"], "span 256 channels, the input has 128"),
+        (
+            ["--shape", "convolution 1 128 28 28 256 256 3 3 1 1 1 192 28 28"],
+            "span 256 channels, the input has 128",
+        ),
         (["--shape", "convolution 1 8 2 2 8 8 3 3 1 0 1 8 1 1"], "larger than the padded input"),
         (["--shape", "convolution 1 8 9 9 8 8 3 3 0 0 1 8 1 1"], "only the padding may be 0"),
         (["--shape", "fully_connected_ocl 24 1 1 25 96"], "the product of"),
@@ -81,7 +90,11 @@ def test_a_mistake_is_named(user, monkeypatch, words, message):
 SIZE, SMALL = st.integers(11, 999), st.integers(1, 11)
 
 
-@given(st.builds(Convolution, SIZE, SIZE, SIZE, SIZE, st.tuples(SMALL, SMALL), SMALL, st.integers(0, 5)))
+@given(
+    st.builds(
+        Convolution, SIZE, SIZE, SIZE, SIZE, st.tuples(SMALL, SMALL), SMALL, st.integers(0, 5)
+    )
+)
 def test_both_argument_lists_mean_the_same_convolution(shape):
     assert [Convolution.parse(numbers) for numbers in shape.argument_lists()] == [shape, shape]
 
@@ -94,4 +107,6 @@ def test_a_flag_wins_over_its_alias_in_the_lab_file():
 
 def test_the_libraries_beside_an_installed_build_are_among_the_inputs(user):
     library = user.write("install/lib/libbolt.so", "")
-    assert str(library) in SUITE.plan(values("-t", f"{user.folder}/install/tests", "--dry-run")).inputs
+    assert (
+        str(library) in SUITE.plan(values("-t", f"{user.folder}/install/tests", "--dry-run")).inputs
+    )

@@ -28,8 +28,19 @@ def test_any_line_gives_only_plain_names(line):
 
 @pytest.mark.parametrize("place", ["local", "adb", "busybox"])
 def test_a_missing_program_fails_its_pipeline(user, request, place):
-    lines = {"missing": "no-such-tool | wc -c", "expected": "{ no-such-tool || true; } | wc -c", "cut": "yes | head"}
-    user("bench.run", suite_file(user, **lines), "--on", reach(request, place), "--repeats=1", status=1)
+    lines = {
+        "missing": "no-such-tool | wc -c",
+        "expected": "{ no-such-tool || true; } | wc -c",
+        "cut": "yes | head",
+    }
+    user(
+        "bench.run",
+        suite_file(user, **lines),
+        "--on",
+        reach(request, place),
+        "--repeats=1",
+        status=1,
+    )
     assert [case["status"] for case in user.record()["cases"]] == ["failed", "passed", "passed"]
     assert "no-such-tool" in user.cases()["missing"]["message"]
 
@@ -37,13 +48,18 @@ def test_a_missing_program_fails_its_pipeline(user, request, place):
 @pytest.mark.parametrize("name", ["python", "timeout", "file"])
 def test_versus_changes_a_var_that_is_named_like_a_flag(user, name):
     user(
-        "bench.run", suite_file(user, top=f"vars.{name} = 'true'", a=f"{{{name}}}"), f"--versus={name}=false", status=1
+        "bench.run",
+        suite_file(user, top=f"vars.{name} = 'true'", a=f"{{{name}}}"),
+        f"--versus={name}=false",
+        status=1,
     )
     assert [case["status"] for case in user.record()["cases"]] == ["passed", "failed"]
 
 
 def test_a_var_that_a_matrix_hides_gets_a_warning(user):
-    file = user.write("s.toml", "vars.n = 1\n[[cases]]\nname = 'a'\ncommand = 'echo {n}'\nmatrix.n = [5]")
+    file = user.write(
+        "s.toml", "vars.n = 1\n[[cases]]\nname = 'a'\ncommand = 'echo {n}'\nmatrix.n = [5]"
+    )
     assert "does not reach the case a" in user("bench.run", file, "--set=n=9", "--repeats=1").out
 
 
@@ -53,4 +69,9 @@ def test_a_missing_file_on_the_target_is_bad_input(user):
 
 
 def test_single_brackets_are_explained(user):
-    assert "[[cases]]" in user("bench.run", user.write("s.toml", "[cases]\nname = 'a'\ncommand = 'b'"), status=2).err
+    assert (
+        "[[cases]]"
+        in user(
+            "bench.run", user.write("s.toml", "[cases]\nname = 'a'\ncommand = 'b'"), status=2
+        ).err
+    )

@@ -44,7 +44,9 @@ def test_every_feature_of_a_suite_file(user):
     assert (user.folder / "bench/data/a.txt").read_text() == "A"
 
 
-@pytest.mark.parametrize("example", sorted(path.name for path in (ROOT / "examples").glob("*.toml")))
+@pytest.mark.parametrize(
+    "example", sorted(path.name for path in (ROOT / "examples").glob("*.toml"))
+)
 def test_the_examples_run_as_they_are(user, example):
     user("bench.run", f"examples/{example}", "--repeats=1", "--warmup=0")
     assert all(samples(case)[0] > 0 for case in user.cases().values())
@@ -65,8 +67,10 @@ def test_a_file_reads_the_same_however_it_was_saved(tmp_path):
 WIDE = ", ".join(f"k{key} = [1, 2, 3, 4]" for key in range(40))
 MISTAKES = {
     "$.cases[0]: unknown key 'comand'. Did you mean 'command'?": CASE.replace("command", "comand"),
-    "$.cases[0].metrics.m: unknown key 'units'. Did you mean 'unit'?": CASE + "metrics.m = {pattern='1', units=''}",
-    "$.cases[0].metrics.m.pattern: this is not a regular expression": CASE + "metrics.m.pattern = '('",
+    "$.cases[0].metrics.m: unknown key 'units'. Did you mean 'unit'?": CASE
+    + "metrics.m = {pattern='1', units=''}",
+    "$.cases[0].metrics.m.pattern: this is not a regular expression": CASE
+    + "metrics.m.pattern = '('",
     "benchlab measures wall_time itself": CASE + "metrics.wall_time.pattern = '1'",
     "no metric 'wall'. Did you mean 'wall_time'?": CASE + "primary = 'wall'",
     "$.cases[0].matrix.n: [] should be non-empty": CASE + "matrix.n = []",

@@ -38,13 +38,23 @@ def test_a_value_that_cannot_be_quoted_is_refused(template):
 def test_only_declared_names_are_replaced():
     template = "awk '{print $1}' ${HOME} ${v} {other} {{v}}"
     assert fill(template, {"v": "x", "HOME": "no"}) == "awk '{print $1}' ${HOME} ${v} {other} {x}"
-    assert command(template, {"v": "x", "HOME": "no"})[2] == "awk '{print $1}' ${HOME} ${v} {other} {x}"
+    assert (
+        command(template, {"v": "x", "HOME": "no"})[2]
+        == "awk '{print $1}' ${HOME} ${v} {other} {x}"
+    )
 
 
-@pytest.mark.parametrize("line", ["a | b", "a $X", "a *.txt", "X=1 a", "exit 3", "a > f", 'a "$X"', "a\nb", "~/a"])
+@pytest.mark.parametrize(
+    "line", ["a | b", "a $X", "a *.txt", "X=1 a", "exit 3", "a > f", 'a "$X"', "a\nb", "~/a"]
+)
 def test_shell_syntax_gets_a_shell(line):
     assert command(line, {}) == ["sh", "-c", line]
 
 
 def test_a_plain_command_gets_no_shell():
-    assert command("python3 -c 'print(1; $x)' --n={v}", {"v": "a b"}) == ["python3", "-c", "print(1; $x)", "--n=a b"]
+    assert command("python3 -c 'print(1; $x)' --n={v}", {"v": "a b"}) == [
+        "python3",
+        "-c",
+        "print(1; $x)",
+        "--n=a b",
+    ]

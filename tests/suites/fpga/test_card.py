@@ -59,12 +59,36 @@ ON_A_CARD = pytest.approx(
 
 @pytest.mark.parametrize("via", ENTRY_POINTS)
 def test_the_originals_command_line(user, via):
-    lists = ["-l", "4,6,8", "-f", "dna,xml"] if via == "invoke" else ["-l", "4", "6", "8", "-f", "dna", "xml"]
-    flags = ["-n", "5", "-c", "7500", "-m", "900", "-d", "data", "-k", "final", "-t", "hw", "-s", "300", "-r", "1"]
+    lists = (
+        ["-l", "4,6,8", "-f", "dna,xml"]
+        if via == "invoke"
+        else ["-l", "4", "6", "8", "-f", "dna", "xml"]
+    )
+    flags = [
+        "-n",
+        "5",
+        "-c",
+        "7500",
+        "-m",
+        "900",
+        "-d",
+        "data",
+        "-k",
+        "final",
+        "-t",
+        "hw",
+        "-s",
+        "300",
+        "-r",
+        "1",
+    ]
     out = user("bench.fpga", *flags, *lists, "--dry-run", via=via).out
     here, sample = user.folder, f"{user.folder}/results/RUN/work/sample"
     assert "5 measured rounds" in out
-    assert f"{here.parent}/generate_test_data {here}/data/xml {here}/data/xml.fm {sample}/test.txt 7500 8 900\n" in out
+    assert (
+        f"{here.parent}/generate_test_data {here}/data/xml {here}/data/xml.fm {sample}/test.txt 7500 8 900\n"
+        in out
+    )
     host = f"{here}/benchmark {here}/data/dna.fm {here}/hw/final.xclbin {sample}/test.txt 1 300\n"
     assert out.count(f"env -uXCL_EMULATION_MODE {host}") == 3
 
@@ -84,7 +108,9 @@ def test_a_card_is_measured_under_each_release(project, version):
     assert f"FPGA {vitis.USED}" in done.out
     assert "warning" not in done.out
     assert project.user.record()["details"]["xrt_version"] == version
-    kept = project.user.latest() / next(log for log in project.case()["logs"] if log.endswith(".profile"))
+    kept = project.user.latest() / next(
+        log for log in project.case()["logs"] if log.endswith(".profile")
+    )
     assert (kept / vitis.RELEASES[version][0]).read_text() == vitis.summary()
 
 
@@ -92,14 +118,20 @@ def test_a_card_is_measured_under_each_release(project, version):
 def test_emulation_is_never_shown_as_an_fpga(project, target):
     assert "on the CPU, not an FPGA" in project(*SMALL, "-t", target).out
     assert project.case()["params"]["device"] == target
-    assert set(project.case()["metrics"]) == {"kernel_time", "patterns_per_second", "compute_unit_time"}
+    assert set(project.case()["metrics"]) == {
+        "kernel_time",
+        "patterns_per_second",
+        "compute_unit_time",
+    }
 
 
 def test_patterns_are_fresh_each_repeat_and_the_same_on_both_sides(project):
     project(*SMALL, "-t", "hw", "-n", "3", "--versus", "kernel=unopt")
     seen = {"final": [], "unopt": []}
     for launch in project.launches():
-        seen[os.path.basename(launch["xclbin"]).removesuffix(".xclbin")].append(tuple(launch["patterns"]))
+        seen[os.path.basename(launch["xclbin"]).removesuffix(".xclbin")].append(
+            tuple(launch["patterns"])
+        )
         assert launch["sizes"] == (["1", "300"] if "final" in launch["xclbin"] else ["0", "1"])
         assert launch["folder"] == ["test.txt", "xrt.ini"]
     assert seen["final"] == seen["unopt"]
@@ -144,7 +176,9 @@ def test_the_users_ini_is_kept_and_named_when_it_is_too_old(project):
 
 
 def test_a_generator_that_never_ends_is_killed(project):
-    project("-k", "final", "-d", "data", "-f", "dna", "-l", "1", "-m", "1", "--timeout", "1", status=1)
+    project(
+        "-k", "final", "-d", "data", "-f", "dna", "-l", "1", "-m", "1", "--timeout", "1", status=1
+    )
     assert project.case()["status"] == "timeout"
     assert "--maxmatches" in project.case()["message"]
 
@@ -155,7 +189,10 @@ def test_a_generator_that_never_ends_is_killed(project):
         (["-t", "hw"], "needs a kernel"),
         (["-k", "final"], "Name them with -d"),
         ([*SMALL, "-k", "memory"], "sw_emu/memory.xclbin"),
-        ([*SMALL, "--host-program", "target:/absent/fpga/host"], "no file target:/absent/generate_test_data"),
+        (
+            [*SMALL, "--host-program", "target:/absent/fpga/host"],
+            "no file target:/absent/generate_test_data",
+        ),
     ],
 )
 def test_with_a_card_flag_nothing_falls_back_to_the_cpu(project, flags, message):
@@ -172,11 +209,17 @@ def test_the_originals_result_files_are_added_to_earlier_ones(project):
     assert document["timeline"] == {"START": "1000.0", "END": "5000.0"}
     assert document["power"][0] == {"timestamp": 0, "power": pytest.approx(30)}
     assert document["Kernel Execution"] == [{"kernel": "fmindex", "enqueues": 1, "time": 4000}]
-    assert document["Compute Unit Utilization"][0] == {"cu": "fmindex_0", "kernel": "fmindex", "time": 3900}
+    assert document["Compute Unit Utilization"][0] == {
+        "cu": "fmindex_0",
+        "kernel": "fmindex",
+        "time": 3900,
+    }
     (imported,), measured = read_results(earlier.parents[1]), project.case()
     assert (imported.name, imported.params) == (measured["name"], measured["params"])
     del measured["metrics"]["patterns_per_second"]
-    assert {name: metric.samples[0] for name, metric in imported.metrics.items()} == medians(measured)
+    assert {name: metric.samples[0] for name, metric in imported.metrics.items()} == medians(
+        measured
+    )
 
 
 def test_over_ssh_programs_and_companions_are_sent(project, sshd):
@@ -194,9 +237,22 @@ def test_over_ssh_a_project_on_the_target_is_used_where_it_lies(project, sshd, t
     sshd.export(XCL_EMULATION_MODE="sw_emu")
     project.user.folder = tmp_path
     there = f"target:{project.folder}"
-    project(*SMALL, "-t", "hw", "--host-program", f"{there}/benchmark", "-d", f"{there}/data", "--on", sshd.on)
+    project(
+        *SMALL,
+        "-t",
+        "hw",
+        "--host-program",
+        f"{there}/benchmark",
+        "-d",
+        f"{there}/data",
+        "--on",
+        sshd.on,
+    )
     (launch,) = project.launches()
-    assert (launch["index"], launch["xclbin"]) == (f"{project.folder}/data/dna.fm", f"{project.folder}/hw/final.xclbin")
+    assert (launch["index"], launch["xclbin"]) == (
+        f"{project.folder}/data/dna.fm",
+        f"{project.folder}/hw/final.xclbin",
+    )
     assert medians(project.case()) == ON_A_CARD
 
 

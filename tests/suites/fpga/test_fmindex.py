@@ -31,17 +31,26 @@ def as_bytes(drawn):
 
 @given(TEXTS, st.integers(1, 5))
 def test_the_index_finds_what_a_scan_finds(text, length):
-    built, strings = index.build(array(text)), texts.windows(array(text), min(length, len(text))).copy()
+    built, strings = (
+        index.build(array(text)),
+        texts.windows(array(text), min(length, len(text))).copy(),
+    )
     first, counts = built.count(texts.as_rows(strings))
     found = np.split(built.locate(first, counts), np.cumsum(counts)[:-1])
-    assert [sorted(each) for each in found] == [occurrences(text, pattern) for pattern in as_bytes(strings)]
-    assert search.measure(search.NumpySearcher(built), built.text, strings)["matches"] == counts.sum()
+    assert [sorted(each) for each in found] == [
+        occurrences(text, pattern) for pattern in as_bytes(strings)
+    ]
+    assert (
+        search.measure(search.NumpySearcher(built), built.text, strings)["matches"] == counts.sum()
+    )
 
 
 @given(TEXTS, st.integers(1, 4), st.integers(1, 4))
 def test_patterns_obey_maxmatches_or_none_can(text, length, most):
     substrings = (text[at : at + length] for at in range(len(text) - length + 1))
-    allowed = {each for each in substrings if b"\n" not in each and len(occurrences(text, each)) <= most}
+    allowed = {
+        each for each in substrings if b"\n" not in each and len(occurrences(text, each)) <= most
+    }
     if allowed:
         drawn = as_bytes(patterns.draw(index.build(array(text)), 20, length, most, 1))
         assert len(drawn) == 20
@@ -108,12 +117,16 @@ def plain_fm_file(text):
     bwt, alphabet = bytes((text + b"$")[at - 1] for at in suffixes), b"$" + bytes(sorted(set(text)))
     ends = np.cumsum([bwt.count(symbol) for symbol in alphabet]).tolist()
     numbers = [bound for pair in zip([0, *ends], ends, strict=False) for bound in pair]
-    numbers += [bwt.count(symbol, 0, row + 1) for row in range(len(bwt)) for symbol in alphabet] + suffixes
+    numbers += [
+        bwt.count(symbol, 0, row + 1) for row in range(len(bwt)) for symbol in alphabet
+    ] + suffixes
     head = struct.pack("<Q", len(bwt)) + bwt + struct.pack("<Q", len(alphabet)) + alphabet
     return head + struct.pack(f"<{len(numbers)}I", *numbers)
 
 
-@pytest.mark.parametrize("text", [b"a", b"\0 \n\xff\0", texts.english(4000).tobytes()], ids=["one", "odd", "long"])
+@pytest.mark.parametrize(
+    "text", [b"a", b"\0 \n\xff\0", texts.english(4000).tobytes()], ids=["one", "odd", "long"]
+)
 def test_the_fm_file_has_the_originals_layout(tmp_path, text):
     size = fmfile.write(array(text), tmp_path / "text.fm")
     assert (tmp_path / "text.fm").read_bytes() == plain_fm_file(text)
@@ -132,14 +145,25 @@ def test_fpga_index_writes_beside_the_text_and_loses_nothing(user):
 
 def test_rapl_adds_up_packages_across_a_wrap(tmp_path):
     """On a synthetic copy of /sys/class/powercap."""
-    zones = {"intel-rapl:0": "package-0", "intel-rapl:0:0": "core", "intel-rapl:1": "package-1", "intel-rapl:2": "psys"}
+    zones = {
+        "intel-rapl:0": "package-0",
+        "intel-rapl:0:0": "core",
+        "intel-rapl:1": "package-1",
+        "intel-rapl:2": "psys",
+    }
     for zone, name in zones.items():
         (tmp_path / zone).mkdir()
-        for file, content in {"name": name, "energy_uj": "9000000", "max_energy_range_uj": "10000000"}.items():
+        for file, content in {
+            "name": name,
+            "energy_uj": "9000000",
+            "max_energy_range_uj": "10000000",
+        }.items():
             (tmp_path / zone / file).write_text(f"{content}\n")
     with (rapl := Rapl(tmp_path)).counting():
         for zone in zones:
-            (tmp_path / zone / "energy_uj").write_text("9500000" if zone.endswith("1") else "1000000")
+            (tmp_path / zone / "energy_uj").write_text(
+                "9500000" if zone.endswith("1") else "1000000"
+            )
     metrics, doubts = cpu_energy({"joules": rapl.joules, "seconds": {"count": 0.1, "locate": 0.4}})
     assert ({name: metric.value for name, metric in metrics.items()}, doubts) == (
         {"cpu_power": 5, "cpu_energy": 2.5},

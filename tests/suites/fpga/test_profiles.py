@@ -36,7 +36,9 @@ def read(tmp_path_factory):
         folder = tmp_path_factory.mktemp("profile")
         for name, content in files.items():
             if content is not None:
-                (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
+                (folder / name).write_bytes(
+                    content.encode() if isinstance(content, str) else content
+                )
         return as_json(read_place(folder))
 
     return read
@@ -44,7 +46,10 @@ def read(tmp_path_factory):
 
 def test_energy_is_the_used_cards_over_the_kernels_span(read):
     document = read(WHOLE)
-    assert [(card["device"], card["used"]) for card in document["power"]] == [(f"{USED}-0", True), (f"{IDLE}-1", False)]
+    assert [(card["device"], card["used"]) for card in document["power"]] == [
+        (f"{USED}-0", True),
+        (f"{IDLE}-1", False),
+    ]
     # A second each at 31 to 34 W, and 10 ms more of the next watt at each step; the span starts 0.5 ms late.
     assert document["energy_j"] == pytest.approx(130 + 4 * 0.010 + 4 * 0.0005)
     assert document["energy_reliable"] is True
@@ -81,7 +86,9 @@ def test_doubtful_energy_is_marked(read, change, reason):
         {"opencl_trace.csv": ""},
         {"opencl_trace.csv": opencl_trace([(60_000, 64_000)])},
         {"summary.csv": summary("sw_emu")},
-        {"power_profile_b.csv": f"Target device: {USED}\ntimestamp,a,b,c,d,e,f\n1000,0,0,0,0,0,0\n5000,0,0,0,0,0,0\n"},
+        {
+            "power_profile_b.csv": f"Target device: {USED}\ntimestamp,a,b,c,d,e,f\n1000,0,0,0,0,0,0\n5000,0,0,0,0,0,0\n"
+        },
     ],
 )
 def test_energy_that_was_not_measured_has_no_figure(read, change):
@@ -91,22 +98,31 @@ def test_energy_that_was_not_measured_has_no_figure(read, change):
 
 def test_power_of_2019_keeps_its_first_sample(read):
     header = "timestamp,aux_curr,aux_vol,pex_curr,pex_vol,vccint_curr,vccint_vol"
-    (card,) = read({"power_profile_u200-0.csv": f"{header}\n1,1000,12000,500,12000,9000,850\n"})["power"]
+    (card,) = read({"power_profile_u200-0.csv": f"{header}\n1,1000,12000,500,12000,9000,850\n"})[
+        "power"
+    ]
     assert (card["device"], card["samples"], card["mean_w"]) == ("u200-0", 1, 18)
 
 
 def test_short_power_rows_are_never_misread(read):
     whole = power(USED, lambda ms: 30, [0, 20])
-    (card,) = read({"power_profile_x.csv": whole + "40,1470,\n60,1470,10000,1000,12000,1,1,1000,3300,40\n80,1,1,1,1"})[
-        "power"
-    ]
+    (card,) = read(
+        {
+            "power_profile_x.csv": whole
+            + "40,1470,\n60,1470,10000,1000,12000,1,1,1000,3300,40\n80,1,1,1,1"
+        }
+    )["power"]
     assert (card["samples"], card["mean_w"]) == (3, pytest.approx(30))
 
 
 def test_hardware_emulation_has_suffixed_titles_and_cells_without_values(read):
     for text in (summary("hw_emu"), summary("hw_emu").replace("device times", "device time")):
         document = read({"summary.csv": text})
-        assert (document["kernel_ms"], len(document["compute_units"]), document["transfer_ms"]) == (4000, 2, None)
+        assert (document["kernel_ms"], len(document["compute_units"]), document["transfer_ms"]) == (
+            4000,
+            2,
+            None,
+        )
 
 
 def test_a_trace_alone_gives_the_kernels_time(read):
@@ -126,7 +142,9 @@ def test_of_two_summaries_the_last_written_counts(tmp_path):
 def resaved(text, delimiter=",", cell=str, **dialect):
     rows, out = [line.split(",") for line in text.splitlines()], io.StringIO()
     width = max(map(len, rows))
-    csv.writer(out, delimiter=delimiter, **dialect).writerows([*map(cell, r), *[""] * (width - len(r))] for r in rows)
+    csv.writer(out, delimiter=delimiter, **dialect).writerows(
+        [*map(cell, r), *[""] * (width - len(r))] for r in rows
+    )
     return out.getvalue()
 
 
@@ -136,7 +154,9 @@ SAVED = {
     "UTF-16 with tabs": lambda text: resaved(text, "\t").encode("utf-16"),
     "quoted": lambda text: resaved(text, quoting=csv.QUOTE_ALL),
     "semicolons": lambda text: resaved(text, ";"),
-    "decimal commas": lambda text: resaved(text, ";", lambda cell: re.sub(r"^(\d+)\.(\d+)$", r"\1,\2", cell)),
+    "decimal commas": lambda text: resaved(
+        text, ";", lambda cell: re.sub(r"^(\d+)\.(\d+)$", r"\1,\2", cell)
+    ),
     "one column": lambda text: "".join(f'"{line}"\n' for line in text.splitlines()),
     "no blank lines": lambda text: re.sub("\n+", "\n", text),
     "more blank lines": lambda text: text.replace("\n", "\r\r\n"),
@@ -146,7 +166,10 @@ SAVED = {
 
 @pytest.mark.parametrize("save", SAVED.values(), ids=SAVED)
 def test_a_file_that_went_through_a_spreadsheet_reads_the_same(read, save):
-    for files in (WHOLE, {"profile_summary.csv": summary(), "timeline_trace.csv": timeline_trace(SPAN)}):
+    for files in (
+        WHOLE,
+        {"profile_summary.csv": summary(), "timeline_trace.csv": timeline_trace(SPAN)},
+    ):
         assert read({name: save(text) for name, text in files.items()}) == read(files)
 
 
@@ -156,16 +179,28 @@ def test_a_file_that_went_through_a_spreadsheet_reads_the_same(read, save):
         ({}, "holds no profile"),
         ({"summary.csv": ""}, "is empty"),
         ({"summary.csv": b"PK\3\4\0\0"}, "save it as CSV"),
-        ({"summary.csv": summary().replace("4000.0", '"4,000"')}, "line 8: '4,000' is not a plain number"),
-        ({"summary.csv": resaved(summary(), ";").replace("4000.0", "4,5")}, "'3900.0' is not a plain number"),
+        (
+            {"summary.csv": summary().replace("4000.0", '"4,000"')},
+            "line 8: '4,000' is not a plain number",
+        ),
+        (
+            {"summary.csv": resaved(summary(), ";").replace("4000.0", "4,5")},
+            "'3900.0' is not a plain number",
+        ),
         ({"summary.csv": summary().replace("4000.0", "1e999")}, "too large"),
         ({"summary.csv": summary().partition("000.0")[0]}, "cut short"),
-        ({"summary.csv": summary().replace("Total Time (ms)", "Total")}, r"no column 'total time \(ms\)'"),
+        (
+            {"summary.csv": summary().replace("Total Time (ms)", "Total")},
+            r"no column 'total time \(ms\)'",
+        ),
         ({"timeline_trace.csv": "a,b\n"}, "no trace"),
         ({"power_profile_x.csv": "timestamp,watts\n"}, "no column 12v"),
         ({"run0.json": "{}"}, "holds no measurement"),
         ({"run0.json": "[1]"}, "not a result file"),
-        ({"run0.json": json.dumps({"Kernel Execution": [{"kernel": "k"}]})}, "lacks the key 'enqueues'"),
+        (
+            {"run0.json": json.dumps({"Kernel Execution": [{"kernel": "k"}]})},
+            "lacks the key 'enqueues'",
+        ),
         ({"run0.json": '{"power": [{"timestamp": 1, "power": NaN}]}'}, "nan is no time"),
     ],
 )
@@ -176,11 +211,16 @@ def test_a_bad_file_gets_a_message_that_names_the_cause(read, files, message):
 
 @given(st.data())
 def test_damage_never_ends_in_another_error(data):
-    readers = {read_summary: summary(), read_trace: data.draw(st.sampled_from([opencl_trace, timeline_trace]))(SPAN)}
+    readers = {
+        read_summary: summary(),
+        read_trace: data.draw(st.sampled_from([opencl_trace, timeline_trace]))(SPAN),
+    }
     for reader, text in (readers | {read_power: power(USED, stepping, [0, 20, 40])}).items():
         start = data.draw(st.integers(0, len(text)))
         damaged = (
-            text[:start] + data.draw(st.text(',;"\n:|-.e1', max_size=4)) + text[start + data.draw(st.integers(0, 30)) :]
+            text[:start]
+            + data.draw(st.text(',;"\n:|-.e1', max_size=4))
+            + text[start + data.draw(st.integers(0, 30)) :]
         )
         with suppress(BadInput):
             assert reader(Sheet("file", damaged.splitlines())) is not None
@@ -209,9 +249,13 @@ def test_the_ini_has_the_keys_of_the_installed_release(output, name, has, lacks)
 
 
 def test_the_ini_for_an_unknown_release_works_in_all():
-    assert {"profile=true", "opencl_summary=true", "opencl_trace=true"} < set(ini.ini_for(None)[1].split())
+    assert {"profile=true", "opencl_summary=true", "opencl_trace=true"} < set(
+        ini.ini_for(None)[1].split()
+    )
 
 
 def test_a_table_that_lost_its_header_is_not_dropped_in_silence(read):
-    document = read({"summary.csv": summary().replace("Kernel Execution\n", "Kernel Execution\nMy notes\n", 1)})
+    document = read(
+        {"summary.csv": summary().replace("Kernel Execution\n", "Kernel Execution\nMy notes\n", 1)}
+    )
     assert "'My notes' stands where its header should" in document["notes"][0]

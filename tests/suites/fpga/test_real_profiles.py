@@ -50,7 +50,12 @@ VALUES = {
         ("compute_units", "vdot_1", "total_ms"): 0.126078,
         ("timeline",): {"enqueues": 1, "start_ms": 18.104544, "end_ms": 18.38889},
     },
-    "2020.2-header-only": {("release",): "2020.2", ("flow",): None, ("kernels", len): 0, ("kernel_ms",): None},
+    "2020.2-header-only": {
+        ("release",): "2020.2",
+        ("flow",): None,
+        ("kernels", len): 0,
+        ("kernel_ms",): None,
+    },
     "2020.2-hw-edge": {
         ("kernels", "hardware_encoding", "enqueues"): 16,
         ("kernels", "hardware_encoding", "total_ms"): 22.2477,
@@ -113,7 +118,11 @@ VALUES = {
 def look_up(document, table, row=None, field=None):
     if not field:
         return row(document[table]) if row else document[table]
-    (found,) = (each for each in document[table] if row in (each.get("name"), each.get("type"), each.get("device")))
+    (found,) = (
+        each
+        for each in document[table]
+        if row in (each.get("name"), each.get("type"), each.get("device"))
+    )
     return found[field]
 
 
@@ -148,5 +157,10 @@ def test_the_originals_results_become_the_cases_of_bench_fpga():
 
 def test_the_task_prints_tables_or_json(user):
     folder = shared("data/xrt/2022.2-hw-two-cards")
-    assert [U280, "yes", "913", "22.1402"] in [line.split() for line in user("fpga.profile", folder).out.splitlines()]
-    assert user("fpga.profile", folder, "--format", "json", via="invoke").json()["power"][0]["device"] == U280
+    assert [U280, "yes", "913", "22.1402"] in [
+        line.split() for line in user("fpga.profile", folder).out.splitlines()
+    ]
+    assert (
+        user("fpga.profile", folder, "--format", "json", via="invoke").json()["power"][0]["device"]
+        == U280
+    )

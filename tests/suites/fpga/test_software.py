@@ -34,15 +34,23 @@ def test_without_opencl_numpy_searches_and_the_table_says_so(user, no_opencl):
         for length in (4, 6)
     ]
     for case in cases:
-        (seconds,), (rate,) = (case["metrics"][name]["samples"] for name in ("kernel_time", "patterns_per_second"))
+        (seconds,), (rate,) = (
+            case["metrics"][name]["samples"] for name in ("kernel_time", "patterns_per_second")
+        )
         assert seconds * rate == pytest.approx(100)
         assert case["details"]["checked"] >= 100
 
 
 def test_a_task_and_an_ndrange_get_the_same_patterns_on_pocl(user, pocl):
-    user("bench.fpga", *ONE_CASE, "--device", "cpu", "-s", "7", "--versus", "ndrange=0", status=None)
+    user(
+        "bench.fpga", *ONE_CASE, "--device", "cpu", "-s", "7", "--versus", "ndrange=0", status=None
+    )
     base, changed = user.record()["cases"]
-    assert (base["status"], changed["status"], base["params"]["device"]) == ("passed", "passed", "cpu-opencl")
+    assert (base["status"], changed["status"], base["params"]["device"]) == (
+        "passed",
+        "passed",
+        "cpu-opencl",
+    )
     assert "Portable Computing Language" in base["details"]["device"]
     assert ["--localsize=7" in case["commands"][-1] for case in (base, changed)] == [True, False]
     assert base["details"]["checked"] == changed["details"]["checked"]
@@ -61,7 +69,11 @@ def test_a_wrong_kernel_fails_its_case(user, pocl, right, wrong, message):
     user.write("wrong.cl", (PROGRAM / "search.cl").read_text().replace(right, wrong))
     user("bench.fpga", *ONE_CASE, "--device", "cpu", "--opencl-source", "wrong.cl", status=1)
     (case,) = user.record()["cases"]
-    assert (case["status"], case["metrics"], case["params"]["device"]) == ("failed", {}, "cpu-opencl")
+    assert (case["status"], case["metrics"], case["params"]["device"]) == (
+        "failed",
+        {},
+        "cpu-opencl",
+    )
     assert message in case["message"]
 
 
@@ -72,14 +84,34 @@ def test_a_device_that_cannot_build_is_passed_over(user, pocl):
 
 
 def test_a_device_that_was_asked_for_is_never_replaced(user, no_opencl):
-    assert "No OpenCL GPU device" in user("bench.fpga", *ONE_CASE, "--device", "gpu", status=2, env=no_opencl).err
+    assert (
+        "No OpenCL GPU device"
+        in user("bench.fpga", *ONE_CASE, "--device", "gpu", status=2, env=no_opencl).err
+    )
 
 
 def test_only_the_case_for_which_no_pattern_exists_fails(user):
     user.write("my texts/ab $x", "ab" * 50 + "$c")
-    user("bench.fpga", "-d", "my texts", "-n", "1", "-m", "1", "-l", "2,200", "--device", "numpy", status=1)
+    user(
+        "bench.fpga",
+        "-d",
+        "my texts",
+        "-n",
+        "1",
+        "-m",
+        "1",
+        "-l",
+        "2,200",
+        "--device",
+        "numpy",
+        status=1,
+    )
     short, long = user.record()["cases"]
-    assert (short["name"], short["status"], short["details"]["checked"]) == ("ab $x", "passed", 2000)
+    assert (short["name"], short["status"], short["details"]["checked"]) == (
+        "ab $x",
+        "passed",
+        2000,
+    )
     assert "fewer than a pattern" in long["message"]
 
 
@@ -96,7 +128,10 @@ def test_only_the_case_for_which_no_pattern_exists_fails(user):
 def test_bad_input_is_refused(user, flags, message):
     user.write("pydivsufsort.py", "raise ModuleNotFoundError(name='pydivsufsort')")
     flags = [flag.format(folder=user.folder) for flag in flags]
-    assert message in user("bench.fpga", "--env", f"BENCHLAB_CACHE={user.folder}", *flags, status=2).err
+    assert (
+        message
+        in user("bench.fpga", "--env", f"BENCHLAB_CACHE={user.folder}", *flags, status=2).err
+    )
 
 
 def test_the_image_has_the_sessions_packages():

@@ -10,7 +10,9 @@ def marker(edge, label=EXECUTE, *, pid=7, tid="7f01", ms=0):
 
 def trace(shape, ms):
     layouts = "src:f32::blocked:ab::f0 wei:f32::blocked:ab::f0 dst:f32::blocked:ab::f0"
-    return f"onednn_verbose,v1,primitive,exec,cpu,matmul,gemm:jit:f32,undef,{layouts},,,{shape},{ms}"
+    return (
+        f"onednn_verbose,v1,primitive,exec,cpu,matmul,gemm:jit:f32,undef,{layouts},,,{shape},{ms}"
+    )
 
 
 PAIR = [marker("begin"), marker("end", ms=5)]

@@ -36,8 +36,13 @@ def test_markers_are_found_within_other_output():
 
 
 def test_damaged_lines_are_counted():
-    calls = pair_up([*PAIR, marker("begin")[40:], marker("end").replace("-01-", "-13-"), trace("1x1", 1)[:60]])
-    assert findings.unread_note(calls, "x.log") == "3 damaged lines of x.log could not be read: 3, 4, 5"
+    calls = pair_up(
+        [*PAIR, marker("begin")[40:], marker("end").replace("-01-", "-13-"), trace("1x1", 1)[:60]]
+    )
+    assert (
+        findings.unread_note(calls, "x.log")
+        == "3 damaged lines of x.log could not be read: 3, 4, 5"
+    )
 
 
 def test_a_call_over_midnight_has_its_duration():
@@ -47,22 +52,44 @@ def test_a_call_over_midnight_has_its_duration():
 
 
 def test_overlapping_calls_each_get_their_own_trace_line():
-    lines = [marker("begin"), marker("begin", tid="7f02", ms=90), trace("slow", 99), trace("quick", 9)]
-    calls = pair_up([trace("earlier", 100), *lines, marker("end", tid="7f02", ms=100), marker("end", ms=100)])
-    assert {call.shapes: tally.total_ms for call, tally in calls.operators.items()} == {"slow": 100, "quick": 10}
+    lines = [
+        marker("begin"),
+        marker("begin", tid="7f02", ms=90),
+        trace("slow", 99),
+        trace("quick", 9),
+    ]
+    calls = pair_up(
+        [trace("earlier", 100), *lines, marker("end", tid="7f02", ms=100), marker("end", ms=100)]
+    )
+    assert {call.shapes: tally.total_ms for call, tally in calls.operators.items()} == {
+        "slow": 100,
+        "quick": 10,
+    }
 
 
 def test_details_stay_small_and_keep_the_stuck_thread():
-    lines = [marker(edge, tid=f"{n % 40:x}", ms=n * (edge == "end")) for n in range(6000) for edge in ("begin", "end")]
+    lines = [
+        marker(edge, tid=f"{n % 40:x}", ms=n * (edge == "end"))
+        for n in range(6000)
+        for edge in ("begin", "end")
+    ]
     details = findings.details(pair_up([*lines, *(marker("begin", tid="abc") for _ in range(500))]))
-    assert (details["pairs"], details["thread_count"], details["threads"][0]["tid"]) == (6000, 41, "abc")
+    assert (details["pairs"], details["thread_count"], details["threads"][0]["tid"]) == (
+        6000,
+        41,
+        "abc",
+    )
     assert max(call["ms"] for call in details["threads"][1]["calls"]) == 5999
     assert len(json.dumps(details)) < 150_000
 
 
 def test_both_kinds_of_record_name_the_same_thread():
     python = "[WARNING] ME(9:139694747057024,MainProcess):2026-12-25-10:29:48.470.00 [a.py:1] hello"
-    assert thread_of(python) == thread_of("[INFO] PRE_ACT(9,7f0d37c67b80,python):") == Thread(9, "7f0d37c67b80")
+    assert (
+        thread_of(python)
+        == thread_of("[INFO] PRE_ACT(9,7f0d37c67b80,python):")
+        == Thread(9, "7f0d37c67b80")
+    )
 
 
 def test_thread_logs_keep_continuation_lines_and_part_forked_processes(tmp_path):
@@ -74,14 +101,28 @@ def test_thread_logs_keep_continuation_lines_and_part_forked_processes(tmp_path)
     }
 
 
-@given(st.lists(st.tuples(st.sampled_from(["begin", "end"]), st.sampled_from(["a", "a b"]), st.integers(1, 2))))
+@given(
+    st.lists(
+        st.tuples(
+            st.sampled_from(["begin", "end"]), st.sampled_from(["a", "a b"]), st.integers(1, 2)
+        )
+    )
+)
 def test_every_marker_is_accounted_for(events):
     calls = pair_up(marker(edge, label, pid=pid) for edge, label, pid in events)
     begins = sum(edge == "begin" for edge, _, _ in events)
-    assert (calls.pairs + len(calls.open), calls.pairs + len(calls.unmatched)) == (begins, len(events) - begins)
+    assert (calls.pairs + len(calls.open), calls.pairs + len(calls.unmatched)) == (
+        begins,
+        len(events) - begins,
+    )
 
 
-@given(st.sampled_from([marker("begin"), trace("1x1", 1)]), st.integers(0, 150), st.integers(0, 5), st.text())
+@given(
+    st.sampled_from([marker("begin"), trace("1x1", 1)]),
+    st.integers(0, 150),
+    st.integers(0, 5),
+    st.text(),
+)
 def test_no_damage_to_a_line_loses_the_other_calls(line, place, width, noise):
     calls = pair_up([*PAIR, line[:place] + noise + line[place + width :]])
     assert json.loads(json.dumps(findings.details(calls), allow_nan=False))["pairs"] == 1

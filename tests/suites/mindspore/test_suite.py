@@ -43,14 +43,24 @@ def plan_of(**given):
 
 
 def test_the_default_workload_reaches_onednn_in_both_modes(user, mindspore):
-    done = user("bench.mindspore", env={"GLOG_logtostderr": 0, "GLOG_log_dir": user.folder, "GLOG_v": 3})
+    done = user(
+        "bench.mindspore", env={"GLOG_logtostderr": 0, "GLOG_log_dir": user.folder, "GLOG_v": 3}
+    )
     record = user.record()
     assert [case["params"] for case in record["cases"]] == [{"mode": "graph"}, {"mode": "pynative"}]
     assert f"mindspore=={record['details']['mindspore']}" == MINDSPORE
     for case in record["cases"]:
-        details, time = case["details"], {name: metric["samples"][0] for name, metric in case["metrics"].items()}
+        details, time = (
+            case["details"],
+            {name: metric["samples"][0] for name, metric in case["metrics"].items()},
+        )
         assert [row["calls"] for row in details["operators"]] == [3] * 6
-        assert {row["operator"] for row in details["operators"]} == {"convolution", "matmul", "softmax", "lrn"}
+        assert {row["operator"] for row in details["operators"]} == {
+            "convolution",
+            "matmul",
+            "softmax",
+            "lrn",
+        }
         assert 0 < time["matmul_time"] < time["onednn_time"] < time["wall_time"]
         assert f"{details['pairs']} pairs" in done.out
 
@@ -62,7 +72,10 @@ def test_a_workload_killed_mid_call_is_named(user, mindspore):
     line = (user.latest() / case["logs"][-1]).read_text().split("\n")[call["line"] - 1]
     assert f"({call['pid']},{call['tid']}," in line
     assert line.endswith("begin to invoke primitive::execute")
-    assert f"(SIGKILL). primitive::execute began and never ended: process {call['pid']}, thread " in done.out
+    assert (
+        f"(SIGKILL). primitive::execute began and never ended: process {call['pid']}, thread "
+        in done.out
+    )
     assert case["metrics"] == {}
 
 
@@ -78,7 +91,9 @@ def test_pytest_ids_with_their_files_and_all_logs(user, mindspore):
     log, threads = (user.latest() / name for name in matmul["logs"][-2:])
     assert "[DEBUG] CORE(" in log.read_text()
     for thread in matmul["details"]["threads"]:
-        assert (threads / f"onednn_dfx-{thread['tid']}.log").read_text().count("end to invoke") == thread["pairs"]
+        assert (threads / f"onednn_dfx-{thread['tid']}.log").read_text().count(
+            "end to invoke"
+        ) == thread["pairs"]
 
 
 def test_a_hang_names_the_open_call(user, mindspore):
@@ -102,8 +117,20 @@ def test_a_failed_child_and_a_lone_end_each_fail(user, mindspore):
 
 def test_a_named_interpreter_runs_a_project_with_its_layout_and_arguments(user, mindspore):
     user.write("project/data/in.txt", "a b")
-    user.write("project/bin/go.py", printing(PAIR, "assert sys.argv[1:] == ['-n', open('data/in.txt').read()]"))
-    flags = ["--files", "project", "--args", "-n 'a b'", "--python", mindspore, "--requirements", "tqdm"]
+    user.write(
+        "project/bin/go.py",
+        printing(PAIR, "assert sys.argv[1:] == ['-n', open('data/in.txt').read()]"),
+    )
+    flags = [
+        "--files",
+        "project",
+        "--args",
+        "-n 'a b'",
+        "--python",
+        mindspore,
+        "--requirements",
+        "tqdm",
+    ]
     done = user("bench.mindspore", "--script", "project/bin/go.py", *flags)
     assert user.cases()["go.py"]["metrics"]["onednn_time"]["samples"] == [0.005]
     assert "must have them already" in done.out
@@ -115,7 +142,9 @@ def test_an_interpreter_without_mindspore_is_bad_input(user):
 
 @pytest.mark.parametrize("via", ENTRY_POINTS)
 def test_every_entry_point_plans_the_same(user, via):
-    done = user("bench.mindspore", "--mode", "pynative", "--operators", "lrn,matmul", "--dry-run", via=via)
+    done = user(
+        "bench.mindspore", "--mode", "pynative", "--operators", "lrn,matmul", "--dry-run", via=via
+    )
     assert "operators.py pynative 3 lrn matmul" in done.out
     assert "graph" not in done.out
 
@@ -129,11 +158,22 @@ def test_the_download_is_announced_and_made_only_when_asked():
 
 
 def test_requirements_join_the_session_and_may_replace_mindspore(tmp_path):
-    (tmp_path / "req.txt").write_bytes("# ours\r\n numpy>=1,<2 \r\n\r\n./pkg\r\nmindspore-lite\r\n".encode("utf-16"))
+    (tmp_path / "req.txt").write_bytes(
+        "# ours\r\n numpy>=1,<2 \r\n\r\n./pkg\r\nmindspore-lite\r\n".encode("utf-16")
+    )
     needs = MindsporeSuite().needs(values_of(requirements=[str(tmp_path / "req.txt")]), local=True)
-    assert needs.requirements == [MINDSPORE, "pytest", "numpy>=1,<2", str(tmp_path / "pkg"), "mindspore-lite"]
+    assert needs.requirements == [
+        MINDSPORE,
+        "pytest",
+        "numpy>=1,<2",
+        str(tmp_path / "pkg"),
+        "mindspore-lite",
+    ]
     for own in ("MindSpore==2.9.0", "/wheels/mindspore-2.9.0-cp311-linux_x86_64.whl"):
-        assert MindsporeSuite().needs(values_of(requirements=[own]), local=True).requirements == ["pytest", own]
+        assert MindsporeSuite().needs(values_of(requirements=[own]), local=True).requirements == [
+            "pytest",
+            own,
+        ]
 
 
 def test_a_newer_python_asks_for_one_that_mindspore_supports(monkeypatch):
@@ -148,12 +188,20 @@ def test_the_image_holds_the_same_version():
 
 def test_a_test_on_the_target_runs_where_it_is():
     (launch,) = plan_of(pytest=["target:/opt/ms/test_a.py::test_b[x/../y]"]).launches
-    assert (launch.cwd, launch.words[-1], launch.files) == ("/opt/ms", "/opt/ms/test_a.py::test_b[x/../y]", {})
+    assert (launch.cwd, launch.words[-1], launch.files) == (
+        "/opt/ms",
+        "/opt/ms/test_a.py::test_b[x/../y]",
+        {},
+    )
 
 
 def test_two_scripts_under_versus_are_one_case():
-    request = make_request(MindsporeSuite(), {"script": [__file__], "versus": {"script": sys.executable}}, Lab())
-    assert [MindsporeSuite().plan(side).launches[0].name for side in request.sides.values()] == ["workload"] * 2
+    request = make_request(
+        MindsporeSuite(), {"script": [__file__], "versus": {"script": sys.executable}}, Lab()
+    )
+    assert [MindsporeSuite().plan(side).launches[0].name for side in request.sides.values()] == [
+        "workload"
+    ] * 2
 
 
 @pytest.mark.parametrize(

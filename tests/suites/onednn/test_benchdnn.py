@@ -28,7 +28,12 @@ def dataset(user, batches):
     """The flags for these batch files, which are given by (driver, name)."""
     for (driver, name), text in batches.items():
         user.write(f"inputs/{driver}/{name}", text)
-    return "-d", user.write("dataset", "".join(f"{driver},{name}\n" for driver, name in batches)), "-i", "inputs"
+    return (
+        "-d",
+        user.write("dataset", "".join(f"{driver},{name}\n" for driver, name in batches)),
+        "-i",
+        "inputs",
+    )
 
 
 def compared(case):
@@ -46,7 +51,10 @@ def test_the_default_dataset_covers_every_driver(bench, user):
 
 def test_the_captured_cases_round_trip(bench, user):
     """A processor without bf16 skips some, so those also run as f32."""
-    batches = {(path.stem, "all"): path.read_text() for path in shared("data/onednn/drivers").glob("*.batch")}
+    batches = {
+        (path.stem, "all"): path.read_text()
+        for path in shared("data/onednn/drivers").glob("*.batch")
+    }
     assert sum(len(text.splitlines()) for text in batches.values()) == 91
     for key, text in batches.items():
         narrow = [case for case in text.splitlines() if "bf16" in case and "fpmath" not in case]
@@ -54,7 +62,9 @@ def test_the_captured_cases_round_trip(bench, user):
     _, cases = bench(*dataset(user, batches))
     skipped = [each["case"] for case in cases.values() for each in case["details"]["skipped"]]
     assert len(cases) == 20
-    assert [case for case in skipped if not any(word in case for word in ("f16", "f8_", "--dt=s8:u8"))] == []
+    assert [
+        case for case in skipped if not any(word in case for word in ("f16", "f8_", "--dt=s8:u8"))
+    ] == []
 
 
 def test_upstreams_dataset_round_trips(bench, user, dockerd):
@@ -81,11 +91,16 @@ def test_each_way_to_fail(bench, user):
         ("conv", "bad-problem"): f"{conv} mb2zz16",
         ("conv", "crash"): f"--dir=FWD_I --attr-post-ops=dw:k3s1p1:f32 {conv}",
         ("sum", "empty"): "# Nothing",
-        ("pool", "skipped"): "--dir=FWD_I --dt=s8:u8 --skip-impl=jit,ref,simple mb2ic16ih8oh8kh3ph1",
+        (
+            "pool",
+            "skipped",
+        ): "--dir=FWD_I --dt=s8:u8 --skip-impl=jit,ref,simple mb2ic16ih8oh8kh3ph1",
         ("ip", "fine"): "mb4ic8oc8",
     }
     done, cases = bench(*dataset(user, batches), status=1)
-    assert {name: case.get("message", "").partition("\n")[0][:45] for name, case in cases.items()} == {
+    assert {
+        name: case.get("message", "").partition("\n")[0][:45] for name, case in cases.items()
+    } == {
         "eltwise/other-kernel": "2 of 3 cases came back different.",
         "conv/unimplemented": "1 of 2 cases failed.",
         "conv/bad-problem": "benchdnn ended with exit status 1. benchdnn p",
@@ -98,27 +113,44 @@ def test_each_way_to_fail(bench, user):
     assert [(each["field"], each["reference"]) for each in different["details"]["mismatches"]] == [
         ("impl", "ref:any")
     ] * 2
-    logs = {path.rpartition("/")[2]: (user.latest() / path).read_text() for path in different["logs"]}
+    logs = {
+        path.rpartition("/")[2]: (user.latest() / path).read_text() for path in different["logs"]
+    }
     assert ",eltwise,ref:any," in logs["eltwise.reference.log"]
     assert ",eltwise,ref:any," not in logs["eltwise.computed.log"]
     assert "BENCHDNN TEST: sum, empty: FAILED benchdnn ran no case." in done.out
 
 
 def test_a_gpu_is_asked_for(bench):
-    words = "--driver", "sum", "--engine", "gpu", "--on", "docker:onednn", "-b", "target:/opt/onednn"
+    words = (
+        "--driver",
+        "sum",
+        "--engine",
+        "gpu",
+        "--on",
+        "docker:onednn",
+        "-b",
+        "target:/opt/onednn",
+    )
     assert "gpu device is available" in bench(*words, status=1)[1]["sum/default"]["message"]
 
 
 def test_performance_mode_gives_no_number_for_what_was_skipped(bench, user):
-    batch = user.write("mine", "\ufeff32x32:32x32 32x32:32x32\r\n--skip-impl=brg,gemm,jit,ref 8x8:8x8\r\n")
+    batch = user.write(
+        "mine", "\ufeff32x32:32x32 32x32:32x32\r\n--skip-impl=brg,gemm,jit,ref 8x8:8x8\r\n"
+    )
     words = "--driver", "matmul", "--batch", batch, "--mode", "performance", "--repeats", 2
     _, cases = bench(*words, "--env", "ONEDNN_VERBOSE=1")
     timed, again, skipped = cases.values()
     assert (timed["name"], again["name"]) == ("matmul 32x32:32x32", "matmul 32x32:32x32 #2")
     times, gflops = (timed["metrics"][name]["samples"] for name in ("time", "gflops"))
-    assert [time * rate for time, rate in zip(times, gflops, strict=True)] == pytest.approx([2 * 32**3 / 1e9] * 2)
+    assert [time * rate for time, rate in zip(times, gflops, strict=True)] == pytest.approx(
+        [2 * 32**3 / 1e9] * 2
+    )
     assert (skipped["status"], skipped["metrics"]) == ("skipped", {})
-    assert "onednn_verbose" not in "".join((user.latest() / path).read_text() for path in timed["logs"])
+    assert "onednn_verbose" not in "".join(
+        (user.latest() / path).read_text() for path in timed["logs"]
+    )
 
 
 def test_benchdnn_accepts_the_batches_of_every_application(bench, user):
@@ -137,15 +169,29 @@ def test_benchdnn_accepts_the_batches_of_every_application(bench, user):
 def test_replay_shows_the_applications_time_beside_benchdnns(bench, user):
     old_kernel = MATMUL.replace("gemm:jit:f32", "gemm:old")
     log = "onednn_verbose,v1,info,cpu,runtime:OpenMP,nthr:8\n" + line(INFERENCE_WITH_BIAS, 40)
-    log += line(old_kernel, 20) + line(old_kernel, 30) + line(REORDER, 10) + "onednn_verbose,v1,prim"
+    log += (
+        line(old_kernel, 20) + line(old_kernel, 30) + line(REORDER, 10) + "onednn_verbose,v1,prim"
+    )
     done, cases = bench("-", "--top", 2, "--repeats", 2, task="onednn.replay", stdin=log)
     matmul, left_out = cases.values()
-    logged = {"calls": 2, "total_s": 0.05, "mean_s": 0.025, "min_s": 0.02, "share": 0.5, "impl": "gemm:old"}
+    logged = {
+        "calls": 2,
+        "total_s": 0.05,
+        "mean_s": 0.025,
+        "min_s": 0.02,
+        "share": 0.5,
+        "impl": "gemm:old",
+    }
     assert logged.items() <= matmul["details"]["application"].items()
     assert len(matmul["metrics"]["time"]["samples"]) == 2
     assert (left_out["status"], left_out["metrics"]) == ("skipped", {})
     assert "inference with bias" in left_out["message"]
-    for text in (" 50.0%          2               25  ", "impl: gemm:old became", "OMP_NUM_THREADS=8", "1 line of"):
+    for text in (
+        " 50.0%          2               25  ",
+        "impl: gemm:old became",
+        "OMP_NUM_THREADS=8",
+        "1 line of",
+    ):
         assert text in done.out
     user("results.validate")
 
@@ -161,7 +207,9 @@ def test_each_of_pytorchs_calls_comes_back_exactly_or_is_flagged(bench):
         else:  # The library and the processor choose kernels and open layouts. All else is ours to get right.
             assert all(field == "impl" or field.startswith("mds.") for field in fields)
             assert case["details"]["notes"] or all(
-                ":a" in each["reference"] for each in case["details"]["differences"] if each["field"] != "impl"
+                ":a" in each["reference"]
+                for each in case["details"]["differences"]
+                if each["field"] != "impl"
             )
 
 

@@ -31,10 +31,19 @@ def changed(body, **fields):
         ("attr-oscale:0:*", "--attr-scales=wei:common:0.5"),
         ("attr-zero-points:src0:0:s32+dst:0", "--attr-zero-points=src:common:1:s32+dst:common:1"),
         ("attr-zero-points:src:0:0", "--attr-zero-points=src:common:1"),
-        ("attr-post-ops:sum:0.5:2:s8+eltwise_clip:0:6+eltwise_relu", "--attr-post-ops=sum:0.5:2:s8+clip:0:6+relu"),
-        ("attr-post-ops:eltwise_linear:1e+06:10+eltwise_elu:20", "--attr-post-ops=linear:1e06:10+elu:20"),
+        (
+            "attr-post-ops:sum:0.5:2:s8+eltwise_clip:0:6+eltwise_relu",
+            "--attr-post-ops=sum:0.5:2:s8+clip:0:6+relu",
+        ),
+        (
+            "attr-post-ops:eltwise_linear:1e+06:10+eltwise_elu:20",
+            "--attr-post-ops=linear:1e06:10+elu:20",
+        ),
         ("attr-post-ops:binary_add:f32:2+prelu:2", "--attr-post-ops=add:f32:2:abx+prelu:per_oc"),
-        ("attr-post-ops:eltwise_bounded_relu:6+eltwise_soft_relu", "--attr-post-ops=clip:0:6+soft_relu:1"),
+        (
+            "attr-post-ops:eltwise_bounded_relu:6+eltwise_soft_relu",
+            "--attr-post-ops=clip:0:6+soft_relu:1",
+        ),
         ("attr-dropout:any:s32:0:0", "--attr-dropout=0.5:1:any"),
         ("attr-deterministic:1", "--attr-deterministic=true"),
         ("attr-fpmath:bf16:true", "--attr-fpmath=bf16:true"),
@@ -57,7 +66,12 @@ def test_an_old_log_does_not_say_that_the_library_chose_the_weights_layout():
     ("logged", "reason"),
     [
         (call(INFERENCE_WITH_BIAS), "inference with bias"),
-        (call(INFERENCE_WITH_BIAS.replace("inference", "training").replace("bia:f32", "bia:bf16")), "the bias is bf16"),
+        (
+            call(
+                INFERENCE_WITH_BIAS.replace("inference", "training").replace("bia:f32", "bia:bf16")
+            ),
+            "the bias is bf16",
+        ),
         (call(SOFTMAX.replace("blocked:ab::", "blocked:ab:40x1:", 1)), "src has strides"),
         (call(SOFTMAX.replace("accurate", "accurate_inf_as_zero")), "no algorithm"),
         (call(REORDER.replace("blocked:acdb", "rnn_packed:")), "rnn_packed format"),
@@ -81,7 +95,11 @@ def test_damage_never_reaches_a_batch_file(body, data):
     fields = list(call(body))
     index = data.draw(st.integers(2, len(fields) - 1))
     at = data.draw(st.integers(0, len(fields[index])))
-    fields[index] = fields[index][:at] + data.draw(st.text("#\\ :+*-x0ea.٣", max_size=3)) + fields[index][at + 1 :]
+    fields[index] = (
+        fields[index][:at]
+        + data.draw(st.text("#\\ :+*-x0ea.٣", max_size=3))
+        + fields[index][at + 1 :]
+    )
     try:
         words = translate(call(body)._make(fields)).words
     except Inexpressible:
@@ -92,14 +110,19 @@ def test_damage_never_reaches_a_batch_file(body, data):
 def test_calls_that_are_one_problem_are_merged_and_the_costliest_comes_first():
     costs = {call(MATMUL): Cost(1, 3, 3, 3), call(REORDER): Cost(1, 4, 4, 4)}
     costs[changed(MATMUL, impl="ref:any")] = Cost(2, 2, 1, 1)
-    found = [(spot.driver, spot.call.impl, spot.cost.calls, spot.cost.total_ms) for spot in hot_spots(costs)]
+    found = [
+        (spot.driver, spot.call.impl, spot.cost.calls, spot.cost.total_ms)
+        for spot in hot_spots(costs)
+    ]
     assert found == [("matmul", "gemm:jit:f32", 3, 5), ("reorder", "jit:uni", 1, 4)]
 
 
 def test_every_captured_case_converts_from_its_exec_line_and_from_its_create_line():
     for path in shared("data/onednn/drivers").glob("*.exec.log"):
         executed = hot_spots(read_log(str(path)).select(["exec"]))
-        created = hot_spots(read_log(str(path).replace(".exec.", ".create-timestamp.")).select(["create"]))
+        created = hot_spots(
+            read_log(str(path).replace(".exec.", ".create-timestamp.")).select(["create"])
+        )
         assert all(spot.problem for spot in executed), path
         sized = {spot.problem for spot in executed if "runtime" not in spot.call.aux}
         assert {spot.problem for spot in created if spot.problem} == sized, path
@@ -107,7 +130,10 @@ def test_every_captured_case_converts_from_its_exec_line_and_from_its_create_lin
 
 def test_a_later_library_gives_the_same_problems():
     def problems(name):
-        return {spot.problem for spot in hot_spots(read_log(str(shared(f"data/onednn/{name}"))).select(["exec"]))}
+        return {
+            spot.problem
+            for spot in hot_spots(read_log(str(shared(f"data/onednn/{name}"))).select(["exec"]))
+        }
 
     for driver in ("binary", "matmul"):
         assert problems(f"modes/lib-3.13.4-{driver}.log") == problems(f"drivers/{driver}.exec.log")

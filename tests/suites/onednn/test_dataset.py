@@ -15,10 +15,17 @@ def choose(user, content, **values):
 @pytest.mark.parametrize("via", ENTRY_POINTS)
 def test_the_originals_command_line(user, via):
     user.write("dataset", "# A comment\n\nconv,shapes_basic\n")
-    flags = ["--benchdnn_path", "--inputs_path"] if via != "invoke" else ["--benchdnn-path", "--inputs-path"]
+    flags = (
+        ["--benchdnn_path", "--inputs_path"]
+        if via != "invoke"
+        else ["--benchdnn-path", "--inputs-path"]
+    )
     for b, i, d in (("-b", "-i", "-d"), (*flags, "--dataset")):
         out = user("bench.onednn", d, "dataset", b, "build", i, "in", "--dry-run", via=via).out
-        assert f"{user.folder}/build/benchdnn --conv --mode=R -v1 --batch={user.folder}/in/conv/shapes_basic" in out
+        assert (
+            f"{user.folder}/build/benchdnn --conv --mode=R -v1 --batch={user.folder}/in/conv/shapes_basic"
+            in out
+        )
 
 
 def test_a_dataset_as_people_save_it(user):
@@ -35,7 +42,11 @@ def test_a_dataset_as_people_save_it(user):
 @pytest.mark.parametrize(
     ("content", "values", "message"),
     [
-        ("conv,a\nmatmull,b", {}, "line 2: benchdnn has no driver 'matmull'. Did you mean 'matmul'"),
+        (
+            "conv,a\nmatmull,b",
+            {},
+            "line 2: benchdnn has no driver 'matmull'. Did you mean 'matmul'",
+        ),
         ("conv", {}, "line 1: expected `driver,batch_file`"),
         ("# nothing", {}, "has no line for any driver"),
         ("conv,a", {"driver": "ip"}, "has no line for ip"),
@@ -50,7 +61,9 @@ def test_a_bad_dataset(user, content, values, message):
 def test_a_batch_takes_along_what_it_includes(user):
     user.write("other/shapes", "2x2 --batch=more")
     user.write("other/more", "3x3".encode("utf-8-sig"))
-    batch = user.write("own/main", "--dt=s8 --batch=../other/shapes 4x4 # --batch=main\r\n--batch=upstreams\r\n")
+    batch = user.write(
+        "own/main", "--dt=s8 --batch=../other/shapes 4x4 # --batch=main\r\n--batch=upstreams\r\n"
+    )
     assert flatten(batch).split() == ["--dt=s8", "2x2", "3x3", "4x4", "--batch=upstreams"]
 
 
@@ -66,7 +79,10 @@ def test_a_batch_that_never_ends_is_refused(user):
 def test_without_a_benchdnn_the_target_ends_in_the_image():
     assert with_image(None) == "docker:onednn"
     assert with_image("docker:mine") == "docker:mine"
-    assert with_image("ssh:a,local,ssh:b+docker:mine") == "ssh:a+docker:onednn,docker:onednn,ssh:b+docker:mine"
+    assert (
+        with_image("ssh:a,local,ssh:b+docker:mine")
+        == "ssh:a+docker:onednn,docker:onednn,ssh:b+docker:mine"
+    )
     with pytest.raises(BadInput, match="Name a benchdnn with -b"):
         with_image("adb")
 

@@ -21,7 +21,10 @@ def read(tmp_path, content):
 
 
 def figures(log):
-    return {each.prim_kind: (cost.calls, cost.total_ms, cost.min_ms, cost.max_ms) for each, cost in log.costs.items()}
+    return {
+        each.prim_kind: (cost.calls, cost.total_ms, cost.min_ms, cost.max_ms)
+        for each, cost in log.costs.items()
+    }
 
 
 @pytest.mark.parametrize(
@@ -47,7 +50,9 @@ def test_every_layout_gives_the_same_call(tmp_path, start):
 
 
 def test_the_oldest_layout_has_no_engine():
-    found = parse_line("mkldnn_verbose,exec,reorder,jit:uni,undef,in:f32_nchw out:f32_nChw8c,num:1,2x16x7x7,0.5").call
+    found = parse_line(
+        "mkldnn_verbose,exec,reorder,jit:uni,undef,in:f32_nchw out:f32_nChw8c,num:1,2x16x7x7,0.5"
+    ).call
     assert (found.engine, found.prim_kind, found.shapes) == ("cpu", "reorder", "2x16x7x7")
 
 
@@ -70,7 +75,10 @@ def test_the_oldest_layout_has_no_engine():
 )
 def test_a_log_reads_the_same_however_it_was_saved(tmp_path, save):
     log = read(tmp_path, save(LOG))
-    assert (figures(log), log.unread) == ({"matmul": (2, 6, 2, 4), "reorder": (1, 0.5, 0.5, 0.5)}, [])
+    assert (figures(log), log.unread) == (
+        {"matmul": (2, 6, 2, 4), "reorder": (1, 0.5, 0.5, 0.5)},
+        [],
+    )
 
 
 @given(st.integers(len("onednn_verb"), len(line(MATMUL, "")) - 1))
@@ -79,7 +87,12 @@ def test_a_line_that_is_cut_anywhere_is_unreadable(length):
         parse_line(line(MATMUL)[:length])
 
 
-@given(st.lists(st.sampled_from([*line(MATMUL).split(","), "graph", "info", "nan", "", "dnnl_verbose"]), max_size=14))
+@given(
+    st.lists(
+        st.sampled_from([*line(MATMUL).split(","), "graph", "info", "nan", "", "dnnl_verbose"]),
+        max_size=14,
+    )
+)
 def test_any_fields_give_a_call_or_a_reason(fields):
     try:
         timed = parse_line(",".join(["onednn_verbose", *fields]))
@@ -96,20 +109,30 @@ def test_a_known_call_with_a_bad_time_is_unread(tmp_path, time):
 
 
 def test_damaged_lines_are_counted_and_the_first_are_shown(tmp_path):
-    log = read(tmp_path, "hello\n" * 60_000 + line(MATMUL)[:60] + line(REORDER) + line(MATMUL)[50:] * 30)
+    log = read(
+        tmp_path, "hello\n" * 60_000 + line(MATMUL)[:60] + line(REORDER) + line(MATMUL)[50:] * 30
+    )
     assert (list(figures(log)), log.unread_lines, len(log.unread)) == (["reorder"], 31, 10)
-    assert [each[:2] for each in log.unread[:2]] == [(60_001, "it is cut off"), (60_002, "its start is missing")]
+    assert [each[:2] for each in log.unread[:2]] == [
+        (60_001, "it is cut off"),
+        (60_002, "its start is missing"),
+    ]
 
 
 def test_a_cut_off_gzip_file_gives_what_it_has(tmp_path):
-    log = read(tmp_path, gzip.compress("".join(line(MATMUL, ms) for ms in range(5000)).encode())[:-200])
+    log = read(
+        tmp_path, gzip.compress("".join(line(MATMUL, ms) for ms in range(5000)).encode())[:-200]
+    )
     assert 4500 < log.costs[call(MATMUL)].calls < 5000
     assert [each.reason for each in log.unread] == ["the compressed file is damaged from here on"]
 
 
 def test_memory_does_not_grow_with_the_length(tmp_path):
     def peak(lines):
-        stamped = (f"[{n}] onednn_verbose,v1,17981955{n}.25,primitive,exec,{MATMUL},{n}\n" for n in range(lines))
+        stamped = (
+            f"[{n}] onednn_verbose,v1,17981955{n}.25,primitive,exec,{MATMUL},{n}\n"
+            for n in range(lines)
+        )
         (tmp_path / "log").write_text("".join(stamped))
         tracemalloc.start()
         assert total(read_log(str(tmp_path / "log")).costs.values()).calls == lines
@@ -136,7 +159,12 @@ def test_a_log_without_calls_says_how_to_get_them(tmp_path, content, events, mes
 
 def test_reference_kernels():
     names = ["ref:any", "ocl:ref:any", "ref_int8:any", "gemm:ref", "jit_uni_ncsp:conv+ref:any"]
-    others = ["jit:uni", "simple:any", "ref_fused_convolution:any:brgconv_1x1:avx2:brdgmm_dw:avx2", "prefetch:any"]
+    others = [
+        "jit:uni",
+        "simple:any",
+        "ref_fused_convolution:any:brgconv_1x1:avx2:brdgmm_dw:avx2",
+        "prefetch:any",
+    ]
     assert [name for name in names + others if is_reference("convolution", name)] == names
     assert not is_reference("rnn", "ref")
 
@@ -144,7 +172,9 @@ def test_reference_kernels():
 def test_every_captured_line_is_read():
     for path in shared("data/onednn").glob("*/*.log"):
         log, text = read_log(str(path)), path.read_text()
-        executed = total(cost for each, cost in log.costs.items() if each.event in ("exec", "graph_exec"))
+        executed = total(
+            cost for each, cost in log.costs.items() if each.event in ("exec", "graph_exec")
+        )
         created = total(cost for each, cost in log.costs.items() if each.event == "create")
         expected = 0, text.count(",exec,cpu"), text.count(",create:cache_")
         assert (log.unread_lines, executed.calls, created.calls) == expected, path

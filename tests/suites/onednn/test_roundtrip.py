@@ -26,7 +26,9 @@ def failure(driver, first, second):
     return str(caught.value), [tuple(each.values()) for each in caught.value.details["mismatches"]]
 
 
-@pytest.mark.parametrize(("driver", "cases", "lines"), [("bnorm", 5, 7), ("lrn", 3, 4), ("rnn", 6, 7), ("ip", 5, 5)])
+@pytest.mark.parametrize(
+    ("driver", "cases", "lines"), [("bnorm", 5, 7), ("lrn", 3, 4), ("rnn", 6, 7), ("ip", 5, 5)]
+)
 def test_the_forward_call_of_a_backward_case_is_compared_but_not_converted(driver, cases, lines):
     first, batches = attempt(captured(f"drivers/{driver}.exec.log")), []
     result = round_trip(driver, first, lambda batch: batches.append(batch) or first)
@@ -35,7 +37,9 @@ def test_the_forward_call_of_a_backward_case_is_compared_but_not_converted(drive
 
 def test_every_mismatch_is_reported_by_case_and_field():
     log = captured("drivers/shuffle.exec.log")
-    message, mismatches = failure("shuffle", log, log.replace("data:u8", "data:s8").replace("group:4", "group:8"))
+    message, mismatches = failure(
+        "shuffle", log, log.replace("data:u8", "data:s8").replace("group:4", "group:8")
+    )
     assert message.startswith("3 of 3 cases came back different.")
     assert [each[1:] for each in mismatches] == [
         ("aux", "axis:1 group:4", "axis:1 group:8"),
@@ -63,7 +67,10 @@ def test_a_second_run_that_stops_early_fails():
 
 def test_a_summary_that_contradicts_the_cases_fails():
     log = captured("drivers/sum.exec.log")
-    assert "counts 3 tests and 1 failures" in failure("sum", log.replace("failed:0", "failed:1"), log)[0]
+    assert (
+        "counts 3 tests and 1 failures"
+        in failure("sum", log.replace("failed:0", "failed:1"), log)[0]
+    )
 
 
 @pytest.mark.parametrize(
@@ -77,5 +84,7 @@ def test_a_summary_that_contradicts_the_cases_fails():
     ],
 )
 def test_a_run_that_went_wrong_says_why(name, status, fault):
-    text = "".join(path.read_text() for path in sorted(shared("data/onednn/outcomes").glob(f"{name}.*")))
+    text = "".join(
+        path.read_text() for path in sorted(shared("data/onednn/outcomes").glob(f"{name}.*"))
+    )
     assert fault in " ".join(attempt(text, status).faults())

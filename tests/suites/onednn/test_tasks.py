@@ -21,7 +21,16 @@ LOG = "".join(
 
 def test_the_table_points_out_reference_kernels_reorders_and_unread_lines(user):
     done = user("onednn.breakdown", user.write("app.log", LOG), "--top", 2)
-    assert done.out.splitlines()[1].split()[:8] == ["2", "6", "ms", "3", "ms", "60.0%", "60.0%", "matmul"]
+    assert done.out.splitlines()[1].split()[:8] == [
+        "2",
+        "6",
+        "ms",
+        "3",
+        "ms",
+        "60.0%",
+        "60.0%",
+        "matmul",
+    ]
     assert "and 1 more" in done.out
     assert "Reorders, which only move data: 10.0% (1 call, 1 ms)." in done.out
     assert "30.0%  softmax ref:any 4x32" in done.out
@@ -30,7 +39,14 @@ def test_the_table_points_out_reference_kernels_reorders_and_unread_lines(user):
 
 
 def test_json_from_compressed_standard_input(user):
-    argv = [*ENTRY_POINTS["benchlab"]("onednn.breakdown"), "-", "--format", "json", "-k", "prim_kind"]
+    argv = [
+        *ENTRY_POINTS["benchlab"]("onednn.breakdown"),
+        "-",
+        "--format",
+        "json",
+        "-k",
+        "prim_kind",
+    ]
     done = subprocess.run(argv, input=gzip.compress(LOG.encode()), capture_output=True, check=True)
     plain = user("onednn.breakdown", "-", "--format", "json", "-k", "prim_kind", stdin=LOG)
     found = plain.json()
@@ -45,7 +61,17 @@ def test_json_from_compressed_standard_input(user):
 
 def test_csv_of_create_events_keeps_text_as_text(user):
     log = user.write("app.log", LOG.replace("gemm:jit:f32", "=1+1"))
-    done = user("onednn.breakdown", log, "--format", "csv", "-e", "create", "-k", "impl,engine", via="invoke")
+    done = user(
+        "onednn.breakdown",
+        log,
+        "--format",
+        "csv",
+        "-e",
+        "create",
+        "-k",
+        "impl,engine",
+        via="invoke",
+    )
     [row] = csv.DictReader(done.out.splitlines())
     assert (row["impl"], row["engine"], row["calls"], row["total_ms"]) == ("'=1+1", "cpu", "1", "9")
 
@@ -56,7 +82,9 @@ def test_fused_partitions_are_not_counted_twice(user):
     assert (found["calls"], found["graph"]["calls"], found["version"]) == (28, 4, "3.12.0")
 
 
-@pytest.mark.parametrize(("log", "message"), [("app.log", "ONEDNN_VERBOSE=1"), ("absent.log", "Cannot read")])
+@pytest.mark.parametrize(
+    ("log", "message"), [("app.log", "ONEDNN_VERBOSE=1"), ("absent.log", "Cannot read")]
+)
 def test_a_log_that_is_none(user, log, message):
     user.write("app.log", "Epoch 1\n")
     assert message in user("onednn.convert", log, "--out", "out", status=2).err
@@ -64,9 +92,15 @@ def test_a_log_that_is_none(user, log, message):
 
 
 def test_convert_writes_a_batch_for_each_driver_and_names_what_it_left_out(user):
-    log = user.write("app.log", line(INFERENCE_WITH_BIAS, 10) + line(MATMUL.replace("8x16:", "4x16:"), 5) + LOG)
+    log = user.write(
+        "app.log", line(INFERENCE_WITH_BIAS, 10) + line(MATMUL.replace("8x16:", "4x16:"), 5) + LOG
+    )
     done = user("onednn.convert", log, "--out", "out")
-    assert sorted(os.listdir(user.folder / "out")) == ["matmul.batch", "reorder.batch", "softmax.batch"]
+    assert sorted(os.listdir(user.folder / "out")) == [
+        "matmul.batch",
+        "reorder.batch",
+        "softmax.batch",
+    ]
     assert (user.folder / "out/matmul.batch").read_text().splitlines()[2:] == [
         "# 2 calls, 6 ms, gemm:jit:f32",
         "--reset --dt=f32:f32:f32 --stag=ab --wtag=ab --dtag=ab 8x16:16x32",
@@ -77,14 +111,25 @@ def test_convert_writes_a_batch_for_each_driver_and_names_what_it_left_out(user)
     assert "Left out: benchdnn cannot ask for inference with bias" in done.out
     assert "(1 call, 40.0% of the time).\n  ip mb4ic64oc10" in done.out
 
-    again = user("onednn.convert", "-", "--out", "out", "--format", "json", stdin=line(INFERENCE_WITH_BIAS), status=1)
+    again = user(
+        "onednn.convert",
+        "-",
+        "--out",
+        "out",
+        "--format",
+        "json",
+        stdin=line(INFERENCE_WITH_BIAS),
+        status=1,
+    )
     assert [each["driver"] for each in again.json()["inexpressible"]] == ["ip"]
     assert "out/matmul.batch is from an earlier conversion" in again.err
 
 
 def test_convert_overwrites_only_its_own_files(user):
     mine = user.write("out/matmul.batch", "64x64:64x64\n")
-    assert "did not write it" in user("onednn.convert", "-", "--out", "out", stdin=LOG, status=2).err
+    assert (
+        "did not write it" in user("onednn.convert", "-", "--out", "out", stdin=LOG, status=2).err
+    )
     assert (os.listdir(mine.parent), mine.read_text()) == (["matmul.batch"], "64x64:64x64\n")
 
 

@@ -40,21 +40,39 @@ class News:
 def answer(entries: Sequence[Entry], absent: Sequence[Absent] = ()) -> Answer:
     counts = sum(map(_counts, entries), Counter(unstarted=sum(task.failed for task in absent)))
     mood, headline = _verdict(entries, counts)
-    rest = ("passed", "improved", "inconclusive", "unchanged", "expected_failure", "skipped", "removed")
+    rest = (
+        "passed",
+        "improved",
+        "inconclusive",
+        "unchanged",
+        "expected_failure",
+        "skipped",
+        "removed",
+    )
     return Answer(mood, headline, _listed(counts, rest))
 
 
 def news(entry: Entry) -> Iterator[list[News]]:
     """The news of each kind, the worst kind first."""
-    yield [News("regressed", each.label, _change(each), "ratios") for each in entry.judged("regressed")]
+    yield [
+        News("regressed", each.label, _change(each), "ratios") for each in entry.judged("regressed")
+    ]
     yield [News(case.status, title(case), case.message or "", "failures") for case in entry.failed]
     unmatched = entry.comparison.unmatched if entry.comparison else ()
-    yield [News(each.kind, each.label, each.message or "", "ratios") for each in unmatched if each.kind in _LOST]
-    yield [News("improved", each.label, _change(each), "ratios") for each in entry.judged("improved")]
+    yield [
+        News(each.kind, each.label, each.message or "", "ratios")
+        for each in unmatched
+        if each.kind in _LOST
+    ]
+    yield [
+        News("improved", each.label, _change(each), "ratios") for each in entry.judged("improved")
+    ]
 
 
 def interval(finding: Finding) -> str:
-    return " to ".join(map(ratio, finding.interval)) if finding.interval and finding.confidence else ""
+    return (
+        " to ".join(map(ratio, finding.interval)) if finding.interval and finding.confidence else ""
+    )
 
 
 def _counts(entry: Entry) -> Counter[str]:
@@ -72,7 +90,9 @@ def _verdict(entries: Sequence[Entry], counts: Counter[str]) -> tuple[str, str]:
     unfinished = sum(entry.run.status == "unfinished" for entry in entries)
     failed = sum(entry.run.status == "failed" for entry in entries)
     if bad := _listed(counts, ("regressed", "failed", "error", "newly_skipped", "unstarted")):
-        return "bad", bad + (f", {_runs(unfinished, entries).lower()} did not finish" if unfinished else "")
+        return "bad", bad + (
+            f", {_runs(unfinished, entries).lower()} did not finish" if unfinished else ""
+        )
     if failed:
         return "bad", f"{_runs(failed, entries)} failed"
     if any(entry.comparison and entry.comparison.failures for entry in entries):
@@ -101,5 +121,8 @@ def _change(finding: Finding) -> str:
         text += " ({:+.1%} to {:+.1%})".format(*(end - 1 for end in finding.interval))
     if finding.base.median is None or finding.changed.median is None:
         return text
-    before, after = quantity(finding.base.median, finding.unit), quantity(finding.changed.median, finding.unit)
+    before, after = (
+        quantity(finding.base.median, finding.unit),
+        quantity(finding.changed.median, finding.unit),
+    )
     return f"{text}, from {before} to {after}"

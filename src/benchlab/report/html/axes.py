@@ -28,10 +28,16 @@ class _ByteTicks(MaxNLocator):
 def measure(axis: Axis, unit: str, *, log: bool = False) -> None:
     """Give an axis a grid and a few ticks. Only short units fit beside a tick; captions name the others."""
     short = unit in ("s", "B", "W", "J", "%")
-    axis.set_major_formatter(FuncFormatter(lambda at, _: quantity(at, unit)) if short else EngFormatter(sep=""))
+    axis.set_major_formatter(
+        FuncFormatter(lambda at, _: quantity(at, unit)) if short else EngFormatter(sep="")
+    )
     if not log:
-        axis.set_major_locator((_ByteTicks if unit == "B" else MaxNLocator)(4, steps=[1, 2, 2.5, 5, 10]))
-    axis.set_tick_params(which="minor", bottom=False, left=False, labelbottom=False, labelleft=False)
+        axis.set_major_locator(
+            (_ByteTicks if unit == "B" else MaxNLocator)(4, steps=[1, 2, 2.5, 5, 10])
+        )
+    axis.set_tick_params(
+        which="minor", bottom=False, left=False, labelbottom=False, labelleft=False
+    )
     axis.grid(True)
 
 

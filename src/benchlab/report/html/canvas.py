@@ -60,19 +60,33 @@ class Gallery:
 def develop(gallery: Gallery, share: float) -> Gallery:
     """The gallery with images, cut to a share of its limit."""
     wanted = gallery.pictures[: int(gallery.limit * share)]
-    drawn = [replace(picture, image=image) for picture in wanted if (image := _image(picture.chart))]
+    drawn = [
+        replace(picture, image=image) for picture in wanted if (image := _image(picture.chart))
+    ]
     return replace(gallery, pictures=drawn, left_out=len(gallery.pictures) - len(drawn))
 
 
 def _image(chart: Chart) -> str:
     """SVG as an address for `img`, where a browser runs no script and loads nothing. Empty if it cannot be drawn."""
     height, svg = chart.bottom + chart.height + chart.top, io.BytesIO()
-    with matplotlib.style.context(["default", FILES / "figures.mplstyle"]), warnings.catch_warnings(action="ignore"):
+    with (
+        matplotlib.style.context(["default", FILES / "figures.mplstyle"]),
+        warnings.catch_warnings(action="ignore"),
+    ):
         figure = Figure(figsize=(WIDTH / 72, height / 72))
-        box = chart.left / WIDTH, chart.bottom / height, 1 - (chart.left + 14) / WIDTH, chart.height / height
+        box = (
+            chart.left / WIDTH,
+            chart.bottom / height,
+            1 - (chart.left + 14) / WIDTH,
+            chart.height / height,
+        )
         try:
             chart.draw(figure.add_axes(box))
-            figure.savefig(svg, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
+            figure.savefig(
+                svg, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type"))
+            )
         except MALFORMED:
             return ""
-    return "data:image/svg+xml;base64," + base64.b64encode(b" ".join(svg.getvalue().split())).decode()
+    return (
+        "data:image/svg+xml;base64," + base64.b64encode(b" ".join(svg.getvalue().split())).decode()
+    )

@@ -8,12 +8,29 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from benchlab.report.html.axes import fitted, is_wide, label_rows, measure, span
-from benchlab.report.html.canvas import AMBER, BLUE, GREEN, GREY, INK, PALE, PURPLE, RED, Chart, Picture
+from benchlab.report.html.canvas import (
+    AMBER,
+    BLUE,
+    GREEN,
+    GREY,
+    INK,
+    PALE,
+    PURPLE,
+    RED,
+    Chart,
+    Picture,
+)
 from benchlab.report.html.entry import clipped
 
 ROW = 28
 MAX_DOTS = 120
-PENS = (("o", "-", BLUE), ("s", "--", AMBER), ("^", "-.", GREEN), ("D", ":", PURPLE), ("v", "-", GREY))
+PENS = (
+    ("o", "-", BLUE),
+    ("s", "--", AMBER),
+    ("^", "-.", GREEN),
+    ("D", ":", PURPLE),
+    ("v", "-", GREY),
+)
 """The marker, dashes and colour of each line in a chart."""
 
 _VERDICT_MARKS = {"regressed": ("X", RED), "improved": ("D", GREEN), "unchanged": ("o", INK)}
@@ -36,7 +53,9 @@ class Interval:
     high: float
 
 
-def top(title: str, caption: str, rows: Sequence[Bar], most: int = 8, *, full: float | None = None) -> Picture:
+def top(
+    title: str, caption: str, rows: Sequence[Bar], most: int = 8, *, full: float | None = None
+) -> Picture:
     """The first of some bars. `full` is the value that spans the figure, where several share a scale."""
     cut = f"; the first {most} of {len(rows):,}" if len(rows) > most else ""
     return Picture(title, caption + cut, _bars(rows[:most], full))
@@ -46,7 +65,9 @@ def _bars(rows: Sequence[Bar], full: float | None) -> Chart:
     """Bars from zero. Each carries its value, so there is no axis."""
 
     def draw(axes: Axes) -> None:
-        patches = axes.barh(range(len(rows)), [row.value for row in rows], height=0.32, color=BLUE, linewidth=0.8)
+        patches = axes.barh(
+            range(len(rows)), [row.value for row in rows], height=0.32, color=BLUE, linewidth=0.8
+        )
         for patch, row in zip(patches, rows, strict=True):
             if row.hatched:
                 patch.set(facecolor="white", edgecolor=RED, hatch="/////")
@@ -87,13 +108,28 @@ def strips(rows: Mapping[str, Sequence[float]], unit: str) -> Chart:
     def draw(axes: Axes) -> None:
         for at, samples in enumerate(rows.values()):
             low, median, high = statistics.quantiles(samples, method="inclusive")
-            dots = samples if len(samples) <= MAX_DOTS else np.quantile(samples, np.linspace(0, 1, MAX_DOTS))
+            dots = (
+                samples
+                if len(samples) <= MAX_DOTS
+                else np.quantile(samples, np.linspace(0, 1, MAX_DOTS))
+            )
             scatter = np.arange(len(dots)) * 0.618 % 1 - 0.5
             axes.barh(at, high - low, left=low, height=0.7, color=PALE)
-            axes.plot(dots, at + scatter * 0.5, PENS[at][0], color=PENS[at][2], markersize=3.5, alpha=0.75, mew=0)
+            axes.plot(
+                dots,
+                at + scatter * 0.5,
+                PENS[at][0],
+                color=PENS[at][2],
+                markersize=3.5,
+                alpha=0.75,
+                mew=0,
+            )
             axes.plot([median, median], [at - 0.35, at + 0.35], color=INK, solid_capstyle="butt")
         axes.set_yticks(range(len(rows)), list(rows))
-        axes.set(ylim=(len(rows) - 0.5, -0.5), xlim=span([value for row in rows.values() for value in row]))
+        axes.set(
+            ylim=(len(rows) - 0.5, -0.5),
+            xlim=span([value for row in rows.values() for value in row]),
+        )
         measure(axes.xaxis, unit)
 
     return Chart(draw, ROW * len(rows), left=44 if any(rows) else 14)
@@ -106,9 +142,19 @@ def lines(series: Mapping[str, Mapping[float, Sequence[float]]], param: str, uni
         xs, ys = sorted({x for points in series.values() for x in points}), []
         for (name, points), (marker, dashes, colour) in zip(series.items(), PENS, strict=False):
             at = sorted(points)
-            low, median, high = np.transpose([np.quantile(points[x], [0.25, 0.5, 0.75]) for x in at])
+            low, median, high = np.transpose(
+                [np.quantile(points[x], [0.25, 0.5, 0.75]) for x in at]
+            )
             label = " " + fitted(name, 190)  # matplotlib hides a label that starts with _.
-            axes.plot(at, median, marker=marker, ls=dashes, color=colour, label=label, markevery=len(at) // 20 + 1)
+            axes.plot(
+                at,
+                median,
+                marker=marker,
+                ls=dashes,
+                color=colour,
+                label=label,
+                markevery=len(at) // 20 + 1,
+            )
             axes.fill_between(at, low, high, color=colour, alpha=0.15, linewidth=0)
             ys += list(median)
         _sweep_axes(axes, xs, ys, param, unit)
@@ -117,7 +163,9 @@ def lines(series: Mapping[str, Mapping[float, Sequence[float]]], param: str, uni
     return Chart(draw, 105, left=48, top=8 + 11.5 * len(series), bottom=30)
 
 
-def _sweep_axes(axes: Axes, xs: Sequence[float], ys: Sequence[float], param: str, unit: str) -> None:
+def _sweep_axes(
+    axes: Axes, xs: Sequence[float], ys: Sequence[float], param: str, unit: str
+) -> None:
     axes.set(xscale="log" if is_wide(xs) else "linear", yscale="log" if is_wide(ys) else "linear")
     axes.set_xlabel(clipped(param, 40))
     if not is_wide(ys):

@@ -41,7 +41,9 @@ class Entry:
         return sorted(self.comparison.cases if self.comparison else (), key=urgency)
 
     def judged(self, verdict: str) -> list[Finding]:
-        return [finding for finding in self.findings if finding.gates and finding.verdict == verdict]
+        return [
+            finding for finding in self.findings if finding.gates and finding.verdict == verdict
+        ]
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,11 @@ def main_metric(case: Case) -> Metric | None:
 
 def measured(run: Run) -> list[tuple[Case, Metric]]:
     """The cases that passed, with their primary metrics. What a case measured before it failed is never drawn."""
-    return [(case, metric) for case in run.cases if case.status == "passed" and (metric := main_metric(case))]
+    return [
+        (case, metric)
+        for case in run.cases
+        if case.status == "passed" and (metric := main_metric(case))
+    ]
 
 
 def median(metric: Metric) -> float:

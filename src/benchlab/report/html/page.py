@@ -20,7 +20,13 @@ from benchlab.text import plural, printable
 RUNS_IN_FULL = 6
 """More runs than these share the figures that these would get. A figure takes about 40 ms and 10 kB."""
 
-SUITE_PICTURES = (pivot.side_by_side, pivot.precisions, suites.hot_spots, suites.power, suites.threads)
+SUITE_PICTURES = (
+    pivot.side_by_side,
+    pivot.precisions,
+    suites.hot_spots,
+    suites.power,
+    suites.threads,
+)
 
 
 def render(entries: Sequence[Entry], absent: Sequence[Absent] = ()) -> str:
@@ -28,9 +34,14 @@ def render(entries: Sequence[Entry], absent: Sequence[Absent] = ()) -> str:
     share = min(1, RUNS_IN_FULL / len(entries))
     own = {name: (FILES / f"report.{name}").read_text(encoding="utf-8") for name in ("css", "js")}
     chapters = [_chapter(entry, share) for entry in entries]
-    digests = {name: base64.b64encode(hashlib.sha256(text.encode()).digest()).decode() for name, text in own.items()}
+    digests = {
+        name: base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()
+        for name, text in own.items()
+    }
     page = _environment().get_template("report.html")
-    return page.render(answer=answer(entries, absent), chapters=chapters, absent=absent, own=own, digests=digests)
+    return page.render(
+        answer=answer(entries, absent), chapters=chapters, absent=absent, own=own, digests=digests
+    )
 
 
 def _chapter(entry: Entry, share: float) -> dict[str, Any]:
@@ -73,7 +84,9 @@ def _case_name(text: str) -> Markup:
     name, bracket, params = printable(text).partition("[")
     if not bracket:
         return escape(name)
-    return Markup("{}<wbr><small>[{}</small>").format(name, Markup(",<wbr>").join(params.split(",")))
+    return Markup("{}<wbr><small>[{}</small>").format(
+        name, Markup(",<wbr>").join(params.split(","))
+    )
 
 
 def _environment() -> jinja2.Environment:
@@ -83,8 +96,12 @@ def _environment() -> jinja2.Environment:
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
-        finalize=lambda value: printable(value) if type(value) is str else value,  # Markup is a subclass.
+        finalize=lambda value: (
+            printable(value) if type(value) is str else value
+        ),  # Markup is a subclass.
     )
-    environment.filters.update(plural=plural, clipped=clipped, case_title=title, case_name=_case_name)
+    environment.filters.update(
+        plural=plural, clipped=clipped, case_title=title, case_name=_case_name
+    )
     environment.globals.update(version=__version__)
     return environment

@@ -36,7 +36,9 @@ class Table:
     note: str
 
 
-def make_table(columns: Sequence[str], rows: Sequence[Sequence[Cell]], note: str = "", most: int = MAX_ROWS) -> Table:
+def make_table(
+    columns: Sequence[str], rows: Sequence[Sequence[Cell]], note: str = "", most: int = MAX_ROWS
+) -> Table:
     """A table without its empty columns, and without the rows that a browser could not bear."""
     if len(rows) > most:
         note += f" Left out: the last {plural(len(rows) - most, 'row')}."
@@ -56,16 +58,34 @@ def median_cell(metric: Metric | None) -> Cell:
 
 def case_table(run: Run) -> Table:
     """A row for each case, failures first: its primary metric in full, and the medians of the others."""
-    counts = Counter(name for case in run.cases for name in case.metrics if name != case.main_metric)
+    counts = Counter(
+        name for case in run.cases for name in case.metrics if name != case.main_metric
+    )
     others = [name for name, _ in counts.most_common(MAX_OTHER_METRICS)]
     mains = {case.main_metric for case in run.cases if main_metric(case)}
     only = next(iter(mains)) if len(mains) == 1 else None
-    columns = ["Case", "Side", "Member", "Status", only or "Median", "Metric", "Spread", "Samples", *others]
+    columns = [
+        "Case",
+        "Side",
+        "Member",
+        "Status",
+        only or "Median",
+        "Metric",
+        "Spread",
+        "Samples",
+        *others,
+    ]
     cases = sorted(run.cases, key=lambda case: case.status not in FAILURES)
-    note = "Values are medians. The spread is half the distance between the quartiles." if mains else ""
+    note = (
+        "Values are medians. The spread is half the distance between the quartiles."
+        if mains
+        else ""
+    )
     if len(counts) > len(others):
         note += f" run.json has {plural(len(counts) - len(others), 'more metric')}."
-    return make_table(columns, [_case_row(case, others, name_metric=not only) for case in cases], note)
+    return make_table(
+        columns, [_case_row(case, others, name_metric=not only) for case in cases], note
+    )
 
 
 def _case_row(case: Case, others: Sequence[str], *, name_metric: bool) -> list[Cell]:
@@ -83,8 +103,12 @@ def _case_row(case: Case, others: Sequence[str], *, name_metric: bool) -> list[C
 
 def ratio_table(findings: Sequence[Finding], most: int = MAX_ROWS) -> Table:
     columns = ["Case", "Verdict", "Ratio", "Interval", "Base", "Changed", "Metric"]
-    name_metric = len({finding.metric for finding in findings}) > 1 or not all(each.gates for each in findings)
-    return make_table(columns, [_ratio_row(finding, name_metric=name_metric) for finding in findings], most=most)
+    name_metric = len({finding.metric for finding in findings}) > 1 or not all(
+        each.gates for each in findings
+    )
+    return make_table(
+        columns, [_ratio_row(finding, name_metric=name_metric) for finding in findings], most=most
+    )
 
 
 def _ratio_row(finding: Finding, *, name_metric: bool) -> list[Cell]:
@@ -95,7 +119,10 @@ def _ratio_row(finding: Finding, *, name_metric: bool) -> list[Cell]:
         Cell(finding.label, note="; ".join(note for note in notes if isinstance(note, str))),
         Cell(finding.verdict, badge=True),
         Cell(ratio(finding.ratio), finding.ratio),
-        Cell(interval(finding), finding.interval[0] if finding.interval and finding.confidence else None),
+        Cell(
+            interval(finding),
+            finding.interval[0] if finding.interval and finding.confidence else None,
+        ),
         amount(finding.base.median, finding.unit),
         amount(finding.changed.median, finding.unit),
         Cell(finding.metric if name_metric else ""),

@@ -13,16 +13,28 @@ Row = dict[str, Any]
 def google_benchmark(export: Export) -> str:
     entries = [entry for entry in export.entries if entry.time or entry.case.status != "passed"]
     if timeless := len(export.entries) - len(entries):
-        export.notes.append(f"Left out: {plural(timeless, 'case')} with no time, which every row must have.")
-    context = {"host_name": export.machine, "executable": export.run.suite, "json_schema_version": 1}
+        export.notes.append(
+            f"Left out: {plural(timeless, 'case')} with no time, which every row must have."
+        )
+    context = {
+        "host_name": export.machine,
+        "executable": export.run.suite,
+        "json_schema_version": 1,
+    }
     date = {"date": export.started.isoformat(timespec="seconds")} if export.started else {}
     rows = [row for family, entry in enumerate(entries) for row in _rows(entry, family)]
     return as_json({"context": date | context, "benchmarks": rows})
 
 
 def _rows(entry: Entry, family: int) -> Iterator[Row]:
-    samples = list(_samples(entry, entry.time)) if entry.time and entry.case.status == "passed" else [_absence(entry)]
-    verdicts = {"label": "; ".join(map(verdict_text, entry.findings.values()))} if entry.findings else {}
+    samples = (
+        list(_samples(entry, entry.time))
+        if entry.time and entry.case.status == "passed"
+        else [_absence(entry)]
+    )
+    verdicts = (
+        {"label": "; ".join(map(verdict_text, entry.findings.values()))} if entry.findings else {}
+    )
     for index, sample in enumerate(samples):
         yield {
             "name": entry.title,
@@ -41,10 +53,18 @@ def _rows(entry: Entry, family: int) -> Iterator[Row]:
 
 
 def _samples(entry: Entry, time: str) -> Iterator[Row]:
-    by_round = {name: dict(zip(m.rounds, m.samples, strict=True)) for name, m in entry.metrics.items() if name != time}
+    by_round = {
+        name: dict(zip(m.rounds, m.samples, strict=True))
+        for name, m in entry.metrics.items()
+        if name != time
+    }
     cpu = by_round.pop("cpu_time", {})
-    for number, seconds in zip(entry.metrics[time].rounds, entry.metrics[time].samples, strict=True):
-        counters = {_counter(name): values[number] for name, values in by_round.items() if number in values}
+    for number, seconds in zip(
+        entry.metrics[time].rounds, entry.metrics[time].samples, strict=True
+    ):
+        counters = {
+            _counter(name): values[number] for name, values in by_round.items() if number in values
+        }
         yield {"real_time": seconds * 1e9, "cpu_time": cpu.get(number, seconds) * 1e9, **counters}
 
 

@@ -33,7 +33,9 @@ class _Test(NamedTuple):
 
 
 def junit(export: Export) -> str:
-    tests = [_Test(entry.title, _seconds(entry), _problem(export, entry)) for entry in export.entries]
+    tests = [
+        _Test(entry.title, _seconds(entry), _problem(export, entry)) for entry in export.entries
+    ]
     tests += _whole_run(export, tests)
     root = Element("testsuites")
     suite = _add(root, "testsuite", **_attributes(export, tests))
@@ -52,7 +54,9 @@ def junit(export: Export) -> str:
 
 
 def _add(parent: Element, tag: str, text: str = "", /, **attributes: str) -> Element:
-    element = ElementTree.SubElement(parent, tag, {name: printable(value) for name, value in attributes.items()})
+    element = ElementTree.SubElement(
+        parent, tag, {name: printable(value) for name, value in attributes.items()}
+    )
     element.text = printable(text)
     return element
 
@@ -66,12 +70,21 @@ def _problem(export: Export, entry: Entry) -> _Problem | None:
     kind = entry.unmatched.kind if entry.unmatched else None
     if case.status != "passed":
         gated = case.status == "skipped" and (kind == "newly_skipped" or "skipped" in fail_on)
-        text = "\n".join(filter(None, (case.tail, case.reproduce and f"How to reproduce: {case.reproduce}")))
-        return _Problem("failure" if gated else _TAGS[case.status], case.status, case.message or case.status, text)
+        text = "\n".join(
+            filter(None, (case.tail, case.reproduce and f"How to reproduce: {case.reproduce}"))
+        )
+        return _Problem(
+            "failure" if gated else _TAGS[case.status],
+            case.status,
+            case.message or case.status,
+            text,
+        )
     if kind == "removed" and "removed" in fail_on:
         return _Problem("failure", "removed", "The changed side lacks this case.")
     for verdict in ("regressed", *({"inconclusive"} & set(fail_on))):
-        if found := [each for each in entry.findings.values() if each.gates and each.verdict == verdict]:
+        if found := [
+            each for each in entry.findings.values() if each.gates and each.verdict == verdict
+        ]:
             return _Problem("failure", verdict, "; ".join(map(verdict_text, found)))
     return None
 
@@ -80,9 +93,17 @@ def _whole_run(export: Export, tests: list[_Test]) -> list[_Test]:
     """One more test, for a fault that no case shows."""
     run = export.run
     if run.status == "unfinished":
-        return [_Test("(the run)", 0, _Problem("error", "unfinished", run.message or "The run has not finished."))]
+        return [
+            _Test(
+                "(the run)",
+                0,
+                _Problem("error", "unfinished", run.message or "The run has not finished."),
+            )
+        ]
     if run.versus and not export.comparison:
-        return [_Test("(the run)", 0, _Problem("error", "unjudged", "Its comparison.json is missing."))]
+        return [
+            _Test("(the run)", 0, _Problem("error", "unjudged", "Its comparison.json is missing."))
+        ]
     reasons = [run.message or "The run failed."] if run.status == "failed" else []
     reasons += export.comparison.failures if export.comparison else []
     if reasons and not any(test.problem and test.problem.tag != "skipped" for test in tests):
@@ -93,7 +114,11 @@ def _whole_run(export: Export, tests: list[_Test]) -> list[_Test]:
 def _attributes(export: Export, tests: list[_Test]) -> dict[str, str]:
     counts = Counter(test.problem.tag for test in tests if test.problem)
     started, finished = export.started, export.finished
-    seconds = (finished - started).total_seconds() if started and finished else sum(test.seconds for test in tests)
+    seconds = (
+        (finished - started).total_seconds()
+        if started and finished
+        else sum(test.seconds for test in tests)
+    )
     return {
         "name": export.run.suite,
         "package": "benchlab",
@@ -110,7 +135,9 @@ def _attributes(export: Export, tests: list[_Test]) -> dict[str, str]:
 
 def _properties(export: Export) -> Iterator[tuple[str, str]]:
     run = export.run
-    yield from ((name, value) for name, value in (("run", run.id), ("revision", run.revision)) if value)
+    yield from (
+        (name, value) for name, value in (("run", run.id), ("revision", run.revision)) if value
+    )
     yield from ((f"label.{name}", value) for name, value in run.labels.items())
     yield from ((f"versus.{name}", value) for name, value in run.versus.items())
 
@@ -122,4 +149,6 @@ def _figures(export: Export) -> Iterator[str]:
     for entry in export.measured:
         for name, metric in entry.metrics.items():
             yield f"{entry.title}: median {name} {statistics.median(metric.samples):.6g} {metric.unit}".rstrip()
-        yield from (f"{entry.title}: {verdict_text(finding)}" for finding in entry.findings.values())
+        yield from (
+            f"{entry.title}: {verdict_text(finding)}" for finding in entry.findings.values()
+        )

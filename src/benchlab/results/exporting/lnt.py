@@ -15,10 +15,21 @@ _FIELDS = {
 
 def lnt(export: Export) -> str:
     entries = [entry for entry in export.entries if entry.case.status in ("passed", *FAILURES)]
-    if left := {name for entry in export.measured for name in entry.metrics.keys() - _fields(entry).values()}:
-        export.notes.append(f"Left out, as LNT's default suite has no field for them: {', '.join(sorted(left))}.")
+    if left := {
+        name for entry in export.measured for name in entry.metrics.keys() - _fields(entry).values()
+    }:
+        export.notes.append(
+            f"Left out, as LNT's default suite has no field for them: {', '.join(sorted(left))}."
+        )
     tests = [{"name": f"{export.run.suite}/{entry.title}", **_results(entry)} for entry in entries]
-    return as_json({"format_version": "2", "machine": {"name": export.machine}, "run": _run(export), "tests": tests})
+    return as_json(
+        {
+            "format_version": "2",
+            "machine": {"name": export.machine},
+            "run": _run(export),
+            "tests": tests,
+        }
+    )
 
 
 def _run(export: Export) -> dict[str, str]:
@@ -28,7 +39,9 @@ def _run(export: Export) -> dict[str, str]:
     if export.comparison:
         gating = export.comparison.gating
         run["benchlab_summary"] = export.comparison.summary
-        run["benchlab_verdicts"] = "\n".join(f"{finding.label}: {verdict_text(finding)}" for finding in gating)
+        run["benchlab_verdicts"] = "\n".join(
+            f"{finding.label}: {verdict_text(finding)}" for finding in gating
+        )
     return run
 
 
@@ -47,7 +60,9 @@ def _fields(entry: Entry) -> dict[str, str]:
     """The metric that fills each of LNT's fields."""
     fields = {"execution_time": entry.time} if entry.time else {}
     for name, metric in entry.metrics.items():
-        if field := _FIELDS.get((name, metric.unit), "score" if metric.better == "higher" else None):
+        if field := _FIELDS.get(
+            (name, metric.unit), "score" if metric.better == "higher" else None
+        ):
             fields.setdefault(field, name)
     return fields
 
@@ -55,4 +70,6 @@ def _fields(entry: Entry) -> dict[str, str]:
 def _results(entry: Entry) -> dict[str, Any]:
     if entry.case.status != "passed":
         return {"compile_status" if entry.case.stage == "compile" else "execution_status": 1}
-    return {"execution_status": 0} | {field: entry.metrics[name].samples for field, name in _fields(entry).items()}
+    return {"execution_status": 0} | {
+        field: entry.metrics[name].samples for field, name in _fields(entry).items()
+    }

@@ -20,7 +20,9 @@ Row = dict[str, Any]
 
 
 def sheet(export: Export) -> str:
-    params = dict.fromkeys(f"param.{name}" for entry in export.entries for name in entry.case.params)
+    params = dict.fromkeys(
+        f"param.{name}" for entry in export.entries for name in entry.case.params
+    )
     figures = _SAMPLE if export.each_sample else _SUMMARY
     columns = ["run", "suite", "case", *params, *_CASE, *figures, *_VERDICT, "message"]
     text = io.StringIO()
@@ -28,7 +30,9 @@ def sheet(export: Export) -> str:
     writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
     writer.writerow(map(safe_cell, columns))
     for entry in export.entries:
-        writer.writerows([safe_cell(row.get(column)) for column in columns] for row in _rows(export, entry))
+        writer.writerows(
+            [safe_cell(row.get(column)) for column in columns] for row in _rows(export, entry)
+        )
     return text.getvalue()
 
 
@@ -50,9 +54,19 @@ def _rows(export: Export, entry: Entry) -> Iterator[Row]:
 def _figures(metric: Metric, *, each_sample: bool) -> list[Row]:
     values = metric.samples
     if each_sample:
-        return [dict(zip(_SAMPLE, row, strict=True)) for row in zip(metric.phases, metric.rounds, values, strict=True)]
+        return [
+            dict(zip(_SAMPLE, row, strict=True))
+            for row in zip(metric.phases, metric.rounds, values, strict=True)
+        ]
     spread = statistics.stdev(values) if len(values) > 1 else None
-    summary = len(values), statistics.median(values), statistics.mean(values), spread, min(values), max(values)
+    summary = (
+        len(values),
+        statistics.median(values),
+        statistics.mean(values),
+        spread,
+        min(values),
+        max(values),
+    )
     return [dict(zip(_SUMMARY, summary, strict=True))]
 
 
@@ -61,4 +75,6 @@ def safe_cell(value: object) -> object:
     if not isinstance(value, str):
         return value
     text = printable(value)
-    return f"'{text}" if text.startswith("\t") or text.lstrip().startswith(_FORMULA_STARTS) else text
+    return (
+        f"'{text}" if text.startswith("\t") or text.lstrip().startswith(_FORMULA_STARTS) else text
+    )

@@ -35,7 +35,11 @@ class Entry:
     @property
     def time(self) -> str | None:
         """The metric for a format that wants one time: the primary one if that is in seconds, or else the next."""
-        times = (name for name, metric in self.metrics.items() if metric.unit == "s" and "prepare" not in metric.phases)
+        times = (
+            name
+            for name, metric in self.metrics.items()
+            if metric.unit == "s" and "prepare" not in metric.phases
+        )
         return next(times, None)
 
 
@@ -60,7 +64,10 @@ class Export:
 
     @property
     def machine(self) -> str:
-        return ",".join(str(member.facts.get("machine") or member.name) for member in self.run.members) or "unknown"
+        return (
+            ",".join(str(member.facts.get("machine") or member.name) for member in self.run.members)
+            or "unknown"
+        )
 
     @property
     def started(self) -> datetime | None:
@@ -72,12 +79,23 @@ class Export:
 
     def _entries(self) -> Iterator[Entry]:
         cases, verdicts = self.run.cases, self.comparison or Comparison()
-        varied = varied_params(*([case.params for case in cases if case.side == side] for side in ("base", "changed")))
+        varied = varied_params(
+            *([case.params for case in cases if case.side == side] for side in ("base", "changed"))
+        )
         findings, unmatched = _by_case(verdicts.cases), _by_case(verdicts.unmatched)
         for case, title in zip(cases, unique(_titles(cases)), strict=True):
-            keys = [(identity(case.name, case.params, varied), member) for member in {case.member, None}]
-            own = {finding.metric: finding for key in keys for finding in findings[key] if case.side == "changed"}
-            yield Entry(title, case, own, next((each for key in keys for each in unmatched[key]), None))
+            keys = [
+                (identity(case.name, case.params, varied), member) for member in {case.member, None}
+            ]
+            own = {
+                finding.metric: finding
+                for key in keys
+                for finding in findings[key]
+                if case.side == "changed"
+            }
+            yield Entry(
+                title, case, own, next((each for key in keys for each in unmatched[key]), None)
+            )
 
 
 def load(place: Path) -> tuple[Run, Comparison | None]:
@@ -88,7 +106,9 @@ def load(place: Path) -> tuple[Run, Comparison | None]:
 
 def verdict_text(finding: Finding) -> str:
     """Such as `wall_time regressed: ratio 1.312 (1.280 to 1.344)`."""
-    return f"{finding.metric} {finding.verdict}" + (f": ratio {ratio}" if (ratio := ratio_text(finding)) else "")
+    return f"{finding.metric} {finding.verdict}" + (
+        f": ratio {ratio}" if (ratio := ratio_text(finding)) else ""
+    )
 
 
 def ratio_text(finding: Finding) -> str:
@@ -102,14 +122,18 @@ def as_json(document: object) -> str:
     try:
         return json.dumps(document, indent=1, allow_nan=False) + "\n"
     except ValueError:
-        raise BadInput("A sample is too large for this format's units. `results.show` lists the values.") from None
+        raise BadInput(
+            "A sample is too large for this format's units. `results.show` lists the values."
+        ) from None
 
 
 def _titles(cases: Sequence[Case]) -> Iterator[str]:
     """A pool deals its cases out by chance, so a member is named only where several measured the same case."""
     copies = Counter((case.label, case.side) for case in cases)
     for case in cases:
-        where = ", ".join(filter(None, (case.side, case.member if copies[case.label, case.side] > 1 else None)))
+        where = ", ".join(
+            filter(None, (case.side, case.member if copies[case.label, case.side] > 1 else None))
+        )
         yield f"{case.label} ({where})" if where else case.label
 
 

@@ -9,8 +9,25 @@ from benchlab.results.importing.reading import amount, at, is_number, member, mo
 from benchlab.results.record import Better, Case, Metric, Run
 
 ROW_KEYS = frozenset(
-    {"name", "run_name", "run_type", "family_index", "per_family_instance_index", "repetitions", "repetition_index"}
-    | {"threads", "iterations", "real_time", "cpu_time", "time_unit", "label", "aggregate_name", "aggregate_unit"}
+    {
+        "name",
+        "run_name",
+        "run_type",
+        "family_index",
+        "per_family_instance_index",
+        "repetitions",
+        "repetition_index",
+    }
+    | {
+        "threads",
+        "iterations",
+        "real_time",
+        "cpu_time",
+        "time_unit",
+        "label",
+        "aggregate_name",
+        "aggregate_unit",
+    }
     | {"error_occurred", "error_message", "skipped", "skip_message"}
 )
 """Any other number in a row is a counter."""
@@ -62,18 +79,26 @@ def _sample_rows(rows: list[Row], run: Run) -> list[tuple[int, Row]]:
                 medians.append((index, row, _name(row)))
     sampled = {name for _, _, name in samples}
     if alone := [median for median in medians if median[2] not in sampled]:
-        run.warnings.append("Some benchmarks reported only aggregates. Each has its median as its one sample.")
+        run.warnings.append(
+            "Some benchmarks reported only aggregates. Each has its median as its one sample."
+        )
     return [(index, row) for index, row, _ in sorted(samples + alone, key=lambda entry: entry[0])]
 
 
 def _add(case: Case, row: Row, run: Run) -> None:
     if row.get("error_occurred"):
-        case.status, case.message = "failed", str(row.get("error_message") or "It reported an error.")
+        case.status, case.message = (
+            "failed",
+            str(row.get("error_message") or "It reported an error."),
+        )
     elif row.get("skipped"):
         if case.status == "passed":
             case.status, case.message = "skipped", str(row.get("skip_message") or "It was skipped.")
     elif is_number(row["real_time"]) and not math.isfinite(row["real_time"]):
-        case.status, case.message = "failed", f"Its real_time is {row['real_time']}, not a finite number."
+        case.status, case.message = (
+            "failed",
+            f"Its real_time is {row['real_time']}, not a finite number.",
+        )
     else:
         _add_sample(case, row, run)
 
@@ -85,9 +110,17 @@ def _add_sample(case: Case, row: Row, run: Run) -> None:
     for name in ("real_time", "cpu_time"):
         seconds = amount(row[name]) / _PER_SECOND[unit]
         case.metrics.setdefault(name, Metric("s", "lower")).add(seconds, "measure", number)
-    for name, value in ((name, value) for name, value in row.items() if name not in ROW_KEYS and is_number(value)):
+    for name, value in (
+        (name, value) for name, value in row.items() if name not in ROW_KEYS and is_number(value)
+    ):
         if math.isfinite(value):
-            better: Better = "higher" if re.search(r"per_second|rate$|flops|throughput", name, re.I) else "lower"
-            case.metrics.setdefault(name, Metric(_RATES.get(name, ""), better)).add(value, "measure", number)
-        elif (warning := f"Values of the counter {name} that are not finite were left out.") not in run.warnings:
+            better: Better = (
+                "higher" if re.search(r"per_second|rate$|flops|throughput", name, re.I) else "lower"
+            )
+            case.metrics.setdefault(name, Metric(_RATES.get(name, ""), better)).add(
+                value, "measure", number
+            )
+        elif (
+            warning := f"Values of the counter {name} that are not finite were left out."
+        ) not in run.warnings:
             run.warnings.append(warning)

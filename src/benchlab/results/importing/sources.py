@@ -51,9 +51,15 @@ def read_sources(path: Path, fpga: FpgaReader) -> list[Source]:
         tool, run = _read_file(path)
         return [Source(run, tool, path, _written([path]))]
     found = [_read_folder(path, fpga)] if _fpga_files(path, fpga) else []
-    found = found or [_read_folder(each, fpga) for each in sorted(path.glob("*_results")) if _fpga_files(each, fpga)]
+    found = found or [
+        _read_folder(each, fpga)
+        for each in sorted(path.glob("*_results"))
+        if _fpga_files(each, fpga)
+    ]
     if not found:
-        raise BadInput(f"{path} holds no run<n>.json of {_FPGA}. For other tools name the files: {path}/*.json")
+        raise BadInput(
+            f"{path} holds no run<n>.json of {_FPGA}. For other tools name the files: {path}/*.json"
+        )
     return found
 
 
@@ -87,7 +93,9 @@ def _fpga_files(folder: Path, fpga: FpgaReader) -> list[Path]:
 
 def _read_folder(folder: Path, fpga: FpgaReader) -> Source:
     run = Run("fpga", pivot=["length"], cases=fpga.read_results(folder))
-    reasons = dict.fromkeys(filter(None, (case.details.get("energy_unreliable") for case in run.cases)))
+    reasons = dict.fromkeys(
+        filter(None, (case.details.get("energy_unreliable") for case in run.cases))
+    )
     run.warnings = [f"The energy figures are unreliable. {reason}" for reason in reasons]
     return Source(run, _FPGA, folder, _written(_fpga_files(folder, fpga)))
 

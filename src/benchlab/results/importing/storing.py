@@ -35,7 +35,11 @@ def completed(source: Source, facts: Facts) -> Run:
     _settle(run)
     schema.check(to_json(run), "run", f"The run made from {source.path}")
     digest = hashlib.sha256(json.dumps(to_json(run), sort_keys=True).encode()).hexdigest()[:12]
-    origin = {"tool": source.tool, "path": str(source.path), "dated_by": "content" if run.started else "file time"}
+    origin = {
+        "tool": source.tool,
+        "path": str(source.path),
+        "dated_by": "content" if run.started else "file time",
+    }
     if not run.started:
         run.started, run.finished = source.written
     moment = re.sub(r"[-:]", "", run.started or "")[:15].replace("T", "-")
@@ -46,7 +50,9 @@ def completed(source: Source, facts: Facts) -> Run:
 
 def earlier_import(run: Run, runs: Path) -> Path | None:
     """The folder in a store that already holds this run, whatever its files' times were then."""
-    return next((path.parent for path in runs.glob(f"*-{run.id.rpartition('-')[2]}/{store.RECORD}")), None)
+    return next(
+        (path.parent for path in runs.glob(f"*-{run.id.rpartition('-')[2]}/{store.RECORD}")), None
+    )
 
 
 def add(run: Run, folder: Path) -> None:
@@ -55,7 +61,9 @@ def add(run: Run, folder: Path) -> None:
 
 
 def _with_facts(run: Run, facts: Facts) -> Run:
-    members = [replace(each, facts={**each.facts, "machine": facts.machine}) for each in run.members]
+    members = [
+        replace(each, facts={**each.facts, "machine": facts.machine}) for each in run.members
+    ]
     return replace(
         run,
         suite=facts.suite or run.suite,

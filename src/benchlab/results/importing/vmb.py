@@ -15,14 +15,21 @@ _EXTRAS = (
     ("compile_time", "s", "compile_time", 1),
     ("code_size", "B", "code_size", 1),
 )
-_COLUMNS = {"time ns/op": "time", "rss max kb": "mem_bytes", "compile sec": "compile_time", "size bytes": "code_size"}
+_COLUMNS = {
+    "time ns/op": "time",
+    "rss max kb": "mem_bytes",
+    "compile sec": "compile_time",
+    "size bytes": "code_size",
+}
 _HEADER = re.compile(r"^.{0,500}?Time ns/op.*", re.IGNORECASE | re.MULTILINE)
 
 
 def recognises(document: Mapping[str, Any]) -> bool:
     """LNT's reports have the same outline, but no forks."""
     tests = document.get("tests")
-    return isinstance(tests, list) and any(isinstance(test, dict) and "execution_forks" in test for test in tests)
+    return isinstance(tests, list) and any(
+        isinstance(test, dict) and "execution_forks" in test for test in tests
+    )
 
 
 def read(document: Mapping[str, Any]) -> Run:
@@ -40,7 +47,9 @@ def read_sheet(text: str) -> Run | None:
         return None
     run, first = Run("vmb"), text.count("\n", 0, header.start())
     delimiter = max(",;\t", key=header[0].count)
-    rows = csv.reader(io.StringIO(text[header.start() :]), delimiter=delimiter, skipinitialspace=True)
+    rows = csv.reader(
+        io.StringIO(text[header.start() :]), delimiter=delimiter, skipinitialspace=True
+    )
     columns = [" ".join(cell.lower().split()) for cell in next(rows)]
     for cells in rows:
         if "".join(cells).strip():
@@ -53,7 +62,11 @@ def _test_in(columns: list[str], cells: list[str], *, decimal_comma: bool) -> di
     if "".join(cells[len(columns) :]).strip():
         raise ValueError("it has more cells than the header")
     row = {column: cell.strip() for column, cell in zip(columns, cells, strict=False)}
-    test = {key: _number(row[column], decimal_comma) for column, key in _COLUMNS.items() if row.get(column)}
+    test = {
+        key: _number(row[column], decimal_comma)
+        for column, key in _COLUMNS.items()
+        if row.get(column)
+    }
     forks = [{"avg_time": test.get("time")}] if row["time ns/op"] else []
     return {**test, "name": row["benchmark name"], "execution_status": 0, "execution_forks": forks}
 
@@ -75,7 +88,9 @@ def _described(facts: Mapping[str, Any], machine: Mapping[str, Any]) -> Run:
         started=stamp(moment(facts.get("start_time"))),
         finished=stamp(moment(facts.get("end_time"))),
         revision=facts.get("panda_commit_hash") or None,
-        labels={key: str(facts[key]) for key in ("branch", "job_url", "mr_change_id") if facts.get(key)},
+        labels={
+            key: str(facts[key]) for key in ("branch", "job_url", "mr_change_id") if facts.get(key)
+        },
         members=member(name, model=machine.get("hardware"), system=machine.get("os")),
     )
 
@@ -84,7 +99,9 @@ def _case(test: Mapping[str, Any]) -> Case:
     name = test["name"].strip()
     for stage, key in (("compile", "compile_status"), ("run", "execution_status")):
         if number(test.get(key) or 0):
-            return Case(name, status="failed", stage=stage, message=f"VMB gave it the {key} {test[key]}.")
+            return Case(
+                name, status="failed", stage=stage, message=f"VMB gave it the {key} {test[key]}."
+            )
     if not (time := _time(test["execution_forks"] or [])).samples:
         if test.get("execution_status") is None:
             return Case(name, status="skipped", message="VMB did not run it.")

@@ -28,23 +28,88 @@ class ArkSuite(Suite):
     pivot = ("mode", "interpreter")
     overrules = MappingProxyType({"test_list": "test_name"})
     options = (
-        Option("bindir", "The folder of ark, ark_asm and ark_aot, in a build tree or an SDK.", path, metavar="DIR"),
-        Option("libdir", "The folder of the shared libraries and the standard library.", path, metavar="DIR"),
-        Option("sourcedir", "The benchmarks. Default: the build tree's, else the shipped ones.", path, metavar="DIR"),
-        Option("host-builddir", "A build tree on this machine: leads to the sources, gets logs.", path, metavar="DIR"),
-        Option("mode", "Interpret, or compile just in or ahead of time.", default=["int"], choices=MODES, many="list"),
-        Option("interpreter-type", "The interpreters.", default=["cpp"], choices=INTERPRETERS, many="list"),
-        Option("target", "With device, --bindir and --libdir are on a device (hdc).", choices=("host", "device")),
-        Option("push", "With --target device, send --bindir and --libdir from this machine.", switch),
-        Option("aot-options", "Options for ark_aot, without dashes and joined by commas.", metavar="LIST"),
-        Option("runtime-options", "Options for ark, without dashes and joined by commas.", metavar="LIST"),
+        Option(
+            "bindir",
+            "The folder of ark, ark_asm and ark_aot, in a build tree or an SDK.",
+            path,
+            metavar="DIR",
+        ),
+        Option(
+            "libdir",
+            "The folder of the shared libraries and the standard library.",
+            path,
+            metavar="DIR",
+        ),
+        Option(
+            "sourcedir",
+            "The benchmarks. Default: the build tree's, else the shipped ones.",
+            path,
+            metavar="DIR",
+        ),
+        Option(
+            "host-builddir",
+            "A build tree on this machine: leads to the sources, gets logs.",
+            path,
+            metavar="DIR",
+        ),
+        Option(
+            "mode",
+            "Interpret, or compile just in or ahead of time.",
+            default=["int"],
+            choices=MODES,
+            many="list",
+        ),
+        Option(
+            "interpreter-type",
+            "The interpreters.",
+            default=["cpp"],
+            choices=INTERPRETERS,
+            many="list",
+        ),
+        Option(
+            "target",
+            "With device, --bindir and --libdir are on a device (hdc).",
+            choices=("host", "device"),
+        ),
+        Option(
+            "push", "With --target device, send --bindir and --libdir from this machine.", switch
+        ),
+        Option(
+            "aot-options",
+            "Options for ark_aot, without dashes and joined by commas.",
+            metavar="LIST",
+        ),
+        Option(
+            "runtime-options",
+            "Options for ark, without dashes and joined by commas.",
+            metavar="LIST",
+        ),
         Option("test-name", "Run only this benchmark.", metavar="NAME"),
-        Option("test-list", "Run only the benchmarks in this file, one a line.", path, metavar="FILE"),
-        Option("skiplist-dir", "The folder of skiplist_MODE_INTERPRETER.txt files.", path, ".", metavar="DIR"),
-        Option("runtime", "core is for a VM without the ETS plugin.", default="ets", choices=("ets", "core")),
-        Option("shipped", "Run the shipped benchmarks even where the build tree has its own.", switch),
-        Option("wrapper", "The program that goes in front of each benchmark.", path, metavar="FILE"),
-        Option("ark-asm", "The assembler, where --bindir has none, as in an SDK.", path, metavar="FILE"),
+        Option(
+            "test-list", "Run only the benchmarks in this file, one a line.", path, metavar="FILE"
+        ),
+        Option(
+            "skiplist-dir",
+            "The folder of skiplist_MODE_INTERPRETER.txt files.",
+            path,
+            ".",
+            metavar="DIR",
+        ),
+        Option(
+            "runtime",
+            "core is for a VM without the ETS plugin.",
+            default="ets",
+            choices=("ets", "core"),
+        ),
+        Option(
+            "shipped", "Run the shipped benchmarks even where the build tree has its own.", switch
+        ),
+        Option(
+            "wrapper", "The program that goes in front of each benchmark.", path, metavar="FILE"
+        ),
+        Option(
+            "ark-asm", "The assembler, where --bindir has none, as in an SDK.", path, metavar="FILE"
+        ),
     )
 
     def resolve(self, values: Values) -> Values:
@@ -55,7 +120,11 @@ class ArkSuite(Suite):
         if values["target"] != "device":
             return {}
         keys = () if values["push"] else ("bindir", "libdir", "ark_asm")
-        there = {key: ON_TARGET + values[key] for key in keys if values[key] and not on_target(values[key])}
+        there = {
+            key: ON_TARGET + values[key]
+            for key in keys
+            if values[key] and not on_target(values[key])
+        }
         return {"on": with_device(values["on"], flag="--target device", bridge="hdc"), **there}
 
     def missing(self, values: Values) -> str | None:

@@ -13,12 +13,19 @@ STRICT_COMPILER = "compiler-ignore-failures"
 def split_options(text: str | None) -> list[str]:
     """`gc-type=stw, log-level=info` as `--gc-type=stw` and `--log-level=info`."""
     pairs = (item.partition("=") for item in (text or "").split(","))
-    return [f"--{name.strip().lstrip('-')}{equals}{value.strip()}" for name, equals, value in pairs if name.strip()]
+    return [
+        f"--{name.strip().lstrip('-')}{equals}{value.strip()}"
+        for name, equals, value in pairs
+        if name.strip()
+    ]
 
 
 def setting(options: Sequence[str], name: str) -> str | None:
     """An option's value. As in ARK, the last one counts."""
-    return next((each.partition("=")[2] for each in reversed(options) if each.startswith(f"--{name}=")), None)
+    return next(
+        (each.partition("=")[2] for each in reversed(options) if each.startswith(f"--{name}=")),
+        None,
+    )
 
 
 @dataclass(frozen=True)
@@ -38,7 +45,11 @@ class Configuration:
     def run_line(self, tools: Tools, bytecode: str, code: str) -> list[str]:
         strict = _known(tools, {STRICT_COMPILER: "false"})
         wanted = {JIT: "true" if self.mode == "jit" else "false", INTERPRETER: self.interpreter}
-        unsaid = {name: value for name, value in wanted.items() if setting(self.runtime_options, name) != value}
+        unsaid = {
+            name: value
+            for name, value in wanted.items()
+            if setting(self.runtime_options, name) != value
+        }
         compiled = ["--aot-file", code] if self.mode == "aot" else []
         options = [*_boot(tools), *strict, *self.runtime_options, *_known(tools, unsaid), *compiled]
         return [tools.ark, *options, bytecode, "_GLOBAL::main"]
@@ -56,7 +67,10 @@ class Configuration:
 
 
 def _boot(tools: Tools) -> list[str]:
-    return [f"--boot-panda-files={tools.stdlib}", *(["--load-runtimes=ets"] if tools.known_options is None else [])]
+    return [
+        f"--boot-panda-files={tools.stdlib}",
+        *(["--load-runtimes=ets"] if tools.known_options is None else []),
+    ]
 
 
 def _known(tools: Tools, options: dict[str, str]) -> list[str]:

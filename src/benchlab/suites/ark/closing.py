@@ -19,19 +19,33 @@ def summary(run: Run) -> Iterator[str]:
     if one_each:
         yield from ("", *_times(run.cases))
     news = {
-        "New passed:": [case for case in run.cases if case.status == "passed" and case.details.get("on_skiplist")],
+        "New passed:": [
+            case
+            for case in run.cases
+            if case.status == "passed" and case.details.get("on_skiplist")
+        ],
         "New failures:": [case for case in run.cases if case.status in FAILURES],
     }
     for heading, cases in news.items():
         if cases:
-            yield from ("", heading, *dict.fromkeys(case.name if one_each else case.label for case in cases))
+            yield from (
+                "",
+                heading,
+                *dict.fromkeys(case.name if one_each else case.label for case in cases),
+            )
     yield from ("", "SUCCESS!" if run.status == "passed" else "FAIL!")
 
 
 def _counts(cases: Sequence[Case]) -> str:
-    failed = Counter(case.stage or "exec" for case in cases if case.status not in ("passed", "skipped"))
+    failed = Counter(
+        case.stage or "exec" for case in cases if case.status not in ("passed", "skipped")
+    )
     ahead = any(case.params["mode"] == "aot" for case in cases)
-    parts = [f"FAILED ({title}) {failed[stage]}" for stage, title in _STAGES.items() if ahead or stage != "aot"]
+    parts = [
+        f"FAILED ({title}) {failed[stage]}"
+        for stage, title in _STAGES.items()
+        if ahead or stage != "aot"
+    ]
     skipped = sum(case.status == "skipped" for case in cases)
     return " | ".join([f"TESTS {len(cases)}", *parts, *([f"SKIPPED {skipped}"] if skipped else [])])
 
@@ -39,7 +53,11 @@ def _counts(cases: Sequence[Case]) -> str:
 def _times(cases: Sequence[Case]) -> Iterator[str]:
     width = max(len(case.name) for case in cases) + 5
     for case in sorted(cases, key=lambda case: case.name):
-        seconds = round(statistics.median(case.metrics["time"].samples), 3) if case.status == "passed" else None
+        seconds = (
+            round(statistics.median(case.metrics["time"].samples), 3)
+            if case.status == "passed"
+            else None
+        )
         yield f"{case.name:{width}}{seconds}"
 
 
@@ -50,10 +68,14 @@ def copy_logs(run: Run, folder: Path) -> list[str]:
     try:
         for case in run.cases:
             name = f"{case.name}_{case.params['mode']}_{case.params['interpreter']}"
-            home = Path(build, IN_TREE, name, *(slug(part) for part in (case.member, case.side) if part))
+            home = Path(
+                build, IN_TREE, name, *(slug(part) for part in (case.member, case.side) if part)
+            )
             for log in (folder / log for log in case.logs if Path(log).stem == "test"):
                 home.mkdir(parents=True, exist_ok=True)
                 shutil.copyfile(log, home / log.name)
     except OSError as error:
-        return [f"warning: The logs are only in the run's folder. Cannot write {error.filename}: {error.strerror}."]
+        return [
+            f"warning: The logs are only in the run's folder. Cannot write {error.filename}: {error.strerror}."
+        ]
     return []

@@ -41,7 +41,11 @@ class ArkLaunch(Launch):
         if reason := self.configuration.obstacle(tools):
             raise Skip(reason)
         metrics = self._assemble(site, tools)
-        return metrics | self._compile_ahead(site, tools) if self.configuration.mode == "aot" else metrics
+        return (
+            metrics | self._compile_ahead(site, tools)
+            if self.configuration.mode == "aot"
+            else metrics
+        )
 
     def measure(self, site: Site, seed: int) -> Iterator[Result]:
         tools = self.toolchain.install(site)
@@ -54,7 +58,9 @@ class ArkLaunch(Launch):
             )
         per_round = Measurement(seconds * 1e9 / self.program.rounds, "ns")
         details = {"on_skiplist": True} if self.expected_to_fail else {}
-        yield Result({"time": Measurement(seconds, "s"), "ns_per_round": per_round}, details=details)
+        yield Result(
+            {"time": Measurement(seconds, "s"), "ns_per_round": per_round}, details=details
+        )
 
     def _file(self, site: Site, extension: str) -> str:
         """The same in every configuration. ARK splits lists of files on commas and colons, hence the quoting."""
@@ -70,30 +76,49 @@ class ArkLaunch(Launch):
             source, line = self.program.origin(error.line)
             contract = " A body defines A, B, prolog, test_1, test_2 and epilog."
             advice = contract if source is self.program.wrapper else ""
-            raise Failure(f"{source.path}, line {line}, column {error.column}: {error.message}{advice}")
+            raise Failure(
+                f"{source.path}, line {line}, column {error.column}: {error.message}{advice}"
+            )
         _check(site, outcome)
-        return {"compile_time": Measurement(outcome.wall_time, "s"), "code_size": _size(site, bytecode)}
+        return {
+            "compile_time": Measurement(outcome.wall_time, "s"),
+            "code_size": _size(site, bytecode),
+        }
 
     def _compile_ahead(self, site: Site, tools: Tools) -> dict[str, Measurement]:
         if "," in site.root:
-            raise BadInput(f"ark_aot would split {site.root} at its comma. Name another folder with --workdir.")
+            raise BadInput(
+                f"ark_aot would split {site.root} at its comma. Name another folder with --workdir."
+            )
         code = self._file(site, "an")
         argv = self.configuration.compile_line(tools, self._file(site, "abc"), code)
         outcome = _run_once(site, "aot", argv, tools.env)
         _check(site, outcome)
-        return {"aot_compile_time": Measurement(outcome.wall_time, "s"), "aot_code_size": _size(site, code)}
+        return {
+            "aot_compile_time": Measurement(outcome.wall_time, "s"),
+            "aot_code_size": _size(site, code),
+        }
 
     def _seconds(self, site: Site, outcome: Outcome) -> float:
         if refusal := output.aot_refusal(outcome.lines()):
             raise Failure(_explained("ark did not load the AOT file.", refusal))
         found = output.times(log_lines(outcome.stdout))
-        if found and 0 < outcome.status < 126 and not outcome.timed_out and not output.complaint(outcome.lines()):
-            raise Failure(f"The self-check failed: epilog returned {outcome.status}, so the time does not count.")
+        if (
+            found
+            and 0 < outcome.status < 126
+            and not outcome.timed_out
+            and not output.complaint(outcome.lines())
+        ):
+            raise Failure(
+                f"The self-check failed: epilog returned {outcome.status}, so the time does not count."
+            )
         _check(site, outcome)
         if not found:
             raise Failure("ark ended with exit status 0, but printed no time.")
         if found[0] < 0:
-            raise Failure(f"The time is {found[0]:g} s: the target's clock was set back during the run.")
+            raise Failure(
+                f"The time is {found[0]:g} s: the target's clock was set back during the run."
+            )
         if len(found) > 1:
             site.warn(f"{self.name} prints more than one number. The first is taken as its time.")
         return found[0]
@@ -127,7 +152,13 @@ def _check(site: Site, outcome: Outcome) -> None:
 def _explained(message: str, cause: str | None) -> str:
     if not cause:
         return message
-    return " ".join([message, f"{cause.rstrip('.')}.", *(hint for sign, hint in _HINTS.items() if sign in cause)])
+    return " ".join(
+        [
+            message,
+            f"{cause.rstrip('.')}.",
+            *(hint for sign, hint in _HINTS.items() if sign in cause),
+        ]
+    )
 
 
 def _size(site: Site, file: str) -> Measurement:

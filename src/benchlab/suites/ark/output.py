@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from itertools import islice
 
 _NUMBER = re.compile(r"-?[0-9]+(?:\.[0-9]*)?(?:[eE][-+]?[0-9]+)?")
-_COMPLAINT = re.compile(r"\b[EF]/\w+: |^(?:pandargs|Error|ERROR|Unhandled exception)\b|error while loading")
+_COMPLAINT = re.compile(
+    r"\b[EF]/\w+: |^(?:pandargs|Error|ERROR|Unhandled exception)\b|error while loading"
+)
 _THREAD = re.compile(r"^\[TID \w+\] ")
 
 
@@ -21,7 +23,10 @@ class SourceError:
 
 def times(lines: Iterable[str]) -> list[float]:
     """The first few lines that hold only a number. Some options print a banner before the wrapper's line."""
-    return [float(match[0]) for match in islice(filter(None, (_NUMBER.fullmatch(line.strip()) for line in lines)), 2)]
+    return [
+        float(match[0])
+        for match in islice(filter(None, (_NUMBER.fullmatch(line.strip()) for line in lines)), 2)
+    ]
 
 
 def source_error(lines: Iterable[str]) -> SourceError | None:
@@ -40,7 +45,10 @@ def complaint(lines: Iterable[str]) -> str | None:
 
 def aot_refusal(lines: Iterable[str]) -> str | None:
     """The line that says the compiled code was not loaded. Newer VMs go on to interpret, and exit 0."""
-    return next((_tidy(line) for line in lines if re.search(r"Failed to load (AoT file|'.*\.an')", line)), None)
+    return next(
+        (_tidy(line) for line in lines if re.search(r"Failed to load (AoT file|'.*\.an')", line)),
+        None,
+    )
 
 
 def known_options(usage: Iterable[str]) -> frozenset[str]:
@@ -49,7 +57,9 @@ def known_options(usage: Iterable[str]) -> frozenset[str]:
 
 def version(lines: Iterable[str]) -> str:
     """The answer to `ark_asm --version` on one line. Old assemblers do not know that option."""
-    return "; ".join(line.strip() for line in lines if re.match(r"(Ark|Bytecode) version|Built from ", line))
+    return "; ".join(
+        line.strip() for line in lines if re.match(r"(Ark|Bytecode) version|Built from ", line)
+    )
 
 
 def _tidy(line: str) -> str:

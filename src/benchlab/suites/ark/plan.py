@@ -33,13 +33,20 @@ def make_plan(values: Values) -> Plan:
         for name, program in programs.items()
         for configuration, skiplist in zip(configurations, skiplists, strict=True)
     ]
-    sources = (str(source.path) for program in programs.values() for source in (program.wrapper, program.body))
+    sources = (
+        str(source.path)
+        for program in programs.values()
+        for source in (program.wrapper, program.body)
+    )
     return Plan(launches, inputs=[*toolchain.inputs, *sources], warnings=warnings)
 
 
 def _configurations(values: Values) -> tuple[list[Configuration], list[str]]:
     """Every mode with every interpreter, and warnings. As in the original, `--runtime-options` has the last word."""
-    options, aot_options = split_options(values["runtime_options"]), split_options(values["aot_options"])
+    options, aot_options = (
+        split_options(values["runtime_options"]),
+        split_options(values["aot_options"]),
+    )
     interpreter = setting(options, INTERPRETER)
     if interpreter not in (None, *INTERPRETERS):
         hint = suggestion(interpreter or "", INTERPRETERS)
@@ -49,7 +56,9 @@ def _configurations(values: Values) -> tuple[list[Configuration], list[str]]:
     interpreters = [interpreter] if interpreter else dict.fromkeys(values["interpreter_type"])
     warnings = _overruled("--mode", values["mode"], "int", mode)
     warnings += _overruled("--interpreter-type", values["interpreter_type"], "cpp", interpreter)
-    return [Configuration(m, i, options, aot_options) for m in modes for i in interpreters], warnings
+    return [
+        Configuration(m, i, options, aot_options) for m in modes for i in interpreters
+    ], warnings
 
 
 def _overruled(flag: str, given: Sequence[str], default: str, inferred: str | None) -> list[str]:
@@ -60,5 +69,7 @@ def _overruled(flag: str, given: Sequence[str], default: str, inferred: str | No
 
 def _skiplist(folder: Path, configuration: Configuration) -> set[str]:
     if not folder.is_dir():
-        raise BadInput(f"--skiplist-dir: {folder} is no folder. Give the one that holds the skiplist_*.txt files.")
+        raise BadInput(
+            f"--skiplist-dir: {folder} is no folder. Give the one that holds the skiplist_*.txt files."
+        )
     return read_skiplist(folder / f"skiplist_{configuration.mode}_{configuration.interpreter}.txt")

@@ -67,7 +67,9 @@ def find_programs(values: Values) -> dict[str, Program]:
     """The chosen benchmarks by name."""
     for key in ("sourcedir", "host_builddir", "wrapper", "test_list", "skiplist_dir"):
         if on_target(values[key] or ""):
-            raise BadInput(f"--{key.replace('_', '-')} must be on this machine, not at {values[key]}.")
+            raise BadInput(
+                f"--{key.replace('_', '-')} must be on this machine, not at {values[key]}."
+            )
     tree = next(_source_trees(values), None) if values["runtime"] == "ets" else None
     folder = SHIPPED if values["shipped"] else Path(values["sourcedir"] or tree or SHIPPED)
     wrapper = _wrapper(values, [at for at in (folder, tree) if at and at != SHIPPED])
@@ -78,7 +80,9 @@ def find_programs(values: Values) -> dict[str, Program]:
         elif values["dry_run"] and folder == SHIPPED:  # It may be in a build tree that is not here.
             programs[name] = Program(wrapper, Source(folder / name, ""))
         else:
-            raise BadInput(f"{place}: {folder} has no benchmark '{name}'. {suggestion(name, bodies)}")
+            raise BadInput(
+                f"{place}: {folder} has no benchmark '{name}'. {suggestion(name, bodies)}"
+            )
     return programs
 
 
@@ -105,7 +109,10 @@ def _source_trees(values: Values) -> Iterator[Path]:
 def _configured_from(build: Path) -> list[Path]:
     if not (cache := build / "CMakeCache.txt").is_file():
         return []
-    entries = re.findall(r"(?m)^(?:PANDA_SOURCE_DIR|CMAKE_HOME_DIRECTORY):\w+=(.+)", read_text(cache, errors="replace"))
+    entries = re.findall(
+        r"(?m)^(?:PANDA_SOURCE_DIR|CMAKE_HOME_DIRECTORY):\w+=(.+)",
+        read_text(cache, errors="replace"),
+    )
     return [Path(entry.strip()) for entry in entries]
 
 
@@ -113,7 +120,9 @@ def _wrapper(values: Values, folders: list[Path]) -> Source:
     """A corpus's own wrapper comes first: what it calls differs between versions of the standard library."""
     if values["wrapper"]:
         return Source.read(Path(values["wrapper"]))
-    for file in filter(Path.is_file, (folder / "wrapper" / "test_wrapper.pa" for folder in folders)):
+    for file in filter(
+        Path.is_file, (folder / "wrapper" / "test_wrapper.pa" for folder in folders)
+    ):
         source = Source.read(file)
         if values["runtime"] == "ets" or not re.search(r"\.language\s+eTS", source.code):
             return source
@@ -121,7 +130,11 @@ def _wrapper(values: Values, folders: list[Path]) -> Source:
 
 
 def _bodies(folder: Path) -> dict[str, Path]:
-    files = [file for file in sorted(folder.glob("*.[pP][aA]")) if file.is_file() and not file.name.startswith(".")]
+    files = [
+        file
+        for file in sorted(folder.glob("*.[pP][aA]"))
+        if file.is_file() and not file.name.startswith(".")
+    ]
     if not files:
         problem = "holds no .pa file" if folder.is_dir() else "is no folder"
         raise BadInput(f"{folder} {problem}. Give the folder of the benchmarks with --sourcedir.")
@@ -134,10 +147,14 @@ def _wanted(values: Values, bodies: Mapping[str, Path]) -> list[tuple[str, str]]
         return [("--test-name", values["test_name"])]
     if not (listing := values["test_list"]):
         return [("--sourcedir", name) for name in bodies]
-    if names := [(f"{listing}, line {number}", name) for number, name in read_entries(Path(listing))]:
+    if names := [
+        (f"{listing}, line {number}", name) for number, name in read_entries(Path(listing))
+    ]:
         return names
     raise BadInput(f"{listing} names no benchmark. Write one name a line.")
 
 
 def _lookup(name: str, bodies: Mapping[str, Path]) -> Path | None:
-    return bodies.get(name) or next((file for stem, file in bodies.items() if plain(stem) == plain(name)), None)
+    return bodies.get(name) or next(
+        (file for stem, file in bodies.items() if plain(stem) == plain(name)), None
+    )

@@ -68,11 +68,25 @@ class Toolchain:
         for build in (self.vm, self.assembler):
             for name in (name for name in build.files if name not in paths):
                 raise _absent(build, name)
-        if not site.dry and (found := version(_ask(site, [paths["ark_asm"], "--version"], assembler.env))):
+        if not site.dry and (
+            found := version(_ask(site, [paths["ark_asm"], "--version"], assembler.env))
+        ):
             site.record(**{f"version of {self.assembler.files['ark_asm'][0]}": found})
-        known = known_options(_ask(site, [paths["ark"], "--help"], vm.env)) if self.runtime == "core" else None
+        known = (
+            known_options(_ask(site, [paths["ark"], "--help"], vm.env))
+            if self.runtime == "core"
+            else None
+        )
         stdlib = paths[_STANDARD_LIBRARIES[self.runtime][0]]
-        return Tools(paths["ark"], paths["ark_asm"], paths.get("ark_aot", ""), stdlib, vm.env, assembler.env, known)
+        return Tools(
+            paths["ark"],
+            paths["ark_asm"],
+            paths.get("ark_aot", ""),
+            stdlib,
+            vm.env,
+            assembler.env,
+            known,
+        )
 
 
 def find_toolchain(values: Values, *, aot: bool) -> Toolchain:
@@ -83,8 +97,12 @@ def find_toolchain(values: Values, *, aot: bool) -> Toolchain:
     stdlib, folders = _STANDARD_LIBRARIES[values["runtime"]]
     homes = dict.fromkeys(filter(None, [libdir, *(_beside(bindir, folder) for folder in folders)]))
     tools = ["ark", *([] if values["ark_asm"] else ["ark_asm"]), *(["ark_aot"] if aot else [])]
-    files = {tool: [f"{bindir}/{tool}"] for tool in tools} | {stdlib: [f"{home}/{stdlib}" for home in homes]}
-    vm = assembler = Build("toolchain", files, (libdir and libraries_in(libdir)) or _own_libraries(bindir))
+    files = {tool: [f"{bindir}/{tool}"] for tool in tools} | {
+        stdlib: [f"{home}/{stdlib}" for home in homes]
+    }
+    vm = assembler = Build(
+        "toolchain", files, (libdir and libraries_in(libdir)) or _own_libraries(bindir)
+    )
     if other := values["ark_asm"]:
         assembler = Build("assembler", {"ark_asm": [other]}, _own_libraries(os.path.dirname(other)))
     return Toolchain(values["runtime"], vm, assembler)
@@ -92,7 +110,11 @@ def find_toolchain(values: Values, *, aot: bool) -> Toolchain:
 
 def _bin_folder(given: str) -> str:
     """The folder of the tools, also when the user names the root of a build tree or an SDK."""
-    inside = (folder for folder in ("", "/bin", "/linux_host_tools/bin") if os.path.isfile(f"{given}{folder}/ark"))
+    inside = (
+        folder
+        for folder in ("", "/bin", "/linux_host_tools/bin")
+        if os.path.isfile(f"{given}{folder}/ark")
+    )
     return given.rstrip("/") + next(inside, "")
 
 
@@ -110,12 +132,18 @@ def _own_libraries(bindir: str) -> list[str]:
 
 def _require_folder(flag: str, folder: str | None) -> None:
     if folder and not on_target(folder) and not os.path.isdir(folder):
-        raise BadInput(f"{flag}: {folder} is no folder on this machine. For one on the target, write target:{folder}.")
+        raise BadInput(
+            f"{flag}: {folder} is no folder on this machine. For one on the target, write target:{folder}."
+        )
 
 
 def _absent(build: Build, name: str) -> BadInput:
     places = build.files[name]
-    pushing = " To send a build from this machine, add --push." if name == "ark" and on_target(places[0]) else ""
+    pushing = (
+        " To send a build from this machine, add --push."
+        if name == "ark" and on_target(places[0])
+        else ""
+    )
     return BadInput(f"There is no {name} at {' or '.join(places)}. {_ADVICE[name]}{pushing}")
 
 

@@ -25,24 +25,67 @@ class BoltSuite(Suite):
     name = "bolt"
     summary = "Run Bolt's operator tests and models, by default on the only adb device."
     overrules = MappingProxyType(
-        {"on": "device", "cpus": "cpu_mask", "cpu_mask": "cpus", "workdir": "path", "path": "workdir"}
+        {
+            "on": "device",
+            "cpus": "cpu_mask",
+            "cpu_mask": "cpus",
+            "workdir": "path",
+            "path": "workdir",
+        }
     )
     options = (
-        Option("test", "The folder of test_mmm and the other tests.", path, short="t", metavar="DIR"),
-        Option("kit", "The folder of hdr and benchmark. Default: that of --test.", path, short="k", metavar="DIR"),
-        Option("lib", "The folder of Bolt's shared libraries.", path, short="l", metavar="DIR"),
-        Option("third-party", "A folder with other shared libraries, at any depth.", path, metavar="DIR"),
-        Option("device", "The device: the same as ending --on with adb:SERIAL.", short="d", metavar="SERIAL"),
-        Option("cpu-mask", "--cpus as a hexadecimal mask: 40 is CPU 6.", cpu_mask, short="c", metavar="MASK"),
-        Option("gpu", "Also run the GPU cases, and the models on the GPU.", switch, short="g"),
-        Option("path", "The same as --workdir. What is already there stays.", short="p", metavar="DIR"),
         Option(
-            "shape", "Run this in place of the usual cases: 'test_mmm 64 128 128'.", many="repeated", metavar="CALL"
+            "test", "The folder of test_mmm and the other tests.", path, short="t", metavar="DIR"
+        ),
+        Option(
+            "kit",
+            "The folder of hdr and benchmark. Default: that of --test.",
+            path,
+            short="k",
+            metavar="DIR",
+        ),
+        Option("lib", "The folder of Bolt's shared libraries.", path, short="l", metavar="DIR"),
+        Option(
+            "third-party",
+            "A folder with other shared libraries, at any depth.",
+            path,
+            metavar="DIR",
+        ),
+        Option(
+            "device",
+            "The device: the same as ending --on with adb:SERIAL.",
+            short="d",
+            metavar="SERIAL",
+        ),
+        Option(
+            "cpu-mask",
+            "--cpus as a hexadecimal mask: 40 is CPU 6.",
+            cpu_mask,
+            short="c",
+            metavar="MASK",
+        ),
+        Option("gpu", "Also run the GPU cases, and the models on the GPU.", switch, short="g"),
+        Option(
+            "path", "The same as --workdir. What is already there stays.", short="p", metavar="DIR"
+        ),
+        Option(
+            "shape",
+            "Run this in place of the usual cases: 'test_mmm 64 128 128'.",
+            many="repeated",
+            metavar="CALL",
         ),
         Option("shapes", "A file of such calls, one a line.", path, metavar="FILE"),
-        Option("model", "A .bolt model to run through Bolt's benchmark tool.", path, many="repeated", metavar="FILE"),
+        Option(
+            "model",
+            "A .bolt model to run through Bolt's benchmark tool.",
+            path,
+            many="repeated",
+            metavar="FILE",
+        ),
         Option("loops", "Timed inferences in each sample of a model.", positive, 10, metavar="N"),
-        Option("threads", "Threads for a model. Default: Bolt's own choice.", positive, metavar="N"),
+        Option(
+            "threads", "Threads for a model. Default: Bolt's own choice.", positive, metavar="N"
+        ),
     )
 
     def resolve(self, values: Values) -> Values:
@@ -51,8 +94,12 @@ class BoltSuite(Suite):
         changes = {"on": "adb" if values["on"] is None else values["on"]}
         if (serial := values["device"]) is not None:
             if not re.fullmatch(r"[^\s,+]+", serial):
-                raise BadInput(f"--device takes one serial, not '{serial}'. For a pool, use --on adb:A,adb:B.")
-            changes["on"] = with_device(values["on"], flag=f"--device {serial}", bridge="adb", serial=serial)
+                raise BadInput(
+                    f"--device takes one serial, not '{serial}'. For a pool, use --on adb:A,adb:B."
+                )
+            changes["on"] = with_device(
+                values["on"], flag=f"--device {serial}", bridge="adb", serial=serial
+            )
         if values["cpu_mask"]:
             mask = int(values["cpu_mask"], 16)
             cpus = [cpu for cpu in range(mask.bit_length()) if mask >> cpu & 1]

@@ -41,7 +41,10 @@ CPU_CALLS = (
     *(
         f"test_convolution{precision} {numbers}"
         # The original claims 13x13 for the first, and gives the second three different channel counts.
-        for numbers in ("1 96 27 27 256 96 5 5 2 0 1 256 12 12", "1 128 28 28 256 128 3 3 1 1 1 256 28 28")
+        for numbers in (
+            "1 96 27 27 256 96 5 5 2 0 1 256 12 12",
+            "1 128 28 28 256 128 3 3 1 1 1 256 28 28",
+        )
         for precision in ("_bnn", "_int8", "")
     ),
     "test_depthwise_convolution 1 256 28 28 256 256 3 3 1 1 1 256 28 28",
@@ -67,12 +70,24 @@ class Call:
 def parse_call(text: str, place: str) -> Call:
     """A program's name and its arguments, as any version of Bolt takes them. `place` is for errors."""
     name, *words = text.lower().split() or [""]
-    if not (program := PROGRAMS.get(name := name.removeprefix("./")) or PROGRAMS.get(f"test_{name}")):
-        raise BadInput(f"{place}: '{name[:60]}' is none of Bolt's tests. {suggestion(name, PROGRAMS)}")
-    suffix = (words.pop().upper(),) if program.shape is shapes.Image and words[-1:] == ["uchar"] else ()
-    if len(words) not in program.shape.lengths or not all(re.fullmatch("[0-9]{1,9}", word) for word in words):
-        raise BadInput(f"{place}: {program.name} takes whole numbers, {program.shape.usage}, not '{text[:200]}'.")
+    if not (
+        program := PROGRAMS.get(name := name.removeprefix("./")) or PROGRAMS.get(f"test_{name}")
+    ):
+        raise BadInput(
+            f"{place}: '{name[:60]}' is none of Bolt's tests. {suggestion(name, PROGRAMS)}"
+        )
+    suffix = (
+        (words.pop().upper(),) if program.shape is shapes.Image and words[-1:] == ["uchar"] else ()
+    )
+    if len(words) not in program.shape.lengths or not all(
+        re.fullmatch("[0-9]{1,9}", word) for word in words
+    ):
+        raise BadInput(
+            f"{place}: {program.name} takes whole numbers, {program.shape.usage}, not '{text[:200]}'."
+        )
     try:
         return Call(program, program.shape.parse(tuple(map(int, words))), suffix)
     except ValueError as error:
-        raise BadInput(f"{place}: in '{text}', {error}. The order is {program.shape.usage}.") from error
+        raise BadInput(
+            f"{place}: in '{text}', {error}. The order is {program.shape.usage}."
+        ) from error

@@ -59,7 +59,11 @@ class OperatorLaunch(BoltLaunch):
         if len(refusals) > 1:
             tried = " and ".join(str(len(numbers)) for numbers in lists)
             raise Failure(f"{refusals[0]} Lists of {tried} arguments were tried.")
-        raise refusals[0] if refusals else Failure(f"This Bolt's {self.name} has no argument for groups.")
+        raise (
+            refusals[0]
+            if refusals
+            else Failure(f"This Bolt's {self.name} has no argument for groups.")
+        )
 
     def _attempt(self, site: Site, numbers: Numbers) -> list[output.Line]:
         shape, outcome = self.call.shape, self.bolt.run(site, self.name, numbers)
@@ -68,19 +72,31 @@ class OperatorLaunch(BoltLaunch):
         for line in lines:
             if not shape.matches(line):
                 kind = Rejected if shape.ignores_other_lengths else Failure
-                raise kind(f"{self.name} measured {line.shape}, which is not the shape that was asked for.")
+                raise kind(
+                    f"{self.name} measured {line.shape}, which is not the shape that was asked for."
+                )
         return lines
 
     def _without_result(self, outcome: Outcome) -> Failure | Skip:
         if self.call.program.precision and not outcome.tail:
-            return Skip(f"The precision {self.call.program.precision} is not compiled into this Bolt.")
+            return Skip(
+                f"The precision {self.call.program.precision} is not compiled into this Bolt."
+            )
         quiet_gpu = self.name.endswith("_ocl") and "maxabs" in outcome.tail
-        advice = " In older versions the GPU tests print their time only in a debug build." if quiet_gpu else ""
+        advice = (
+            " In older versions the GPU tests print their time only in a debug build."
+            if quiet_gpu
+            else ""
+        )
         return Failure(f"{self.name} ended with exit status 0, but printed no result.{advice}")
 
     def _precision(self, line: output.Line) -> str:
         """Binary convolutions call themselves 8bit."""
-        return "bnn" if line.operator.startswith("BNN") else PRECISIONS.get(line.bits, f"{line.bits}bit")
+        return (
+            "bnn"
+            if line.operator.startswith("BNN")
+            else PRECISIONS.get(line.bits, f"{line.bits}bit")
+        )
 
     def _result(self, site: Site, line: output.Line, params: Params) -> Result:
         details = {"operator": line.operator, "printed_shape": line.shape}
@@ -88,8 +104,13 @@ class OperatorLaunch(BoltLaunch):
             message = "The time is below what Bolt's clock can show. Use a larger shape."
             return Result(params=params, status="failed", message=message, details=details)
         if line.seconds < COARSE_TICKS * line.tick:
-            site.warn(f"{self.name} {self.call.shape.title} is so fast that Bolt's rounding of its time is over 2%.")
-        metrics = {"time": Measurement(line.seconds, "s"), "gflops": Measurement(line.gflops, "GFLOPS", "higher")}
+            site.warn(
+                f"{self.name} {self.call.shape.title} is so fast that Bolt's rounding of its time is over 2%."
+            )
+        metrics = {
+            "time": Measurement(line.seconds, "s"),
+            "gflops": Measurement(line.gflops, "GFLOPS", "higher"),
+        }
         return Result(metrics, params=params, details=details)
 
 

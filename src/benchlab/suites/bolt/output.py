@@ -32,7 +32,10 @@ class Line:
     @property
     def sizes(self) -> list[tuple[int, ...]]:
         """The numbers in each pair of brackets."""
-        return [tuple(map(int, group.split())) for group in re.findall(r"\(([0-9 ]{1,200})\)", self.shape)]
+        return [
+            tuple(map(int, group.split()))
+            for group in re.findall(r"\(([0-9 ]{1,200})\)", self.shape)
+        ]
 
     @property
     def layout(self) -> str:
@@ -65,7 +68,12 @@ def first_error(lines: Iterable[str]) -> str | None:
     """Some builds go on after an error and exit 0, so this counts for more than the status."""
     for line in lines:
         if "[ERROR]" in line:
-            return re.sub(r"^\s*thread \d+:?", "", line.partition("[ERROR]")[2]).strip().rstrip(".")[:300] or "an error"
+            return (
+                re.sub(r"^\s*thread \d+:?", "", line.partition("[ERROR]")[2])
+                .strip()
+                .rstrip(".")[:300]
+                or "an error"
+            )
     return None
 
 

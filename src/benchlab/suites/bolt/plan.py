@@ -24,17 +24,28 @@ _MODEL_PRECISIONS = {"f32": "fp32", "f16": "fp16", "int8": "int8", "int8_q": "in
 
 def make_plan(values: Values) -> Plan:
     calls, models = list(dict.fromkeys(_calls(values))), list(dict.fromkeys(values["model"]))
-    bolt = find_bolt(values, [*(call.program.name for call in calls), *(["benchmark"] if models else [])])
+    bolt = find_bolt(
+        values, [*(call.program.name for call in calls), *(["benchmark"] if models else [])]
+    )
     launches = [_call_launch(bolt, call) for call in calls]
     launches += [launch for model in models for launch in _model_launches(bolt, model, values)]
     warnings = [UNPINNED] if not values["cpus"] and names_device(values["on"]) else []
-    return Plan(launches, inputs=[*bolt.build.inputs, *_libraries_beside(values), *models], warnings=warnings)
+    return Plan(
+        launches,
+        inputs=[*bolt.build.inputs, *_libraries_beside(values), *models],
+        warnings=warnings,
+    )
 
 
 def _libraries_beside(values: Values) -> list[str]:
     """Without -l, the programs of an installed Bolt load those in `../lib` by themselves."""
     folders = [] if values["lib"] else [values[key] for key in ("test", "kit") if values[key]]
-    return [file for at in folders if not on_target(at) for file in libraries_in(str(Path(at).parent / "lib"))]
+    return [
+        file
+        for at in folders
+        if not on_target(at)
+        for file in libraries_in(str(Path(at).parent / "lib"))
+    ]
 
 
 def _calls(values: Values) -> Iterator[Call]:
@@ -55,12 +66,16 @@ def _call_launch(bolt: Bolt, call: Call) -> Launch:
     if not isinstance(call.shape, Image):
         return OperatorLaunch(name=name, params=params, bolt=bolt, call=call)
     params |= {"variant": call.suffix[0]} if call.suffix else {}
-    return NetworkLaunch(name=name, params=params, bolt=bolt, arguments=[*call.shape.sizes, *call.suffix])
+    return NetworkLaunch(
+        name=name, params=params, bolt=bolt, arguments=[*call.shape.sizes, *call.suffix]
+    )
 
 
 def _model_launches(bolt: Bolt, model: str, values: Values) -> Iterator[Launch]:
     if not (values["dry_run"] or on_target(model) or os.path.isfile(model)):
-        raise BadInput(f"--model: {model} is no file on this machine. For one on the target, write target:PATH.")
+        raise BadInput(
+            f"--model: {model} is no file on this machine. For one on the target, write target:PATH."
+        )
     stem = Path(model).stem
     ending = re.search(f"_({'|'.join(_MODEL_PRECISIONS)})$", stem)
     params = {"model": stem} | ({"precision": _MODEL_PRECISIONS[ending[1]]} if ending else {})

@@ -83,7 +83,15 @@ class Convolution(Shape):
     lengths: ClassVar[Sequence[int]] = (15, 14)
 
     def __post_init__(self) -> None:
-        sizes = self.channels, self.height, self.width, self.filters, *self.kernel, self.stride, self.groups
+        sizes = (
+            self.channels,
+            self.height,
+            self.width,
+            self.filters,
+            *self.kernel,
+            self.stride,
+            self.groups,
+        )
         _require(all(sizes), "only the padding may be 0")
         _require(min(self.output) > 0, "the filter is larger than the padded input")
 
@@ -94,14 +102,21 @@ class Convolution(Shape):
         groups = numbers[8] if len(numbers) == 15 else 1
         stride, padding, out_batch, out_channels = numbers[-6:-2]
         _require(batch == out_batch == 1, "Bolt's tests take only a batch of 1")
-        _require(depth * groups == channels, f"the filters span {depth * groups} channels, the input has {channels}")
-        _require(filters == out_channels, f"{filters} filters cannot give {out_channels} output channels")
+        _require(
+            depth * groups == channels,
+            f"the filters span {depth * groups} channels, the input has {channels}",
+        )
+        _require(
+            filters == out_channels, f"{filters} filters cannot give {out_channels} output channels"
+        )
         return cls(channels, height, width, filters, tuple(kernel), stride, padding, groups)
 
     @property
     def output(self) -> Numbers:
         sides = zip((self.height, self.width), self.kernel, strict=True)
-        return tuple((side + 2 * self.padding - kernel) // self.stride + 1 for side, kernel in sides)
+        return tuple(
+            (side + 2 * self.padding - kernel) // self.stride + 1 for side, kernel in sides
+        )
 
     @property
     def title(self) -> str:
@@ -109,7 +124,15 @@ class Convolution(Shape):
         return f"{_by(self.channels, self.height, self.width)}-{_by(self.filters, *self.kernel)}-{window}"
 
     def argument_lists(self) -> list[Numbers]:
-        start = 1, self.channels, self.height, self.width, self.filters, self.channels // self.groups, *self.kernel
+        start = (
+            1,
+            self.channels,
+            self.height,
+            self.width,
+            self.filters,
+            self.channels // self.groups,
+            *self.kernel,
+        )
         end = self.stride, self.padding, 1, self.filters, *self.output
         return [(*start, self.groups, *end), *([(*start, *end)] if self.groups == 1 else [])]
 
@@ -143,7 +166,17 @@ class GpuConvolution(Convolution):
         return cls(channels, height, width, filters, tuple(kernel), stride, padding)
 
     def argument_lists(self) -> list[Numbers]:
-        return [(self.channels, self.height, self.width, self.filters, *self.kernel, self.stride, self.padding)]
+        return [
+            (
+                self.channels,
+                self.height,
+                self.width,
+                self.filters,
+                *self.kernel,
+                self.stride,
+                self.padding,
+            )
+        ]
 
 
 class GpuDepthwise(GpuConvolution, Depthwise):
@@ -163,7 +196,9 @@ class FullyConnected(Shape):
     def parse(cls, numbers: Numbers) -> Self:
         _require(all(numbers), "no size may be 0")
         shape = cls(numbers[1:4] if len(numbers) == 6 else numbers[:3], numbers[-1])
-        _require(numbers in shape.argument_lists(), "in must be 1, and fc the product of ic, ih and iw")
+        _require(
+            numbers in shape.argument_lists(), "in must be 1, and fc the product of ic, ih and iw"
+        )
         return shape
 
     @property
@@ -176,7 +211,11 @@ class FullyConnected(Shape):
         return [(1, *self.source, *weights), (*self.source, *weights), (*self.source, self.outputs)]
 
     def matches(self, line: Line) -> bool:
-        return len(line.sizes) == 3 and line.sizes[0] == (1, *self.source) and line.sizes[1][:1] == (self.outputs,)
+        return (
+            len(line.sizes) == 3
+            and line.sizes[0] == (1, *self.source)
+            and line.sizes[1][:1] == (self.outputs,)
+        )
 
 
 @dataclass(frozen=True)

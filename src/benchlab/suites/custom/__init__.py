@@ -26,7 +26,11 @@ class CustomSuite(Suite):
 
     def resolve(self, values: Values) -> Values:
         document = self._read(values["file"]).document
-        return {key: int(document[key]) for key in ("repeats", "warmup") if values[key] is None and key in document}
+        return {
+            key: int(document[key])
+            for key in ("repeats", "warmup")
+            if values[key] is None and key in document
+        }
 
     def variables(self, values: Values) -> Collection[str]:
         return self._read(values["file"]).variables

@@ -27,10 +27,14 @@ class SuiteFile:
         if not path.exists() and path.parent == Path.cwd() / "examples" and shipped.is_file():
             path = shipped  # The docs' commands then work from an installed wheel too.
         file = cls(path, read_toml(path, "suite"))
-        total = sum(math.prod(map(len, case.get("matrix", {}).values())) for case in file.document["cases"])
+        total = sum(
+            math.prod(map(len, case.get("matrix", {}).values())) for case in file.document["cases"]
+        )
         if total > MAX_CASES:
             size = f"{total:,}" if total < 10**18 else "far more"
-            raise file.fault("cases", f"the matrices make {size} cases, and the limit is {MAX_CASES:,}.")
+            raise file.fault(
+                "cases", f"the matrices make {size} cases, and the limit is {MAX_CASES:,}."
+            )
         return file
 
     @property
@@ -45,7 +49,9 @@ class SuiteFile:
     def requirements(self) -> tuple[str, ...]:
         """For pip. A path starts at the file's folder."""
         lines = map(str.strip, self.document.get("requirements", ()))
-        return tuple(os.path.abspath(self.path.parent / line) if _is_path(line) else line for line in lines)
+        return tuple(
+            os.path.abspath(self.path.parent / line) if _is_path(line) else line for line in lines
+        )
 
     def files(self, entries: list[str]) -> dict[str, str]:
         """Where these `files` entries go in the work folder, and where they come from."""
@@ -53,7 +59,9 @@ class SuiteFile:
         for index, entry in enumerate(entries):
             for name, source in self._expand(entry.strip(), f"files[{index}]"):
                 if found.setdefault(name, source) != source:
-                    raise self.fault(f"files[{index}]", f"two files would both be named '{name}' on the target.")
+                    raise self.fault(
+                        f"files[{index}]", f"two files would both be named '{name}' on the target."
+                    )
         return found
 
     def fault(self, key: str, text: str) -> BadInput:
@@ -67,8 +75,13 @@ class SuiteFile:
         if not names:
             raise self.fault(key, f"there is no file '{entry}' in {folder}.")
         sources = [Path(os.path.abspath(folder / name)) for name in names]
-        return [(str(s.relative_to(folder)) if s.is_relative_to(folder) else s.name, str(s)) for s in sources]
+        return [
+            (str(s.relative_to(folder)) if s.is_relative_to(folder) else s.name, str(s))
+            for s in sources
+        ]
 
 
 def _is_path(requirement: str) -> bool:
-    return requirement.startswith(".") or (requirement.endswith(".whl") and "://" not in requirement)
+    return requirement.startswith(".") or (
+        requirement.endswith(".whl") and "://" not in requirement
+    )

@@ -34,12 +34,22 @@ class Pattern:
                     break
             if found is not None:
                 return Measurement(self._number(found.strip()), self.unit, self.better)
-        raise Failure(f"The pattern of '{self.name}', {self.regex.pattern}, is not in the output.", stage="metrics")
+        raise Failure(
+            f"The pattern of '{self.name}', {self.regex.pattern}, is not in the output.",
+            stage="metrics",
+        )
 
     def _number(self, text: str) -> float:
         if not (_NUMBER.fullmatch(text) or _GROUPED.fullmatch(text)):
-            advice = " A lone comma may mark thousands or decimals: set LC_ALL=C in `env`." if "," in text else ""
-            raise Failure(f"The pattern of '{self.name}' found '{text[:60]}', not a number.{advice}", stage="metrics")
+            advice = (
+                " A lone comma may mark thousands or decimals: set LC_ALL=C in `env`."
+                if "," in text
+                else ""
+            )
+            raise Failure(
+                f"The pattern of '{self.name}' found '{text[:60]}', not a number.{advice}",
+                stage="metrics",
+            )
         text = text.replace(",", "")
         return int(text) if text.isdigit() and len(text) < 19 else float(text)
 
@@ -59,5 +69,7 @@ def _matches(regex: re.Pattern[str], log: Path) -> Iterator[str]:
                 yield next((group for group in match.groups() if group is not None), match[0])
             if not more:
                 return
-            cut = max(0, settled - OVERLAP)  # What is kept before `start` serves anchors and look-behinds.
+            cut = max(
+                0, settled - OVERLAP
+            )  # What is kept before `start` serves anchors and look-behinds.
             text, start = text[cut:] + more, max(start, settled) - cut

@@ -36,11 +36,19 @@ class Groundwork:
     def lay(self, site: Site) -> None:
         if self.needs_python:
             site.python()
-        site.put({f"{site.root}/{name}": Path(at) for name, at in self.files.items() if not on_target(at)})
+        site.put(
+            {
+                f"{site.root}/{name}": Path(at)
+                for name, at in self.files.items()
+                if not on_target(at)
+            }
+        )
         for name, source in self.files.items():
             if there := on_target(source):
                 link = shlex.join(["ln", "-s", there, f"{site.root}/{name}"])
-                if site.shell(f"if [ -e {shlex.quote(there)} ]; then {link}; else echo missing; fi"):
+                if site.shell(
+                    f"if [ -e {shlex.quote(there)} ]; then {link}; else echo missing; fi"
+                ):
                     raise BadInput(f"files: there is no {there} on the target.")
         for argv in self.setup:
             site.run(argv, stage="setup", env=self.env)
@@ -65,16 +73,22 @@ class CustomLaunch(Launch):
         outcome = site.run(self.argv, env=self.env)
         if hides_failures(self.argv) and (complaint := shells_complaint(log_lines(outcome.stderr))):
             raise Failure(f"A program in the pipeline failed: {complaint}")
-        metrics = usage(outcome) | {pattern.name: pattern.measure(outcome) for pattern in self.patterns}
+        metrics = usage(outcome) | {
+            pattern.name: pattern.measure(outcome) for pattern in self.patterns
+        }
         if self.primary not in metrics:
-            raise Failure(f"The primary metric, {self.primary}, cannot be measured for this command here.")
+            raise Failure(
+                f"The primary metric, {self.primary}, cannot be measured for this command here."
+            )
         yield Result({self.primary: metrics[self.primary], **metrics})
 
 
 def make_plan(file: SuiteFile, changes: Mapping[str, str], env: Mapping[str, str]) -> Plan:
     document = file.document
     for name in changes.keys() - file.variables.keys():
-        raise BadInput(f"--set: '{name}' is not in the vars of {file.path}. {suggestion(name, file.variables)}")
+        raise BadInput(
+            f"--set: '{name}' is not in the vars of {file.path}. {suggestion(name, file.variables)}"
+        )
     variables = {name: word(value) for name, value in file.variables.items()} | dict(changes)
     groundwork = Groundwork(
         files=file.files([template.fill(entry, variables) for entry in document.get("files", ())]),
@@ -87,13 +101,27 @@ def make_plan(file: SuiteFile, changes: Mapping[str, str], env: Mapping[str, str
         for index, case in enumerate(document["cases"])
         for launch in _launches(file, f"cases[{index}]", case, variables, groundwork)
     ]
-    inputs = [str(file.path), *groundwork.files.values(), *(ON_TARGET + name for name in _programs(launches, env))]
+    inputs = [
+        str(file.path),
+        *groundwork.files.values(),
+        *(ON_TARGET + name for name in _programs(launches, env)),
+    ]
     details = {"vars": variables} if variables else {}
-    return Plan(launches, name=file.name, inputs=inputs, details=details, warnings=list(_overruled(file, changes)))
+    return Plan(
+        launches,
+        name=file.name,
+        inputs=inputs,
+        details=details,
+        warnings=list(_overruled(file, changes)),
+    )
 
 
 def _launches(
-    file: SuiteFile, key: str, case: Mapping[str, Any], variables: Mapping[str, str], groundwork: Groundwork
+    file: SuiteFile,
+    key: str,
+    case: Mapping[str, Any],
+    variables: Mapping[str, str],
+    groundwork: Groundwork,
 ) -> Iterator[CustomLaunch]:
     patterns, primary = _metrics(file, key, case)
     matrix = case.get("matrix", {})
@@ -110,7 +138,9 @@ def _launches(
             groundwork=groundwork,
             setup=_commands(file, f"{key}.setup", case.get("setup", ()), values),
             argv=_commands(file, f"{key}.command", case["command"], values)[0],
-            env=_environment(file, f"{key}.env", file.document.get("env", {}) | case.get("env", {}), values),
+            env=_environment(
+                file, f"{key}.env", file.document.get("env", {}) | case.get("env", {}), values
+            ),
             patterns=patterns,
             primary=primary,
         )
@@ -120,17 +150,26 @@ def _declared(file: SuiteFile, params: Mapping[str, Any]) -> dict[str, str]:
     return {name: word(value) for name, value in {**file.variables, **params}.items()}
 
 
-def _commands(file: SuiteFile, key: str, lines: str | Sequence[str], values: Mapping[str, str]) -> list[list[str]]:
+def _commands(
+    file: SuiteFile, key: str, lines: str | Sequence[str], values: Mapping[str, str]
+) -> list[list[str]]:
     try:
-        return [template.command(line, values) for line in ([lines] if isinstance(lines, str) else lines)]
+        return [
+            template.command(line, values)
+            for line in ([lines] if isinstance(lines, str) else lines)
+        ]
     except ValueError as error:
         raise file.fault(key, str(error)) from error
 
 
-def _environment(file: SuiteFile, key: str, table: Mapping[str, Any], values: Mapping[str, str]) -> dict[str, str]:
+def _environment(
+    file: SuiteFile, key: str, table: Mapping[str, Any], values: Mapping[str, str]
+) -> dict[str, str]:
     for name in table:
         if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
-            raise file.fault(key, f"'{name}' is not a variable's name. Use letters, digits and underscores.")
+            raise file.fault(
+                key, f"'{name}' is not a variable's name. Use letters, digits and underscores."
+            )
     return {name: template.fill(word(value), values) for name, value in table.items()}
 
 
@@ -141,26 +180,46 @@ def _metrics(file: SuiteFile, key: str, case: Mapping[str, Any]) -> tuple[list[P
     for name, table in tables.items():
         place = f"{key}.metrics.{name}" if name in case.get("metrics", {}) else f"metrics.{name}"
         if name in BUILT_IN_METRICS:
-            raise file.fault(place, f"benchlab measures {name} itself. Give this metric another name.")
+            raise file.fault(
+                place, f"benchlab measures {name} itself. Give this metric another name."
+            )
         try:
             regex = re.compile(table["pattern"], re.MULTILINE)
         except (re.error, RecursionError, OverflowError) as error:
-            raise file.fault(f"{place}.pattern", f"this is not a regular expression: {error}.") from error
+            raise file.fault(
+                f"{place}.pattern", f"this is not a regular expression: {error}."
+            ) from error
         last = table.get("match") == "last"
-        patterns.append(Pattern(name, regex, table.get("unit", ""), table.get("better", "lower"), last))
+        patterns.append(
+            Pattern(name, regex, table.get("unit", ""), table.get("better", "lower"), last)
+        )
     marked = [name for name, table in tables.items() if table.get("primary")]
-    primary = case.get("primary") or (marked[-1] if marked else file.document.get("primary", "wall_time"))
+    primary = case.get("primary") or (
+        marked[-1] if marked else file.document.get("primary", "wall_time")
+    )
     if primary not in (known := [*BUILT_IN_METRICS, *tables]):
-        raise file.fault(f"{key}.primary", f"the case has no metric '{primary}'. {suggestion(primary, known)}")
+        raise file.fault(
+            f"{key}.primary", f"the case has no metric '{primary}'. {suggestion(primary, known)}"
+        )
     return patterns, primary
 
 
 def _programs(launches: Sequence[CustomLaunch], env: Mapping[str, str]) -> Iterator[str]:
     """The first few distinct ones, for the record's digests. One whose path a setup names may be made anew by it."""
-    commands = dict.fromkeys((tuple(each.argv), env.get("PATH", each.env.get("PATH", ""))) for each in launches)
-    found = (place for command in itertools.islice(commands, MAX_READ_COMMANDS) for place in programs_of(*command))
-    setups = " ".join({" ".join(argv[1:]) for each in launches for argv in (*each.groundwork.setup, *each.setup)})
-    lasting = (place for place in dict.fromkeys(found) if not (place.startswith("/") and place in setups))
+    commands = dict.fromkeys(
+        (tuple(each.argv), env.get("PATH", each.env.get("PATH", ""))) for each in launches
+    )
+    found = (
+        place
+        for command in itertools.islice(commands, MAX_READ_COMMANDS)
+        for place in programs_of(*command)
+    )
+    setups = " ".join(
+        {" ".join(argv[1:]) for each in launches for argv in (*each.groundwork.setup, *each.setup)}
+    )
+    lasting = (
+        place for place in dict.fromkeys(found) if not (place.startswith("/") and place in setups)
+    )
     return itertools.islice(lasting, MAX_RECORDED_PROGRAMS)
 
 

@@ -60,5 +60,9 @@ def _words(argv: Sequence[str]) -> Sequence[str]:
 
 def _places(program: str, search_path: str) -> list[str]:
     if "/" in program:
-        return [program] if program.startswith("/") else []  # The others are among the files, or made by a setup.
-    return [f"{folder}/{program}" for folder in search_path.split(":") if folder.startswith("/")] or [program]
+        return (
+            [program] if program.startswith("/") else []
+        )  # The others are among the files, or made by a setup.
+    return [
+        f"{folder}/{program}" for folder in search_path.split(":") if folder.startswith("/")
+    ] or [program]

@@ -61,7 +61,9 @@ def command(template: str, values: Mapping[str, str]) -> list[str]:
     Raises `ValueError` when a value cannot be quoted where it stands.
     """
     parts, needs_shell = _parse(template.strip(), frozenset(values))
-    line = "".join(text if context is None else _quote(text, values[text], context) for text, context in parts)
+    line = "".join(
+        text if context is None else _quote(text, values[text], context) for text, context in parts
+    )
     if not needs_shell:
         words = shlex.split(line) if "'" in line or '"' in line else re.findall(r"[^ \t]+", line)
         if words and words[0] not in _SHELL_WORDS:
@@ -73,7 +75,9 @@ def _quote(name: str, value: str, context: str) -> str:
     if _HARMLESS.fullmatch(value):
         return value
     if context in _UNQUOTABLE:
-        raise ValueError(f"{{{name}}} is '{value}', which cannot be quoted in {_UNQUOTABLE[context]}. Use `env`.")
+        raise ValueError(
+            f"{{{name}}} is '{value}', which cannot be quoted in {_UNQUOTABLE[context]}. Use `env`."
+        )
     word = "'" + value.replace("'", "'\"'\"'") + "'"
     return {"'": f"'{word}'", '"': f'"{word}"', "#": ""}.get(context, word)
 
@@ -90,7 +94,9 @@ def _parse(template: str, names: frozenset[str]) -> tuple[list[tuple[str, str | 
             parts.append((token[1:-1], unquotable or nesting[-1]))
         else:
             escape = token == "\\" and nesting[-1] not in ("'", "#")
-            token = template[position : position + 2] if escape else "{" if token[0] == "{" else token
+            token = (
+                template[position : position + 2] if escape else "{" if token[0] == "{" else token
+            )
             _follow(nesting, token)
             parts.append((token, None))
         position += len(token)

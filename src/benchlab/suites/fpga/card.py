@@ -49,7 +49,10 @@ class Card:
         sweep.require_there(site, self.needed)
         found = sweep.existing(site, list(self.companions))
         files = {posixpath.basename(location): location for location in reversed(found)}
-        steps = [shlex.join(["ln", "-s", site.stage(location), f"./{name}"]) for name, location in files.items()]
+        steps = [
+            shlex.join(["ln", "-s", site.stage(location), f"./{name}"])
+            for name, location in files.items()
+        ]
         probe = site.run(["sh", "-c", ini.FIND_VERSION], stage="xrt", timeout=60, check=False)
         version = next(filter(None, map(ini.version_in, log_lines(probe.stdout))), None)
         if not (origin := next((files[name] for name in layout.INI_NAMES if name in files), None)):
@@ -82,22 +85,30 @@ class CardLaunch(Launch):
         if doubt := result.details.get("energy_unreliable"):
             site.warn(f"The energy figures are unreliable. {doubt}")
         elif result.metrics and profile.flow == "hw" and "energy" not in result.metrics:
-            site.warn(f"There is no energy figure: it needs a power file and a trace. Check {bench.ini_origin}.")
+            site.warn(
+                f"There is no energy figure: it needs a power file and a trace. Check {bench.ini_origin}."
+            )
         yield result
 
     def _bench(self, site: Site) -> Bench:
         return site.once("bench", lambda: self.card.furnish(site))
 
     def _data(self, site: Site) -> list[str]:
-        return site.once(self.text, lambda: [sweep.stage_data(site, self.text + end) for end in ("", ".fm")])
+        return site.once(
+            self.text, lambda: [sweep.stage_data(site, self.text + end) for end in ("", ".fm")]
+        )
 
     def _supply_patterns(self, site: Site, folder: str, seed: int) -> None:
         values, there = self.card.values, f"{folder}/test.txt"
-        drawn = self.card.draws.setdefault((values["generator"], values["seeded_patterns"], self.text, self.query), {})
+        drawn = self.card.draws.setdefault(
+            (values["generator"], values["seeded_patterns"], self.text, self.query), {}
+        )
         last, kept = next(reversed(drawn.values()), None), site.log(f"{site.sample}.test.txt")
         if values["seeded_patterns"]:
             index = worker.index_of(site, self._data(site)[:1])
-            worker.ask(site, "patterns", index, *worker.pattern_flags(self.query, seed), f"--out={there}")
+            worker.ask(
+                site, "patterns", index, *worker.pattern_flags(self.query, seed), f"--out={there}"
+            )
             _fetch_patterns(site, there, kept)
         elif seed in drawn:
             site.put({there: drawn[seed]})
@@ -113,7 +124,9 @@ class CardLaunch(Launch):
         if self._generate(site, folder, kept) == previous:
             site.shell("sleep 1")
             if self._generate(site, folder, kept) == previous:
-                site.warn("The generator gave the same patterns in two repeats. Try --seeded-patterns.")
+                site.warn(
+                    "The generator gave the same patterns in two repeats. Try --seeded-patterns."
+                )
 
     def _generate(self, site: Site, folder: str, kept: Path) -> bytes:
         query, there = self.query, f"{folder}/test.txt"
@@ -132,12 +145,21 @@ class CardLaunch(Launch):
         env = {"XCL_EMULATION_MODE": None if values["target"] == "hw" else values["target"]}
         env |= {"EMCONFIG_PATH": folder} if bench.has_emulation_config else {}
         host, xclbin = site.stage(values["host_program"]), site.stage(values["xclbin"])
-        argv = [host, self._data(site)[1], xclbin, f"{folder}/test.txt", values["ndrange"], values["localsize"]]
+        argv = [
+            host,
+            self._data(site)[1],
+            xclbin,
+            f"{folder}/test.txt",
+            values["ndrange"],
+            values["localsize"],
+        ]
         outcome = site.run(list(map(str, argv)), env=env, cwd=folder, check=False)
         if site.dry:
             raise Failure("A dry run has no profile.")
         kept = site.log(site.sample + KEPT_PROFILE)
-        shutil.rmtree(kept, ignore_errors=True)  # Left by an attempt at this sample that was cut off.
+        shutil.rmtree(
+            kept, ignore_errors=True
+        )  # Left by an attempt at this sample that was cut off.
         site.shell(f"cd {shlex.quote(folder)} && {_GATHER}")
         site.get(f"{folder}/.kept", kept)
         site.check(outcome)
@@ -173,13 +195,17 @@ def _fetch_patterns(site: Site, there: str, kept: Path) -> bytes:
 
 def make_plan(values: Values, draws: Draws) -> Plan:
     if not values["files"]:
-        raise BadInput("A card searches your own texts and their .fm files. Name them with -d DIR and -f FILE.")
+        raise BadInput(
+            "A card searches your own texts and their .fm files. Name them with -d DIR and -f FILE."
+        )
     card = Card(values, _needed(values), layout.companions(values), draws)
     if not values["dry_run"]:
         sweep.require_here(card.needed)
     params = {"kernel": values["kernel"], "device": DEVICE_OF_FLOW[values["target"]]}
     launches = [
-        CardLaunch(name=name, params={"length": query.length, **params}, card=card, text=text, query=query)
+        CardLaunch(
+            name=name, params={"length": query.length, **params}, card=card, text=text, query=query
+        )
         for name, text in sweep.texts(values)
         for query in sweep.queries(values)
     ]
@@ -191,14 +217,21 @@ def _needed(values: Values) -> dict[str, str]:
     if on_target(values["legacy_results"] or ""):
         raise BadInput("--legacy-results takes a folder on this machine.")
     needed = {
-        values["host_program"]: "Run in the folder of the host program, or name it with --host-program.",
+        values[
+            "host_program"
+        ]: "Run in the folder of the host program, or name it with --host-program.",
         values["xclbin"]: "Build it for this --target, or name it with --xclbin.",
         **dict.fromkeys(values["companions"], "Check --companions."),
     }
     if not values["seeded_patterns"]:
-        needed[values["generator"]] = "Name the generator with --generator, or use ours with --seeded-patterns."
+        needed[values["generator"]] = (
+            "Name the generator with --generator, or use ours with --seeded-patterns."
+        )
     for _, text in sweep.texts(values):
-        needed |= {text: "-d and -f name the texts.", f"{text}.fm": "fpga.index makes it from the text."}
+        needed |= {
+            text: "-d and -f name the texts.",
+            f"{text}.fm": "fpga.index makes it from the text.",
+        }
     return needed
 
 

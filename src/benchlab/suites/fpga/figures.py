@@ -25,25 +25,37 @@ _DESCRIPTIONS = {
 
 def speed(seconds: float, patterns: int | None) -> dict[str, Measurement]:
     """The metrics that every device has, the primary one first."""
-    rate = {"patterns_per_second": Measurement(patterns / seconds, "patterns/s", "higher")} if patterns else {}
+    rate = (
+        {"patterns_per_second": Measurement(patterns / seconds, "patterns/s", "higher")}
+        if patterns
+        else {}
+    )
     return {"kernel_time": Measurement(seconds, "s"), **rate}
 
 
 def result_of(profile: Profile, patterns: int | None) -> Result:
     if not profile.kernel_ms:
-        return Result(status="failed", message="The profile has no time for any kernel or compute unit. Did one run?")
+        return Result(
+            status="failed",
+            message="The profile has no time for any kernel or compute unit. Did one run?",
+        )
     metrics, details = speed(profile.kernel_ms / 1000, patterns), _details(profile)
     times = {"compute_unit_time": profile.busiest_unit_ms, "transfer_time": profile.transfer_ms}
     metrics |= {name: Measurement(ms / 1000, "s") for name, ms in times.items() if ms is not None}
     if energy := energy_of(profile):
-        metrics |= {"mean_power": Measurement(energy.mean_w, "W"), "energy": Measurement(energy.joules, "J")}
+        metrics |= {
+            "mean_power": Measurement(energy.mean_w, "W"),
+            "energy": Measurement(energy.joules, "J"),
+        }
         details |= {"energy_unreliable": energy.doubt} if energy.doubt else {}
     return Result(metrics, details=details)
 
 
 def _details(profile: Profile) -> dict[str, Any]:
     description = _DESCRIPTIONS.get(profile.flow or "", "A card or an emulator {}")
-    details: dict[str, Any] = {"device": description.format(", ".join(profile.devices) or "(name not recorded)")}
+    details: dict[str, Any] = {
+        "device": description.format(", ".join(profile.devices) or "(name not recorded)")
+    }
     for table in ("kernels", "compute_units", "host_transfers", "kernel_transfers"):
         details[table] = [asdict(row) for row in getattr(profile, table)]
     for log in used_cards(profile)[:1]:
@@ -64,4 +76,6 @@ def _thinned(items: Sequence[T], most: int) -> list[T]:
 
 def _joined(spans: Sequence[tuple[float, float]]) -> list[list[float]]:
     """Too many spans to draw become one."""
-    return [list(span) for span in spans] if len(spans) <= MAX_SPANS else [[spans[0][0], spans[-1][1]]]
+    return (
+        [list(span) for span in spans] if len(spans) <= MAX_SPANS else [[spans[0][0], spans[-1][1]]]
+    )

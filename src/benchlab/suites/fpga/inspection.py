@@ -23,7 +23,9 @@ def read_place(place: Path) -> Profile:
     if place.suffix.lower() == ".json":
         return _read_result(place)
     if not is_profile_file(place):
-        raise BadInput(f"{place} is not named like a file of XRT's. A summary is one of: {', '.join(TRACE_OF)}.")
+        raise BadInput(
+            f"{place} is not named like a file of XRT's. A summary is one of: {', '.join(TRACE_OF)}."
+        )
     return read_folder(place.parent, place.name.lower() if place.name.lower() in TRACE_OF else None)
 
 
@@ -31,12 +33,22 @@ def as_json(profile: Profile) -> dict[str, Any]:
     energy, spans = energy_of(profile), kernel_spans(profile)
     used = next(iter(used_cards(profile)), None)
     return {
-        **{key: getattr(profile, key) for key in ("files", "release", "flow", "devices", "kernel_ms", "transfer_ms")},
+        **{
+            key: getattr(profile, key)
+            for key in ("files", "release", "flow", "devices", "kernel_ms", "transfer_ms")
+        },
         **{table: [asdict(row) for row in getattr(profile, table)] for table in _TABLES},
-        "timeline": {"enqueues": len(profile.enqueues), "start_ms": spans[0][0], "end_ms": spans[-1][1]}
+        "timeline": {
+            "enqueues": len(profile.enqueues),
+            "start_ms": spans[0][0],
+            "end_ms": spans[-1][1],
+        }
         if spans
         else None,
-        "power": [_card(log, used=log is used) for log in sorted(profile.power, key=lambda log: log is not used)],
+        "power": [
+            _card(log, used=log is used)
+            for log in sorted(profile.power, key=lambda log: log is not used)
+        ],
         "energy_j": energy and energy.joules,
         "kernel_mean_w": energy and energy.mean_w,
         "energy_reliable": energy and not energy.doubt,
@@ -45,7 +57,12 @@ def as_json(profile: Profile) -> dict[str, Any]:
 
 
 def _card(log: PowerLog, *, used: bool) -> dict[str, Any]:
-    extent = {"samples": len(log.ms), "start_ms": log.ms[0], "end_ms": log.ms[-1], "first_w": log.watts[0]}
+    extent = {
+        "samples": len(log.ms),
+        "start_ms": log.ms[0],
+        "end_ms": log.ms[-1],
+        "first_w": log.watts[0],
+    }
     return {"device": log.device, "used": used, "mean_w": statistics.fmean(log.watts), **extent}
 
 
@@ -64,14 +81,23 @@ def _remarks(profile: Profile) -> Iterator[str]:
 
 
 def _holds_profile(folder: Path) -> bool:
-    return folder.is_dir() and (any(map(is_profile_file, folder.iterdir())) or bool(legacy.run_files(folder)))
+    return folder.is_dir() and (
+        any(map(is_profile_file, folder.iterdir())) or bool(legacy.run_files(folder))
+    )
 
 
 def _only_profile_below(place: Path) -> Path:
     """As in `<kernel>_results/<file>.len<L>/`."""
-    found = [folder for depth in ("*", "*/*") for folder in sorted(place.glob(depth)) if _holds_profile(folder)]
+    found = [
+        folder
+        for depth in ("*", "*/*")
+        for folder in sorted(place.glob(depth))
+        if _holds_profile(folder)
+    ]
     if not found:
-        raise BadInput(f"{place} holds no profile: no {', '.join(TRACE_OF)}, trace, power file or run<n>.json.")
+        raise BadInput(
+            f"{place} holds no profile: no {', '.join(TRACE_OF)}, trace, power file or run<n>.json."
+        )
     if len(found) > 1:
         raise BadInput(f"{place} holds {len(found):,} profiles. Name one, such as {found[0]}.")
     return found[0]
@@ -83,12 +109,16 @@ def _read_folder(folder: Path) -> Profile:
     first, *others = legacy.run_files(folder).values()
     profile = _read_result(first)
     if others:
-        profile.notes.append(f"This is {first.name}. Name another file, or read all of them with results.import.")
+        profile.notes.append(
+            f"This is {first.name}. Name another file, or read all of them with results.import."
+        )
     return profile
 
 
 def _read_result(path: Path) -> Profile:
     profile = legacy.read_run(path)
     if profile == Profile(files=profile.files):
-        raise BadInput(f"{path} holds no measurement. benchmark_fpga.py writes such a file when it finds no profile.")
+        raise BadInput(
+            f"{path} holds no measurement. benchmark_fpga.py writes such a file when it finds no profile."
+        )
     return profile

@@ -31,8 +31,12 @@ def defaults(values: Values) -> dict[str, object]:
         "host_program": host,
         "generator": values["generator"] or _find("../generate_test_data", host),
         "xclbin": values["xclbin"] or _find(f"{target}/{kernel}.xclbin", host),
-        "ndrange": int(kernel in _NDRANGE_KERNELS) if values["ndrange"] is None else values["ndrange"],
-        "localsize": _NDRANGE_KERNELS.get(kernel, 1) if values["localsize"] is None else values["localsize"],
+        "ndrange": int(kernel in _NDRANGE_KERNELS)
+        if values["ndrange"] is None
+        else values["ndrange"],
+        "localsize": _NDRANGE_KERNELS.get(kernel, 1)
+        if values["localsize"] is None
+        else values["localsize"],
     }
 
 
@@ -40,7 +44,10 @@ def companions(values: Values) -> list[str]:
     """What may belong in the host program's folder. Of two with one name the first counts, as it does for XRT."""
     folders = (join(values[key], "..") for key in ("host_program", "xclbin"))
     usual = (join(folder, name) for folder in folders for name in (*INI_NAMES, EMULATION_CONFIG))
-    return [*values["companions"], *(at for at in usual if at.startswith(ON_TARGET) or os.path.isfile(at))]
+    return [
+        *values["companions"],
+        *(at for at in usual if at.startswith(ON_TARGET) or os.path.isfile(at)),
+    ]
 
 
 def _find(relative: str, host: str) -> str:

@@ -54,11 +54,19 @@ _TRANSFER = {
 _TIME = {"time": "total_ms"}
 _SECTIONS = (
     _Section("OpenCL API Calls", "api_calls", ApiCall, {"name": "name", "calls": "calls", **_TIME}),
-    _Section("Kernel Execution", "kernels", Kernel, {"kernel": "name", "enqueues": "enqueues", **_TIME}),
     _Section(
-        "Compute Unit Utilization", "compute_units", ComputeUnit, {"cu": "name", "kernel": "kernel", **_TIME}, ["calls"]
+        "Kernel Execution", "kernels", Kernel, {"kernel": "name", "enqueues": "enqueues", **_TIME}
     ),
-    _Section("Data Transfer: Host to Global Memory", "host_transfers", HostTransfer, _TRANSFER | _TIME),
+    _Section(
+        "Compute Unit Utilization",
+        "compute_units",
+        ComputeUnit,
+        {"cu": "name", "kernel": "kernel", **_TIME},
+        ["calls"],
+    ),
+    _Section(
+        "Data Transfer: Host to Global Memory", "host_transfers", HostTransfer, _TRANSFER | _TIME
+    ),
     _Section(
         "Data Transfer: Kernels to Global Memory",
         "kernel_transfers",
@@ -71,7 +79,10 @@ _SECTIONS = (
 
 def run_files(folder: Path) -> dict[int, Path]:
     """A folder's `run<n>.json` files, in the order of n."""
-    matches = ((re.fullmatch(r"run([0-9]{1,9})\.json", path.name), path) for path in folder.glob("run*.json"))
+    matches = (
+        (re.fullmatch(r"run([0-9]{1,9})\.json", path.name), path)
+        for path in folder.glob("run*.json")
+    )
     return dict(sorted((int(match[1]), path) for match, path in matches if match))
 
 
@@ -99,7 +110,9 @@ def write_results(run: Run, run_folder: Path, place: Path) -> Iterator[str]:
             continue
         samples = zip(metric.phases, metric.rounds, strict=True)
         kept = {Path(log).name: run_folder / log for log in case.logs}
-        profiles = [read_folder(kept[f"{phase}-{number}{KEPT_PROFILE}"]) for phase, number in samples]
+        profiles = [
+            read_folder(kept[f"{phase}-{number}{KEPT_PROFILE}"]) for phase, number in samples
+        ]
         apart = [case.side or "", slug(case.member) if case.member and run.options["each"] else ""]
         name = f"{case.name.replace('/', '_')}.len{case.params['length']}"
         folder = place.joinpath(*apart, f"{case.params['kernel']}_results", name)
@@ -121,10 +134,16 @@ def _profile(document: Any) -> Profile:
     for section in _SECTIONS:
         for row in document.get(section.title, ()):
             values = {ours: _value(theirs, row[theirs]) for theirs, ours in section.fields.items()}
-            getattr(profile, section.table).append(section.row(**values, **dict.fromkeys(section.unknown)))
-    if samples := sorted((_number(each["timestamp"]), _number(each["power"])) for each in document.get("power", ())):
+            getattr(profile, section.table).append(
+                section.row(**values, **dict.fromkeys(section.unknown))
+            )
+    if samples := sorted(
+        (_number(each["timestamp"]), _number(each["power"])) for each in document.get("power", ())
+    ):
         profile.flow = "hw"  # Only a card has a power sensor.
-        profile.power = [PowerLog("unnamed", [ms for ms, _ in samples], [watts for _, watts in samples])]
+        profile.power = [
+            PowerLog("unnamed", [ms for ms, _ in samples], [watts for _, watts in samples])
+        ]
     if span := document.get("timeline"):
         kernel = profile.kernels[0].name if profile.kernels else "unknown"
         profile.enqueues = [Enqueue(kernel, None, _number(span["START"]), _number(span["END"]))]
@@ -146,7 +165,9 @@ def _number(value: Any) -> float:
 def _document(profile: Profile) -> dict[str, Any]:
     document: dict[str, Any] = {}
     for log in used_cards(profile)[:1]:
-        document["power"] = [{"timestamp": ms, "power": watts} for ms, watts in zip(log.ms, log.watts, strict=True)]
+        document["power"] = [
+            {"timestamp": ms, "power": watts} for ms, watts in zip(log.ms, log.watts, strict=True)
+        ]
     if spans := profile.enqueues:
         start, end = min(span.start_ms for span in spans), max(span.end_ms for span in spans)
         document["timeline"] = {"START": str(start), "END": str(end)}
@@ -162,15 +183,24 @@ def _case(folder: Path) -> Case:
     profiles = [read_run(path) for path in run_files(folder).values()]
     match = re.fullmatch(r"(.+)\.len([0-9]{1,9})", folder.name)
     length = {"length": int(match[2])} if match else {}
-    kernel = {"kernel": folder.parent.name.removesuffix("_results")} if folder.parent.name.endswith("_results") else {}
+    kernel = (
+        {"kernel": folder.parent.name.removesuffix("_results")}
+        if folder.parent.name.endswith("_results")
+        else {}
+    )
     device = DEVICE_OF_FLOW["hw"] if any(profile.flow for profile in profiles) else "unknown"
     case = Case(match[1] if match else folder.name, {**length, **kernel, "device": device})
     for number, profile in enumerate(profiles):
         result = result_of(profile, patterns=None)  # The files do not hold the number of patterns.
         case.details.update(result.details)
         for name, metric in result.metrics.items():
-            case.metrics.setdefault(name, Metric(metric.unit, metric.better)).add(metric.value, "measure", number)
+            case.metrics.setdefault(name, Metric(metric.unit, metric.better)).add(
+                metric.value, "measure", number
+            )
     case.primary = next(iter(case.metrics), None)
     if not case.metrics:
-        case.status, case.message = "failed", f"No run<n>.json in {folder.name} holds a kernel's time."
+        case.status, case.message = (
+            "failed",
+            f"No run<n>.json in {folder.name} holds a kernel's time.",
+        )
     return case

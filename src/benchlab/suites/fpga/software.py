@@ -42,11 +42,19 @@ class Setup:
         reasons = "".join(f" Rejected {reason}" for reason in found.get("rejected", ()))
         if self.wanted in ("gpu", "cpu") or self.source:
             kind = "" if self.wanted == "auto" else f"{self.wanted.upper()} "
-            driver = "its maker's driver" if self.wanted == "gpu" else "a driver, such as pocl-opencl-icd"
-            raise BadInput(f"No OpenCL {kind}device works here. Install {driver}, or change --device.{reasons}")
+            driver = (
+                "its maker's driver"
+                if self.wanted == "gpu"
+                else "a driver, such as pocl-opencl-icd"
+            )
+            raise BadInput(
+                f"No OpenCL {kind}device works here. Install {driver}, or change --device.{reasons}"
+            )
         if reasons:
             site.warn(f"No OpenCL device passed a trial build, so NumPy searches.{reasons}")
-        return Device("cpu-numpy", f"CPU {worker.ask(site, 'cpu')['name']}, through NumPy; not an FPGA")
+        return Device(
+            "cpu-numpy", f"CPU {worker.ask(site, 'cpu')['name']}, through NumPy; not an FPGA"
+        )
 
     def _try_opencl(self, site: Site) -> dict[str, Any]:
         try:
@@ -81,7 +89,9 @@ class SoftwareLaunch(Launch):
         index, device = self._ready(site)
         params, details = {"device": device.label}, {"device": device.description}
         try:
-            answer = worker.ask(site, "search", index, *worker.pattern_flags(self.query, seed), *device.flags)
+            answer = worker.ask(
+                site, "search", index, *worker.pattern_flags(self.query, seed), *device.flags
+            )
         except Failure as failure:
             failure.params, failure.details = params, details
             raise
@@ -92,29 +102,44 @@ class SoftwareLaunch(Launch):
             energy, doubts = cpu_energy(answer) if device.label.startswith("cpu") else ({}, {})
             if doubts:
                 site.warn(f"The energy figures are unreliable. {doubts['energy_unreliable']}")
-            yield Result(metrics | energy, params=params, details=details | doubts | {"checked": answer["matches"]})
+            yield Result(
+                metrics | energy,
+                params=params,
+                details=details | doubts | {"checked": answer["matches"]},
+            )
 
     def _ready(self, site: Site) -> tuple[str, Device]:
         if self.generated_bytes:
             index = worker.index_of(site, [self.text, f"--generate={self.generated_bytes}"])
         else:
-            index = worker.index_of(site, [site.once(self.text, lambda: sweep.stage_data(site, self.text))])
+            index = worker.index_of(
+                site, [site.once(self.text, lambda: sweep.stage_data(site, self.text))]
+            )
         return index, site.once("device", lambda: self.setup.choose_device(site))
 
     def _times(self, seconds: Mapping[str, float]) -> dict[str, Measurement]:
         if not (total := seconds["count"] + seconds["locate"]) > 0:
-            raise Failure("The device's clock gave the kernels no time. Raise --count, or choose another --device.")
+            raise Failure(
+                "The device's clock gave the kernels no time. Raise --count, or choose another --device."
+            )
         parts = (part for part in ("count", "locate", "transfer") if part in seconds)
-        return speed(total, self.query.count) | {f"{part}_time": Measurement(seconds[part], "s") for part in parts}
+        return speed(total, self.query.count) | {
+            f"{part}_time": Measurement(seconds[part], "s") for part in parts
+        }
 
 
 def cpu_energy(answer: Mapping[str, Any]) -> tuple[dict[str, Measurement], dict[str, str]]:
     """RAPL's figures, if it gave any, and a detail that says when they are unreliable."""
     if not answer["joules"]:
         return {}, {}
-    seconds = answer["seconds"].get("host") or answer["seconds"]["count"] + answer["seconds"]["locate"]
+    seconds = (
+        answer["seconds"].get("host") or answer["seconds"]["count"] + answer["seconds"]["locate"]
+    )
     joules = answer["joules"]
-    metrics = {"cpu_power": Measurement(joules / seconds, "W"), "cpu_energy": Measurement(joules, "J")}
+    metrics = {
+        "cpu_power": Measurement(joules / seconds, "W"),
+        "cpu_energy": Measurement(joules, "J"),
+    }
     doubt = f"RAPL needs a search of at least {MIN_RAPL_SECONDS:g} s. Raise --count."
     return metrics, {"energy_unreliable": doubt} if seconds < MIN_RAPL_SECONDS else {}
 
@@ -128,11 +153,21 @@ def make_plan(values: Values) -> Plan:
         sweep.require_here(needed)
         sweep.require_content(needed)
     local_size = LOCAL_SIZE if values["localsize"] is None else values["localsize"]
-    setup = Setup(values["device"], values["opencl_source"], None if values["ndrange"] == 0 else local_size, needed)
+    setup = Setup(
+        values["device"],
+        values["opencl_source"],
+        None if values["ndrange"] == 0 else local_size,
+        needed,
+    )
     size = None if files else round(values["text_mb"] * 1e6)
     launches = [
         SoftwareLaunch(
-            name=name, params={"length": query.length}, setup=setup, text=text, generated_bytes=size, query=query
+            name=name,
+            params={"length": query.length},
+            setup=setup,
+            text=text,
+            generated_bytes=size,
+            query=query,
         )
         for name, text in files or [(f"{kind}.{values['text_mb']:g}MB", kind) for kind in GENERATED]
         for query in sweep.queries(values)
@@ -143,7 +178,9 @@ def make_plan(values: Values) -> Plan:
 def _refuse_misfits(values: Values) -> None:
     for key in ("companions", "legacy_results"):
         if values[key]:
-            raise BadInput(f"--{key.replace('_', '-')} is for a card or its emulator. Add -k, or leave it out.")
+            raise BadInput(
+                f"--{key.replace('_', '-')} is for a card or its emulator. Add -k, or leave it out."
+            )
     if values["opencl_source"] and values["device"] == "numpy":
         raise BadInput("--opencl-source needs an OpenCL device. Leave out --device numpy.")
     if not 0.001 <= values["text_mb"] <= 2000:

@@ -41,7 +41,9 @@ def texts(values: Values) -> Iterator[tuple[str, str]]:
 
 def queries(values: Values) -> list[Query]:
     if values["count"] > MAX_COUNT or max(values["lengths"]) > MAX_LENGTH:
-        raise BadInput(f"--count is limited to {MAX_COUNT:,} patterns, and --lengths to {MAX_LENGTH:,} bytes.")
+        raise BadInput(
+            f"--count is limited to {MAX_COUNT:,} patterns, and --lengths to {MAX_LENGTH:,} bytes."
+        )
     return [Query(values["count"], length, values["maxmatches"]) for length in values["lengths"]]
 
 
@@ -50,13 +52,21 @@ def join(folder: str, name: str) -> str:
     if on_target(name):
         return name
     there = on_target(folder)
-    path = os.path.normpath(os.path.join(there or folder, name if there else os.path.expanduser(name)))
+    path = os.path.normpath(
+        os.path.join(there or folder, name if there else os.path.expanduser(name))
+    )
     return ON_TARGET + path if there else path
 
 
 def require_here(needed: Mapping[str, str]) -> None:
     """Refuse unless those locations that are on this machine are files. Each comes with what to do if not."""
-    _refuse({at: advice for at, advice in needed.items() if not on_target(at) and not os.path.isfile(at)})
+    _refuse(
+        {
+            at: advice
+            for at, advice in needed.items()
+            if not on_target(at) and not os.path.isfile(at)
+        }
+    )
 
 
 def require_content(locations: Iterable[str]) -> None:
@@ -73,25 +83,38 @@ def require_there(site: Site, needed: Mapping[str, str]) -> None:
 
 def existing(site: Site, locations: list[str]) -> list[str]:
     """The locations, without those that name nothing on the target."""
-    tests = [f"[ -e {shlex.quote(there)} ] || echo {n};" for n, at in enumerate(locations) if (there := on_target(at))]
+    tests = [
+        f"[ -e {shlex.quote(there)} ] || echo {n};"
+        for n, at in enumerate(locations)
+        if (there := on_target(at))
+    ]
     absent = site.shell(" ".join(tests)).split() if tests else []
     return [at for n, at in enumerate(locations) if str(n) not in absent]
 
 
 def stage_data(site: Site, location: str) -> str:
     """Like `Site.stage`, but a large file that the target sees too, as on a shared disk, is used where it lies."""
-    if site.local or site.dry or on_target(location) or (status := os.stat(location)).st_size < LARGE_BYTES:
+    if (
+        site.local
+        or site.dry
+        or on_target(location)
+        or (status := os.stat(location)).st_size < LARGE_BYTES
+    ):
         return site.stage(location)
     seen = site.shell(f"stat -L -c '%s %Y' {shlex.quote(location)} 2>/dev/null || true").split()
     if seen == [str(status.st_size), str(int(status.st_mtime))]:
         return location
-    site.warn("Large files had to be sent to the target. Keep them there, and name their folder as -d target:/path.")
+    site.warn(
+        "Large files had to be sent to the target. Keep them there, and name their folder as -d target:/path."
+    )
     return site.stage(location)
 
 
 def _refuse(missing: Mapping[str, str]) -> None:
     if missing:
-        raise BadInput("\n".join(f"There is no file {at}. {advice}" for at, advice in missing.items()))
+        raise BadInput(
+            "\n".join(f"There is no file {at}. {advice}" for at, advice in missing.items())
+        )
 
 
 def _listed(folder: str, *, indexed: bool) -> list[str]:
@@ -99,8 +122,16 @@ def _listed(folder: str, *, indexed: bool) -> list[str]:
         raise BadInput(f"Name the texts in {folder} with -f.")
     if not os.path.isdir(folder):
         raise BadInput(f"There is no folder {folder}. -d names the folder of the texts.")
-    names = {path.name for path in Path(folder).iterdir() if path.is_file() and not path.name.startswith(".")}
-    found = sorted(name for name in names if (f"{name}.fm" in names if indexed else not name.endswith(".fm")))
+    names = {
+        path.name
+        for path in Path(folder).iterdir()
+        if path.is_file() and not path.name.startswith(".")
+    }
+    found = sorted(
+        name for name in names if (f"{name}.fm" in names if indexed else not name.endswith(".fm"))
+    )
     if not found:
-        raise BadInput(f"{folder} holds no text{' with a .fm file beside it' if indexed else ''}. Name one with -f.")
+        raise BadInput(
+            f"{folder} holds no text{' with a .fm file beside it' if indexed else ''}. Name one with -f."
+        )
     return found

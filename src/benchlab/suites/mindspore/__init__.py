@@ -40,11 +40,33 @@ class MindsporeSuite(Suite):
     repeats, warmup, pivot = 1, 0, ("mode",)
     options = (
         Option("mode", "How the default workload runs. Default: both.", choices=MODES, many="list"),
-        Option("operators", "The default workload's operators. Default: all.", choices=tuple(OPERATORS), many="list"),
-        Option("steps", "How often the default workload runs each operator. Default: 3.", positive, metavar="N"),
-        Option("script", "Check your own Python script instead.", path, many="repeated", metavar="FILE"),
-        Option("pytest", "Check your own test instead, such as test_net.py::test_a.", many="repeated", metavar="ID"),
-        Option("args", "Arguments for your script or for pytest, as one quoted string.", _words, metavar="WORDS"),
+        Option(
+            "operators",
+            "The default workload's operators. Default: all.",
+            choices=tuple(OPERATORS),
+            many="list",
+        ),
+        Option(
+            "steps",
+            "How often the default workload runs each operator. Default: 3.",
+            positive,
+            metavar="N",
+        ),
+        Option(
+            "script", "Check your own Python script instead.", path, many="repeated", metavar="FILE"
+        ),
+        Option(
+            "pytest",
+            "Check your own test instead, such as test_net.py::test_a.",
+            many="repeated",
+            metavar="ID",
+        ),
+        Option(
+            "args",
+            "Arguments for your script or for pytest, as one quoted string.",
+            _words,
+            metavar="WORDS",
+        ),
         Option("files", "Files and folders that your script or test needs.", path, many="list"),
         Option(
             "requirements",
@@ -60,22 +82,33 @@ class MindsporeSuite(Suite):
         own = values["script"] or values["pytest"]
         for key in _OF_THE_DEFAULT if own else _OF_YOUR_OWN:
             if values[key]:
-                hint = "Your own workload chooses for itself." if own else "Name one with --script or --pytest."
-                raise BadInput(f"--{key} is for {'the default' if own else 'your own'} workload. {hint}")
+                hint = (
+                    "Your own workload chooses for itself."
+                    if own
+                    else "Name one with --script or --pytest."
+                )
+                raise BadInput(
+                    f"--{key} is for {'the default' if own else 'your own'} workload. {hint}"
+                )
         return {
             **{key: values[key] or default for key, default in _OF_THE_DEFAULT.items() if not own},
             "pytest": [_anchored(test) for test in values["pytest"]],
-            "requirements": [spec for word in values["requirements"] for spec in _requirements(word)],
+            "requirements": [
+                spec for word in values["requirements"] for spec in _requirements(word)
+            ],
         }
 
     def needs(self, values: Values, *, local: bool) -> Needs:
         if not local:
             return Needs()
         own_version = any(
-            re.match(r"(.*/)?mindspore(-dev|-\d|(?![\w.-]))", spec, re.I) for spec in values["requirements"]
+            re.match(r"(.*/)?mindspore(-dev|-\d|(?![\w.-]))", spec, re.I)
+            for spec in values["requirements"]
         )
         python = "{}.{}".format(*NEWEST_PYTHON) if sys.version_info[:2] > NEWEST_PYTHON else None
-        return Needs([*([] if own_version else [MINDSPORE]), "pytest", *values["requirements"]], python)
+        return Needs(
+            [*([] if own_version else [MINDSPORE]), "pytest", *values["requirements"]], python
+        )
 
     def missing(self, values: Values) -> str | None:
         if values["download"] or values.get("installed"):
@@ -90,7 +123,10 @@ class MindsporeSuite(Suite):
     def finish(self, run: "Run", folder: Path) -> Iterator[str]:
         for case in run.cases:
             if case.status == "passed":
-                pairs, threads = plural(case.details["pairs"], "pair"), plural(case.details["thread_count"], "thread")
+                pairs, threads = (
+                    plural(case.details["pairs"], "pair"),
+                    plural(case.details["thread_count"], "thread"),
+                )
                 yield f"{case.label}{f' ({case.side})' if case.side else ''}: {pairs} on {threads}, no open call."
 
 
@@ -98,7 +134,9 @@ def _anchored(test: str) -> str:
     """A pytest id whose file no longer depends on the caller's folder."""
     file, *rest = test.partition("::")
     if not file.strip():
-        raise BadInput(f"--pytest takes a file and perhaps a test, such as test_net.py::test_a, not '{test}'.")
+        raise BadInput(
+            f"--pytest takes a file and perhaps a test, such as test_net.py::test_a, not '{test}'."
+        )
     return test if on_target(test) else os.path.abspath(os.path.expanduser(file)) + "".join(rest)
 
 

@@ -7,7 +7,11 @@ import sys
 
 OPERATORS: dict[str, tuple[str, dict[str, int], list[tuple[int, ...]]]] = {
     "conv2d": ("Conv2D", {"out_channel": 32, "kernel_size": 3}, [(8, 16, 56, 56), (32, 16, 3, 3)]),
-    "conv3d": ("Conv3D", {"out_channel": 16, "kernel_size": 3}, [(2, 8, 16, 28, 28), (16, 8, 3, 3, 3)]),
+    "conv3d": (
+        "Conv3D",
+        {"out_channel": 16, "kernel_size": 3},
+        [(2, 8, 16, 28, 28), (16, 8, 3, 3, 3)],
+    ),
     "matmul": ("MatMul", {}, [(512, 512), (512, 512)]),
     "batchmatmul": ("BatchMatMul", {}, [(16, 128, 64), (16, 64, 128)]),
     "logsoftmax": ("LogSoftmax", {}, [(256, 4096)]),
@@ -35,7 +39,9 @@ def main(mode: str, steps: str, *names: str) -> None:
         network = Network(getattr(mindspore.ops, operator)(**attributes))
         inputs = [mindspore.Tensor(random.random(shape, dtype=numpy.float32)) for shape in shapes]
         for _ in range(int(steps)):
-            network(*inputs).asnumpy()  # An operator runs in the background until its value is asked for.
+            network(
+                *inputs
+            ).asnumpy()  # An operator runs in the background until its value is asked for.
 
 
 if __name__ == "__main__":

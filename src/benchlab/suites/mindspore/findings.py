@@ -27,7 +27,8 @@ Key = TypeVar("Key")
 def faults(calls: Calls, log: str) -> list[str]:
     """Why the check of this log does not hold. It holds when there is no fault."""
     doubts = [
-        f"The call that began on the damaged line {n} of {log} may never have ended." for n in calls.unread_begins
+        f"The call that began on the damaged line {n} of {log} may never have ended."
+        for n in calls.unread_begins
     ]
     return _loose_ends(calls, log) or doubts[:MAX_NAMED] or ([] if calls.pairs else [_NO_CALL])
 
@@ -36,9 +37,16 @@ def faults_of_run(outcome: Outcome, calls: Calls, log: str) -> list[str]:
     """The same for a workload that has just run, which must also have succeeded."""
     if outcome.timed_out:
         where = _loose_ends(calls, log) or ["No call into oneDNN was open."]
-        return [f"The workload was killed at its deadline, after {outcome.wall_time:.0f} s.", *where]
+        return [
+            f"The workload was killed at its deadline, after {outcome.wall_time:.0f} s.",
+            *where,
+        ]
     if outcome.status:
-        return [f"The workload ended with {outcome.ending}.", *_loose_ends(calls, log), *_last_exception(outcome)]
+        return [
+            f"The workload ended with {outcome.ending}.",
+            *_loose_ends(calls, log),
+            *_last_exception(outcome),
+        ]
     return faults(calls, log)
 
 
@@ -46,7 +54,9 @@ def unread_note(calls: Calls, log: str) -> str | None:
     """A warning about the lines that look like markers or trace, but are damaged."""
     if not calls.unread:
         return None
-    lines = ", ".join(map(str, calls.unread[:MAX_NAMED])) + (", ..." if len(calls.unread) > MAX_NAMED else "")
+    lines = ", ".join(map(str, calls.unread[:MAX_NAMED])) + (
+        ", ..." if len(calls.unread) > MAX_NAMED else ""
+    )
     return f"{plural(len(calls.unread), 'damaged line')} of {log} could not be read: {lines}"
 
 
@@ -61,9 +71,16 @@ def details(calls: Calls, *, bounded: bool = True) -> dict[str, Any]:
         "open": [_marker(calls, marker) for marker in calls.open[:rows]],
         "unmatched": [_marker(calls, marker) for marker in calls.unmatched[:rows]],
         "unread_lines": len(calls.unread),
-        "labels": [{"label": label, **_cost(tally)} for label, tally in _costliest(calls.labels)[:rows]],
+        "labels": [
+            {"label": label, **_cost(tally)} for label, tally in _costliest(calls.labels)[:rows]
+        ],
         "operators": [
-            {"operator": call.prim_kind, "shape": call.shapes, "implementation": call.impl, **_cost(tally)}
+            {
+                "operator": call.prim_kind,
+                "shape": call.shapes,
+                "implementation": call.impl,
+                **_cost(tally),
+            }
             for call, tally in _costliest(calls.operators)[:rows]
         ],
         "thread_count": len(threads),
@@ -72,7 +89,10 @@ def details(calls: Calls, *, bounded: bool = True) -> dict[str, Any]:
 
 
 def _loose_ends(calls: Calls, log: str) -> list[str]:
-    return [*_named(calls.open, "began and never ended", log), *_named(calls.unmatched, "ended without a begin", log)]
+    return [
+        *_named(calls.open, "began and never ended", log),
+        *_named(calls.unmatched, "ended without a begin", log),
+    ]
 
 
 def _last_exception(outcome: Outcome) -> list[str]:
@@ -99,7 +119,11 @@ def _cost(tally: Tally) -> dict[str, float]:
 
 def _place(calls: Calls, marker: Marker) -> dict[str, Any]:
     since = marker.time - (calls.start or marker.time)
-    return {"label": marker.label, "line": marker.line, "start_ms": round(since.total_seconds() * 1000, 3)}
+    return {
+        "label": marker.label,
+        "line": marker.line,
+        "start_ms": round(since.total_seconds() * 1000, 3),
+    }
 
 
 def _marker(calls: Calls, marker: Marker) -> dict[str, Any]:
@@ -109,7 +133,12 @@ def _marker(calls: Calls, marker: Marker) -> dict[str, Any]:
 def _lane(calls: Calls, thread: Thread) -> dict[str, Any]:
     tally = calls.threads.get(thread, Tally())
     bars = list(_bars(calls, calls.longest.get(thread, ())))
-    return {**thread._asdict(), "pairs": tally.pairs, "total_ms": round(tally.total_ms, 3), "calls": bars}
+    return {
+        **thread._asdict(),
+        "pairs": tally.pairs,
+        "total_ms": round(tally.total_ms, 3),
+        "calls": bars,
+    }
 
 
 def _bars(calls: Calls, pairs: Iterable[Pair]) -> Iterator[dict[str, Any]]:

@@ -41,7 +41,9 @@ class Workload(Launch):
     def prepare(self, site: Site) -> Mapping[str, Measurement]:
         site.once("mindspore", partial(_find_mindspore, site, self.values))
         folder = site.folder()
-        files = {os.path.normpath(f"{folder}/{name}"): source for name, source in self.files.items()}
+        files = {
+            os.path.normpath(f"{folder}/{name}"): source for name, source in self.files.items()
+        }
         site.put({place: Path(source) for place, source in files.items() if not on_target(source)})
         for place, source in files.items():
             if there := on_target(source):
@@ -49,14 +51,18 @@ class Workload(Launch):
         return {}
 
     def measure(self, site: Site, seed: int) -> Iterator[Result]:
-        env = logging_environment(full=self.values["full_log"]) | (_CACHE_BYTECODE if _in_session(site) else {})
+        env = logging_environment(full=self.values["full_log"]) | (
+            _CACHE_BYTECODE if _in_session(site) else {}
+        )
         argv = in_one_stream([site.python(), *self.words])
         outcome = site.run(argv, env=env, cwd=self.cwd or site.folder(), check=False)
         calls, log = self._read(site, outcome), shown(outcome.stdout)
         if note := findings.unread_note(calls, log):
             site.warn(note)
         if faults := self._faults(outcome, calls, log):
-            raise Failure(" ".join(faults), timed_out=outcome.timed_out, details=findings.details(calls))
+            raise Failure(
+                " ".join(faults), timed_out=outcome.timed_out, details=findings.details(calls)
+            )
         yield Result(_metrics(calls, outcome), details=findings.details(calls))
 
     def _read(self, site: Site, outcome: Outcome) -> Calls:
@@ -68,7 +74,9 @@ class Workload(Launch):
     def _faults(self, outcome: Outcome, calls: Calls, log: str) -> list[str]:
         faults = findings.faults_of_run(outcome, calls, log)
         if not faults and calls.executions < self.executions:
-            return [f"Only {calls.executions} of {self.executions} executions reached oneDNN. Try each of --operators."]
+            return [
+                f"Only {calls.executions} of {self.executions} executions reached oneDNN. Try each of --operators."
+            ]
         if any(fault.startswith(("ModuleNotFoundError", "FileNotFoundError")) for fault in faults):
             return [*faults, "Name what the workload needs with --files or --requirements."]
         return faults
@@ -81,14 +89,20 @@ def _in_session(site: Site) -> bool:
 def _find_mindspore(site: Site, values: Values) -> None:
     """Record MindSpore's version, without the seconds that importing it takes."""
     python = site.python()
-    outcome = site.run([python, "-c", _FIND_VERSION], stage="version", timeout=HOUSEKEEPING_TIMEOUT, check=False)
+    outcome = site.run(
+        [python, "-c", _FIND_VERSION], stage="version", timeout=HOUSEKEEPING_TIMEOUT, check=False
+    )
     version = log_tail(outcome.stdout, lines=1)
     if not site.dry and (outcome.status or not version):
         cause = f"ended with {outcome.ending}" if outcome.status else "has no MindSpore"
-        raise BadInput(f"{python} {cause}. Name another with --python, or use --on docker:mindspore.")
+        raise BadInput(
+            f"{python} {cause}. Name another with --python, or use --on docker:mindspore."
+        )
     site.record(mindspore=version)
     if values["requirements"] and not _in_session(site):
-        site.warn(f"--requirements are installed only in benchlab's own session, so {python} must have them already.")
+        site.warn(
+            f"--requirements are installed only in benchlab's own session, so {python} must have them already."
+        )
 
 
 def _metrics(calls: Calls, outcome: Outcome) -> dict[str, Measurement]:

@@ -30,7 +30,10 @@ def in_one_stream(argv: Sequence[str]) -> list[str]:
 
 def read_log(location: str | Path) -> Iterator[str]:
     """The lines of a file or of standard input, compressed with gzip or not, as `grep -n` counts them."""
-    with open_log(location) as file, io.TextIOWrapper(file, encoding_of(file.peek(2)), "replace", newline="\n") as text:
+    with (
+        open_log(location) as file,
+        io.TextIOWrapper(file, encoding_of(file.peek(2)), "replace", newline="\n") as text,
+    ):
         for line in iter(partial(text.readline, MAX_LINE_CHARACTERS), ""):
             yield line.rstrip("\r\n")
 
@@ -51,7 +54,9 @@ class ThreadLogs:
             if thread := thread_of(line) or thread:
                 self._waiting.setdefault(thread, []).append(line + "\n")
                 size += len(line) + 1
-            if size > BUFFERED_CHARACTERS:  # One file at a time is open, however many threads there are.
+            if (
+                size > BUFFERED_CHARACTERS
+            ):  # One file at a time is open, however many threads there are.
                 self._flush()
                 size = 0
             yield line
@@ -59,7 +64,9 @@ class ThreadLogs:
 
     def _flush(self) -> None:
         for thread, lines in self._waiting.items():
-            with (self.paths.get(thread) or self._begin(thread)).open("a", encoding="utf-8") as file:
+            with (self.paths.get(thread) or self._begin(thread)).open(
+                "a", encoding="utf-8"
+            ) as file:
                 file.writelines(lines)
         self._waiting.clear()
 

@@ -82,9 +82,13 @@ def pair_up(lines: Iterable[str], trace: Iterator[Timed] | None = None) -> Calls
     reader = _Reader(trace)
     for number, line in enumerate(lines, 1):
         if " to invoke " in line or MARK in line or "mkl_cpu_kernel" in line:
-            for part in line.split("\r"):  # Progress bars end in a lone CR, which editors do not count as a line.
+            for part in line.split(
+                "\r"
+            ):  # Progress bars end in a lone CR, which editors do not count as a line.
                 reader.read(part, number)
-    reader.calls.open = sorted((begin for stack in reader.begun.values() for begin in stack), key=lambda m: m.line)
+    reader.calls.open = sorted(
+        (begin for stack in reader.begun.values() for begin in stack), key=lambda m: m.line
+    )
     return reader.calls
 
 
@@ -129,8 +133,12 @@ class _Reader:
             stack.append(marker)
         elif stack:
             begin = stack.pop()
-            ms = max(0.0, (marker.time - begin.time).total_seconds() * 1000)  # The wall clock may be set back.
-            self.calls.add(Pair(ms, begin, self._claim(begin, ms) if marker.label == EXECUTE else None))
+            ms = max(
+                0.0, (marker.time - begin.time).total_seconds() * 1000
+            )  # The wall clock may be set back.
+            self.calls.add(
+                Pair(ms, begin, self._claim(begin, ms) if marker.label == EXECUTE else None)
+            )
         else:
             self.calls.unmatched.append(marker)
 

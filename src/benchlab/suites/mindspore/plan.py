@@ -42,10 +42,22 @@ def _own(values: Values, runner: Sequence[str], location: str, *selector: str) -
     name = "workload" if differs_by_side else os.path.basename(location) + test
     if there := on_target(location):
         if values["files"]:
-            raise BadInput(f"{location} runs where it is, so nothing is put beside it. Leave out --files.")
-        return Workload(name=name, values=values, words=[*runner, there + test, *args], cwd=os.path.dirname(there))
+            raise BadInput(
+                f"{location} runs where it is, so nothing is put beside it. Leave out --files."
+            )
+        return Workload(
+            name=name,
+            values=values,
+            words=[*runner, there + test, *args],
+            cwd=os.path.dirname(there),
+        )
     files = _layout(location, values["files"])
-    return Workload(name=name, values=values, words=[*runner, f"./{next(iter(files))}{test}", *args], files=files)
+    return Workload(
+        name=name,
+        values=values,
+        words=[*runner, f"./{next(iter(files))}{test}", *args],
+        files=files,
+    )
 
 
 def _layout(script: str, others: Sequence[str]) -> dict[str, str]:
@@ -53,7 +65,12 @@ def _layout(script: str, others: Sequence[str]) -> dict[str, str]:
 
     That folder mirrors the script's own, or the outermost of the others that holds it. The rest go in by name.
     """
-    root = min([Path(script).parent, *(Path(other) for other in others if Path(other) in Path(script).parents)])
+    root = min(
+        [
+            Path(script).parent,
+            *(Path(other) for other in others if Path(other) in Path(script).parents),
+        ]
+    )
     files: dict[str, str] = {}
     for source in (script, *others):
         if not on_target(source) and not os.path.exists(source):
@@ -61,5 +78,7 @@ def _layout(script: str, others: Sequence[str]) -> dict[str, str]:
         path = Path(on_target(source) or source)
         place = str(path.relative_to(root)) if Path(source).is_relative_to(root) else path.name
         if files.setdefault(place, source) != source:
-            raise BadInput(f"{files[place]} and {source} have the same name. Give --files a folder that holds both.")
+            raise BadInput(
+                f"{files[place]} and {source} have the same name. Give --files a folder that holds both."
+            )
     return files

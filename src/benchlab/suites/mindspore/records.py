@@ -13,7 +13,8 @@ from typing import NamedTuple
 _START = r"\[[A-Z]{1,12}\] \w{1,40}\( ?(?P<pid>[0-9]{1,10})"
 _RECORD = re.compile(_START + r"(?:, ?(?P<hex>[0-9a-fA-F]{1,16})|:(?P<decimal>[0-9]{1,20})),")
 _MARKER = re.compile(
-    _START + r", ?(?P<tid>[0-9a-fA-F]{1,16}),.{0,64}?\):(?P<time>[-0-9]{13}:[:0-9]{5}\.[0-9]{3}\.[0-9]{3})"
+    _START
+    + r", ?(?P<tid>[0-9a-fA-F]{1,16}),.{0,64}?\):(?P<time>[-0-9]{13}:[:0-9]{5}\.[0-9]{3}\.[0-9]{3})"
     r" \[(?P<source>[^]]{0,500})\] .{0,200}?(?P<edge>begin|end) to invoke (?P<label>\S.{0,499})"
 )
 BEGIN = re.compile(r"begin to invoke |mkl_cpu_kernel.{0,200}\] beg(in?( to?( i\w*)?)?)? *$")
@@ -55,4 +56,6 @@ def parse_marker(line: str, number: int) -> Marker | None:
     seconds, milli, micro = found["time"].split(".")
     time = datetime.fromisoformat(f"{seconds}.{milli}{micro}")
     thread = Thread(int(found["pid"]), found["tid"].lower())
-    return Marker(thread, found["edge"] == "begin", found["label"].rstrip(), time, found["source"], number)
+    return Marker(
+        thread, found["edge"] == "begin", found["label"].rstrip(), time, found["source"], number
+    )

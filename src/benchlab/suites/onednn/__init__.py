@@ -20,12 +20,23 @@ def _log_location(text: str) -> str:
     return text if text == STANDARD_INPUT else os.path.abspath(path(text))
 
 
-LOG = Option("log", "A verbose log, plain or gzip; - is standard input.", _log_location, positional=True)
+LOG = Option(
+    "log", "A verbose log, plain or gzip; - is standard input.", _log_location, positional=True
+)
 
 _BENCHDNN = Option(
-    "benchdnn-path", "benchdnn, or the folder that holds it. Default: the one in the onednn image.", path, short="b"
+    "benchdnn-path",
+    "benchdnn, or the folder that holds it. Default: the one in the onednn image.",
+    path,
+    short="b",
 )
-_PROBLEM_MS = Option("problem-ms", "How long benchdnn times each problem for one sample.", positive, 100, metavar="MS")
+_PROBLEM_MS = Option(
+    "problem-ms",
+    "How long benchdnn times each problem for one sample.",
+    positive,
+    100,
+    metavar="MS",
+)
 _ENGINE = "The device: cpu, gpu, or one with its index, such as gpu:1."
 
 
@@ -57,7 +68,12 @@ class OnednnSuite(_BenchdnnSuite):
     repeats = 1
     overrules = MappingProxyType({"batch": "dataset", "dataset": "batch"})
     options = (
-        Option("dataset", "A file of `driver,batch_file` lines. Default: our own, for all drivers.", path, short="d"),
+        Option(
+            "dataset",
+            "A file of `driver,batch_file` lines. Default: our own, for all drivers.",
+            path,
+            short="d",
+        ),
         _BENCHDNN,
         Option(
             "inputs-path",
@@ -65,7 +81,11 @@ class OnednnSuite(_BenchdnnSuite):
             path,
             short="i",
         ),
-        Option("driver", "The driver for --batch. Alone, it picks that driver's part of the dataset.", metavar="NAME"),
+        Option(
+            "driver",
+            "The driver for --batch. Alone, it picks that driver's part of the dataset.",
+            metavar="NAME",
+        ),
         Option("batch", "Run this one batch file instead of a dataset.", path, metavar="FILE"),
         Option("engine", _ENGINE, _engine, "cpu"),
         Option(
@@ -98,7 +118,9 @@ class ReplaySuite(_BenchdnnSuite):
     repeats = TIMED_REPEATS
     options = (
         LOG,
-        Option("top", "How many of the costliest calls to take; 0 means all.", count, 10, metavar="N"),
+        Option(
+            "top", "How many of the costliest calls to take; 0 means all.", count, 10, metavar="N"
+        ),
         _BENCHDNN,
         Option("engine", f"{_ENGINE} Default: each call's own.", _engine),
         _PROBLEM_MS,

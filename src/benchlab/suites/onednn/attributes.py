@@ -13,14 +13,38 @@ _ELTWISE = {
         f"eltwise_{name}": name
         for name in (
             *_WITH_DST_FORM,
-            *("abs", "clip", "gelu_erf", "gelu_tanh", "hardsigmoid", "hardswish", "linear", "log", "mish"),
+            *(
+                "abs",
+                "clip",
+                "gelu_erf",
+                "gelu_tanh",
+                "hardsigmoid",
+                "hardswish",
+                "linear",
+                "log",
+                "mish",
+            ),
             *("pow", "round", "soft_relu", "square", "swish"),
         )
     },
 }
 BINARY = {
     f"binary_{name}": name
-    for name in ("add", "div", "eq", "ge", "gt", "le", "lt", "max", "min", "mul", "ne", "select", "sub")
+    for name in (
+        "add",
+        "div",
+        "eq",
+        "ge",
+        "gt",
+        "le",
+        "lt",
+        "max",
+        "min",
+        "mul",
+        "ne",
+        "select",
+        "sub",
+    )
 }
 
 _EVERY_DIMENSION = 4095
@@ -44,14 +68,18 @@ _QUANTITY = re.compile(
 
 def attribute_options(parts: Parts) -> dict[str, str]:
     options: dict[str, str] = {}
-    for word in re.sub(r"(?<=\d)e\+(?=\d)", "e", parts.call.exts).split():  # benchdnn would split 1e+06 at the plus.
+    for word in re.sub(
+        r"(?<=\d)e\+(?=\d)", "e", parts.call.exts
+    ).split():  # benchdnn would split 1e+06 at the plus.
         name, _, value = word.partition(":")
         if name == "rnn_data_qparams" and parts.call.prim_kind == "rnn":
             continue  # benchdnn derives its own from the configuration.
         if name not in _TRANSLATIONS:
             raise Inexpressible(f"benchdnn has no attribute '{name}'")
         option = "attr-scales" if name == "attr-oscale" else name
-        options[option] = "+".join(filter(None, (options.get(option), _TRANSLATIONS[name](parts, value))))
+        options[option] = "+".join(
+            filter(None, (options.get(option), _TRANSLATIONS[name](parts, value)))
+        )
     return options
 
 
@@ -75,7 +103,9 @@ def _post_op(entry: str) -> str:
         return ":".join(activation(*match.groups("0"))).removesuffix(":0").removesuffix(":0")
     if match := re.fullmatch(rf"(binary_\w+):({_TYPE}):(\d+)(?::(any|[a-lA-L\d]+))?", entry):
         # The tag is left out where only one is possible. benchdnn's default would be `any`.
-        return ":".join([choose(match[1], BINARY, "post-op"), match[2], match[3], match[4] or "abx"])
+        return ":".join(
+            [choose(match[1], BINARY, "post-op"), match[2], match[3], match[4] or "abx"]
+        )
     if match := re.fullmatch(r"prelu(?::(\d{1,9}))?", entry):
         return f"prelu:{_policy(int(match[1] or 0), _POLICIES | {2: 'per_oc'}, 'a prelu post-op')}"
     raise Inexpressible(f"benchdnn has no post-op '{entry}'")
@@ -88,7 +118,9 @@ def _quantity(parts: Parts, entry: str, *, neutral: float, stand_in: str) -> str
     argument = "src" if match["argument"] == "src0" else match["argument"]
     words = [argument, _policy(int(match["mask"]), _policies(parts, argument), argument)]
     if words[1] == "common":
-        words.append(match["value"] if match["value"] and float(match["value"]) != neutral else stand_in)
+        words.append(
+            match["value"] if match["value"] and float(match["value"]) != neutral else stand_in
+        )
     if match["groups"] and words[1] not in ("per_oc", "per_ocic", "per_tensor"):
         raise Inexpressible(f"benchdnn takes no groups with the mask of '{entry}'")
     return ":".join([*words, *filter(None, (match["type"], match["groups"]))])

@@ -42,7 +42,9 @@ def _with_image(address: Address) -> str:
     if _is_image(address):
         return name
     if address.hops and address.hops[-1].kind != "ssh":
-        raise BadInput(f"The {IMAGE} image cannot run on {name}. Name a benchdnn with -b PATH or -b target:/PATH.")
+        raise BadInput(
+            f"The {IMAGE} image cannot run on {name}. Name a benchdnn with -b PATH or -b target:/PATH."
+        )
     return f"docker:{IMAGE}" if name == "local" else f"{name}+docker:{IMAGE}"
 
 
@@ -55,8 +57,14 @@ class Attempt:
 
     def faults(self) -> list[str]:
         """What is wrong, apart from the cases that it reported as failed."""
-        explained = self.outcome.status == 1 and any(trial.status and trial.failed for trial in self.transcript.trials)
-        ending = [] if not self.outcome.status or explained else [f"benchdnn ended with {self.outcome.ending}."]
+        explained = self.outcome.status == 1 and any(
+            trial.status and trial.failed for trial in self.transcript.trials
+        )
+        ending = (
+            []
+            if not self.outcome.status or explained
+            else [f"benchdnn ended with {self.outcome.ending}."]
+        )
         return [*ending, *self.transcript.faults()]
 
 
@@ -69,12 +77,18 @@ class Benchdnn:
     @classmethod
     def of(cls, values: Values) -> Self:
         if not MIN_PROBLEM_MS <= values["problem_ms"] <= MAX_PROBLEM_MS:
-            raise BadInput(f"--problem-ms must be from {MIN_PROBLEM_MS} to {MAX_PROBLEM_MS}, as in benchdnn.")
+            raise BadInput(
+                f"--problem-ms must be from {MIN_PROBLEM_MS} to {MAX_PROBLEM_MS}, as in benchdnn."
+            )
         location = values["benchdnn_path"]
         if location and on_target(location) is None:
             location = location if os.path.isfile(location) else os.path.join(location, "benchdnn")
-            if not values["dry_run"] and not (os.path.isfile(location) and os.access(location, os.X_OK)):
-                raise BadInput(f"There is no program {location}. Correct -b, or leave it out to use the image.")
+            if not values["dry_run"] and not (
+                os.path.isfile(location) and os.access(location, os.X_OK)
+            ):
+                raise BadInput(
+                    f"There is no program {location}. Correct -b, or leave it out to use the image."
+                )
         return cls(location, values["problem_ms"])
 
     @property
@@ -91,20 +105,32 @@ class Benchdnn:
             return site.stage(self.location)
         places = shlex.join([there, f"{there}/benchdnn"])
         search = f'for file in {places}; do if [ -f "$file" ]; then echo "$file"; break; fi; done'
-        if not (found := site.once(("benchdnn", there), lambda: site.shell(search))) and not site.dry:
+        if (
+            not (found := site.once(("benchdnn", there), lambda: site.shell(search)))
+            and not site.dry
+        ):
             raise BadInput(f"There is no benchdnn at {there} on the target. Correct -b.")
         return found.removesuffix("\n") or f"{there}/benchdnn"
 
-    def trace(self, site: Site, driver: str, words: Sequence[str], *, engine: str, stage: str) -> Attempt:
+    def trace(
+        self, site: Site, driver: str, words: Sequence[str], *, engine: str, stage: str
+    ) -> Attempt:
         """Run each case once, with logging on, and keep the log."""
         logs = f"{driver}.{stage}.log", f"{driver}.{stage}.err"
-        attempt = self._run(site, [f"--{driver}", "--mode=R", "-v1", *words], engine, _LOGGING, stage, logs)
+        attempt = self._run(
+            site, [f"--{driver}", "--mode=R", "-v1", *words], engine, _LOGGING, stage, logs
+        )
         if (header := attempt.transcript.header).version:
             site.once("version", lambda: site.record(onednn=header.facts()))
         return attempt
 
     def time(self, site: Site, driver: str, words: Sequence[str], *, engine: str) -> Attempt:
-        mode = ["--mode=P", "-v1", f"--max-ms-per-prb={self.problem_ms}", f"--perf-template={PERF_TEMPLATE}"]
+        mode = [
+            "--mode=P",
+            "-v1",
+            f"--max-ms-per-prb={self.problem_ms}",
+            f"--perf-template={PERF_TEMPLATE}",
+        ]
         return self._run(site, [f"--{driver}", *mode, *words], engine, _QUIET, "run", None)
 
     def _run(
@@ -131,7 +157,14 @@ def timed_result(driver: str, trial: Trial) -> Result:
         return Result(status="failed", message=f"{trial.outcome}.")
     if not (timing := trial.timing) or not timing.mean_ms:
         return Result(status="failed", message="benchdnn printed no time.")
-    metrics = {"time": Measurement(timing.mean_ms / 1000, "s"), "min_time": Measurement(timing.min_ms / 1000, "s")}
+    metrics = {
+        "time": Measurement(timing.mean_ms / 1000, "s"),
+        "min_time": Measurement(timing.min_ms / 1000, "s"),
+    }
     if timing.giga_operations:
-        metrics["gflops"] = Measurement(timing.giga_operations / (timing.mean_ms / 1000), "GFLOPS", "higher")
-    return Result(metrics, details={"impl": timing.impl, "reference": is_reference(driver, timing.impl)})
+        metrics["gflops"] = Measurement(
+            timing.giga_operations / (timing.mean_ms / 1000), "GFLOPS", "higher"
+        )
+    return Result(
+        metrics, details={"impl": timing.impl, "reference": is_reference(driver, timing.impl)}
+    )

@@ -49,7 +49,11 @@ def translate(call: Call) -> Problem:
     if not re.fullmatch(driver.shapes, shapes := ":".join(parts.shapes)):
         raise Inexpressible(f"benchdnn does not take the problem '{shapes}'")
     permission = ["--allow-enum-tags-only=0"] if parts.has_rare_tags else []
-    words = (*permission, *(f"--{name}={value}" for name, value in options.items() if value), shapes)
+    words = (
+        *permission,
+        *(f"--{name}={value}" for name, value in options.items() if value),
+        shapes,
+    )
     return Problem(driver.name, words, tuple(dict.fromkeys(parts.notes)))
 
 
@@ -70,9 +74,16 @@ class HotSpot:
 
     def facts(self) -> dict[str, Any]:
         """As JSON data."""
-        outcome = {"problem": str(self.problem), "notes": self.problem.notes} if self.problem else {}
+        outcome = (
+            {"problem": str(self.problem), "notes": self.problem.notes} if self.problem else {}
+        )
         costs = {"calls": self.cost.calls, "total_ms": self.cost.total_ms}
-        return {"driver": self.driver, **(outcome or {"reason": self.reason}), **costs, "call": self.call._asdict()}
+        return {
+            "driver": self.driver,
+            **(outcome or {"reason": self.reason}),
+            **costs,
+            "call": self.call._asdict(),
+        }
 
 
 def hot_spots(costs: Mapping[Call, Cost]) -> list[HotSpot]:
@@ -81,7 +92,9 @@ def hot_spots(costs: Mapping[Call, Cost]) -> list[HotSpot]:
     for call, cost in sorted(costs.items(), key=lambda item: -item[1].total_ms):
         try:
             problem = translate(call)
-            spot = spots.setdefault((call.engine, problem.driver, problem.words), HotSpot(call, problem))
+            spot = spots.setdefault(
+                (call.engine, problem.driver, problem.words), HotSpot(call, problem)
+            )
         except Inexpressible as error:
             spot = spots.setdefault(call._replace(event=""), HotSpot(call, None, str(error)))
         spot.cost.add(cost)
@@ -96,13 +109,19 @@ def write_batches(spots: Iterable[HotSpot], folder: Path) -> dict[Path, list[Hot
             batches.setdefault(folder / f"{spot.driver}.batch", []).append(spot)
     for path in batches:
         if path.exists() and not _is_ours(path):
-            raise BadInput(f"{path} exists and onednn.convert did not write it. Move it, or choose another --out.")
+            raise BadInput(
+                f"{path} exists and onednn.convert did not write it. Move it, or choose another --out."
+            )
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
-        raise BadInput(f"Cannot make the folder {folder}: {error.strerror}. Choose another --out.") from error
+        raise BadInput(
+            f"Cannot make the folder {folder}: {error.strerror}. Choose another --out."
+        ) from error
     for path, its_spots in batches.items():
-        path.write_text("".join(f"{line}\n" for line in _batch_lines(path, its_spots)), encoding="utf-8")
+        path.write_text(
+            "".join(f"{line}\n" for line in _batch_lines(path, its_spots)), encoding="utf-8"
+        )
     return batches
 
 

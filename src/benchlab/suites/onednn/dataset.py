@@ -36,7 +36,9 @@ class Dataset:
         if word not in DRIVER_OF:
             raise BadInput(f"{where}: benchdnn has no driver '{word}'. {suggestion(word, DRIVERS)}")
         if (name := DRIVER_OF[word].name) != word:
-            self.warnings.append(f"{where}: '{word}' is not a driver of benchdnn, so '{name}' runs in its place.")
+            self.warnings.append(
+                f"{where}: '{word}' is not a driver of benchdnn, so '{name}' runs in its place."
+            )
         return name
 
 
@@ -50,33 +52,47 @@ def choose_dataset(values: Values) -> Dataset:
     elif values["dataset"]:
         _read_dataset(values["dataset"], _inputs(values), dataset)
     else:
-        dataset.entries += [Entry(name, (name, "default"), f"{DEFAULT_BATCHES}/{name}.batch") for name in DRIVERS]
+        dataset.entries += [
+            Entry(name, (name, "default"), f"{DEFAULT_BATCHES}/{name}.batch") for name in DRIVERS
+        ]
     if values["inputs_path"] and not values["dataset"]:
         dataset.warnings.append("--inputs-path has no effect without --dataset.")
     dataset.entries = [entry for entry in dataset.entries if driver in (None, entry.driver)]
     if not dataset.entries:
-        raise BadInput(f"{values['dataset']} has no line for {driver or 'any driver'}. Add one: conv,shapes_basic")
+        raise BadInput(
+            f"{values['dataset']} has no line for {driver or 'any driver'}. Add one: conv,shapes_basic"
+        )
     return dataset
 
 
 def _inputs(values: Values) -> str:
     benchdnn = values["benchdnn_path"]
-    beside = benchdnn and os.path.join(os.path.dirname(benchdnn) if os.path.isfile(benchdnn) else benchdnn, "inputs")
+    beside = benchdnn and os.path.join(
+        os.path.dirname(benchdnn) if os.path.isfile(benchdnn) else benchdnn, "inputs"
+    )
     return str(values["inputs_path"] or beside or IMAGE_INPUTS)
 
 
 def _read_dataset(file: str, inputs: str, dataset: Dataset) -> None:
     if on_target(file):
-        raise BadInput("--dataset must be a file on this machine. Its batch files may be on the target (-i).")
+        raise BadInput(
+            "--dataset must be a file on this machine. Its batch files may be on the target (-i)."
+        )
     entries: dict[Entry, None] = {}
     for number, line in read_entries(Path(file)):
         where = f"{file}, line {number}"
-        words = [word for cell in re.split("[,;\t]", line) if (word := cell.strip().strip('"').strip())]
+        words = [
+            word for cell in re.split("[,;\t]", line) if (word := cell.strip().strip('"').strip())
+        ]
         if words and len(words) != 2:
-            raise BadInput(f"{where}: expected `driver,batch_file`, as in conv,shapes_basic, not '{line[:80]}'.")
+            raise BadInput(
+                f"{where}: expected `driver,batch_file`, as in conv,shapes_basic, not '{line[:80]}'."
+            )
         if words:
             driver = dataset.driver(words[0], where)
-            entry = Entry(driver, (words[0].lower(), words[1]), os.path.join(inputs, driver, words[1]))
+            entry = Entry(
+                driver, (words[0].lower(), words[1]), os.path.join(inputs, driver, words[1])
+            )
             if entry in entries:
                 dataset.warnings.append(f"{where} repeats an earlier line, which runs once.")
             entries[entry] = None
@@ -99,11 +115,15 @@ def flatten(batch: Path) -> str:
         if file.resolve() in within:
             raise BadInput(f"{file} includes itself. Remove that --batch.")
         if files > MAX_INCLUDES or len(within) > 30 or size > 4 * MAX_FILE_BYTES:
-            raise BadInput(f"{batch} includes over {MAX_INCLUDES:,} files, 30 levels or 16 MB. Split it.")
+            raise BadInput(
+                f"{batch} includes over {MAX_INCLUDES:,} files, 30 levels or 16 MB. Split it."
+            )
         folders[file.parent] = None
         for line in text.split("\n"):
             for part in re.split(r"(?<!\S)(--batch=\S+)", re.sub(r"(?<!\S)#.*", "", line)):
-                named = [folder / part[8:] for folder in folders] if part.startswith("--batch=") else []
+                named = (
+                    [folder / part[8:] for folder in folders] if part.startswith("--batch=") else []
+                )
                 if included := next(filter(os.path.isfile, named), None):
                     yield from lines(included, (*within, file.resolve()))
                 elif part.strip():

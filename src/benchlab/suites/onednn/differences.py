@@ -26,7 +26,11 @@ def compare_lines(reference: Sequence[Call], computed: Sequence[Call]) -> list[D
     """Of one case. Its own call is the last, so the lists are aligned at their ends."""
     found: list[Difference] = []
     for first, second in reversed(list(zip_longest(reversed(reference), reversed(computed)))):
-        found += _compare(first, second) if first and second else [Difference("line", _whole(first), _whole(second))]
+        found += (
+            _compare(first, second)
+            if first and second
+            else [Difference("line", _whole(first), _whole(second))]
+        )
     return found
 
 
@@ -40,7 +44,9 @@ def _compare(reference: Call, computed: Call) -> Iterator[Difference]:
 def _fields(call: Call) -> dict[str, str]:
     """Spelled the same for every version of the log's layout."""
     fields = {key: getattr(call, key) for key in KEYS}
-    fields["prim_kind"] = DRIVER_OF[call.prim_kind].name if call.prim_kind in DRIVER_OF else call.prim_kind
+    fields["prim_kind"] = (
+        DRIVER_OF[call.prim_kind].name if call.prim_kind in DRIVER_OF else call.prim_kind
+    )
     try:
         tensors = parse_tensors(call.mds)
     except Inexpressible:

@@ -21,9 +21,13 @@ def _weighted(parts: Parts) -> dict[str, str]:
     direction = parts.direction
     for bias in parts.all("bia") if direction != "BWD_D" else ():
         if direction == "FWD_I":
-            raise Inexpressible("benchdnn cannot ask for inference with bias: FWD_I has none, and FWD_B is training")
+            raise Inexpressible(
+                "benchdnn cannot ask for inference with bias: FWD_I has none, and FWD_B is training"
+            )
         if bias.type != (usual := "f32" if wei.type[0] in "su" else wei.type):
-            raise Inexpressible(f"the bias is {bias.type}, and with {wei.type} weights benchdnn makes it {usual}")
+            raise Inexpressible(
+                f"the bias is {bias.type}, and with {wei.type} weights benchdnn makes it {usual}"
+            )
         direction = "BWD_WB" if parts.is_backward else "FWD_B"
         parts.left_open("bia")
     if parts.call.prim_kind == "convolution":
@@ -35,7 +39,9 @@ def _weighted(parts: Parts) -> dict[str, str]:
 
 def _conv(parts: Parts) -> Options:
     names = {"direct": "direct", "winograd": "wino", "auto": "auto"}
-    algorithm = parts.algorithm({f"{parts.call.prim_kind}_{word}": name for word, name in names.items()})
+    algorithm = parts.algorithm(
+        {f"{parts.call.prim_kind}_{word}": name for word, name in names.items()}
+    )
     return _weighted(parts) | {"alg": algorithm}
 
 
@@ -58,7 +64,11 @@ def _matmul(parts: Parts) -> Options:
 
 def _reorder(parts: Parts) -> Options:
     src, dst = parts.one("src"), parts.one("dst")
-    sums = [f"{name}:{mask}" for key, name in (("s8m", "s8s8_comp"), ("zpm", "zp_comp")) if (mask := dst.extra(key))]
+    sums = [
+        f"{name}:{mask}"
+        for key, name in (("s8m", "s8s8_comp"), ("zpm", "zp_comp"))
+        if (mask := dst.extra(key))
+    ]
     engines = parts.call.engine.partition(":")[0]
     return {
         "sdt": src.type,
@@ -78,7 +88,9 @@ def _uniform(parts: Parts) -> dict[str, str]:
 
 
 def _eltwise(parts: Parts) -> Options:
-    algorithm, alpha, beta = activation(parts.aux("alg", r"\w+"), parts.aux("alpha"), parts.aux("beta"))
+    algorithm, alpha, beta = activation(
+        parts.aux("alg", r"\w+"), parts.aux("alpha"), parts.aux("beta")
+    )
     return _uniform(parts) | {"alg": algorithm, "alpha": alpha, "beta": beta}
 
 
@@ -92,7 +104,10 @@ def _shuffle(parts: Parts) -> Options:
         parts.left_open("data")
         if not "abcdefghijkl".startswith(parts.one("data").tag):
             raise Inexpressible("benchdnn runs a backward shuffle only in the plain layout")
-    return _uniform(parts) | {"axis": parts.aux("axis", r"\d+"), "group": parts.aux("group", r"\d+")}
+    return _uniform(parts) | {
+        "axis": parts.aux("axis", r"\d+"),
+        "group": parts.aux("group", r"\d+"),
+    }
 
 
 def _norm_flags(parts: Parts, letters: str) -> str:
@@ -103,7 +118,11 @@ def _norm_flags(parts: Parts, letters: str) -> str:
 def _bnorm(parts: Parts) -> Options:
     data = parts.one("data")
     if data.strides and data.is_plain and not parts.is_backward:
-        options = {"dir": parts.direction, "dt": data.type, "strides": f"{data.strides}:{data.strides}"}
+        options = {
+            "dir": parts.direction,
+            "dt": data.type,
+            "strides": f"{data.strides}:{data.strides}",
+        }
     else:
         options = _uniform(parts)
     return options | {"flags": _norm_flags(parts, "GCHRA")}
@@ -112,7 +131,12 @@ def _bnorm(parts: Parts) -> Options:
 def _gnorm(parts: Parts) -> dict[str, str]:
     src, dst = parts.one("src", "data"), parts.one("dst", "data")
     tags = f"{parts.layout(src)}:{parts.tag(dst)}"
-    return {"dir": parts.direction, "dt": types(src, dst), "tag": tags, "flags": _norm_flags(parts, "GCH")}
+    return {
+        "dir": parts.direction,
+        "dt": types(src, dst),
+        "tag": tags,
+        "flags": _norm_flags(parts, "GCH"),
+    }
 
 
 def _lnorm(parts: Parts) -> Options:
@@ -129,25 +153,43 @@ def _resized(parts: Parts) -> dict[str, str]:
 
 
 def _pool(parts: Parts) -> Options:
-    names = {"pooling_max": "max", "pooling_avg_exclude_padding": "avg_np", "pooling_avg_include_padding": "avg_p"}
+    names = {
+        "pooling_max": "max",
+        "pooling_avg_exclude_padding": "avg_np",
+        "pooling_avg_include_padding": "avg_p",
+    }
     if parts.is_backward:
         parts.left_open("dst")
-    return _resized(parts) | {"dt": types(parts.one("src"), parts.one("dst")), "alg": parts.algorithm(names)}
+    return _resized(parts) | {
+        "dt": types(parts.one("src"), parts.one("dst")),
+        "alg": parts.algorithm(names),
+    }
 
 
 def _resampling(parts: Parts) -> Options:
     algorithm = parts.algorithm({"resampling_nearest": "nearest", "resampling_linear": "linear"})
-    return _resized(parts) | {"sdt": parts.one("src").type, "ddt": parts.one("dst").type, "alg": algorithm}
+    return _resized(parts) | {
+        "sdt": parts.one("src").type,
+        "ddt": parts.one("dst").type,
+        "alg": algorithm,
+    }
 
 
 def _sources(parts: Parts) -> dict[str, str]:
     """The options of a driver that has a type and a layout for each source and for the result."""
     sources, dst = parts.all("src") or [parts.one("src")], parts.one("dst")
-    return {"sdt": types(*sources), "ddt": dst.type, "stag": ":".join(map(parts.tag, sources)), "dtag": parts.tag(dst)}
+    return {
+        "sdt": types(*sources),
+        "ddt": dst.type,
+        "stag": ":".join(map(parts.tag, sources)),
+        "dtag": parts.tag(dst),
+    }
 
 
 def _binary(parts: Parts) -> Options:
-    if len(parts.shapes) == len(parts.all("src")) == 3:  # Later versions also print the condition of a select.
+    if (
+        len(parts.shapes) == len(parts.all("src")) == 3
+    ):  # Later versions also print the condition of a select.
         if parts.shapes.pop() != parts.shapes[0]:
             raise Inexpressible("benchdnn cannot broadcast the condition of a select")
         del parts.tensors[2]
@@ -160,7 +202,9 @@ def _concat(parts: Parts) -> Options:
 
 def _reduction(parts: Parts) -> Options:
     norms = ("norm_lp_max", "norm_lp_sum", "norm_lp_power_p_max", "norm_lp_power_p_sum")
-    algorithm = parts.algorithm({f"reduction_{name}": name for name in ("max", "min", "sum", "mul", "mean", *norms)})
+    algorithm = parts.algorithm(
+        {f"reduction_{name}": name for name in ("max", "min", "sum", "mul", "mean", *norms)}
+    )
     return _sources(parts) | {"alg": algorithm, "p": parts.aux("p"), "eps": parts.aux("eps")}
 
 
@@ -185,7 +229,11 @@ def _prelu(parts: Parts) -> Options:
     data, wei = parts.one("data"), parts.one("wei")
     parts.left_open("diff", like=data)
     parts.left_open("diff_wei", like=wei)
-    return {"dir": parts.direction, "sdt": types(data, wei), "stag": f"{parts.layout(data)}:{parts.tag(wei)}"}
+    return {
+        "dir": parts.direction,
+        "sdt": types(data, wei),
+        "stag": f"{parts.layout(data)}:{parts.tag(wei)}",
+    }
 
 
 _CELLS = ("vanilla_rnn", "vanilla_lstm", "vanilla_gru", "lbr_gru", "vanilla_augru", "lbr_augru")
@@ -217,14 +265,20 @@ def _rnn(parts: Parts) -> Options:
     weights = "diff_wei_layer" if parts.is_backward else "wei_layer"
     layers = [replace(parts.one(name), strides="") for name in ("src_layer", weights, "dst_layer")]
     if spaced := any(parts.one(name).strides for name in _RNN_TENSORS):
-        parts.notes.append("benchdnn takes no strides for rnn, and leaves gaps of one element instead")
+        parts.notes.append(
+            "benchdnn takes no strides for rnn, and leaves gaps of one element instead"
+        )
     return {
         "prop": parts.direction,
-        "cfg": choose(types(*map(parts.one, _RNN_TENSORS)), _RNN_TYPES, "configuration for the data types"),
+        "cfg": choose(
+            types(*map(parts.one, _RNN_TENSORS)), _RNN_TYPES, "configuration for the data types"
+        ),
         "tag": ":".join(map(parts.tag, layers)),
         "alg": parts.algorithm(_CELLS).upper(),
         "direction": choose(parts.aux("direction", r"\w+"), _RNN_DIRECTIONS, "direction"),
-        "activation": parts.aux("activation", "undef|eltwise_(relu|tanh|logistic)").rpartition("_")[2].upper(),
+        "activation": parts.aux("activation", "undef|eltwise_(relu|tanh|logistic)")
+        .rpartition("_")[2]
+        .upper(),
         "flags": parts.aux("flags", "O?", default=""),
         "with-peephole": "true" if parts.all("wei_peephole") else "",
         "with-projection": "true" if parts.all("wei_proj") else "",

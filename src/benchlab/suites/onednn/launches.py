@@ -22,13 +22,19 @@ def plan_dataset(values: Values) -> Plan:
             name="/".join(entry.title),
             params=dict(zip(("driver", "batch"), entry.title, strict=True)),
             entry=entry,
-            text=None if on_target(entry.location) or values["dry_run"] else flatten(Path(entry.location)),
+            text=None
+            if on_target(entry.location) or values["dry_run"]
+            else flatten(Path(entry.location)),
             benchdnn=benchdnn,
             engine=values["engine"],
         )
         for entry in dataset.entries
     ]
-    inputs = [*benchdnn.inputs, *filter(None, [values["dataset"]]), *(entry.location for entry in dataset.entries)]
+    inputs = [
+        *benchdnn.inputs,
+        *filter(None, [values["dataset"]]),
+        *(entry.location for entry in dataset.entries),
+    ]
     return Plan(launches, inputs=inputs, warnings=dataset.warnings)
 
 
@@ -38,8 +44,16 @@ def verdict_lines(run: Run) -> Iterator[str]:
     for case in run.cases:
         entries.setdefault((case.params.get("driver"), case.params.get("batch")), []).append(case)
     for (driver, batch), cases in entries.items():
-        reason = next((case.message or case.status for case in cases if case.status in FAILURES), "")
-        status = "FAILED" if reason else "PASSED" if any(case.status == "passed" for case in cases) else "SKIPPED"
+        reason = next(
+            (case.message or case.status for case in cases if case.status in FAILURES), ""
+        )
+        status = (
+            "FAILED"
+            if reason
+            else "PASSED"
+            if any(case.status == "passed" for case in cases)
+            else "SKIPPED"
+        )
         yield f"BENCHDNN TEST: {driver}, {batch}: {status} " + reason.partition("\n")[0]
 
 
@@ -67,12 +81,17 @@ class _BatchLaunch(Launch):
 @dataclass(frozen=True, kw_only=True)
 class Performance(_BatchLaunch):
     def measure(self, site: Site, seed: int) -> Iterator[Result]:
-        attempt = self.benchdnn.time(site, self.entry.driver, [self._batch(site)], engine=self.engine)
+        attempt = self.benchdnn.time(
+            site, self.entry.driver, [self._batch(site)], engine=self.engine
+        )
         seen = Counter[str]()
         for trial in attempt.transcript.trials:
             seen[trial.problem] += 1
             repeat = f" #{seen[trial.problem]}" if seen[trial.problem] > 1 else ""
-            yield replace(timed_result(self.entry.driver, trial), name=f"{self.entry.driver} {trial.problem}{repeat}")
+            yield replace(
+                timed_result(self.entry.driver, trial),
+                name=f"{self.entry.driver} {trial.problem}{repeat}",
+            )
         if faults := attempt.faults():
             yield Result(status="failed", message=" ".join(faults))
 
@@ -81,7 +100,9 @@ class Performance(_BatchLaunch):
 class RoundTrip(_BatchLaunch):
     def measure(self, site: Site, seed: int) -> list[Result]:
         def trace(stage: str, batch: str) -> Attempt:
-            return self.benchdnn.trace(site, self.entry.driver, [batch], engine=self.engine, stage=stage)
+            return self.benchdnn.trace(
+                site, self.entry.driver, [batch], engine=self.engine, stage=stage
+            )
 
         def run_again(text: str) -> Attempt:
             return trace("computed", self._send(site, "computed", text))
@@ -91,5 +112,7 @@ class RoundTrip(_BatchLaunch):
             run_again("")
         result = round_trip(self.entry.driver, first, run_again)
         if result.details["skipped"]:
-            site.warn("benchdnn skipped cases that this target cannot run. run.json lists them, with the reasons.")
+            site.warn(
+                "benchdnn skipped cases that this target cannot run. run.json lists them, with the reasons."
+            )
         return [result]

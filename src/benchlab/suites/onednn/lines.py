@@ -94,7 +94,9 @@ def parse_line(line: str) -> Timed | None:
         return None
     if start[0] == "mkldnn" and len(fields) == 7:  # 0.x knew neither engines nor attributes.
         fields = [fields[0], "cpu", *fields[1:5], "", *fields[5:]]
-    return Timed(_graph(fields) if component == "graph" else _primitive(fields), milliseconds(body[2]))
+    return Timed(
+        _graph(fields) if component == "graph" else _primitive(fields), milliseconds(body[2])
+    )
 
 
 def pieces(line: str) -> list[str]:
@@ -124,7 +126,9 @@ def milliseconds(text: str) -> float:
 
 def _primitive(fields: list[str]) -> Call:
     if len(fields) != len(Call._fields):
-        raise Unreadable("it is cut off" if len(fields) < len(Call._fields) else "it has too many fields")
+        raise Unreadable(
+            "it is cut off" if len(fields) < len(Call._fields) else "it has too many fields"
+        )
     return Call(_event(fields, ""), *(field.strip() for field in fields[1:]))
 
 

@@ -84,7 +84,9 @@ class Log:
             return chosen
         advice = _HOW_TO_LOG["exec" if "exec" in events else "other"]
         if found := sorted({call.event for call in self.costs}):
-            advice = f"It has only what `onednn.breakdown --events {','.join(found)}` shows. {advice}"
+            advice = (
+                f"It has only what `onednn.breakdown --events {','.join(found)}` shows. {advice}"
+            )
         what = " or ".join(events) if self.costs or self.header.seen or self.unread else "oneDNN"
         raise BadInput("\n".join([f"{self.name} has no {what} line. {advice}", *self.complaints()]))
 
@@ -123,7 +125,9 @@ def _sum_up(name: str, blocks: Iterable[str]) -> Log:
 def _blocks(file: io.BufferedIOBase) -> Iterator[str]:
     """Whole lines, some thousand at a time, without the last line's end. Last comes what follows the last end."""
     data, rest = file.read(2), ""
-    decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding_of(data))("replace"), translate=True)
+    decoder = io.IncrementalNewlineDecoder(
+        codecs.getincrementaldecoder(encoding_of(data))("replace"), translate=True
+    )
     while data:
         block, newline, rest = (rest[-MAX_LINE_CHARACTERS:] + decoder.decode(data)).rpartition("\n")
         if newline:
@@ -148,7 +152,10 @@ class _Reader:
             if cost := known(text):
                 try:
                     if not cost.min_ms <= (ms := float(time)) <= cost.max_ms:
-                        cost.min_ms, cost.max_ms = min(cost.min_ms, milliseconds(time)), max(cost.max_ms, ms)
+                        cost.min_ms, cost.max_ms = (
+                            min(cost.min_ms, milliseconds(time)),
+                            max(cost.max_ms, ms),
+                        )
                     cost.calls += 1
                     cost.total_ms += ms
                 except ValueError:
@@ -174,4 +181,6 @@ class _Reader:
     def give_up(self, number: int, reason: str, text: str) -> None:
         self.log.unread_lines += 1
         if len(self.log.unread) < MAX_EXAMPLES:
-            self.log.unread.append(UnreadLine(number, reason, text if len(text) <= 300 else f"{text[:300]}..."))
+            self.log.unread.append(
+                UnreadLine(number, reason, text if len(text) <= 300 else f"{text[:300]}...")
+            )

@@ -70,11 +70,15 @@ class Parts:
     def layout(self, tensor: Tensor) -> str:
         """The layout that a tensor had."""
         if tensor.format != "blocked" or not re.fullmatch(r"[a-lA-L]+(\d+[a-l])*", tensor.tag):
-            raise Inexpressible(f"{tensor.name} is in a {tensor.format} format that benchdnn has no tag for")
+            raise Inexpressible(
+                f"{tensor.name} is in a {tensor.format} format that benchdnn has no tag for"
+            )
         if tensor.strides and not tensor.is_open:
             raise Inexpressible(f"{tensor.name} has strides, which benchdnn does not take for it")
         if tensor.is_compensated:
-            raise Inexpressible(f"{tensor.name} has a fixed layout with compensation, which benchdnn cannot ask for")
+            raise Inexpressible(
+                f"{tensor.name} has a fixed layout with compensation, which benchdnn cannot ask for"
+            )
         if set(tensor.properties) & set("o0"):
             self.notes.append(f"{tensor.name} started at an offset, which benchdnn leaves out")
         self.has_rare_tags |= not _COMMON_TAGS.fullmatch(tensor.tag)
@@ -83,10 +87,14 @@ class Parts:
     def tags_or_strides(self, **tensors: Tensor) -> dict[str, str]:
         """The tag options of these tensors, and `strides` for those that are not dense. benchdnn refuses both."""
         strides = {
-            option: tensor.strides if tensor.strides and tensor.is_plain and not tensor.is_open else ""
+            option: tensor.strides
+            if tensor.strides and tensor.is_plain and not tensor.is_open
+            else ""
             for option, tensor in tensors.items()
         }
-        tags = {option: self.tag(tensor) for option, tensor in tensors.items() if not strides[option]}
+        tags = {
+            option: self.tag(tensor) for option, tensor in tensors.items() if not strides[option]
+        }
         return tags | ({"strides": ":".join(strides.values())} if any(strides.values()) else {})
 
     def left_open(self, *names: str, like: Tensor | None = None) -> None:
@@ -97,7 +105,9 @@ class Parts:
             if tensor.strides or (like and tensor.tag != like.tag):
                 raise Inexpressible(f"benchdnn cannot give {tensor.name} a layout of its own")
             if tensor.strides is not None:
-                self.notes.append(f"benchdnn leaves the layout of {tensor.name} open; the application fixed it")
+                self.notes.append(
+                    f"benchdnn leaves the layout of {tensor.name} open; the application fixed it"
+                )
 
     def one_type(self, *names: str) -> str:
         """The data type of tensors for which benchdnn takes only one."""

@@ -63,7 +63,11 @@ def _engine(spot: HotSpot) -> str:
 
 def _application(spot: HotSpot, whole: Cost) -> dict[str, Any]:
     cost = spot.cost
-    times = {"total_s": cost.total_ms / 1000, "mean_s": cost.mean_ms / 1000, "min_s": cost.min_ms / 1000}
+    times = {
+        "total_s": cost.total_ms / 1000,
+        "mean_s": cost.mean_ms / 1000,
+        "min_s": cost.min_ms / 1000,
+    }
     kernel = {"impl": spot.call.impl, "reference": spot.call.is_reference}
     return {"calls": cost.calls, **times, "share": cost.share_of(whole), **kernel}
 
@@ -79,9 +83,17 @@ class Replay(Launch):
     def measure(self, site: Site, seed: int) -> list[Result]:
         details: dict[str, Any] = {"application": self.application}
         if not (problem := self.spot.problem):
-            return [Result(status="skipped", message=f"Left out: {self.spot.reason}.", details=details)]
-        differences = site.once(("differences", self.name), lambda: self._differences(site, problem))
-        details |= {"problem": str(problem), "notes": problem.notes, "differences": [d._asdict() for d in differences]}
+            return [
+                Result(status="skipped", message=f"Left out: {self.spot.reason}.", details=details)
+            ]
+        differences = site.once(
+            ("differences", self.name), lambda: self._differences(site, problem)
+        )
+        details |= {
+            "problem": str(problem),
+            "notes": problem.notes,
+            "differences": [d._asdict() for d in differences],
+        }
         attempt = self.benchdnn.time(site, problem.driver, problem.words, engine=self.engine)
         if faults := attempt.faults():
             return [Result(status="failed", message=" ".join(faults), details=details)]
@@ -90,7 +102,9 @@ class Replay(Launch):
 
     def _differences(self, site: Site, problem: Problem) -> list[Difference]:
         """How benchdnn's call differs from the application's on this target, by one run with logging on."""
-        attempt = self.benchdnn.trace(site, problem.driver, problem.words, engine=self.engine, stage="check")
+        attempt = self.benchdnn.trace(
+            site, problem.driver, problem.words, engine=self.engine, stage="check"
+        )
         for warning in _other_conditions(self.header, attempt.transcript.header):
             site.warn(warning)
         calls = [call for trial in attempt.transcript.trials for call in trial.calls]
@@ -117,8 +131,13 @@ def side_by_side(run: Run) -> Iterator[str]:
     yield ""
     yield layout("share", "calls", "application, ms", "benchdnn, ms", "ratio", "case")
     for case in cases:
-        application, title = case.details["application"], ", ".join(filter(None, (case.name, case.side, case.member)))
-        yield layout(f"{application['share']:.1%}", f"{application['calls']:,}", *_times(case), title)
+        application, title = (
+            case.details["application"],
+            ", ".join(filter(None, (case.name, case.side, case.member))),
+        )
+        yield layout(
+            f"{application['share']:.1%}", f"{application['calls']:,}", *_times(case), title
+        )
         yield from (layout(*[""] * 5, f"  {remark}") for remark in _remarks(case))
     exact = sum(case.status == "passed" and not case.details["differences"] for case in cases)
     yield f"For {exact:,} of {plural(len(cases), 'case')}, benchdnn logged the very call that the application did."
@@ -127,7 +146,10 @@ def side_by_side(run: Run) -> Iterator[str]:
 def _remarks(case: Case) -> list[str]:
     if case.status != "passed":
         return [case.message or case.status]
-    return [*(str(Difference(**each)) for each in case.details["differences"]), *case.details["notes"]]
+    return [
+        *(str(Difference(**each)) for each in case.details["differences"]),
+        *case.details["notes"],
+    ]
 
 
 def _times(case: Case) -> tuple[str, str, str]:
@@ -135,4 +157,8 @@ def _times(case: Case) -> tuple[str, str, str]:
     if case.status != "passed":
         return f"{logged * 1000:.4g}", case.status, ""
     replayed = statistics.median(case.metrics["time"].samples)
-    return f"{logged * 1000:.4g}", f"{replayed * 1000:.4g}", f"{replayed / logged:.3g}" if logged else ""
+    return (
+        f"{logged * 1000:.4g}",
+        f"{replayed * 1000:.4g}",
+        f"{replayed / logged:.3g}" if logged else "",
+    )

@@ -21,11 +21,15 @@ MAX_COMPLAINTS_SHOWN = 20
 def round_trip(driver: str, first: Attempt, run_again: Callable[[str], Attempt]) -> Result:
     """Follow up a first run. `run_again` takes the text of a batch file."""
     findings = _Findings(driver, len(first.transcript.trials), first.faults())
-    converted = [(trial, line) for trial in first.transcript.trials if (line := findings.convert(trial))]
+    converted = [
+        (trial, line) for trial in first.transcript.trials if (line := findings.convert(trial))
+    ]
     if converted:
         second = run_again("".join(f"{line}\n" for _, line in converted))
         findings.faults += [f"Second run: {fault}" for fault in second.faults()]
-        for reference, computed in zip_longest((trial for trial, _ in converted), second.transcript.trials):
+        for reference, computed in zip_longest(
+            (trial for trial, _ in converted), second.transcript.trials
+        ):
             findings.compare(reference, computed)
     return findings.result()
 
@@ -57,24 +61,39 @@ class _Findings:
 
     def compare(self, reference: Trial | None, computed: Trial | None) -> None:
         lines = self._calls(reference), self._calls(computed)
-        statuses = [trial.status or "unfinished" if trial else NOTHING for trial in (reference, computed)]
+        statuses = [
+            trial.status or "unfinished" if trial else NOTHING for trial in (reference, computed)
+        ]
         differences = [Difference("status", *statuses)] if statuses[0] != statuses[1] else []
         case = next(trial.problem for trial in (reference, computed) if trial)
-        self.mismatches += [(case, difference) for difference in differences + compare_lines(*lines)]
+        self.mismatches += [
+            (case, difference) for difference in differences + compare_lines(*lines)
+        ]
         self.compared += min(map(len, lines))
 
     def result(self) -> Result:
         if not (summary := " ".join(self._summary())):
-            return Result({"lines_compared": Measurement(self.compared, "lines", "higher")}, details=self._details())
-        listed = [f"  {case}\n    {complaint}" for case, complaint in (*self.failed, *self.mismatches)]
+            return Result(
+                {"lines_compared": Measurement(self.compared, "lines", "higher")},
+                details=self._details(),
+            )
+        listed = [
+            f"  {case}\n    {complaint}" for case, complaint in (*self.failed, *self.mismatches)
+        ]
         if len(listed) > MAX_COMPLAINTS_SHOWN:
-            listed[MAX_COMPLAINTS_SHOWN:] = [f"  run.json has all {len(listed):,} in this case's details."]
+            listed[MAX_COMPLAINTS_SHOWN:] = [
+                f"  run.json has all {len(listed):,} in this case's details."
+            ]
         stage = "computed" if self.mismatches else "reference"
         raise Failure("\n".join([summary, *listed]), stage=stage, details=self._details())
 
     def _calls(self, trial: Trial | None) -> list[Call]:
         """Without the reorders by which some versions of benchdnn fill in data."""
-        return [call for call in trial.calls if DRIVER_OF.get(call.prim_kind) is DRIVERS[self.driver]] if trial else []
+        return (
+            [call for call in trial.calls if DRIVER_OF.get(call.prim_kind) is DRIVERS[self.driver]]
+            if trial
+            else []
+        )
 
     def _summary(self) -> Iterator[str]:
         yield from self.faults
@@ -90,5 +109,7 @@ class _Findings:
             "cases": self.cases,
             "skipped": [{"case": case, "reason": reason} for case, reason in self.skipped],
             "failed": [{"case": case, "reason": reason} for case, reason in self.failed],
-            "mismatches": [{"case": case, **difference._asdict()} for case, difference in self.mismatches],
+            "mismatches": [
+                {"case": case, **difference._asdict()} for case, difference in self.mismatches
+            ],
         }

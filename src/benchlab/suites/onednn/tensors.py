@@ -38,7 +38,10 @@ class Tensor:
 
     def __str__(self) -> str:
         return (
-            ":".join([self.type, self.properties, self.format, self.tag, self.strides or "", self.flags]) + self.extras
+            ":".join(
+                [self.type, self.properties, self.format, self.tag, self.strides or "", self.flags]
+            )
+            + self.extras
         )
 
     @property

@@ -14,7 +14,9 @@ _NUMBER = r"(\d[\d.]*(?:e[-+]\d+)?)"
 _ROW = re.compile(rf"timed,([^,]*),{_NUMBER},{_NUMBER},{_NUMBER},(.*)")
 _STATUS = re.compile(r"\d+:([A-Z_]+) (?:\((.*)\) )?__REPRO: (.*)")
 _SUMMARY = re.compile(r"tests:(\d+) passed:\d+ .*\bfailed:(\d+).*")
-_SETTING = re.compile(r"--(mode|mode-modifier|max-ms-per-prb|engine|allow-enum-tags-only)=.*|--[a-z]+")
+_SETTING = re.compile(
+    r"--(mode|mode-modifier|max-ms-per-prb|engine|allow-enum-tags-only)=.*|--[a-z]+"
+)
 _ERROR = re.compile(r"(?i)\berr(or)?\b(?!: Function)|cannot open")
 _FINE = ("PASSED", "EXECUTED", "SKIPPED")
 
@@ -70,8 +72,12 @@ class Transcript:
             yield f"benchdnn printed no summary. {self.error}".strip()
         elif not self.summary[0]:
             yield f"benchdnn ran no case. {self.error}".strip()
-        elif self.summary != (seen := (len(self.trials), sum(trial.failed for trial in self.trials))):
-            counts = "{} tests and {} failures, but its output shows {} and {}".format(*self.summary, *seen)
+        elif self.summary != (
+            seen := (len(self.trials), sum(trial.failed for trial in self.trials))
+        ):
+            counts = "{} tests and {} failures, but its output shows {} and {}".format(
+                *self.summary, *seen
+            )
             yield f"benchdnn's summary counts {counts}."
         if self.unread_lines:
             yield f"{plural(self.unread_lines, 'verbose line')} could not be read."
@@ -92,7 +98,9 @@ def read_transcript(lines: Iterable[str]) -> Transcript:
         elif row := _ROW.fullmatch(line):
             # A case that passes gets a row and no status. Any other gets both, and its row holds zeros.
             trial.status = trial.status or "PASSED"
-            trial.timing = Timing(row[1], *map(float, row.groups()[1:4])) if trial.status == "PASSED" else None
+            trial.timing = (
+                Timing(row[1], *map(float, row.groups()[1:4])) if trial.status == "PASSED" else None
+            )
         elif summary := _SUMMARY.fullmatch(line):
             transcript.summary = int(summary[1]), int(summary[2])
         else:

@@ -91,17 +91,23 @@ class Hop(ABC):
     def spawn(self, script: str) -> Process:
         """Start a script there, after the `init` line of a named target that the chain passes through."""
         if init := self.settings.options.get("init"):
-            both = f"{{ {init}\n}} </dev/null >&2 || {{ echo {_INIT_FAILED} >&2; exit 1; }}\n{script}"
+            both = (
+                f"{{ {init}\n}} </dev/null >&2 || {{ echo {_INIT_FAILED} >&2; exit 1; }}\n{script}"
+            )
             script = f'exec "$(command -v bash || echo sh)" -c {shlex.quote(both)}'
         return self.start(script)
 
-    def call(self, script: str, *, timeout: float | None = None, meanwhile: Meanwhile = None) -> Reply:
+    def call(
+        self, script: str, *, timeout: float | None = None, meanwhile: Meanwhile = None
+    ) -> Reply:
         """Run a short script there. Its true status comes back in a marker; without one the link was lost.
 
         `meanwhile` is called every few seconds of silence, and may end the wait by raising.
         """
         marker = f"@{secrets.token_hex(6)}@"
-        process = self.spawn(f"echo {marker}; (eval {shlex.quote(script)}) </dev/null; echo {marker}$?{marker}")
+        process = self.spawn(
+            f"echo {marker}; (eval {shlex.quote(script)}) </dev/null; echo {marker}$?{marker}"
+        )
         out, err = self._collect(process, timeout or self.patience, meanwhile)
         if len(parts := out.split(marker)) < 4:
             raise self.explain(f"{parts[-1]}\n{err}")
@@ -131,13 +137,17 @@ class Hop(ABC):
             output = process.output(TRANSFER_TIMEOUT, silence=self.patience)
             file.writelines(data for stream, data in output if stream == STDOUT)
 
-    def _collect(self, process: Process, timeout: float, meanwhile: Meanwhile = None) -> tuple[str, str]:
+    def _collect(
+        self, process: Process, timeout: float, meanwhile: Meanwhile = None
+    ) -> tuple[str, str]:
         streams = {STDOUT: bytearray(), STDERR: bytearray()}
         deadline = time.monotonic() + timeout
         with self._watching(process, timeout):
             while True:
                 try:
-                    for stream, data in process.output(deadline - time.monotonic(), silence=self.silence / 5):
+                    for stream, data in process.output(
+                        deadline - time.monotonic(), silence=self.silence / 5
+                    ):
                         streams[stream] += data
                     break
                 except TimeoutError:

@@ -52,7 +52,11 @@ class BridgeHop(Hop):
     def open(self) -> None:
         devices = self.devices()
         self.serial = self.serial or self._only(devices)
-        if self.serial.rpartition(":")[2].isdigit() and ":" in self.serial and self._state(devices) in ("", OFFLINE):
+        if (
+            self.serial.rpartition(":")[2].isdigit()
+            and ":" in self.serial
+            and self._state(devices) in ("", OFFLINE)
+        ):
             self._connect()
             devices = self.devices()
         self._require_ready(devices)
@@ -89,12 +93,16 @@ class BridgeHop(Hop):
         timeout = max(self.patience, 0 if self._was_ready else HOUSEKEEPING_TIMEOUT)
         reply = self.outer.call(f"{missing}; {shlex.join([self.program, *words])}", timeout=timeout)
         if reply.status == 127:
-            raise BadInput(f"There is no {self.program} on the PATH of {self.outer.name}. {self.install_hint}")
+            raise BadInput(
+                f"There is no {self.program} on the PATH of {self.outer.name}. {self.install_hint}"
+            )
         return reply
 
     def _transfer(self, *words: str) -> Reply:
         """A transfer shows no progress and may take long, so the device is asked meanwhile whether it lives."""
-        return self.outer.call(self._client(*words), timeout=TRANSFER_TIMEOUT, meanwhile=lambda: self.call(":"))
+        return self.outer.call(
+            self._client(*words), timeout=TRANSFER_TIMEOUT, meanwhile=lambda: self.call(":")
+        )
 
     def _transfer_fault(self, reply: Reply) -> LabFault:
         self.call(":")  # Raises if the link is to blame.
@@ -118,7 +126,9 @@ class BridgeHop(Hop):
         """Devices that were once connected over the network stay listed as offline."""
         present = [device for device in devices if device.state != OFFLINE] or devices
         if not present:
-            raise LinkLost(f"{self.program} finds no device on {self.outer.name}. Plug one in and turn on debugging.")
+            raise LinkLost(
+                f"{self.program} finds no device on {self.outer.name}. Plug one in and turn on debugging."
+            )
         if len(present) > 1:
             choices = ", ".join(f"{self.name}:{device.serial}" for device in present)
             raise BadInput(f"{self.program} finds several devices. Name one with --on: {choices}.")
@@ -131,19 +141,35 @@ class BridgeHop(Hop):
         state, device = self._state(devices), f"The device {self.serial} on {self.outer.name}"
         if not state:
             others = ", ".join(each.serial for each in devices) or "no device"
-            raise LinkLost(f"{device} is not found; {self.program} lists {others}. Check its name and its cable.")
+            raise LinkLost(
+                f"{device} is not found; {self.program} lists {others}. Check its name and its cable."
+            )
         if state == OFFLINE:
             raise LinkLost(f"{device} is offline. Check its cable or network, or restart it.")
         if state == UNAUTHORISED:  # A device that reboots passes through this state.
             kind = LinkLost if self._was_ready else LabFault
-            raise kind(f"{device} is unauthorised. Unlock it, and allow debugging in the dialog on its screen.")
+            raise kind(
+                f"{device} is unauthorised. Unlock it, and allow debugging in the dialog on its screen."
+            )
         if state.startswith("no permissions"):
-            raise LabFault(f"{device} cannot be opened: {state}. Add a udev rule for it, or join the group plugdev.")
+            raise LabFault(
+                f"{device} cannot be opened: {state}. Add a udev rule for it, or join the group plugdev."
+            )
         if state != READY:
-            raise LinkLost(f"{device} is in the state '{state}'. Start its system, or wait until it has started.")
+            raise LinkLost(
+                f"{device} is in the state '{state}'. Start its system, or wait until it has started."
+            )
 
 
-_FILE_FAULTS = ("no space", "read-only", "permission denied", "no such file", "not permitted", "too large", "quota")
+_FILE_FAULTS = (
+    "no space",
+    "read-only",
+    "permission denied",
+    "no such file",
+    "not permitted",
+    "too large",
+    "quota",
+)
 
 
 class TerminalProcess(Process):

@@ -4,7 +4,14 @@ import re
 from contextlib import suppress
 
 from benchlab.errors import BadInput, LinkLost
-from benchlab.targets.hops.bridge import OFFLINE, READY, UNAUTHORISED, BridgeHop, Device, TerminalProcess
+from benchlab.targets.hops.bridge import (
+    OFFLINE,
+    READY,
+    UNAUTHORISED,
+    BridgeHop,
+    Device,
+    TerminalProcess,
+)
 from benchlab.targets.hops.process import Process
 
 MAX_KEY = 32
@@ -13,12 +20,16 @@ _STATES = {"Connected": READY, "Offline": OFFLINE, "Unauthorized": UNAUTHORISED,
 
 class HdcHop(BridgeHop):
     program, selector = "hdc", "-t"
-    install_hint = "Add the toolchains folder of the OpenHarmony SDK to it, on a lab host with an init line."
+    install_hint = (
+        "Add the toolchains folder of the OpenHarmony SDK to it, on a lab host with an init line."
+    )
     streams = False
 
     def start(self, script: str) -> Process:
         # hdc takes a leading dash for a flag, and strips one outer pair of double quotes.
-        return TerminalProcess(self.outer.spawn(f"exec {self._client('shell', f': ; {script}')} </dev/null"))
+        return TerminalProcess(
+            self.outer.spawn(f"exec {self._client('shell', f': ; {script}')} </dev/null")
+        )
 
     def devices(self) -> list[Device]:
         reply = self._ask("list", "targets", "-v")
@@ -26,7 +37,9 @@ class HdcHop(BridgeHop):
         if not devices and "[Empty]" not in reply.out and "\tUART\t" not in reply.out:
             raise LinkLost(f"hdc on {self.outer.name} cannot reach its server. {reply.complaint}")
         if len(self.serial) > MAX_KEY and self._state(devices) == "":
-            raise BadInput(f"hdc takes keys of at most {MAX_KEY} characters. `lab.list` shows the devices' keys.")
+            raise BadInput(
+                f"hdc takes keys of at most {MAX_KEY} characters. `lab.list` shows the devices' keys."
+            )
         return devices
 
     def _connect(self) -> None:
@@ -42,4 +55,8 @@ class HdcHop(BridgeHop):
 def parse_devices(listing: str) -> list[Device]:
     """From `hdc list targets -v`, which also lists serial ports that nothing has answered on."""
     rows = re.findall(r"^([^\s\[]\S*)\t\t(\w+)\t(\w+)", listing, re.MULTILINE)
-    return [Device(key, _STATES.get(state, state)) for key, way, state in rows if (way, state) != ("UART", "Ready")]
+    return [
+        Device(key, _STATES.get(state, state))
+        for key, way, state in rows
+        if (way, state) != ("UART", "Ready")
+    ]

@@ -57,7 +57,9 @@ class Reply:
     @property
     def complaint(self) -> str:
         """The end of what it said, for a message."""
-        return (self.err.strip() or self.out.strip())[-1000:] or f"It ended with exit status {self.status}."
+        return (self.err.strip() or self.out.strip())[
+            -1000:
+        ] or f"It ended with exit status {self.status}."
 
 
 class LocalProcess(Process):
@@ -65,7 +67,9 @@ class LocalProcess(Process):
 
     def __init__(self, argv: Sequence[str]) -> None:
         pipe = subprocess.PIPE
-        self._child = subprocess.Popen(argv, stdin=pipe, stdout=pipe, stderr=pipe, bufsize=0, start_new_session=True)
+        self._child = subprocess.Popen(
+            argv, stdin=pipe, stdout=pipe, stderr=pipe, bufsize=0, start_new_session=True
+        )
         assert self._child.stdin
         assert self._child.stdout
         assert self._child.stderr

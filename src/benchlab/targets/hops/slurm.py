@@ -31,7 +31,9 @@ The pause lets the node remove the run's folder first. salloc can spin for ever 
 """
 _GRANTED = re.compile(r"^granted (\d+) (\S+) (\S*)\.$", re.MULTILINE)
 _QUEUED = re.compile(r"Pending job allocation (\d+)")
-_HOPELESS = re.compile(r"Partition(TimeLimit|NodeLimit|Config)|BadConstraints|Invalid(Account|QOS)|Max\w*PerJob")
+_HOPELESS = re.compile(
+    r"Partition(TimeLimit|NodeLimit|Config)|BadConstraints|Invalid(Account|QOS)|Max\w*PerJob"
+)
 """Reasons for which Slurm would keep a job queued for ever."""
 _ADVICE = "Check the partition, --account, --time and --constraint against `sinfo`."
 
@@ -67,7 +69,9 @@ class SlurmHop(Hop):
         holder.close_input()
         with suppress(BenchlabError, OSError):
             self.outer.call(self._cancel, timeout=self.silence)
-        with suppress(TimeoutError):  # Killed too early, salloc could leave a job that it was just submitting.
+        with suppress(
+            TimeoutError
+        ):  # Killed too early, salloc could leave a job that it was just submitting.
             for _ in holder.output(5):
                 pass
         holder.kill()
@@ -78,18 +82,27 @@ class SlurmHop(Hop):
     def start(self, script: str) -> Process:
         assert self._allocation
         step = "--overlap --nodes=1 --ntasks=1 --cpu-bind=none --mpi=none --export=ALL --unbuffered --quiet"
-        return self.outer.spawn(f"exec srun --jobid={self._allocation.job} {step} /bin/sh -c {shlex.quote(script)}")
+        return self.outer.spawn(
+            f"exec srun --jobid={self._allocation.job} {step} /bin/sh -c {shlex.quote(script)}"
+        )
 
     def facts(self) -> dict[str, Any]:
         if not (held := self._allocation):
             return {}
-        own = {"node": held.node, "job": held.job, "partition": held.partition, "queue_time": held.queue_time}
+        own = {
+            "node": held.node,
+            "job": held.job,
+            "partition": held.partition,
+            "queue_time": held.queue_time,
+        }
         return {"machine": held.node} | {f"slurm_{name}": value for name, value in own.items()}
 
     def _loss(self, output: str) -> LabFault:
         job = f"Slurm job {self._allocation.job}" if self._allocation else "The Slurm job"
         if "DUE TO TIME LIMIT" in output:
-            return LinkLost(f"{job} reached its time limit. A longer --time avoids the new wait in the queue.")
+            return LinkLost(
+                f"{job} reached its time limit. A longer --time avoids the new wait in the queue."
+            )
         return LinkLost(f"{job} ended, or its link was lost. {output.strip()[-500:]}".strip())
 
     @property
@@ -110,14 +123,25 @@ class SlurmHop(Hop):
     @property
     def _former_node(self) -> str | None:
         """All samples of a case must come from one machine."""
-        return self._allocation.node if self._allocation else self.settings.earlier.get("slurm_node")
+        return (
+            self._allocation.node if self._allocation else self.settings.earlier.get("slurm_node")
+        )
 
     def _flags(self) -> list[str]:
         options = self.settings.options
-        values = {"job-name": self._job_name, "partition": self.argument, "nodelist": self._former_node}
+        values = {
+            "job-name": self._job_name,
+            "partition": self.argument,
+            "nodelist": self._former_node,
+        }
         values |= {name: options.get(name) for name in ("account", "time", "constraint")}
         flags = [f"--{name}={value}" for name, value in values.items() if value]
-        return [*flags, "--nodes=1", "--ntasks=1", *([] if options.get("shared") else ["--exclusive"])]
+        return [
+            *flags,
+            "--nodes=1",
+            "--ntasks=1",
+            *([] if options.get("shared") else ["--exclusive"]),
+        ]
 
     def _wait(self, holder: Process) -> Allocation:
         """Follow salloc until it is granted a node, and say now and then why it waits."""
@@ -129,7 +153,9 @@ class SlurmHop(Hop):
                 self._report(queued[1], waited)
                 reported, next_look = True, waited + min(2 * waited, MAX_POLL_PAUSE)
             self._check_deadline(waited)
-        allocation = Allocation(granted[1], granted[2], granted[3], round(time.monotonic() - began, 3))
+        allocation = Allocation(
+            granted[1], granted[2], granted[3], round(time.monotonic() - began, 3)
+        )
         after = f", after {allocation.queue_time:.0f} s in the queue" if reported else ""
         self.settings.notify(f"Slurm job {allocation.job} runs on {allocation.node}{after}.")
         return allocation
@@ -146,7 +172,9 @@ class SlurmHop(Hop):
         return output[1].decode(errors="replace")
 
     def _report(self, job: str, waited: float) -> None:
-        line = self.outer.call(f"squeue --noheader --jobs={job} --format='%S %r'", timeout=CALL_TIMEOUT).out
+        line = self.outer.call(
+            f"squeue --noheader --jobs={job} --format='%S %r'", timeout=CALL_TIMEOUT
+        ).out
         start, _, reason = line.strip().partition(" ")
         if _HOPELESS.search(reason):
             raise BadInput(f"Slurm would never start the job for {self.name}: {reason}. {_ADVICE}")
@@ -156,8 +184,12 @@ class SlurmHop(Hop):
 
     def _check_deadline(self, waited: float) -> None:
         """A reconnect's is short: the node may be down, or held by a member that waits for this one's cases."""
-        if self._allocation and waited > max(self.settings.options.get("reconnect", 0), self.silence):
-            raise LinkLost(f"Slurm did not grant {self._allocation.node} again within {waited:.0f} s.")
+        if self._allocation and waited > max(
+            self.settings.options.get("reconnect", 0), self.silence
+        ):
+            raise LinkLost(
+                f"Slurm did not grant {self._allocation.node} again within {waited:.0f} s."
+            )
         if waited > QUEUE_TIMEOUT:
             raise LabFault(f"Slurm granted no node for {self.name} within a week. {_ADVICE}")
 
@@ -165,7 +197,9 @@ class SlurmHop(Hop):
         """Why salloc ended without a node."""
         said = " ".join(said.split())[-600:]
         if "salloc: not found" in said:
-            return LabFault(f"{self.outer.name.capitalize()} has no Slurm. Go through a login host: ssh:HOST+slurm")
+            return LabFault(
+                f"{self.outer.name.capitalize()} has no Slurm. Go through a login host: ssh:HOST+slurm"
+            )
         if "Unable to contact slurm controller" in said or "salloc:" not in said:
             return LinkLost(f"Slurm does not answer on {self.outer.name}. {said}".strip())
         if _QUEUED.search(said) and "revoked" in said:

@@ -52,7 +52,9 @@ class CallSession(Session):
 
     def _start(self, slot: str, request: str) -> "_Job":
         with self.guard():
-            process = self.hop.spawn(f"{self._runner} once {slot} {shlex.quote(request)} </dev/null")
+            process = self.hop.spawn(
+                f"{self._runner} once {slot} {shlex.quote(request)} </dev/null"
+            )
         return _Job(self, f"{self.setup.home}/{slot}", process)
 
 
@@ -88,14 +90,18 @@ class _Job:
                 with path.open("rb") as copy:
                     shutil.copyfileobj(copy, file)
         if file.tell() < int(size):
-            self._session.lose(LinkLost(f"Only part of a command's output came from {self._session.hop.name}."))
+            self._session.lose(
+                LinkLost(f"Only part of a command's output came from {self._session.hop.name}.")
+            )
 
     def _listen(self, seconds: float) -> bool:
         """Whether the call has ended."""
         hop = self._session.hop
         try:
             while output := self._process.read(seconds):
-                self._text = (self._text + output[1].decode(errors="replace")).replace("@beat\n", "")
+                self._text = (self._text + output[1].decode(errors="replace")).replace(
+                    "@beat\n", ""
+                )
                 self._heard = time.monotonic()
         except TimeoutError:
             if time.monotonic() - self._heard > hop.patience:

@@ -52,7 +52,9 @@ class Files:
             f'{self._hasher} <"$copy"',
         ).split()
         if kind == "nothing":
-            raise FileNotFoundError(2, f"No such file or directory on {self._session.hop.name}", source)
+            raise FileNotFoundError(
+                2, f"No such file or directory on {self._session.hop.name}", source
+            )
         with self._session.scratch_file() as path:
             self._session.download(copy, path)
             self._script(shlex.join(["rm", "-f", copy]))
@@ -71,14 +73,18 @@ class Files:
             self._send({name: sources[name] for name in missing})
             if damaged := self._missing(missing):
                 where = self._session.hop.name
-                raise LabFault(f"{sources[min(damaged)]} changed, or was damaged on its way to {where}. Try again.")
+                raise LabFault(
+                    f"{sources[min(damaged)]} changed, or was damaged on its way to {where}. Try again."
+                )
         self._known.update(sources)
 
     def _missing(self, names: Collection[str]) -> set[str]:
         if not names:
             return set()
         checks = [*_batches("touch -c", names), *_batches(self._hasher, names)]
-        rows = map(str.split, self._in_cache(*(f"{line} 2>/dev/null || :" for line in checks)).splitlines())
+        rows = map(
+            str.split, self._in_cache(*(f"{line} 2>/dev/null || :" for line in checks)).splitlines()
+        )
         return set(names) - {name for digest, name in rows if name.partition(".")[0] == digest}
 
     def _send(self, sources: Mapping[str, Path]) -> None:
@@ -120,13 +126,17 @@ class Files:
     def _script(self, *lines: str) -> str:
         reply = self._session.script("\n".join(["set -e", *lines]), TRANSFER_TIMEOUT)
         if reply.status:
-            raise LabFault(f"Cannot move files to or from {self._session.hop.name}. {reply.complaint}")
+            raise LabFault(
+                f"Cannot move files to or from {self._session.hop.name}. {reply.complaint}"
+            )
         return reply.out
 
     @property
     def _hasher(self) -> str:
         if not self._session.setup.hasher:
-            raise LabFault(f"{self._session.hop.name} has none of {', '.join(ALGORITHMS)} to check files with.")
+            raise LabFault(
+                f"{self._session.hop.name} has none of {', '.join(ALGORITHMS)} to check files with."
+            )
         return self._session.setup.hasher
 
     def _name(self, source: Path) -> str:

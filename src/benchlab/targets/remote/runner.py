@@ -40,7 +40,9 @@ class Setup:
 
     @classmethod
     def parse(cls, text: str) -> "Setup":
-        return cls(**dict(re.findall(rf"^({'|'.join(cls.__annotations__)})=(.*)$", text, re.MULTILINE)))
+        return cls(
+            **dict(re.findall(rf"^({'|'.join(cls.__annotations__)})=(.*)$", text, re.MULTILINE))
+        )
 
 
 @dataclass(frozen=True)
@@ -61,10 +63,18 @@ class Report:
         if len(rest) < 3:
             return cls(written, pinned=rest != ["unpinned"])
         start, end = (_nanoseconds(reading) for reading in rest[1:3])
-        times = [60 * int(minutes) + float(rest) for minutes, rest in re.findall(r"(\d+)m ?([\d.]+)s", " ".join(rest))]
+        times = [
+            60 * int(minutes) + float(rest)
+            for minutes, rest in re.findall(r"(\d+)m ?([\d.]+)s", " ".join(rest))
+        ]
         status = int(rest[0])
         # ksh93 reports a signal as 256 plus its number.
-        return cls(written, status - 128 * (status > 255), (end - start) / 1e9, sum(times[2:]) if times else None)
+        return cls(
+            written,
+            status - 128 * (status > 255),
+            (end - start) / 1e9,
+            sum(times[2:]) if times else None,
+        )
 
 
 def _nanoseconds(reading: str) -> int:
@@ -85,11 +95,20 @@ def mask(cpus: Sequence[int]) -> str:
 def request(command: Command, role: str) -> str:
     """The line that makes `job.sh` run a command."""
     plain = {name: value for name, value in command.env.items() if _VARIABLE.fullmatch(name)}
-    changes = [f"unset {name}" if value is None else f"export {name}={word(value)}" for name, value in plain.items()]
+    changes = [
+        f"unset {name}" if value is None else f"export {name}={word(value)}"
+        for name, value in plain.items()
+    ]
     odd = {name: value for name, value in command.env.items() if name not in plain}
     argv = [*_env_words(odd), *command.argv]
     values = {"limit": math.ceil(command.timeout), "cwd": command.cwd, "changes": ";".join(changes)}
-    line = " ".join([_assignments(values | {"mask": mask(command.cpus), "role": role}), "; set --", *map(word, argv)])
+    line = " ".join(
+        [
+            _assignments(values | {"mask": mask(command.cpus), "role": role}),
+            "; set --",
+            *map(word, argv),
+        ]
+    )
     if "\0" in line:
         raise BadInput("A command cannot hold a NUL character.")
     return line
@@ -97,7 +116,11 @@ def request(command: Command, role: str) -> str:
 
 def _env_words(env: Mapping[str, str | None]) -> list[str]:
     removed = [each for name, value in env.items() if value is None for each in ("-u", name)]
-    return ["env", *removed, *(f"{name}={value}" for name, value in env.items() if value is not None)] if env else []
+    return (
+        ["env", *removed, *(f"{name}={value}" for name, value in env.items() if value is not None)]
+        if env
+        else []
+    )
 
 
 def _assignments(values: Mapping[str, object]) -> str:
@@ -112,11 +135,17 @@ def scripts(setup: Setup, token: str, period: int) -> dict[str, str]:
     """The files that a run puts in its private folder, by name."""
     values = asdict(setup) | {"token": token, "period": period, "inline": INLINE_BYTES}
     head = f"{NEWLINE}{_assignments(values)}\n"
-    return {"job.sh": head + _source("job"), "runner.sh": head + _source("sweep") + _source("runner")}
+    return {
+        "job.sh": head + _source("job"),
+        "runner.sh": head + _source("sweep") + _source("runner"),
+    }
 
 
 @cache
 def _source(name: str) -> str:
     """A script without its comments and indentation."""
-    lines = (line.partition(" # ")[0].strip() for line in (DATA / "remote" / f"{name}.sh").read_text().splitlines())
+    lines = (
+        line.partition(" # ")[0].strip()
+        for line in (DATA / "remote" / f"{name}.sh").read_text().splitlines()
+    )
     return "".join(f"{line}\n" for line in lines if line and not line.startswith("#"))

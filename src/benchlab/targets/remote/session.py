@@ -49,11 +49,15 @@ class Session(ABC):
         reply = self._call(runner.setup_script(self.token, parent))
         if reply.status:
             kind = BadInput if parent and "No space" not in reply.complaint else LabFault
-            raise kind(f"Cannot make a work folder on {self.hop.name}. {reply.complaint} Choose one with --workdir.")
+            raise kind(
+                f"Cannot make a work folder on {self.hop.name}. {reply.complaint} Choose one with --workdir."
+            )
         self.setup = Setup.parse(reply.out)
         self._install(runner.scripts(self.setup, self.token, max(1, int(self.hop.silence / 5))))
         if not self.setup.detacher:
-            raise LabFault(f"{self.hop.name} has no setsid, so no deadline could be kept. Install toybox or busybox.")
+            raise LabFault(
+                f"{self.hop.name} has no setsid, so no deadline could be kept. Install toybox or busybox."
+            )
 
     @abstractmethod
     def close(self) -> None:
@@ -82,7 +86,9 @@ class Session(ABC):
     def run(self, command: Command, slot: str) -> tuple[Job, Report, bool]:
         """A job that has ended, its report, and whether it met its deadline."""
         self.check()
-        job = self._start(slot, self._shortened(runner.request(command, COMMAND if slot == COMMAND else "script")))
+        job = self._start(
+            slot, self._shortened(runner.request(command, COMMAND if slot == COMMAND else "script"))
+        )
         deadline = time.monotonic() + command.timeout
         try:
             while (left := deadline - time.monotonic()) > 0:
@@ -112,7 +118,9 @@ class Session(ABC):
                 job.fetch(stream, file)
         if report.status:
             self.confirm()
-        return Reply(report.status, *(file.getvalue().decode(errors="replace") for file in streams.values()))
+        return Reply(
+            report.status, *(file.getvalue().decode(errors="replace") for file in streams.values())
+        )
 
     def confirm(self) -> None:  # noqa: B027
         """Make sure that the runner outlived its job, which a shutdown or a scheduler may have ended first."""
@@ -151,7 +159,15 @@ class Session(ABC):
     @property
     def _runner(self) -> str:
         """The start of a shell line that becomes the runner."""
-        return shlex.join(["exec", "env", f"BENCHLAB_RUN={self.token}:runner", "sh", f"{self.setup.home}/runner.sh"])
+        return shlex.join(
+            [
+                "exec",
+                "env",
+                f"BENCHLAB_RUN={self.token}:runner",
+                "sh",
+                f"{self.setup.home}/runner.sh",
+            ]
+        )
 
     def _stop(self, job: Job, slot: str, patience: float) -> Report:
         """Ask again and again, because a job that has not quite begun has no group to kill."""

@@ -21,7 +21,9 @@ from benchlab.targets.remote.session import Session
 PIECE = 4 << 20
 """Uploads go in pieces of this size, between which other requests get their turn."""
 
-_LISTENER = """bl_nl=$(printf '\\n.'); bl_nl=${bl_nl%.}; while IFS= read -r line; do eval "$line"; done"""
+_LISTENER = (
+    """bl_nl=$(printf '\\n.'); bl_nl=${bl_nl%.}; while IFS= read -r line; do eval "$line"; done"""
+)
 
 
 class StreamSession(Session):
@@ -77,25 +79,38 @@ class StreamSession(Session):
             failed = self._receive(file or BytesIO())
         if failed:
             self.script(":", self.hop.silence)  # Its news comes after the complaint.
-            raise LabFault(f"Cannot move a file to or from {self.hop.name}. {' '.join(self._remarks)}")
+            raise LabFault(
+                f"Cannot move a file to or from {self.hop.name}. {' '.join(self._remarks)}"
+            )
 
     def _call(self, script: str) -> Reply:
-        self.ask(":")  # Nothing is changed there until the shell is known to be listening now, not after a thaw.
+        self.ask(
+            ":"
+        )  # Nothing is changed there until the shell is known to be listening now, not after a thaw.
         self._silence = self.hop.silence
         with self._exchange():
-            self._send(f"(eval {word(script)}) </dev/null 2>&1 && echo {self._marker}0 || echo {self._marker}1")
+            self._send(
+                f"(eval {word(script)}) </dev/null 2>&1 && echo {self._marker}0 || echo {self._marker}1"
+            )
             failed = self._receive(output := BytesIO())
         return Reply(failed, os.fsdecode(output.getvalue()), "")
 
     def _install(self, scripts: dict[str, str]) -> None:
-        files = (f"printf %s {word(text)} >{word(f'{self.setup.home}/{name}')}" for name, text in scripts.items())
+        files = (
+            f"printf %s {word(text)} >{word(f'{self.setup.home}/{name}')}"
+            for name, text in scripts.items()
+        )
         with self._exchange():
             self._send(f"{' && '.join(files)} && {self._runner} serve; exit")
 
     def _start(self, slot: str, request: str) -> "_Job":
         job = self._jobs[slot] = _Job(self, f"{self.setup.home}/{slot}")
         with self._exchange():
-            self._send(f"forward {word(request)}" if slot == COMMAND else f"perform {slot} {word(request)} 6>&- &")
+            self._send(
+                f"forward {word(request)}"
+                if slot == COMMAND
+                else f"perform {slot} {word(request)} 6>&- &"
+            )
         return job
 
     @contextmanager
@@ -106,12 +121,16 @@ class StreamSession(Session):
             try:
                 yield
             except BaseException:
-                self.lost = self.lost or LinkLost(f"A transfer with {self.hop.name} was broken off.")
+                self.lost = self.lost or LinkLost(
+                    f"A transfer with {self.hop.name} was broken off."
+                )
                 raise
 
     def _send(self, message: str | bytes) -> None:
         try:
-            self._process.write(os.fsencode(f"{message}\n") if isinstance(message, str) else message)
+            self._process.write(
+                os.fsencode(f"{message}\n") if isinstance(message, str) else message
+            )
         except OSError:
             self._reader.join(self._silence)
             self.lose(self.hop.explain(""))

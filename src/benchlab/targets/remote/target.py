@@ -26,7 +26,9 @@ KILLED = 137
 class RemoteTarget(Target):
     """Runs commands through `remote/runner.sh` on `hop`. It opens and closes the hops that it is given."""
 
-    def __init__(self, name: str, settings: Settings, hops: Sequence[Hop], *, hop: Hop | None = None) -> None:
+    def __init__(
+        self, name: str, settings: Settings, hops: Sequence[Hop], *, hop: Hop | None = None
+    ) -> None:
         super().__init__(name, settings)
         self.hops = hops
         self._hop = hop or hops[-1]
@@ -73,7 +75,9 @@ class RemoteTarget(Target):
         self._check_aborted()
         self._check_cpus(command.cpus)
         began = time.monotonic()
-        job, report, in_time = session.run(replace(command, cwd=command.cwd or self.workdir), COMMAND)
+        job, report, in_time = session.run(
+            replace(command, cwd=command.cwd or self.workdir), COMMAND
+        )
         elapsed = time.monotonic() - began
         self._check_report(report, elapsed)
         if not in_time:
@@ -93,7 +97,9 @@ class RemoteTarget(Target):
 
     def shell(self, script: str, *, timeout: float = HOUSEKEEPING_TIMEOUT) -> str:
         if (reply := self._session.script(script, timeout)).status:
-            raise LabFault(reply.err.strip()[-1000:] or f"A script ended with exit status {reply.status}.")
+            raise LabFault(
+                reply.err.strip()[-1000:] or f"A script ended with exit status {reply.status}."
+            )
         return reply.out
 
     def put(self, files: Mapping[str, Path]) -> None:
@@ -132,9 +138,15 @@ class RemoteTarget(Target):
         return self._host or self
 
     def _open_host(self, hop: Hop) -> Target:
-        options = {name: value for name, value in hop.settings.options.items() if name not in ("workdir", "init")}
+        options = {
+            name: value
+            for name, value in hop.settings.options.items()
+            if name not in ("workdir", "init")
+        }
         scratch = self.settings.scratch / "host"
-        settings = replace(self.settings, token=f"{self.settings.token}-host", scratch=scratch, options=options)
+        settings = replace(
+            self.settings, token=f"{self.settings.token}-host", scratch=scratch, options=options
+        )
         if hop.is_here:
             return LocalTarget("local", settings)
         host = self._host = RemoteTarget(hop.name, settings, (), hop=hop)
@@ -149,7 +161,9 @@ class RemoteTarget(Target):
 
     def _begin(self) -> None:
         hop, options = self._hop, self.settings.options
-        session = self._live = (StreamSession if hop.streams else CallSession)(hop, self.settings.token, self._aborted)
+        session = self._live = (StreamSession if hop.streams else CallSession)(
+            hop, self.settings.token, self._aborted
+        )
         session.open(hop.folder or options.get("workdir") or "")
         self.workdir = f"{session.setup.home}/work"
         self._files = Files(session, hop.cache or options.get("cache") or session.setup.usual)
@@ -163,7 +177,9 @@ class RemoteTarget(Target):
         """Keep the variables that the line exports, for `job.sh` to load."""
         setup = self._session.setup
         keep = f"unset PWD OLDPWD SHLVL _; export -p >{shlex.quote(setup.home)}/environment && echo kept"
-        script = shlex.join([setup.shell, "-c", f"cd 2>/dev/null; {{ {init}\n}} >&2 || exit; {keep}"])
+        script = shlex.join(
+            [setup.shell, "-c", f"cd 2>/dev/null; {{ {init}\n}} >&2 || exit; {keep}"]
+        )
         if (reply := self._session.script(script, INIT_TIMEOUT)).out != "kept\n":
             raise LabFault(f"The init line of {self.name} failed. {reply.complaint}")
 
@@ -183,10 +199,16 @@ class RemoteTarget(Target):
         if tuple(cpus) in self._allowed_cpus:
             return
         show = "grep Cpus_allowed_list /proc/self/status"
-        lines = self.shell(f"command -v taskset && {show} && taskset {mask(cpus)} {show}; :").splitlines()
+        lines = self.shell(
+            f"command -v taskset && {show} && taskset {mask(cpus)} {show}; :"
+        ).splitlines()
         if len(lines) < 2:
-            raise BadInput(f"{self.name} has no taskset to pin a process to CPUs. Leave out --cpus.")
+            raise BadInput(
+                f"{self.name} has no taskset to pin a process to CPUs. Leave out --cpus."
+            )
         usable, *granted = (line.split()[-1] for line in lines[1:])
         if missing := set(cpus).difference(*map(cpu_list, granted)):
-            raise BadInput(f"--cpus: {self.name} has no usable CPU {min(missing)}. Choose from {usable}.")
+            raise BadInput(
+                f"--cpus: {self.name} has no usable CPU {min(missing)}. Choose from {usable}."
+            )
         self._allowed_cpus.add(tuple(cpus))

@@ -44,20 +44,34 @@ class Checkout:
         if not shutil.which("git"):
             raise BadInput("bench.bisect needs git. Install it, or put it on PATH.")
         if (done := cls(folder)._attempt("rev-parse", "--git-dir")).returncode:
-            raise BadInput(f"--repo: {folder} cannot be used. Name a git repository. Git says: {done.stderr.strip()}")
+            raise BadInput(
+                f"--repo: {folder} cannot be used. Name a git repository. Git says: {done.stderr.strip()}"
+            )
         return cls(folder)
 
     def commit(self, revision: str) -> Commit:
-        found = self._attempt("rev-parse", "--verify", "--quiet", "--end-of-options", revision).stdout.strip()
+        found = self._attempt(
+            "rev-parse", "--verify", "--quiet", "--end-of-options", revision
+        ).stdout.strip()
         # In two steps, as a revision such as `:/text` would take the suffix for part of its text.
-        found = found and self._attempt("rev-parse", "--verify", "--quiet", f"{found}^{{commit}}").stdout.strip()
+        found = (
+            found
+            and self._attempt(
+                "rev-parse", "--verify", "--quiet", f"{found}^{{commit}}"
+            ).stdout.strip()
+        )
         if not found or found.startswith("^"):
             raise BadInput(f"'{revision}' is no commit in {self.folder}. `git log` lists them.")
-        return Commit(found, self._run("show", "--no-patch", "--no-show-signature", "--format=%s", found, "--"))
+        return Commit(
+            found,
+            self._run("show", "--no-patch", "--no-show-signature", "--format=%s", found, "--"),
+        )
 
     def between(self, goods: Sequence[Commit], bad: Commit) -> list[str]:
         """The hashes of `bad` and of its ancestors that no good commit has, newest first."""
-        return self._run("rev-list", bad.hash, "--not", *(good.hash for good in goods), "--").split()
+        return self._run(
+            "rev-list", bad.hash, "--not", *(good.hash for good in goods), "--"
+        ).split()
 
     @contextmanager
     def worktree(self, folder: Path, commit: Commit) -> Iterator["Checkout"]:
@@ -84,7 +98,9 @@ class Checkout:
 
     def _run(self, *words: str, accepted: Sequence[int] = (0,)) -> str:
         if (done := self._attempt(*words)).returncode not in accepted:
-            raise LabFault(f"git {words[0]} failed in {self.folder}: {(done.stderr or done.stdout).strip()}")
+            raise LabFault(
+                f"git {words[0]} failed in {self.folder}: {(done.stderr or done.stdout).strip()}"
+            )
         return done.stdout.strip()
 
     def _attempt(self, *words: str) -> subprocess.CompletedProcess[str]:
@@ -92,7 +108,14 @@ class Checkout:
         env = {name: value for name, value in os.environ.items() if name not in REDIRECTIONS}
         try:
             return subprocess.run(
-                argv, stdin=subprocess.DEVNULL, capture_output=True, errors="replace", env=env, timeout=GIT_TIMEOUT
+                argv,
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                errors="replace",
+                env=env,
+                timeout=GIT_TIMEOUT,
             )
         except subprocess.TimeoutExpired:
-            raise LabFault(f"git {words[0]} did not end within {GIT_TIMEOUT:g} s in {self.folder}.") from None
+            raise LabFault(
+                f"git {words[0]} did not end within {GIT_TIMEOUT:g} s in {self.folder}."
+            ) from None

@@ -54,7 +54,9 @@ class _Search:
             try:
                 self.build(tree)
             except CheckFailed as error:
-                raise BadInput(f"--{end} {tree.commit.short}: {error}. Mend --build, or name another end.") from error
+                raise BadInput(
+                    f"--{end} {tree.commit.short}: {error}. Mend --build, or name another end."
+                ) from error
         run, comparison, folder = self._measure(self.good, self.bad)
         if not (change := clearest_change(comparison)):
             for case in (case for case in run.cases if case.status in FAILURES):
@@ -75,13 +77,22 @@ class _Search:
         try:
             self.build(tree)
             for effort in EFFORTS:
-                to_good, to_bad = (self._against(end, tree, change, effort) for end in (self.good, self.bad))
+                to_good, to_bad = (
+                    self._against(end, tree, change, effort) for end in (self.good, self.bad)
+                )
                 ratios = f"ratio {ratio(to_good.ratio) or 'none'} to good, {ratio(to_bad.ratio) or 'none'} to bad"
                 if mark := place(change, to_good, to_bad):
                     between = {to_good.verdict, to_bad.verdict} == {"regressed", "improved"}
-                    return Step(tree.commit, mark, ratios + ("; it has a part of the change" if between else ""))
+                    return Step(
+                        tree.commit,
+                        mark,
+                        ratios + ("; it has a part of the change" if between else ""),
+                    )
             return Step(tree.commit, "skip", f"inconclusive: {ratios}")
-        except (CheckFailed, BadInput) as error:  # The flags served for the ends, so the commit is at fault.
+        except (
+            CheckFailed,
+            BadInput,
+        ) as error:  # The flags served for the ends, so the commit is at fault.
             return Step(tree.commit, "skip", str(error).rstrip("."))
 
     def _against(self, end: Built, tree: Built, change: Finding, effort: int) -> Finding:
@@ -91,19 +102,28 @@ class _Search:
                 return finding
         raise CheckFailed(f"{change.label} cannot be measured, see {shown(folder)}")
 
-    def _measure(self, base: Built, changed: Built, effort: int = 1) -> tuple[Run, Comparison, Path]:
-        folder = self.folder / f"{next(self.numbers):02}-{changed.commit.short}-versus-{base.commit.short}"
+    def _measure(
+        self, base: Built, changed: Built, effort: int = 1
+    ) -> tuple[Run, Comparison, Path]:
+        folder = (
+            self.folder
+            / f"{next(self.numbers):02}-{changed.commit.short}-versus-{base.commit.short}"
+        )
         return *self.trial.run(base, changed, folder, self.focus, effort), folder
 
 
 def bisect(values: Values) -> int:
     for flag in ("good", "task"):
         if not (values[flag] or "").strip():
-            raise BadInput(f"bench.bisect needs --{flag}. `bench.bisect --help` lists what it takes.")
+            raise BadInput(
+                f"bench.bisect needs --{flag}. `bench.bisect --help` lists what it takes."
+            )
     trial, repo = Trial.parse(values["task"]), Checkout.open(Path(values["repo"]))
     good, bad = repo.commit(values["good"]), repo.commit(values["bad"])
     if not repo.between([good], bad):
-        raise BadInput(f"--bad {bad.short} is not later than --good {good.short}. Are they the wrong way round?")
+        raise BadInput(
+            f"--bad {bad.short} is not later than --good {good.short}. Are they the wrong way round?"
+        )
     folder = _make_folder(values)
     with _worktrees(repo, good, bad) as (old, new, probe):
         search = _Search(values, trial, folder, Built(good, old.folder), Built(bad, new.folder))
@@ -136,41 +156,70 @@ def _worktrees(repo: Checkout, good: Commit, bad: Commit) -> Iterator[list[Check
         home = Path(tempfile.mkdtemp(prefix="benchlab-bisect-")).resolve()
         stack.callback(remove_tree, home)
         commits = {"old": good, "new": bad, "try": bad}
-        yield [stack.enter_context(repo.worktree(home / name, commit)) for name, commit in commits.items()]
+        yield [
+            stack.enter_context(repo.worktree(home / name, commit))
+            for name, commit in commits.items()
+        ]
 
 
 def _suspects(repo: Checkout, steps: list[Step]) -> list[Commit]:
     """The commits that may be the first bad one: one, unless skipped commits lie next to it."""
     goods, bads = ([step.commit for step in steps if step.mark == mark] for mark in ("good", "bad"))
     if not (hashes := repo.between(goods, bads[-1])):
-        raise CheckFailed(f"The ends' merge base, {bads[-1]}, is already bad. Name an earlier commit as --good.")
+        raise CheckFailed(
+            f"The ends' merge base, {bads[-1]}, is already bad. Name an earlier commit as --good."
+        )
     return list(map(repo.commit, hashes))
 
 
-def _conclude(values: Values, suspects: list[Commit], change: Finding, steps: list[Step], folder: Path) -> int:
+def _conclude(
+    values: Values, suspects: list[Commit], change: Finding, steps: list[Step], folder: Path
+) -> int:
     found = suspects[0] if len(suspects) == 1 else None
     if values["format"] == "json":
         print_json(_document(found, suspects, change, steps) | {"folder": str(folder)})
     else:
-        heading = "The first bad commit is:" if found else "Skipped commits hide the first bad one. It is among:"
+        heading = (
+            "The first bad commit is:"
+            if found
+            else "Skipped commits hide the first bad one. It is among:"
+        )
         lines = [f"  {commit.hash} {commit.subject}" for commit in suspects]
-        print_lines([f"Followed {_described(change)}.", heading, *lines, f"The builds and runs are in {shown(folder)}"])
+        print_lines(
+            [
+                f"Followed {_described(change)}.",
+                heading,
+                *lines,
+                f"The builds and runs are in {shown(folder)}",
+            ]
+        )
     return OK if found else FAILED
 
 
-def _document(found: Commit | None, suspects: list[Commit], change: Finding, steps: list[Step]) -> dict[str, Any]:
-    followed = {key: getattr(change, key) for key in ("name", "params", "metric", "ratio", "interval", "verdict")}
+def _document(
+    found: Commit | None, suspects: list[Commit], change: Finding, steps: list[Step]
+) -> dict[str, Any]:
+    followed = {
+        key: getattr(change, key)
+        for key in ("name", "params", "metric", "ratio", "interval", "verdict")
+    }
     return {
         "commit": found and found.hash,
         "suspects": list(map(asdict, suspects)),
         "change": followed,
-        "steps": [asdict(step.commit) | {"mark": step.mark, "reason": step.reason} for step in steps],
+        "steps": [
+            asdict(step.commit) | {"mark": step.mark, "reason": step.reason} for step in steps
+        ],
     }
 
 
 def _launch_of(change: Finding, run: Run) -> str | None:
     """A finding lacks the params that restate the side, such as a path in the worktree."""
-    fitting = [case for case in run.cases if case.name == change.name and change.params.items() <= case.params.items()]
+    fitting = [
+        case
+        for case in run.cases
+        if case.name == change.name and change.params.items() <= case.params.items()
+    ]
     return min(fitting, key=lambda case: len(case.params)).launch
 
 

@@ -40,9 +40,16 @@ class Built:
 
 def build(tree: Built, line: str, timeout: float, logs: Path) -> None:
     """Run the build line in a worktree. `CheckFailed` says how it failed."""
-    argv = ["sh", "-c", 'exec 2>&1; eval "$0"', line.replace(WORKTREE, shlex.quote(str(tree.folder)))]
+    argv = [
+        "sh",
+        "-c",
+        'exec 2>&1; eval "$0"',
+        line.replace(WORKTREE, shlex.quote(str(tree.folder))),
+    ]
     log = logs / f"{tree.commit.short}.log"
-    target = LocalTarget("local", Settings(f"bisect-{os.urandom(8).hex()}", tree.folder.with_name("scratch")))
+    target = LocalTarget(
+        "local", Settings(f"bisect-{os.urandom(8).hex()}", tree.folder.with_name("scratch"))
+    )
     try:
         target.open()
         command = Command(argv, timeout, dict.fromkeys(REDIRECTIONS), str(tree.folder))
@@ -51,7 +58,9 @@ def build(tree: Built, line: str, timeout: float, logs: Path) -> None:
         target.close()
     if outcome.timed_out or outcome.status:
         ending = f"it took over {timeout:g} s" if outcome.timed_out else outcome.ending
-        raise CheckFailed(f"it does not build: {ending}" + (f", see {shown(log)}" if outcome.tail else ""))
+        raise CheckFailed(
+            f"it does not build: {ending}" + (f", see {shown(log)}" if outcome.tail else "")
+        )
 
 
 @dataclass(frozen=True)
@@ -67,20 +76,28 @@ class Trial:
         try:
             name, *words = shlex.split(line)
         except ValueError as error:
-            raise BadInput(f"--task takes a task and its flags, quoted as in a shell: {error}.") from error
+            raise BadInput(
+                f"--task takes a task and its flags, quoted as in a shell: {error}."
+            ) from error
         if not (suite := find_suite(name)):
             hint = suggestion(name, (each.task for each in all_suites()))
             raise BadInput(f"--task must start with a task that runs a suite, not '{name}'. {hint}")
         if not any(WORKTREE in word for word in words):
-            raise BadInput(f"--task has no {WORKTREE}, so every commit would measure the same files. Add it to a path.")
+            raise BadInput(
+                f"--task has no {WORKTREE}, so every commit would measure the same files. Add it to a path."
+            )
         given = suite_task(suite).parse(words)
         for key in given.keys() & _OURS:
-            raise BadInput(f"--task cannot have --{key.replace('_', '-')}, as bench.bisect decides that. Leave it out.")
+            raise BadInput(
+                f"--task cannot have --{key.replace('_', '-')}, as bench.bisect decides that. Leave it out."
+            )
         if given.get("repeats", MIN_SAMPLES) < MIN_SAMPLES:
             raise BadInput(f"--task: a verdict needs --repeats {MIN_SAMPLES} or more.")
         return cls(suite, words)
 
-    def run(self, base: Built, changed: Built, folder: Path, focus: Values, effort: int = 1) -> tuple[Run, Comparison]:
+    def run(
+        self, base: Built, changed: Built, folder: Path, focus: Values, effort: int = 1
+    ) -> tuple[Run, Comparison]:
         """One A/B run. `focus` overrides the task's flags, and `effort` multiplies its repeats."""
         request = self._request(base, changed, folder, focus, effort)
         with progress(request.values["log_level"]) as listener:
@@ -96,15 +113,24 @@ class Trial:
                 raise LabFault(f"{case.label}: {case.message}")
         return run, comparison
 
-    def _request(self, base: Built, changed: Built, folder: Path, focus: Values, effort: int) -> Request:
+    def _request(
+        self, base: Built, changed: Built, folder: Path, focus: Values, effort: int
+    ) -> Request:
         lab, task = checked_lab(), suite_task(self.suite)
         trees: dict[Side | None, Built] = {"base": base, "changed": changed}
         sides: dict[Side | None, Values] = {}
         for side, tree in trees.items():
             given = task.parse([word.replace(WORKTREE, str(tree.folder)) for word in self.words])
             values = make_request(self.suite, {**given, **focus}, lab).values
-            focus = {**focus, "seed": values["seed"]}  # Generated inputs must be the same on both sides.
+            focus = {
+                **focus,
+                "seed": values["seed"],
+            }  # Generated inputs must be the same on both sides.
             repeats = given.get("repeats") or max(values["repeats"], MIN_VERSUS_REPEATS)
-            ours = {"out": str(folder), "revision": base.commit.hash, "versus": {"revision": changed.commit.hash}}
+            ours = {
+                "out": str(folder),
+                "revision": base.commit.hash,
+                "versus": {"revision": changed.commit.hash},
+            }
             sides[side] = {**values, **ours, "repeats": repeats * effort}
         return Request(self.suite, sides, lab)

@@ -15,7 +15,9 @@ from benchlab.text import plural
 def histories(entry: Entry) -> Gallery:
     long_enough = [series for series in entry.history if len(series.points) > 1]
     pictures = [
-        Picture(series.label, _caption(series), Chart(partial(_draw, series, entry.run.id), 80, left=48))
+        Picture(
+            series.label, _caption(series), Chart(partial(_draw, series, entry.run.id), 80, left=48)
+        )
         for series in sorted(long_enough, key=_last_change, reverse=True)
     ]
     legend = (
@@ -23,26 +25,34 @@ def histories(entry: Entry) -> Gallery:
         "Dashes mark the levels before and after a lasting change."
     )
     legend += (
-        f" The store's oldest {plural(entry.unread, 'run')} can be seen with results.history." if entry.unread else ""
+        f" The store's oldest {plural(entry.unread, 'run')} can be seen with results.history."
+        if entry.unread
+        else ""
     )
     return Gallery("History", legend, pictures)
 
 
 def _last_change(series: Series) -> tuple[bool, bool]:
-    return bool(series.change_points), any(change.verdict == "regressed" for change in series.change_points[-1:])
+    return bool(series.change_points), any(
+        change.verdict == "regressed" for change in series.change_points[-1:]
+    )
 
 
 def _caption(series: Series) -> str:
     caption = f"{series.metric} on {series.machine}, {plural(len(series.points), 'run')}"
     for change in series.change_points[-1:]:
-        levels = f"from {quantity(change.before, series.unit)} to {quantity(change.after, series.unit)}"
+        levels = (
+            f"from {quantity(change.before, series.unit)} to {quantity(change.after, series.unit)}"
+        )
         caption += f"; {change.verdict} {levels} at {change.revision or change.run}"
     return caption
 
 
 def _draw(series: Series, run_id: str, axes: Axes) -> None:
     points, xs = series.points, range(len(series.points))
-    lows, values, highs = zip(*((point.low, point.value, point.high) for point in points), strict=True)
+    lows, values, highs = zip(
+        *((point.low, point.value, point.high) for point in points), strict=True
+    )
     axes.fill_between(xs, lows, highs, color=BLUE, alpha=0.15, linewidth=0)
     axes.plot(xs, values, color=BLUE, marker="o" if len(points) <= 50 else "", markersize=3)
     for x in (x for x in xs if points[x].run == run_id):

@@ -16,10 +16,18 @@ ROWS = 8
 
 def ratios(entry: Entry) -> Gallery:
     threshold = entry.comparison.threshold if entry.comparison else 0
-    drawable = [finding for finding in entry.findings if finding.gates and finding.ratio is not None]
+    drawable = [
+        finding for finding in entry.findings if finding.gates and finding.ratio is not None
+    ]
     pictures = [
-        Picture(metric, f"{better} is better", charts.intervals(list(map(_interval, rows)), threshold / 100))
-        for (metric, better), findings in grouped(drawable, lambda each: (each.metric, each.better)).items()
+        Picture(
+            metric,
+            f"{better} is better",
+            charts.intervals(list(map(_interval, rows)), threshold / 100),
+        )
+        for (metric, better), findings in grouped(
+            drawable, lambda each: (each.metric, each.better)
+        ).items()
         for rows in batches(findings, ROWS)
     ]
     legend = f"Changed over base, with its interval. A change within the grey band of {threshold:g}% does not count."
@@ -35,12 +43,21 @@ def _interval(finding: Finding) -> charts.Interval:
 
 def medians(run: Run) -> Gallery:
     """For a run that has no better picture."""
-    kinds = grouped(measured(run), lambda pair: (pair[0].main_metric or "", pair[1].unit, pair[1].better))
+    kinds = grouped(
+        measured(run), lambda pair: (pair[0].main_metric or "", pair[1].unit, pair[1].better)
+    )
     pictures = []
     for (name, unit, better), pairs in kinds.items():
-        rows = [charts.Bar(title(case), median(metric), quantity(median(metric), unit)) for case, metric in pairs]
+        rows = [
+            charts.Bar(title(case), median(metric), quantity(median(metric), unit))
+            for case, metric in pairs
+        ]
         rows.sort(key=lambda row: -row.value)
-        pictures += [charts.top(name, f"{better} is better; the largest first", rows)] if len(rows) > 1 else []
+        pictures += (
+            [charts.top(name, f"{better} is better; the largest first", rows)]
+            if len(rows) > 1
+            else []
+        )
     return Gallery("Medians", "", pictures, limit=3)
 
 
@@ -64,10 +81,17 @@ def _single_strips(run: Run) -> list[Picture]:
 
 
 def _pairs_of_strips(entry: Entry) -> list[Picture]:
-    base = [case for case in (entry.baseline or entry.run).cases if entry.baseline or case.side == "base"]
+    base = [
+        case
+        for case in (entry.baseline or entry.run).cases
+        if entry.baseline or case.side == "base"
+    ]
     changed = [case for case in entry.run.cases if entry.baseline or case.side == "changed"]
     varied = varied_params((case.params for case in base), (case.params for case in changed))
-    sides = [grouped(side, lambda case: identity(case.name, case.params, varied)) for side in (base, changed)]
+    sides = [
+        grouped(side, lambda case: identity(case.name, case.params, varied))
+        for side in (base, changed)
+    ]
     pictures = []
     for finding in (finding for finding in entry.findings if finding.gates):
         key = identity(finding.name, finding.params, varied)

@@ -22,7 +22,11 @@ def sweeps(run: Run) -> Gallery:
         for ranked_picture in _pictures(param, _families(cases, param))
     ]
     pictures = [picture for _, picture in sorted(ranked, key=lambda pair: pair[0])]
-    return Gallery("Sweeps", "Medians against each parameter. A band spans the middle half of the samples.", pictures)
+    return Gallery(
+        "Sweeps",
+        "Medians against each parameter. A band spans the middle half of the samples.",
+        pictures,
+    )
 
 
 def _pictures(param: str, families: dict[str, Family]) -> Iterator[tuple[tuple[int, int], Picture]]:
@@ -30,13 +34,20 @@ def _pictures(param: str, families: dict[str, Family]) -> Iterator[tuple[tuple[i
     kinds: dict[tuple[str, str, str], dict[str, dict[float, list[float]]]] = {}
     for name, family in families.items():
         for x, case in family.items():
-            for key, metric in sorted(case.metrics.items(), key=lambda item: item[0] != case.main_metric):
+            for key, metric in sorted(
+                case.metrics.items(), key=lambda item: item[0] != case.main_metric
+            ):
                 if metric.samples:
-                    kinds.setdefault((key, metric.unit, metric.better), {}).setdefault(name, {})[x] = metric.samples
+                    kinds.setdefault((key, metric.unit, metric.better), {}).setdefault(name, {})[
+                        x
+                    ] = metric.samples
     for order, ((key, unit, better), series) in enumerate(kinds.items()):
         for page, some in enumerate(batches(list(series.items()), len(charts.PENS))):
             caption = f"{better} is better" + (f"; in {unit}" if unit not in ("", "s", "B") else "")
-            yield (page, order), Picture(f"{key} by {param}", caption, charts.lines(dict(some), param, unit))
+            yield (
+                (page, order),
+                Picture(f"{key} by {param}", caption, charts.lines(dict(some), param, unit)),
+            )
 
 
 def _families(cases: Sequence[Case], param: str) -> dict[str, Family]:
@@ -52,7 +63,10 @@ def _families(cases: Sequence[Case], param: str) -> dict[str, Family]:
 def _stems(case: Case, param: str) -> list[str]:
     """What a case may have been called before its name took the value, as `sha1-{level}` became `sha1-1`."""
     name, value, gap = case.name, str(case.params[param]), f"{{{param}}}"
-    single = [name[: at.start()] + gap + name[at.end() :] for at in re.finditer(re.escape(value), name[:300])]
+    single = [
+        name[: at.start()] + gap + name[at.end() :]
+        for at in re.finditer(re.escape(value), name[:300])
+    ]
     return list(dict.fromkeys([name, *single, name.replace(value, gap)]))
 
 

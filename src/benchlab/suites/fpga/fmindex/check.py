@@ -19,18 +19,27 @@ class Truth:
 
     def check_counts(self, counts: Array) -> None:
         for which in np.flatnonzero(counts != self._counts[: len(counts)]).tolist():
-            raise self._wrong(which, f"occurs {self._counts[which]:,} times, but the search counted {counts[which]:,}")
+            raise self._wrong(
+                which,
+                f"occurs {self._counts[which]:,} times, but the search counted {counts[which]:,}",
+            )
 
     def check_positions(self, batch: slice, positions: Array) -> None:
         """As many different true matches as there are must be all of them."""
-        for which, found in enumerate(np.split(positions, np.cumsum(self._counts[batch])[:-1]), batch.start):
+        for which, found in enumerate(
+            np.split(positions, np.cumsum(self._counts[batch])[:-1]), batch.start
+        ):
             found = np.sort(found)
             inside = (found >= 0) & (found < len(self._pattern_at))
             true = inside & (self._pattern_at.take(found, mode="clip") == self._numbers[which])
             if not true.all():
-                raise self._wrong(which, f"is not at position {found[~true][0]:,}, where the search located it")
+                raise self._wrong(
+                    which, f"is not at position {found[~true][0]:,}, where the search located it"
+                )
             if (found[1:] == found[:-1]).any():
-                raise self._wrong(which, "was located twice at one position, and not at all at another")
+                raise self._wrong(
+                    which, "was located twice at one position, and not at all at another"
+                )
 
     def _scan(self, text: Array, distinct: Array) -> Array:
         """Note which pattern starts where, and count them. The hash only saves comparisons; it decides nothing."""

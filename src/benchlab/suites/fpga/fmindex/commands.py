@@ -30,14 +30,20 @@ def main() -> int:
 
 
 def _index(flags: argparse.Namespace) -> Answer:
-    text = texts.GENERATED[flags.text](flags.generate) if flags.generate else texts.read(Path(flags.text))
+    text = (
+        texts.GENERATED[flags.text](flags.generate)
+        if flags.generate
+        else texts.read(Path(flags.text))
+    )
     return {"index": str(index.cached(text, _cache_folder()))}
 
 
 def _cache_folder() -> Path:
     """benchlab's cache on this machine, or the run's folder where there is no home to write in."""
     with suppress(OSError, RuntimeError):
-        usual = os.environ.get("BENCHLAB_CACHE") or Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "benchlab")
+        usual = os.environ.get("BENCHLAB_CACHE") or Path(
+            os.environ.get("XDG_CACHE_HOME") or "~/.cache", "benchlab"
+        )
         folder = Path(usual, "fm-index").expanduser().absolute()
         folder.mkdir(parents=True, exist_ok=True)
         if os.access(folder, os.W_OK):
@@ -47,7 +53,9 @@ def _cache_folder() -> Path:
 
 def _cpu(flags: argparse.Namespace) -> Answer:
     with suppress(OSError):
-        if match := re.search(r"^model name\s*: (.+)", Path("/proc/cpuinfo").read_text(), re.MULTILINE):
+        if match := re.search(
+            r"^model name\s*: (.+)", Path("/proc/cpuinfo").read_text(), re.MULTILINE
+        ):
             return {"name": match[1].strip()}
     return {"name": platform.machine()}
 
@@ -103,7 +111,10 @@ def _search(flags: argparse.Namespace) -> Answer:
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="fmindex")
     commands = parser.add_subparsers(required=True)
-    each = {body: commands.add_parser(body.__name__[1:]) for body in (_index, _cpu, _device, _patterns, _search)}
+    each = {
+        body: commands.add_parser(body.__name__[1:])
+        for body in (_index, _cpu, _device, _patterns, _search)
+    }
     for body, command in each.items():
         command.set_defaults(command=body)
     each[_index].add_argument("text")

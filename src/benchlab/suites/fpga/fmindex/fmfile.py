@@ -21,11 +21,15 @@ def write(text: Array, path: Path) -> int:
     occurrences = histogram(text)
     if occurrences[END]:
         place = int((text == END).argmax())
-        raise Refusal(f"The text has a '$' at byte {place:,}, and the .fm format keeps '$' for its end. Replace it.")
+        raise Refusal(
+            f"The text has a '$' at byte {place:,}, and the .fm format keeps '$' for its end. Replace it."
+        )
     rows, symbols = len(text) + 1, int(np.count_nonzero(occurrences)) + 1
     size = 16 + 9 * symbols + rows * (5 + 4 * symbols)
     if size > (free := shutil.disk_usage(path.parent).free):
-        raise Refusal(f"The index takes {size:,} bytes, and {path.parent} has {free:,} free. Choose another --out.")
+        raise Refusal(
+            f"The index takes {size:,} bytes, and {path.parent} has {free:,} free. Choose another --out."
+        )
     with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
         with Path(scratch, path.name).open("wb") as file:
             file.writelines(_parts(text, occurrences))
@@ -39,7 +43,12 @@ def _parts(text: Array, occurrences: Array) -> Iterator[bytes | memoryview]:
     bwt[suffixes.argmin()] = END
     alphabet = np.array([END, *np.flatnonzero(occurrences)], np.uint8)
     bounds = np.cumsum([0, 1, *occurrences[alphabet[1:]]])
-    yield from (struct.pack("<Q", len(bwt)), bwt.data, struct.pack("<Q", len(alphabet)), alphabet.data)
+    yield from (
+        struct.pack("<Q", len(bwt)),
+        bwt.data,
+        struct.pack("<Q", len(alphabet)),
+        alphabet.data,
+    )
     yield np.stack([bounds[:-1], bounds[1:]], axis=1).astype("<u4").data
     yield from _rank_rows(bwt, alphabet)
     yield suffixes.astype("<i4", copy=False).data

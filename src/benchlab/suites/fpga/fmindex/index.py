@@ -65,7 +65,9 @@ class Index:
         blocks, within = np.divmod(rows, self.block_size)
         before = np.arange(self.block_size, dtype=np.int16) < within[..., None].astype(np.int16)
         matches = ((self.bwt[blocks] == codes[:, None]) & before).sum(axis=-1, dtype=np.int16)
-        total: Array = self.ranks[blocks, codes] + matches - ((codes == 0) & (rows > self.whole_row))
+        total: Array = (
+            self.ranks[blocks, codes] + matches - ((codes == 0) & (rows > self.whole_row))
+        )
         return total
 
 
@@ -92,7 +94,9 @@ def build(text: Array) -> Index:
     sizes = occurrences[occurrences > 0]
     starts = (1 + np.cumsum(sizes) - sizes).astype(np.int32)
     suffixes = suffix_array(text)
-    block_size = max(32, 1 << (2 * len(sizes) - 1).bit_length())  # Keeps the ranks within two bytes a row.
+    block_size = max(
+        32, 1 << (2 * len(sizes) - 1).bit_length()
+    )  # Keeps the ranks within two bytes a row.
     bwt = np.zeros((len(suffixes) // block_size + 1, block_size), np.uint8)
     bwt.reshape(-1)[: len(suffixes)] = codes[text[suffixes - 1]]
     whole_row = np.array(suffixes.argmin())

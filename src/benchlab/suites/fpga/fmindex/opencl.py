@@ -45,19 +45,28 @@ class OpenclSearcher:
         """`local_size` is None for one task, and 0 for an NDRange whose local size the driver chooses."""
         self.meter, self._local_size = Meter(), local_size
         self._context = cl.Context([device])
-        self._queue = cl.CommandQueue(self._context, properties=cl.command_queue_properties.PROFILING_ENABLE)
+        self._queue = cl.CommandQueue(
+            self._context, properties=cl.command_queue_properties.PROFILING_ENABLE
+        )
         program = cl.Program(self._context, source).build()
         self._kernels = {name: cl.Kernel(program, name) for name in ("count", "locate")}
         self._check_local_size(device)
         tables = map(self._send, (index.codes, index.starts, index.bwt, index.ranks))
-        sizes = index.block_size.bit_length() - 1, len(index.starts), len(index.suffixes), int(index.whole_row)
+        sizes = (
+            index.block_size.bit_length() - 1,
+            len(index.starts),
+            len(index.suffixes),
+            int(index.whole_row),
+        )
         self._index, self._suffixes = (*tables, *sizes), self._send(index.suffixes)
         self.upload_seconds = self.meter.seconds["transfer"]
 
     def count(self, patterns: Array) -> tuple[Array, Array]:
         total, length = patterns.shape
         first, counts = self._blank(total), self._blank(total)
-        self._launch("count", total, *self._index, self._send(patterns), length, total, first, counts)
+        self._launch(
+            "count", total, *self._index, self._send(patterns), length, total, first, counts
+        )
         return self._fetch(first), self._fetch(counts)
 
     def locate(self, first: Array, counts: Array) -> Array:
@@ -70,12 +79,16 @@ class OpenclSearcher:
         limit = cl.kernel_work_group_info.WORK_GROUP_SIZE
         most = min(kernel.get_work_group_info(limit, device) for kernel in self._kernels.values())
         if (self._local_size or 0) > most:
-            raise Refusal(f"{device.name.strip()} takes a local size of at most {most:,}. Lower --localsize.")
+            raise Refusal(
+                f"{device.name.strip()} takes a local size of at most {most:,}. Lower --localsize."
+            )
 
     def _launch(self, name: str, patterns: int, *arguments: Any) -> None:
         kernel = self._kernels[name]
         if kernel.num_args != len(arguments):
-            raise Refusal(f"The kernel {name} must take {len(arguments)} arguments, as the one in search.cl does.")
+            raise Refusal(
+                f"The kernel {name} must take {len(arguments)} arguments, as the one in search.cl does."
+            )
         kernel.set_args(*(np.int32(each) if isinstance(each, int) else each for each in arguments))
         with self.meter.timing("host"):
             event = cl.enqueue_nd_range_kernel(self._queue, kernel, *self._work_sizes(patterns))
@@ -87,7 +100,9 @@ class OpenclSearcher:
             return (1,), (1,)
         if not self._local_size:
             return (patterns,), None
-        return (patterns + -patterns % self._local_size,), (self._local_size,)  # It must be a multiple.
+        return (patterns + -patterns % self._local_size,), (
+            self._local_size,
+        )  # It must be a multiple.
 
     def _blank(self, numbers: int) -> Any:
         """Filled with -1: what a kernel fails to write must not be a right answer left in reused memory."""

@@ -16,7 +16,9 @@ def draw(index: Index, count: int, length: int, most: int, seed: int) -> Array:
     """Every position that qualifies is equally likely, so a pattern may come up twice."""
     dice, strings = np.random.RandomState(seed), windows(index.text, length)
     if not len(strings):
-        raise Refusal(f"The text has only {len(index.text):,} bytes, fewer than a pattern. Choose shorter --lengths.")
+        raise Refusal(
+            f"The text has only {len(index.text):,} bytes, fewer than a pattern. Choose shorter --lengths."
+        )
     chosen = np.empty(0, np.int32)
     for _ in range(_TRIES):
         tried = dice.randint(len(strings), size=max(count, _MIN_TRY), dtype=np.int32)
@@ -42,7 +44,11 @@ def _unbroken(strings: Array, positions: Array) -> Array:
 
 
 def _rare(index: Index, strings: Array, positions: Array, most: int) -> Array:
-    return positions[index.count(as_rows(strings[positions]))[1] <= most] if len(positions) else positions
+    return (
+        positions[index.count(as_rows(strings[positions]))[1] <= most]
+        if len(positions)
+        else positions
+    )
 
 
 def _all_rare(index: Index, strings: Array, most: int) -> Array:
@@ -52,7 +58,9 @@ def _all_rare(index: Index, strings: Array, most: int) -> Array:
         positions = index.suffixes[at : at + step]
         positions = _unbroken(strings, positions[positions < len(strings)])
         ordered = strings[positions]
-        runs = np.diff(np.flatnonzero(ordered[1:] != ordered[:-1]) + 1, prepend=0, append=len(ordered))
+        runs = np.diff(
+            np.flatnonzero(ordered[1:] != ordered[:-1]) + 1, prepend=0, append=len(ordered)
+        )
         found.append(_rare(index, strings, positions[np.repeat(runs <= most, runs)], most))
     if not any(map(len, found)):
         raise Refusal(

@@ -12,8 +12,15 @@ class Rapl:
         self.joules = 0.0
         try:
             # Other zones are parts of a package, or the whole platform, and would count twice.
-            zones = [zone for zone in root.glob("intel-rapl:*") if (zone / "name").read_text().startswith("package")]
-            self._limits = {zone / "energy_uj": int((zone / "max_energy_range_uj").read_text()) for zone in zones}
+            zones = [
+                zone
+                for zone in root.glob("intel-rapl:*")
+                if (zone / "name").read_text().startswith("package")
+            ]
+            self._limits = {
+                zone / "energy_uj": int((zone / "max_energy_range_uj").read_text())
+                for zone in zones
+            }
             self._read()
         except (OSError, ValueError):
             self._limits = {}

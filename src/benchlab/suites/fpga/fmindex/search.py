@@ -59,10 +59,16 @@ class NumpySearcher:
 
 def measure(searcher: Searcher, text: Array, patterns: Array) -> dict[str, Any]:
     truth = Truth(text, patterns)
-    _search(searcher, patterns[:WARM_UP_PATTERNS], truth)  # A kernel's first launch compiles it for its work size.
+    _search(
+        searcher, patterns[:WARM_UP_PATTERNS], truth
+    )  # A kernel's first launch compiles it for its work size.
     searcher.meter.reset()
     matches = _search(searcher, patterns, truth)
-    return {"seconds": searcher.meter.seconds, "joules": searcher.meter.rapl.joules, "matches": matches}
+    return {
+        "seconds": searcher.meter.seconds,
+        "joules": searcher.meter.rapl.joules,
+        "matches": matches,
+    }
 
 
 def _search(searcher: Searcher, patterns: Array, truth: Truth) -> int:

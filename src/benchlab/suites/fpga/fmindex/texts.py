@@ -32,8 +32,12 @@ def read(path: Path) -> Array:
 
 def dna(size: int) -> Array:
     """Bases in about a human genome's shares, with a tenth of the text copied from elsewhere in it."""
-    dice = np.random.RandomState(_SEED)  # Unlike `Generator`, it promises the same numbers in every release.
-    text: Array = np.frombuffer(b"AAATTTCCGG", np.uint8)[dice.randint(10, size=size, dtype=np.uint8)]
+    dice = np.random.RandomState(
+        _SEED
+    )  # Unlike `Generator`, it promises the same numbers in every release.
+    text: Array = np.frombuffer(b"AAATTTCCGG", np.uint8)[
+        dice.randint(10, size=size, dtype=np.uint8)
+    ]
     for _ in range(size // _REPEAT_BYTES // 10):
         source, place = dice.randint(size - _REPEAT_BYTES, size=2, dtype=np.int32)
         text[place : place + _REPEAT_BYTES] = text[source : source + _REPEAT_BYTES]
@@ -50,7 +54,9 @@ def english(size: int) -> Array:
     text = bytearray()
     while len(text) < size:
         drawn = [words[rank] for rank in _zipf(dice, _VOCABULARY, 12_000)]
-        text += b"".join(b" ".join(drawn[at : at + 12]).capitalize() + b".\n" for at in range(0, len(drawn), 12))
+        text += b"".join(
+            b" ".join(drawn[at : at + 12]).capitalize() + b".\n" for at in range(0, len(drawn), 12)
+        )
     return np.frombuffer(text, np.uint8, size)
 
 

@@ -52,11 +52,15 @@ def energy_of(profile: Profile) -> Energy | None:
     if spans[-1][1] < log.ms[0] - SENSOR_PERIOD_MS or spans[0][0] > log.ms[-1] + SENSOR_PERIOD_MS:
         return None
     millijoules = sum(_integral(log, span) for span in spans)
-    return Energy(millijoules / 1000, millijoules / _length(spans), next(_doubts(profile, cards, spans), None))
+    return Energy(
+        millijoules / 1000, millijoules / _length(spans), next(_doubts(profile, cards, spans), None)
+    )
 
 
 def _used_names(profile: Profile) -> set[str]:
-    return {enqueue.device for enqueue in profile.enqueues if enqueue.device} or set(profile.devices)
+    return {enqueue.device for enqueue in profile.enqueues if enqueue.device} or set(
+        profile.devices
+    )
 
 
 def _is_among(log: PowerLog, names: Iterable[str]) -> bool:
@@ -91,7 +95,9 @@ def _integral(log: PowerLog, span: Interval) -> float:
     return sum((b[0] - a[0]) * (a[1] + b[1]) / 2 for a, b in itertools.pairwise(_curve(log, span)))
 
 
-def _doubts(profile: Profile, cards: Sequence[PowerLog], spans: Sequence[Interval]) -> Iterator[str]:
+def _doubts(
+    profile: Profile, cards: Sequence[PowerLog], spans: Sequence[Interval]
+) -> Iterator[str]:
     log = cards[0]
     if len(cards) > 1:
         yield f"The files do not tell which of {len(cards)} cards was used; this is {log.device}."
@@ -99,7 +105,11 @@ def _doubts(profile: Profile, cards: Sequence[PowerLog], spans: Sequence[Interva
         yield f"The only power file is of {log.device}, but the kernel ran on {min(names)}."
     if not profile.has_every_enqueue:
         yield "The times of some enqueues are missing, so it covers only the others."
-    fresh = sum(poll > 0 and log.watts[poll] != log.watts[poll - 1] for span in spans for poll in _polls(log, span))
+    fresh = sum(
+        poll > 0 and log.watts[poll] != log.watts[poll - 1]
+        for span in spans
+        for poll in _polls(log, span)
+    )
     if min(fresh, _length(spans) / SENSOR_PERIOD_MS) < MIN_READINGS:
         yield (
             f"The power sensor, which updates about once a second, gave fewer than {MIN_READINGS} new readings "

@@ -32,15 +32,21 @@ def read_folder(folder: Path, summary: str | None = None) -> Profile:
     """All that a folder's files say. Of several summaries, the named one counts, or else the last written."""
     files = {path.name.lower(): path for path in sorted(folder.iterdir()) if is_profile_file(path)}
     summaries = [name for name in TRACE_OF if name in files]
-    chosen = summary or max(summaries, key=lambda name: int(files[name].stat().st_mtime), default=None)
+    chosen = summary or max(
+        summaries, key=lambda name: int(files[name].stat().st_mtime), default=None
+    )
     profile = _read(files[chosen], read_summary) if chosen else Profile()
     if others := [name for name in summaries if name != chosen and not summary]:
         profile.notes.append(f"Left out, as from an earlier run: {', '.join(others)}.")
-    traces = [name for name in ([TRACE_OF[chosen]] if chosen else TRACE_OF.values()) if name in files][:1]
+    traces = [
+        name for name in ([TRACE_OF[chosen]] if chosen else TRACE_OF.values()) if name in files
+    ][:1]
     powers = [name for name in files if _is_power_file(name)]
     for name in traces:
         _add_trace(profile, _read_extra(profile, files[name], read_trace) or [])
-    profile.power = [log for name in powers if (log := _read_extra(profile, files[name], read_power)) and log.ms]
+    profile.power = [
+        log for name in powers if (log := _read_extra(profile, files[name], read_power)) and log.ms
+    ]
     profile.files = [files[name].name for name in (chosen, *traces, *powers) if name]
     return profile
 

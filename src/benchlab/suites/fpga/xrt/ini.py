@@ -7,9 +7,24 @@ cat "$root/version.json" || ls "$root"/lib*/libxrt_core.so.* || ls /usr/lib/*/li
 xbutil --version"""
 """A shell script whose output names the installed XRT. Debian's has no version.json, and its xbutil does not run."""
 
-_UP_TO_2020 = {"profile": "true", "timeline_trace": "true", "data_transfer_trace": "coarse", "stall_trace": "all"}
-_OF_2021 = {"opencl_summary": "true", "opencl_trace": "true", "data_transfer_trace": "coarse", "stall_trace": "all"}
-_FROM_2022 = {"opencl_trace": "true", "device_trace": "coarse", "device_counters": "true", "stall_trace": "all"}
+_UP_TO_2020 = {
+    "profile": "true",
+    "timeline_trace": "true",
+    "data_transfer_trace": "coarse",
+    "stall_trace": "all",
+}
+_OF_2021 = {
+    "opencl_summary": "true",
+    "opencl_trace": "true",
+    "data_transfer_trace": "coarse",
+    "stall_trace": "all",
+}
+_FROM_2022 = {
+    "opencl_trace": "true",
+    "device_trace": "coarse",
+    "device_counters": "true",
+    "stall_trace": "all",
+}
 
 _KEYS_SINCE = {(2, 13): _FROM_2022, (2, 9): _OF_2021, (2, 0): _UP_TO_2020}
 """By XRT's own version: 2020.2 is 2.8, 2021.1 is 2.11 and 2022.1 is 2.13."""
@@ -31,4 +46,6 @@ def ini_for(version: str | None) -> tuple[str, str]:
 
 
 def _text(keys: dict[str, str]) -> str:
-    return "[Debug]\npower_profile=true\n" + "".join(f"{name}={value}\n" for name, value in keys.items())
+    return "[Debug]\npower_profile=true\n" + "".join(
+        f"{name}={value}\n" for name, value in keys.items()
+    )

@@ -30,13 +30,18 @@ def read_power(sheet: Sheet) -> PowerLog:
 
 def _head(sheet: Sheet) -> tuple[str, Row]:
     """The card's name and the columns. 2019.2 names the card only in the file's name."""
-    device = re.sub(r".*?power_profile_?", "", PurePath(sheet.name).stem, flags=re.IGNORECASE) or "unnamed"
+    device = (
+        re.sub(r".*?power_profile_?", "", PurePath(sheet.name).stem, flags=re.IGNORECASE)
+        or "unnamed"
+    )
     for row in sheet:
         if "timestamp" in (columns := [key(cell) for cell in row]):
             return device, columns
         if columns[0].startswith("target device"):
             device = row[0].partition(":")[2].strip() or device
-    raise BadInput(f"{sheet.name} is empty or is no power file: no header names a timestamp column.")
+    raise BadInput(
+        f"{sheet.name} is empty or is no power file: no header names a timestamp column."
+    )
 
 
 def _rails(sheet: Sheet, columns: Row) -> list[tuple[int, int]]:
@@ -46,7 +51,11 @@ def _rails(sheet: Sheet, columns: Row) -> list[tuple[int, int]]:
     pairs = [(f"{rail}_curr", f"{rail}_vol") for rail in _RAILS]
     for name in {*pairs[0], *pairs[1]} - set(columns):
         raise sheet.fault(f"the header has no column {name}. Use XRT's own file.")
-    return [(columns.index(amps), columns.index(volts)) for amps, volts in pairs if {amps, volts} <= set(columns)]
+    return [
+        (columns.index(amps), columns.index(volts))
+        for amps, volts in pairs
+        if {amps, volts} <= set(columns)
+    ]
 
 
 def _watts(sheet: Sheet, row: Row, rails: list[tuple[int, int]]) -> float | None:

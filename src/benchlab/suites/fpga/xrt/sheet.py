@@ -45,9 +45,13 @@ class Sheet:
         if match and match[1]:
             self._decimal_mark = self._decimal_mark or match[1]
         if not match or match[1] not in (None, self._decimal_mark):
-            raise self.fault(f"'{cell[:40]}' is not a plain number. Use XRT's own file, or save it without formats.")
+            raise self.fault(
+                f"'{cell[:40]}' is not a plain number. Use XRT's own file, or save it without formats."
+            )
         if not 0 <= (value := float(cell.replace(",", "."))) < math.inf:
-            raise self.fault(f"'{cell[:40]}' is negative or too large, which no time, count or reading can be.")
+            raise self.fault(
+                f"'{cell[:40]}' is negative or too large, which no time, count or reading can be."
+            )
         return value
 
     def required(self, cell: str) -> float:
@@ -63,7 +67,11 @@ class Sheet:
             raise self.fault("this is not CSV text. If it is a workbook, save it as CSV in UTF-8.")
         try:
             quoted = '"' in text
-            cells = next(csv.reader([text], delimiter=delimiter, skipinitialspace=True)) if quoted else None
+            cells = (
+                next(csv.reader([text], delimiter=delimiter, skipinitialspace=True))
+                if quoted
+                else None
+            )
         except csv.Error as error:
             raise self.fault(f"this is not a line of CSV: {error}.") from error
         row = [cell.strip() for cell in cells or text.split(delimiter)]

@@ -15,7 +15,9 @@ def read_trace(sheet: Sheet) -> list[Enqueue]:
             return sorted(_timeline(sheet, columns), key=_start)
         if columns == ["mapping"]:
             return sorted(_events(sheet), key=_start)
-    raise BadInput(f"{sheet.name} is cut short or is no trace: it has neither a Time_msec header nor a MAPPING block.")
+    raise BadInput(
+        f"{sheet.name} is cut short or is no trace: it has neither a Time_msec header nor a MAPPING block."
+    )
 
 
 def _start(enqueue: Enqueue) -> float:
@@ -43,7 +45,11 @@ def _marks(sheet: Sheet, columns: Row) -> Iterator[tuple[float, bool, str]]:
         ms, name, event = (row[place] if place < len(row) else "" for place in places)
         parts = name.upper().split("|")
         # A compute unit's rows have its name in place of `all`.
-        if len(parts) > 4 and (parts[0], parts[-1]) == ("KERNEL", "ALL") and event.upper() in ("START", "END"):
+        if (
+            len(parts) > 4
+            and (parts[0], parts[-1]) == ("KERNEL", "ALL")
+            and event.upper() in ("START", "END")
+        ):
             yield sheet.required(ms), event.upper() == "END", name
 
 

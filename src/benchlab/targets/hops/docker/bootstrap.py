@@ -16,7 +16,10 @@ from benchlab.targets.hops.docker.daemon import SILENCE_TIMEOUT, Daemon, Image, 
 REPOSITORY = "benchlab-base"
 
 _DEBIAN_ARCHITECTURES = {"386": "i386", "arm": "armhf", "ppc64le": "ppc64el"}
-_SETTINGS = ["ENV PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", 'CMD ["bash"]']
+_SETTINGS = [
+    "ENV PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin",
+    'CMD ["bash"]',
+]
 _NO_SERVICES = 'printf "#!/bin/sh\\nexit 101\\n" >"$1/usr/sbin/policy-rc.d"; chmod +x "$1/usr/sbin/policy-rc.d"'
 
 
@@ -25,20 +28,40 @@ def base_name(release: str) -> str:
 
 
 def bootstrap(
-    daemon: Daemon, release: str, progress: Progress, *, mirror: str | None = None, ca_bundle: Path | None = None
+    daemon: Daemon,
+    release: str,
+    progress: Progress,
+    *,
+    mirror: str | None = None,
+    ca_bundle: Path | None = None,
 ) -> Image:
     """Make a minimal Debian with mmdebstrap on this machine, and hand it to the engine."""
     if not shutil.which("mmdebstrap"):
-        raise BadInput("A base image is made with mmdebstrap. Install it: apt-get install mmdebstrap")
+        raise BadInput(
+            "A base image is made with mmdebstrap. Install it: apt-get install mmdebstrap"
+        )
     progress(f"Bootstrapping {base_name(release)} from Debian's packages.")
-    with tempfile.TemporaryDirectory(prefix="benchlab-base-") as folder, daemon.errors("import the base image"):
+    with (
+        tempfile.TemporaryDirectory(prefix="benchlab-base-") as folder,
+        daemon.errors("import the base image"),
+    ):
         archive, processor = f"{folder}/base.tar", daemon.api.version()["Arch"]
         flags = [
             *("--variant=apt", "--include=ca-certificates", f"--customize-hook={_NO_SERVICES}"),
             f"--architectures={_DEBIAN_ARCHITECTURES.get(processor, processor)}",
             *_trust(ca_bundle),
         ]
-        _run(["mmdebstrap", *flags, "--", release, archive, *filter(None, [mirror or _own_mirror()])], progress)
+        _run(
+            [
+                "mmdebstrap",
+                *flags,
+                "--",
+                release,
+                archive,
+                *filter(None, [mirror or _own_mirror()]),
+            ],
+            progress,
+        )
         daemon.check_aborted()
         daemon.api.import_image_from_file(archive, REPOSITORY, release, changes=_SETTINGS)
     return daemon.made(base_name(release))
@@ -55,7 +78,14 @@ def _trust(ca_bundle: Path | None) -> list[str]:
 def _own_mirror() -> str | None:
     """Where this machine gets Debian's packages, if it does."""
     with suppress(OSError, subprocess.SubprocessError):
-        argv = ["apt-get", "indextargets", "--format", "$(REPO_URI)", "Origin: Debian", "Label: Debian"]
+        argv = [
+            "apt-get",
+            "indextargets",
+            "--format",
+            "$(REPO_URI)",
+            "Origin: Debian",
+            "Label: Debian",
+        ]
         return next(iter(subprocess.check_output(argv, text=True, timeout=60).split()), None)
     return None
 
@@ -64,7 +94,12 @@ def _run(argv: list[str], progress: Progress) -> None:
     tail = deque[str](maxlen=10)
     pipe, both = subprocess.PIPE, subprocess.STDOUT
     with subprocess.Popen(
-        argv, stdin=subprocess.DEVNULL, stdout=pipe, stderr=both, errors="replace", start_new_session=True
+        argv,
+        stdin=subprocess.DEVNULL,
+        stdout=pipe,
+        stderr=both,
+        errors="replace",
+        start_new_session=True,
     ) as process:
         deadline = threading.Timer(SILENCE_TIMEOUT, _interrupt, [process])
         deadline.start()
@@ -77,7 +112,9 @@ def _run(argv: list[str], progress: Progress) -> None:
             deadline.cancel()
             _interrupt(process)
     if process.returncode:
-        raise LabFault("mmdebstrap failed. Check the release, --mirror and --ca-bundle.\n" + "\n".join(tail))
+        raise LabFault(
+            "mmdebstrap failed. Check the release, --mirror and --ca-bundle.\n" + "\n".join(tail)
+        )
 
 
 def _interrupt(process: "subprocess.Popen[str]") -> None:

@@ -18,11 +18,19 @@ from benchlab.paths import cache_folder
 from benchlab.targets.hops.docker import certificates
 from benchlab.targets.hops.docker.bootstrap import base_name, bootstrap
 from benchlab.targets.hops.docker.daemon import SILENCE_TIMEOUT, Daemon, Image, Progress
-from benchlab.targets.hops.docker.toolchains import BASE_ID_LABEL, BASE_LABEL, INPUTS_LABEL, Toolchain, all_toolchains
+from benchlab.targets.hops.docker.toolchains import (
+    BASE_ID_LABEL,
+    BASE_LABEL,
+    INPUTS_LABEL,
+    Toolchain,
+    all_toolchains,
+)
 from benchlab.text import suggestion
 
 _IMAGE_NAME = re.compile(r"[A-Za-z0-9][\w.:/@-]{0,400}", re.ASCII)
-_PROXIES = [spell(f"{kind}_proxy") for kind in ("http", "https", "no") for spell in (str.lower, str.upper)]
+_PROXIES = [
+    spell(f"{kind}_proxy") for kind in ("http", "https", "no") for spell in (str.lower, str.upper)
+]
 """Docker keeps these build arguments out of an image's history and cache keys."""
 
 
@@ -45,14 +53,20 @@ class Builder:
             raise
         except LabFault as error:
             hint = suggestion(name, toolchains)
-            raise BadInput(f"'{name}' is neither an image nor a toolchain. {hint}\n{error}") from error
+            raise BadInput(
+                f"'{name}' is neither an image nor a toolchain. {hint}\n{error}"
+            ) from error
 
-    def toolchain(self, toolchain: Toolchain, *, force: bool = False, base: str | None = None) -> Image:
+    def toolchain(
+        self, toolchain: Toolchain, *, force: bool = False, base: str | None = None
+    ) -> Image:
         """The toolchain's image, built unless it is up to date."""
         if not force and (image := self._current(toolchain, base)):
             return image
         with self._turn(toolchain.tag):
-            return (not force and self._current(toolchain, base)) or self._rebuild(toolchain, force, base)
+            return (not force and self._current(toolchain, base)) or self._rebuild(
+                toolchain, force, base
+            )
 
     def base(self, release: str, *, force: bool = False, mirror: str | None = None) -> Image:
         """The bootstrapped image of a Debian release."""
@@ -60,17 +74,27 @@ class Builder:
             if not force and (image := self.daemon.image(base_name(release))):
                 return image
             with certificates.public_copy(self.ca_bundle) as bundle:
-                return bootstrap(self.daemon, release, self.progress, mirror=mirror, ca_bundle=bundle)
+                return bootstrap(
+                    self.daemon, release, self.progress, mirror=mirror, ca_bundle=bundle
+                )
 
     def _current(self, toolchain: Toolchain, base: str | None) -> Image | None:
         state, image = toolchain.state(self.daemon)
-        return image if image and state == "ready" and base in (None, image.labels.get(BASE_LABEL)) else None
+        return (
+            image
+            if image and state == "ready" and base in (None, image.labels.get(BASE_LABEL))
+            else None
+        )
 
     def _rebuild(self, toolchain: Toolchain, force: bool, chosen: str | None) -> Image:
         if not re.fullmatch(r"[a-z0-9]+([._-][a-z0-9]+)*", toolchain.name):
-            raise BadInput(f"Rename {toolchain.folder}: an image's name holds only letters, digits and dashes.")
+            raise BadInput(
+                f"Rename {toolchain.folder}: an image's name holds only letters, digits and dashes."
+            )
         if chosen and not toolchain.base:
-            raise BadInput(f"--base needs the line `ARG BASE=IMAGE` in {toolchain.folder / 'Dockerfile'}.")
+            raise BadInput(
+                f"--base needs the line `ARG BASE=IMAGE` in {toolchain.folder / 'Dockerfile'}."
+            )
         self.progress(f"Building the toolchain {toolchain.name}.")
         labels = {INPUTS_LABEL: toolchain.digest(), BASE_LABEL: "", BASE_ID_LABEL: ""}
         arguments = {name: os.environ[name] for name in _PROXIES if name in os.environ}
@@ -79,7 +103,15 @@ class Builder:
             labels |= {BASE_LABEL: base.name, BASE_ID_LABEL: base.id}
             arguments["BASE"] = self._trusting(base).id
         texts = {"Dockerfile": toolchain.dockerfile}
-        return self._build(toolchain.tag, texts, arguments, labels, toolchain.folder, toolchain.files(), force=force)
+        return self._build(
+            toolchain.tag,
+            texts,
+            arguments,
+            labels,
+            toolchain.folder,
+            toolchain.files(),
+            force=force,
+        )
 
     def _usual_base(self, name: str) -> Image:
         """For `debian:RELEASE`, a bootstrapped image serves as well."""
@@ -98,7 +130,9 @@ class Builder:
 
     def _pulled(self, name: str) -> Image:
         if not _IMAGE_NAME.fullmatch(name) or ".." in name:
-            raise BadInput(f"'{name}' is not an image's name. `toolchain.list` shows the toolchains.")
+            raise BadInput(
+                f"'{name}' is not an image's name. `toolchain.list` shows the toolchains."
+            )
         return self.daemon.image(name) or self.daemon.pull(name, self.progress)
 
     def _trusting(self, base: Image) -> Image:
@@ -106,7 +140,9 @@ class Builder:
         if not (bundle := certificates.read_bundle(self.ca_bundle)):
             return base
         texts = {"Dockerfile": certificates.DOCKERFILE, "site.crt": bundle}
-        return self._build(f"benchlab-site:{base.id[7:19]}", texts, {"BASE": base.id}, {}, Path("/"), [])
+        return self._build(
+            f"benchlab-site:{base.id[7:19]}", texts, {"BASE": base.id}, {}, Path("/"), []
+        )
 
     def _build(
         self,
@@ -120,7 +156,9 @@ class Builder:
         force: bool = False,
     ) -> Image:
         self.daemon.check_aborted()
-        context = cast(BinaryIO, create_archive(str(folder), files, extra_files=list(texts.items())))
+        context = cast(
+            BinaryIO, create_archive(str(folder), files, extra_files=list(texts.items()))
+        )
         with context, self.daemon.errors(f"build {tag}"):
             events = self.daemon.api.build(
                 fileobj=context,

@@ -11,7 +11,9 @@ from benchlab.errors import BadInput
 from benchlab.text import read_text
 
 _USUAL_VARIABLES = ("PIP_CERT", "REQUESTS_CA_BUNDLE", "SSL_CERT_FILE")
-_CERTIFICATE = re.compile(r"-----BEGIN CERTIFICATE-----([A-Za-z0-9+/=\s]+)-----END CERTIFICATE-----")
+_CERTIFICATE = re.compile(
+    r"-----BEGIN CERTIFICATE-----([A-Za-z0-9+/=\s]+)-----END CERTIFICATE-----"
+)
 _INSIDE = "/etc/ssl/benchlab-site.crt"
 
 DOCKERFILE = f"""\
@@ -26,13 +28,22 @@ ENV {" ".join(f"{name}={_INSIDE}" for name in (*_USUAL_VARIABLES, "CURL_CA_BUNDL
 
 def read_bundle(given: Path | None) -> str | None:
     """The certificates in this file, or in the one that the environment names. A key beside them stays here."""
-    usual = (os.environ[name] for name in _USUAL_VARIABLES if os.path.isfile(os.environ.get(name, "")))
+    usual = (
+        os.environ[name] for name in _USUAL_VARIABLES if os.path.isfile(os.environ.get(name, ""))
+    )
     if not (named := given or os.environ.get("BENCHLAB_CA_BUNDLE") or next(usual, None)):
         return None
-    bodies = ["\n".join(body.split()) for body in _CERTIFICATE.findall(read_text(Path(named), errors="replace"))]
+    bodies = [
+        "\n".join(body.split())
+        for body in _CERTIFICATE.findall(read_text(Path(named), errors="replace"))
+    ]
     if not bodies:
-        raise BadInput(f"{named} holds no certificate in PEM form. `openssl x509 -inform der` converts a binary one.")
-    return "".join(f"-----BEGIN CERTIFICATE-----\n{body}\n-----END CERTIFICATE-----\n" for body in bodies)
+        raise BadInput(
+            f"{named} holds no certificate in PEM form. `openssl x509 -inform der` converts a binary one."
+        )
+    return "".join(
+        f"-----BEGIN CERTIFICATE-----\n{body}\n-----END CERTIFICATE-----\n" for body in bodies
+    )
 
 
 @contextmanager

@@ -40,7 +40,9 @@ class Container:
             with ThreadPoolExecutor(1) as thread, self._daemon.errors("start a container"):
                 thread.submit(self._start, image, settings, host).result()
         except LabFault as error:
-            if advice := next((advice for sign, advice in _ADVICE.items() if sign in str(error)), None):
+            if advice := next(
+                (advice for sign, advice in _ADVICE.items() if sign in str(error)), None
+            ):
                 raise BadInput(f"{str(error).rstrip('.')}. {advice}") from error
             raise
 
@@ -84,7 +86,9 @@ class Container:
             host_config=self._api.create_host_config(auto_remove=True, **host),
             **settings,
         )
-        self._lifeline = Stream(self._api.attach_socket(self.name, {"stdin": 1, "stdout": 1, "stream": 1}))
+        self._lifeline = Stream(
+            self._api.attach_socket(self.name, {"stdin": 1, "stdout": 1, "stream": 1})
+        )
         self._api.start(self.name)
 
     def _remove(self) -> None:

@@ -45,13 +45,17 @@ class Daemon:
         except APIError as error:
             raise LabFault(f"Docker could not {doing}: {error.explanation}") from error
         except (DockerException, requests.RequestException, urllib3.exceptions.HTTPError) as error:
-            raise LinkLost(f"The Docker engine {self.place} stopped answering: {root_cause(error)}.") from error
+            raise LinkLost(
+                f"The Docker engine {self.place} stopped answering: {root_cause(error)}."
+            ) from error
 
     def image(self, name: str) -> Image | None:
         """An image that the engine already has."""
         with self.errors(f"look for the image {name}"), suppress(NotFound):
             found = self.api.inspect_image(name)  # type: ignore[no-untyped-call]
-            return Image(name, found["Id"], (found.get("Config") or {}).get("Labels") or {}, found["Size"])
+            return Image(
+                name, found["Id"], (found.get("Config") or {}).get("Labels") or {}, found["Size"]
+            )
         return None
 
     def pull(self, name: str, progress: Progress) -> Image:
@@ -72,7 +76,11 @@ class Daemon:
         for event in events:
             if "error" in event:
                 raise APIError(event["error"], explanation=event["error"])
-            text = f"{event['status']} {event.get('id', '')}\n" if "status" in event and "progress" not in event else ""
+            text = (
+                f"{event['status']} {event.get('id', '')}\n"
+                if "status" in event and "progress" not in event
+                else ""
+            )
             *lines, unfinished = (unfinished + event.get("stream", text)).split("\n")
             for line in filter(str.strip, lines):
                 progress(line.rstrip().rpartition("\r")[2])
@@ -96,7 +104,9 @@ class Daemon:
 
 def connect(*, timeout: int = CALL_TIMEOUT) -> Daemon:
     """The engine that the `docker` command would use here."""
-    place = f"at {os.environ['DOCKER_HOST']}" if os.environ.get("DOCKER_HOST") else "on this machine"
+    place = (
+        f"at {os.environ['DOCKER_HOST']}" if os.environ.get("DOCKER_HOST") else "on this machine"
+    )
     try:
         return Daemon(docker.from_env(timeout=timeout).api, place)
     except (DockerException, ValueError) as error:
@@ -106,7 +116,9 @@ def connect(*, timeout: int = CALL_TIMEOUT) -> Daemon:
                 f"You may not use the Docker engine {place}. Join its group: sudo usermod -aG docker $USER"
             ) from error
         if not isinstance(cause, OSError):
-            raise BadInput(f"Cannot use the Docker engine {place}: {cause}. Check DOCKER_HOST.") from error
+            raise BadInput(
+                f"Cannot use the Docker engine {place}: {cause}. Check DOCKER_HOST."
+            ) from error
         raise LinkLost(
             f"No Docker engine answers {place}: {cause.strerror or cause}. Start one, or name another in DOCKER_HOST."
         ) from error

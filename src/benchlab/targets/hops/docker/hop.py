@@ -46,7 +46,9 @@ class DockerHop(Hop):
         with daemon.errors("describe itself"):
             self._engine = daemon.api.info()
         self._check_aborted()
-        image = self._image = self._same_image(daemon) or Builder(daemon, self.settings.notify).image(self.argument)
+        image = self._image = self._same_image(daemon) or Builder(
+            daemon, self.settings.notify
+        ).image(self.argument)
         self._check_aborted()
         self._mounts = tuple(mounts_for(self.settings.paths if self._shares_files else (), given))
         self._start_container(self.container, image)
@@ -76,10 +78,16 @@ class DockerHop(Hop):
 
     def facts(self) -> dict[str, Any]:
         image = self._image.id if self._image else None
-        return {"image": self.argument, "image_id": image, "docker": self._engine.get("ServerVersion")}
+        return {
+            "image": self.argument,
+            "image_id": image,
+            "docker": self._engine.get("ServerVersion"),
+        }
 
     def _loss(self, output: str) -> LabFault:
-        return LinkLost(f"The container of {self.name} ended, or its link was lost. {output.strip()[-500:]}".strip())
+        return LinkLost(
+            f"The container of {self.name} ended, or its link was lost. {output.strip()[-500:]}".strip()
+        )
 
     @property
     def patience(self) -> float:
@@ -100,10 +108,14 @@ class DockerHop(Hop):
 
     def _same_image(self, daemon: Daemon) -> Image | None:
         """A run stays with the image that it began in, even when its name has moved on to a newer one."""
-        if not (began_in := self._image.id if self._image else self.settings.earlier.get("image_id")):
+        if not (
+            began_in := self._image.id if self._image else self.settings.earlier.get("image_id")
+        ):
             return None
         if not (image := daemon.image(began_in)):
-            raise BadInput(f"The image that the run began in on {self.name} is gone. Start a new run.")
+            raise BadInput(
+                f"The image that the run began in on {self.name} is gone. Start a new run."
+            )
         return image
 
     def _start_container(self, container: Container, image: Image) -> None:
@@ -115,7 +127,10 @@ class DockerHop(Hop):
             "hostname": machine,
             "labels": {LABEL: self.settings.token},
         }
-        mounts = [DockerMount(str(each.place), str(each.source), "bind", not each.writable) for each in self._mounts]
+        mounts = [
+            DockerMount(str(each.place), str(each.source), "bind", not each.writable)
+            for each in self._mounts
+        ]
         host = {
             "mounts": [*mounts, DockerMount(CACHE, f"benchlab-cache-{uid}")],
             "devices": list(self.settings.options.get("devices", ())),
@@ -133,11 +148,16 @@ class DockerHop(Hop):
         """The user's name, id, group and other groups, which often guard devices."""
         if "name=rootless" in (self._engine.get("SecurityOptions") or ()):
             return ["root", "0", "0"]  # That engine's root is the user.
-        login, *ids = self.outer.check("id -un 2>/dev/null || :; id -u; id -g; id -G").splitlines()[-4:]
+        login, *ids = self.outer.check("id -un 2>/dev/null || :; id -u; id -g; id -G").splitlines()[
+            -4:
+        ]
         return [login, *" ".join(ids).split()]
 
     def _cpus(self) -> str | None:
         """Each command is pinned too, which is all that can be done where an A/B run varies the CPUs."""
         options = self.settings.options
-        varied = any(name.strip().lstrip("-").lower() in ("cpus", "cpu-mask") for name in options.get("versus", ()))
+        varied = any(
+            name.strip().lstrip("-").lower() in ("cpus", "cpu-mask")
+            for name in options.get("versus", ())
+        )
         return None if varied else ",".join(map(str, options.get("cpus") or ())) or None

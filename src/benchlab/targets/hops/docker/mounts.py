@@ -8,7 +8,9 @@ from pathlib import Path
 
 from benchlab.errors import BadInput
 
-_IMAGES_OWN = re.compile(r"/(tmp|opt|run|var|var/tmp|var/lib)?|/(bin|dev|etc|lib|lib32|lib64|proc|sbin|sys|usr)(/.*)?")
+_IMAGES_OWN = re.compile(
+    r"/(tmp|opt|run|var|var/tmp|var/lib)?|/(bin|dev|etc|lib|lib32|lib64|proc|sbin|sys|usr)(/.*)?"
+)
 _WRITTEN = re.compile(r"(?P<source>/[^:]*)(:(?P<place>/[^:]*))?(:(?P<mode>ro|rw))?")
 
 
@@ -22,8 +24,12 @@ class Mount:
 def parse_mount(text: str) -> Mount:
     """`/host/path[:/container/path][:rw]`."""
     if not (parts := _WRITTEN.fullmatch(text.strip())):
-        raise BadInput(f"Cannot mount '{text}'. Write /host/path, with :/container/path and :rw if wanted.")
-    return Mount(Path(parts["source"]), Path(parts["place"] or parts["source"]), parts["mode"] == "rw")
+        raise BadInput(
+            f"Cannot mount '{text}'. Write /host/path, with :/container/path and :rw if wanted."
+        )
+    return Mount(
+        Path(parts["source"]), Path(parts["place"] or parts["source"]), parts["mode"] == "rw"
+    )
 
 
 def place_of(path: Path) -> Path:

@@ -53,7 +53,9 @@ class Toolchain:
         """What a build can see, apart from the Dockerfile."""
         ignore = self.folder / ".dockerignore"
         patterns = [pattern for _, pattern in read_entries(ignore)] if ignore.exists() else []
-        return sorted(exclude_paths(str(self.folder), ["**/__pycache__", *patterns]) - {"Dockerfile"})
+        return sorted(
+            exclude_paths(str(self.folder), ["**/__pycache__", *patterns]) - {"Dockerfile"}
+        )
 
     def digest(self) -> str:
         """Of the names, contents and exec bits of its files. Their times do not count."""
@@ -68,7 +70,9 @@ class Toolchain:
             return "not built", None
         base = daemon.image(image.labels[BASE_LABEL]) if image.labels.get(BASE_LABEL) else None
         same_base = not base or base.id == image.labels.get(BASE_ID_LABEL)
-        return "ready" if same_base and image.labels.get(INPUTS_LABEL) == self.digest() else "stale", image
+        return "ready" if same_base and image.labels.get(
+            INPUTS_LABEL
+        ) == self.digest() else "stale", image
 
 
 def _content(path: Path) -> str:

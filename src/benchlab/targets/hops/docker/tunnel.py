@@ -32,10 +32,16 @@ def daemon_at(host: Hop) -> Daemon:
 def _diagnosis(host: Hop) -> LabFault:
     reply = host.call("docker version >/dev/null")
     if reply.status == 127:
-        return LabFault(f"{host.name} has no `docker` command. Install Docker there, or extend PATH in an `init` line.")
+        return LabFault(
+            f"{host.name} has no `docker` command. Install Docker there, or extend PATH in an `init` line."
+        )
     if "permission denied" in reply.err.lower():
-        return LabFault(f"You may not use the Docker engine on {host.name}. Join its group there. {reply.complaint}")
-    return LinkLost(f"No Docker engine answers on {host.name}. Start one there. {reply.err.strip()[-500:]}")
+        return LabFault(
+            f"You may not use the Docker engine on {host.name}. Join its group there. {reply.complaint}"
+        )
+    return LinkLost(
+        f"No Docker engine answers on {host.name}. Start one there. {reply.err.strip()[-500:]}"
+    )
 
 
 class _Client(docker.APIClient):

@@ -58,7 +58,9 @@ class SshHop(Hop):
 
     def start(self, script: str) -> Process:
         if not self._direct:
-            return self.outer.spawn(f"{_CLIENT} {shlex.join([self.argument, f'exec sh -c {shlex.quote(script)}'])}")
+            return self.outer.spawn(
+                f"{_CLIENT} {shlex.join([self.argument, f'exec sh -c {shlex.quote(script)}'])}"
+            )
         if not self._connections:
             raise LinkLost(f"{self.name} is not connected.")
         return self._connections[-1].spawn(script)

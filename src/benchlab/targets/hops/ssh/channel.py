@@ -33,7 +33,11 @@ class ChannelProcess(Process):
     """Drains both streams in one loop, as they share a window. What the login shell prints first is dropped."""
 
     def __init__(
-        self, transport: paramiko.Transport, script: str, timeout: float, later: Callable[[Callable[[], None]], None]
+        self,
+        transport: paramiko.Transport,
+        script: str,
+        timeout: float,
+        later: Callable[[Callable[[], None]], None],
     ) -> None:
         self._transport, self._timeout, self._later = transport, timeout, later
         self._channel = self._execute(f"echo @begun $$; {script}")
@@ -63,7 +67,9 @@ class ChannelProcess(Process):
             if not self._bell.wait(deadline - time.monotonic()):
                 raise TimeoutError
         greeting, self._greeting = self._greeting, b""
-        return (STDERR, greeting) if greeting else None  # Such as "This account is currently not available."
+        return (
+            (STDERR, greeting) if greeting else None
+        )  # Such as "This account is currently not available."
 
     def write(self, data: bytes) -> None:
         try:

@@ -62,19 +62,40 @@ class Host:
     def ssh_words(self) -> str:
         """What follows `ssh` to reach this host."""
         named = os.environ.get("BENCHLAB_SSH_CONFIG")
-        alias = f"ssh://{self.alias}" if re.fullmatch(r"[^:]*:\d+|.*\]:\d+", self.alias) else self.alias
+        alias = (
+            f"ssh://{self.alias}" if re.fullmatch(r"[^:]*:\d+|.*\]:\d+", self.alias) else self.alias
+        )
         return shlex.join([*(["-F", named] if named else []), alias])
 
     def paths(self, keyword: str) -> list[Path]:
         values = self.settings.get(keyword, [])
-        if keyword.endswith("knownhostsfile"):  # One line, where `ssh -G` leaves names with spaces unquoted.
-            values = [each.strip('"') for line in values for each in re.split(r' (?="?[/~%])', line)]
-        return [Path(os.path.expanduser(os.path.expandvars(self.expand(each)))) for each in values if each != "none"]
+        if keyword.endswith(
+            "knownhostsfile"
+        ):  # One line, where `ssh -G` leaves names with spaces unquoted.
+            values = [
+                each.strip('"') for line in values for each in re.split(r' (?="?[/~%])', line)
+            ]
+        return [
+            Path(os.path.expanduser(os.path.expandvars(self.expand(each))))
+            for each in values
+            if each != "none"
+        ]
 
     def expand(self, text: str) -> str:
         here = socket.gethostname()
-        tokens = {"%": "%", "d": str(Path.home()), "i": str(os.getuid()), "l": here, "L": here.partition(".")[0]}
-        tokens |= {"h": self.get("hostname"), "p": self.get("port"), "r": self.get("user"), "u": getpass.getuser()}
+        tokens = {
+            "%": "%",
+            "d": str(Path.home()),
+            "i": str(os.getuid()),
+            "l": here,
+            "L": here.partition(".")[0],
+        }
+        tokens |= {
+            "h": self.get("hostname"),
+            "p": self.get("port"),
+            "r": self.get("user"),
+            "u": getpass.getuser(),
+        }
         tokens |= {"n": self.alias, "k": self.get("hostkeyalias") or self.alias}
         return re.sub("%(.)", lambda match: tokens.get(match[1], match[0]), text)
 
@@ -85,7 +106,9 @@ def route(destination: str, *, jumps: bool = True, depth: int = 0) -> list[Host]
     if not jumps or not host.get("proxyjump"):
         return [host]
     if depth > MAX_DEPTH:
-        raise BadInput(f"The ProxyJump of {destination} leads in a circle. Correct your ssh_config.")
+        raise BadInput(
+            f"The ProxyJump of {destination} leads in a circle. Correct your ssh_config."
+        )
     first, *others = host.get("proxyjump").split(",")
     return [*route(first, depth=depth + 1), *map(look_up, others), host]
 
@@ -97,7 +120,10 @@ def look_up(destination: str) -> Host:
     name = match["literal"] or match["host"]
     given = {keyword: match[keyword] for keyword in ("user", "port") if match[keyword]}
     found = _ask_ssh(name, given) if shutil.which("ssh") else _ask_paramiko(name)
-    return Host(destination, {**_DEFAULTS, "user": [getpass.getuser()], **found} | {k: [v] for k, v in given.items()})
+    return Host(
+        destination,
+        {**_DEFAULTS, "user": [getpass.getuser()], **found} | {k: [v] for k, v in given.items()},
+    )
 
 
 def _ask_ssh(name: str, given: Mapping[str, str]) -> dict[str, list[str]]:
@@ -109,11 +135,17 @@ def _ask_ssh(name: str, given: Mapping[str, str]) -> dict[str, list[str]]:
             words += ["-F", clean.name]
         try:
             argv = ["ssh", "-G", "-T", *words, name]
-            done = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, timeout=HOUSEKEEPING_TIMEOUT)
+            done = subprocess.run(
+                argv, stdin=subprocess.DEVNULL, capture_output=True, timeout=HOUSEKEEPING_TIMEOUT
+            )
         except subprocess.TimeoutExpired:
-            raise BadInput(f"`ssh -G {name}` did not end. Look at the Match lines of your ssh_config.") from None
+            raise BadInput(
+                f"`ssh -G {name}` did not end. Look at the Match lines of your ssh_config."
+            ) from None
     if done.returncode:
-        complaint = done.stderr.decode(errors="replace").replace(clean.name, named or "").strip()[:500]
+        complaint = (
+            done.stderr.decode(errors="replace").replace(clean.name, named or "").strip()[:500]
+        )
         raise BadInput(f"Cannot use your ssh_config. {' '.join(complaint.split())}")
     settings = defaultdict(list)
     for line in os.fsdecode(done.stdout).splitlines():
@@ -128,10 +160,16 @@ def _ask_paramiko(name: str) -> dict[str, list[str]]:
     named = os.environ.get("BENCHLAB_SSH_CONFIG")
     path = Path(named or Path.home() / ".ssh" / "config")
     try:
-        found = paramiko.SSHConfig.from_text(_with_includes(path) if named or path.exists() else "").lookup(name)
+        found = paramiko.SSHConfig.from_text(
+            _with_includes(path) if named or path.exists() else ""
+        ).lookup(name)
     except paramiko.SSHException as error:
         raise BadInput(f"Cannot use {path}. {error}") from error
-    return {keyword: value if isinstance(value, list) else [value] for keyword, value in found.items() if value}
+    return {
+        keyword: value if isinstance(value, list) else [value]
+        for keyword, value in found.items()
+        if value
+    }
 
 
 def _with_includes(path: Path, depth: int = 0) -> str:
@@ -141,7 +179,9 @@ def _with_includes(path: Path, depth: int = 0) -> str:
     lines, section = [], "Host *"
     for line in read_text(path).split("\n"):
         if match := re.match(r"\s*include[\s=]+(.*)", line, re.IGNORECASE):
-            patterns = [Path.home() / ".ssh" / os.path.expanduser(each) for each in shlex.split(match[1])]
+            patterns = [
+                Path.home() / ".ssh" / os.path.expanduser(each) for each in shlex.split(match[1])
+            ]
             for file in (file for pattern in patterns for file in sorted(glob.glob(str(pattern)))):
                 lines += [_with_includes(Path(file), depth + 1), section]
         else:

@@ -30,7 +30,9 @@ logging.getLogger("paramiko").addHandler(logging.NullHandler())  # Or it prints 
 class Wire:
     """The socket as paramiko sees it. paramiko waits without end in many places, but always by polling this."""
 
-    def __init__(self, inner: socket.socket | paramiko.Channel, patience: float, aborted: threading.Event) -> None:
+    def __init__(
+        self, inner: socket.socket | paramiko.Channel, patience: float, aborted: threading.Event
+    ) -> None:
         self.patience, self.aborted = patience, aborted
         self.silent = False
         self._inner, self._poll, self._idle = inner, 0.1, 0.0
@@ -47,7 +49,9 @@ class Wire:
 
     def close(self) -> None:
         self._closed = True
-        if isinstance(self._inner, socket.socket):  # A channel goes with its jump host, without a wait.
+        if isinstance(
+            self._inner, socket.socket
+        ):  # A channel goes with its jump host, without a wait.
             self._inner.close()
 
     def _watched(self, operation: Callable[[], T], *, reset: bool = True) -> T:
@@ -56,7 +60,9 @@ class Wire:
         try:
             result = operation()
         except TimeoutError:
-            self._idle += self._poll  # Counted, not clocked: it is not the peer's fault if this process was stopped.
+            self._idle += (
+                self._poll
+            )  # Counted, not clocked: it is not the peer's fault if this process was stopped.
             if self._idle < self.patience:
                 raise
             self.silent = True
@@ -111,23 +117,33 @@ class Connection:
         thread.start()
         self._chores = [*filter(threading.Thread.is_alive, self._chores), thread]
 
-    def _dial(self, through: "Connection | None", timeout: float) -> socket.socket | paramiko.Channel:
+    def _dial(
+        self, through: "Connection | None", timeout: float
+    ) -> socket.socket | paramiko.Channel:
         if through:
-            return through._transport.open_channel("direct-tcpip", self._host.address, ("", 0), timeout=timeout)
+            return through._transport.open_channel(
+                "direct-tcpip", self._host.address, ("", 0), timeout=timeout
+            )
         if command := self._host.get("proxycommand"):
             return self._start_proxy(self._host.expand(command))
         connection = socket.create_connection(self._host.address, timeout)
-        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # Or each request waits 40 ms.
+        connection.setsockopt(
+            socket.IPPROTO_TCP, socket.TCP_NODELAY, 1
+        )  # Or each request waits 40 ms.
         return connection
 
     def _start_proxy(self, command: str) -> socket.socket:
         ours, theirs = socket.socketpair()
         complaints = self._resources.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-        self._proxy_words = lambda: os.pread(complaints.fileno(), 500, 0).decode(errors="replace").strip()
+        self._proxy_words = lambda: (
+            os.pread(complaints.fileno(), 500, 0).decode(errors="replace").strip()
+        )
         with theirs:
             # It keeps the terminal, where it may ask for a password, and must outlast Ctrl-C for the clean-up.
             argv = ["/bin/sh", "-c", f"trap '' INT; exec {command}"]
-            proxy = subprocess.Popen(argv, stdin=theirs.fileno(), stdout=theirs.fileno(), stderr=complaints)
+            proxy = subprocess.Popen(
+                argv, stdin=theirs.fileno(), stdout=theirs.fileno(), stderr=complaints
+            )
         self._resources.callback(proxy.wait)
         self._resources.callback(proxy.send_signal, signal.SIGKILL)
         return ours
@@ -138,7 +154,9 @@ class Connection:
         known |= {"rsa-sha2-512", "rsa-sha2-256"} if "ssh-rsa" in known else set()
         options = transport.get_security_options()
         options.key_types = sorted(options.key_types, key=lambda kind: kind not in known)
-        transport.disabled_algorithms = {"keys": [kind for kind in transport.preferred_keys if "-cert-" in kind]}
+        transport.disabled_algorithms = {
+            "keys": [kind for kind in transport.preferred_keys if "-cert-" in kind]
+        }
         transport.banner_timeout = transport.handshake_timeout = LOGIN_TIMEOUT
         transport.start_client(timeout=LOGIN_TIMEOUT)
         key = transport.get_remote_server_key()
@@ -154,6 +172,10 @@ class Connection:
     def _why_not(self, error: BaseException, patience: float) -> str:
         name, port = self._host.address
         silent = isinstance(error, TimeoutError) or (hasattr(self, "_wire") and self._wire.silent)
-        reason = f"no answer within {patience:g} s" if silent else getattr(error, "strerror", None) or str(error)
+        reason = (
+            f"no answer within {patience:g} s"
+            if silent
+            else getattr(error, "strerror", None) or str(error)
+        )
         reason = (self._proxy_words() or reason or "it hung up").rstrip(".")
         return f"Cannot reach {self._host.alias} ({name}, port {port}): {reason}. Try: ssh {self._host.ssh_words} true"

@@ -29,16 +29,23 @@ class Entry:
 
 def entries_for(host: Host) -> list[Entry]:
     files = [*host.paths("userknownhostsfile"), *host.paths("globalknownhostsfile")]
-    return [entry for file in files if file.is_file() for entry in _entries(file, host.key_name.lower())]
+    return [
+        entry for file in files if file.is_file() for entry in _entries(file, host.key_name.lower())
+    ]
 
 
 def check_key(host: Host, entries: list[Entry], kind: str, key: str) -> None:
     """Refuse any key that the user has not trusted, with the command that would mend it."""
     digest = base64.b64encode(hashlib.sha256(base64.b64decode(key)).digest()).decode().rstrip("=")
-    shown, accept = f"{kind} SHA256:{digest}", f"ssh -o StrictHostKeyChecking=ask {host.ssh_words} true"
+    shown, accept = (
+        f"{kind} SHA256:{digest}",
+        f"ssh -o StrictHostKeyChecking=ask {host.ssh_words} true",
+    )
     plain = [entry for entry in entries if not entry.marker]
     if revoked := [entry for entry in entries if entry.marker == "@revoked" and entry.key == key]:
-        raise LabFault(f"The host key of {host.alias} ({shown}) is revoked in {revoked[0].file}. Tell its owner.")
+        raise LabFault(
+            f"The host key of {host.alias} ({shown}) is revoked in {revoked[0].file}. Tell its owner."
+        )
     if any(entry.key == key for entry in plain):
         return
     if plain:
@@ -53,7 +60,9 @@ def check_key(host: Host, entries: list[Entry], kind: str, key: str) -> None:
     if any(entry.marker == "@cert-authority" for entry in entries):
         accept = accept.replace("ssh ", "ssh -o 'HostKeyAlgorithms=-*-cert-*' ", 1)
         shown += "; host certificates cannot be checked here"
-    raise LabFault(f"The host key of {host.alias} is unknown ({shown}). To check and accept it, run: {accept}")
+    raise LabFault(
+        f"The host key of {host.alias} is unknown ({shown}). To check and accept it, run: {accept}"
+    )
 
 
 def _remember(host: Host, kind: str, key: str) -> None:
@@ -65,7 +74,9 @@ def _remember(host: Host, kind: str, key: str) -> None:
 
 
 def _entries(file: Path, name: str) -> Iterator[Entry]:
-    for number, line in enumerate(read_text(file, limit=MAX_BYTES, errors="replace").split("\n"), 1):
+    for number, line in enumerate(
+        read_text(file, limit=MAX_BYTES, errors="replace").split("\n"), 1
+    ):
         words = line.split()
         marker = words.pop(0).lower() if words and words[0].startswith("@") else ""
         if len(words) >= 3 and not words[0].startswith("#") and names(words[0], name):
@@ -80,7 +91,9 @@ def names(patterns: str, name: str) -> bool:
         except ValueError:
             return False
         return hmac.digest(salt, name.encode(), "sha1") == digest
-    matching = [each for each in patterns.lower().split(",") if _matches(each.removeprefix("!"), name)]
+    matching = [
+        each for each in patterns.lower().split(",") if _matches(each.removeprefix("!"), name)
+    ]
     return bool(matching) and not any(each.startswith("!") for each in matching)
 
 

@@ -14,7 +14,11 @@ def private_key(file: Path, passphrase: str | None) -> paramiko.PKey | None:
     """The key in a file, unless it is missing, locked or of a kind that paramiko cannot use."""
     try:
         data = file.read_bytes()
-        load = serialization.load_ssh_private_key if b"BEGIN OPENSSH" in data else serialization.load_pem_private_key
+        load = (
+            serialization.load_ssh_private_key
+            if b"BEGIN OPENSSH" in data
+            else serialization.load_pem_private_key
+        )
         key = load(data, passphrase.encode() if passphrase else None)
     except (OSError, ValueError, TypeError, UnsupportedAlgorithm):
         return None
@@ -23,8 +27,14 @@ def private_key(file: Path, passphrase: str | None) -> paramiko.PKey | None:
     if isinstance(key, ec.EllipticCurvePrivateKey):
         return paramiko.ECDSAKey(vals=(key, key.public_key()))
     if isinstance(key, ed25519.Ed25519PrivateKey):
-        layout = serialization.Encoding.PEM, serialization.PrivateFormat.OpenSSH, serialization.NoEncryption()
-        return paramiko.Ed25519Key.from_private_key(io.StringIO(key.private_bytes(*layout).decode()))
+        layout = (
+            serialization.Encoding.PEM,
+            serialization.PrivateFormat.OpenSSH,
+            serialization.NoEncryption(),
+        )
+        return paramiko.Ed25519Key.from_private_key(
+            io.StringIO(key.private_bytes(*layout).decode())
+        )
     return None
 
 

@@ -23,7 +23,9 @@ _terminal = threading.Lock()  # The members of a pool connect at the same time.
 class Login:
     """`remembered` keeps passwords and passphrases in memory, so that a reconnect at night asks nothing."""
 
-    def __init__(self, transport: paramiko.Transport, host: Host, remembered: dict[str, str]) -> None:
+    def __init__(
+        self, transport: paramiko.Transport, host: Host, remembered: dict[str, str]
+    ) -> None:
         self._transport, self._host, self._remembered = transport, host, remembered
         self._user = host.get("user")
         self._who = f"{self._user}@{host.get('hostname')}"
@@ -37,7 +39,9 @@ class Login:
             self._offer_keys()
             for _ in range(ATTEMPTS):
                 self._answer_questions()
-                if self._methods == ["publickey"] and self._answered:  # The key is the second factor.
+                if (
+                    self._methods == ["publickey"] and self._answered
+                ):  # The key is the second factor.
                     self._offer_keys()
         finally:
             self._agent.close()
@@ -57,7 +61,9 @@ class Login:
     def _answer_questions(self) -> None:
         if self._wants("keyboard-interactive") and self._can_ask():
             self._answered = self._attempt("interactive", self._respond)
-        if self._wants("password") and (password := self._secret(prompt := f"{self._who}'s password: ")):
+        if self._wants("password") and (
+            password := self._secret(prompt := f"{self._who}'s password: ")
+        ):
             self._answered = self._attempt("password", password, None, False)
             self._remembered.update({prompt: password} if self._answered else {})
 
@@ -73,7 +79,9 @@ class Login:
             self._methods = error.allowed_types
         except paramiko.SSHException as error:
             if not self._transport.is_active() or "timeout" in str(error):
-                raise LinkLost(f"{self._who} hung up during the login. With many keys, set IdentitiesOnly.") from error
+                raise LinkLost(
+                    f"{self._who} hung up during the login. With many keys, set IdentitiesOnly."
+                ) from error
         return False
 
     def _keys(self) -> Iterator[paramiko.PKey]:
@@ -98,7 +106,9 @@ class Login:
                     key.load_certificate(str(certificate))
         return key
 
-    def _respond(self, title: str, instructions: str, prompts: Sequence[tuple[str, bool]]) -> list[str]:
+    def _respond(
+        self, title: str, instructions: str, prompts: Sequence[tuple[str, bool]]
+    ) -> list[str]:
         heading = "".join(f"{line}\n" for line in (title, instructions) if line)
         return [self._secret(f"{heading}({self._who}) {prompt}") for prompt, _ in prompts]
 
