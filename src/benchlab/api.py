@@ -1,7 +1,19 @@
 """The public Python API, for suites in other packages. With `benchlab.testing`, it is all that is promised."""
 
 from benchlab.errors import BadInput, LabFault
-from benchlab.options import Option, Values, count, path, positive, seconds, switch
+from benchlab.options import (
+    FormatOptions,
+    Option,
+    Options,
+    Values,
+    count,
+    option,
+    path,
+    positive,
+    seconds,
+    switch,
+)
+from benchlab.output import Output, Table
 from benchlab.suites.base import (
     Failure,
     Launch,
@@ -11,27 +23,38 @@ from benchlab.suites.base import (
     Result,
     Skip,
     Suite,
+    SuiteTask,
+    TaskContext,
     usage,
 )
+from benchlab.suites.options import RunOptions
 from benchlab.suites.site import Site
 from benchlab.targets.base import Outcome
 
 __all__ = [
     "BadInput",
     "Failure",
+    "FormatOptions",
     "LabFault",
     "Launch",
     "Measurement",
     "Needs",
     "Option",
+    "Options",
     "Outcome",
+    "Output",
     "Plan",
     "Result",
+    "RunOptions",
     "Site",
     "Skip",
     "Suite",
+    "SuiteTask",
+    "Table",
+    "TaskContext",
     "Values",
     "count",
+    "option",
     "path",
     "positive",
     "seconds",

@@ -1,18 +1,25 @@
-"""Options, declared once. Flags, help, lab defaults, `--versus` and the docs' tables all come from these."""
+"""Options, declared once as the fields of a dataclass.
 
+Flags, help, completion, lab defaults, `--versus` and the tables in the docs all come from them.
+"""
+
+import inspect
 import math
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, fields, replace
+from functools import cache
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from benchlab.errors import BadInput
 from benchlab.text import suggestion
 
 Values = Mapping[str, Any]
-"""Option values by `Option.key`. They are plain JSON data, so that a run can store them and resume."""
+"""Option values by `Option.key`, as the parser gives them and a run stores them: JSON data."""
+
+Many = Literal["list", "repeated", "pairs"]
 
 ON_TARGET = "target:"
 MAX_CPU = 4095
@@ -82,11 +89,13 @@ class Option:
     default: Any = None
     short: str | None = None
     choices: tuple[str, ...] = ()
-    many: Literal["list", "repeated", "pairs"] | None = None
-    """`list` takes `a,b` or `a b`; `repeated` keeps commas; `pairs` collects `KEY=VALUE` into a dict."""
+    many: Many | None = None
+    """`list` takes `a,b` or `a b`, `repeated` keeps commas, and `pairs` makes a dict of `K=V`."""
     positional: bool = False
     """A positional argument is required unless it has a default."""
     metavar: str | None = None
+    repeated_key_advice: str | None = None
+    """For `pairs`: refuse a key that has two values, with this advice. Otherwise the last counts."""
 
     @property
     def key(self) -> str:
@@ -98,65 +107,178 @@ class Option:
 
     @property
     def placeholder(self) -> str:
-        usual = (
-            "KEY=VALUE"
-            if self.many == "pairs"
-            else "PATH"
-            if self.kind is path
-            else self.key.upper()
-        )
-        return self.metavar or "|".join(self.choices) or usual
+        if self.metavar:
+            return self.metavar
+        if self.choices:
+            return "|".join(self.choices)
+        if self.many == "pairs":
+            return "KEY=VALUE"
+        if self.kind is path:
+            return "PATH"
+        return self.key.upper()
+
+    @property
+    def description(self) -> str:
+        """The help, followed by the default."""
+        if not self.default:
+            return self.help
+        if self.many:
+            default = ",".join(map(str, self.default))
+        elif self.default == ".":
+            default = "the current folder"
+        elif isinstance(self.default, float):
+            default = f"{self.default:g}"
+        else:
+            default = str(self.default)
+        return f"{self.help} Default: {default}."
 
     def convert(self, words: Iterable[str], base: Path) -> Any:
-        """The value of these words. Relative paths start at `base`; of a single value the last word counts."""
+        """The value of these words. Relative paths start at `base`.
+
+        Of an option that has a single value, the last word counts.
+        """
         if self.many == "pairs":
-            return dict(self._pair(word) for word in words)
+            return self._convert_pairs(words)
         if self.many == "list":
             parts = [part.strip() for word in words for part in word.split(",") if part.strip()]
             if not parts:
                 raise BadInput(f"{self.spelling} needs at least one value.")
-            return [self._one(part, base) for part in parts]
-        values = [self._one(word, base) for word in words]
+            return [self._convert_word(part, base) for part in parts]
+        values = [self._convert_word(word, base) for word in words]
         return values if self.many else values[-1]
 
     def initial(self, base: Path) -> Any:
         """The value when nobody gives one."""
-        if self.default is None:
-            return (
-                {}
-                if self.many == "pairs"
-                else []
-                if self.many
-                else False
-                if self.kind is switch
-                else None
-            )
+        if self.many == "pairs":
+            return dict(self.default or {})
         if self.many:
-            return dict(self.default) if self.many == "pairs" else list(self.default)
-        return self._one(self.default, base) if self.kind is path else self.default
+            return list(self.default or ())
+        if self.default is None:
+            return False if self.kind is switch else None
+        if self.kind is path:
+            return self._convert_word(self.default, base)
+        return self.default
 
-    def _pair(self, word: str) -> tuple[str, str]:
-        key, equals, value = word.partition("=")
-        if not equals or not key.strip():
-            raise BadInput(f"{self.spelling} takes {self.placeholder}, not '{word}'.")
-        return key.strip(), value
+    def words(self, value: Any) -> list[str]:
+        """The words on a command line that give this value. The default needs none."""
+        if value is None or value == self.initial(Path.cwd()):
+            return []
+        if self.kind is switch:
+            return [self.spelling]
+        if self.many == "pairs":
+            items = [f"{key}={item}" for key, item in value.items()]
+        elif self.many == "list" or self.kind is cpu_list:
+            items = [",".join(map(str, value))]
+        elif self.many:
+            items = [str(item) for item in value]
+        else:
+            items = [str(value)]
+        if self.positional:
+            return items
+        return [f"{self.spelling}={item}" for item in items]
 
-    def _one(self, word: str, base: Path) -> Any:
+    def _convert_pairs(self, words: Iterable[str]) -> dict[str, str]:
+        pairs: dict[str, str] = {}
+        for word in words:
+            key, equals, value = word.partition("=")
+            key = key.strip()
+            if not equals or not key:
+                raise BadInput(f"{self.spelling} takes {self.placeholder}, not '{word}'.")
+            if self.repeated_key_advice and pairs.get(key, value) != value:
+                raise BadInput(f"{self.spelling} gives '{key}' twice. {self.repeated_key_advice}")
+            pairs[key] = value
+        return pairs
+
+    def _convert_word(self, word: str, base: Path) -> Any:
         if self.choices:
             word = word.strip().lower()
             if word not in self.choices:
-                raise BadInput(
-                    f"{self.spelling} cannot be '{word}'. {suggestion(word, self.choices)}"
-                )
+                hint = suggestion(word, self.choices)
+                raise BadInput(f"{self.spelling} cannot be '{word}'. {hint}")
         try:
             value = self.kind(word)
         except ValueError as error:
             raise BadInput(f"{self.spelling} takes {error}, not '{word}'.") from error
-        return (
-            os.path.abspath(base / value)
-            if self.kind is path and on_target(value) is None
-            else value
+        if self.kind is path and on_target(value) is None:
+            return os.path.abspath(base / value)
+        return value
+
+
+def option(
+    help: str,
+    kind: Callable[[str], Any] = str,
+    default: Any = None,
+    *,
+    short: str | None = None,
+    choices: tuple[str, ...] = (),
+    many: Many | None = None,
+    positional: bool = False,
+    metavar: str | None = None,
+    repeated_key_advice: str | None = None,
+) -> Any:
+    """Declare a field of an `Options` dataclass. Its flag is the field's name with dashes."""
+    unnamed = Option(
+        "", help, kind, default, short, choices, many, positional, metavar, repeated_key_advice
+    )
+    return field(default_factory=lambda: unnamed.initial(Path.cwd()), metadata={"option": unnamed})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """The base of every task's options. Each field holds JSON data, so that a run can store it.
+
+    A field made with `option` is a flag. Any other needs a default, and is set by code.
+    """
+
+    @classmethod
+    @cache
+    def flags(cls) -> tuple[Option, ...]:
+        """The class's own flags, then those that it inherits."""
+        declared = {each.name: each.metadata.get("option") for each in fields(cls)}
+        names = dict.fromkeys(
+            name for base in cls.__mro__ for name in inspect.get_annotations(base)
         )
+        flags = []
+        for name in names:
+            unnamed = declared.get(name)
+            if unnamed:
+                flags.append(replace(unnamed, name=name.replace("_", "-")))
+        return tuple(flags)
+
+    @classmethod
+    def from_values(cls, values: Values) -> Self:
+        """A missing key gets its default and an unknown one is ignored, as in older runs."""
+        return cls(**{each.name: values[each.name] for each in fields(cls) if each.name in values})
+
+    def to_values(self) -> dict[str, Any]:
+        return {each.name: getattr(self, each.name) for each in fields(self)}
+
+
+@dataclass(frozen=True, kw_only=True)
+class FormatOptions(Options):
+    format: str = option(
+        "With json, only JSON goes to standard output.", default="table", choices=("table", "json")
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class StoreOptions(Options):
+    store: str = option("The folder that holds runs.", path, "results", metavar="DIR")
+
+
+@dataclass(frozen=True, kw_only=True)
+class VerdictOptions(Options):
+    threshold: float = option(
+        "The smallest change that counts, in percent.", amount, 2.0, metavar="PERCENT"
+    )
+    metric: list[str] = option(
+        "The metrics that decide verdicts. Default: each case's primary one.",
+        many="list",
+        metavar="NAME",
+    )
+    fail_on: list[str] = option(
+        "Also exit 1 for these.", choices=("inconclusive", "skipped", "removed"), many="list"
+    )
 
 
 def find_option(options: Iterable[Option], name: str) -> Option | None:

@@ -1,10 +1,14 @@
 """Reading text as people save it and as programs print it, and showing it safely."""
 
-import codecs
+import difflib
+import gzip
+import io
+import json
 import os
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import TextIO
 
 from benchlab.errors import BadInput
 
@@ -12,19 +16,23 @@ STANDARD_INPUT = "-"
 MAX_FILE_BYTES = 4_000_000
 MAX_LINE_CHARACTERS = 1_000_000
 
-_ESCAPE_SEQUENCE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+_ESCAPE_SEQUENCE = re.compile(r"\x1b(?:\[[0-9;:?]*[A-Za-z]|\([A-Z0-9])")
 _CONTROL = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
 
 
 def encoding_of(start: bytes) -> str:
-    """The encoding of text that starts with these bytes: UTF-8, unless a byte order mark says UTF-16."""
-    return "utf-16" if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
+    return json.detect_encoding(start)
+
+
+def as_text(file: io.BufferedReader | gzip.GzipFile, *, errors: str = "replace") -> TextIO:
+    """A user's open file as text with LF line ends. It may be UTF-8, UTF-16 or UTF-32."""
+    return io.TextIOWrapper(file, json.detect_encoding(file.peek(4)[:4]), errors)
 
 
 def read_text(path: Path, *, limit: int = MAX_FILE_BYTES, errors: str = "strict") -> str:
-    """A user's file, without its byte order mark and with LF line ends."""
+    """All of a user's file."""
     try:
         with path.open("rb") as file:
             size = os.fstat(file.fileno()).st_size
@@ -36,13 +44,12 @@ def read_text(path: Path, *, limit: int = MAX_FILE_BYTES, errors: str = "strict"
             f"{path} is larger than the limit of {limit / 1e6:g} MB. Is it the right file?"
         )
     try:
-        text = data.decode(encoding_of(data), errors)
+        return as_text(io.BufferedReader(io.BytesIO(data)), errors=errors).read()
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise BadInput(
             f"{path}, line {line}: this is not UTF-8 text. Save the file as UTF-8."
         ) from error
-    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def read_entries(path: Path) -> Iterator[tuple[int, str]]:
@@ -70,15 +77,18 @@ def log_tail(path: Path, *, lines: int = 15, size: int = 4000) -> str:
         return "\n".join(file.read(size).decode(errors="replace").rstrip().splitlines()[-lines:])
 
 
+def without_colours(text: str) -> str:
+    """Text without the escape sequences that colour it or move a terminal's cursor."""
+    return _ESCAPE_SEQUENCE.sub("", text)
+
+
 def printable(text: str) -> str:
-    """Text that cannot steer a terminal or break XML: colours go, other control characters are spelled out."""
-    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], _ESCAPE_SEQUENCE.sub("", text))
+    """Text that cannot steer a terminal or break XML. Control characters are spelled out."""
+    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], without_colours(text))
 
 
 def suggestion(word: str, choices: Iterable[str]) -> str:
     """A sentence that names the nearest valid word, or all of them when none is near."""
-    import difflib
-
     valid = sorted(choices)
     if nearest := difflib.get_close_matches(word.lower()[:100], valid, n=1, cutoff=0.5):
         return f"Did you mean '{nearest[0]}'?"

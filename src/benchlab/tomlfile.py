@@ -62,3 +62,8 @@ def _tidy(value: Any, node: Any, root: dict[str, Any], depth: int) -> Any:
             raise ValueError(f"the key '{key}' stands twice")
         table[key] = _tidy(item, known.get(key, node.get("additionalProperties")), root, depth + 1)
     return table
+
+
+def word(value: object) -> str:
+    """A TOML value as it would be typed on a command line."""
+    return str(value).lower() if isinstance(value, bool) else str(value)

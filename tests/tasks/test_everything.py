@@ -8,6 +8,7 @@ import pytest
 from benchlab.errors import LabFault
 from benchlab.suites.base import Suite
 from benchlab.suites.custom import CustomSuite
+from benchlab.suites.release1 import adapted
 from benchlab.tasks import tour
 from benchlab.tasks.main import run_task
 
@@ -60,7 +61,9 @@ class Unreachable(Suite):
 
 
 def test_a_suite_that_cannot_start_fails_the_report_too(tmp_path, browse, monkeypatch, capsys):
-    monkeypatch.setattr(tour, "all_suites", lambda: [Unreachable(), CustomSuite()])
+    monkeypatch.setattr(
+        tour, "all_suites", lambda: [adapted(Unreachable()), adapted(CustomSuite())]
+    )
     monkeypatch.setattr(tour, "EXAMPLES", {"startup": {}})
     assert (
         run_task(

@@ -15,13 +15,13 @@ from benchlab.targets.dry import DryTarget
 
 def rehearse(request: Request) -> Iterator[tuple[str, list[str]]]:
     """Each launch's title, and the commands that would prepare it and take one sample."""
-    values = request.values
+    values = request.options
     groups = make_groups(
-        {side: request.suite.plan(v) for side, v in request.sides.items()}, values["filter"]
+        {side: request.suite.plan(v) for side, v in request.sides.items()}, values.filter
     )
-    folder = Path(values["out"] or Path(values["store"], "RUN"))
+    folder = Path(values.out or Path(values.store, "RUN"))
     target = DryTarget(next(targets_of(request, "RUN", folder, lambda text: None, {})))
-    seed = round_seed(values["seed"], first_rounds(0, 1)[0])
+    seed = round_seed(request.seed, first_rounds(0, 1)[0])
     with tempfile.TemporaryDirectory() as scratch:
         sampler = Sampler(
             request, target, Path(scratch), warn=lambda text: None, record=lambda details: None

@@ -93,7 +93,7 @@ class Member:
             try:
                 self._ledger.claim(groups, rounds, self.name)
                 for when in rounds:
-                    for group, side in shuffled(groups, self._request.values["seed"], when):
+                    for group, side in shuffled(groups, self._request.seed, when):
                         if self._ledger.is_due(group, side, when, self.name):
                             self._sample(group, side, when, rounds)
                 return
@@ -140,20 +140,20 @@ class Member:
             sampler.close()
 
     def _take_hold(self) -> None:
-        values, machine = self._request.values, self._target.hardware
+        values, machine = self._request.options, self._target.hardware
         if machine:
             self._lease = Lease(self._target, machine)
-            self._lease.acquire(values["wait"], self._pause)
-        if values["governor"]:
+            self._lease.acquire(values.wait, self._pause)
+        if values.governor:
             if not self._lease:
                 raise BadInput(
                     f"--governor cannot be used on {self.name}, whose nodes the scheduler manages."
                 )
-            tuning.set_governor(self._lease.folder, self.name, values["governor"])
+            tuning.set_governor(self._lease.folder, self.name, values.governor)
 
     def _settle(self) -> None:
-        if (limit := self._request.values["cool_to"]) is not None:
-            tuning.cool_down(self._target, limit, self._request.values["wait"], self._pause)
+        if (limit := self._request.options.cool_to) is not None:
+            tuning.cool_down(self._target, limit, self._request.options.wait, self._pause)
 
     def _pause(self, seconds: float) -> None:
         self._stopped.wait(seconds)

@@ -1,155 +1,193 @@
-"""What the user asks for: a suite, its option values on each side, and the targets."""
+"""What the user asks for: a suite, its options on each side, and the targets."""
 
 import os
 import re
 import shlex
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from benchlab.engine.flags import COMMON, VARIABLE, options_of
+from benchlab.engine import requirements
 from benchlab.errors import BadInput
 from benchlab.lab.file import Lab
-from benchlab.options import Option, Values, cpu_list, find_option, on_target, path, switch
+from benchlab.options import Option, Values, find_option, on_target, path
 from benchlab.paths import own_command
 from benchlab.results.record import Side
 from benchlab.suites.base import Needs, Suite
+from benchlab.suites.options import RunOptions
 from benchlab.targets.address import Address, parse_on
 from benchlab.text import suggestion
 
 MIN_VERSUS_REPEATS = 10
 MAX_ROUNDS = 1_000_000
 
+VARIABLE_COMMON_OPTIONS = frozenset({"cpus", "timeout", "python"})
+"""The common options that may differ between the sides of an A/B run."""
+
 
 @dataclass(frozen=True)
 class Request:
-    suite: Suite
-    sides: Mapping[Side | None, Values]
+    suite: Suite[Any]
+    sides: Mapping[Side | None, RunOptions]
     """The only side is None, unless `--versus` makes a base and a changed one."""
     lab: Lab
 
     @cached_property
-    def values(self) -> Values:
+    def options(self) -> RunOptions:
+        """The options of the only side, or of the base."""
         return next(iter(self.sides.values()))
+
+    @property
+    def repeats(self) -> int:
+        return self.options.repeats or self.suite.repeats
+
+    @property
+    def warmup(self) -> int:
+        return self.options.warmup or 0
+
+    @property
+    def seed(self) -> int:
+        return self.options.seed or 0
 
     @cached_property
     def addresses(self) -> list[Address]:
-        return parse_on(self.values["on"], self.lab, jobs=self.values["jobs"])
+        return parse_on(self.options.on, self.lab, jobs=self.options.jobs)
 
-    @cached_property
-    def needs(self) -> Needs:
-        """What the suite's session must hold."""
+    @property
+    def pooled(self) -> bool:
+        return len(self.addresses) > 1
+
+    def needs(self, side: Side | None) -> Needs:
+        """What one side's session must hold."""
+        options = self.sides[side]
         here = any(not address.hops and "python" not in address.table for address in self.addresses)
-        local = here and not all(values["python"] for values in self.sides.values())
-        first, *others = (self.suite.needs(values, local=local) for values in self.sides.values())
-        if any(needs != first for needs in others):
+        local = here and not options.python
+        needs = self.suite.needs(options, local=local)
+        lines = _changed_requirements(self.suite, options) if side == "changed" else []
+        if lines and not local:
             raise BadInput(
-                "--versus cannot change the requirements: both sides share one session. Vary --python."
+                "--versus requirements needs benchlab's own session, which serves only the local "
+                "target without --python. Prepare two interpreters, and vary --python."
             )
-        return first
+        return replace(needs, requirements=requirements.replaced(needs.requirements, lines))
 
     @property
     def paths(self) -> list[Path]:
         """The paths on this machine that the suite's own options name."""
-        keys = [option.key for option in self.suite.options if option.kind is path]
-        named = [values[key] for values in self.sides.values() for key in keys if values[key]]
-        places = (
-            place for value in named for place in (value if isinstance(value, list) else [value])
-        )
-        return list(dict.fromkeys(Path(place) for place in places if on_target(place) is None))
+        places: list[str] = []
+        for options in self.sides.values():
+            values = options.to_values()
+            for flag in _own_flags(self.suite):
+                if flag.kind is path and values[flag.key]:
+                    places += values[flag.key] if flag.many else [values[flag.key]]
+        return [Path(place) for place in dict.fromkeys(places) if on_target(place) is None]
 
     def rerun_line(self, side: Side | None, member: str, launch: str) -> str:
         """A command line that takes one more sample of one launch."""
-        only = {"on": re.sub(r"#\d+$", "", member), "filter": [launch], "repeats": 1, "warmup": 0}
-        values = {
-            **self.sides[side],
-            **only,
-            "versus": {},
-            "out": None,
-            "each": False,
-            "jobs": 1,
-            "seed": None,
-        }
-        words = [
-            word for option in options_of(self.suite) for word in _words(option, values[option.key])
-        ]
+        options = self.sides[side]
+        # Only --versus can ask for the session of the changed side.
+        other_session = side == "changed" and _changed_requirements(self.suite, options)
+        values = replace(
+            options,
+            on=re.sub(r"#\d+$", "", member),
+            filter=[launch],
+            repeats=1,
+            warmup=0,
+            versus=options.versus if other_session else {},
+            out=None,
+            each=False,
+            jobs=1,
+            seed=None,
+        ).to_values()
+        words = [word for flag in self.suite.flags for word in flag.words(values[flag.key])]
         return f"{own_command()} {shlex.join([self.suite.task, *words])}"
 
 
-def make_request(suite: Suite, given: Values, lab: Lab) -> Request:
-    """Complete the flags from the lab file and the suite's defaults, and make the sides."""
-    options = options_of(suite)
-    overruled = {suite.overrules.get(key) for key in given}
-    defaults = {
-        key: value
-        for key, value in lab.defaults(suite.name, options).items()
-        if key not in overruled
-    }
-    values = {option.key: option.initial(Path.cwd()) for option in options} | defaults | dict(given)
-    for key in defaults.keys() & given.keys():
-        if isinstance(defaults[key], dict):
-            values[key] = defaults[key] | given[key]
+def make_request(suite: Suite[Any], given: Values, lab: Lab) -> Request:
+    """Complete the given flags from the lab file and the suite's defaults, and make the sides."""
+    values = _with_defaults(suite, given, lab)
     if values["seed"] is None:
         values["seed"] = int.from_bytes(os.urandom(4))
-    if not values["versus"]:
-        return Request(suite, {None: _resolve(suite, values)}, lab)
-    base, changed = _resolve(suite, values), _resolve(suite, _change(suite, values))
-    if base["on"] != changed["on"]:
+    base = _resolve(suite, values, lab)
+    if not base.versus:
+        return Request(suite, {None: base}, lab)
+    changed = _resolve(suite, _apply_versus(suite, values), lab)
+    if base.on != changed.on:
         raise BadInput(
             "--versus cannot change the target: both sides run on one machine. Try --each."
         )
     return Request(suite, {"base": base, "changed": changed}, lab)
 
 
-def _resolve(suite: Suite, given: Values) -> Values:
-    values = {**given, **suite.resolve(given)}
-    repeats = values["repeats"] or suite.repeats
-    if values["versus"] and given["repeats"] is None:
+def _with_defaults(suite: Suite[Any], given: Values, lab: Lab) -> dict[str, Any]:
+    values = {flag.key: flag.initial(Path.cwd()) for flag in suite.flags}
+    overruled = {suite.overrules.get(key) for key in given}
+    for key, value in lab.defaults(suite.name, suite.flags).items():
+        if key not in overruled:
+            values[key] = value
+            if isinstance(value, dict) and key in given:
+                given = {**given, key: value | given[key]}
+    return values | dict(given)
+
+
+def _resolve(suite: Suite[Any], values: Values, lab: Lab) -> RunOptions:
+    options: RunOptions = suite.resolve(suite.read_options(values), lab)
+    repeats = options.repeats or suite.repeats
+    if options.versus and values["repeats"] is None:
         repeats = max(repeats, MIN_VERSUS_REPEATS)
-    warmup = suite.warmup if values["warmup"] is None else values["warmup"]
+    warmup = suite.warmup if options.warmup is None else options.warmup
     if repeats + warmup > MAX_ROUNDS:
         raise BadInput(f"--repeats and --warmup together are limited to {MAX_ROUNDS:,} rounds.")
-    for name in values["env"]:
+    for name in options.env:
         if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
             raise BadInput(
                 f"--env: '{name}' is not a variable's name. Use letters, digits and underscores."
             )
-    return values | {"repeats": repeats, "warmup": warmup}
+    return replace(options, repeats=repeats, warmup=warmup)
 
 
-def _change(suite: Suite, base: Values) -> Values:
+def _apply_versus(suite: Suite[Any], base: Values) -> Values:
+    """The values of the changed side."""
     values = dict(base)
-    common = (option for option in COMMON if option.key in VARIABLE)
-    options = [
-        option for option in (*suite.options, *common) if option.key not in ("repeats", "warmup")
-    ]
-    for name, value in base["versus"].items():
-        if name in (variables := suite.variables(values)):
-            values["set"] = values["set"] | {name: value}
+    variables = suite.variables(suite.read_options(base))
+    flags = [flag for flag in _own_flags(suite) if flag.key not in ("repeats", "warmup")]
+    flags += [flag for flag in RunOptions.flags() if flag.key in VARIABLE_COMMON_OPTIONS]
+    changed_keys = set()
+    for name, word in base["versus"].items():
+        flag = find_option(flags, name)
+        if name in variables:
+            values["set"] = values["set"] | {name: word}
         elif name.lower().startswith("env."):
-            values["env"] = values["env"] | {name[4:]: value}
-        elif option := find_option(options, name):
-            new = option.convert([value], Path.cwd())
-            values[option.key] = values[option.key] | new if option.many == "pairs" else new
-        else:
-            hint = suggestion(name, [*variables, *(option.name for option in options), "env.KEY"])
+            values["env"] = values["env"] | {name[len("env.") :]: word}
+        elif _names_requirements(name):
+            continue  # `Request.needs` applies it.
+        elif not flag:
+            known = [*variables, *(flag.name for flag in flags), "env.KEY", "requirements"]
+            hint = suggestion(name, known)
             raise BadInput(
                 f"--versus: {suite.task} has no option or var '{name}' to change. {hint}"
             )
+        elif flag.many == "pairs":
+            values[flag.key] = values[flag.key] | flag.convert([word], Path.cwd())
+        elif flag.key in changed_keys:
+            raise BadInput(f"--versus gives '{flag.name}' twice, and a run has one changed side.")
+        else:
+            values[flag.key] = flag.convert([word], Path.cwd())
+            changed_keys.add(flag.key)
     return values
 
 
-def _words(option: Option, value: Any) -> list[str]:
-    if value is None or value == option.initial(Path.cwd()):
-        return []
-    if option.kind is switch:
-        return [option.spelling]
-    if option.many == "pairs":
-        items = [f"{key}={item}" for key, item in value.items()]
-    elif option.many == "list" or option.kind is cpu_list:
-        items = [",".join(map(str, value))]
-    else:
-        items = value if option.many else [value]
-    return [str(item) if option.positional else f"{option.spelling}={item}" for item in items]
+def _own_flags(suite: Suite[Any]) -> list[Option]:
+    common = RunOptions.flags()
+    return [flag for flag in suite.flags if flag not in common]
+
+
+def _names_requirements(versus_key: str) -> bool:
+    return versus_key.lower().partition(".")[0] == "requirements"
+
+
+def _changed_requirements(suite: Suite[Any], options: RunOptions) -> list[str]:
+    keys = [key for key in options.versus if _names_requirements(key)]
+    return [options.versus[key] for key in keys if key not in suite.variables(options)]

@@ -62,16 +62,16 @@ class _Work:
 def start(request: Request, listener: Listener, screen: Screen) -> Ending:
     """Measure what a request asks for, into a new folder."""
     with _planned(request, listener) as work:
-        run, values = _blank_record(work), request.values
-        folder = Path(values["out"] or Path(values["store"], run.id))
+        run, values = _blank_record(work), request.options
+        folder = Path(values.out or Path(values.store, run.id))
         existed = folder.exists()
         store.claim(folder)
         with closing(journal.Journal(folder)) as book:
-            ledger = Ledger(book, listener, (), each=values["each"])
+            ledger = Ledger(book, listener, (), each=values.each)
             try:
                 with shielded():
                     sides, launches = (
-                        list(request.sides.items()),
+                        [(side, o.to_values()) for side, o in request.sides.items()],
                         [group.key for group in work.groups],
                     )
                     pooled, lab = (
@@ -112,12 +112,15 @@ def resume(folder: Path, listener: Listener, screen: Screen, patience: Values) -
     with closing(journal.Journal(folder)) as book:
         begun = next(journal.read_events(folder))
         request = Request(
-            suite, dict(begun["sides"]), read_lab(Path(begun["lab"])) if begun["lab"] else Lab()
+            suite,
+            {s: suite.read_options(v) for s, v in begun["sides"]},
+            read_lab(Path(begun["lab"])) if begun["lab"] else Lab(),
         )
-        if request.values != run.options or stored.get("options") != run.options:
+        if dict(begun["sides"][0][1]) != run.options or stored.get("options") != run.options:
             raise BadInput(f"The options in {folder / store.RECORD} have changed. Start a new run.")
         request = replace(
-            request, sides={side: {**values, **patience} for side, values in request.sides.items()}
+            request,
+            sides={side: replace(values, **patience) for side, values in request.sides.items()},
         )
         with _planned(request, listener) as work:
             require_unchanged(run.inputs, host_digests(work.inputs))
@@ -126,9 +129,7 @@ def resume(folder: Path, listener: Listener, screen: Screen, patience: Values) -
                 raise BadInput(
                     "The suite's cases have changed since the run began. Start a new run."
                 )
-            ledger = Ledger(
-                book, listener, journal.read_events(folder), each=request.values["each"]
-            )
+            ledger = Ledger(book, listener, journal.read_events(folder), each=request.options.each)
             ledger.write("resume", time=now())
             return _Execution(work, run.id, folder, ledger).complete(screen)
 
@@ -146,15 +147,18 @@ def targets_of(
         token = f"{run_id}-{zlib.crc32(os.fsencode(folder.resolve())):08x}-{index}"  # A copy is another run.
         earlier = known.get(address.name, {}).get("facts", {})
         yield make_target(
-            address, Settings(token, scratch, request.values, request.paths, notify, earlier)
+            address,
+            Settings(token, scratch, request.options.to_values(), request.paths, notify, earlier),
         )
 
 
 @contextmanager
 def _planned(request: Request, listener: Listener) -> Iterator[_Work]:
-    with sessions.active(request.suite.name, request.needs, listener.notify) as session:
+    with sessions.active(
+        request.suite.name, request.needs(next(iter(request.sides))), listener.notify
+    ) as session:
         plans = {side: request.suite.plan(values) for side, values in request.sides.items()}
-        yield _Work(request, session, plans, make_groups(plans, request.values["filter"]))
+        yield _Work(request, session, plans, make_groups(plans, request.options.filter))
 
 
 def _addresses(request: Request) -> dict[str, str]:
@@ -167,7 +171,7 @@ def _addresses(request: Request) -> dict[str, str]:
 
 
 def _blank_record(work: _Work) -> Run:
-    suite, values, plan = work.request.suite, work.request.values, next(iter(work.plans.values()))
+    suite, values, plan = work.request.suite, work.request.options, next(iter(work.plans.values()))
     addresses = _addresses(work.request)
     return Run(
         suite=plan.name or suite.name,
@@ -175,11 +179,11 @@ def _blank_record(work: _Work) -> Run:
         benchlab=__version__,
         task=suite.task,
         started=now(),
-        revision=values["revision"],
-        labels=values["label"],
-        seed=values["seed"],
-        options=dict(values),
-        versus=values["versus"],
+        revision=values.revision,
+        labels=values.label,
+        seed=values.seed,
+        options=values.to_values(),
+        versus=values.versus,
         session=dict(work.session),
         inputs=host_digests(work.inputs),
         pivot=list(suite.pivot),
@@ -200,7 +204,7 @@ def _discard(folder: Path, *, keep_folder: bool) -> None:
 class _Execution:
     def __init__(self, work: _Work, run_id: str, folder: Path, ledger: Ledger) -> None:
         self._work, self._folder, self._ledger = work, folder, ledger
-        self._values = work.request.values
+        self._values = work.request.options
         targets = targets_of(work.request, run_id, folder, ledger.listener.notify, ledger.members)
         self._members = [
             Member(target, work.request, ledger, folder, work.inputs) for target in targets
@@ -222,7 +226,7 @@ class _Execution:
                 reserve.unlink(missing_ok=True)
                 for member in self._members:
                     member.close(
-                        patience=min(self._values["reconnect"], PARTING_SECONDS) if complete else 0
+                        patience=min(self._values.reconnect, PARTING_SECONDS) if complete else 0
                     )
                 run = self._save(
                     complete, str(stopped_by) if isinstance(stopped_by, LabFault) else None
@@ -230,9 +234,9 @@ class _Execution:
         return Ending(run, self._folder, stopped_by)
 
     def _measure(self, screen: Screen) -> None:
-        rounds = first_rounds(self._values["warmup"], self._values["repeats"])
+        rounds = first_rounds(self._work.request.warmup, self._work.request.repeats)
         self._share(lambda group, member: True, rounds)
-        if not self._values["versus"]:
+        if not self._values.versus:
             return
         if not self._ledger.suspects:
             cases, count = screen(replay(journal.read_events(self._folder)))
@@ -240,19 +244,19 @@ class _Execution:
                 "suspects", cases=[(case.launch, case.member) for case in cases], rounds=count
             )
         assert self._ledger.suspects
-        each = self._values["each"] and len(self._members) > 1
+        each = self._values.each and len(self._members) > 1
         suspects = {
             (launch, member if each else None) for launch, member in self._ledger.suspects["cases"]
         }
         again = range(
-            self._values["repeats"], self._values["repeats"] + self._ledger.suspects["rounds"]
+            self._work.request.repeats, self._work.request.repeats + self._ledger.suspects["rounds"]
         )
         rounds += [("confirm", number) for number in again]
         self._share(lambda group, member: (group.key, member if each else None) in suspects, rounds)
 
     def _share(self, wanted: Callable[[Group, str], bool], rounds: list[Round]) -> None:
-        ledger, members, patience = self._ledger, self._members, self._values["reconnect"]
-        apart = self._values["each"] or len(members) == 1
+        ledger, members, patience = self._ledger, self._members, self._values.reconnect
+        apart = self._values.each or len(members) == 1
         work = {
             member: [group for group in self._work.groups if wanted(group, member.name)]
             for member in (members if apart else members[:1])
@@ -281,7 +285,7 @@ class _Execution:
         return run
 
     def _unreached(self) -> Iterable[dict[str, Any]]:
-        each = self._values["each"] and len(self._members) > 1
+        each = self._values.each and len(self._members) > 1
         for member in [member.name for member in self._members] if each else [None]:
             for group in self._work.groups:
                 if not self._ledger.trail(group, member or self._members[0].name):

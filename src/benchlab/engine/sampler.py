@@ -15,7 +15,7 @@ from benchlab.errors import LabFault
 from benchlab.results.record import Side, identity
 from benchlab.results.store import slug
 from benchlab.suites.base import Failure, Launch, Measurement, Result, Skip
-from benchlab.suites.site import Ground, Site
+from benchlab.suites.site import SharedState, Site
 from benchlab.targets.base import Target
 
 FULL_DISK_BYTES = 65536
@@ -43,7 +43,7 @@ class Sampler:
         self._capture = self._logs / "running.out", self._logs / "running.err"
         self._prepared: set[tuple[str, Side | None]] = set()
         self._grounds = {
-            side: Ground(
+            side: SharedState(
                 target,
                 values,
                 target.workdir + (f"/{side}" if side else ""),
@@ -63,7 +63,7 @@ class Sampler:
     def site(self, group: Group, side: Side | None) -> Site:
         ground, launch = self._grounds[side], group.launches[side]
         name = _file_name(group.key)
-        timeout = ground.values["timeout"] or launch.timeout or self._request.suite.timeout
+        timeout = ground.options.timeout or launch.timeout or self._request.suite.timeout
         return Site(
             ground,
             name=name,
@@ -89,7 +89,7 @@ class Sampler:
                 self._prepared.add((group.key, side))
             settle()
             site.sample = f"{when[0]}-{when[1]}"
-            results = list(launch.measure(site, round_seed(self._request.values["seed"], when)))
+            results = list(launch.measure(site, round_seed(self._request.seed, when)))
             entries = _entries(launch, results, prepared if first else {})
         except Failure as failure:
             failed = Result(
@@ -182,5 +182,8 @@ def _entry(launch: Launch, result: Result) -> Entry:
     return entry | {"metrics": _numbers(result.metrics)}
 
 
-def _numbers(metrics: Mapping[str, Measurement]) -> dict[str, tuple[float, str, str]]:
-    return {name: (metric.value, metric.unit, metric.better) for name, metric in metrics.items()}
+def _numbers(metrics: Mapping[str, Measurement]) -> dict[str, tuple[float, str, str, float | None]]:
+    return {
+        name: (metric.value, metric.unit, metric.better, metric.resolution)
+        for name, metric in metrics.items()
+    }

@@ -9,18 +9,16 @@ from typing import Any
 from benchlab.errors import BadInput
 from benchlab.options import Option, find_option
 from benchlab.paths import CHECKOUT
+from benchlab.targets.names import NamedTargets
 from benchlab.text import suggestion
-from benchlab.tomlfile import read_toml
+from benchlab.tomlfile import read_toml, word
 
 
 @dataclass(frozen=True)
-class Lab:
+class Lab(NamedTargets):
     """A checked lab file. Without one, everything is empty."""
 
-    path: Path | None = None
     suites: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
-    targets: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
-    pools: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
     def defaults(self, suite: str, options: Sequence[Option]) -> dict[str, Any]:
         """The values that `[suites.<suite>]` gives to these options."""
@@ -54,7 +52,7 @@ def load_lab() -> Lab:
 def read_lab(path: Path) -> Lab:
     document = read_toml(path, "lab")
     suites = {name.strip().lower(): table for name, table in document.get("suites", {}).items()}
-    return Lab(path, suites, document.get("targets", {}), document.get("pools", {}))
+    return Lab(path, document.get("targets", {}), document.get("pools", {}), suites)
 
 
 def _words(setting: Any, option: Option) -> list[str]:
@@ -66,8 +64,3 @@ def _words(setting: Any, option: Option) -> list[str]:
         words = [word(item) for item in setting]
         return words if option.many or not words else [",".join(words)]
     return [word(setting)]
-
-
-def word(value: object) -> str:
-    """A TOML value as it would be typed on a command line."""
-    return str(value).lower() if isinstance(value, bool) else str(value)

@@ -29,6 +29,8 @@ class Metric:
     rounds: list[int] = field(default_factory=list)
     phases: list[Phase] = field(default_factory=list)
     warmup: list[float] = field(default_factory=list)
+    resolution: float | None = None
+    """The coarsest step of the clock or of the last printed digit, in `unit`, where it is known."""
 
     def __post_init__(self) -> None:
         self.rounds = self.rounds or list(range(len(self.samples)))

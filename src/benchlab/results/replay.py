@@ -79,9 +79,11 @@ class _Replay:
                 setattr(case, name, result.get(name))
         for key in ("metrics", "prepared"):
             when: Event = event if key == "metrics" else {"phase": "prepare", "round": 0}
-            for name, (value, unit, better) in result.get(key, {}).items():
+            for name, (value, unit, better, *step) in result.get(key, {}).items():
                 if name not in case.metrics:
                     case.metrics[name] = Metric(unit, better)
+                if step and step[0]:
+                    case.metrics[name].resolution = max(step[0], case.metrics[name].resolution or 0)
                 case.metrics[name].add(value, when["phase"], when["round"])
 
     def _note_order(self, event: Event) -> None:

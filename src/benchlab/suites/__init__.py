@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 from importlib import import_module
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from benchlab.errors import BadInput
 from benchlab.suites.base import Suite
+from benchlab.suites.options import RunOptions
+from benchlab.suites.release1 import adapted
 
 BUILT_IN = {
     "bench.run": "custom:CustomSuite",
@@ -19,20 +21,20 @@ BUILT_IN = {
 """By task. Each module is imported to list the tasks, so it leaves heavy imports to its methods."""
 
 
-def find_suite(task: str) -> Suite | None:
+def find_suite(task: str) -> Suite[Any] | None:
     """The suite that a task runs."""
     if task not in BUILT_IN:
         return next((suite for suite in plug_ins() if suite.task == task), None)
     module, _, name = BUILT_IN[task].partition(":")
-    suite: Suite = getattr(import_module(f"{__name__}.{module}"), name)()
-    return suite
+    suite: Suite[Any] = getattr(import_module(f"{__name__}.{module}"), name)()
+    return adapted(suite)
 
 
-def all_suites() -> list[Suite]:
+def all_suites() -> list[Suite[Any]]:
     return [*filter(None, map(find_suite, BUILT_IN)), *plug_ins()]
 
 
-def plug_ins() -> Iterator[Suite]:
+def plug_ins() -> Iterator[Suite[Any]]:
     """The suites of other packages. One that cannot be loaded says why when it is run."""
     from importlib.metadata import entry_points
 
@@ -44,14 +46,16 @@ def plug_ins() -> Iterator[Suite]:
         except Exception as error:
             suite = _Broken(entry.name, f"The plug-in {entry.value} cannot be loaded: {error}")
         if suite.task not in BUILT_IN:
-            yield suite
+            yield adapted(suite)
 
 
-class _Broken(Suite):
+class _Broken(Suite[RunOptions]):
+    options = RunOptions
+
     def __init__(self, name: str, reason: str) -> None:
         self.name, self.summary = name, reason
 
-    def missing(self, values: object) -> str:
+    def missing(self, options: RunOptions, /, **_: bool) -> str:
         return self.summary
 
     def plan(self, values: object) -> NoReturn:

@@ -1,19 +1,28 @@
-"""What a suite declares and returns. It never names a transport, repeats, writes the record or prints."""
+"""What a suite declares and returns.
+
+A suite never names a transport, loops over repeats, writes the record or prints.
+"""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Generic, Literal, Protocol, TypeVar, cast
 
 from benchlab.errors import CheckFailed
-from benchlab.options import Option, Values
+from benchlab.options import Option, Options, Values
+from benchlab.output import Output
+from benchlab.suites.options import RunOptions
+from benchlab.targets.names import NO_NAMES, NamedTargets
 
 if TYPE_CHECKING:  # Listing the tasks imports this module, and should import little else.
     from benchlab.results.record import Better, Params, Run
     from benchlab.suites.site import Site
     from benchlab.targets.base import Outcome
+
+OptionsT = TypeVar("OptionsT")
+TaskOptionsT = TypeVar("TaskOptionsT", bound=Options)
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,6 +32,8 @@ class Measurement:
     value: float
     unit: str
     better: "Better" = "lower"
+    resolution: float | None = None
+    """The step of the clock or of the last printed digit, in `unit`, where it is known."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,7 +53,7 @@ class Result:
 
 
 class Failure(CheckFailed):
-    """A launch failed. The record adds the output and the command line of its last command, or last of `stage`."""
+    """A launch failed. The record gets the output of its last command, or of `stage`'s last."""
 
     def __init__(
         self,
@@ -93,7 +104,8 @@ class Plan:
     inputs: Sequence[str] = ()
     """Programs and files whose digests the record keeps and a resume compares.
 
-    Each is a path on this machine, `target:/path`, or `target:name` for a program on the target's PATH.
+    Each is a path on this machine, `target:/path`, or `target:name` for a program on the
+    target's PATH.
     """
     details: Mapping[str, Any] = field(default_factory=dict)
     warnings: Sequence[str] = ()
@@ -106,54 +118,101 @@ class Needs:
     requirements: Sequence[str] = ()
     python: str | None = None
     """A version such as `3.12`, when benchlab's own Python will not do."""
+    isolated: bool = False
+    """Whether commands on this machine ignore the caller's PYTHONPATH."""
 
 
-class Suite(ABC):
+class TaskContext(Protocol):
+    """What a suite's extra task may ask of benchlab."""
+
+    def say(self, text: str) -> None:
+        """Tell the user something on standard error."""
+
+    def session_python(self, needs: Needs) -> list[str]:
+        """The words that start the interpreter of the suite's session, which is made if need be.
+
+        That interpreter ignores PYTHONPATH, and can import benchlab but not its libraries.
+        """
+
+
+@dataclass(frozen=True)
+class SuiteTask(Generic[TaskOptionsT]):
+    """A task that belongs to a suite and measures nothing, such as a converter of logs."""
+
+    name: str
+    """The whole name, such as `onednn.convert`."""
+    summary: str
+    options: type[TaskOptionsT]
+    run: Callable[[TaskOptionsT, TaskContext], Output]
+    """With `FormatOptions` among the options, `--format json` prints the output's `data`."""
+
+
+class Suite(ABC, Generic[OptionsT]):
     """A family of benchmarks, and its task `bench.<name>`."""
 
     name: str
     summary: str
-    options: Sequence[Option] = ()
-    """Its own flags. One that is named like a common flag takes that flag's place."""
+    options: type[OptionsT] | Sequence[Option] = ()
+    """A subclass of `RunOptions`. A field named like a common flag takes that flag's place.
+
+    A plug-in of release 1 has a sequence of `Option` here: see `benchlab.suites.release1`.
+    """
     repeats = 10
     warmup = 1
     timeout = 600.0
     pivot: Sequence[str] = ()
     """Params whose values are shown side by side."""
     overrules: Mapping[str, str] = MappingProxyType({})
-    """By a flag's key, the key whose default in the lab file gives way when that flag is given."""
+    """Maps an option to another, whose default in the lab file is ignored when the first is given."""
 
     @property
     def task(self) -> str:
         return f"bench.{self.name}"
 
-    def resolve(self, values: Values) -> Values:
-        """The values to change before a run: `on` and `cpus` from aliases, or defaults that depend on flags."""
-        return {}
+    @property
+    def flags(self) -> Sequence[Option]:
+        """The suite's own flags, then the common ones."""
+        return self._options_class().flags()
 
-    def variables(self, values: Values) -> Collection[str]:
-        """The names that the suite's option `set` takes. `--versus` changes these in preference to an option."""
+    def read_options(self, values: Values) -> OptionsT:
+        return cast(OptionsT, self._options_class().from_values(values))
+
+    def resolve(self, options: OptionsT, named: NamedTargets = NO_NAMES, /) -> OptionsT:
+        """The options with aliases applied, and with the defaults that depend on other options."""
+        return options
+
+    def variables(self, options: OptionsT, /) -> Collection[str]:
+        """The names that the suite's option `set` takes. `--versus` prefers them to options."""
         return ()
 
-    def needs(self, values: Values, *, local: bool) -> Needs:
-        """What to install in the session. `local` says whether workloads will use the session's Python."""
+    def needs(self, options: OptionsT, /, *, local: bool) -> Needs:
+        """What to install in the session. `local` says whether workloads will use its Python."""
         return Needs()
 
-    def missing(self, values: Values) -> str | None:
-        """For `bench.all`: what keeps this machine from running the suite, and the command that supplies it.
+    def missing(
+        self, options: OptionsT, /, *, download: bool = False, installed: bool = False
+    ) -> str | None:
+        """For `bench.all`: what this machine lacks to run the suite, and how to get it.
 
-        `values["download"]` says whether the user agreed to large downloads and builds, and `values["installed"]`
-        whether the suite's session needs no download.
+        `download` says whether the user agreed to large downloads and builds, and `installed`
+        whether the suite's session is ready.
         """
         return None
 
     @abstractmethod
-    def plan(self, values: Values) -> Plan:
-        """The launches, found without touching the target. Under `dry_run` no toolchain need exist."""
+    def plan(self, options: OptionsT, /) -> Plan:
+        """The launches, found without touching the target. A dry run needs no toolchain."""
 
     def finish(self, run: "Run", folder: Path) -> Iterable[str]:
-        """Lines to print after the closing table. It may also write files that derive from the record."""
+        """Lines to print after the closing table. It may write files that derive from the record."""
         return ()
+
+    def extra_tasks(self) -> Iterable[SuiteTask[Any]]:
+        """The suite's tasks other than the one that runs it."""
+        return ()
+
+    def _options_class(self) -> type[RunOptions]:
+        return cast(type[RunOptions], self.options)
 
 
 def usage(outcome: "Outcome") -> dict[str, Measurement]:

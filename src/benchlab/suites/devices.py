@@ -3,21 +3,24 @@
 from benchlab.errors import BadInput
 from benchlab.lab.file import load_lab
 from benchlab.targets.address import Address, parse_on
+from benchlab.targets.names import NamedTargets
 
 BRIDGES = ("adb", "hdc")
 
 
-def names_device(on: str | None) -> bool:
+def names_device(on: str | None, named: NamedTargets | None = None) -> bool:
     """Whether `--on` leads to a device."""
-    return any(_last_kind(address) in BRIDGES for address in parse_on(on, load_lab()))
+    return any(_last_kind(address) in BRIDGES for address in parse_on(on, named or load_lab()))
 
 
-def with_device(on: str | None, *, flag: str, bridge: str, serial: str = "") -> str:
+def with_device(
+    on: str | None, named: NamedTargets | None = None, *, flag: str, bridge: str, serial: str = ""
+) -> str:
     """`--on`, completed so that it ends at a device. `bridge` serves unless `--on` names the other one."""
     suffix = f":{serial}" if serial else ""
     if on is None:
         return bridge + suffix
-    lab = load_lab()
+    lab = named or load_lab()
     addresses = parse_on(on, lab)
     if all(_reaches(address, serial) for address in addresses):
         return on

@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from benchlab.errors import BadInput
-from benchlab.options import Values, on_target
+from benchlab.options import on_target
 from benchlab.suites.base import Failure, Skip
+from benchlab.suites.options import RunOptions
 from benchlab.targets.base import Command, Outcome, Target
 from benchlab.targets.dry import DryTarget
 
@@ -29,11 +30,11 @@ class Step:
 
 
 @dataclass
-class Ground:
+class SharedState:
     """What the launches of one side share while a target stays open."""
 
     target: Target
-    values: Values
+    options: RunOptions
     root: str
     capture: tuple[Path, Path]
     """Where output goes while a command runs. Only output that is not empty moves on to a log."""
@@ -45,8 +46,8 @@ class Ground:
 class Site:
     """One launch's access to the target, for one preparation or one sample. Paths there are strings."""
 
-    def __init__(self, ground: Ground, *, name: str, logs: str, timeout: float) -> None:
-        self._ground = ground
+    def __init__(self, shared: SharedState, *, name: str, logs: str, timeout: float) -> None:
+        self._shared = shared
         self._name = name
         self._logs = logs
         self._timeout = timeout
@@ -58,17 +59,17 @@ class Site:
     @property
     def root(self) -> str:
         """The folder that this side's launches share, where commands start."""
-        return self._ground.root
+        return self._shared.root
 
     @property
     def local(self) -> bool:
         """Whether the target is this machine."""
-        return self._ground.target.local
+        return self._shared.target.local
 
     @property
     def dry(self) -> bool:
         """Whether this is `--dry-run`, where commands succeed with no output and a `Failure` is ignored."""
-        return isinstance(self._ground.target, DryTarget)
+        return isinstance(self._shared.target, DryTarget)
 
     def run(
         self,
@@ -86,16 +87,16 @@ class Site:
         With `check`, a status other than 0 or a missed deadline raises `Failure`. `logs` names the files for
         standard output and error; those exist even when empty.
         """
-        values, changes = self._ground.values, env or {}
+        options, changes = self._shared.options, env or {}
         removed = {name: None for name, value in changes.items() if value is None}
-        environment = {**changes, **values["env"], **removed}
+        environment = {**changes, **options.env, **removed}
         command = Command(
-            argv, timeout or self._timeout, environment, cwd or self.root, values["cpus"] or ()
+            argv, timeout or self._timeout, environment, cwd or self.root, options.cpus or ()
         )
         repeat = sum(step.stage == stage for step in self.steps)
         stem = f"{self.sample}.{stage}{repeat + 1 if repeat else ''}"
         try:
-            outcome = self._ground.target.run(command, *self._ground.capture)
+            outcome = self._shared.target.run(command, *self._shared.capture)
         finally:
             stdout, stderr = self._keep_output(
                 logs or (f"{stem}.out", f"{stem}.err"), always=bool(logs)
@@ -116,7 +117,7 @@ class Site:
 
     def shell(self, script: str) -> str:
         """The output of a short script that looks around, such as `ls`. It is not recorded, and must succeed."""
-        return self._ground.target.shell(script)
+        return self._shared.target.shell(script)
 
     def folder(self, name: str | None = None, *, clean: bool = False) -> str:
         """A folder under `root`, by default this launch's own. `clean` empties it first."""
@@ -133,16 +134,16 @@ class Site:
         if there := on_target(str(location)):
             return there
         return self.once(
-            ("stage", str(location)), lambda: self._ground.target.stage(Path(location))
+            ("stage", str(location)), lambda: self._shared.target.stage(Path(location))
         )
 
     def put(self, files: Mapping[str, Path]) -> None:
         """Copy files or folders from this machine to these paths on the target."""
-        self._ground.target.put(files)
+        self._shared.target.put(files)
 
     def get(self, source: str, destination: Path) -> None:
         """Copy a file or folder from the target, or raise `FileNotFoundError`."""
-        self._ground.target.get(source, destination)
+        self._shared.target.get(source, destination)
 
     def log(self, name: str) -> Path:
         """A path on this machine, in the run's folder, for a file or folder that the record should list."""
@@ -151,10 +152,15 @@ class Site:
         self.kept.append(str(path))
         return path
 
+    @property
+    def in_session(self) -> bool:
+        """Whether `python()` is the interpreter of the suite's session."""
+        return self.local and self.python() == f"{os.environ.get('BENCHLAB_SESSION')}/bin/python"
+
     def python(self) -> str:
         """The interpreter for Python workloads: the session's, an image's, or the one that the user named."""
-        target = self._ground.target
-        if python := self._ground.values.get("python") or target.python:
+        target = self._shared.target
+        if python := self._shared.options.python or target.python:
             return python
         raise BadInput(
             f"This suite needs Python on {target.name}. Name an interpreter there with --python or the lab "
@@ -163,7 +169,7 @@ class Site:
 
     def once(self, key: Hashable, work: Callable[[], T]) -> T:
         """Do work that launches share only once. All who ask get its result, or its failure."""
-        done = self._ground.done
+        done = self._shared.done
         if key not in done:
             first = len(self.steps)
             try:
@@ -179,15 +185,15 @@ class Site:
 
     def warn(self, text: str) -> None:
         """Add a warning to the run. The same text is shown once."""
-        self._ground.warn(text)
+        self._shared.warn(text)
 
     def record(self, **details: Any) -> None:
         """Add facts about the whole run, such as a tool's version, to the record's `details`."""
-        self._ground.record(details)
+        self._shared.record(details)
 
     def _keep_output(self, names: tuple[str, str], *, always: bool) -> list[Path]:
         paths = []
-        for captured, name in zip(self._ground.capture, names, strict=True):
+        for captured, name in zip(self._shared.capture, names, strict=True):
             try:
                 keep = os.stat(captured).st_size or always
                 paths.append(captured.replace(self.log(name)) if keep else _NO_OUTPUT)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from benchlab.errors import BadInput
-from benchlab.lab.file import Lab
+from benchlab.targets.names import NamedTargets
 from benchlab.text import suggestion
 
 KINDS = {"local": None, "docker": "IMAGE", "ssh": "HOST", "adb": None, "hdc": None, "slurm": None}
@@ -39,7 +39,7 @@ class Address:
     """The tables of named targets that the chain passes through, by the index of their last hop."""
 
 
-def parse_on(on: str | None, lab: Lab, *, jobs: int = 1) -> list[Address]:
+def parse_on(on: str | None, lab: NamedTargets, *, jobs: int = 1) -> list[Address]:
     """The targets that `--on` names. A Slurm target stands for `jobs` allocations."""
     members = []
     for text in _pool("local" if on is None else on, lab, ()):
@@ -57,7 +57,7 @@ def parse_on(on: str | None, lab: Lab, *, jobs: int = 1) -> list[Address]:
     return members
 
 
-def _pool(on: str, lab: Lab, within: tuple[str, ...]) -> Iterator[str]:
+def _pool(on: str, lab: NamedTargets, within: tuple[str, ...]) -> Iterator[str]:
     for text in map(str.strip, on.split(",")):
         if text in within:
             raise BadInput(f"{lab.path}: the pool '{text}' contains itself.")
@@ -67,7 +67,7 @@ def _pool(on: str, lab: Lab, within: tuple[str, ...]) -> Iterator[str]:
             yield text
 
 
-def _chain(text: str, lab: Lab, within: tuple[str, ...]) -> Address:
+def _chain(text: str, lab: NamedTargets, within: tuple[str, ...]) -> Address:
     hops: list[Hop] = []
     tables: dict[int, Mapping[str, Any]] = {}
     for part in map(str.strip, text.split("+")):
@@ -81,7 +81,7 @@ def _chain(text: str, lab: Lab, within: tuple[str, ...]) -> Address:
     return Address(text, tuple(hops), tables.pop(len(hops) - 1, {}), tables)
 
 
-def _hop(text: str, lab: Lab, within: tuple[str, ...]) -> Hop:
+def _hop(text: str, lab: NamedTargets, within: tuple[str, ...]) -> Hop:
     kind, colon, argument = map(str.strip, text.partition(":"))
     kind = kind.lower()
     if kind not in KINDS:

@@ -3,22 +3,21 @@
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
-from benchlab.engine.flags import COMMON, FORMAT, STORE, options_of
+from benchlab.engine.flags import COMMON, FORMAT, STORE
 from benchlab.options import Option, Values
 from benchlab.suites.base import Suite
-from benchlab.tasks.tasks import Task
+from benchlab.tasks.task import Task
 
 RUN = Option("run", "A run's folder, its id, or latest.", default="latest", positional=True)
 
 
-def suite_task(suite: Suite) -> Task:
-    return Task(
-        suite.task, suite.summary, options_of(suite), partial(_run, suite), fills_defaults=False
-    )
+def suite_task(suite: Suite[Any]) -> Task:
+    return Task(suite.task, suite.summary, suite.flags, partial(_run, suite), fills_defaults=False)
 
 
-def _run(suite: Suite, given: Values) -> int:
+def _run(suite: Suite[Any], given: Values) -> int:
     from benchlab.tasks.measure import run_suite
 
     return run_suite(suite, given)[0]

@@ -2,7 +2,7 @@
 
 from benchlab.engine.flags import FORMAT, STORE
 from benchlab.options import Option, Values, path, seconds, switch
-from benchlab.tasks.tasks import Task
+from benchlab.tasks.task import Task
 
 
 def _bisect(values: Values) -> int:

@@ -5,7 +5,7 @@ import sys
 
 from benchlab.options import Values
 from benchlab.paths import CHECKOUT
-from benchlab.tasks.tasks import Task
+from benchlab.tasks.task import Task
 
 
 def _test(values: Values) -> int:

@@ -10,7 +10,7 @@ from benchlab.errors import BadInput
 from benchlab.options import Option, Values, path
 from benchlab.tasks.output import print_json
 from benchlab.tasks.status import OK, say
-from benchlab.tasks.tasks import Task
+from benchlab.tasks.task import Task
 from benchlab.text import suggestion
 
 if TYPE_CHECKING:

@@ -2,7 +2,7 @@
 
 from benchlab.engine.flags import COMMON
 from benchlab.options import Option, Values, switch
-from benchlab.tasks.tasks import Task
+from benchlab.tasks.task import Task
 
 DOWNLOAD = Option(
     "download", "Also run the suites that first need a large download or build.", switch

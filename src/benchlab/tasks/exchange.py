@@ -12,7 +12,7 @@ from benchlab.paths import shown
 from benchlab.tasks.bench import RUN
 from benchlab.tasks.output import print_json, print_lines
 from benchlab.tasks.status import OK, say
-from benchlab.tasks.tasks import Task
+from benchlab.tasks.task import Task
 from benchlab.text import plural
 
 if TYPE_CHECKING:
@@ -125,7 +125,8 @@ def _line(row: dict[str, Any]) -> str:
     if not row["new"]:
         return f"{source} is already in {folder}"
     dated = ", dated by its file time" if row["dated_by"] == "file time" else ""
-    return f"{source}: {plural(row['cases'], 'case')} from {row['tool']}, {row['status']}{dated}. The run is in {folder}"
+    cases = plural(row["cases"], "case")
+    return f"{source}: {cases} from {row['tool']}, {row['status']}{dated}. The run is in {folder}"
 
 
 def _date(text: str) -> str:

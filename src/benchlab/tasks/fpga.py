@@ -7,7 +7,7 @@ from benchlab.errors import BadInput
 from benchlab.options import Option, Values, path
 from benchlab.paths import shown
 from benchlab.tasks.status import OK, say
-from benchlab.tasks.tasks import Task
+from benchlab.tasks.task import Task
 
 
 def _profile(values: Values) -> int:

@@ -12,7 +12,7 @@ from benchlab.errors import BadInput, LabFault
 from benchlab.options import Option, Values, cpu_list, path, seconds
 from benchlab.tasks.output import print_json, print_lines
 from benchlab.tasks.status import BAD_INPUT, INTERRUPTED, LAB_FAULT, OK, guarded, say
-from benchlab.tasks.tasks import Task
+from benchlab.tasks.task import Task
 
 if TYPE_CHECKING:
     from benchlab.lab.diagnosis import Diagnosis

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from benchlab.engine.flags import COMMON
 from benchlab.options import Option, switch
 from benchlab.tasks.registry import all_tasks
-from benchlab.tasks.tasks import described
+from benchlab.tasks.task import described
 
 _INTRODUCTION = """# Tasks and flags
 

@@ -3,6 +3,7 @@
 import shlex
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from benchlab.engine import run as engine
 from benchlab.engine.dryrun import rehearse
@@ -22,15 +23,15 @@ from benchlab.tasks.status import FAILED, INTERRUPTED, LAB_FAULT, OK, say
 from benchlab.text import suggestion
 
 
-def run_suite(suite: Suite, given: Values) -> tuple[int, Path | None]:
+def run_suite(suite: Suite[Any], given: Values) -> tuple[int, Path | None]:
     """The exit status, and the run's folder unless it was a dry run."""
     request = make_request(suite, given, checked_lab())
-    if request.values["dry_run"]:
+    if request.options.dry_run:
         _print_commands(request)
         return OK, None
-    with progress(request.values["log_level"]) as listener:
+    with progress(request.options.log_level) as listener:
         ending = engine.start(request, listener, verdict.screen)
-    return _conclude(ending, request.values["format"]), ending.folder
+    return _conclude(ending, request.options.format), ending.folder
 
 
 def resume_run(folder: Path, output: str, patience: Values) -> int:
@@ -53,13 +54,13 @@ def checked_lab() -> Lab:
 
 def _print_commands(request: Request) -> None:
     launches = list(rehearse(request))
-    if request.values["format"] == "json":
+    if request.options.format == "json":
         print_json([{"launch": title, "commands": commands} for title, commands in launches])
         return
-    values = request.values
+    values = request.options
     print_lines(
         [
-            f"# On {values['on'] or 'local'}: {values['warmup']} warm-up and {values['repeats']} measured rounds."
+            f"# On {values.on or 'local'}: {values.warmup} warm-up and {values.repeats} measured rounds."
         ]
     )
     for title, commands in launches:

@@ -10,7 +10,7 @@ from benchlab.options import Option, Values, path
 from benchlab.paths import shown
 from benchlab.tasks.output import print_json, print_lines
 from benchlab.tasks.status import FAILED, OK, say
-from benchlab.tasks.tasks import Task
+from benchlab.tasks.task import Task
 from benchlab.text import plural
 
 if TYPE_CHECKING:

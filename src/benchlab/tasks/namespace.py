@@ -15,7 +15,7 @@ from benchlab.options import switch
 from benchlab.tasks.main import run_task
 from benchlab.tasks.registry import all_tasks
 from benchlab.tasks.status import BAD_INPUT, say
-from benchlab.tasks.tasks import Task, described
+from benchlab.tasks.task import Task, described
 
 _INFORMATIVE = ("help", "list", "complete", "version", "print-completion-script")
 

@@ -12,7 +12,7 @@ from benchlab.suites.onednn import LOG
 from benchlab.suites.onednn.lines import EVENTS, KEYS
 from benchlab.tasks.output import print_json, print_lines
 from benchlab.tasks.status import FAILED, OK, say
-from benchlab.tasks.tasks import Task
+from benchlab.tasks.task import Task
 from benchlab.text import plural
 
 if TYPE_CHECKING:

@@ -3,6 +3,9 @@
 import json
 from collections.abc import Iterable
 
+from benchlab.output import Output, Table
+from benchlab.report.table import print_table
+from benchlab.tasks.status import FAILED, OK
 from benchlab.text import printable
 
 
@@ -13,3 +16,16 @@ def print_json(data: object) -> None:
 def print_lines(lines: Iterable[str]) -> None:
     for line in lines:
         print(printable(line))
+
+
+def print_output(output: Output, *, as_json: bool) -> int:
+    """Print what a task has to show, and return its exit status."""
+    if as_json:
+        print_json(output.data)
+    else:
+        for part in output.parts:
+            if isinstance(part, Table):
+                print_table(part.columns, part.rows, right=part.right)
+            else:
+                print_lines([part])
+    return FAILED if output.failed else OK

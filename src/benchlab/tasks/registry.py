@@ -5,7 +5,8 @@ from importlib import import_module
 
 from benchlab.suites import all_suites, find_suite
 from benchlab.tasks.bench import suite_task
-from benchlab.tasks.tasks import Task
+from benchlab.tasks.suite_tasks import extra_tasks
+from benchlab.tasks.task import Task
 
 MODULES = {
     "bench.all": "everything",
@@ -41,11 +42,15 @@ def find_task(name: str) -> Task | None:
     if name in MODULES:
         return next((task for task in _tasks_in(MODULES[name]) if task.name == name), None)
     suite = find_suite(name)
-    return suite_task(suite) if suite else None
+    if suite:
+        return suite_task(suite)
+    return next((task for task in all_tasks() if task.name == name), None)
 
 
 def all_tasks() -> Iterator[Task]:
-    yield from map(suite_task, all_suites())
+    for suite in all_suites():
+        yield suite_task(suite)
+        yield from extra_tasks(suite)
     for module in dict.fromkeys(MODULES.values()):
         yield from _tasks_in(module)
 

@@ -15,7 +15,7 @@ from benchlab.tasks.bench import RUN
 from benchlab.tasks.compare import stored_runs
 from benchlab.tasks.output import print_lines
 from benchlab.tasks.status import OK
-from benchlab.tasks.tasks import Task
+from benchlab.tasks.task import Task
 
 if TYPE_CHECKING:
     from benchlab.analysis.rule import Rule

@@ -11,7 +11,7 @@ from benchlab.paths import shown
 from benchlab.tasks.bench import RUN
 from benchlab.tasks.output import print_json, print_lines
 from benchlab.tasks.status import OK, say
-from benchlab.tasks.tasks import Task
+from benchlab.tasks.task import Task
 from benchlab.text import plural
 
 

@@ -13,7 +13,7 @@ from benchlab.errors import BadInput, CheckFailed, LabFault
 from benchlab.options import Option, Values, cpu_list, path, seconds, switch
 from benchlab.tasks.output import print_json, print_lines
 from benchlab.tasks.status import OK, say
-from benchlab.tasks.tasks import Task
+from benchlab.tasks.task import Task
 
 if TYPE_CHECKING:
     from benchlab.targets.hops.docker.build import Builder

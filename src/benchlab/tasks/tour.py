@@ -6,6 +6,7 @@ from contextlib import redirect_stdout
 from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from benchlab.engine import sessions
 from benchlab.engine.flags import STORE
@@ -65,7 +66,7 @@ def run_all(given: Values) -> int:
     return max(stop.status for stop in stops)
 
 
-def _route() -> Iterator[tuple[str, Suite, Values]]:
+def _route() -> Iterator[tuple[str, Suite[Any], Values]]:
     for suite in all_suites():
         if suite.task == "bench.run":
             for name, flags in EXAMPLES.items():
@@ -78,7 +79,7 @@ def _route() -> Iterator[tuple[str, Suite, Values]]:
             yield suite.task, suite, {}
 
 
-def _visit(suite: Suite, given: Values, stop: Stop) -> int:
+def _visit(suite: Suite[Any], given: Values, stop: Stop) -> int:
     try:
         stop.missing = _missing(suite, given)
         if stop.missing:
@@ -93,10 +94,11 @@ def _visit(suite: Suite, given: Values, stop: Stop) -> int:
     return status
 
 
-def _missing(suite: Suite, given: Values) -> str | None:
+def _missing(suite: Suite[Any], given: Values) -> str | None:
     request = make_request(suite, given, checked_lab())
-    installed = not request.needs.requirements or sessions.is_ready(suite.name, request.needs)
-    return suite.missing({**request.values, "installed": installed})
+    needs = request.needs(next(iter(request.sides)))
+    installed = not needs.requirements or sessions.is_ready(suite.name, needs)
+    return suite.missing(request.options, download=given["download"], installed=installed)
 
 
 def _line(stop: Stop) -> str:

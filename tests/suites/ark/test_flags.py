@@ -9,6 +9,7 @@ from benchlab.errors import BadInput
 from benchlab.lab.file import Lab
 from benchlab.suites.ark import ArkSuite
 from benchlab.suites.ark.arguments import split_options
+from benchlab.suites.release1 import adapted
 from benchlab.tasks.bench import suite_task
 from tests.support import ENTRY_POINTS
 
@@ -18,11 +19,11 @@ def plan(ark, user, monkeypatch):
     monkeypatch.chdir(user.folder)
 
     def make(*words):
-        suite = ArkSuite()
+        suite = adapted(ArkSuite())
         return suite.plan(
             make_request(
                 suite, suite_task(suite).parse(["--bindir", "build/bin", *words]), Lab()
-            ).values
+            ).options
         )
 
     return make

@@ -15,7 +15,8 @@ from benchlab.errors import CheckFailed
 from benchlab.lab.file import Lab
 from benchlab.suites.base import Skip
 from benchlab.suites.bolt import BoltSuite, output
-from benchlab.suites.site import Ground, Site
+from benchlab.suites.release1 import adapted
+from benchlab.suites.site import SharedState, Site
 from benchlab.targets.base import Settings
 from benchlab.targets.local import LocalTarget
 from benchlab.tasks.bench import suite_task
@@ -85,12 +86,12 @@ def replay(user):
             if program == "benchmark"
             else ["--shape", f"{program} {arguments}"]
         )
-        suite = BoltSuite()
+        suite = adapted(BoltSuite())
         values = make_request(
             suite, suite_task(suite).parse(["-t", str(user.folder), *asked]), Lab()
-        ).values
+        ).options
         launch = suite.plan(values).launches[-1]
-        ground = Ground(
+        ground = SharedState(
             target, values, target.workdir, (user.folder / "out", user.folder / "err"), print, print
         )
         return list(

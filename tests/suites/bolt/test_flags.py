@@ -9,6 +9,7 @@ from benchlab.errors import BadInput
 from benchlab.lab.file import Lab
 from benchlab.suites.bolt import BoltSuite
 from benchlab.suites.bolt.shapes import Convolution
+from benchlab.suites.release1 import adapted
 from benchlab.tasks.bench import suite_task
 from tests.standins import bolt as standin
 from tests.support import ENTRY_POINTS
@@ -17,7 +18,9 @@ SUITE = BoltSuite()
 
 
 def values(*words):
-    return make_request(SUITE, suite_task(SUITE).parse(words), Lab()).values
+    return make_request(
+        adapted(SUITE), suite_task(adapted(SUITE)).parse(words), Lab()
+    ).options.to_values()
 
 
 @pytest.mark.parametrize("via", ENTRY_POINTS)
@@ -101,7 +104,9 @@ def test_both_argument_lists_mean_the_same_convolution(shape):
 
 def test_a_flag_wins_over_its_alias_in_the_lab_file():
     lab = Lab(suites={"bolt": {"device": "SERIAL", "cpu-mask": "40"}})
-    chosen = make_request(SUITE, suite_task(SUITE).parse(["--on=local", "--cpus=1"]), lab).values
+    chosen = make_request(
+        adapted(SUITE), suite_task(adapted(SUITE)).parse(["--on=local", "--cpus=1"]), lab
+    ).options.to_values()
     assert (chosen["on"], chosen["cpus"]) == ("local", [1])
 
 

@@ -7,6 +7,7 @@ from benchlab.engine.request import make_request
 from benchlab.errors import BadInput
 from benchlab.lab.file import Lab
 from benchlab.suites.mindspore import MINDSPORE, MindsporeSuite
+from benchlab.suites.release1 import adapted
 from tests.suites.mindspore.lines import PAIR, marker, printing
 from tests.support import ENTRY_POINTS, ROOT
 
@@ -35,7 +36,7 @@ def test_max_pool3d():
 
 
 def values_of(**given):
-    return make_request(MindsporeSuite(), given, Lab()).values
+    return make_request(adapted(MindsporeSuite()), given, Lab()).options.to_values()
 
 
 def plan_of(**given):
@@ -197,11 +198,13 @@ def test_a_test_on_the_target_runs_where_it_is():
 
 def test_two_scripts_under_versus_are_one_case():
     request = make_request(
-        MindsporeSuite(), {"script": [__file__], "versus": {"script": sys.executable}}, Lab()
+        adapted(MindsporeSuite()),
+        {"script": [__file__], "versus": {"script": sys.executable}},
+        Lab(),
     )
-    assert [MindsporeSuite().plan(side).launches[0].name for side in request.sides.values()] == [
-        "workload"
-    ] * 2
+    assert [
+        MindsporeSuite().plan(side.to_values()).launches[0].name for side in request.sides.values()
+    ] == ["workload"] * 2
 
 
 @pytest.mark.parametrize(

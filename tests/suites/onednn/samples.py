@@ -2,7 +2,10 @@
 
 from benchlab.suites.onednn.lines import parse_line
 
-MATMUL = "cpu,matmul,gemm:jit:f32,undef,src:f32::blocked:ab::f0 wei:f32::blocked:ab::f0 dst:f32::blocked:ab::f0,,,8x16:16x32"
+MATMUL = (
+    "cpu,matmul,gemm:jit:f32,undef,src:f32::blocked:ab::f0 "
+    "wei:f32::blocked:ab::f0 dst:f32::blocked:ab::f0,,,8x16:16x32"
+)
 REORDER = "cpu,reorder,jit:uni,undef,src:f32::blocked:abcd::f0 dst:f32::blocked:acdb::f0,,,2x16x8x8"
 SOFTMAX = (
     "cpu,softmax,ref:any,forward_inference,src:f32::blocked:ab::f0 dst:f32:a:blocked:ab::f0,,"

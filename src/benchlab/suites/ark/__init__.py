@@ -21,7 +21,7 @@ NO_TOOLCHAIN = (
 )
 
 
-class ArkSuite(Suite):
+class ArkSuite(Suite[Values]):
     name = "ark"
     summary = "Run micro-benchmarks on the ARK virtual machine."
     timeout = 5400.0
@@ -112,7 +112,7 @@ class ArkSuite(Suite):
         ),
     )
 
-    def resolve(self, values: Values) -> Values:
+    def resolve(self, values: Values) -> Values:  # type: ignore[override]
         from benchlab.suites.devices import names_device, with_device
 
         if values["target"] == "host" and names_device(values["on"]):
@@ -127,7 +127,7 @@ class ArkSuite(Suite):
         }
         return {"on": with_device(values["on"], flag="--target device", bridge="hdc"), **there}
 
-    def missing(self, values: Values) -> str | None:
+    def missing(self, values: Values) -> str | None:  # type: ignore[override]
         return None if values["bindir"] else NO_TOOLCHAIN
 
     def plan(self, values: Values) -> Plan:

@@ -21,7 +21,7 @@ def cpu_mask(text: str) -> str:
     return digits
 
 
-class BoltSuite(Suite):
+class BoltSuite(Suite[Values]):
     name = "bolt"
     summary = "Run Bolt's operator tests and models, by default on the only adb device."
     overrules = MappingProxyType(
@@ -88,7 +88,7 @@ class BoltSuite(Suite):
         ),
     )
 
-    def resolve(self, values: Values) -> Values:
+    def resolve(self, values: Values) -> Values:  # type: ignore[override]
         from benchlab.suites.devices import with_device
 
         changes = {"on": "adb" if values["on"] is None else values["on"]}
@@ -108,7 +108,7 @@ class BoltSuite(Suite):
             changes |= _alias(values, "--path", "workdir", values["path"])
         return changes
 
-    def missing(self, values: Values) -> str | None:
+    def missing(self, values: Values) -> str | None:  # type: ignore[override]
         return None if values["test"] or (values["kit"] and values["model"]) else NO_BUILD
 
     def plan(self, values: Values) -> Plan:

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from benchlab.suites.custom.file import SuiteFile
 
 
-class CustomSuite(Suite):
+class CustomSuite(Suite[Values]):
     name = "run"
     summary = "Run your own suite file."
     options = (
@@ -24,7 +24,7 @@ class CustomSuite(Suite):
     def __init__(self) -> None:
         self._read = lru_cache(_read)
 
-    def resolve(self, values: Values) -> Values:
+    def resolve(self, values: Values) -> Values:  # type: ignore[override]
         document = self._read(values["file"]).document
         return {
             key: int(document[key])

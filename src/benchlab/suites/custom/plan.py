@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 from benchlab.errors import BadInput
-from benchlab.lab.file import word
 from benchlab.options import ON_TARGET, on_target
 from benchlab.suites.base import Failure, Launch, Measurement, Plan, Result, usage
 from benchlab.suites.custom import template
@@ -19,6 +18,7 @@ from benchlab.suites.custom.metrics import Pattern
 from benchlab.suites.custom.programs import hides_failures, programs_of, shells_complaint
 from benchlab.suites.site import Site
 from benchlab.text import log_lines, suggestion
+from benchlab.tomlfile import word
 
 BUILT_IN_METRICS = ("wall_time", "cpu_time", "peak_memory")
 MAX_READ_COMMANDS, MAX_RECORDED_PROGRAMS = 500, 50

@@ -27,7 +27,7 @@ def _name(text: str) -> str:
     return text.strip()
 
 
-class FpgaSuite(Suite):
+class FpgaSuite(Suite[Values]):
     name = "fpga"
     summary = "Time an FM-index search on an FPGA card, or else with OpenCL or NumPy."
     repeats = 5
@@ -131,7 +131,7 @@ class FpgaSuite(Suite):
     def __init__(self) -> None:
         self._draws: Draws = {}
 
-    def resolve(self, values: Values) -> Values:
+    def resolve(self, values: Values) -> Values:  # type: ignore[override]
         from benchlab.suites.fpga import layout, sweep
 
         return sweep.defaults(values) | (layout.defaults(values) if uses_card(values) else {})

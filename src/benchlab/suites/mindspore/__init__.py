@@ -34,7 +34,7 @@ def _words(text: str) -> str:
     return text
 
 
-class MindsporeSuite(Suite):
+class MindsporeSuite(Suite[Values]):
     name = "mindspore"
     summary = "Check that every call from MindSpore into oneDNN ends, and time the calls."
     repeats, warmup, pivot = 1, 0, ("mode",)
@@ -78,7 +78,7 @@ class MindsporeSuite(Suite):
         Option("full-log", "Log every module at GLOG_v=0, not only the kernels.", switch),
     )
 
-    def resolve(self, values: Values) -> Values:
+    def resolve(self, values: Values) -> Values:  # type: ignore[override]
         own = values["script"] or values["pytest"]
         for key in _OF_THE_DEFAULT if own else _OF_YOUR_OWN:
             if values[key]:
@@ -110,7 +110,7 @@ class MindsporeSuite(Suite):
             [*([] if own_version else [MINDSPORE]), "pytest", *values["requirements"]], python
         )
 
-    def missing(self, values: Values) -> str | None:
+    def missing(self, values: Values) -> str | None:  # type: ignore[override]
         if values["download"] or values.get("installed"):
             return None
         return f"MindSpore is an 800 MB download, and 2.7 GB on disk. Get it with: {own_command()} bench.all --download"

@@ -47,15 +47,15 @@ def _engine(text: str) -> str:
     return kind + colon + index
 
 
-class _BenchdnnSuite(Suite):
+class _BenchdnnSuite(Suite[Values]):
     warmup = 0  # benchdnn runs each problem once before it starts the clock.
 
-    def resolve(self, values: Values) -> Values:
+    def resolve(self, values: Values) -> Values:  # type: ignore[override]
         from benchlab.suites.onednn.benchdnn import with_image
 
         return {} if values["benchdnn_path"] else {"on": with_image(values["on"])}
 
-    def missing(self, values: Values) -> str | None:
+    def missing(self, values: Values) -> str | None:  # type: ignore[override]
         from benchlab.suites.onednn.benchdnn import IMAGE
         from benchlab.targets.hops.docker.toolchains import missing
 
@@ -97,7 +97,7 @@ class OnednnSuite(_BenchdnnSuite):
         _PROBLEM_MS,
     )
 
-    def resolve(self, values: Values) -> Values:
+    def resolve(self, values: Values) -> Values:  # type: ignore[override]
         timed = values["mode"] == "performance" and values["repeats"] is None
         return {**super().resolve(values), **({"repeats": TIMED_REPEATS} if timed else {})}
 

@@ -4,6 +4,7 @@ import os
 import shlex
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from benchlab.analysis.interleaved import compare_sides
 from benchlab.analysis.rule import MIN_SAMPLES, Rule
@@ -67,7 +68,7 @@ def build(tree: Built, line: str, timeout: float, logs: Path) -> None:
 class Trial:
     """The user's task, with a worktree still to be filled in."""
 
-    suite: Suite
+    suite: Suite[Any]
     words: list[str]
 
     @classmethod
@@ -100,7 +101,7 @@ class Trial:
     ) -> tuple[Run, Comparison]:
         """One A/B run. `focus` overrides the task's flags, and `effort` multiplies its repeats."""
         request = self._request(base, changed, folder, focus, effort)
-        with progress(request.values["log_level"]) as listener:
+        with progress(request.options.log_level) as listener:
             ending = engine.start(request, listener, verdict.screen)
         if ending.stopped_by:
             raise ending.stopped_by
@@ -121,7 +122,7 @@ class Trial:
         sides: dict[Side | None, Values] = {}
         for side, tree in trees.items():
             given = task.parse([word.replace(WORKTREE, str(tree.folder)) for word in self.words])
-            values = make_request(self.suite, {**given, **focus}, lab).values
+            values = make_request(self.suite, {**given, **focus}, lab).options.to_values()
             focus = {
                 **focus,
                 "seed": values["seed"],
@@ -133,4 +134,4 @@ class Trial:
                 "versus": {"revision": changed.commit.hash},
             }
             sides[side] = {**values, **ours, "repeats": repeats * effort}
-        return Request(self.suite, sides, lab)
+        return Request(self.suite, {s: self.suite.read_options(v) for s, v in sides.items()}, lab)

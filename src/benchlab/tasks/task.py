@@ -2,13 +2,15 @@
 
 import argparse
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeVar
 
 from benchlab.errors import BadInput
-from benchlab.options import Option, Values, switch
+from benchlab.options import Option, Options, Values, switch
 from benchlab.text import suggestion
+
+OptionsT = TypeVar("OptionsT", bound=Options)
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,20 @@ class Task:
     """Whether the words after `--` are passed on, as the value `rest`."""
     fills_defaults: bool = True
     """A suite's task gets only what was given, because the lab file has its say before the defaults."""
+
+    @classmethod
+    def of(
+        cls, name: str, summary: str, options: type[OptionsT], body: Callable[[OptionsT], int]
+    ) -> "Task":
+        """A task whose body takes an options dataclass. Its field `rest` gets the words after --."""
+        takes_rest = any(each.name == "rest" for each in fields(options))
+        return cls(
+            name,
+            summary,
+            options.flags(),
+            lambda values: body(options.from_values(values)),
+            takes_rest,
+        )
 
     def run(self, words: Sequence[str]) -> int:
         given = self.parse(words)

@@ -1,0 +1,17 @@
+"""The names that a lab file gives to targets and pools."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+
+@dataclass(frozen=True)
+class NamedTargets:
+    path: Path | None = None
+    """The lab file, for messages."""
+    targets: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    pools: Mapping[str, Sequence[str]] = field(default_factory=dict)
+
+
+NO_NAMES = NamedTargets()

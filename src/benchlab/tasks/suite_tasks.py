@@ -1,0 +1,38 @@
+"""The extra tasks that suites declare, such as `onednn.convert`."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from benchlab.lazy import lazy_imports
+from benchlab.options import FormatOptions, Options
+from benchlab.suites.base import Needs, Suite, SuiteTask
+from benchlab.tasks import status
+from benchlab.tasks.task import Task
+
+with lazy_imports():
+    from benchlab.engine import sessions
+    from benchlab.tasks import output
+
+
+@dataclass(frozen=True)
+class _Context:
+    suite_name: str
+
+    def say(self, text: str) -> None:
+        status.say(text)
+
+    def session_python(self, needs: Needs) -> list[str]:
+        with sessions.active(self.suite_name, needs, self.say) as session:
+            return [f"{session['folder']}/bin/python", "-I"]
+
+
+def extra_tasks(suite: Suite[Any]) -> Iterator[Task]:
+    for task in suite.extra_tasks():
+        yield Task.of(task.name, task.summary, task.options, partial(_run, suite, task))
+
+
+def _run(suite: Suite[Any], task: SuiteTask[Any], options: Options) -> int:
+    as_json = isinstance(options, FormatOptions) and options.format == "json"
+    return output.print_output(task.run(options, _Context(suite.name)), as_json=as_json)

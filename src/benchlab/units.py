@@ -1,0 +1,16 @@
+"""Quantities as people read them."""
+
+_SCALES = {
+    "s": ((1.0, "s"), (1e-3, "ms"), (1e-6, "us"), (1e-9, "ns")),
+    "B": ((2**30, "GiB"), (2**20, "MiB"), (2**10, "KiB"), (1, "B")),
+}
+
+
+def quantity(value: float, unit: str) -> str:
+    """Such as `12.35 ms`, `1.5 MiB` or `1,204,000 ops/s`."""
+    for size, name in _SCALES.get(unit, ()):
+        if abs(value) >= size:
+            value, unit = value / size, name
+            break
+    digits = ",.0f" if 1e3 <= abs(value) < 1e15 else ".4g"
+    return f"{value:{digits}} {unit}".rstrip()
