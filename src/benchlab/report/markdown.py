@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from benchlab.report.numbers import quantity, spread
 from benchlab.results.comparison import VERDICTS, Comparison, Finding
-from benchlab.results.exporting.source import Entry, Export, ratio_text
+from benchlab.results.exporting.source import Export, ExportedCase, ratio_text
 from benchlab.results.record import FAILURES
 from benchlab.text import plural, printable
 
@@ -61,7 +61,7 @@ def _results(export: Export) -> str:
     return _table(("case", "status", "metric", "median", "spread", "samples"), rows)
 
 
-def _result_rows(entry: Entry) -> Iterator[list[str]]:
+def _result_rows(entry: ExportedCase) -> Iterator[list[str]]:
     start = [_code(entry.title), entry.case.status.replace("_", " ")]
     if not entry.metrics:
         yield [*start, "", "", "", ""]
@@ -71,7 +71,7 @@ def _result_rows(entry: Entry) -> Iterator[list[str]]:
         start = ["", ""]
 
 
-def _failure(entry: Entry) -> str:
+def _failure(entry: ExportedCase) -> str:
     case = entry.case
     heading = f"**{case.status}** {_code(entry.title)}: {_prose(case.message or '')}"
     tail = printable(case.tail or "")[-TAIL_CHARACTERS:]

@@ -16,7 +16,7 @@ from benchlab.tasks.task import Task
 from benchlab.text import plural
 
 if TYPE_CHECKING:
-    from benchlab.results.record import Run
+    from benchlab.results.record import Better, Run
 
 EXPORTS = {
     "junit": "results.exporting.junit:junit",
@@ -37,7 +37,12 @@ def _export(values: Values) -> int:
 
     module, _, function = EXPORTS[_format(values)].partition(":")
     place = find(values["run"], Path(values["store"]))
-    export = Export(*load(place), better=values["better"], each_sample=values["samples"])
+    export = Export(
+        *load(place),
+        better=values["better"],
+        each_sample=values["samples"],
+        stores=(Path(values["store"]), place.parent),
+    )
     data = getattr(import_module(f"benchlab.{module}"), function)(export).encode(errors="replace")
     if values["out"]:
         _write(data, Path(values["out"]), place)
@@ -78,17 +83,22 @@ def _write(data: bytes, out: Path, source: Path) -> None:
 
 def _import(values: Values) -> int:
     from benchlab.results.importing.sources import read_sources
-    from benchlab.results.importing.storing import Facts, completed
+    from benchlab.results.importing.storing import Overrides, completed
     from benchlab.suites.fpga import legacy
 
-    facts = Facts(
-        values["suite"], values["machine"], values["revision"], values["date"], values["label"]
+    overrides = Overrides(
+        values["suite"],
+        values["machine"],
+        values["revision"],
+        values["date"],
+        values["label"],
+        _directions(values["better"]),
     )
     # Everything is read before anything is stored, so that one bad file leaves the store as it was.
     runs = [
-        completed(source, facts)
+        completed(source, overrides)
         for place in values["source"]
-        for source in read_sources(Path(place), legacy)
+        for source in read_sources(Path(place), [legacy.import_results])
     ]
     if values["out"] and len(runs) > 1:
         raise BadInput(
@@ -100,6 +110,15 @@ def _import(values: Values) -> int:
     else:
         print_lines(map(_line, rows))
     return OK
+
+
+def _directions(pairs: dict[str, str]) -> dict[str, "Better"]:
+    directions: dict[str, Better] = {}
+    for metric, word in pairs.items():
+        if word not in ("lower", "higher"):
+            raise BadInput(f"--better takes METRIC=lower or METRIC=higher, not '{metric}={word}'.")
+        directions[metric] = "lower" if word == "lower" else "higher"
+    return directions
 
 
 def _store(run: "Run", values: Values) -> dict[str, Any]:
@@ -176,6 +195,12 @@ _IMPORT_OPTIONS = (
         _date,
     ),
     Option("label", "Store a label with each run.", many="pairs"),
+    Option(
+        "better",
+        "Which way a metric improves. Default: by its name.",
+        many="pairs",
+        metavar="METRIC=lower|higher",
+    ),
     Option("out", "The run's folder. Default: a new one in the store.", path, metavar="DIR"),
     STORE,
     FORMAT,

@@ -2,6 +2,7 @@ import csv
 import io
 import json
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -163,6 +164,37 @@ def test_junit_fails_exactly_when_the_gate_does(export, expected):
     assert list(results(export).values()) == expected
 
 
+def test_the_body_of_a_junit_problem_starts_with_its_reason():
+    for export in (Export(RUN), two_sides(cases=[finding("regressed")])):
+        (suite,) = JUnitXml.fromstring(junit(export).encode())
+        problems = [result for test in suite for result in test.result]
+        assert problems
+        assert [each.text.split("\n")[0] for each in problems] == [
+            each.message for each in problems
+        ]
+
+
+def test_a_tiny_ratio_is_not_shown_as_zero():
+    export = two_sides(cases=[finding("improved", ratio=2e-4, interval=(1e-4, 3e-4))])
+    assert "ratio 0.0002 (0.0001 to 0.0003)" in junit(export)
+
+
+def test_lnt_gets_another_order_for_each_run_of_a_revision(user):
+    runs = [
+        RUN,
+        replace(RUN, id="r2", started="2026-02-01T00:00:00.000+00:00"),
+        replace(RUN, id="r3", started="2026-02-02T00:00:00.000+00:00", suite="other"),
+        replace(RUN, id="r4", started="2026-02-03T00:00:00.000+00:00", members=[]),
+    ]
+    for run in runs:
+        store.claim(user.folder / "results" / run.id)
+        store.save(run, user.folder / "results" / run.id)
+    exports = [user("results.export", run.id, "--format", "lnt") for run in runs]
+    orders = [each.json()["run"]["llvm_project_revision"] for each in exports]
+    assert orders == ["abc", "abc.1", "abc.2", "abc"]
+    assert "--merge append" in exports[0].err
+
+
 def test_csv_has_summaries_or_samples():
     rows = list(csv.DictReader(io.StringIO(sheet(Export(RUN)))))
     assert [rows[0][key] for key in ("param.n", "metric", "median", "mean", "max")] == [
@@ -232,7 +264,7 @@ def test_github_action_benchmark_never_mixes_directions():
 
 
 def test_google_benchmark_reads_back():
-    run = google.read(json.loads(google_benchmark(Export(RUN))))
+    run = google.read(json.loads(google_benchmark(Export(RUN))), Path("in.json")).run
     assert [case.status for case in run.cases] == [
         "passed",
         "failed",

@@ -9,13 +9,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchlab.errors import BadInput
+from benchlab.results.importing.google import direction
 from benchlab.results.importing.reading import unique
 from benchlab.results.importing.sources import read_sources
-from benchlab.results.importing.storing import Facts, completed
+from benchlab.results.importing.storing import Overrides, completed
 from benchlab.suites.fpga import legacy
 from tests.support import need_programs, samples, shared
 
-GOOGLE = Path(__file__).with_name("google-benchmark-1.7.json")
+INPUTS = Path(__file__).with_name("inputs")
+GOOGLE = INPUTS / "google-benchmark-1.7.json"
 HYPERFINE = {
     "results": [
         {"command": "make", "times": [1.5, 2.5], "exit_codes": [0, 0], "memory_usage_byte": [9, 8]}
@@ -48,8 +50,8 @@ VMB = {
 
 
 def imported(path):
-    (source,) = read_sources(path, legacy)
-    return completed(source, Facts())
+    (source,) = read_sources(path, [legacy.import_results])
+    return completed(source, Overrides())
 
 
 @pytest.fixture
@@ -237,6 +239,7 @@ def test_a_command_that_stands_twice_keeps_both_cases(read):
         ("", "is empty"),
         ("command,mean\nls,1\n", "--export-json"),
         ({"results": []}, "holds no benchmark"),
+        ({"schema_version": 3, "results": []}, "reads only 1 and 2"),
         ({"results": [{"command": "a"}]}, r"results\[0\] lacks 'times'"),
         ({"results": [{"command": "a", "times": [-1]}]}, "-1 is no time"),
         ({"results": [{"command": "a", "times": [1], "exit_codes": ["0"]}]}, "'0' is not a number"),
@@ -254,6 +257,119 @@ def test_a_command_that_stands_twice_keeps_both_cases(read):
 def test_what_cannot_be_imported_is_explained(read, content, message):
     with pytest.raises(BadInput, match=message):
         read(content)
+
+
+def samples_by_case(run, metric):
+    return {case.name: case.metrics[metric].samples for case in run.cases if metric in case.metrics}
+
+
+@pytest.mark.parametrize(
+    ("better", "names"),
+    [
+        (
+            "higher",
+            "frames_per_sec rows/s RowsPerSecond MB/s fps QPS GFLOPS FooRate cache_hit_rate IPC",
+        ),
+        (
+            "lower",
+            "cache_miss_rate ErrorRate FooInvRate page-faults/s allocs_per_iter ns/op latency_p99",
+        ),
+        (None, "buffers steps bytes_per_sample separate"),
+    ],
+)
+def test_a_counters_name_gives_its_direction(better, names):
+    assert {name: direction(name) for name in names.split()} == dict.fromkeys(names.split(), better)
+
+
+def test_rate_counters_are_stored_with_their_direction():
+    run = imported(INPUTS / "google-rates.json")
+    directions = [metric.better for metric in run.cases[0].metrics.values()]
+    assert (directions[2:], run.warnings) == (["higher", "higher", "lower"], [])
+
+
+def test_an_unknown_direction_is_reported_and_can_be_given(user):
+    assert "Lower is taken as better for buffers" in user("results.import", GOOGLE).err
+    assert "buffers" not in user("results.import", GOOGLE, "--better", "buffers=higher").err
+    assert user.record()["cases"][0]["metrics"]["buffers"]["better"] == "higher"
+    assert "METRIC=higher" in user("results.import", GOOGLE, "--better", "a=up", status=2).err
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("aggregates", {"Fill/64": [100e-9, 110e-9, 120e-9]}),
+        ("complexity", {"Scan/10": [30e-9], "Scan/100": [300e-9]}),
+        ("percent", {"Scan/10": [30e-9], "Scan/100": [300e-9]}),
+    ],
+)
+def test_old_google_benchmarks_aggregates_are_no_cases(name, expected):
+    run = imported(INPUTS / f"google-old-{name}.json")
+    assert (samples_by_case(run, "real_time"), run.status) == (expected, "passed")
+
+
+@pytest.mark.parametrize(
+    ("rows", "names"),
+    [
+        ([("a", 5), ("a_mean", 5)], ["a", "a_mean"]),
+        ([("a_mean", 5), ("a_stddev", 7)], ["a_mean", "a_stddev"]),
+        ([("a_mean", 5), ("a_stddev", 0)], ["a"]),
+        (
+            [("a", 5), ("a", 5), ("a_mean", 5), ("a_stddev", 5), ("a_max", 5), ("a_big", 2)],
+            ["a", "a_big"],
+        ),
+    ],
+)
+def test_a_benchmark_that_is_only_named_like_an_aggregate_stays(read, rows, names):
+    rows = [{"name": name, "iterations": n, "real_time": 1, "cpu_time": 1} for name, n in rows]
+    assert [case.name for case in read({"context": {}, "benchmarks": rows}).cases] == names
+
+
+def test_windows_dates_are_read_unless_ambiguous(read):
+    text = (INPUTS / "google-windows-date.json").read_text()
+    assert read(text).started == "2019-08-23T14:05:09.000+00:00"
+    run = read(text.replace("08/23", "08/03"))
+    assert run.details["imported"]["dated_by"] == "file time"
+    assert "could be swapped" in run.warnings[0]
+    assert "--date" in run.warnings[0]
+
+
+def test_hyperfine_2():
+    run = imported(INPUTS / "hyperfine-2.0.json")
+    (case,) = run.cases
+    assert (case.label, case.primary) == ("nap[t=0.02]", "wall_time")
+    assert case.metrics["wall_time"].samples == pytest.approx([0.022896931, 0.022205609])
+    assert case.metrics["peak_memory"].samples == [2_809_856] * 2
+    assert run.started == "2026-12-25T19:47:03.000+00:00"
+
+
+def test_hyperfine_2_with_a_failed_run_and_no_name(read):
+    document = json.loads((INPUTS / "hyperfine-2.0.json").read_text())
+    del document["results"][0]["name"]
+    document["results"][0]["measurements"][0]["exit_code"] = 3
+    (case,) = read(document).cases
+    assert (case.name, case.status) == ("sleep 0.02", "failed")
+    assert case.metrics["wall_time"].samples == [0.022205609]
+
+
+def test_a_command_does_not_inherit_an_earlier_ones_memory():
+    run = imported(INPUTS / "hyperfine-1.20-memory.json")
+    assert list(samples_by_case(run, "peak_memory").values()) == [[52_150_272, 52_269_056]]
+    assert "no peak_memory for 'sleep 0.01'" in run.warnings[0]
+
+
+def test_vmbs_csv_without_a_memory_figure():
+    run = imported(INPUTS / "vmb-no-memory.csv")
+    assert samples_by_case(run, "time") == {"Text_join": [250.5 / 1e9], "Text_split": [410 / 1e9]}
+    assert samples_by_case(run, "peak_memory") == {"Text_split": [30_720_000]}
+
+
+def test_a_spreadsheets_total_is_no_benchmark(read):
+    text = (INPUTS / "vmb-total-row.csv").read_text()
+    run = read(text + "Average,330.25\n")
+    assert [case.name for case in run.cases] == ["Text_join", "Text_split"]
+    assert "'Total' is left out" in run.warnings[0]
+    assert len(read(text.replace("Total", "Sum_total")).cases) == 3
+    assert "Is it a summary?" in read(text.replace("660.5", "7")).warnings[0]
 
 
 def damaged(value):
@@ -278,7 +394,20 @@ def damaged(value):
 
 
 @pytest.mark.parametrize(
-    "document", [HYPERFINE, VMB, json.loads(GOOGLE.read_text())], ids=["hf", "vmb", "google"]
+    "document",
+    [
+        HYPERFINE,
+        VMB,
+        *(
+            json.loads(path.read_text())
+            for path in (
+                GOOGLE,
+                INPUTS / "google-old-aggregates.json",
+                INPUTS / "hyperfine-2.0.json",
+            )
+        ),
+    ],
+    ids=["hyperfine", "vmb", "google", "old google", "hyperfine 2"],
 )
 @given(data=st.data())
 def test_a_damaged_source_is_read_or_refused(read, document, data):

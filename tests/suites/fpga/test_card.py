@@ -6,7 +6,7 @@ import os
 import pytest
 
 from benchlab.suites.fpga.fmindex import fmfile, texts
-from benchlab.suites.fpga.legacy import read_results
+from benchlab.suites.fpga.legacy import import_results
 from tests.standins import vitis
 from tests.support import ENTRY_POINTS
 
@@ -214,7 +214,8 @@ def test_the_originals_result_files_are_added_to_earlier_ones(project):
         "kernel": "fmindex",
         "time": 3900,
     }
-    (imported,), measured = read_results(earlier.parents[1]), project.case()
+    (source,) = import_results(earlier.parents[1])
+    (imported,), measured = source.run.cases, project.case()
     assert (imported.name, imported.params) == (measured["name"], measured["params"])
     del measured["metrics"]["patterns_per_second"]
     assert {name: metric.samples[0] for name, metric in imported.metrics.items()} == medians(

@@ -255,7 +255,68 @@ def test_the_ini_for_an_unknown_release_works_in_all():
 
 
 def test_a_table_that_lost_its_header_is_not_dropped_in_silence(read):
-    document = read(
-        {"summary.csv": summary().replace("Kernel Execution\n", "Kernel Execution\nMy notes\n", 1)}
-    )
-    assert "'My notes' stands where its header should" in document["notes"][0]
+    text = summary().replace("Kernel Execution\n", "Kernel Execution\nOther Table\na,b\n", 1)
+    assert "'Other Table' stands where its header should" in read({"summary.csv": text})["notes"][0]
+
+
+KERNELS = """Flow mode: System Run
+Kernel Execution
+Kernel,Number Of Enqueues,Total Time (ms)
+blur,1,16
+sum,1,4
+"""
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        KERNELS,
+        KERNELS.replace("Execution\n", "Execution\nsecond attempt\n"),
+        KERNELS.replace("blur", "the slow one\nblur"),
+        KERNELS.replace("sum", "the fast one\nsum"),
+        KERNELS.replace("sum", "Kernel,Number Of Enqueues,Total Time (ms)\nsum"),
+        KERNELS + "Total,2,20\n",
+        KERNELS + "Unknown Table\nKernel,Stalls,Time\nblur,3,9\n",
+    ],
+)
+def test_rows_added_by_hand_change_no_kernel(read, text):
+    document = read({"summary.csv": text})
+    assert [kernel["name"] for kernel in document["kernels"]] == ["blur", "sum"]
+    assert document["kernel_ms"] == 20
+
+
+@pytest.mark.parametrize(
+    ("name", "trace_name", "trace"),
+    [
+        ("profile_summary.csv", "timeline_trace.csv", timeline_trace),
+        ("summary.csv", "opencl_trace.csv", opencl_trace),
+    ],
+)
+def test_overlapping_enqueues_give_their_busy_time(read, name, trace_name, trace):
+    files = {trace_name: trace([(100, 110), (101, 120), (102, 130), (200, 205)])}
+    assert read(files)["kernel_ms"] == 35
+    assert read(files | {name: summary(enqueues=4)})["kernel_ms"] == 35
+
+
+@pytest.mark.parametrize(
+    ("spans", "note"),
+    [
+        ([(200, 210), (215, 225)], "has 2 of 5 enqueues.*too high if they overlap"),
+        ([(200, 210), (201, 225)], "has 2 of 5 enqueues.*because they overlap"),
+        ([(200, 210)] * 6, "has 6 enqueues, but the summary counts 5"),
+    ],
+)
+def test_a_partial_trace_gives_no_busy_time(read, spans, note):
+    files = {
+        "profile_summary.csv": summary(enqueues=5),
+        "timeline_trace.csv": timeline_trace(spans),
+    }
+    document = read(files)
+    assert document["kernel_ms"] == 4000
+    assert re.search(note, document["notes"][0])
+
+
+def test_the_summarys_rounded_start_times_are_no_overlap(read):
+    top = "Top Kernel Execution\nKernel,Start Time (ms),Duration (ms)\nblur,1e6,16\nsum,1e6,4\n"
+    assert read({"summary.csv": KERNELS + top})["kernel_ms"] == 20
+    assert read({"summary.csv": KERNELS + top.replace("1e6", "100")})["kernel_ms"] == 16

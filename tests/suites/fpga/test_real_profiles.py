@@ -3,7 +3,7 @@
 import pytest
 
 from benchlab.suites.fpga.inspection import as_json, read_place
-from benchlab.suites.fpga.legacy import read_results
+from benchlab.suites.fpga.legacy import import_results
 from tests.support import shared
 
 U250, U280 = "xilinx_u250_gen3x16_xdma_shell_4_1-0", "xilinx_u280_gen3x16_xdma_base_1-0"
@@ -22,6 +22,7 @@ VALUES = {
     },
     "2018.3-swemu-f1": {
         ("flow",): "sw_emu",
+        ("kernel_ms",): pytest.approx(20.0063 + 4.63969 - 19.9318),  # The two run side by side.
         ("kernels", "kernel0", "total_ms"): 4.63969,
         ("kernels", "kernel1", "total_ms"): 4.67475,
         ("compute_units", "kernel0_1", "calls"): 10,
@@ -57,6 +58,8 @@ VALUES = {
         ("kernel_ms",): None,
     },
     "2020.2-hw-edge": {
+        ("kernel_ms",): 22.2477,
+        ("notes",): [],
         ("kernels", "hardware_encoding", "enqueues"): 16,
         ("kernels", "hardware_encoding", "total_ms"): 22.2477,
         ("host_transfers", "READ", "transfers"): 48,
@@ -142,7 +145,8 @@ def test_every_enqueue_of_a_trace_counts():
 
 
 def test_the_originals_results_become_the_cases_of_bench_fpga():
-    (case,) = read_results(shared("data/xrt/thesis-u250-results/final_results"))
+    (source,) = import_results(shared("data/xrt/thesis-u250-results/final_results"))
+    (case,) = source.run.cases
     assert case.label == "proteins.10MB[length=8,kernel=final,device=fpga]"
     assert {name: metric.samples[0] for name, metric in case.metrics.items()} == pytest.approx(
         {

@@ -1,9 +1,9 @@
-"""Google Benchmark's JSON, as its compare.py reads it: a row for each sample, with other metrics as counters."""
+"""Google Benchmark's JSON for its compare.py: a row for each sample, other metrics as counters."""
 
 from collections.abc import Iterator
 from typing import Any
 
-from benchlab.results.exporting.source import Entry, Export, as_json, verdict_text
+from benchlab.results.exporting.source import Export, ExportedCase, as_json, verdict_text
 from benchlab.results.importing.google import ROW_KEYS
 from benchlab.text import plural
 
@@ -12,31 +12,26 @@ Row = dict[str, Any]
 
 def google_benchmark(export: Export) -> str:
     entries = [entry for entry in export.entries if entry.time or entry.case.status != "passed"]
-    if timeless := len(export.entries) - len(entries):
+    left_out = len(export.entries) - len(entries)
+    if left_out:
         export.notes.append(
-            f"Left out: {plural(timeless, 'case')} with no time, which every row must have."
+            f"Left out: {plural(left_out, 'case')} with no time, which every row must have."
         )
-    context = {
-        "host_name": export.machine,
-        "executable": export.run.suite,
-        "json_schema_version": 1,
-    }
-    date = {"date": export.started.isoformat(timespec="seconds")} if export.started else {}
+    context: dict[str, Any] = {}
+    if export.started:
+        context["date"] = export.started.isoformat(timespec="seconds")
+    context.update(host_name=export.machine, executable=export.run.suite, json_schema_version=1)
     rows = [row for family, entry in enumerate(entries) for row in _rows(entry, family)]
-    return as_json({"context": date | context, "benchmarks": rows})
+    return as_json({"context": context, "benchmarks": rows})
 
 
-def _rows(entry: Entry, family: int) -> Iterator[Row]:
-    samples = (
-        list(_samples(entry, entry.time))
-        if entry.time and entry.case.status == "passed"
-        else [_absence(entry)]
-    )
-    verdicts = (
-        {"label": "; ".join(map(verdict_text, entry.findings.values()))} if entry.findings else {}
-    )
+def _rows(entry: ExportedCase, family: int) -> Iterator[Row]:
+    if entry.time and entry.case.status == "passed":
+        samples = list(_samples(entry, entry.time))
+    else:
+        samples = [_not_measured(entry)]
     for index, sample in enumerate(samples):
-        yield {
+        row = {
             "name": entry.title,
             "family_index": family,
             "per_family_instance_index": 0,
@@ -48,32 +43,32 @@ def _rows(entry: Entry, family: int) -> Iterator[Row]:
             "iterations": 1,
             **sample,
             "time_unit": "ns",
-            **verdicts,
         }
+        if entry.findings:
+            row["label"] = "; ".join(map(verdict_text, entry.findings.values()))
+        yield row
 
 
-def _samples(entry: Entry, time: str) -> Iterator[Row]:
-    by_round = {
-        name: dict(zip(m.rounds, m.samples, strict=True))
-        for name, m in entry.metrics.items()
-        if name != time
+def _samples(entry: ExportedCase, time_metric: str) -> Iterator[Row]:
+    others = {
+        name: dict(zip(metric.rounds, metric.samples, strict=True))
+        for name, metric in entry.metrics.items()
+        if name != time_metric
     }
-    cpu = by_round.pop("cpu_time", {})
-    for number, seconds in zip(
-        entry.metrics[time].rounds, entry.metrics[time].samples, strict=True
-    ):
-        counters = {
-            _counter(name): values[number] for name, values in by_round.items() if number in values
-        }
-        yield {"real_time": seconds * 1e9, "cpu_time": cpu.get(number, seconds) * 1e9, **counters}
+    cpu = others.pop("cpu_time", {})
+    time = entry.metrics[time_metric]
+    for number, seconds in zip(time.rounds, time.samples, strict=True):
+        row = {"real_time": seconds * 1e9, "cpu_time": cpu.get(number, seconds) * 1e9}
+        for name, by_round in others.items():
+            if number in by_round:
+                counter = f"counter_{name}" if name in ROW_KEYS else name
+                row[counter] = by_round[number]
+        yield row
 
 
-def _counter(name: str) -> str:
-    return f"counter_{name}" if name in ROW_KEYS else name
-
-
-def _absence(entry: Entry) -> Row:
+def _not_measured(entry: ExportedCase) -> Row:
     """The library itself writes times of 0 in such a row, and compare.py needs them."""
-    skipped = entry.case.status in ("skipped", "expected_failure")
-    flag, message = ("skipped", "skip_message") if skipped else ("error_occurred", "error_message")
-    return {flag: True, message: entry.case.message, "real_time": 0, "cpu_time": 0}
+    times = {"real_time": 0, "cpu_time": 0}
+    if entry.case.status in ("skipped", "expected_failure"):
+        return {"skipped": True, "skip_message": entry.case.message, **times}
+    return {"error_occurred": True, "error_message": entry.case.message, **times}

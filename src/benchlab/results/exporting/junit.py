@@ -1,13 +1,13 @@
-"""JUnit XML, in the strict form of Ant's schema. It holds a failure or an error whenever the run's gate failed."""
+"""JUnit XML by Ant's schema. It holds a failure or an error whenever the run's gate failed."""
 
 import statistics
 from collections import Counter
 from collections.abc import Iterator
-from typing import NamedTuple
+from dataclasses import dataclass
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
-from benchlab.results.exporting.source import Entry, Export, verdict_text
+from benchlab.results.exporting.source import Export, ExportedCase, verdict_text
 from benchlab.text import printable
 
 _TAGS = {
@@ -19,14 +19,16 @@ _TAGS = {
 }
 
 
-class _Problem(NamedTuple):
+@dataclass(frozen=True)
+class _Problem:
     tag: str
     type: str
     message: str
-    text: str = ""
+    details: tuple[str, ...] = ()
 
 
-class _Test(NamedTuple):
+@dataclass(frozen=True)
+class _Test:
     name: str
     seconds: float
     problem: _Problem | None
@@ -34,19 +36,19 @@ class _Test(NamedTuple):
 
 def junit(export: Export) -> str:
     tests = [
-        _Test(entry.title, _seconds(entry), _problem(export, entry)) for entry in export.entries
+        _Test(entry.title, _seconds(entry), _case_problem(export, entry))
+        for entry in export.entries
     ]
-    tests += _whole_run(export, tests)
+    problem = _run_problem(export, tests)
+    if problem:
+        tests.append(_Test("(the run)", 0, problem))
     root = Element("testsuites")
-    suite = _add(root, "testsuite", **_attributes(export, tests))
+    suite = _add(root, "testsuite", **_suite_attributes(export, tests))
     properties = _add(suite, "properties")
     for name, value in _properties(export):
         _add(properties, "property", name=name, value=value)
-    for name, seconds, problem in tests:
-        test = _add(suite, "testcase", name=name, classname=export.run.suite, time=f"{seconds:.9f}")
-        if problem:
-            kind = {} if problem.tag == "skipped" else {"type": problem.type}
-            _add(test, problem.tag, problem.text, message=problem.message, **kind)
+    for test in tests:
+        _add_test(suite, test, export.run.suite)
     _add(suite, "system-out", "\n".join(_figures(export)))
     _add(suite, "system-err", "\n".join(export.run.warnings))
     ElementTree.indent(root)
@@ -54,76 +56,86 @@ def junit(export: Export) -> str:
 
 
 def _add(parent: Element, tag: str, text: str = "", /, **attributes: str) -> Element:
-    element = ElementTree.SubElement(
-        parent, tag, {name: printable(value) for name, value in attributes.items()}
-    )
+    cleaned = {name: printable(value) for name, value in attributes.items()}
+    element = ElementTree.SubElement(parent, tag, cleaned)
     element.text = printable(text)
     return element
 
 
-def _seconds(entry: Entry) -> float:
-    return statistics.median(entry.metrics[entry.time].samples) if entry.time else 0.0
+def _add_test(suite: Element, test: _Test, classname: str) -> None:
+    time = f"{test.seconds:.9f}"
+    element = _add(suite, "testcase", name=test.name, classname=classname, time=time)
+    problem = test.problem
+    if problem is None:
+        return
+    # GitLab shows the body and not the `message` attribute, so the body starts with the message.
+    body = "\n".join((problem.message, *problem.details))
+    if problem.tag == "skipped":
+        _add(element, problem.tag, body, message=problem.message)
+    else:
+        _add(element, problem.tag, body, message=problem.message, type=problem.type)
 
 
-def _problem(export: Export, entry: Entry) -> _Problem | None:
-    case, fail_on = entry.case, export.run.options.get("fail_on") or ()
+def _seconds(entry: ExportedCase) -> float:
+    if not entry.time:
+        return 0.0
+    return statistics.median(entry.metrics[entry.time].samples)
+
+
+def _case_problem(export: Export, entry: ExportedCase) -> _Problem | None:
+    case = entry.case
+    fail_on = export.run.options.get("fail_on") or ()
     kind = entry.unmatched.kind if entry.unmatched else None
     if case.status != "passed":
-        gated = case.status == "skipped" and (kind == "newly_skipped" or "skipped" in fail_on)
-        text = "\n".join(
-            filter(None, (case.tail, case.reproduce and f"How to reproduce: {case.reproduce}"))
-        )
-        return _Problem(
-            "failure" if gated else _TAGS[case.status],
-            case.status,
-            case.message or case.status,
-            text,
-        )
+        tag = _TAGS[case.status]
+        if case.status == "skipped" and (kind == "newly_skipped" or "skipped" in fail_on):
+            tag = "failure"
+        details = []
+        if case.tail:
+            details.append(case.tail)
+        if case.reproduce:
+            details.append(f"How to reproduce: {case.reproduce}")
+        return _Problem(tag, case.status, case.message or case.status, tuple(details))
     if kind == "removed" and "removed" in fail_on:
         return _Problem("failure", "removed", "The changed side lacks this case.")
-    for verdict in ("regressed", *({"inconclusive"} & set(fail_on))):
-        if found := [
-            each for each in entry.findings.values() if each.gates and each.verdict == verdict
-        ]:
+    failing = ["regressed"]
+    if "inconclusive" in fail_on:
+        failing.append("inconclusive")
+    for verdict in failing:
+        found = [each for each in entry.findings.values() if each.gates and each.verdict == verdict]
+        if found:
             return _Problem("failure", verdict, "; ".join(map(verdict_text, found)))
     return None
 
 
-def _whole_run(export: Export, tests: list[_Test]) -> list[_Test]:
-    """One more test, for a fault that no case shows."""
+def _run_problem(export: Export, tests: list[_Test]) -> _Problem | None:
+    """A fault of the run that no case shows."""
     run = export.run
     if run.status == "unfinished":
-        return [
-            _Test(
-                "(the run)",
-                0,
-                _Problem("error", "unfinished", run.message or "The run has not finished."),
-            )
-        ]
+        return _Problem("error", "unfinished", run.message or "The run has not finished.")
     if run.versus and not export.comparison:
-        return [
-            _Test("(the run)", 0, _Problem("error", "unjudged", "Its comparison.json is missing."))
-        ]
-    reasons = [run.message or "The run failed."] if run.status == "failed" else []
-    reasons += export.comparison.failures if export.comparison else []
-    if reasons and not any(test.problem and test.problem.tag != "skipped" for test in tests):
-        return [_Test("(the run)", 0, _Problem("failure", "failed", " ".join(reasons)))]
-    return []
+        return _Problem("error", "unjudged", "Its comparison.json is missing.")
+    if any(test.problem and test.problem.tag != "skipped" for test in tests):
+        return None
+    reasons = []
+    if run.status == "failed":
+        reasons.append(run.message or "The run failed.")
+    if export.comparison:
+        reasons += export.comparison.failures
+    if reasons:
+        return _Problem("failure", "failed", " ".join(reasons))
+    return None
 
 
-def _attributes(export: Export, tests: list[_Test]) -> dict[str, str]:
+def _suite_attributes(export: Export, tests: list[_Test]) -> dict[str, str]:
     counts = Counter(test.problem.tag for test in tests if test.problem)
-    started, finished = export.started, export.finished
-    seconds = (
-        (finished - started).total_seconds()
-        if started and finished
-        else sum(test.seconds for test in tests)
-    )
-    return {
-        "name": export.run.suite,
-        "package": "benchlab",
-        "id": "0",
-        **({"timestamp": f"{started:%Y-%m-%dT%H:%M:%S}"} if started else {}),
+    seconds = sum(test.seconds for test in tests)
+    if export.started and export.finished:
+        seconds = (export.finished - export.started).total_seconds()
+    attributes = {"name": export.run.suite, "package": "benchlab", "id": "0"}
+    if export.started:
+        attributes["timestamp"] = f"{export.started:%Y-%m-%dT%H:%M:%S}"
+    return attributes | {
         "hostname": export.machine,
         "tests": str(len(tests)),
         "failures": str(counts["failure"]),
@@ -135,20 +147,23 @@ def _attributes(export: Export, tests: list[_Test]) -> dict[str, str]:
 
 def _properties(export: Export) -> Iterator[tuple[str, str]]:
     run = export.run
-    yield from (
-        (name, value) for name, value in (("run", run.id), ("revision", run.revision)) if value
-    )
-    yield from ((f"label.{name}", value) for name, value in run.labels.items())
-    yield from ((f"versus.{name}", value) for name, value in run.versus.items())
+    if run.id:
+        yield "run", run.id
+    if run.revision:
+        yield "revision", run.revision
+    for name, value in run.labels.items():
+        yield f"label.{name}", value
+    for name, value in run.versus.items():
+        yield f"versus.{name}", value
 
 
 def _figures(export: Export) -> Iterator[str]:
-    """Ant's schema gives a test no room for numbers, so they are the suite's output."""
+    """Ant's schema has no place for a test's numbers, so they go into the suite's output."""
     if export.comparison:
         yield export.comparison.summary
     for entry in export.measured:
         for name, metric in entry.metrics.items():
-            yield f"{entry.title}: median {name} {statistics.median(metric.samples):.6g} {metric.unit}".rstrip()
-        yield from (
-            f"{entry.title}: {verdict_text(finding)}" for finding in entry.findings.values()
-        )
+            median = statistics.median(metric.samples)
+            yield f"{entry.title}: median {name} {median:.6g} {metric.unit}".rstrip()
+        for finding in entry.findings.values():
+            yield f"{entry.title}: {verdict_text(finding)}"

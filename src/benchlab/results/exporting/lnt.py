@@ -1,9 +1,11 @@
-"""LNT's report format 2, with the fields of its default test suite. A server refuses any other metric."""
+"""LNT's report format 2, with the fields of its default test suite. A server refuses any other."""
 
+import re
 from typing import Any
 
 from benchlab.errors import BadInput
-from benchlab.results.exporting.source import Entry, Export, as_json, verdict_text
+from benchlab.results import store
+from benchlab.results.exporting.source import Export, ExportedCase, as_json, verdict_text
 from benchlab.results.record import FAILURES
 
 _FIELDS = {
@@ -14,62 +16,109 @@ _FIELDS = {
 
 
 def lnt(export: Export) -> str:
-    entries = [entry for entry in export.entries if entry.case.status in ("passed", *FAILURES)]
-    if left := {
-        name for entry in export.measured for name in entry.metrics.keys() - _fields(entry).values()
-    }:
-        export.notes.append(
-            f"Left out, as LNT's default suite has no field for them: {', '.join(sorted(left))}."
-        )
-    tests = [{"name": f"{export.run.suite}/{entry.title}", **_results(entry)} for entry in entries]
-    return as_json(
-        {
-            "format_version": "2",
-            "machine": {"name": export.machine},
-            "run": _run(export),
-            "tests": tests,
-        }
-    )
+    left_out: set[str] = set()
+    for entry in export.measured:
+        left_out |= entry.metrics.keys() - _fields(entry).values()
+    if left_out:
+        names = ", ".join(sorted(left_out))
+        export.notes.append(f"Left out, as LNT's default suite has no field for them: {names}.")
+    tests = [
+        {"name": f"{export.run.suite}/{entry.title}", **_results(entry)}
+        for entry in export.entries
+        if entry.case.status in ("passed", *FAILURES)
+    ]
+    machine = {"name": export.machine}
+    return as_json({"format_version": "2", "machine": machine, "run": _run(export), "tests": tests})
 
 
 def _run(export: Export) -> dict[str, str]:
-    times = {"start_time": export.started, "end_time": export.finished}
-    run = {key: f"{time:%Y-%m-%dT%H:%M:%S}" for key, time in times.items() if time}
-    run |= {"llvm_project_revision": _order(export), "benchlab_run": export.run.id}
+    run = {}
+    if export.started:
+        run["start_time"] = f"{export.started:%Y-%m-%dT%H:%M:%S}"
+    if export.finished:
+        run["end_time"] = f"{export.finished:%Y-%m-%dT%H:%M:%S}"
+    run["llvm_project_revision"] = _order(export)
+    run["benchlab_run"] = export.run.id
     if export.comparison:
-        gating = export.comparison.gating
+        verdicts = [f"{each.label}: {verdict_text(each)}" for each in export.comparison.gating]
         run["benchlab_summary"] = export.comparison.summary
-        run["benchlab_verdicts"] = "\n".join(
-            f"{finding.label}: {verdict_text(finding)}" for finding in gating
-        )
+        run["benchlab_verdicts"] = "\n".join(verdicts)
     return run
 
 
 def _order(export: Export) -> str:
+    """The key by which LNT sorts runs.
+
+    By default LNT deletes a run when another one with the same machine and order is submitted. So
+    the order of a revision's later runs ends in a count, which LNT sorts right after the revision.
+    """
+    order = _plain_order(export)
+    if order is None:
+        raise BadInput(
+            "LNT orders runs by revision, and this run has neither that nor a date. "
+            "Add one to its run.json."
+        )
+    if not export.run.revision:
+        export.notes.append("The run has no --revision, so LNT will order it by its start time.")
+    elif not re.fullmatch(r"[rv]?[0-9][0-9.]*", order):
+        export.notes.append(f"LNT sorts '{order}' by the numbers in it, not by its commit's date.")
+    earlier = _count_earlier_runs(export, order)
+    if earlier:
+        export.notes.append(
+            f"An earlier run has the order {order}, so this one has {order}.{earlier}."
+        )
+        order = f"{order}.{earlier}"
+    export.notes.append(
+        "Submit it with `lnt submit --merge append`. Otherwise LNT deletes any run of the same "
+        "machine and order, such as one from another store."
+    )
+    return order
+
+
+def _plain_order(export: Export) -> str | None:
     if export.run.revision:
         return export.run.revision
-    if not export.started:
-        raise BadInput(
-            "LNT orders runs by revision, and this run has neither that nor a date. Add one to its run.json."
-        )
-    export.notes.append("The run has no --revision, so LNT will order it by its start time.")
-    return f"{export.started:%Y%m%d%H%M%S}"
+    if export.started:
+        return f"{export.started:%Y%m%d%H%M%S}"
+    return None
 
 
-def _fields(entry: Entry) -> dict[str, str]:
+def _count_earlier_runs(export: Export, order: str) -> int:
+    """How many stored runs, of any suite, came before this one with its machine and order."""
+    earlier = set()
+    for place in {place.resolve() for place in export.stores}:
+        for folder in store.folders(place):
+            try:
+                other = Export(store.load(folder))
+            except BadInput:
+                continue  # An unreadable run cannot have been exported.
+            same_key = other.machine == export.machine and _plain_order(other) == order
+            if same_key and _age(other) < _age(export):
+                earlier.add(other.run.id)
+    return len(earlier)
+
+
+def _age(export: Export) -> tuple[str, str]:
+    return export.run.started or "", export.run.id
+
+
+def _fields(entry: ExportedCase) -> dict[str, str]:
     """The metric that fills each of LNT's fields."""
-    fields = {"execution_time": entry.time} if entry.time else {}
+    fields = {}
+    if entry.time:
+        fields["execution_time"] = entry.time
     for name, metric in entry.metrics.items():
-        if field := _FIELDS.get(
-            (name, metric.unit), "score" if metric.better == "higher" else None
-        ):
-            fields.setdefault(field, name)
+        if (name, metric.unit) in _FIELDS:
+            fields.setdefault(_FIELDS[name, metric.unit], name)
+        elif metric.better == "higher":
+            fields.setdefault("score", name)
     return fields
 
 
-def _results(entry: Entry) -> dict[str, Any]:
-    if entry.case.status != "passed":
-        return {"compile_status" if entry.case.stage == "compile" else "execution_status": 1}
-    return {"execution_status": 0} | {
-        field: entry.metrics[name].samples for field, name in _fields(entry).items()
-    }
+def _results(entry: ExportedCase) -> dict[str, Any]:
+    if entry.case.status == "passed":
+        samples = {field: entry.metrics[name].samples for field, name in _fields(entry).items()}
+        return {"execution_status": 0, **samples}
+    if entry.case.stage == "compile":
+        return {"compile_status": 1}
+    return {"execution_status": 1}

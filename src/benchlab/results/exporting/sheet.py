@@ -6,8 +6,7 @@ import statistics
 from collections.abc import Iterator
 from typing import Any
 
-from benchlab.results.exporting.source import Entry, Export
-from benchlab.results.record import Metric
+from benchlab.results.exporting.source import Export, ExportedCase, ratio_interval
 from benchlab.text import printable
 
 _CASE = ("side", "member", "status", "metric", "unit", "better")
@@ -36,45 +35,50 @@ def sheet(export: Export) -> str:
     return text.getvalue()
 
 
-def _rows(export: Export, entry: Entry) -> Iterator[Row]:
+def _rows(export: Export, entry: ExportedCase) -> Iterator[Row]:
     case = entry.case
-    start: Row = {"run": export.run.id, "suite": export.run.suite, "case": case.name}
-    start |= {name: getattr(case, name) for name in ("side", "member", "status", "message")}
-    start |= {f"param.{name}": value for name, value in case.params.items()}
+    common: Row = {
+        "run": export.run.id,
+        "suite": export.run.suite,
+        "case": case.name,
+        "side": case.side,
+        "member": case.member,
+        "status": case.status,
+        "message": case.message,
+    }
+    for name, value in case.params.items():
+        common[f"param.{name}"] = value
     if not entry.metrics:
-        yield start
+        yield common
     for name, metric in entry.metrics.items():
-        row = start | {"metric": name, "unit": metric.unit, "better": metric.better}
-        if finding := entry.findings.get(name):
-            interval = finding.interval if finding.confidence and finding.interval else ()
-            row |= dict(zip(_VERDICT, (finding.verdict, finding.ratio, *interval), strict=False))
-        yield from (row | figures for figures in _figures(metric, each_sample=export.each_sample))
+        row = common | {"metric": name, "unit": metric.unit, "better": metric.better}
+        finding = entry.findings.get(name)
+        if finding:
+            row.update(verdict=finding.verdict, ratio=finding.ratio)
+            row["ratio_low"], row["ratio_high"] = ratio_interval(finding) or (None, None)
+        if export.each_sample:
+            for sample in zip(metric.phases, metric.rounds, metric.samples, strict=True):
+                yield row | dict(zip(_SAMPLE, sample, strict=True))
+        else:
+            yield row | _summary(metric.samples)
 
 
-def _figures(metric: Metric, *, each_sample: bool) -> list[Row]:
-    values = metric.samples
-    if each_sample:
-        return [
-            dict(zip(_SAMPLE, row, strict=True))
-            for row in zip(metric.phases, metric.rounds, values, strict=True)
-        ]
-    spread = statistics.stdev(values) if len(values) > 1 else None
-    summary = (
-        len(values),
-        statistics.median(values),
-        statistics.mean(values),
-        spread,
-        min(values),
-        max(values),
-    )
-    return [dict(zip(_SUMMARY, summary, strict=True))]
+def _summary(values: list[float]) -> Row:
+    return {
+        "samples": len(values),
+        "median": statistics.median(values),
+        "mean": statistics.mean(values),
+        "stdev": statistics.stdev(values) if len(values) > 1 else None,
+        "min": min(values),
+        "max": max(values),
+    }
 
 
 def safe_cell(value: object) -> object:
-    """A number as it is, and text so that no spreadsheet takes it for a formula."""
+    """Keep a number as it is, and quote text that a spreadsheet would take for a formula."""
     if not isinstance(value, str):
         return value
     text = printable(value)
-    return (
-        f"'{text}" if text.startswith("\t") or text.lstrip().startswith(_FORMULA_STARTS) else text
-    )
+    if text.startswith("\t") or text.lstrip().startswith(_FORMULA_STARTS):
+        return f"'{text}"
+    return text

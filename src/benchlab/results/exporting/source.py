@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TypeVar
 
 from benchlab.errors import BadInput
 from benchlab.results import comparison, store
@@ -15,10 +15,12 @@ from benchlab.results.comparison import Comparison, Finding, Subject, Unmatched
 from benchlab.results.importing.reading import moment, unique
 from benchlab.results.record import Better, Case, Metric, Run, identity, varied_params
 
+S = TypeVar("S", bound=Subject)
+
 
 @dataclass(frozen=True)
-class Entry:
-    """A case. Verdicts stand with the changed side."""
+class ExportedCase:
+    """A case with its title and verdicts. Only a case of the changed side has findings."""
 
     title: str
     case: Case
@@ -34,13 +36,11 @@ class Entry:
 
     @property
     def time(self) -> str | None:
-        """The metric for a format that wants one time: the primary one if that is in seconds, or else the next."""
-        times = (
-            name
-            for name, metric in self.metrics.items()
-            if metric.unit == "s" and "prepare" not in metric.phases
-        )
-        return next(times, None)
+        """The name of the first metric in seconds, for a format that holds one time."""
+        for name, metric in self.metrics.items():
+            if metric.unit == "s" and "prepare" not in metric.phases:
+                return name
+        return None
 
 
 @dataclass(frozen=True)
@@ -50,24 +50,42 @@ class Export:
     better: Better | None = None
     """Which metrics a format should hold, if it cannot hold both directions."""
     each_sample: bool = False
+    stores: Sequence[Path] = ()
+    """The folders that may hold earlier runs."""
     notes: list[str] = field(default_factory=list)
-    """What a format had to leave out or make do with, for the user to hear."""
+    """Messages for the user, such as what a format left out."""
 
     @cached_property
-    def entries(self) -> list[Entry]:
-        return list(self._entries())
+    def entries(self) -> list[ExportedCase]:
+        cases = self.run.cases
+        verdicts = self.comparison or Comparison()
+        varied = varied_params(
+            [case.params for case in cases if case.side == "base"],
+            [case.params for case in cases if case.side == "changed"],
+        )
+        findings = _by_case(verdicts.cases)
+        unmatched = _by_case(verdicts.unmatched)
+        entries = []
+        for case, title in zip(cases, unique(_titles(cases)), strict=True):
+            name = identity(case.name, case.params, varied)
+            # A verdict names a member only where several measured the case.
+            own_findings = findings[name, case.member] or findings[name, None]
+            own_unmatched = unmatched[name, case.member] or unmatched[name, None]
+            by_metric = {}
+            if case.side == "changed":
+                by_metric = {finding.metric: finding for finding in own_findings}
+            entries.append(ExportedCase(title, case, by_metric, next(iter(own_unmatched), None)))
+        return entries
 
     @property
-    def measured(self) -> list[Entry]:
+    def measured(self) -> list[ExportedCase]:
         """The cases whose numbers a tracker may keep."""
         return [entry for entry in self.entries if entry.case.status == "passed" and entry.metrics]
 
     @property
     def machine(self) -> str:
-        return (
-            ",".join(str(member.facts.get("machine") or member.name) for member in self.run.members)
-            or "unknown"
-        )
+        names = [str(member.facts.get("machine") or member.name) for member in self.run.members]
+        return ",".join(names) or "unknown"
 
     @property
     def started(self) -> datetime | None:
@@ -77,45 +95,35 @@ class Export:
     def finished(self) -> datetime | None:
         return moment(self.run.finished)
 
-    def _entries(self) -> Iterator[Entry]:
-        cases, verdicts = self.run.cases, self.comparison or Comparison()
-        varied = varied_params(
-            *([case.params for case in cases if case.side == side] for side in ("base", "changed"))
-        )
-        findings, unmatched = _by_case(verdicts.cases), _by_case(verdicts.unmatched)
-        for case, title in zip(cases, unique(_titles(cases)), strict=True):
-            keys = [
-                (identity(case.name, case.params, varied), member) for member in {case.member, None}
-            ]
-            own = {
-                finding.metric: finding
-                for key in keys
-                for finding in findings[key]
-                if case.side == "changed"
-            }
-            yield Entry(
-                title, case, own, next((each for key in keys for each in unmatched[key]), None)
-            )
-
 
 def load(place: Path) -> tuple[Run, Comparison | None]:
     """A stored run, with its verdicts if it has any."""
     run = store.load(place)
-    return run, comparison.load(place) if (place / comparison.NAME).is_file() else None
+    if (place / comparison.NAME).is_file():
+        return run, comparison.load(place)
+    return run, None
 
 
 def verdict_text(finding: Finding) -> str:
     """Such as `wall_time regressed: ratio 1.312 (1.280 to 1.344)`."""
-    return f"{finding.metric} {finding.verdict}" + (
-        f": ratio {ratio}" if (ratio := ratio_text(finding)) else ""
-    )
+    text = f"{finding.metric} {finding.verdict}"
+    if finding.ratio is None:
+        return text
+    return f"{text}: ratio {ratio_text(finding)}"
 
 
 def ratio_text(finding: Finding) -> str:
     if finding.ratio is None:
         return ""
-    known = finding.interval if finding.confidence else None
-    return f"{finding.ratio:.3f}" + (f" ({known[0]:.3f} to {known[1]:.3f})" if known else "")
+    interval = ratio_interval(finding)
+    if interval is None:
+        return _ratio(finding.ratio)
+    return f"{_ratio(finding.ratio)} ({_ratio(interval[0])} to {_ratio(interval[1])})"
+
+
+def ratio_interval(finding: Finding) -> tuple[float, float] | None:
+    """The ratio's interval, if it has a confidence level."""
+    return finding.interval if finding.confidence else None
 
 
 def as_json(document: object) -> str:
@@ -127,18 +135,27 @@ def as_json(document: object) -> str:
         ) from None
 
 
+def _ratio(value: float) -> str:
+    """Three decimals, or three significant digits where those would show less."""
+    if abs(value) < 0.1:
+        return f"{value:.3g}"
+    return f"{value:.3f}"
+
+
 def _titles(cases: Sequence[Case]) -> Iterator[str]:
-    """A pool deals its cases out by chance, so a member is named only where several measured the same case."""
+    """A title names a member only where several measured the case: a pool's choice is arbitrary."""
     copies = Counter((case.label, case.side) for case in cases)
     for case in cases:
-        where = ", ".join(
-            filter(None, (case.side, case.member if copies[case.label, case.side] > 1 else None))
-        )
-        yield f"{case.label} ({where})" if where else case.label
+        where: list[str] = []
+        if case.side:
+            where.append(case.side)
+        if case.member and copies[case.label, case.side] > 1:
+            where.append(case.member)
+        yield f"{case.label} ({', '.join(where)})" if where else case.label
 
 
-def _by_case(subjects: Sequence[Subject]) -> dict[object, list[Any]]:
-    table = defaultdict[object, list[Any]](list)
+def _by_case(subjects: Sequence[S]) -> defaultdict[object, list[S]]:
+    table = defaultdict[object, list[S]](list)
     for subject in subjects:
         table[identity(subject.name, subject.params), subject.member].append(subject)
     return table

@@ -1,11 +1,15 @@
-"""The formats of services that track one value for each benchmark: Bencher and github-action-benchmark."""
+"""Bencher and github-action-benchmark, which track one value for each benchmark."""
 
 import statistics
 import zlib
-from collections.abc import Iterator
 
-from benchlab.results.exporting.source import Entry, Export, as_json, verdict_text
-from benchlab.results.record import Metric
+from benchlab.results.exporting.source import (
+    Export,
+    ExportedCase,
+    as_json,
+    ratio_interval,
+    verdict_text,
+)
 from benchlab.text import plural
 
 MAX_BENCHMARK_NAME = 1024
@@ -15,80 +19,79 @@ _TOOLS = {"lower": "customSmallerIsBetter", "higher": "customBiggerIsBetter"}
 
 
 def bencher(export: Export) -> str:
-    """The Bencher Metric Format. It holds only numbers, so a verdict is there as its ratio and interval."""
-    return as_json(
-        {
-            _shortened(entry.title, MAX_BENCHMARK_NAME): {
-                _shortened(name, MAX_MEASURE_NAME): measure for name, measure in _measures(entry)
-            }
-            for entry in export.measured
+    """The Bencher Metric Format. It holds only numbers, so a verdict is its ratio and interval."""
+    document = {}
+    for entry in export.measured:
+        measures = _measures(entry)
+        document[_shortened(entry.title, MAX_BENCHMARK_NAME)] = {
+            _shortened(name, MAX_MEASURE_NAME): measure for name, measure in measures.items()
         }
-    )
+    return as_json(document)
 
 
 def github_action_benchmark(export: Export) -> str:
-    """Direction is set for the whole file, so a file that mixed them would raise alarms on improvements."""
-    metrics = [
-        (entry, name, metric) for entry in export.measured for name, metric in entry.metrics.items()
-    ]
-    better = export.better or next((metric.better for _, _, metric in metrics), "lower")
+    """The action has one direction for a file, so a mixed file would alarm on improvements."""
+    directions = [metric.better for entry in export.measured for metric in entry.metrics.values()]
+    better = export.better or next(iter(directions), "lower")
     points = [
-        _point(entry, name, metric) for entry, name, metric in metrics if metric.better == better
+        _point(entry, name)
+        for entry in export.measured
+        for name, metric in entry.metrics.items()
+        if metric.better == better
     ]
     export.notes.append(f"Set the action's tool to {_TOOLS[better]}.")
-    if len(points) < len(metrics):
-        others, other = (
-            plural(len(metrics) - len(points), "metric"),
-            "higher" if better == "lower" else "lower",
-        )
+    if len(points) < len(directions):
+        left_out = plural(len(directions) - len(points), "metric")
+        other = "higher" if better == "lower" else "lower"
         export.notes.append(
-            f"Left out: {others} where {other} is better. --better {other} makes that file."
+            f"Left out: {left_out} where {other} is better. --better {other} makes that file."
         )
     return as_json(points)
 
 
-def _measures(entry: Entry) -> Iterator[tuple[str, dict[str, float]]]:
+def _measures(entry: ExportedCase) -> dict[str, dict[str, float]]:
+    measures = {}
     for name, metric in entry.metrics.items():
-        titled = f"{name} ({metric.unit or 'number'})"
-        measure, scale = (
-            ("latency", 1e9) if name == entry.time else (titled, 1)
-        )  # Bencher's own, in nanoseconds.
-        values = [sample * scale for sample in metric.samples]
-        yield (
-            measure,
-            {
-                "value": statistics.median(values),
-                "lower_value": min(values),
-                "upper_value": max(values),
-            },
-        )
+        title = f"{name} ({metric.unit or 'number'})"
+        values = metric.samples
+        if name == entry.time:
+            title = "latency"  # Bencher's built-in measure, which is in nanoseconds.
+            values = [sample * 1e9 for sample in values]
+        measures[title] = {
+            "value": statistics.median(values),
+            "lower_value": min(values),
+            "upper_value": max(values),
+        }
     for name, finding in entry.findings.items():
-        if finding.ratio is not None:
-            interval = finding.interval if finding.confidence and finding.interval else ()
-            bounds = zip(("lower_value", "upper_value"), interval, strict=False)
-            yield f"{name} ratio", {"value": finding.ratio, **dict(bounds)}
+        if finding.ratio is None:
+            continue
+        measure = {"value": finding.ratio}
+        interval = ratio_interval(finding)
+        if interval:
+            measure["lower_value"], measure["upper_value"] = interval
+        measures[f"{name} ratio"] = measure
+    return measures
 
 
 def _shortened(name: str, limit: int) -> str:
-    """A name within a limit of bytes, and still unlike the others."""
+    """Cut a name to a number of bytes. A checksum at its end keeps cut names distinct."""
     data = name.encode(errors="replace")
-    return (
-        name
-        if len(data) <= limit
-        else f"{data[: limit - 9].decode(errors='ignore')}~{zlib.crc32(data):08x}"
-    )
+    if len(data) <= limit:
+        return name
+    return f"{data[: limit - 9].decode(errors='ignore')}~{zlib.crc32(data):08x}"
 
 
-def _point(entry: Entry, name: str, metric: Metric) -> dict[str, object]:
-    samples, finding = metric.samples, entry.findings.get(name)
-    extra = [
-        f"median of {plural(len(samples), 'sample')}",
-        *([verdict_text(finding)] if finding else []),
-    ]
-    return {
+def _point(entry: ExportedCase, name: str) -> dict[str, object]:
+    metric = entry.case.metrics[name]
+    point: dict[str, object] = {
         "name": f"{entry.title}: {name}",
         "unit": metric.unit,
-        "value": statistics.median(samples),
-        **({"range": f"± {statistics.stdev(samples):.3g}"} if len(samples) > 1 else {}),
-        "extra": "\n".join(extra),
+        "value": statistics.median(metric.samples),
     }
+    if len(metric.samples) > 1:
+        point["range"] = f"± {statistics.stdev(metric.samples):.3g}"
+    extra = f"median of {plural(len(metric.samples), 'sample')}"
+    if name in entry.findings:
+        extra += f"\n{verdict_text(entry.findings[name])}"
+    point["extra"] = extra
+    return point

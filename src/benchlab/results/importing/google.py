@@ -1,11 +1,28 @@
-"""What Google Benchmark writes with `--benchmark_out`. Rows that share a name are one case's samples."""
+"""Google Benchmark's JSON. Rows that share a name are the samples of one case.
 
+`load` and `read_cases` need no file, so they also parse the output of a live command.
+"""
+
+import json
 import math
 import re
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any
 
-from benchlab.results.importing.reading import amount, at, is_number, member, moment, stamp
+from benchlab.results.importing.reading import (
+    Source,
+    amount,
+    at,
+    is_number,
+    members,
+    moment,
+    stamp,
+)
 from benchlab.results.record import Better, Case, Metric, Run
 
 ROW_KEYS = frozenset(
@@ -17,8 +34,6 @@ ROW_KEYS = frozenset(
         "per_family_instance_index",
         "repetitions",
         "repetition_index",
-    }
-    | {
         "threads",
         "iterations",
         "real_time",
@@ -27,100 +42,223 @@ ROW_KEYS = frozenset(
         "label",
         "aggregate_name",
         "aggregate_unit",
+        "error_occurred",
+        "error_message",
+        "skipped",
+        "skip_message",
     }
-    | {"error_occurred", "error_message", "skipped", "skip_message"}
 )
 """Any other number in a row is a counter."""
 
 _PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
-_RATES = {"bytes_per_second": "B/s", "items_per_second": "items/s"}
+_COUNTER_UNITS = {"bytes_per_second": "B/s", "items_per_second": "items/s"}
+
+# Each pattern is searched for in a counter's lower-case words. The first that matches decides.
+_DIRECTIONS: tuple[tuple[str, Better], ...] = (
+    (
+        r"\b(miss|mispredict|error|err|fail|failure|fault|drop|loss|lost|collision|conflict|retry"
+        r"|retries|abort|stall|timeout|eviction|false positive|false negative|inv|inverse|invert)"
+        r"(s|es|ed|ped|ions?)? ?(rate)?\b",
+        "lower",
+    ),
+    (r"per ?([mun]?s|secs?|seconds?|min|minute|hour|cycle)\b", "higher"),
+    (r"flops|throughput|bandwidth|speedup|\b(ipc|[kmg]?hz)\b", "higher"),
+    (r"\b([fqrtp]|[kmg]?i?b|[kmg]?io|[kmgt]o|[mg]i|mp)ps\b", "higher"),
+    (r"\b(time|latency|duration|[mun]s|seconds?|cycles|allocs?|allocations|memory|rss)\b", "lower"),
+    (r"\b(bit|frame|data|hit|success)?rate\b|\bhit ratio\b", "higher"),
+    (r"\b(heap|bytes used|allocated|instructions)\b", "lower"),
+)
 
 Row = Mapping[str, Any]
+
+
+@dataclass
+class Benchmarks:
+    """What the rows of one report say."""
+
+    cases: list[Case] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+
+def load(text: str) -> Any:
+    """Parse JSON. Old releases write a complexity row's error as `"rms": 1%`, which is not JSON."""
+    return json.loads(re.sub(r'(?<!\\)("rms"\s*:\s*)[-\w.]+%', r"\1null", text))
 
 
 def recognises(document: Mapping[str, Any]) -> bool:
     return isinstance(document.get("benchmarks"), list) and "context" in document
 
 
-def read(document: Mapping[str, Any]) -> Run:
+def read(document: Mapping[str, Any], path: Path) -> Source:
     with at("context"):
-        run = _described(document["context"])
+        source = _read_context(document["context"], path)
+    benchmarks = read_cases(document["benchmarks"])
+    source.run.cases = benchmarks.cases
+    source.run.warnings += benchmarks.warnings
+    names = {name for case in benchmarks.cases for name in case.metrics}
+    source.unknown_directions = sorted(name for name in names if not direction(name))
+    return source
+
+
+def read_cases(rows: Sequence[Row]) -> Benchmarks:
+    """Read a report's `benchmarks`. Raises `Malformed`."""
+    found = Benchmarks()
     cases: dict[str, Case] = {}
-    for index, row in _sample_rows(document["benchmarks"], run):
+    for index, name in _sample_rows(rows, found.warnings):
+        if name not in cases:
+            cases[name] = Case(name, primary="real_time")
         with at(f"benchmarks[{index}]"):
-            name = _name(row)
-            _add(cases.setdefault(name, Case(name, primary="real_time")), row, run)
-    run.cases = list(cases.values())
-    return run
+            _add_row(cases[name], rows[index], found.warnings)
+    found.cases = list(cases.values())
+    return found
 
 
-def _described(context: Mapping[str, Any]) -> Run:
+def direction(counter: str) -> Better | None:
+    """Which way a counter improves, where its name tells. The format itself does not."""
+    words = re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", counter).lower().replace("/", " per ")
+    words = re.sub(r"[\W_]+", " ", words)
+    for pattern, better in _DIRECTIONS:
+        if re.search(pattern, words):
+            return better
+    return None
+
+
+def _read_context(context: Mapping[str, Any], path: Path) -> Source:
     program = re.split(r"[/\\]", context.get("executable") or "")[-1]
-    run = Run(program or "google-benchmark", started=stamp(moment(context.get("date"))))
-    run.members = member(context.get("host_name"), cpu_count=context.get("num_cpus"))
+    run = Run(program or "google-benchmark")
+    run.members = members(context.get("host_name"), cpu_count=context.get("num_cpus"))
     if context.get("cpu_scaling_enabled"):
         run.warnings.append("CPU frequency scaling was on, so the times may be noisy.")
-    return run
+    source = Source(run, "Google Benchmark", path, [path])
+    if context.get("date"):
+        text = str(context["date"])[:60].strip()
+        dates = _possible_dates(text)
+        if len(dates) == 1:
+            run.started = stamp(dates.pop())
+        elif dates:
+            source.date_problem = f"In the date '{text}', day and month could be swapped."
+        else:
+            source.date_problem = f"The date '{text}' is in no known format."
+    return source
 
 
-def _name(row: Row) -> str:
-    name: str = (row.get("run_name") or row["name"]).strip()
-    return name
+def _possible_dates(text: str) -> set[datetime]:
+    """Old Windows builds write the date as the locale's `%x %X`, in either order of day and month."""
+    iso = moment(text)
+    if iso:
+        return {iso}
+    dates = set()
+    for day in ("%m/%d/%y", "%d/%m/%y", "%m/%d/%Y", "%d/%m/%Y", "%d.%m.%Y", "%Y/%m/%d"):
+        for time in (" %H:%M:%S", " %I:%M:%S %p", "-%H:%M:%S"):
+            with suppress(ValueError):
+                dates.add(datetime.strptime(text, day + time).replace(tzinfo=UTC))
+    return dates
 
 
-def _sample_rows(rows: list[Row], run: Run) -> list[tuple[int, Row]]:
-    """Aggregates are no samples. But where they are all that was kept, the median stands for its repetitions."""
-    samples, medians = [], []
+def _sample_rows(rows: Sequence[Row], warnings: list[str]) -> list[tuple[int, str]]:
+    """The index and case name of each row that is a sample.
+
+    Aggregates are no samples. Where they are all that was kept, the median stands for the
+    repetitions, or the mean in releases that have no median.
+    """
+    samples = []
+    aggregates: dict[str, dict[str, int]] = {}
+    for index, (name, aggregate) in enumerate(_classify(rows)):
+        if aggregate is None:
+            samples.append((index, name))
+        else:
+            aggregates.setdefault(name, {})[aggregate] = index
+    sampled = {name for _, name in samples}
+    for name, indexes in aggregates.items():
+        kind = "median" if "median" in indexes else "mean"
+        if name not in sampled and kind in indexes:
+            samples.append((indexes[kind], name))
+            _warn_once(
+                warnings,
+                f"Some benchmarks reported only aggregates. Each has its {kind} as its one sample.",
+            )
+    return sorted(samples)
+
+
+def _classify(rows: Sequence[Row]) -> list[tuple[str, str | None]]:
+    """Each row's benchmark, and the name of its aggregate if it is one."""
+    names = []
     for index, row in enumerate(rows):
         with at(f"benchmarks[{index}]"):
-            if row.get("run_type") != "aggregate" and "aggregate_name" not in row:
-                samples.append((index, row, _name(row)))
-            elif row.get("aggregate_name") == "median":
-                medians.append((index, row, _name(row)))
-    sampled = {name for _, _, name in samples}
-    if alone := [median for median in medians if median[2] not in sampled]:
-        run.warnings.append(
-            "Some benchmarks reported only aggregates. Each has its median as its one sample."
-        )
-    return [(index, row) for index, row, _ in sorted(samples + alone, key=lambda entry: entry[0])]
+            names.append((row.get("run_name") or row["name"]).strip())
+    repeated = _repeated_benchmarks(rows, names)
+    kinds: list[tuple[str, str | None]] = []
+    for row, name in zip(rows, names, strict=True):
+        stem, _, suffix = name.rpartition("_")
+        if "aggregate_name" in row:
+            kinds.append((name, str(row["aggregate_name"])))
+        elif "real_time" not in row and ("big_o" in row or "rms" in row):
+            kinds.append((name, "complexity"))
+        elif row.get("run_type") == "aggregate":
+            kinds.append((stem, suffix))
+        elif "run_type" in row or stem not in repeated:
+            kinds.append((name, None))
+        elif row.get("iterations") in (0, repeated[stem]):
+            kinds.append((stem, suffix))
+        else:
+            kinds.append((name, None))
+    return kinds
 
 
-def _add(case: Case, row: Row, run: Run) -> None:
+def _repeated_benchmarks(rows: Sequence[Row], names: Sequence[str]) -> dict[str, Any]:
+    """The benchmarks that have aggregates, each with the `iterations` of its mean.
+
+    Before `run_type` existed, only a suffix marked an aggregate. The library writes `_mean` and
+    `_stddev` together, only after several repetitions, and with equal `iterations` or 0.
+    """
+    copies = Counter(names)
+    iterations = {name: row.get("iterations") for name, row in zip(names, rows, strict=True)}
+    repeated = {}
+    for name, count in iterations.items():
+        stem = name.removesuffix("_mean")
+        deviation = f"{stem}_stddev"
+        if stem == name or copies[stem] == 1 or deviation not in iterations:
+            continue
+        if iterations[deviation] in (0, count):
+            repeated[stem] = count
+    return repeated
+
+
+def _add_row(case: Case, row: Row, warnings: list[str]) -> None:
     if row.get("error_occurred"):
-        case.status, case.message = (
-            "failed",
-            str(row.get("error_message") or "It reported an error."),
-        )
+        case.status = "failed"
+        case.message = str(row.get("error_message") or "It reported an error.")
     elif row.get("skipped"):
         if case.status == "passed":
-            case.status, case.message = "skipped", str(row.get("skip_message") or "It was skipped.")
+            case.status = "skipped"
+            case.message = str(row.get("skip_message") or "It was skipped.")
     elif is_number(row["real_time"]) and not math.isfinite(row["real_time"]):
-        case.status, case.message = (
-            "failed",
-            f"Its real_time is {row['real_time']}, not a finite number.",
-        )
+        case.status = "failed"
+        case.message = f"Its real_time is {row['real_time']}, not a finite number."
     else:
-        _add_sample(case, row, run)
+        _add_sample(case, row, warnings)
 
 
-def _add_sample(case: Case, row: Row, run: Run) -> None:
-    if (unit := row.get("time_unit", "ns")) not in _PER_SECOND:
+def _add_sample(case: Case, row: Row, warnings: list[str]) -> None:
+    unit = row.get("time_unit", "ns")
+    if unit not in _PER_SECOND:
         raise ValueError(f"the time_unit {unit!r:.20} is none of {', '.join(_PER_SECOND)}")
-    number = len(case.metrics["real_time"].samples) if case.metrics else 0
+    if not case.metrics:
+        case.metrics = {name: Metric("s", "lower") for name in ("real_time", "cpu_time")}
+    repetition = len(case.metrics["real_time"].samples)
     for name in ("real_time", "cpu_time"):
-        seconds = amount(row[name]) / _PER_SECOND[unit]
-        case.metrics.setdefault(name, Metric("s", "lower")).add(seconds, "measure", number)
-    for name, value in (
-        (name, value) for name, value in row.items() if name not in ROW_KEYS and is_number(value)
-    ):
-        if math.isfinite(value):
-            better: Better = (
-                "higher" if re.search(r"per_second|rate$|flops|throughput", name, re.I) else "lower"
-            )
-            case.metrics.setdefault(name, Metric(_RATES.get(name, ""), better)).add(
-                value, "measure", number
-            )
-        elif (
-            warning := f"Values of the counter {name} that are not finite were left out."
-        ) not in run.warnings:
-            run.warnings.append(warning)
+        case.metrics[name].add(amount(row[name]) / _PER_SECOND[unit], "measure", repetition)
+    for name, value in row.items():
+        if name in ROW_KEYS or not is_number(value):
+            continue
+        if not math.isfinite(value):
+            _warn_once(warnings, f"Values of the counter {name} that are not finite were left out.")
+            continue
+        if name not in case.metrics:
+            case.metrics[name] = Metric(_COUNTER_UNITS.get(name, ""), direction(name) or "lower")
+        case.metrics[name].add(value, "measure", repetition)
+
+
+def _warn_once(warnings: list[str], warning: str) -> None:
+    if warning not in warnings:
+        warnings.append(warning)

@@ -1,12 +1,31 @@
-"""What the readers of all sources share."""
+"""Types and value checks that the readers of all sources share."""
 
 import math
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any
 
-from benchlab.results.record import Member
+from benchlab.results.record import Member, Run
+
+
+@dataclass
+class Source:
+    """A run as another tool's files give it."""
+
+    run: Run
+    tool: str
+    path: Path
+    files: list[Path]
+    """The files that were read. Their modification times date a run that has no date."""
+    notes: list[str] = field(default_factory=list)
+    """Stored as warnings, but left out of the digest that identifies an imported run."""
+    date_problem: str | None = None
+    """Why the source's own date cannot be used."""
+    unknown_directions: list[str] = field(default_factory=list)
+    """Metrics that count as lower-is-better only because nothing says otherwise."""
 
 
 class Malformed(Exception):
@@ -15,7 +34,7 @@ class Malformed(Exception):
 
 @contextmanager
 def at(place: str) -> Iterator[None]:
-    """Say where in the source a reader stumbled."""
+    """Turn an error in reading a value into `Malformed`, with its place in the source."""
     try:
         yield
     except KeyError as error:
@@ -38,24 +57,28 @@ def number(value: Any) -> float:
 
 
 def amount(value: Any) -> float:
-    """A time or a size."""
+    """A time or a size, which cannot be negative."""
     if number(value) < 0:
         raise ValueError(f"{value} is no time or size")
     return number(value)
 
 
 def moment(text: Any) -> datetime | None:
-    """The time that an ISO 8601 text names, in UTC. One without a zone is taken to be in UTC."""
+    """Parse an ISO 8601 time and convert it to UTC. One without a zone counts as UTC."""
     try:
         time = datetime.fromisoformat(text.strip())
-        return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+        if time.tzinfo is None:
+            return time.replace(tzinfo=UTC)
+        return time.astimezone(UTC)
     except (AttributeError, OverflowError, ValueError):
         return None
 
 
 def stamp(time: datetime | None) -> str | None:
-    """A time as the record writes it, so that runs sort by their text."""
-    return time.isoformat(timespec="milliseconds") if time else None
+    """Format a time as the record does, so that runs sort by their text."""
+    if time is None:
+        return None
+    return time.isoformat(timespec="milliseconds")
 
 
 def unique(names: Iterable[str]) -> Iterator[str]:
@@ -70,7 +93,9 @@ def unique(names: Iterable[str]) -> Iterator[str]:
         yield new
 
 
-def member(machine: Any, **facts: Any) -> list[Member]:
-    """The machine that a source names, if it names one."""
+def members(machine: Any, **facts: Any) -> list[Member]:
+    """The run's members: the machine that a source names, or none."""
+    if not machine:
+        return []
     known = {name: value for name, value in facts.items() if value}
-    return [Member(str(machine), {"machine": str(machine), **known})] if machine else []
+    return [Member(str(machine), {"machine": str(machine), **known})]

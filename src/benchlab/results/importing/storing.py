@@ -1,58 +1,66 @@
-"""From what a source gave to a stored run."""
+"""Complete a source's run with what the user knows, check it, and store it."""
 
 import hashlib
 import json
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
 from pathlib import Path
 
 from benchlab import __version__, schema
 from benchlab.errors import BadInput
 from benchlab.results import store
-from benchlab.results.importing.reading import member, unique
-from benchlab.results.importing.sources import Source
-from benchlab.results.record import FAILURES, Case, Run, to_json
+from benchlab.results.importing.reading import Source, members, stamp, unique
+from benchlab.results.record import FAILURES, Better, Case, Run, to_json
 from benchlab.text import plural
 
 
 @dataclass(frozen=True)
-class Facts:
-    """What the user knows about a source. It wins over what the source says."""
+class Overrides:
+    """What the user knows about a source. It replaces what the source says."""
 
     suite: str | None = None
     machine: str | None = None
     revision: str | None = None
     date: str | None = None
     labels: Mapping[str, str] = field(default_factory=dict)
+    better: Mapping[str, Better] = field(default_factory=dict)
+    """By metric."""
 
 
-def completed(source: Source, facts: Facts) -> Run:
-    """A finished and checked run. Its id ends in a digest of its content, by which it is known again."""
+def completed(source: Source, overrides: Overrides) -> Run:
+    """A finished and checked run. Its id ends in a digest of its content, to detect a repeat."""
     if not source.run.cases:
         raise BadInput(f"{source.path} holds no benchmark, so there is nothing to import.")
-    run = _with_facts(source.run, facts)
-    _settle(run)
-    schema.check(to_json(run), "run", f"The run made from {source.path}")
-    digest = hashlib.sha256(json.dumps(to_json(run), sort_keys=True).encode()).hexdigest()[:12]
-    origin = {
-        "tool": source.tool,
-        "path": str(source.path),
-        "dated_by": "content" if run.started else "file time",
-    }
+    run = _overridden(source.run, overrides)
+    _name_cases_uniquely(run.cases)
+    _set_statuses(run)
+    document = to_json(run)
+    schema.check(document, "run", f"The run made from {source.path}")
+    digest = hashlib.sha256(json.dumps(document, sort_keys=True).encode()).hexdigest()[:12]
+
+    run.warnings = [*run.warnings, *_notes(source, overrides)]
+    origin = {"tool": source.tool, "path": str(source.path), "dated_by": "content"}
     if not run.started:
-        run.started, run.finished = source.written
-    moment = re.sub(r"[-:]", "", run.started or "")[:15].replace("T", "-")
-    run.id, run.details = f"{moment}-{store.slug(run.suite, 30)}-{digest}", {"imported": origin}
-    run.benchlab, run.task = __version__, "results.import"
+        origin["dated_by"] = "file time"
+        times = [datetime.fromtimestamp(file.stat().st_mtime, UTC) for file in source.files]
+        run.started = stamp(min(times))
+        run.finished = stamp(max(times))
+    start = re.sub(r"[-:]", "", run.started or "")[:15].replace("T", "-")
+    run.id = f"{start}-{store.slug(run.suite, 30)}-{digest}"
+    run.details = {"imported": origin}
+    run.benchlab = __version__
+    run.task = "results.import"
     return run
 
 
 def earlier_import(run: Run, runs: Path) -> Path | None:
     """The folder in a store that already holds this run, whatever its files' times were then."""
-    return next(
-        (path.parent for path in runs.glob(f"*-{run.id.rpartition('-')[2]}/{store.RECORD}")), None
-    )
+    digest = run.id.rpartition("-")[2]
+    for path in runs.glob(f"*-{digest}/{store.RECORD}"):
+        return path.parent
+    return None
 
 
 def add(run: Run, folder: Path) -> None:
@@ -60,33 +68,55 @@ def add(run: Run, folder: Path) -> None:
     store.save(run, folder)
 
 
-def _with_facts(run: Run, facts: Facts) -> Run:
-    members = [
-        replace(each, facts={**each.facts, "machine": facts.machine}) for each in run.members
-    ]
-    return replace(
-        run,
-        suite=facts.suite or run.suite,
-        revision=facts.revision or run.revision,
-        labels={**run.labels, **facts.labels},
-        members=(members or member(facts.machine)) if facts.machine else run.members,
-        started=facts.date or run.started,
-        finished=None if facts.date else run.finished,
+def _overridden(original: Run, overrides: Overrides) -> Run:
+    run = replace(
+        original,
+        suite=overrides.suite or original.suite,
+        revision=overrides.revision or original.revision,
+        labels={**original.labels, **overrides.labels},
     )
+    if overrides.machine:
+        run.members = run.members or members(overrides.machine)
+        for member in run.members:
+            member.facts["machine"] = overrides.machine
+    if overrides.date:
+        run.started = overrides.date
+        run.finished = None
+    for case in run.cases:
+        for name, metric in case.metrics.items():
+            metric.better = overrides.better.get(name, metric.better)
+    return run
 
 
-def _settle(run: Run) -> None:
-    """Hold a source to the rules of any run: one name for one case, and no pass without a measurement."""
-    for case, label in zip(run.cases, list(unique(case.label for case in run.cases)), strict=True):
-        case.name += label.removeprefix(case.label)
-        if case.status == "passed" and not _measured(case):
-            case.status, case.message = "failed", "It ended without a measurement."
-    if failed := sum(case.status in FAILURES for case in run.cases):
+def _notes(source: Source, overrides: Overrides) -> list[str]:
+    notes = list(source.notes)
+    if source.date_problem and not overrides.date:
+        notes.append(f"{source.date_problem} The run has its file's time. Give --date instead.")
+    unknown = [name for name in source.unknown_directions if name not in overrides.better]
+    if unknown:
+        notes.append(
+            f"Lower is taken as better for {', '.join(unknown[:10])}, since the source gives no "
+            "direction. --better NAME=higher changes that."
+        )
+    return notes
+
+
+def _name_cases_uniquely(cases: list[Case]) -> None:
+    labels = [case.label for case in cases]
+    for case, old, new in zip(cases, labels, unique(labels), strict=True):
+        case.name += new.removeprefix(old)
+
+
+def _set_statuses(run: Run) -> None:
+    """As in a measured run, neither a case nor the run passes without a measurement."""
+    for case in run.cases:
+        measured = any(metric.samples for metric in case.metrics.values())
+        if case.status == "passed" and not measured:
+            case.status = "failed"
+            case.message = "It ended without a measurement."
+    failed = sum(case.status in FAILURES for case in run.cases)
+    if failed:
         run.message = f"{failed:,} of {plural(len(run.cases), 'case')} failed."
     elif not any(case.status == "passed" for case in run.cases):
         run.message = "Nothing was measured."
     run.status = "failed" if run.message else "passed"
-
-
-def _measured(case: Case) -> bool:
-    return any(metric.samples for metric in case.metrics.values())

@@ -1,97 +1,135 @@
-"""The reports of VMB, the benchmark runner of ARK's runtime: JSON, and the CSV that keeps only means."""
+"""The reports of VMB, the benchmark runner of ARK's runtime: JSON, and CSV with only the means."""
 
 import csv
 import io
+import math
 import re
-from collections.abc import Mapping
+import statistics
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
-from benchlab.results.importing.reading import amount, at, member, moment, number, stamp
+from benchlab.results.importing.reading import Source, amount, at, members, moment, number, stamp
 from benchlab.results.record import Case, Metric, Run
 
 _PER_SECOND = {"ns/op": 1e9, "us/op": 1e6, "ms/op": 1e3, "s/op": 1}
 _EXTRAS = (
-    ("peak_memory", "B", "mem_bytes", 1024),  # Whatever its name says, it holds KiB.
+    ("peak_memory", "B", "mem_bytes", 1024),  # Despite its name, mem_bytes holds KiB.
     ("compile_time", "s", "compile_time", 1),
     ("code_size", "B", "code_size", 1),
 )
-_COLUMNS = {
+_KEY_OF_COLUMN = {
     "time ns/op": "time",
     "rss max kb": "mem_bytes",
     "compile sec": "compile_time",
     "size bytes": "code_size",
 }
-_HEADER = re.compile(r"^.{0,500}?Time ns/op.*", re.IGNORECASE | re.MULTILINE)
+_HEADER = re.compile(r"^.{0,500}?Time[\s_]+ns/op.*", re.IGNORECASE | re.MULTILINE)
+_SUMMARY_ROW = re.compile(r"((grand |sub)?totals?|sum|average|mean|median):?", re.IGNORECASE)
 
 
 def recognises(document: Mapping[str, Any]) -> bool:
-    """LNT's reports have the same outline, but no forks."""
+    """LNT's reports have the same top-level keys, but no `execution_forks`."""
     tests = document.get("tests")
-    return isinstance(tests, list) and any(
-        isinstance(test, dict) and "execution_forks" in test for test in tests
-    )
+    if not isinstance(tests, list):
+        return False
+    return any(isinstance(test, dict) and "execution_forks" in test for test in tests)
 
 
-def read(document: Mapping[str, Any]) -> Run:
+def read(document: Mapping[str, Any], path: Path) -> Source:
     with at("run or machine"):
-        run = _described(document.get("run") or {}, document.get("machine") or {})
+        run = _new_run(document.get("run") or {}, document.get("machine") or {})
     for index, test in enumerate(document["tests"]):
         with at(f"tests[{index}]"):
             run.cases.append(_case(test))
-    return run
+    return Source(run, "VMB", path, [path])
 
 
-def read_sheet(text: str) -> Run | None:
-    """The run in a CSV report, or None if the text is not one."""
-    if not (header := _HEADER.search(text)):
+def read_csv(text: str, path: Path) -> Source | None:
+    """Read a CSV report, or return None if the text is not one."""
+    header = _HEADER.search(text)
+    if not header:
         return None
-    run, first = Run("vmb"), text.count("\n", 0, header.start())
+    lines_above = text.count("\n", 0, header.start())
     delimiter = max(",;\t", key=header[0].count)
-    rows = csv.reader(
-        io.StringIO(text[header.start() :]), delimiter=delimiter, skipinitialspace=True
-    )
-    columns = [" ".join(cell.lower().split()) for cell in next(rows)]
+    table = io.StringIO(text[header.start() :])
+    rows = csv.reader(table, delimiter=delimiter, skipinitialspace=True)
+    columns = _column_names(next(rows))
+    run = Run("vmb")
     for cells in rows:
-        if "".join(cells).strip():
-            with at(f"line {first + rows.line_num}"):
-                run.cases.append(_case(_test_in(columns, cells, decimal_comma=delimiter == ";")))
-    return run
+        if "".join(cells).strip() and _column_names(cells) != columns:
+            with at(f"line {lines_above + rows.line_num}"):
+                test = _test_of_row(columns, cells, decimal_comma=delimiter == ";")
+                run.cases.append(_case(test))
+    _drop_summary_rows(run)
+    return Source(run, "VMB", path, [path])
 
 
-def _test_in(columns: list[str], cells: list[str], *, decimal_comma: bool) -> dict[str, Any]:
+def _column_names(cells: Sequence[str]) -> list[str]:
+    return [" ".join(cell.lower().replace("_", " ").split()) for cell in cells]
+
+
+def _test_of_row(columns: list[str], cells: list[str], *, decimal_comma: bool) -> dict[str, Any]:
+    """Convert a CSV row to the form of a test in the JSON report."""
     if "".join(cells[len(columns) :]).strip():
         raise ValueError("it has more cells than the header")
     row = {column: cell.strip() for column, cell in zip(columns, cells, strict=False)}
-    test = {
-        key: _number(row[column], decimal_comma)
-        for column, key in _COLUMNS.items()
-        if row.get(column)
-    }
-    forks = [{"avg_time": test.get("time")}] if row["time ns/op"] else []
-    return {**test, "name": row["benchmark name"], "execution_status": 0, "execution_forks": forks}
+    test: dict[str, Any] = {"name": row["benchmark name"], "execution_status": 0}
+    for column, key in _KEY_OF_COLUMN.items():
+        if row.get(column):
+            test[key] = _number(row[column], decimal_comma=decimal_comma)
+    test["execution_forks"] = []
+    if row["time ns/op"] and test["time"] != -1:
+        test["execution_forks"].append({"avg_time": test["time"]})
+    return test
 
 
-def _number(text: str, decimal_comma: bool) -> float:
-    """A spreadsheet that separates cells by semicolons writes decimal commas, and may group thousands by points."""
-    if decimal_comma and re.fullmatch(r"[1-9][0-9]{0,2}[.,][0-9]{3}", text):
-        raise ValueError(f"{text} may hold thousands or decimals. Import the file as VMB wrote it")
+def _number(text: str, *, decimal_comma: bool) -> float:
+    """Parse a cell. VMB writes -1 for a figure that it did not measure.
+
+    A spreadsheet that separates cells by semicolons writes decimal commas, and may group
+    thousands by points.
+    """
+    plain = text
+    if decimal_comma:
+        if re.fullmatch(r"[1-9][0-9]{0,2}[.,][0-9]{3}", text):
+            raise ValueError(
+                f"{text} may hold thousands or decimals. Import the file as VMB wrote it"
+            )
+        plain = text.replace(",", ".")
     try:
-        return amount(float(text.replace(",", ".") if decimal_comma else text))
+        value = float(plain)
+        return value if value == -1 else amount(value)
     except ValueError:
         raise ValueError(f"'{text[:40]}' is not a plain number") from None
 
 
-def _described(facts: Mapping[str, Any], machine: Mapping[str, Any]) -> Run:
+def _drop_summary_rows(run: Run) -> None:
+    """Drop the total or average rows that a spreadsheet's user added below the benchmarks."""
+    suspects: list[Case] = []
+    while len(run.cases) > 1 and _SUMMARY_ROW.fullmatch(run.cases[-1].name):
+        suspects.insert(0, run.cases.pop())
+    times = [case.metrics["time"].samples[0] for case in run.cases if case.metrics]
+    summaries = [sum(times), statistics.mean(times), statistics.median(times)] if times else []
+    for case in suspects:
+        time = case.metrics.get("time")
+        if not time or any(math.isclose(time.samples[0], each, rel_tol=0.01) for each in summaries):
+            run.warnings.append(f"The row '{case.name}' is left out: it summarises those above it.")
+        else:
+            run.cases.append(case)
+            run.warnings.append(f"The row '{case.name}' is taken as a benchmark. Is it a summary?")
+
+
+def _new_run(facts: Mapping[str, Any], machine: Mapping[str, Any]) -> Run:
     name = " ".join(filter(None, (machine.get("name"), machine.get("devid"))))
+    labelled = [key for key in ("branch", "job_url", "mr_change_id") if facts.get(key)]
     return Run(
         "vmb",
         started=stamp(moment(facts.get("start_time"))),
         finished=stamp(moment(facts.get("end_time"))),
         revision=facts.get("panda_commit_hash") or None,
-        labels={
-            key: str(facts[key]) for key in ("branch", "job_url", "mr_change_id") if facts.get(key)
-        },
-        members=member(name, model=machine.get("hardware"), system=machine.get("os")),
+        labels={key: str(facts[key]) for key in labelled},
+        members=members(name, model=machine.get("hardware"), system=machine.get("os")),
     )
 
 
@@ -99,25 +137,26 @@ def _case(test: Mapping[str, Any]) -> Case:
     name = test["name"].strip()
     for stage, key in (("compile", "compile_status"), ("run", "execution_status")):
         if number(test.get(key) or 0):
-            return Case(
-                name, status="failed", stage=stage, message=f"VMB gave it the {key} {test[key]}."
-            )
-    if not (time := _time(test["execution_forks"] or [])).samples:
+            message = f"VMB gave it the {key} {test[key]}."
+            return Case(name, status="failed", stage=stage, message=message)
+    time = _time(test["execution_forks"] or [])
+    if not time.samples:
         if test.get("execution_status") is None:
             return Case(name, status="skipped", message="VMB did not run it.")
         return Case(name)
-    extras = {
-        metric: Metric(unit, "lower", [amount(test[key]) * scale])
-        for metric, unit, key, scale in _EXTRAS
-        if number(test.get(key) or 0) > 0  # What was not measured is 0 or -1.
-    }
-    return Case(name, metrics={"time": time, **extras}, primary="time")
+    case = Case(name, metrics={"time": time}, primary="time")
+    for metric, unit, key, scale in _EXTRAS:
+        if number(test.get(key) or 0) > 0:  # A figure that was not measured is 0 or -1.
+            case.metrics[metric] = Metric(unit, "lower", [test[key] * scale])
+    return case
 
 
 def _time(forks: list[Mapping[str, Any]]) -> Metric:
-    samples, warmup = [], []
+    samples = []
+    warmup = []
     for fork in forks:
-        if (unit := fork.get("unit", "ns/op")) not in _PER_SECOND:
+        unit = fork.get("unit", "ns/op")
+        if unit not in _PER_SECOND:
             raise ValueError(f"the unit {unit!r:.20} is none of {', '.join(_PER_SECOND)}")
         times = fork.get("iterations") or filter(None, [fork.get("avg_time")])
         samples += [amount(time) / _PER_SECOND[unit] for time in times]

@@ -180,6 +180,8 @@ class CardLaunch(Launch):
             raise Failure(f"{mismatch} Is the xclbin built for hardware?", stage="profile")
         for note in [*profile.notes, *([mismatch] if profile.flow != target else [])]:
             site.warn(note)
+        if profile.kernel_time_warning:
+            site.warn(profile.kernel_time_warning)
         return profile
 
 

@@ -5,7 +5,7 @@ from dataclasses import asdict
 from typing import Any, TypeVar
 
 from benchlab.suites.base import Measurement, Result
-from benchlab.suites.fpga.xrt.energy import energy_of, kernel_spans, used_cards
+from benchlab.suites.fpga.xrt.energy import energy_of, used_cards
 from benchlab.suites.fpga.xrt.model import Profile
 
 T = TypeVar("T")
@@ -14,7 +14,7 @@ MAX_POWER_POINTS = 400
 MAX_SPANS = 50
 
 DEVICE_OF_FLOW = {"hw": "fpga", "hw_emu": "hw_emu", "sw_emu": "sw_emu"}
-"""The `device` param, which keeps an emulator's figures from ever being compared with a card's as one case."""
+"""The `device` param, which keeps an emulator's figures and a card's in different cases."""
 
 _DESCRIPTIONS = {
     "hw": "FPGA {}",
@@ -25,29 +25,29 @@ _DESCRIPTIONS = {
 
 def speed(seconds: float, patterns: int | None) -> dict[str, Measurement]:
     """The metrics that every device has, the primary one first."""
-    rate = (
-        {"patterns_per_second": Measurement(patterns / seconds, "patterns/s", "higher")}
-        if patterns
-        else {}
-    )
-    return {"kernel_time": Measurement(seconds, "s"), **rate}
+    metrics = {"kernel_time": Measurement(seconds, "s")}
+    if patterns:
+        metrics["patterns_per_second"] = Measurement(patterns / seconds, "patterns/s", "higher")
+    return metrics
 
 
 def result_of(profile: Profile, patterns: int | None) -> Result:
-    if not profile.kernel_ms:
-        return Result(
-            status="failed",
-            message="The profile has no time for any kernel or compute unit. Did one run?",
-        )
-    metrics, details = speed(profile.kernel_ms / 1000, patterns), _details(profile)
-    times = {"compute_unit_time": profile.busiest_unit_ms, "transfer_time": profile.transfer_ms}
-    metrics |= {name: Measurement(ms / 1000, "s") for name, ms in times.items() if ms is not None}
-    if energy := energy_of(profile):
-        metrics |= {
-            "mean_power": Measurement(energy.mean_w, "W"),
-            "energy": Measurement(energy.joules, "J"),
-        }
-        details |= {"energy_unreliable": energy.doubt} if energy.doubt else {}
+    kernel_ms = profile.kernel_ms
+    if not kernel_ms:
+        message = "The profile has no time for any kernel or compute unit. Did one run?"
+        return Result(status="failed", message=message)
+    metrics = speed(kernel_ms / 1000, patterns)
+    details = _details(profile)
+    if profile.busiest_unit_ms is not None:
+        metrics["compute_unit_time"] = Measurement(profile.busiest_unit_ms / 1000, "s")
+    if profile.transfer_ms is not None:
+        metrics["transfer_time"] = Measurement(profile.transfer_ms / 1000, "s")
+    energy = energy_of(profile)
+    if energy:
+        metrics["mean_power"] = Measurement(energy.mean_w, "W")
+        metrics["energy"] = Measurement(energy.joules, "J")
+        if energy.unreliable:
+            details["energy_unreliable"] = energy.unreliable
     return Result(metrics, details=details)
 
 
@@ -58,11 +58,12 @@ def _details(profile: Profile) -> dict[str, Any]:
     }
     for table in ("kernels", "compute_units", "host_transfers", "kernel_transfers"):
         details[table] = [asdict(row) for row in getattr(profile, table)]
-    for log in used_cards(profile)[:1]:
+    cards = used_cards(profile)
+    if cards:
         details["power"] = {
-            "ms": _thinned(log.ms, MAX_POWER_POINTS),
-            "watts": [round(watts, 3) for watts in _thinned(log.watts, MAX_POWER_POINTS)],
-            "kernel_ms": _joined(kernel_spans(profile)),
+            "ms": _thinned(cards[0].ms, MAX_POWER_POINTS),
+            "watts": [round(watts, 3) for watts in _thinned(cards[0].watts, MAX_POWER_POINTS)],
+            "kernel_ms": _drawable(profile.kernel_spans),
         }
     return details
 
@@ -74,8 +75,8 @@ def _thinned(items: Sequence[T], most: int) -> list[T]:
     return [items[index * (len(items) - 1) // (most - 1)] for index in range(most)]
 
 
-def _joined(spans: Sequence[tuple[float, float]]) -> list[list[float]]:
-    """Too many spans to draw become one."""
-    return (
-        [list(span) for span in spans] if len(spans) <= MAX_SPANS else [[spans[0][0], spans[-1][1]]]
-    )
+def _drawable(spans: Sequence[tuple[float, float]]) -> list[list[float]]:
+    """The spans, or one that covers them all if there are too many to draw."""
+    if len(spans) > MAX_SPANS:
+        return [[spans[0][0], spans[-1][1]]]
+    return [list(span) for span in spans]

@@ -10,7 +10,8 @@ from typing import Any
 
 from benchlab.errors import BadInput
 from benchlab.paths import shown
-from benchlab.results.record import Case, Metric, Run
+from benchlab.results.importing.reading import Source
+from benchlab.results.record import Case, Metric, Param, Run
 from benchlab.results.store import read_json, slug
 from benchlab.suites.fpga.figures import DEVICE_OF_FLOW, result_of
 from benchlab.suites.fpga.xrt.energy import used_cards
@@ -28,6 +29,8 @@ from benchlab.suites.fpga.xrt.model import (
 
 KEPT_PROFILE = ".profile"
 """Ends the name of the folder, among a case's logs, that holds one sample's raw files."""
+
+_RUN_FILE = re.compile(r"run([0-9]{1,9})\.json")
 
 
 @dataclass(frozen=True)
@@ -79,11 +82,12 @@ _SECTIONS = (
 
 def run_files(folder: Path) -> dict[int, Path]:
     """A folder's `run<n>.json` files, in the order of n."""
-    matches = (
-        (re.fullmatch(r"run([0-9]{1,9})\.json", path.name), path)
-        for path in folder.glob("run*.json")
-    )
-    return dict(sorted((int(match[1]), path) for match, path in matches if match))
+    files = {}
+    for path in folder.glob("run*.json"):
+        match = _RUN_FILE.fullmatch(path.name)
+        if match:
+            files[int(match[1])] = path
+    return dict(sorted(files.items()))
 
 
 def read_run(path: Path) -> Profile:
@@ -97,27 +101,67 @@ def read_run(path: Path) -> Profile:
     return profile
 
 
-def read_results(folder: Path) -> list[Case]:
-    """The cases in `<kernel>_results/`, or in one of its folders, as `bench.fpga` would record them."""
-    folders = [folder] if run_files(folder) else sorted(filter(run_files, folder.iterdir()))
-    return [_case(each.resolve()) for each in folders]
+def import_results(path: Path) -> list[Source]:
+    """A run for a `<kernel>_results/` folder or one of its folders, or for each such in `path`."""
+    if not path.is_dir():
+        if _RUN_FILE.fullmatch(path.name) and _is_result_file(path):
+            raise BadInput(f"{path} is one sample of benchmark_fpga.py. Name its folder instead.")
+        return []
+    if _case_folders(path):
+        return [_source(path)]
+    return [_source(folder) for folder in sorted(path.glob("*_results")) if _case_folders(folder)]
+
+
+def _is_result_file(path: Path) -> bool:
+    document = read_json(path)
+    return isinstance(document, dict) and "Kernel Execution" in document
+
+
+def _case_folders(folder: Path) -> list[Path]:
+    if run_files(folder):
+        return [folder]
+    return sorted(filter(run_files, folder.glob("*/")))
+
+
+def _source(folder: Path) -> Source:
+    """The cases as `bench.fpga` would record them."""
+    run = Run("fpga", pivot=["length"])
+    source = Source(run, "benchmark_fpga.py", folder, files=[])
+    for case_folder in _case_folders(folder):
+        files = run_files(case_folder).values()
+        profiles = [read_run(path) for path in files]
+        case = _case(case_folder.resolve(), profiles)
+        run.cases.append(case)
+        source.files += files
+        source.notes += filter(None, (profile.kernel_time_warning for profile in profiles))
+        unreliable = case.details.get("energy_unreliable")
+        if unreliable:
+            run.warnings.append(f"The energy figures are unreliable. {unreliable}")
+    run.warnings = list(dict.fromkeys(run.warnings))
+    source.notes = list(dict.fromkeys(source.notes))
+    return source
 
 
 def write_results(run: Run, run_folder: Path, place: Path) -> Iterator[str]:
-    """Write a file for each measured sample, from the raw profiles that the run kept, and say where."""
+    """Write a file for each sample from the run's raw profiles. Yields a line for each case."""
     for case in run.cases:
-        if not (metric := case.metrics.get("kernel_time")) or not metric.samples:
+        metric = case.metrics.get("kernel_time")
+        if not metric or not metric.samples:
             continue
-        samples = zip(metric.phases, metric.rounds, strict=True)
-        kept = {Path(log).name: run_folder / log for log in case.logs}
-        profiles = [
-            read_folder(kept[f"{phase}-{number}{KEPT_PROFILE}"]) for phase, number in samples
-        ]
-        apart = [case.side or "", slug(case.member) if case.member and run.options["each"] else ""]
-        name = f"{case.name.replace('/', '_')}.len{case.params['length']}"
-        folder = place.joinpath(*apart, f"{case.params['kernel']}_results", name)
-        first, *rest = [_write_run(profile, folder) for profile in profiles]
-        yield f"Wrote {shown(first)}" + (f" to {rest[-1].name}" if rest else "")
+        folder = place / (case.side or "")
+        if case.member and run.options["each"]:
+            folder /= slug(case.member)
+        folder /= f"{case.params['kernel']}_results"
+        folder /= f"{case.name.replace('/', '_')}.len{case.params['length']}"
+        logs = {Path(log).name: run_folder / log for log in case.logs}
+        written = []
+        for phase, number in zip(metric.phases, metric.rounds, strict=True):
+            profile = read_folder(logs[f"{phase}-{number}{KEPT_PROFILE}"])
+            written.append(_write_run(profile, folder))
+        if len(written) > 1:
+            yield f"Wrote {shown(written[0])} to {written[-1].name}"
+        else:
+            yield f"Wrote {shown(written[0])}"
 
 
 def _write_run(profile: Profile, folder: Path) -> Path:
@@ -134,17 +178,16 @@ def _profile(document: Any) -> Profile:
     for section in _SECTIONS:
         for row in document.get(section.title, ()):
             values = {ours: _value(theirs, row[theirs]) for theirs, ours in section.fields.items()}
-            getattr(profile, section.table).append(
-                section.row(**values, **dict.fromkeys(section.unknown))
-            )
-    if samples := sorted(
-        (_number(each["timestamp"]), _number(each["power"])) for each in document.get("power", ())
-    ):
+            values |= dict.fromkeys(section.unknown)
+            getattr(profile, section.table).append(section.row(**values))
+    readings = document.get("power", ())
+    samples = sorted((_number(each["timestamp"]), _number(each["power"])) for each in readings)
+    if samples:
         profile.flow = "hw"  # Only a card has a power sensor.
-        profile.power = [
-            PowerLog("unnamed", [ms for ms, _ in samples], [watts for _, watts in samples])
-        ]
-    if span := document.get("timeline"):
+        times = [ms for ms, _ in samples]
+        profile.power = [PowerLog("unnamed", times, [watts for _, watts in samples])]
+    span = document.get("timeline")
+    if span:
         kernel = profile.kernels[0].name if profile.kernels else "unknown"
         profile.enqueues = [Enqueue(kernel, None, _number(span["START"]), _number(span["END"]))]
     return profile
@@ -153,23 +196,29 @@ def _profile(document: Any) -> Profile:
 def _value(key: str, value: Any) -> str | float | None:
     if key in _COUNTS:
         return round(_number(value))
-    return None if value is None else str(value) if key in _NAMES else _number(value)
+    if value is None:
+        return None
+    if key in _NAMES:
+        return str(value)
+    return _number(value)
 
 
 def _number(value: Any) -> float:
-    if not 0 <= (number := float(value)) < math.inf:
+    number = float(value)
+    if not 0 <= number < math.inf:
         raise ValueError(f"{value} is no time, count or reading")
     return number
 
 
 def _document(profile: Profile) -> dict[str, Any]:
     document: dict[str, Any] = {}
-    for log in used_cards(profile)[:1]:
-        document["power"] = [
-            {"timestamp": ms, "power": watts} for ms, watts in zip(log.ms, log.watts, strict=True)
-        ]
-    if spans := profile.enqueues:
-        start, end = min(span.start_ms for span in spans), max(span.end_ms for span in spans)
+    cards = used_cards(profile)
+    if cards:
+        readings = zip(cards[0].ms, cards[0].watts, strict=True)
+        document["power"] = [{"timestamp": ms, "power": watts} for ms, watts in readings]
+    if profile.enqueues:
+        start = min(enqueue.start_ms for enqueue in profile.enqueues)
+        end = max(enqueue.end_ms for enqueue in profile.enqueues)
         document["timeline"] = {"START": str(start), "END": str(end)}
     for section in _SECTIONS:
         document[section.title] = [
@@ -179,28 +228,27 @@ def _document(profile: Profile) -> dict[str, Any]:
     return document
 
 
-def _case(folder: Path) -> Case:
-    profiles = [read_run(path) for path in run_files(folder).values()]
-    match = re.fullmatch(r"(.+)\.len([0-9]{1,9})", folder.name)
-    length = {"length": int(match[2])} if match else {}
-    kernel = (
-        {"kernel": folder.parent.name.removesuffix("_results")}
-        if folder.parent.name.endswith("_results")
-        else {}
-    )
-    device = DEVICE_OF_FLOW["hw"] if any(profile.flow for profile in profiles) else "unknown"
-    case = Case(match[1] if match else folder.name, {**length, **kernel, "device": device})
+def _case(folder: Path, profiles: Sequence[Profile]) -> Case:
+    name = folder.name
+    params: dict[str, Param] = {}
+    match = re.fullmatch(r"(.+)\.len([0-9]{1,9})", name)
+    if match:
+        name = match[1]
+        params["length"] = int(match[2])
+    if folder.parent.name.endswith("_results"):
+        params["kernel"] = folder.parent.name.removesuffix("_results")
+    on_card = any(profile.flow for profile in profiles)
+    params["device"] = DEVICE_OF_FLOW["hw"] if on_card else "unknown"
+
+    case = Case(name, params)
     for number, profile in enumerate(profiles):
         result = result_of(profile, patterns=None)  # The files do not hold the number of patterns.
         case.details.update(result.details)
-        for name, metric in result.metrics.items():
-            case.metrics.setdefault(name, Metric(metric.unit, metric.better)).add(
-                metric.value, "measure", number
-            )
+        for key, measurement in result.metrics.items():
+            metric = case.metrics.setdefault(key, Metric(measurement.unit, measurement.better))
+            metric.add(measurement.value, "measure", number)
     case.primary = next(iter(case.metrics), None)
     if not case.metrics:
-        case.status, case.message = (
-            "failed",
-            f"No run<n>.json in {folder.name} holds a kernel's time.",
-        )
+        case.status = "failed"
+        case.message = f"No run<n>.json in {folder.name} holds a kernel's time."
     return case

@@ -1,7 +1,7 @@
-"""A folder of profile files, from any release."""
+"""Read a folder of profile files, from any release."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import TypeVar
 
@@ -29,26 +29,36 @@ def is_profile_file(path: Path) -> bool:
 
 
 def read_folder(folder: Path, summary: str | None = None) -> Profile:
-    """All that a folder's files say. Of several summaries, the named one counts, or else the last written."""
+    """Of several summaries, read the named one, or else the last written."""
     files = {path.name.lower(): path for path in sorted(folder.iterdir()) if is_profile_file(path)}
-    summaries = [name for name in TRACE_OF if name in files]
-    chosen = summary or max(
-        summaries, key=lambda name: int(files[name].stat().st_mtime), default=None
-    )
-    profile = _read(files[chosen], read_summary) if chosen else Profile()
-    if others := [name for name in summaries if name != chosen and not summary]:
-        profile.notes.append(f"Left out, as from an earlier run: {', '.join(others)}.")
-    traces = [
-        name for name in ([TRACE_OF[chosen]] if chosen else TRACE_OF.values()) if name in files
-    ][:1]
-    powers = [name for name in files if _is_power_file(name)]
-    for name in traces:
-        _add_trace(profile, _read_extra(profile, files[name], read_trace) or [])
-    profile.power = [
-        log for name in powers if (log := _read_extra(profile, files[name], read_power)) and log.ms
-    ]
-    profile.files = [files[name].name for name in (chosen, *traces, *powers) if name]
+    earlier: list[str] = []
+    if not summary:
+        summary, earlier = _newest_summary(files)
+
+    profile = Profile()
+    traces = list(TRACE_OF.values())
+    if summary:
+        profile = _read(files[summary], read_summary)
+        profile.files.append(files[summary].name)
+        traces = [TRACE_OF[summary]]
+    if earlier:
+        profile.notes.append(f"Left out, as from an earlier run: {', '.join(earlier)}.")
+
+    trace = next((files[name] for name in traces if name in files), None)
+    if trace:
+        _add_trace(profile, _read_optional(profile, trace, read_trace) or [])
+    for name in filter(_is_power_file, files):
+        log = _read_optional(profile, files[name], read_power)
+        if log and log.ms:
+            profile.power.append(log)
     return profile
+
+
+def _newest_summary(files: Mapping[str, Path]) -> tuple[str | None, list[str]]:
+    """The name of the summary that was written last, and the names of the others."""
+    summaries = [name for name in TRACE_OF if name in files]
+    newest = max(summaries, key=lambda name: int(files[name].stat().st_mtime), default=None)
+    return newest, [name for name in summaries if name != newest]
 
 
 def _is_power_file(name: str) -> bool:
@@ -62,8 +72,9 @@ def _read(path: Path, reader: Callable[[Sheet], T]) -> T:
         return reader(sheet)
 
 
-def _read_extra(profile: Profile, path: Path, reader: Callable[[Sheet], T]) -> T | None:
-    """XRT makes these files when it starts and may never fill them, which does not spoil the summary."""
+def _read_optional(profile: Profile, path: Path, reader: Callable[[Sheet], T]) -> T | None:
+    """XRT creates traces and power files when it starts, and may leave them empty."""
+    profile.files.append(path.name)
     if path.is_file() and not path.stat().st_size:
         profile.notes.append(f"{path.name} is empty.")
         return None
@@ -71,9 +82,10 @@ def _read_extra(profile: Profile, path: Path, reader: Callable[[Sheet], T]) -> T
 
 
 def _add_trace(profile: Profile, enqueues: list[Enqueue]) -> None:
-    """The summary lists only the ten longest enqueues, and rounds their times."""
+    """Prefer the trace: the summary lists only the ten longest enqueues, with rounded times."""
     if len(enqueues) >= len(profile.enqueues):
         profile.enqueues = enqueues
+        profile.rounded_starts = False
     profile.kernels = profile.kernels or _kernels_of(enqueues)
 
 

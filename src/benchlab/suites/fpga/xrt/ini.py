@@ -1,11 +1,11 @@
-"""The xrt.ini that turns profiling on. Its keys have changed twice, and the old ones now do nothing."""
+"""The xrt.ini that turns profiling on. Its keys changed twice, and XRT ignores the old ones."""
 
 import re
 
 FIND_VERSION = """exec 2>/dev/null; root=${XILINX_XRT:-/opt/xilinx/xrt}
 cat "$root/version.json" || ls "$root"/lib*/libxrt_core.so.* || ls /usr/lib/*/libxrt_core.so.* ||
 xbutil --version"""
-"""A shell script whose output names the installed XRT. Debian's has no version.json, and its xbutil does not run."""
+"""Prints the installed XRT's version. Debian's has no version.json, and its xbutil does not run."""
 
 _UP_TO_2020 = {
     "profile": "true",
@@ -37,15 +37,16 @@ def version_in(text: str) -> str | None:
 
 
 def ini_for(version: str | None) -> tuple[str, str]:
-    """The file's name and text. For an unknown release it has the keys of all: XRT passes over those it lacks."""
+    """The file's name and text. For an unknown release it has the keys of all releases."""
     if version is None:
         return "xrt.ini", _text(_UP_TO_2020 | _OF_2021 | _FROM_2022)
     number = tuple(map(int, version.split(".")[:2]))
     keys = next(keys for since, keys in _KEYS_SINCE.items() if number >= since)
-    return "xrt.ini" if number >= (2, 2) else "sdaccel.ini", _text(keys)
+    if number < (2, 2):
+        return "sdaccel.ini", _text(keys)
+    return "xrt.ini", _text(keys)
 
 
 def _text(keys: dict[str, str]) -> str:
-    return "[Debug]\npower_profile=true\n" + "".join(
-        f"{name}={value}\n" for name, value in keys.items()
-    )
+    lines = [f"{name}={value}\n" for name, value in keys.items()]
+    return "[Debug]\npower_profile=true\n" + "".join(lines)

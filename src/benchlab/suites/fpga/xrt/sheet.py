@@ -19,7 +19,7 @@ _NO_VALUE = ("", "N/A", "#N/A", "NA", "NAN", "-NAN", "INF")
 
 
 class Sheet:
-    """Iterates once over the rows that hold something, without stray spaces and trailing empty cells."""
+    """Iterates once over the rows that are not empty, without spaces and trailing empty cells."""
 
     def __init__(self, name: str, lines: Iterable[str]) -> None:
         rest = iter(lines)
@@ -28,53 +28,58 @@ class Sheet:
         self.line = 0
         self._lines = itertools.chain(head, rest)
         self._delimiter = max(",;\t", key="".join(head).count)
+        # With another delimiter than the comma, the first fraction decides the decimal mark.
         self._decimal_mark = "." if self._delimiter == "," else None
 
     def __iter__(self) -> Iterator[Row]:
         for text in self._lines:
             self.line += 1
-            if row := self._cells(text, self._delimiter):
-                # A spreadsheet that expects another delimiter keeps a whole line in its first cell.
-                yield (len(row) == 1 and self._cells(row[0], ",")) or row
+            row = self._split(text, self._delimiter)
+            if len(row) == 1:
+                # A spreadsheet that expects another delimiter keeps a whole line in one cell.
+                row = self._split(row[0], ",")
+            if row:
+                yield row
 
     def number(self, cell: str) -> float | None:
-        """A cell's value, or None where XRT has none to give."""
+        """A cell's value, or None where XRT has none."""
         if cell.upper() in _NO_VALUE:
             return None
         match = _NUMBER.fullmatch(cell)
-        if match and match[1]:
-            self._decimal_mark = self._decimal_mark or match[1]
+        if match and self._decimal_mark is None:
+            self._decimal_mark = match[1]
         if not match or match[1] not in (None, self._decimal_mark):
-            raise self.fault(
-                f"'{cell[:40]}' is not a plain number. Use XRT's own file, or save it without formats."
+            raise self.error(
+                f"'{cell[:40]}' is not a plain number. "
+                "Use XRT's own file, or save it without formats."
             )
-        if not 0 <= (value := float(cell.replace(",", "."))) < math.inf:
-            raise self.fault(
+        value = float(cell.replace(",", "."))
+        if not 0 <= value < math.inf:
+            raise self.error(
                 f"'{cell[:40]}' is negative or too large, which no time, count or reading can be."
             )
         return value
 
     def required(self, cell: str) -> float:
-        if (value := self.number(cell)) is None:
-            raise self.fault(f"a number is missing where '{cell}' stands. Use XRT's own file.")
+        value = self.number(cell)
+        if value is None:
+            raise self.error(f"a number is missing where '{cell}' stands. Use XRT's own file.")
         return value
 
-    def fault(self, text: str) -> BadInput:
+    def error(self, text: str) -> BadInput:
         return BadInput(f"{self.name}, line {self.line}: {text}")
 
-    def _cells(self, text: str, delimiter: str) -> Row:
+    def _split(self, text: str, delimiter: str) -> Row:
         if "\0" in text:
-            raise self.fault("this is not CSV text. If it is a workbook, save it as CSV in UTF-8.")
-        try:
-            quoted = '"' in text
-            cells = (
-                next(csv.reader([text], delimiter=delimiter, skipinitialspace=True))
-                if quoted
-                else None
-            )
-        except csv.Error as error:
-            raise self.fault(f"this is not a line of CSV: {error}.") from error
-        row = [cell.strip() for cell in cells or text.split(delimiter)]
+            raise self.error("this is not CSV text. If it is a workbook, save it as CSV in UTF-8.")
+        if '"' in text:
+            try:
+                cells = next(csv.reader([text], delimiter=delimiter, skipinitialspace=True))
+            except csv.Error as error:
+                raise self.error(f"this is not a line of CSV: {error}.") from error
+        else:
+            cells = text.split(delimiter)
+        row = [cell.strip() for cell in cells]
         while row and not row[-1]:
             row.pop()
         return row
@@ -82,7 +87,7 @@ class Sheet:
 
 @contextmanager
 def open_sheet(path: Path) -> Iterator[Sheet]:
-    """A file as a sheet, read in bounded memory: a trace can take gigabytes."""
+    """Read a file in bounded memory, since a trace can take gigabytes."""
     try:
         with path.open("rb") as start:
             encoding = encoding_of(start.read(4))
@@ -92,6 +97,10 @@ def open_sheet(path: Path) -> Iterator[Sheet]:
         raise BadInput(f"Cannot read {path}: {error.strerror}.") from error
 
 
-def key(title: str) -> str:
-    """A title or a column's name, without what varies between releases and editors: markup, spaces and case."""
+def is_number(cell: str) -> bool:
+    return _NUMBER.fullmatch(cell) is not None
+
+
+def normalised(title: str) -> str:
+    """A title or column name without its markup, extra spaces and letter case."""
     return " ".join(re.sub(r"<[^<>]*>", " ", title).lower().split())

@@ -1,7 +1,7 @@
-"""The profile summary. Its tables move, and their columns do too, so both are found by name."""
+"""Read the profile summary. Tables and columns move between releases, so both are found by name."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
@@ -15,9 +15,10 @@ from benchlab.suites.fpga.xrt.model import (
     KernelTransfer,
     Profile,
 )
-from benchlab.suites.fpga.xrt.sheet import Row, Sheet, key
+from benchlab.suites.fpga.xrt.sheet import Row, Sheet, is_number, normalised
 
 _FACT = re.compile(r"(tool version|flow mode|target devices)\s*:\s*(.*)", re.IGNORECASE)
+_SUM_ROW = re.compile(r"((grand |sub)?totals?|sum|average):?", re.IGNORECASE)
 _FLOWS = {
     "system run": "hw",
     "hardware emulation": "hw_emu",
@@ -41,8 +42,8 @@ _UTILIZATION = (
 
 
 @dataclass(frozen=True)
-class _Entry:
-    """A row of a table. A column is asked for by all the names that it has had."""
+class _TableRow:
+    """A row's cells by column. Each method takes all the names that its column has had."""
 
     sheet: Sheet
     cells: dict[str, str]
@@ -51,8 +52,9 @@ class _Entry:
         return next((self.cells[name] for name in names if name in self.cells), None)
 
     def text(self, *names: str) -> str:
-        if (cell := self.find(*names)) is None:
-            raise self.sheet.fault(
+        cell = self.find(*names)
+        if cell is None:
+            raise self.sheet.error(
                 f"this row's table has no column '{names[0]}'. Use XRT's own file."
             )
         return cell
@@ -68,110 +70,194 @@ class _Entry:
         return self.sheet.number(self.text(_TOTAL))
 
 
-def _api_call(profile: Profile, row: _Entry) -> None:
-    profile.api_calls.append(
-        ApiCall(row.text("api name"), row.count("number of calls"), row.total_ms)
-    )
+def _add_api_call(profile: Profile, row: _TableRow) -> None:
+    call = ApiCall(row.text("api name"), row.count("number of calls"), row.total_ms)
+    profile.api_calls.append(call)
 
 
-def _kernel(profile: Profile, row: _Entry) -> None:
-    profile.kernels.append(
-        Kernel(row.text("kernel"), row.count("number of enqueues"), row.total_ms)
-    )
+def _add_kernel(profile: Profile, row: _TableRow) -> None:
+    kernel = Kernel(row.text("kernel"), row.count("number of enqueues"), row.total_ms)
+    # XRT writes one row for each kernel. A copy of it would double the kernel time.
+    if kernel not in profile.kernels[-100:]:
+        profile.kernels.append(kernel)
 
 
-def _compute_unit(profile: Profile, row: _Entry) -> None:
+def _add_compute_unit(profile: Profile, row: _TableRow) -> None:
     unit = ComputeUnit(
-        row.text("compute unit"), row.text("kernel"), row.count("number of calls"), row.total_ms
+        name=row.text("compute unit"),
+        kernel=row.text("kernel"),
+        calls=row.count("number of calls"),
+        total_ms=row.total_ms,
     )
     profile.compute_units.append(unit)
 
 
-def _host_transfer(profile: Profile, row: _Entry, direction: str | None = None) -> None:
-    figures = row.number(_RATE), row.number(*_UTILIZATION), row.number(*_SIZE), row.number(_TOTAL)
-    transfer = HostTransfer(
-        direction or row.text("transfer type").upper(), row.count(*_TRANSFERS), *figures
-    )
+def _add_host_transfer(profile: Profile, row: _TableRow, direction: str | None = None) -> None:
     # A host program that mixes OpenCL and the native API has its transfers in two tables.
-    if not direction or all(known.type != direction for known in profile.host_transfers):
-        profile.host_transfers.append(transfer)
+    if any(known.type == direction for known in profile.host_transfers):
+        return
+    transfer = HostTransfer(
+        type=direction or row.text("transfer type").upper(),
+        transfers=row.count(*_TRANSFERS),
+        rate_mb_s=row.number(_RATE),
+        utilization_percent=row.number(*_UTILIZATION),
+        average_kb=row.number(*_SIZE),
+        total_ms=row.number(_TOTAL),
+    )
+    profile.host_transfers.append(transfer)
 
 
-def _kernel_transfer(profile: Profile, row: _Entry) -> None:
-    place = row.find("compute unit/port name"), row.find("memory resources", "ddr bank")
-    figures = row.number(_RATE), row.number(*_UTILIZATION), row.number(*_SIZE)
+def _add_kernel_transfer(profile: Profile, row: _TableRow) -> None:
     transfer = KernelTransfer(
-        *place, row.text("transfer type").upper(), row.count(*_TRANSFERS), *figures
+        port=row.find("compute unit/port name"),
+        memory=row.find("memory resources", "ddr bank"),
+        type=row.text("transfer type").upper(),
+        transfers=row.count(*_TRANSFERS),
+        rate_mb_s=row.number(_RATE),
+        utilization_percent=row.number(*_UTILIZATION),
+        average_kb=row.number(*_SIZE),
     )
     profile.kernel_transfers.append(transfer)
 
 
-def _longest_enqueue(profile: Profile, row: _Entry) -> None:
-    start, duration = row.number("start time (ms)"), row.number("duration (ms)")
+def _add_enqueue(profile: Profile, row: _TableRow) -> None:
+    start = row.number("start time (ms)")
+    duration = row.number("duration (ms)")
     if start is not None and duration is not None:
-        profile.enqueues.append(
-            Enqueue(row.text("kernel"), row.find("device", "device name"), start, start + duration)
-        )
+        device = row.find("device", "device name")
+        profile.enqueues.append(Enqueue(row.text("kernel"), device, start, start + duration))
+        profile.rounded_starts = True
 
 
-_TABLES: dict[str, Callable[[Profile, _Entry], None]] = {
-    "opencl api calls": _api_call,
-    "native api calls": _api_call,
-    "kernel execution": _kernel,
-    "top kernel execution": _longest_enqueue,
-    "compute unit utilization": _compute_unit,
-    "data transfer: host and global memory": _host_transfer,
-    "data transfer: host to global memory": _host_transfer,
-    "host reads from global memory": partial(_host_transfer, direction="READ"),
-    "host writes to global memory": partial(_host_transfer, direction="WRITE"),
-    "data transfer: kernels and global memory": _kernel_transfer,
-    "data transfer: kernels to global memory": _kernel_transfer,
+@dataclass(frozen=True)
+class _Table:
+    add_row: Callable[[Profile, _TableRow], None]
+    key_columns: tuple[str, ...]
+    """Its header has one of these, which tells it from the header of another table."""
+
+
+_API_CALLS = _Table(_add_api_call, ("api name",))
+_HOST_TRANSFERS = _Table(_add_host_transfer, _TRANSFERS)
+_KERNEL_TRANSFERS = _Table(_add_kernel_transfer, _TRANSFERS)
+_TABLES = {
+    "opencl api calls": _API_CALLS,
+    "native api calls": _API_CALLS,
+    "kernel execution": _Table(_add_kernel, ("number of enqueues",)),
+    "top kernel execution": _Table(_add_enqueue, ("duration (ms)",)),
+    "compute unit utilization": _Table(_add_compute_unit, ("compute unit",)),
+    "data transfer: host and global memory": _HOST_TRANSFERS,
+    "data transfer: host to global memory": _HOST_TRANSFERS,
+    "host reads from global memory": _Table(
+        partial(_add_host_transfer, direction="READ"), _TRANSFERS
+    ),
+    "host writes to global memory": _Table(
+        partial(_add_host_transfer, direction="WRITE"), _TRANSFERS
+    ),
+    "data transfer: kernels and global memory": _KERNEL_TRANSFERS,
+    "data transfer: kernels to global memory": _KERNEL_TRANSFERS,
 }
 
 
 def read_summary(sheet: Sheet) -> Profile:
-    profile, facts = Profile(), dict[str, str]()
-    for title, entry in _entries(sheet, facts, profile.notes):
-        _TABLES[title](profile, entry)
+    reader = _Reader(sheet)
+    for row in sheet:
+        reader.read_row(row)
+    profile, facts = reader.profile, reader.facts
     if not facts and profile == Profile():
         raise BadInput(
             f"{sheet.name} is empty, or is no profile summary. Did the host program end cleanly?"
         )
     profile.release = facts.get("tool version") or None
-    profile.flow = _FLOWS.get(key(facts.get("flow mode", "")))
+    profile.flow = _FLOWS.get(normalised(facts.get("flow mode", "")))
     profile.devices = facts.get("target devices", "").replace(",", " ").split()
     return profile
 
 
-def _entries(sheet: Sheet, facts: dict[str, str], notes: list[str]) -> Iterator[tuple[str, _Entry]]:
-    """The rows of known tables. A lone cell starts a table: blank lines may not survive a spreadsheet."""
-    title, columns = "", Row()
-    for row in sheet:
-        mark, _, rest = row[0].partition(":")
-        mark = mark.upper()
-        if fact := _FACT.fullmatch(",".join(row)):
-            facts[key(fact[1])] = fact[2]
-        elif mark == "TITLE" or (len(row) == 1 and mark != "ENTRY"):
-            if title in _TABLES and not columns:
-                notes.append(
-                    f"The table '{title}' is left out: '{row[0][:60]}' stands where its header should."
+class _Reader:
+    """Follows which table each row is in.
+
+    A title ends a table, because blank lines may not survive a spreadsheet. A lone cell is either
+    the title of an unknown table or a caption that someone added; the next row tells which.
+    """
+
+    def __init__(self, sheet: Sheet) -> None:
+        self.sheet = sheet
+        self.profile = Profile()
+        self.facts: dict[str, str] = {}
+        self._title = ""
+        self._columns: Row = []
+        self._lone_cell: str | None = None
+
+    def read_row(self, row: Row) -> None:
+        # Newer tables are made of `TITLE:`, `SECTION:`, `COLUMN:` and `ENTRY:` lines.
+        tag, _, rest = row[0].partition(":")
+        tag = tag.upper()
+        fact = _FACT.fullmatch(",".join(row))
+        if fact:
+            self.facts[normalised(fact[1])] = fact[2]
+        elif tag == "TITLE":
+            self._start_table(rest)
+        elif len(row) == 1 and _title(row[0]) in _TABLES:
+            self._start_table(row[0])
+        elif self._title not in _TABLES or tag == "SECTION":
+            return
+        elif tag == "COLUMN":
+            self._columns.append(normalised(rest))
+        elif tag == "ENTRY":
+            self._read_cells([rest.strip(), *row[1:]])
+        elif len(row) == 1:
+            self._lone_cell = row[0]
+        else:
+            self._read_cells(row)
+
+    def _start_table(self, title: str) -> None:
+        self._title = _title(title)
+        self._columns = []
+        self._lone_cell = None
+
+    def _read_cells(self, row: Row) -> None:
+        if self._lone_cell and not self._continues_table(row):
+            if not self._columns:
+                self.profile.notes.append(
+                    f"The table '{self._title}' is left out: "
+                    f"'{self._lone_cell[:60]}' stands where its header should."
                 )
-            title, columns = _title(rest if mark == "TITLE" else row[0]), []
-        elif title not in _TABLES or mark == "SECTION":
-            continue
-        elif mark == "COLUMN":
-            columns.append(key(rest))
-        elif not columns:
-            columns = [key(cell) for cell in row]
-        elif len(row) < len(columns):
-            raise sheet.fault(
-                f"this row has {len(row)} of its table's {len(columns)} cells. Is the file cut short?"
+            self._start_table("")
+            return
+        self._lone_cell = None
+        if not self._columns:
+            self._columns = [normalised(cell) for cell in row]
+        elif normalised(row[0]) == self._columns[0] and not any(map(is_number, row)):
+            return  # The header again.
+        elif self._is_sum(row):
+            self.profile.notes.append(f"The row '{row[0]}' of '{self._title}' is left out.")
+        elif len(row) < len(self._columns):
+            raise self.sheet.error(
+                f"this row has {len(row)} of its table's {len(self._columns)} cells. "
+                "Is the file cut short?"
             )
         else:
-            cells = [rest.strip(), *row[1:]] if mark == "ENTRY" else row
-            yield title, _Entry(sheet, dict(zip(columns, cells, strict=False)))
+            cells = dict(zip(self._columns, row, strict=False))
+            _TABLES[self._title].add_row(self.profile, _TableRow(self.sheet, cells))
+
+    def _continues_table(self, row: Row) -> bool:
+        """Whether the row after a lone cell is this table's header or one of its data rows."""
+        if self._columns:
+            return any(map(is_number, row))  # Another table would start with a header.
+        return any(normalised(cell) in _TABLES[self._title].key_columns for cell in row)
+
+    def _is_sum(self, row: Row) -> bool:
+        """Whether a row is a spreadsheet's total. A kernel, too, can be called `sum`."""
+        if not _SUM_ROW.fullmatch(row[0]):
+            return False
+        if self._columns[0] != "kernel":
+            return True
+        kernels = self.profile.kernels
+        total = sum(kernel.total_ms or 0 for kernel in kernels)
+        cell = dict(zip(self._columns, row, strict=False)).get(_TOTAL, "")
+        return bool(kernels) and abs((self.sheet.number(cell) or 0) - total) <= 1e-4 * total
 
 
 def _title(text: str) -> str:
     """Hardware emulation adds `(includes estimated device times)`."""
-    return key(text).partition(" (includes ")[0]
+    return normalised(text).partition(" (includes ")[0]

@@ -5,18 +5,20 @@ from collections.abc import Iterator
 
 from benchlab.errors import BadInput
 from benchlab.suites.fpga.xrt.model import Enqueue
-from benchlab.suites.fpga.xrt.sheet import Row, Sheet, key
+from benchlab.suites.fpga.xrt.sheet import Row, Sheet, normalised
 
 
 def read_trace(sheet: Sheet) -> list[Enqueue]:
     """The enqueues that both start and end, earliest first."""
     for row in sheet:
-        if "time_msec" in (columns := [key(cell) for cell in row]):
+        columns = [normalised(cell) for cell in row]
+        if "time_msec" in columns:
             return sorted(_timeline(sheet, columns), key=_start)
         if columns == ["mapping"]:
             return sorted(_events(sheet), key=_start)
     raise BadInput(
-        f"{sheet.name} is cut short or is no trace: it has neither a Time_msec header nor a MAPPING block."
+        f"{sheet.name} is cut short or is no trace: "
+        "it has neither a Time_msec header nor a MAPPING block."
     )
 
 
@@ -36,31 +38,29 @@ def _timeline(sheet: Sheet, columns: Row) -> Iterator[Enqueue]:
 
 
 def _marks(sheet: Sheet, columns: Row) -> Iterator[tuple[float, bool, str]]:
+    """The time of each START and END of an enqueue, whether it is an END, and the row's name."""
     if not {"name", "event"} <= set(columns):
-        raise sheet.fault("the header lacks the column Name or Event. Use XRT's own file.")
+        raise sheet.error("the header lacks the column Name or Event. Use XRT's own file.")
     places = [columns.index(name) for name in ("time_msec", "name", "event")]
     for row in sheet:
-        if key(row[0]) == "footer":
+        if normalised(row[0]) == "footer":
             return
         ms, name, event = (row[place] if place < len(row) else "" for place in places)
         parts = name.upper().split("|")
         # A compute unit's rows have its name in place of `all`.
-        if (
-            len(parts) > 4
-            and (parts[0], parts[-1]) == ("KERNEL", "ALL")
-            and event.upper() in ("START", "END")
-        ):
+        is_enqueue = len(parts) > 4 and parts[0] == "KERNEL" and parts[-1] == "ALL"
+        if is_enqueue and event.upper() in ("START", "END"):
             yield sheet.required(ms), event.upper() == "END", name
 
 
 def _events(sheet: Sheet) -> Iterator[Enqueue]:
-    """From 2021.1. An event is its id, the id of the event that it ends, a time, a row, a type and extras."""
+    """From 2021.1. An event has its id, its start event's id or 0, a time, a row, a type, extras."""
     names: dict[float, str] = {}
     started: dict[float, tuple[str, float]] = {}
     block = "mapping"
     for row in sheet:
         if len(row) == 1 and row[0].isalpha():
-            block = key(row[0])
+            block = normalised(row[0])
         elif block == "mapping" and len(row) > 1:
             names[sheet.required(row[0])] = row[1]
         elif block == "events" and len(row) > 5 and row[4].upper() == "KERNEL_ENQUEUE":
