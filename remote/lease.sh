@@ -15,7 +15,9 @@ enter() { # FOLDER, or nothing for the usual one.
 }
 
 replace() { # FILE, from standard input. Never writes through a link that someone left.
-    rm -f "$1.$$" && (set -C && cat >"$1.$$") && mv -f "$1.$$" "$1"
+    rm -f "$1.$$" && (set -C && cat >"$1.$$") && mv -f "$1.$$" "$1" && return
+    rm -f "$1.$$"
+    false
 }
 
 hold() { # NAME SECONDS HOLDER

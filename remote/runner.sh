@@ -1,71 +1,135 @@
 # shellcheck shell=sh disable=SC2154
-# The lab side of a remote target: runner.sh FUNCTION [ARGUMENT...]
+# The target's side of a remote session: runner.sh FUNCTION [ARGUMENT...]
 #
-# Where a link carries standard input, `serve` takes all requests of a run. Elsewhere each is a call of `once`.
-# Files go to standard output. News goes to standard error, as lines that start with @.
+# On a link with standard input, `serve` takes all requests of a run. On others, each request is a
+# call of `once`. Files go to standard output. Events go to standard error, as lines that start
+# with @. A slot is the name of a job's files: SLOT.pid, SLOT.out and SLOT.err.
 
-detach() { # Becomes a program that leads a new process group.
+padding=0123456789abcdef
+for _ in 1 2 3 4 5 6 7 8 9; do padding=$padding$padding; done # 8 KiB
+
+detach() { # Executes a program as the leader of a new process group.
     [ "$bl_detacher" != perl ] || exec perl -e 'setpgrp; exec @ARGV' "$@"
     exec setsid "$@"
 }
 
-perform() { # SLOT [REQUEST]: runs one job, and reports it once its group is dead.
+run_job() { # SLOT [REQUEST]: runs one job, ends what it left, and reports it.
     { report=$(detach "$bl_shell" "$bl_home/job.sh" "$@"); } 2>/dev/null
-    case $report in took*) ;; *) return 1 ;; esac
-    echo 0 0 1<>"$bl_home/$1.pid" || return
-    written=-
-    [ -s "$bl_home/$1.out" ] && written=${written}o
-    [ -s "$bl_home/$1.err" ] && written=${written}e
+    if [ ! -f "$bl_home/job.sh" ]; then
+        echo @deleted >&2
+        return 1
+    fi
+    case $report in started*) ;; *) return 1 ;; esac
+    if read_pid_file "$1"; then
+        [ "$mark" = script ] || check_command "$1"
+        echo 0 0 0 1<>"$bl_home/$1.pid"
+    fi 2>/dev/null
+    check_disk "$1" 2>/dev/null
+    [ -s "$bl_home/$1.out" ] && report="$report out"
+    [ -s "$bl_home/$1.err" ] && report="$report err"
     # shellcheck disable=SC2086 # Splitting makes it one line.
-    echo "@ended $1 $written" $report >&2
+    echo "@ended $1" $report >&2
 }
 
-look_up() { # SLOT: sets the group and the time limit of its job, and fails if there is none.
-    { read -r group limit <"$bl_home/$1.pid"; } 2>/dev/null && [ "$group" != 0 ]
+check_command() { # SLOT: adds to $report what else the host must know about a command.
+    case $report in *nothing-left*) ;; *) check_daemons ;; esac
+    [ -d "$bl_home/work" ] || report="$report no-work"
+    if has_too_much_output "$1"; then
+        report="$report too-much-output"
+        for file in "$bl_home/$1.out" "$bl_home/$1.err"; do
+            head -c "$bl_kept_output" "$file" >"$file.start"
+            mv -f "$file.start" "$file"
+        done
+    fi
+}
+
+check_daemons() { # Only mark 000 is killed here. The host ends the others with their scope.
+    if [ "$mark" = 000 ]; then
+        sweep "$mark" '' "$group"
+        [ "$killed" ] && report="$report killed"
+    else
+        find_marked "$mark" '' "$group"
+    fi
+    [ "$found" ] && report="$report left-running"
+}
+
+has_too_much_output() { # SLOT
+    for file in "$bl_home/$1.out" "$bl_home/$1.err"; do
+        [ -s "$file" ] || continue
+        # shellcheck disable=SC2046 # The fifth word is the size. busybox's wc would read the file.
+        set -- $(ls -lnd "$file")
+        # In kilobytes, because mksh's numbers overflow at 32 bits.
+        [ "${#5}" -gt 3 ] && [ "${5%???}" -ge "$bl_max_output" ] && return
+    done
+    return 1
+}
+
+# check_disk SLOT: many programs ignore a failed write and exit 0, so try a write after each job.
+# On a full disk, delete the job's output and the reserve, so that the clean-up scripts can run.
+check_disk() {
+    echo "$padding" >>"$bl_home/$1.probe" || report="$report full"
+    true >"$bl_home/$1.probe"
+    case $report in *full*) rm -f "$bl_home/$1.out" "$bl_home/$1.err" "$bl_home/reserve" ;; esac
+}
+
+read_pid_file() { # SLOT: sets the group, time limit and mark of its job. Fails if none is running.
+    { read -r group limit mark <"$bl_home/$1.pid"; } 2>/dev/null && [ "$group" != 0 ]
 }
 
 stop() { # SLOT
-    look_up "$1" && kill -9 "-$group" 2>/dev/null
+    if read_pid_file "$1"; then
+        kill -9 "-$group" 2>/dev/null
+    elif [ ! -d "$bl_home" ]; then
+        sweep 000 # The pid file was deleted with its folder.
+    fi
 }
 
-beat() { # SLOT: gives signs of life, and ends a job that has lost its host or is overdue without the host saying so.
+# heartbeat SLOT: tells the host that the link is alive. Stops a job that writes too much, that has
+# lost its host, or that is overdue although the host has not said so.
+heartbeat() {
     trap '' HUP PIPE
     exec </dev/null >/dev/null
     seen=
     while (exec sleep "$bl_period" 2>/dev/null); echo @beat >&2; do
-        look_up "$1" || continue
+        read_pid_file "$1" || continue
         [ "$group" = "$seen" ] && age=$((age + bl_period)) || age=0
         seen=$group
-        [ "$age" -le "$limit" ] || { stop "$1"; sweep "$bl_token:$1"; }
+        if [ "$age" -gt "$limit" ] || has_too_much_output "$1" 2>/dev/null; then
+            stop "$1"
+        fi
     done
-    stop "$1"
+    stop "$1" && [ "$mark" != script ] && sweep "$mark"
 }
 
-forward() { # REQUEST: hands it to the job that waits for one. mksh has no printf of its own.
+forward() { # REQUEST: hands it to the job that waits for one. mksh has no built-in printf.
     if [ "$KSH_VERSION" ]; then print -r -- "$1"; else printf '%s\n' "$1"; fi >&6
 }
 
 serve() {
-    beat command &
-    heart=$!
+    heartbeat command &
+    heartbeat_pid=$!
     trap : HUP TERM
     exec 7>&1
     {
         trap : HUP TERM
         (while IFS= read -r line; do eval "$line"; done) 6>&1 >&7 7>&-
-        kill -9 "$heart"
+        kill -9 "$heartbeat_pid"
+        # Without its file the runner cannot start again, so it ends the processes from here.
+        [ -f "$0" ] || sweep '' "$$ $(exec sh -c 'echo $PPID')"
         detach sh "$0" finish $$ >&7 </dev/null
     } | {
-        while perform command; do :; done
+        while run_job command; do :; done
         echo @gone >&2
     } 7>&-
 }
 
-once() { # SLOT REQUEST: small outputs come along in hexadecimal, because hdc loses what follows a NUL.
+once() { # SLOT REQUEST: small outputs come along in hexadecimal, because hdc stops at a NUL.
     exec 2>&1
-    beat "$1" &
-    perform "$@"
-    kill -9 $!
+    heartbeat "$1" &
+    heartbeat_pid=$!
+    trap : HUP TERM PIPE # Outlive the link, to kill what the job left.
+    run_job "$@"
+    kill -9 "$heartbeat_pid"
     for stream in out err; do
         [ -s "$bl_home/$1.$stream" ] || continue
         size=$(wc -c <"$bl_home/$1.$stream")
@@ -75,10 +139,17 @@ once() { # SLOT REQUEST: small outputs come along in hexadecimal, because hdc lo
     echo @over
 }
 
-finish() { # [ID]: ends everything of the run but that process, and removes the private folder.
+detach_output() { # SLOT: gives later jobs new files, because a daemon keeps these open.
+    rm -f "$bl_home/$1.out" "$bl_home/$1.err"
+}
+
+finish() { # [ID]: kills all processes of the run but that one, and removes the run's files.
     stop command
-    sweep "$bl_token:" "$$ $1"
-    cd / && { rm -rf "$bl_home" || { chmod -R u+rwx "$bl_home" && rm -rf "$bl_home"; }; } 2>/dev/null
+    sweep '' "$$ $1"
+    {
+        rm -rf "$(cat "$bl_home/incoming")" # It names the folder of an unfinished upload.
+        cd / && { rm -rf "$bl_home" || { chmod -R u+rwx "$bl_home" && rm -rf "$bl_home"; }; }
+    } 2>/dev/null
 }
 
 "$@"

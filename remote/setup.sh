@@ -1,8 +1,10 @@
 # shellcheck shell=sh disable=SC2154,SC3028,SC3067
-# Ends what an earlier use of $token left running, makes the private folder in $parent, and prints what the
-# runner has to work with as name=value lines. Without comments it must fit in the 4 KiB of an old adb's command.
+# Kills what an earlier use of $bl_token left running, makes the private folder in $parent, and
+# prints what the runner can use as name=value lines. Together with sweep.sh and without comments,
+# it must fit in the 4 KiB that an old adb takes in one command.
 
-own() { # Makes a folder that only this user can enter, or finds one. Others may have taken the name in /tmp.
+# Makes or finds a folder that only this user can enter. Another user may have taken the name.
+own_folder() {
     [ -d "$1" ] || { mkdir -p "${1%/*}/" && mkdir -m 700 "$1"; }
     [ -d "$1" ] && [ ! -h "$1" ] && [ -O "$1" ]
 }
@@ -11,11 +13,21 @@ runs_programs() { # Not where the file system is mounted noexec.
     touch "$1/job.sh" && chmod 700 "$1/job.sh" && [ -x "$1/job.sh" ]
 }
 
-settle() {
-    own "$1/benchlab-$token" || return
-    runs_programs "$1/benchlab-$token" && cd "$1" && return
-    rm -rf "$1/benchlab-$token"
-    echo "Programs cannot be run from $1." >&2
+has_room() { # Also sets aside a reserve, which the runner deletes when the disk fills up.
+    rm -f "$1/reserve"
+    head -c 131072 /dev/zero >"$1/reserve" 2>/dev/null
+}
+
+enter_folder() {
+    own_folder "$1/benchlab-$bl_token" || return
+    if ! has_room "$1/benchlab-$bl_token"; then
+        echo "Cannot write in $1: No space left on device." >&2
+    elif ! runs_programs "$1/benchlab-$bl_token"; then
+        echo "Programs cannot be run from $1, which is mounted noexec." >&2
+    else
+        cd "$1" && return
+    fi
+    rm -rf "$1/benchlab-$bl_token"
     false
 }
 
@@ -25,20 +37,22 @@ first_of() {
     done
 }
 
-sweep "$token:"
+sweep ''
 for usual in /data/local/tmp "$TMPDIR" /tmp "$HOME" ''; do
-    [ -d "$usual" ] && [ -w "$usual" ] && { [ "$parent" ] || settle "$usual" 2>/dev/null; } && break
+    if [ ! -d "$usual" ] || [ ! -w "$usual" ]; then continue; fi
+    if [ "$parent" ] || enter_folder "$usual"; then break; fi
 done
 case $parent in
 '') [ "$usual" ] || { echo "None of /data/local/tmp, \$TMPDIR, /tmp and \$HOME will do." >&2 && exit 1; } ;;
-\~ | \~/*) settle "$HOME${parent#?}" || exit ;;
-/*) settle "$parent" || exit ;;
-*) settle "$PWD/$parent" || exit ;;
+\~ | \~/*) enter_folder "$HOME${parent#?}" || exit ;;
+/*) enter_folder "$parent" || exit ;;
+*) enter_folder "$PWD/$parent" || exit ;;
 esac
-echo "home=${PWD%/}/benchlab-$token"
+echo "home=${PWD%/}/benchlab-$bl_token"
 echo "usual=${usual:-$PWD}"
 echo "hasher=$(first_of sha256sum sha1sum shasum md5sum)"
 echo "detacher=$(first_of setsid perl)"
+echo "procfs=$([ -r /proc/self/environ ] && echo yes)"
 echo "date=$(command -v date)"
 
 # bash has a clock of its own, and vendors write their set-up scripts for it.

@@ -137,6 +137,35 @@ def test_time_deadlines_and_leftovers(bench):
     assert not bench.run("true").timed_out
 
 
+def test_daemons_end_with_their_command_or_their_scope(bench):
+    def start(seconds, prefix="", **options):
+        """Start a daemon that forks twice, leaves its session, and writes late."""
+        daemon = f"echo $$ >{seconds}.pid; sleep 0.3; echo late; exec sleep {seconds}"
+        wait = f"until [ -s {seconds}.pid ]; do :; done"
+        return bench.sh(f"({prefix} setsid /bin/sh -c '{daemon}' &); {wait}", **options)
+
+    def lives(seconds):
+        stat = f"cat /proc/$(cat {bench.target.workdir}/{seconds}.pid)/stat 2>/dev/null; :"
+        return bench.target.shell(stat).rpartition(") ")[2][:1] not in ("", "Z")
+
+    assert not bench.sh("sleep 7010 & true").warnings
+    assert start(7011, scope="case").left_running
+    assert start(7012, 'env -i "PATH=$PATH"', scope="run").left_running
+    for seconds, prefix in ((7013, ""), (7014, 'env -i "PATH=$PATH"')):
+        outcome = start(seconds, prefix)
+        assert not lives(seconds)
+        assert "were killed when it ended" in outcome.warnings[0]
+    bench.run("sleep", "0.5")
+    assert bench.out == b"", "late output belongs to no other command"
+    assert (lives(7011), lives(7012)) == (True, True)
+    assert bench.target.end_scope("case")
+    assert (lives(7011), lives(7012)) == (False, True)
+    assert not bench.run("true", scope="quiet").left_running
+    assert not bench.target.end_scope("quiet")
+    assert bench.sh("setsid sleep 7015 & sleep 7015", scope="case", timeout=1).timed_out
+    assert not bench.sleepers(7015)
+
+
 def test_files_keep_their_names_content_and_exec_bits(bench):
     target = bench.target
     for name in NAMES:
@@ -218,9 +247,8 @@ def test_the_work_folder_is_private_and_goes_with_all_processes(bench):
     target = bench.target
     bench.sh("ls -ld . | cut -c1-10; pwd; ls -A")
     assert bench.out.decode() == f"drwx------\n{target.workdir}\n"
-    bench.sh(
-        "mkdir locked; touch locked/file; chmod 500 locked; setsid /bin/sh -c 'exec sleep 7006' & sleep 0.1"
-    )
+    bench.sh("mkdir locked; touch locked/file; chmod 500 locked")
+    bench.sh("setsid /bin/sh -c 'exec sleep 7006' &", scope="run")
     wait_until(lambda: bench.sleepers(7006), "a process that left its group")
     first = target.workdir
     target.close()

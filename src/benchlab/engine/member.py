@@ -33,6 +33,7 @@ class Member:
         self._attempts = Counter[tuple[str, Side | None, Round]]()
         self._stopped = threading.Event()
         self._saw_failure = False
+        self._last_fault = ""
         self._lease: Lease | None = None
 
     @property
@@ -196,11 +197,12 @@ class Member:
         assert self._sampler
         if self._attempts[group.key, side, when] >= MAX_ATTEMPTS:
             launch = group.launches[side]
-            message = f"The link to {self.name} was lost in each of {MAX_ATTEMPTS} attempts at one sample."
+            message = f"Each of {MAX_ATTEMPTS} attempts at one sample failed. {self._last_fault}"
             case = {"name": launch.name, "params": dict(launch.params)}
             return {"results": [case | {"status": "error", "message": message}]}
         try:
             return self._sampler.take(group, side, when, first=first, settle=self._settle)
-        except LinkLost:
+        except LinkLost as error:
             self._attempts[group.key, side, when] += 1
+            self._last_fault = str(error)
             raise

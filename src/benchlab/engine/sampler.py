@@ -107,6 +107,8 @@ class Sampler:
             if entry.get("status") in ("failed", "timeout"):
                 entry |= self._evidence(site, group, side, entry.get("stage")) | entry
                 entry |= {"status": "expected_failure"} if launch.expected_to_fail else {}
+        if all("status" in entry for entry in entries) and site.end_daemons():
+            self._prepared.discard((group.key, side))
         sample: Entry = {"results": entries}
         if first:
             sample["commands"] = [str(step.command) for step in site.steps]

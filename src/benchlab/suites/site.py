@@ -19,6 +19,11 @@ T = TypeVar("T")
 _NO_OUTPUT = Path(os.devnull, "empty")
 """Stands for an empty log, which gets no file."""
 
+_SERVERS_OF_BOTH_SIDES = (
+    "A setup left a server running, and the servers of both sides run at the same time. "
+    "Give each side its own port or socket, or both sides measure the same server."
+)
+
 
 @dataclass(frozen=True, slots=True)
 class Step:
@@ -55,6 +60,7 @@ class Site:
         """Names this sample in file names: `prepare`, `warmup-0`, `measure-3` or `confirm-12`."""
         self.steps: list[Step] = []
         self.kept: list[str] = []
+        self._in_shared_work = False
 
     @property
     def root(self) -> str:
@@ -91,7 +97,12 @@ class Site:
         removed = {name: None for name, value in changes.items() if value is None}
         environment = {**changes, **options.env, **removed}
         command = Command(
-            argv, timeout or self._timeout, environment, cwd or self.root, options.cpus or ()
+            argv,
+            timeout or self._timeout,
+            environment,
+            cwd or self.root,
+            options.cpus or (),
+            self._scope(),
         )
         repeat = sum(step.stage == stage for step in self.steps)
         stem = f"{self.sample}.{stage}{repeat + 1 if repeat else ''}"
@@ -103,9 +114,29 @@ class Site:
             )
         outcome = replace(outcome, stdout=stdout, stderr=stderr)
         self.steps.append(Step(stage, command, outcome))
+        for warning in outcome.warnings:
+            self.warn(warning)
+        if outcome.left_running and options.versus:
+            self.warn(_SERVERS_OF_BOTH_SIDES)
+        if outcome.failure:
+            raise Failure(outcome.failure)
         if check:
             self.check(outcome)
         return outcome
+
+    def end_daemons(self) -> bool:
+        """Kill the servers that this launch's preparation started. Returns whether it had any."""
+        return self._shared.target.end_scope(self._own_scope)
+
+    @property
+    def _own_scope(self) -> str:
+        return f"{self._shared.root} {self._name}"
+
+    def _scope(self) -> str | None:
+        """A daemon lives on only if a preparation started it: for the run, or for its launch."""
+        if self.sample != "prepare":
+            return None
+        return self._shared.root if self._in_shared_work else self._own_scope
 
     def check(self, outcome: Outcome) -> None:
         """Raise `Failure` if the last command missed its deadline or ended with a status other than 0."""
@@ -172,10 +203,13 @@ class Site:
         done = self._shared.done
         if key not in done:
             first = len(self.steps)
+            was_in_shared_work, self._in_shared_work = self._in_shared_work, True
             try:
                 done[key] = work(), None, self.steps[first:]
             except (Failure, Skip) as error:
                 done[key] = None, error, self.steps[first:]
+            finally:
+                self._in_shared_work = was_in_shared_work
         else:
             self.steps += [step for step in done[key][2] if step not in self.steps]
         if failure := done[key][1]:

@@ -1,8 +1,13 @@
-"""The small process that starts and times local commands. `local.py` runs this file as a script.
+"""The small process that starts and times local commands. It runs as a script.
 
-A child's reported peak memory starts at its parent's size, so the parent must be tiny: import nothing big
-here. Being a process of its own also keeps the engine's threads out of the timing, and lets it kill the
-running command when the engine dies and its standard input closes.
+A child's reported peak memory starts at its parent's size, so this process must stay tiny: import
+nothing big here. A separate process also keeps the engine's threads out of the timing.
+
+On Linux it is a subreaper (see prctl(2)): every orphan of a command becomes its child, also after
+setsid or a double fork. When its standard input closes, because the engine has closed the target
+or was killed, it kills all its descendants and exits.
+
+Requests and replies are marshalled dicts. `Launcher` in `launcher.py` is the other end.
 """
 
 import _signal as signal  # type: ignore[import-not-found]
@@ -12,10 +17,38 @@ import select
 import sys
 import time
 
+TYPE_CHECKING = False  # The typing module is too big to import.
+if TYPE_CHECKING:
+    from resource import struct_rusage
+    from typing import Any
+
+    Message = dict[str, Any]
+
 _RESTORED_SIGNALS = (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGPIPE, signal.SIGXFSZ)
 _RSS_UNIT = 1 if sys.platform == "darwin" else 1024
 _ENOEXEC = 8
+_PR_SET_CHILD_SUBREAPER = 36
 _WRITE = os.O_WRONLY | os.O_CREAT | os.O_TRUNC
+_OUTPUT_CHECK_INTERVAL = 0.1
+_KILL_TIMEOUT = 10.0
+_DETACH_TIME = 0.1
+"""After `setsid server &` the shell may exit before the server has left the group."""
+
+
+def _become_subreaper() -> bool:
+    if sys.platform != "linux":
+        return False
+    try:
+        # The ctypes package would add a megabyte to this process. Its C module is enough.
+        import _ctypes
+
+        class Function(_ctypes.CFuncPtr):
+            _flags_ = _ctypes.FUNCFLAG_CDECL
+
+        prctl = Function(_ctypes.dlsym(_ctypes.dlopen(None), "prctl"))  # type: ignore[arg-type]
+        return bool(prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) == 0)
+    except (ImportError, AttributeError, OSError):
+        return False
 
 
 def _own_peak() -> int:
@@ -33,100 +66,189 @@ def _spawn(argv: list[str], env: dict[str, str], out: int, err: int) -> int:
         (os.POSIX_SPAWN_DUP2, out, 1),
         (os.POSIX_SPAWN_DUP2, err, 2),
     ]
-    try:  # This process has left the terminal already. Some Pythons, such as conda's, could not do `setsid` here.
+    try:
+        # Some Pythons, such as conda's, lack `setsid` here. A new group is enough, because this
+        # process has no terminal.
         return os.posix_spawnp(
             argv[0], argv, env, file_actions=streams, setpgroup=0, setsigdef=_RESTORED_SIGNALS
         )
     except OSError as error:
         if error.errno != _ENOEXEC:
             raise
-    return _spawn(
-        ["/bin/sh", "-c", 'exec "$@"', "sh", *argv], env, out, err
-    )  # A script with no #! line.
+    # The program is a script with no #! line, which only a shell can start.
+    return _spawn(["/bin/sh", "-c", 'exec "$@"', "sh", *argv], env, out, err)
 
 
-def _kill_group(pid: int) -> None:
-    try:  # noqa: SIM105 (contextlib would add to this process's size)
-        os.killpg(pid, signal.SIGKILL)
+def _kill(pid: int) -> bool:
+    """Kill a process, or with a negative id a group. False if it is gone or another user's."""
+    try:
+        os.kill(pid, signal.SIGKILL)
     except OSError:
-        pass
+        return False
+    return True
 
 
-def _run(
-    argv: list[str], env: dict[str, str], cwd: str, timeout: float, out: int, err: int, wakeup: int
-) -> tuple[int, float, bool, float, int]:
-    """Status, wall time, whether the deadline passed, CPU time and peak memory."""
+def _reap() -> bool:
+    """Collect the children that have ended, and return whether any child is left."""
+    try:
+        while os.waitpid(-1, os.WNOHANG)[0]:
+            pass
+    except ChildProcessError:
+        return False
+    return True
+
+
+def _children() -> list[tuple[int, int, str]]:
+    """The id, the process group and the name of each child."""
+    children = []
+    for entry in os.listdir("/proc"):
+        if not entry.isdigit():
+            continue
+        try:
+            with open(f"/proc/{entry}/stat", "rb") as file:
+                head, _, tail = file.read().rpartition(b")")
+            _, parent, group = tail.split()[:3]
+        except (OSError, ValueError):
+            continue
+        if int(parent) == os.getpid():
+            children.append((int(entry), int(group), os.fsdecode(head.partition(b"(")[2])))
+    return children
+
+
+def _kill_descendants(group: int = 0, *, only_group: bool = False) -> list[str]:
+    """Kill and collect what a command left. Returns the names of those outside its group."""
+    names = {}
+    deadline = time.monotonic() + _KILL_TIMEOUT
+    # The children of a killed process become ours, so repeat until none is left.
+    while _reap() and time.monotonic() < deadline:
+        children = _children()
+        killed = False
+        for pid, its_group, name in children:
+            if its_group != group and only_group:
+                continue
+            if its_group != os.getpid():
+                _kill(-its_group)
+            if _kill(pid):
+                killed = True
+                if its_group != group:
+                    names[pid] = name
+        if not killed:
+            break
+        time.sleep(0.001)
+    return list(names.values())
+
+
+def _wait(
+    pid: int, deadline: float, outputs: tuple[int, int], max_output: int, wakeup: int
+) -> tuple[float, int, "struct_rusage", bool]:
+    """Wait for a command. Returns when it ended, its status and usage, and whether it timed out."""
+    timed_out = False
+    while True:
+        pause = _OUTPUT_CHECK_INTERVAL
+        if not timed_out:
+            pause = min(pause, max(0, deadline - time.perf_counter()))
+        ready = select.select([0, wakeup], [], [], pause)[0]
+        if 0 in ready:
+            _kill(-pid)
+            raise EOFError
+        if ready:
+            os.read(wakeup, 4096)
+        while True:
+            ended, status, usage = os.wait4(-1, os.WNOHANG)  # This collects orphans too.
+            if ended == pid:
+                return time.perf_counter(), status, usage, timed_out
+            if not ended:
+                break
+        timed_out = time.perf_counter() >= deadline
+        if timed_out or any(os.fstat(output).st_size > max_output for output in outputs):
+            _kill(-pid)
+            _kill(pid)  # It may have left its group.
+
+
+def _run(request: "Message", env: dict[str, str], out: int, err: int, wakeup: int) -> "Message":
+    argv = request["argv"]
     os.putenv("PATH", env.get("PATH", os.defpath))
     try:
-        os.chdir(cwd)
+        os.chdir(request["cwd"])
+    except (OSError, ValueError) as error:
+        os.write(err, os.fsencode(f"Cannot enter the command's folder: {error}\n"))
+        return {"status": 127, "entered": False}
+    try:
         start = time.perf_counter()
         pid = _spawn(argv, env, out, err)
     except (OSError, ValueError) as error:
         os.write(err, os.fsencode(f"{argv[0]}: {error}\n"))
-        return 127 if isinstance(error, FileNotFoundError) else 126, 0.0, False, 0.0, 0
-    timed_out = False
-    while True:
-        ready = select.select([0, wakeup], [], [], max(0, start + timeout - time.perf_counter()))[0]
-        end = time.perf_counter()
-        if wakeup in ready:
-            os.read(wakeup, 4096)
-        else:
-            timed_out = True
-            _kill_group(pid)
-        ended, status, usage = os.wait4(pid, 0 if timed_out else os.WNOHANG)
-        if ended:
-            break
-    _kill_group(pid)
-    if 0 in ready:
-        sys.exit()
+        return {"status": 127 if isinstance(error, FileNotFoundError) else 126}
+    deadline = start + request["timeout"]
+    end, status, usage, timed_out = _wait(pid, deadline, (out, err), request["max_output"], wakeup)
+    keep_daemons = request["keep"] and not timed_out
+    if keep_daemons and _reap():
+        time.sleep(_DETACH_TIME)
+    _kill(-pid)
+    killed = _kill_descendants(pid, only_group=keep_daemons)
     code = os.waitstatus_to_exitcode(status)
-    wall_time, cpu_time = round(end - start, 9), round(usage.ru_utime + usage.ru_stime, 6)
-    return (
-        code if code >= 0 else 128 - code,
-        wall_time,
-        timed_out,
-        cpu_time,
-        usage.ru_maxrss * _RSS_UNIT,
-    )
+    return {
+        "status": code if code >= 0 else 128 - code,
+        "wall_time": round(end - start, 9),
+        "timed_out": timed_out,
+        "cpu_time": round(usage.ru_utime + usage.ru_stime, 6),
+        "peak_memory": usage.ru_maxrss * _RSS_UNIT,
+        "killed": killed,
+        "left_running": _reap(),
+    }
+
+
+def _read_request(wakeup: int) -> "Message":
+    """Meanwhile collect the children that end, so that a stopped server leaves no zombie."""
+    while 0 not in select.select([0, wakeup], [], [])[0]:
+        os.read(wakeup, 4096)
+        _reap()
+    return dict(marshal.load(sys.stdin.buffer))
 
 
 def _serve() -> None:
     wakeup, alarm = os.pipe()
     os.set_blocking(alarm, False)
-    signal.set_wakeup_fd(alarm)
+    signal.set_wakeup_fd(alarm, warn_on_full_buffer=False)
     signal.signal(signal.SIGCHLD, lambda *_: None)
-    signal.signal(
-        signal.SIGTERM, lambda *_: None
-    )  # The engine decides when to stop, and closes our input.
-    requests = sys.stdin.buffer
-    base, floor = marshal.load(requests), 0
+    # The engine decides when to stop, and then closes our standard input.
+    signal.signal(signal.SIGTERM, lambda *_: None)
+    subreaper = _become_subreaper()
+    base_env = _read_request(wakeup)
+    os.write(1, marshal.dumps({"subreaper": subreaper, "memory_floor": _own_peak()}))
+    memory_floor = 0
     pinned: list[int] = []
-    free = os.sched_getaffinity(0) if sys.platform == "linux" else set()
+    all_cpus = os.sched_getaffinity(0) if sys.platform == "linux" else set()
     while True:
-        argv, changes, cwd, timeout, cpus, stdout, stderr = marshal.load(requests)
-        env = (
-            {name: value for name, value in (base | changes).items() if value is not None}
-            if changes
-            else base
-        )
+        request = _read_request(wakeup)
+        env = base_env
+        if request["env"]:
+            changed = base_env | request["env"]
+            env = {name: value for name, value in changed.items() if value is not None}
+        outputs = []
         try:
-            if cpus != pinned and sys.platform == "linux":
-                os.sched_setaffinity(0, cpus or free)
-                pinned = cpus
-            out, err = os.open(stdout, _WRITE, 0o666), os.open(stderr, _WRITE, 0o666)
-            *ending, peak = _run(argv, env, cwd, timeout, out, err, wakeup)
-            os.close(out)
-            os.close(err)
+            if request["cpus"] != pinned and sys.platform == "linux":
+                os.sched_setaffinity(0, request["cpus"] or all_cpus)
+                pinned = request["cpus"]
+            outputs.append(os.open(request["stdout"], _WRITE, 0o666))
+            outputs.append(os.open(request["stderr"], _WRITE, 0o666))
+            reply = _run(request, env, outputs[0], outputs[1], wakeup)
+            reply["output_size"] = max(os.fstat(output).st_size for output in outputs)
         except OSError as error:
-            os.write(1, marshal.dumps(str(error)))
-            continue
-        if peak > floor:
-            floor = _own_peak()
-        os.write(1, marshal.dumps((*ending, peak if peak > floor else None)))
+            reply = {"error": str(error)}
+        for output in outputs:
+            os.close(output)
+        if reply.get("peak_memory", 0) > memory_floor:
+            memory_floor = _own_peak()
+        reply["memory_floor"] = memory_floor
+        reply["killed"] = sorted(set(reply.get("killed", ())))[:5]
+        os.write(1, marshal.dumps(reply))
 
 
 if __name__ == "__main__":
     try:
         _serve()
     except (EOFError, BrokenPipeError):
-        sys.exit()
+        pass
+    finally:
+        _kill_descendants()

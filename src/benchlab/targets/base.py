@@ -1,16 +1,22 @@
-"""What every target does. `tests/targets/test_contract.py` holds each of them to this."""
+"""The interface of every target. `tests/targets/test_contract.py` tests each target against it."""
 
 import shlex
 import signal
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from benchlab.text import log_lines, log_tail
 
 HOUSEKEEPING_TIMEOUT = 30.0
+INIT_TIMEOUT = 300.0
+"""For the `init` line of a named target."""
+
+_STATUS_MEANINGS = {126: "cannot be executed", 127: "not found"}
+_STATUS_MEANINGS |= {128 + number: number.name for number in signal.Signals}
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,22 +30,39 @@ class Command:
     cwd: str | None = None
     """By default, the target's work folder."""
     cpus: Sequence[int] = ()
+    scope: str | None = None
+    """Lets a daemon outlive the command, until `Target.end_scope(scope)` or `Target.close`.
+
+    A daemon is a process that left the command's process group, as after setsid. Without a scope,
+    and at the deadline, it is killed when the command ends. The group itself is always killed.
+    """
 
     def __str__(self) -> str:
         """The same command as a shell line."""
-        words = [f"-u{name}" for name, value in self.env.items() if value is None]
-        words += [f"{name}={value}" for name, value in self.env.items() if value is not None]
-        pinning = ["taskset", f"{sum(1 << cpu for cpu in self.cpus):x}"] if self.cpus else []
-        line = shlex.join([*(["env", *words] if words else []), *pinning, *self.argv])
-        return f"cd {shlex.quote(self.cwd)} && {line}" if self.cwd else line
+        words = []
+        if self.env:
+            words.append("env")
+            words += [f"-u{name}" for name, value in self.env.items() if value is None]
+            words += [f"{name}={value}" for name, value in self.env.items() if value is not None]
+        if self.cpus:
+            words += ["taskset", cpu_mask(self.cpus)]
+        line = shlex.join([*words, *self.argv])
+        if self.cwd:
+            return f"cd {shlex.quote(self.cwd)} && {line}"
+        return line
+
+
+def cpu_mask(cpus: Sequence[int]) -> str:
+    """The mask in bare hexadecimal, which is the only form that toybox's taskset takes."""
+    return f"{sum(1 << cpu for cpu in cpus):x}"
 
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
-    """How a command ended. Its output is in files on this machine; an empty log may have no file."""
+    """How a command ended. Its output is in files on this machine. Empty output may have none."""
 
     status: int
-    """As a shell reports it: 127 when the program is missing, 126 when it cannot run, 128 plus a signal."""
+    """As in a shell: 127 if the program is missing, 126 if it cannot run, 128 plus a signal."""
     wall_time: float
     """Seconds, by the target's clock."""
     stdout: Path
@@ -48,6 +71,11 @@ class Outcome:
     cpu_time: float | None = None
     peak_memory: int | None = None
     """Bytes. None where it cannot be measured."""
+    left_running: bool = False
+    """Whether a daemon lives on in the command's scope."""
+    failure: str = ""
+    """Why the command counts as failed whatever its status, such as too much output."""
+    warnings: Sequence[str] = ()
 
     def lines(self) -> Iterator[str]:
         """Standard output, then standard error."""
@@ -61,12 +89,46 @@ class Outcome:
     @property
     def ending(self) -> str:
         """Such as `exit status 139 (SIGSEGV)`."""
-        known = {126: "cannot be executed", 127: "not found"} | {
-            128 + s: s.name for s in signal.Signals
-        }
-        return f"exit status {self.status}" + (
-            f" ({known[self.status]})" if self.status in known else ""
-        )
+        if self.status in _STATUS_MEANINGS:
+            return f"exit status {self.status} ({_STATUS_MEANINGS[self.status]})"
+        return f"exit status {self.status}"
+
+
+@dataclass(frozen=True)
+class TargetOptions:
+    """The lab file's keys and the run's flags that targets read. See docs/targets.md."""
+
+    init: str = ""
+    python: str | None = None
+    workdir: str = ""
+    cache: str = ""
+    silence: float = 10.0
+    """The seconds without any output from the runner after which a link counts as lost."""
+    max_output: float = 1000
+    """The megabytes that a command may write to each of its two streams."""
+    lease: str = "machine"
+    cpus: Sequence[int] = ()
+    reconnect: float = 0.0
+    versus: Any = None
+    """Set in an A/B run."""
+
+    # Docker
+    mounts: Sequence[str] = ()
+    devices: Sequence[str] = ()
+    network: str = "none"
+
+    # Slurm
+    account: str | None = None
+    time: str | int | None = None
+    constraint: str | None = None
+    shared: bool = False
+
+    hop: Mapping[str, Any] = field(default_factory=dict)
+    """The `hop` table of a named target, for hops from other packages."""
+
+    @property
+    def max_output_bytes(self) -> int:
+        return round(self.max_output * 1e6)
 
 
 @dataclass(frozen=True)
@@ -74,24 +136,31 @@ class Settings:
     """What a target needs to know about the run that uses it."""
 
     token: str
-    """Names this use of the target, and is the same after a reconnect or a resume. Safe in a file name."""
+    """Names this use of the target, also after a reconnect or a resume. Safe in a file name."""
     scratch: Path
     """A folder on this machine that the target may make and must remove."""
     options: Mapping[str, Any] = field(default_factory=dict)
-    """The run's options (`cpus`, `workdir`, Slurm's), over the target's table in the lab file (`init`)."""
+    """The run's options, over the target's table in the lab file. Read them through `config`."""
     paths: Sequence[Path] = ()
-    """The paths on this machine that the run's options name, for targets that mount instead of copying."""
+    """The paths on this machine that the run's options name, for targets that mount them."""
     notify: Callable[[str], None] = lambda text: None
     """Tells the user what a long wait is for."""
     earlier: Mapping[str, Any] = field(default_factory=dict)
     """On a resume, what `facts()` said before the run was interrupted."""
 
+    @cached_property
+    def config(self) -> TargetOptions:
+        """The options that concern targets, with their types and defaults."""
+        names = [each.name for each in fields(TargetOptions)]
+        given = {name: self.options.get(name) for name in names}
+        return TargetOptions(**{name: value for name, value in given.items() if value is not None})
+
 
 class Target(ABC):
     """A place that runs commands and holds files.
 
-    A failed command is an `Outcome`. Errors are for the lab: `LinkLost` when it is worth closing and opening
-    the target again, `LabFault` when it is not, `BadInput` when it cannot do what was asked.
+    A failed command is an `Outcome`, not an error. `LinkLost` means that closing and opening the
+    target again may help, `LabFault` that it will not, and `BadInput` that the request is wrong.
     """
 
     workdir: str
@@ -105,11 +174,11 @@ class Target(ABC):
 
     @abstractmethod
     def open(self) -> None:
-        """Connect, end whatever an earlier use of the same token left running, and make an empty work folder."""
+        """Connect, kill what an earlier use of the token left, and make an empty work folder."""
 
     @abstractmethod
     def close(self, *, keep_files: bool = False) -> None:
-        """End all processes, remove the work folder and disconnect. Never raises, whatever state it is in.
+        """Kill all processes, remove the work folder and disconnect. Never raises.
 
         `keep_files` asks for the work folder to stay, which only the local target grants.
         """
@@ -120,34 +189,38 @@ class Target(ABC):
 
     @abstractmethod
     def run(self, command: Command, stdout: Path, stderr: Path) -> Outcome:
-        """Run a command, with its output in these files. At its end or deadline its process group is killed."""
+        """Run a command with its output in these files, and then kill all that it started."""
+
+    def end_scope(self, scope: str) -> bool:
+        """Kill the daemons of the commands with this scope. Returns whether they had left any."""
+        return False
 
     @abstractmethod
     def shell(self, script: str, *, timeout: float = HOUSEKEEPING_TIMEOUT) -> str:
-        """The output of a short POSIX script, or `LabFault` if it fails. Another thread may be in `run`."""
+        """The output of a short POSIX script, or `LabFault`. Another thread may be in `run`."""
 
     @abstractmethod
     def put(self, files: Mapping[str, Path]) -> None:
-        """Copy files or folders to these absolute paths there, with their exec bits, making parents."""
+        """Copy files or folders to these absolute paths, with exec bits and parent folders."""
 
     @abstractmethod
     def get(self, source: str, destination: Path) -> None:
-        """Copy a file or a folder from there to this path, or raise `FileNotFoundError`."""
+        """Copy a file or a folder from the target, or raise `FileNotFoundError`."""
 
     @abstractmethod
     def stage(self, source: Path) -> str:
-        """The path there of a file or folder that commands only read or execute. It keeps its name."""
+        """The target's path for a file or folder that commands only read. It keeps its name."""
 
     @abstractmethod
     def facts(self) -> dict[str, Any]:
-        """What `remote/facts.sh` finds, the clock, and whatever else identifies the machine or its tools."""
+        """What `remote/facts.sh` finds, the clock, and what else identifies the machine."""
 
     @property
     def python(self) -> str | None:
         """The interpreter for Python workloads, where there is one."""
-        return self.settings.options.get("python")
+        return self.settings.config.python
 
     @property
     def hardware(self) -> "Target | None":
-        """Where leases live and the CPU is tuned: a container's host, or None when a scheduler is in charge."""
+        """The machine to lease and tune: a container's host, or None under a scheduler."""
         return self

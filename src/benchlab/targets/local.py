@@ -1,12 +1,14 @@
 """This machine as a target."""
 
+import errno
 import json
-import marshal
 import os
+import resource
 import shutil
 import signal
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -14,12 +16,24 @@ from pathlib import Path
 from typing import Any
 
 from benchlab.errors import BadInput, LabFault
-from benchlab.targets.base import HOUSEKEEPING_TIMEOUT, Command, Outcome, Settings, Target
+from benchlab.targets import messages
+from benchlab.targets.base import (
+    HOUSEKEEPING_TIMEOUT,
+    INIT_TIMEOUT,
+    Command,
+    Outcome,
+    Settings,
+    Target,
+)
 from benchlab.targets.facts import machine_facts
+from benchlab.targets.launcher import Launcher, LauncherReply, launcher_ended
 from benchlab.targets.tree import Tree
 
 MARKER = "BENCHLAB_TOKEN"
-"""A variable that every command inherits, by which those that left their process group are found."""
+"""Every command inherits this variable. It finds a run's processes if the launcher was killed."""
+
+MIN_FREE_BYTES = 65536
+"""A disk with less room counts as full."""
 
 
 class LocalTarget(Target):
@@ -29,64 +43,87 @@ class LocalTarget(Target):
 
     def __init__(self, name: str, settings: Settings) -> None:
         super().__init__(name, settings)
-        parent = settings.options.get("workdir")
-        folder = (
-            Path(os.path.expanduser(parent), f"benchlab-{settings.token}")
-            if parent
-            else settings.scratch
-        )
+        folder = settings.scratch
+        if settings.config.workdir:
+            parent = os.path.expanduser(settings.config.workdir)
+            folder = Path(parent, f"benchlab-{settings.token}")
         self.workdir = str(folder.absolute())
-        self._launcher: subprocess.Popen[bytes] | None = None
+        self._environment: dict[str, str] = {}
+        self._launcher: Launcher | None = None
+        self._daemon_parents: dict[str, list[Launcher]] = {}
+        """By scope, the earlier launchers that stay alive as the parents of daemons."""
+        self._entered_folders: set[str] = set()
         self._allowed_cpus: set[tuple[int, ...]] = {()}
+        self._aborted = False
 
     def open(self) -> None:
         if os.path.exists(self.workdir):
             self.close()
-        environment = self._environment() | {MARKER: self.settings.token}
+        self._aborted = False
+        self._entered_folders.clear()
+        self._environment = self._initial_environment() | {MARKER: self.settings.token}
         try:
             os.makedirs(self.workdir, mode=0o700)
-        except (NotADirectoryError, FileExistsError, FileNotFoundError, PermissionError) as error:
-            raise BadInput(
+        except OSError as error:
+            kind = LabFault if error.errno in (errno.ENOSPC, errno.EDQUOT) else BadInput
+            raise kind(
                 f"Cannot make {self.workdir}: {error.strerror}. Choose another --workdir."
             ) from error
-        self._launcher = subprocess.Popen(
-            [sys.executable, "-I", "-S", str(Path(__file__).with_name("_launcher.py"))],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            start_new_session=True,
-        )
-        self._send(environment)
+        self._launcher = Launcher(self._environment)
 
     def close(self, *, keep_files: bool = False) -> None:
-        self.abort()
-        if launcher := self._launcher:
-            self._launcher = None
-            with suppress(subprocess.TimeoutExpired):
-                launcher.wait(HOUSEKEEPING_TIMEOUT)
-            if launcher.stdout:
-                launcher.stdout.close()
-        self._kill_strays()
+        launcher, self._launcher = self._launcher, None
+        if launcher:
+            launcher.close()
+        for scope in list(self._daemon_parents):
+            self.end_scope(scope)
+        self._kill_marked_processes()
         if not keep_files:
             remove_tree(Path(self.workdir))
 
     def abort(self) -> None:
-        if self._launcher and self._launcher.stdin:
-            with suppress(OSError):
-                self._launcher.stdin.close()
+        self._aborted = True
+        launcher = self._launcher
+        if launcher:
+            launcher.abort()
 
     def run(self, command: Command, stdout: Path, stderr: Path) -> Outcome:
         self._check_cpus(command.cpus)
-        argv, env, cwd = list(command.argv), dict(command.env), command.cwd or self.workdir
-        logs = str(stdout.absolute()), str(stderr.absolute())
-        replies = self._send((argv, env, cwd, command.timeout, list(command.cpus), *logs))
-        if not (packed := os.read(replies, 65536)):
-            raise LabFault("The process that launches local commands was ended.")
-        if isinstance(reply := marshal.loads(packed), str):
-            raise LabFault(f"Cannot start a command: {reply}.")
-        status, wall_time, timed_out, cpu_time, peak_memory = reply
-        if timed_out:
-            self._kill_strays()
-        return Outcome(status, wall_time, stdout, stderr, timed_out, cpu_time, peak_memory)
+        launcher = self._launcher
+        if not launcher or self._aborted:
+            raise launcher_ended()
+        config = self.settings.config
+        cwd = command.cwd or self.workdir
+        reply = launcher.run(command, cwd, stdout, stderr, config.max_output_bytes)
+        if reply.left_running:
+            self._replace_launcher(launcher, command.scope or "", (stdout, stderr))
+        failure = ""
+        if reply.output_size > config.max_output_bytes:
+            failure = messages.too_much_output(config.max_output)
+            _shorten_logs(stdout, stderr)
+        self._check_work_folder(reply, cwd)
+        self._check_output_is_whole(reply, stdout, stderr)
+        if reply.error:
+            raise LabFault(f"Cannot start a command: {reply.error}.")
+        measurable = reply.peak_memory > reply.memory_floor
+        return Outcome(
+            reply.status,
+            reply.wall_time,
+            stdout,
+            stderr,
+            reply.timed_out,
+            reply.cpu_time,
+            peak_memory=reply.peak_memory if measurable else None,
+            left_running=reply.left_running and command.scope is not None,
+            failure=failure,
+            warnings=self._warnings(launcher, command, reply),
+        )
+
+    def end_scope(self, scope: str) -> bool:
+        launchers = self._daemon_parents.pop(scope, [])
+        for launcher in launchers:
+            launcher.close()
+        return bool(launchers)
 
     def shell(self, script: str, *, timeout: float = HOUSEKEEPING_TIMEOUT) -> str:
         return _output(["/bin/sh", "-c", script], timeout)
@@ -99,7 +136,15 @@ class LocalTarget(Target):
             os.makedirs(folder, exist_ok=True)
         for destination, source in tree.files.items():
             Path(destination).unlink(missing_ok=True)
-            shutil.copy2(source, destination)
+            try:
+                shutil.copy2(source, destination)
+            except OSError as error:
+                if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+                    raise
+                Path(destination).unlink(missing_ok=True)
+                raise LabFault(
+                    f"Cannot copy {source} to {destination}: {error.strerror}. Make room."
+                ) from error
 
     def get(self, source: str, destination: Path) -> None:
         self.put({str(destination): Path(source)})
@@ -109,39 +154,92 @@ class LocalTarget(Target):
 
     def facts(self) -> dict[str, Any]:
         clock = time.get_clock_info("perf_counter")
-        return machine_facts(self) | {
-            "clock": clock.implementation,
-            "clock_resolution": clock.resolution,
-        }
+        facts = machine_facts(self)
+        facts |= {"clock": clock.implementation, "clock_resolution": clock.resolution}
+        if self._launcher and self._launcher.abilities.memory_floor:
+            facts["memory_floor"] = self._launcher.abilities.memory_floor
+        return facts
 
     @property
     def python(self) -> str:
+        if self.settings.config.python:
+            return self.settings.config.python
         session = os.environ.get("BENCHLAB_SESSION")
-        return super().python or (f"{session}/bin/python" if session else sys.executable)
+        if session:
+            return f"{session}/bin/python"
+        return sys.executable
 
-    def _send(self, message: Any) -> int:
-        """Send the launcher a message, and return the descriptor on which it replies."""
-        launcher = self._launcher
-        if launcher and launcher.stdin and launcher.stdout:
-            with suppress(OSError, ValueError):
-                launcher.stdin.write(marshal.dumps(message))
-                launcher.stdin.flush()
-                return launcher.stdout.fileno()
-        raise LabFault("The process that launches local commands was ended.")
-
-    def _environment(self) -> dict[str, str]:
-        if not (init := self.settings.options.get("init")):
+    def _initial_environment(self) -> dict[str, str]:
+        """The caller's environment, with what the lab file's `init` line exports."""
+        init = self.settings.config.init
+        if not init:
             return dict(os.environ)
         dump = "import json, os; print(json.dumps(dict(os.environ)))"
         script = f'{{ {init}\n}} >&2 || exit; exec "$0" -I -c "{dump}"'
-        try:  # Vendors write their set-up scripts for bash.
-            return dict(
-                json.loads(
-                    _output([shutil.which("bash") or "sh", "-c", script, sys.executable], 300)
-                )
-            )
+        shell = shutil.which("bash") or "sh"  # Vendors write their set-up scripts for bash.
+        try:
+            return dict(json.loads(_output([shell, "-c", script, sys.executable], INIT_TIMEOUT)))
         except (LabFault, ValueError) as error:
             raise LabFault(f"The init line of {self.name} failed. {error}") from error
+
+    def _replace_launcher(self, launcher: Launcher, scope: str, logs: Sequence[Path]) -> None:
+        """Leave a launcher to the daemons that it adopted, and start another for later commands.
+
+        A shared launcher could not tell a daemon's orphans from those of a later command.
+        """
+        self._daemon_parents.setdefault(scope, []).append(launcher)
+        self._launcher = Launcher(self._environment)
+        # The daemons keep these files open. Callers move a log with output away, but reuse the
+        # path of an empty one.
+        for log in logs:
+            if log.is_file() and not log.stat().st_size:
+                log.unlink()
+
+    def _warnings(self, launcher: Launcher, command: Command, reply: LauncherReply) -> list[str]:
+        warnings = []
+        if not launcher.abilities.subreaper:
+            warnings.append(messages.daemons_unseen(self.name))
+        if reply.killed and not reply.timed_out:
+            warnings.append(messages.daemons_killed(self.name, reply.killed))
+        if reply.left_running and command.scope is None:
+            warnings.append(messages.daemons_survive(self.name))
+        return warnings
+
+    def _check_work_folder(self, reply: LauncherReply, cwd: str) -> None:
+        try:
+            disk = os.statvfs(self.workdir)
+        except FileNotFoundError:
+            raise messages.folder_deleted(self.name, self.workdir) from None
+        if reply.entered:
+            self._entered_folders.add(cwd)
+        elif cwd in self._entered_folders and not os.path.exists(cwd):
+            raise messages.folder_deleted(self.name, cwd)
+        if reply.status == 126 and disk.f_flag & getattr(os, "ST_NOEXEC", 0):
+            raise BadInput(
+                f"Programs cannot be run from {self.workdir}, whose file system is mounted "
+                "noexec. Choose another folder with --workdir."
+            )
+        if _free_bytes(disk) < MIN_FREE_BYTES:
+            _check_writable(self.name, Path(self.workdir))
+
+    def _check_output_is_whole(self, reply: LauncherReply, stdout: Path, stderr: Path) -> None:
+        """Raise if the output may be cut off. Many programs ignore a failed write and exit 0."""
+        try:
+            if reply.output_size:
+                size_limit = resource.getrlimit(resource.RLIMIT_FSIZE)[0]
+                if 0 <= size_limit <= reply.output_size:
+                    raise messages.disk_full(self.name, stdout.parent, "ulimit -f was reached")
+            # Only a write finds a full quota. It costs more than statvfs, so silence skips it.
+            suspect = reply.output_size or reply.status or reply.error
+            if suspect or _free_bytes(os.statvfs(stdout.parent)) < MIN_FREE_BYTES:
+                _check_writable(self.name, stdout.parent)
+        except FileNotFoundError:
+            raise LabFault(f"The folder {stdout.parent} was deleted while in use.") from None
+        except LabFault:
+            # This also makes room for the record of the samples so far.
+            stdout.unlink(missing_ok=True)
+            stderr.unlink(missing_ok=True)
+            raise
 
     def _check_cpus(self, cpus: Sequence[int]) -> None:
         if tuple(cpus) in self._allowed_cpus:
@@ -154,14 +252,15 @@ class LocalTarget(Target):
             os.sched_setaffinity(0, cpus)
             granted = os.sched_getaffinity(0)
         os.sched_setaffinity(0, before)
-        if missing := set(cpus) - granted:
+        missing = set(cpus) - granted
+        if missing:
             usable = ",".join(map(str, sorted(before)))
             raise BadInput(
                 f"--cpus: {self.name} has no usable CPU {min(missing)}. Choose from {usable}."
             )
         self._allowed_cpus.add(tuple(cpus))
 
-    def _kill_strays(self) -> None:
+    def _kill_marked_processes(self) -> None:
         marker = f"{MARKER}={self.settings.token}".encode()
         for process in Path("/proc").glob("[0-9]*"):
             with suppress(OSError):
@@ -177,25 +276,46 @@ def remove_tree(folder: Path) -> None:
         shutil.rmtree(folder, ignore_errors=True)
 
 
+def _free_bytes(disk: os.statvfs_result) -> int:
+    return disk.f_bavail * disk.f_frsize
+
+
+def _check_writable(target: str, folder: Path) -> None:
+    """Raise if the disk or the user's quota is full."""
+    try:
+        with tempfile.TemporaryFile(dir=folder) as probe:
+            probe.write(bytes(MIN_FREE_BYTES))
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise messages.disk_full(target, folder, os.strerror(error.errno)) from error
+        if error.errno == errno.ENOENT:
+            raise
+
+
+def _shorten_logs(*logs: Path) -> None:
+    for log in logs:
+        if log.is_file() and log.stat().st_size > messages.KEPT_OUTPUT_BYTES:
+            os.truncate(log, messages.KEPT_OUTPUT_BYTES)
+
+
 def _output(argv: Sequence[str], timeout: float) -> str:
-    pipe = subprocess.PIPE
+    """The standard output of a short script that must succeed."""
     with subprocess.Popen(
         argv,
         stdin=subprocess.DEVNULL,
-        stdout=pipe,
-        stderr=pipe,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
         errors="replace",
         start_new_session=True,
     ) as process:
         try:
-            output, complaint = process.communicate(timeout=timeout)
+            stdout, stderr = process.communicate(timeout=timeout)
         except subprocess.TimeoutExpired:
             raise LabFault(f"A script on this machine did not end within {timeout:g} s.") from None
         finally:
             if process.returncode is None:
                 os.killpg(process.pid, signal.SIGKILL)
     if process.returncode:
-        raise LabFault(
-            complaint.strip()[-1000:] or f"A script ended with exit status {process.returncode}."
-        )
-    return output
+        fallback = f"A script ended with exit status {process.returncode}."
+        raise LabFault(stderr.strip()[-1000:] or fallback)
+    return stdout

@@ -28,8 +28,8 @@ class AdbHop(BridgeHop):
         self.serial = self.serial or self.outer.check('echo "$ANDROID_SERIAL"').strip()
         super().open()
         reply = self.outer.call(self._client("features"))
-        if reply.status and re.search("offline|not found|closed|daemon", reply.complaint):
-            raise self.explain(reply.complaint)
+        if reply.status and re.search("offline|not found|closed|daemon", reply.error_text):
+            raise self.explain(reply.error_text)
         # Before Android 7 a shell is a terminal: one stream, CRLF, and no end to its input.
         self._modern = "shell_v2" in reply.out
         self.streams = self._modern and self.outer.streams
@@ -43,7 +43,7 @@ class AdbHop(BridgeHop):
         reply = self._ask("devices", "-l")
         if "List of devices" not in reply.out:
             raise LinkLost(
-                f"adb on {self.outer.name} cannot reach its server. {reply.complaint.splitlines()[-1]}"
+                f"adb on {self.outer.name} cannot reach its server. {reply.error_text.splitlines()[-1]}"
             )
         return parse_devices(reply.out)
 

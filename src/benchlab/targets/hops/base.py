@@ -10,12 +10,11 @@ from pathlib import Path
 from typing import Any, Literal
 
 from benchlab.errors import LabFault, LinkLost
-from benchlab.targets.base import HOUSEKEEPING_TIMEOUT, Settings
+from benchlab.targets.base import HOUSEKEEPING_TIMEOUT, INIT_TIMEOUT, Settings
 from benchlab.targets.hops.process import CHUNK, STDERR, STDOUT, LocalProcess, Process, Reply
 
 SILENCE = 10.0
 """The seconds without a sign of life after which a link counts as lost, unless the lab file says otherwise."""
-INIT_TIMEOUT = 300.0
 TRANSFER_TIMEOUT = 6 * 3600.0
 _INIT_FAILED = "@init-failed"
 
@@ -75,6 +74,9 @@ class Hop(ABC):
             return LabFault(f"An init line on the way to {self.name} failed. {complaint}".strip())
         return self._loss(output)
 
+    def silent_for(self, seconds: float) -> LinkLost:
+        return LinkLost(f"{self.name} gave no sign of life for {seconds:g} s.")
+
     def _loss(self, output: str) -> LabFault:
         return LinkLost(f"The link to {self.name} was lost. {output.strip()[-500:]}".strip())
 
@@ -83,10 +85,10 @@ class Hop(ABC):
         return isinstance(self, Here)
 
     @property
-    def patience(self) -> float:
+    def start_timeout(self) -> float:
         """The seconds that a new process may take to give its first sign of life."""
         own = self.silence + (INIT_TIMEOUT if self.settings.options.get("init") else 0)
-        return own if self.is_here else max(own, self.outer.patience)
+        return own if self.is_here else max(own, self.outer.start_timeout)
 
     def spawn(self, script: str) -> Process:
         """Start a script there, after the `init` line of a named target that the chain passes through."""
@@ -108,7 +110,7 @@ class Hop(ABC):
         process = self.spawn(
             f"echo {marker}; (eval {shlex.quote(script)}) </dev/null; echo {marker}$?{marker}"
         )
-        out, err = self._collect(process, timeout or self.patience, meanwhile)
+        out, err = self._collect(process, timeout or self.start_timeout, meanwhile)
         if len(parts := out.split(marker)) < 4:
             raise self.explain(f"{parts[-1]}\n{err}")
         return Reply(int(parts[2]), parts[1].removeprefix("\n"), err)
@@ -116,7 +118,7 @@ class Hop(ABC):
     def check(self, script: str, *, timeout: float | None = None) -> str:
         """The output of a short script that must succeed."""
         if (reply := self.call(script, timeout=timeout)).status:
-            raise LabFault(f"{self.name}: {reply.complaint}")
+            raise LabFault(f"{self.name}: {reply.error_text}")
         return reply.out
 
     def upload(self, source: Path, destination: str) -> None:
@@ -126,15 +128,15 @@ class Hop(ABC):
             while data := file.read(CHUNK):
                 process.write(data)
         process.close_input()
-        out, err = self._collect(process, self.patience + HOUSEKEEPING_TIMEOUT)
+        out, err = self._collect(process, self.start_timeout + HOUSEKEEPING_TIMEOUT)
         if "stored" not in out:
             raise self.explain(err)
 
     def download(self, source: str, destination: Path) -> None:
         """Copy one file from there. The caller checks that all of it came."""
         process = self.spawn(f"exec cat {shlex.quote(source)}")
-        with self._watching(process, self.patience), destination.open("wb") as file:
-            output = process.output(TRANSFER_TIMEOUT, silence=self.patience)
+        with self._watching(process, self.start_timeout), destination.open("wb") as file:
+            output = process.output(TRANSFER_TIMEOUT, silence=self.start_timeout)
             file.writelines(data for stream, data in output if stream == STDOUT)
 
     def _collect(

@@ -90,7 +90,7 @@ class BridgeHop(Hop):
     def _ask(self, *words: str) -> Reply:
         """The client's answer about no device in particular. It may have to start its server first."""
         missing = f"command -v {self.program} >/dev/null || exit 127"
-        timeout = max(self.patience, 0 if self._was_ready else HOUSEKEEPING_TIMEOUT)
+        timeout = max(self.start_timeout, 0 if self._was_ready else HOUSEKEEPING_TIMEOUT)
         reply = self.outer.call(f"{missing}; {shlex.join([self.program, *words])}", timeout=timeout)
         if reply.status == 127:
             raise BadInput(

@@ -35,7 +35,7 @@ class HdcHop(BridgeHop):
         reply = self._ask("list", "targets", "-v")
         devices = parse_devices(reply.out)
         if not devices and "[Empty]" not in reply.out and "\tUART\t" not in reply.out:
-            raise LinkLost(f"hdc on {self.outer.name} cannot reach its server. {reply.complaint}")
+            raise LinkLost(f"hdc on {self.outer.name} cannot reach its server. {reply.error_text}")
         if len(self.serial) > MAX_KEY and self._state(devices) == "":
             raise BadInput(
                 f"hdc takes keys of at most {MAX_KEY} characters. `lab.list` shows the devices' keys."

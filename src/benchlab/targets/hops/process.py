@@ -55,7 +55,7 @@ class Reply:
     err: str
 
     @property
-    def complaint(self) -> str:
+    def error_text(self) -> str:
         """The end of what it said, for a message."""
         return (self.err.strip() or self.out.strip())[
             -1000:

@@ -106,8 +106,8 @@ class SlurmHop(Hop):
         return LinkLost(f"{job} ended, or its link was lost. {output.strip()[-500:]}".strip())
 
     @property
-    def patience(self) -> float:
-        return super().patience + CALL_TIMEOUT
+    def start_timeout(self) -> float:
+        return super().start_timeout + CALL_TIMEOUT
 
     @property
     def _job_name(self) -> str:

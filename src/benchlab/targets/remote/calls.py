@@ -1,4 +1,4 @@
-"""A session of separate calls, for links that carry no standard input and spoil binary output: hdc and old adb."""
+"""A session of separate calls, for hdc and old adb: they have no input and spoil binary output."""
 
 import shlex
 import shutil
@@ -15,27 +15,27 @@ from benchlab.targets.remote.session import Session
 
 
 class CallSession(Session):
-    longest_request = 2500  # Old adb takes 4 KiB, with all that is wrapped around it.
+    longest_request = 2500  # Old adb takes 4 KiB, with all that is wrapped around the request.
 
     def close(self) -> None:
         if hasattr(self, "setup"):
             with suppress(LabFault):
-                self.tell("finish")
+                self.call_runner("finish")
 
     def upload(self, source: Path, destination: str) -> None:
-        with self.guard():
+        with self.watching_link():
             self.hop.upload(source, destination)
 
     def download(self, source: str, destination: Path) -> None:
-        with self.guard():
+        with self.watching_link():
             self.hop.download(source, destination)
 
-    def tell(self, *words: str) -> None:
-        self._call(f"{self._runner} {shlex.join(words)}")
+    def call_runner(self, *words: str) -> None:
+        self._call(f"{self._exec_runner} {shlex.join(words)}")
 
     @contextmanager
-    def guard(self) -> Iterator[None]:
-        """Remember a lost link."""
+    def watching_link(self) -> Iterator[None]:
+        """Remember a lost link, so that later calls fail at once."""
         self.check()
         try:
             yield
@@ -43,45 +43,47 @@ class CallSession(Session):
             self.lose(error)
 
     def _call(self, script: str) -> Reply:
-        with self.guard():
+        with self.watching_link():
             return self.hop.call(script)
 
     def _install(self, scripts: dict[str, str]) -> None:
         for name, text in scripts.items():
             self.write(text, f"{self.setup.home}/{name}")
 
-    def _start(self, slot: str, request: str) -> "_Job":
-        with self.guard():
-            process = self.hop.spawn(
-                f"{self._runner} once {slot} {shlex.quote(request)} </dev/null"
-            )
-        return _Job(self, f"{self.setup.home}/{slot}", process)
+    def _start(self, slot: str, request: str) -> "_CallJob":
+        check = f"[ -f {shlex.quote(self.setup.home)}/runner.sh ] || echo @deleted"
+        once = f"{self._exec_runner} once {slot} {shlex.quote(request)} </dev/null"
+        with self.watching_link():
+            process = self.hop.spawn(f"{check}; {once}")
+        return _CallJob(self, f"{self.setup.home}/{slot}", process)
 
 
-class _Job:
-    """One call of the runner's `once`. Only its last line, `@over`, proves that it was not cut off."""
+class _CallJob:
+    """One call of the runner's `once`. Only its last line, `@over`, proves that it is complete."""
 
     def __init__(self, session: CallSession, stem: str, process: Process) -> None:
-        self._session, self._stem, self._process = session, stem, process
-        self._heard = time.monotonic()
+        self._session = session
+        self._stem = stem
+        self._process = process
+        self._last_output_time = time.monotonic()
         self._text = ""
 
     def wait(self, seconds: float) -> Report | None:
-        hop = self._session.hop
         try:
-            with self._session.guard():
-                if not self._listen(seconds):
+            with self._session.watching_link():
+                if not self._read(seconds):
                     return None
-                if "@ended " not in self._text or "@over" not in self._text:
-                    raise hop.explain(self._text.replace("@beat\n", "").partition("@ended ")[0])
+                self._check_complete()
         except LabFault:
             self._process.kill()
             raise
         self._process.kill()
-        return Report.parse(self._text.partition("@ended ")[2].partition("\n")[0].split()[1:])
+        line = self._text.partition("@ended ")[2].partition("\n")[0]
+        return Report.parse(line.split()[1:])
 
     def fetch(self, stream: str, file: BinaryIO) -> None:
-        size, *digits = self._text.partition(f"@file {stream} ")[2].partition("@")[0].split()
+        section = self._text.partition(f"@file {stream} ")[2].partition("@")[0]
+        size, *digits = section.split()
         if int(size) <= INLINE_BYTES:
             file.write(bytes.fromhex("".join(digits)))
         else:
@@ -90,21 +92,25 @@ class _Job:
                 with path.open("rb") as copy:
                     shutil.copyfileobj(copy, file)
         if file.tell() < int(size):
-            self._session.lose(
-                LinkLost(f"Only part of a command's output came from {self._session.hop.name}.")
-            )
+            name = self._session.hop.name
+            self._session.lose(LinkLost(f"Only part of a command's output came from {name}."))
 
-    def _listen(self, seconds: float) -> bool:
-        """Whether the call has ended."""
+    def _check_complete(self) -> None:
+        if "@deleted" in self._text:
+            raise self._session.folder_deleted()
+        if "@ended " not in self._text or "@over" not in self._text:
+            raise self._session.hop.explain(self._text.partition("@ended ")[0])
+
+    def _read(self, seconds: float) -> bool:
+        """Read until the call ends or is silent for this long. Returns whether it has ended."""
         hop = self._session.hop
         try:
             while output := self._process.read(seconds):
-                self._text = (self._text + output[1].decode(errors="replace")).replace(
-                    "@beat\n", ""
-                )
-                self._heard = time.monotonic()
+                self._text += output[1].decode(errors="replace")
+                self._text = self._text.replace("@beat\n", "")
+                self._last_output_time = time.monotonic()
         except TimeoutError:
-            if time.monotonic() - self._heard > hop.patience:
-                raise LinkLost(f"{hop.name} gave no sign of life for {hop.patience:g} s.") from None
+            if time.monotonic() - self._last_output_time > hop.start_timeout:
+                raise hop.silent_for(hop.start_timeout) from None
             return False
         return True

@@ -1,80 +1,97 @@
-"""The host's half of the scripts in `remote/`: what is sent to them, and what they answer. All of it is pure."""
+"""The protocol of the scripts in `remote/`: the requests sent to them, and their reports."""
 
 import math
 import re
 import shlex
+import zlib
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from functools import cache
 
 from benchlab.errors import BadInput
 from benchlab.paths import DATA
-from benchlab.targets.base import Command
+from benchlab.targets.base import Command, cpu_mask
+from benchlab.targets.messages import KEPT_OUTPUT_BYTES
 
-COMMAND = "command"
-"""The slot of the measured command. Each script has a slot of its own."""
+COMMAND_SLOT = "command"
+"""The slot of the measured command. Each running script has a slot of its own."""
+
+SCRIPT_MARK = "script"
+UNSCOPED_MARK = "000"
+"""The mark of a command whose daemons are killed when it ends. See `remote/sweep.sh`."""
+SCOPE_MARKS = [f"{number:03}" for number in range(1, 1000)]
+
 INLINE_BYTES = 16384
-NEWLINE = "bl_nl='\n'\n"
-CLOCKS = {"EPOCHREALTIME": 1e-6, "date +%N": 1e-9, "/proc/uptime": 0.01, "date +%s": 1.0}
-"""Each clock that `setup.sh` may choose, with its resolution in seconds."""
+"""Output up to this size comes with the report, on links without standard input."""
 
-_VARIABLE = re.compile(
-    r"(?!(bl_|BASH|KSH|EPOCH).*|(E?UID|PPID|RANDOM|SECONDS|LINENO|SHELLOPTS|GROUPS|OPTIND|COLUMNS|LINES|TMOUT|_)$)"
-    r"[A-Za-z_][A-Za-z0-9_]*"
+CLOCK_RESOLUTIONS = {"EPOCHREALTIME": 1e-6, "date +%N": 1e-9, "/proc/uptime": 0.01, "date +%s": 1.0}
+"""In seconds, for each clock that `setup.sh` may choose."""
+
+_DEFINE_NEWLINE = "bl_nl='\n'\n"
+
+_SHELL_VARIABLES = re.compile(
+    r"(bl_|BASH|KSH|EPOCH).*|E?UID|PPID|RANDOM|SECONDS|LINENO|SHELLOPTS|GROUPS|OPTIND"
+    r"|COLUMNS|LINES|TMOUT|_"
 )
-"""The names that any shell exports as they are given."""
+"""Names that some shell, or job.sh, keeps for itself."""
 
 
 @dataclass(frozen=True)
 class Setup:
-    """What `setup.sh` found."""
+    """What `setup.sh` found on the target."""
 
     home: str
     """The private folder, which holds the runner's files and the work folder."""
     usual: str
+    """The first of the usual temporary folders that can be written."""
     hasher: str
     detacher: str
+    """`setsid`, `perl` or nothing: the program that starts a new process group."""
+    procfs: str
+    """Empty where /proc does not list processes."""
     date: str
     shell: str
     clock: str
 
     @classmethod
     def parse(cls, text: str) -> "Setup":
-        return cls(
-            **dict(re.findall(rf"^({'|'.join(cls.__annotations__)})=(.*)$", text, re.MULTILINE))
-        )
+        found = dict(re.findall(r"^(\w+)=(.*)$", text, re.MULTILINE))
+        return cls(**{each.name: found[each.name] for each in fields(cls)})
 
 
 @dataclass(frozen=True)
 class Report:
-    """How a job ended. One whose group was killed has neither status nor times."""
+    """How a job ended. A job whose whole group was killed has neither status nor times."""
 
-    written: str
-    """Holds `o` and `e` for the streams that are not empty."""
+    flags: frozenset[str]
+    """The single words that `job.sh` and `runner.sh` print, such as `out`, `err` and `full`."""
     status: int | None = None
     wall_time: float = 0.0
     cpu_time: float | None = None
-    pinned: bool = True
+    clock_error: float = 0.0
+    """The seconds by which the clock disagreed with uptime, which is never set."""
 
     @classmethod
     def parse(cls, words: Sequence[str]) -> "Report":
-        """From the words after `@ended SLOT`. bash writes its locale's decimal comma."""
-        written, _, *rest = (word.replace(",", ".") for word in words)
-        if len(rest) < 3:
-            return cls(written, pinned=rest != ["unpinned"])
-        start, end = (_nanoseconds(reading) for reading in rest[1:3])
-        times = [
-            60 * int(minutes) + float(rest)
-            for minutes, rest in re.findall(r"(\d+)m ?([\d.]+)s", " ".join(rest))
-        ]
-        status = int(rest[0])
-        # ksh93 reports a signal as 256 plus its number.
-        return cls(
-            written,
-            status - 128 * (status > 255),
-            (end - start) / 1e9,
-            sum(times[2:]) if times else None,
-        )
+        """From the words after `@ended SLOT`."""
+        text = " ".join(words).replace(",", ".")  # bash writes its locale's decimal comma.
+        values = dict(re.findall(r"(\w+)=(\S+)", text))
+        if "status" not in values:
+            return cls(frozenset(words))
+        status = int(values["status"])
+        if status > 255:  # ksh93 reports a signal as 256 plus its number.
+            status -= 128
+        wall_time = _seconds_between(values["start"], values["end"])
+        clock_error = 0.0
+        if "uptime_start" in values and "uptime_end" in values:
+            uptime = _seconds_between(values["uptime_start"], values["uptime_end"])
+            longest = _seconds_between(values["before"], values["after"])
+            clock_error = max(0.0, wall_time - uptime, uptime - longest)
+        return cls(frozenset(words), status, wall_time, _children_cpu_time(text), clock_error)
+
+
+def _seconds_between(start: str, end: str) -> float:
+    return (_nanoseconds(end) - _nanoseconds(start)) / 1e9
 
 
 def _nanoseconds(reading: str) -> int:
@@ -82,59 +99,77 @@ def _nanoseconds(reading: str) -> int:
     return int(seconds + fraction.ljust(9, "0"))
 
 
-def word(text: str) -> str:
-    """One shell word on one line, for a shell that has run `NEWLINE`."""
+def _children_cpu_time(text: str) -> float | None:
+    """`times` prints the shell's user and system time, and then those of its children."""
+    times = re.findall(r"(\d+)m ?([\d.]+)s", text)
+    if not times:
+        return None
+    return sum(60 * int(minutes) + float(seconds) for minutes, seconds in times[2:])
+
+
+def quote(text: str) -> str:
+    """One shell word on one line, for a shell in which `bl_nl` holds a newline."""
     return shlex.quote(text).replace("\n", "'\"$bl_nl\"'")
 
 
-def mask(cpus: Sequence[int]) -> str:
-    """In bare hexadecimal, the only form that toybox's taskset takes."""
-    return f"{sum(1 << cpu for cpu in cpus):x}" if cpus else ""
-
-
-def request(command: Command, role: str) -> str:
+def request(command: Command, mark: str) -> str:
     """The line that makes `job.sh` run a command."""
-    plain = {name: value for name, value in command.env.items() if _VARIABLE.fullmatch(name)}
-    changes = [
-        f"unset {name}" if value is None else f"export {name}={word(value)}"
-        for name, value in plain.items()
-    ]
-    odd = {name: value for name, value in command.env.items() if name not in plain}
-    argv = [*_env_words(odd), *command.argv]
-    values = {"limit": math.ceil(command.timeout), "cwd": command.cwd, "changes": ";".join(changes)}
-    line = " ".join(
-        [
-            _assignments(values | {"mask": mask(command.cpus), "role": role}),
-            "; set --",
-            *map(word, argv),
-        ]
-    )
+    changes = []
+    through_env: dict[str, str | None] = {}
+    for name, value in command.env.items():
+        if not (name.isascii() and name.isidentifier()) or _SHELL_VARIABLES.fullmatch(name):
+            through_env[name] = value
+        elif value is None:
+            changes.append(f"unset {name}")
+        else:
+            changes.append(f"export {name}={quote(value)}")
+    variables = {
+        "limit": math.ceil(command.timeout),
+        "cwd": command.cwd,
+        "changes": ";".join(changes),
+        "mask": cpu_mask(command.cpus) if command.cpus else "",
+        "mark": mark,
+    }
+    argv = [*_env_prefix(through_env), *command.argv]
+    line = f"{_assignments(variables)}; set -- {' '.join(map(quote, argv))}"
     if "\0" in line:
         raise BadInput("A command cannot hold a NUL character.")
     return line
 
 
-def _env_words(env: Mapping[str, str | None]) -> list[str]:
-    removed = [each for name, value in env.items() if value is None for each in ("-u", name)]
-    return (
-        ["env", *removed, *(f"{name}={value}" for name, value in env.items() if value is not None)]
-        if env
-        else []
-    )
+def _env_prefix(env: Mapping[str, str | None]) -> list[str]:
+    if not env:
+        return []
+    words = ["env"]
+    for name, value in env.items():
+        if value is None:
+            words += ["-u", name]
+    return words + [f"{name}={value}" for name, value in env.items() if value is not None]
 
 
-def _assignments(values: Mapping[str, object]) -> str:
-    return " ".join(f"bl_{name}={word(str(value))}" for name, value in values.items())
+def _assignments(variables: Mapping[str, object]) -> str:
+    return " ".join(f"bl_{name}={quote(str(value))}" for name, value in variables.items())
+
+
+def _identity(token: str) -> dict[str, object]:
+    """The variables by which `sweep.sh` knows the run. With a mark, the id stays under 2**31."""
+    return {"token": token, "id": 1_000_000 + zlib.crc32(token.encode()) % 1_147_000}
 
 
 def setup_script(token: str, parent: str) -> str:
-    return f"token={shlex.quote(token)} parent={shlex.quote(parent)}\n{_source('sweep')}{_source('setup')}"
+    head = f"{_assignments(_identity(token))} parent={shlex.quote(parent)}\n"
+    return head + _source("sweep") + _source("setup")
 
 
-def scripts(setup: Setup, token: str, period: int) -> dict[str, str]:
+def scripts(setup: Setup, token: str, heartbeat: int, max_output: int) -> dict[str, str]:
     """The files that a run puts in its private folder, by name."""
-    values = asdict(setup) | {"token": token, "period": period, "inline": INLINE_BYTES}
-    head = f"{NEWLINE}{_assignments(values)}\n"
+    limits = {
+        "period": heartbeat,
+        "inline": INLINE_BYTES,
+        "max_output": max_output // 1000 + 1,
+        "kept_output": KEPT_OUTPUT_BYTES,
+    }
+    head = f"{_DEFINE_NEWLINE}{_assignments(asdict(setup) | _identity(token) | limits)}\n"
     return {
         "job.sh": head + _source("job"),
         "runner.sh": head + _source("sweep") + _source("runner"),
@@ -144,8 +179,9 @@ def scripts(setup: Setup, token: str, period: int) -> dict[str, str]:
 @cache
 def _source(name: str) -> str:
     """A script without its comments and indentation."""
-    lines = (
-        line.partition(" # ")[0].strip()
-        for line in (DATA / "remote" / f"{name}.sh").read_text().splitlines()
-    )
-    return "".join(f"{line}\n" for line in lines if line and not line.startswith("#"))
+    code = []
+    for line in (DATA / "remote" / f"{name}.sh").read_text().splitlines():
+        stripped = line.partition(" # ")[0].strip()
+        if stripped and not stripped.startswith("#"):
+            code.append(f"{stripped}\n")
+    return "".join(code)

@@ -1,4 +1,4 @@
-"""A run's conversation with `remote/runner.sh`. `stream.py` and `calls.py` are its two kinds."""
+"""A connection to `remote/runner.sh`. `stream.py` and `calls.py` hold its two kinds."""
 
 import itertools
 import os
@@ -7,21 +7,27 @@ import tempfile
 import threading
 import time
 from abc import ABC, abstractmethod
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from io import BytesIO
 from pathlib import Path
 from typing import BinaryIO, NoReturn, Protocol
 
 from benchlab.errors import BadInput, LabFault, LinkLost
+from benchlab.targets import messages
 from benchlab.targets.base import HOUSEKEEPING_TIMEOUT, Command
 from benchlab.targets.hops.base import Hop
 from benchlab.targets.hops.process import Reply
 from benchlab.targets.remote import runner
-from benchlab.targets.remote.runner import COMMAND, Report, Setup
+from benchlab.targets.remote.runner import COMMAND_SLOT, SCRIPT_MARK, Report, Setup
 
-GLANCE = 0.1
-"""How often a wait looks whether it should go on."""
+POLL_INTERVAL = 0.1
+"""How often a wait checks for an abort or a lost link."""
+
+MAX_SCRIPT_ARGUMENT = 30_000
+"""A longer script is sent as a file, because Linux takes at most 128 KiB in one argument."""
 
 
 class Job(Protocol):
@@ -34,6 +40,13 @@ class Job(Protocol):
         """Copy `out` or `err` of a job that has ended."""
 
 
+@dataclass(frozen=True)
+class EndedJob:
+    job: Job
+    report: Report
+    timed_out: bool
+
+
 class Session(ABC):
     """Once the link is lost, every method but `close` raises the same error at once."""
 
@@ -41,27 +54,35 @@ class Session(ABC):
     longest_request: int
 
     def __init__(self, hop: Hop, token: str, aborted: threading.Event) -> None:
-        self.hop, self.token, self.aborted = hop, token, aborted
+        self.hop = hop
+        self.token = token
+        self.aborted = aborted
         self.lost: LabFault | None = None
         self._numbers = itertools.count(1)
+        self._free_slots = deque[str]()
+        """Scripts reuse slots, so that a long run does not pile up their files."""
 
-    def open(self, parent: str) -> None:
+    def open(self, parent: str, max_output: int) -> None:
+        """Make the private folder in `parent`, or in a usual place, and start the runner."""
         reply = self._call(runner.setup_script(self.token, parent))
         if reply.status:
-            kind = BadInput if parent and "No space" not in reply.complaint else LabFault
+            kind = BadInput if parent and "No space" not in reply.error_text else LabFault
             raise kind(
-                f"Cannot make a work folder on {self.hop.name}. {reply.complaint} Choose one with --workdir."
+                f"Cannot make a work folder on {self.hop.name}. {reply.error_text} "
+                "Choose one with --workdir."
             )
         self.setup = Setup.parse(reply.out)
-        self._install(runner.scripts(self.setup, self.token, max(1, int(self.hop.silence / 5))))
+        heartbeat = max(1, int(self.hop.silence / 5))
+        self._install(runner.scripts(self.setup, self.token, heartbeat, max_output))
         if not self.setup.detacher:
             raise LabFault(
-                f"{self.hop.name} has no setsid, so no deadline could be kept. Install toybox or busybox."
+                f"{self.hop.name} has no setsid, so no deadline could be kept. "
+                "Install toybox or busybox."
             )
 
     @abstractmethod
     def close(self) -> None:
-        """End the run's processes and remove its folder, if the link allows. Never raises."""
+        """Kill the run's processes and remove its folder, if the link allows. Never raises."""
 
     @abstractmethod
     def upload(self, source: Path, destination: str) -> None: ...
@@ -70,12 +91,12 @@ class Session(ABC):
     def download(self, source: str, destination: Path) -> None: ...
 
     @abstractmethod
-    def tell(self, *words: str) -> None:
-        """Have the runner call one of its functions."""
+    def call_runner(self, *words: str) -> None:
+        """Call one of the runner's functions, and wait until it has returned."""
 
     @abstractmethod
     def _call(self, script: str) -> Reply:
-        """Run a script before the runner is there."""
+        """Run a script before the runner is installed."""
 
     @abstractmethod
     def _install(self, scripts: dict[str, str]) -> None: ...
@@ -83,47 +104,46 @@ class Session(ABC):
     @abstractmethod
     def _start(self, slot: str, request: str) -> Job: ...
 
-    def run(self, command: Command, slot: str) -> tuple[Job, Report, bool]:
-        """A job that has ended, its report, and whether it met its deadline."""
+    def run(self, command: Command, slot: str, mark: str) -> EndedJob:
+        """Run a job until it ends or is killed at its deadline."""
         self.check()
-        job = self._start(
-            slot, self._shortened(runner.request(command, COMMAND if slot == COMMAND else "script"))
-        )
+        job = self._start(slot, self._fit_request(runner.request(command, mark)))
         deadline = time.monotonic() + command.timeout
         try:
-            while (left := deadline - time.monotonic()) > 0:
-                if report := job.wait(min(left, GLANCE)):
-                    return job, report, report.status is not None or time.monotonic() < deadline
-                if slot == COMMAND:
-                    self.check_aborted()
+            report = self._wait(job, deadline, abortable=slot == COMMAND_SLOT)
         except BaseException:
             with suppress(LabFault):
                 self._stop(job, slot, 2.0)
             raise
-        report = self._stop(job, slot, self.hop.silence + HOUSEKEEPING_TIMEOUT)
-        return job, report, report.status is not None
+        overdue = time.monotonic() >= deadline
+        if not report:
+            report = self._stop(job, slot, self.hop.silence + HOUSEKEEPING_TIMEOUT)
+        if "full" in report.flags:
+            raise messages.disk_full(self.hop.name, self.setup.home)
+        return EndedJob(job, report, timed_out=overdue and report.status is None)
 
     def script(self, text: str, timeout: float) -> Reply:
-        slot = str(next(self._numbers))
-        # Linux takes at most 128 KiB in one argument.
-        words = ["-c", text] if len(text) < 30_000 else [self.write(text)]
-        job, report, in_time = self.run(Command(["sh", *words], timeout, cwd=self.setup.home), slot)
-        if not in_time:
+        """Run a script in the private folder. Any thread may call this."""
+        try:
+            slot = self._free_slots.pop()
+        except IndexError:
+            slot = str(next(self._numbers))
+        arguments = ["-c", text] if len(text) < MAX_SCRIPT_ARGUMENT else [self.write(text)]
+        command = Command(["sh", *arguments], timeout, cwd=self.setup.home)
+        ended = self.run(command, slot, SCRIPT_MARK)
+        if ended.timed_out:
             raise LabFault(f"A script on {self.hop.name} did not end within {timeout:g} s.")
-        if report.status is None:
+        if ended.report.status is None:
             self.lose(LinkLost(f"A script on {self.hop.name} was killed."))
-        streams = {"out": BytesIO(), "err": BytesIO()}
-        for stream, file in streams.items():
-            if stream[0] in report.written:
-                job.fetch(stream, file)
-        if report.status:
-            self.confirm()
-        return Reply(
-            report.status, *(file.getvalue().decode(errors="replace") for file in streams.values())
-        )
+        out = _read_stream(ended, "out")
+        err = _read_stream(ended, "err")
+        self._free_slots.append(slot)
+        if ended.report.status:
+            self.check_runner()
+        return Reply(ended.report.status, out, err)
 
-    def confirm(self) -> None:  # noqa: B027
-        """Make sure that the runner outlived its job, which a shutdown or a scheduler may have ended first."""
+    def check_runner(self) -> None:  # noqa: B027
+        """Raise if the runner has ended. A shutdown or a scheduler may kill its job first."""
 
     def check(self) -> None:
         if self.lost:
@@ -134,22 +154,26 @@ class Session(ABC):
             raise LabFault(f"{self.hop.name} was stopped.")
 
     def lose(self, error: LabFault) -> NoReturn:
+        """Mark the link as lost. The first cause is the one that is kept."""
         self.lost = self.lost or error
         raise self.lost
 
+    def folder_deleted(self) -> LinkLost:
+        return messages.folder_deleted(self.hop.name, self.setup.home)
+
     def new_path(self) -> str:
-        """For a file of our own there."""
+        """An unused path in the private folder."""
         return f"{self.setup.home}/{next(self._numbers)}.file"
 
     @contextmanager
     def scratch_file(self) -> Iterator[Path]:
-        """For a file of our own here."""
+        """A temporary path on this machine."""
         self.hop.settings.scratch.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=self.hop.settings.scratch) as folder:
             yield Path(folder, "file").absolute()
 
     def write(self, text: str, destination: str | None = None) -> str:
-        """Put text in a file there, and return its path."""
+        """Put text in a file on the target, and return its path."""
         destination = destination or self.new_path()
         with self.scratch_file() as path:
             path.write_bytes(os.fsencode(text))
@@ -157,29 +181,40 @@ class Session(ABC):
         return destination
 
     @property
-    def _runner(self) -> str:
-        """The start of a shell line that becomes the runner."""
-        return shlex.join(
-            [
-                "exec",
-                "env",
-                f"BENCHLAB_RUN={self.token}:runner",
-                "sh",
-                f"{self.setup.home}/runner.sh",
-            ]
-        )
+    def _exec_runner(self) -> str:
+        """The start of a shell line that executes the runner."""
+        mark = f"BENCHLAB_RUN={self.token}:runner"
+        return shlex.join(["exec", "env", mark, "sh", f"{self.setup.home}/runner.sh"])
 
-    def _stop(self, job: Job, slot: str, patience: float) -> Report:
-        """Ask again and again, because a job that has not quite begun has no group to kill."""
-        deadline = time.monotonic() + patience
+    def _wait(self, job: Job, deadline: float, *, abortable: bool) -> Report | None:
+        while time.monotonic() < deadline:
+            report = job.wait(max(0, min(deadline - time.monotonic(), POLL_INTERVAL)))
+            if report:
+                return report
+            if abortable:
+                self.check_aborted()
+        return None
+
+    def _stop(self, job: Job, slot: str, timeout: float) -> Report:
+        """Kill a job. The request is repeated, because a job that is starting has no group yet."""
+        deadline = time.monotonic() + timeout
         while True:
-            self.tell("stop", slot)
-            if report := job.wait(5 * GLANCE):
+            self.call_runner("stop", slot)
+            report = job.wait(5 * POLL_INTERVAL)
+            if report:
                 return report
             if time.monotonic() >= deadline:
                 self.lose(LinkLost(f"A command on {self.hop.name} could not be killed."))
 
-    def _shortened(self, request: str) -> str:
+    def _fit_request(self, request: str) -> str:
+        """A request that is too long for the link is sent as a file."""
         if len(os.fsencode(shlex.quote(shlex.quote(request)))) <= self.longest_request:
             return request
-        return f'eval "$(cat {runner.word(self.write(request))})"'
+        return f'eval "$(cat {runner.quote(self.write(request))})"'
+
+
+def _read_stream(ended: EndedJob, stream: str) -> str:
+    content = BytesIO()
+    if stream in ended.report.flags:
+        ended.job.fetch(stream, content)
+    return content.getvalue().decode(errors="replace")

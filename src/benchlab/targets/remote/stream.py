@@ -15,19 +15,23 @@ from typing import BinaryIO
 from benchlab.errors import LabFault, LinkLost
 from benchlab.targets.hops.base import Hop
 from benchlab.targets.hops.process import STDOUT, Reply
-from benchlab.targets.remote.runner import COMMAND, Report, word
+from benchlab.targets.remote.runner import COMMAND_SLOT, Report, quote
 from benchlab.targets.remote.session import Session
 
-PIECE = 4 << 20
-"""Uploads go in pieces of this size, between which other requests get their turn."""
+UPLOAD_PIECE = 4 << 20
+"""Uploads go in pieces of this many bytes, between which other requests get their turn."""
 
-_LISTENER = (
+_READ_EVAL_LOOP = (
     """bl_nl=$(printf '\\n.'); bl_nl=${bl_nl%.}; while IFS= read -r line; do eval "$line"; done"""
 )
 
 
 class StreamSession(Session):
-    """A thread reads all that the shell says. Its news ends jobs; its standard output answers one request at a time."""
+    """A thread reads the shell's two streams.
+
+    Standard error carries events, such as the end of a job. Standard output carries the answer to
+    one request at a time, and ends with a marker and a status digit.
+    """
 
     longest_request = 16384  # A shell reads a line byte by byte.
 
@@ -35,154 +39,178 @@ class StreamSession(Session):
         super().__init__(hop, token, aborted)
         self._marker = f"@{secrets.token_hex(8)}@"
         self._answers = queue.SimpleQueue[bytes]()
-        self._jobs: dict[str, _Job] = {}
-        self._remarks = deque[str](maxlen=10)
-        self._turn = threading.Lock()
-        self._silence = hop.patience
-        self._process = hop.spawn(_LISTENER)
+        self._jobs: dict[str, _StreamJob] = {}
+        self._error_lines = deque[str](maxlen=10)
+        self._early_output = b""
+        """What the link printed before the shell first answered. It may say why it refused."""
+        self._answered = False
+        self._shell_lock = threading.Lock()
+        self._read_timeout = hop.start_timeout
+        self._process = hop.spawn(_READ_EVAL_LOOP)
         self._reader = threading.Thread(target=self._read, name=f"read {hop.name}", daemon=True)
         self._reader.start()
 
     def close(self) -> None:
         if not self.lost or self._reader.is_alive():
             self._process.close_input()
-            self._reader.join(self.hop.silence if not self.lost else 1)
+            self._reader.join(1 if self.lost else self.hop.silence)
         self._process.kill()
 
     def upload(self, source: Path, destination: str) -> None:
-        self.ask(f"true >{word(destination)}")
+        self.request(f"true >{quote(destination)}")
+        # On a full disk the data must still be read, or the shell would take it for requests.
+        append = f"{{ cat >>{quote(destination)} || {{ cat >/dev/null; false; }}; }}"
         with source.open("rb") as file:
-            while piece := file.read(PIECE):
-                # A reader that gave up on a full disk would leave the rest of the data to be taken for requests.
-                store = f"head -c {len(piece)} | {{ cat >>{word(destination)} || {{ cat >/dev/null; false; }}; }}"
-                self.ask(store, data=piece)
-                if len(piece) == PIECE:
+            while piece := file.read(UPLOAD_PIECE):
+                self.request(f"head -c {len(piece)} | {append}", data=piece)
+                if len(piece) == UPLOAD_PIECE:
                     self.check_aborted()
 
     def download(self, source: str, destination: Path) -> None:
         with destination.open("wb") as file:
-            self.ask(f"cat {word(source)}", file)
+            self.request(f"cat {quote(source)}", file)
 
-    def tell(self, *words: str) -> None:
-        with self._exchange():
-            self._send(" ".join(map(word, words)))
+    def call_runner(self, *words: str) -> None:
+        self.request(f"{' '.join(map(quote, words))}; :")
 
-    def confirm(self) -> None:
-        self.ask(":")
+    def check_runner(self) -> None:
+        self.request(":")
 
-    def ask(self, line: str, file: BinaryIO | None = None, *, data: bytes = b"") -> None:
-        """Have the shell itself run a line that must succeed, with its output in a file and this as its input."""
-        with self._exchange():
-            self._send(f"{line} && echo {self._marker}0 || echo {self._marker}1")
-            if data:
-                self._send(data)
-            failed = self._receive(file or BytesIO())
-        if failed:
-            self.script(":", self.hop.silence)  # Its news comes after the complaint.
-            raise LabFault(
-                f"Cannot move a file to or from {self.hop.name}. {' '.join(self._remarks)}"
-            )
+    def request(self, line: str, file: BinaryIO | None = None, *, data: bytes = b"") -> None:
+        """Have the shell itself run a line that must succeed, with `data` as its input."""
+        if self._exchange(line, file or BytesIO(), data):
+            # The job's report follows the error on the same stream, so the error has arrived then.
+            self.script(":", self.hop.silence)
+            cause = " ".join(self._error_lines)
+            raise LabFault(f"Cannot move a file to or from {self.hop.name}. {cause}")
 
     def _call(self, script: str) -> Reply:
-        self.ask(
-            ":"
-        )  # Nothing is changed there until the shell is known to be listening now, not after a thaw.
-        self._silence = self.hop.silence
-        with self._exchange():
-            self._send(
-                f"(eval {word(script)}) </dev/null 2>&1 && echo {self._marker}0 || echo {self._marker}1"
-            )
-            failed = self._receive(output := BytesIO())
-        return Reply(failed, os.fsdecode(output.getvalue()), "")
+        # A frozen daemon would run a queued script when it thaws, and so kill a later session's
+        # processes. Send the script only to a shell that has just answered.
+        self.request(":")
+        self._answered = True
+        self._read_timeout = self.hop.silence
+        output = BytesIO()
+        status = self._exchange(f"(eval {quote(script)}) </dev/null 2>&1", output)
+        return Reply(status, os.fsdecode(output.getvalue()), "")
 
     def _install(self, scripts: dict[str, str]) -> None:
-        files = (
-            f"printf %s {word(text)} >{word(f'{self.setup.home}/{name}')}"
-            for name, text in scripts.items()
-        )
-        with self._exchange():
-            self._send(f"{' && '.join(files)} && {self._runner} serve; exit")
+        steps = []
+        for name, text in scripts.items():
+            path = f"{self.setup.home}/{name}"
+            steps.append(f"printf %s {quote(text)} >{quote(path)}")
+        steps.append(f"{self._exec_runner} serve")
+        remove = f"rm -rf {quote(self.setup.home)}"
+        with self._using_shell():
+            self._send_line(f"{' && '.join(steps)}; {remove}; exit")
 
-    def _start(self, slot: str, request: str) -> "_Job":
-        job = self._jobs[slot] = _Job(self, f"{self.setup.home}/{slot}")
-        with self._exchange():
-            self._send(
-                f"forward {word(request)}"
-                if slot == COMMAND
-                else f"perform {slot} {word(request)} 6>&- &"
-            )
+    def _start(self, slot: str, request: str) -> "_StreamJob":
+        job = _StreamJob(self, f"{self.setup.home}/{slot}")
+        self._jobs[slot] = job
+        with self._using_shell():
+            if slot == COMMAND_SLOT:
+                self._send_line(f"forward {quote(request)}")
+            else:
+                self._send_line(f"run_job {slot} {quote(request)} 6>&- &")
         return job
 
+    def _exchange(self, line: str, output: BinaryIO, data: bytes = b"") -> int:
+        """Send a line and its input, and copy its output. Returns 0 if it succeeded, else 1."""
+        with self._using_shell():
+            self._send_line(f"{line} && echo {self._marker}0 || echo {self._marker}1")
+            if data:
+                self._send(data)
+            status, write_error = self._receive(output)
+        if write_error:
+            raise write_error
+        return status
+
     @contextmanager
-    def _exchange(self) -> Iterator[None]:
+    def _using_shell(self) -> Iterator[None]:
         """Sole use of the shell. An exchange that breaks off leaves it in an unknown state."""
-        with self._turn:
+        with self._shell_lock:
             self.check()
             try:
                 yield
             except BaseException:
-                self.lost = self.lost or LinkLost(
-                    f"A transfer with {self.hop.name} was broken off."
-                )
+                if not self.lost:
+                    self.lost = LinkLost(f"A transfer with {self.hop.name} was broken off.")
                 raise
 
-    def _send(self, message: str | bytes) -> None:
+    def _send_line(self, line: str) -> None:
+        self._send(os.fsencode(f"{line}\n"))
+
+    def _send(self, data: bytes) -> None:
         try:
-            self._process.write(
-                os.fsencode(f"{message}\n") if isinstance(message, str) else message
-            )
+            self._process.write(data)
         except OSError:
-            self._reader.join(self._silence)
+            self._reader.join(self._read_timeout)
             self.lose(self.hop.explain(""))
 
-    def _receive(self, file: BinaryIO) -> int:
-        """Copy the answer up to its marker, and return the digit that follows that."""
-        marker, held = self._marker.encode(), b""
-        keep = len(marker) + 2
-        while held[-keep:-2] != marker:
+    def _receive(self, file: BinaryIO) -> tuple[int, OSError | None]:
+        """Copy an answer up to its marker. Returns the status digit, and any error in writing."""
+        marker = self._marker.encode()
+        ending_size = len(marker) + len(b"0\n")
+        held = b""
+        write_error: OSError | None = None
+        while held[-ending_size:-2] != marker:
             held += self._answers.get()
             self.check()
-            file.write(held[:-keep])
-            held = held[-keep:]
-        return int(held[-2:])
+            try:
+                if not write_error:
+                    file.write(held[:-ending_size])
+            except OSError as error:
+                write_error = error  # Read on, so that the shell stays usable for the clean-up.
+            held = held[-ending_size:]
+        return int(held[-2:]), write_error
 
     def _read(self) -> None:
         try:
-            self._listen()
-            error = self.hop.explain("\n".join(self._remarks))
+            self._dispatch_output()
+            error = self.hop.explain(self._output_before_loss())
         except TimeoutError:
-            error = LinkLost(f"{self.hop.name} gave no sign of life for {self._silence:g} s.")
+            error = self.hop.silent_for(self._read_timeout)
         except (LabFault, OSError) as fault:
             error = LinkLost(f"The link to {self.hop.name} was lost. {fault}")
         self.lost = self.lost or error
         self._answers.put(b"")
         self._process.kill()
 
-    def _listen(self) -> None:
-        rest = b""
-        while output := self._process.read(self._silence):
+    def _output_before_loss(self) -> str:
+        lines = list(self._error_lines)
+        if not self._answered:
+            lines.insert(0, self._early_output.decode(errors="replace"))
+        return "\n".join(lines)
+
+    def _dispatch_output(self) -> None:
+        unfinished = b""
+        while output := self._process.read(self._read_timeout):
             stream, data = output
             if stream == STDOUT:
+                if not self._answered:
+                    self._early_output = (self._early_output + data)[-1000:]
                 self._answers.put(data)
                 continue
-            *lines, rest = (rest[-4096:] + data).split(b"\n")
+            *lines, unfinished = (unfinished[-4096:] + data).split(b"\n")
             for line in lines:
-                self._note(line.decode(errors="replace"))
-        self._remarks.append(rest.decode(errors="replace"))
+                self._handle_event(line.decode(errors="replace"))
+        self._error_lines.append(unfinished.decode(errors="replace"))
 
-    def _note(self, line: str) -> None:
+    def _handle_event(self, line: str) -> None:
         if "@ended " in line:
             slot, *words = line.rpartition("@ended ")[2].split()
             with suppress(KeyError):
                 self._jobs.pop(slot).reports.put(Report.parse(words))
+        elif line == "@deleted":
+            self.lost = self.lost or self.folder_deleted()
         elif line == "@gone":
             self.lost = self.lost or LinkLost(f"The shell on {self.hop.name} was ended.")
         elif line != "@beat":
-            self._remarks.append(line)
+            self._error_lines.append(line)
 
 
 @dataclass(frozen=True)
-class _Job:
+class _StreamJob:
     session: StreamSession
     stem: str
     reports: queue.SimpleQueue[Report] = field(default_factory=queue.SimpleQueue)
@@ -194,4 +222,4 @@ class _Job:
         return None
 
     def fetch(self, stream: str, file: BinaryIO) -> None:
-        self.session.ask(f"cat {word(f'{self.stem}.{stream}')}", file)
+        self.session.request(f"cat {quote(f'{self.stem}.{stream}')}", file)

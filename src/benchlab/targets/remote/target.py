@@ -10,21 +10,38 @@ from typing import Any
 
 from benchlab.errors import BadInput, LabFault, LinkLost
 from benchlab.options import cpu_list
-from benchlab.targets.base import HOUSEKEEPING_TIMEOUT, Command, Outcome, Settings, Target
+from benchlab.targets import messages
+from benchlab.targets.base import (
+    HOUSEKEEPING_TIMEOUT,
+    INIT_TIMEOUT,
+    Command,
+    Outcome,
+    Settings,
+    Target,
+    cpu_mask,
+)
 from benchlab.targets.facts import machine_facts
-from benchlab.targets.hops.base import INIT_TIMEOUT, Hop
+from benchlab.targets.hops.base import Hop
 from benchlab.targets.local import LocalTarget, remove_tree
 from benchlab.targets.remote.calls import CallSession
 from benchlab.targets.remote.files import Files
-from benchlab.targets.remote.runner import CLOCKS, COMMAND, Report, mask
-from benchlab.targets.remote.session import Session
+from benchlab.targets.remote.runner import (
+    CLOCK_RESOLUTIONS,
+    COMMAND_SLOT,
+    SCOPE_MARKS,
+    UNSCOPED_MARK,
+    Report,
+)
+from benchlab.targets.remote.session import EndedJob, Session
 from benchlab.targets.remote.stream import StreamSession
 
-KILLED = 137
+KILLED_STATUS = 137
+UPTIME_TOLERANCE = 0.02
+"""Seconds. /proc/uptime counts in steps of 0.01."""
 
 
 class RemoteTarget(Target):
-    """Runs commands through `remote/runner.sh` on `hop`. It opens and closes the hops that it is given."""
+    """Runs commands through `remote/runner.sh` on `hop`. It opens and closes `hops`."""
 
     def __init__(
         self, name: str, settings: Settings, hops: Sequence[Hop], *, hop: Hop | None = None
@@ -33,26 +50,28 @@ class RemoteTarget(Target):
         self.hops = hops
         self._hop = hop or hops[-1]
         self._aborted = threading.Event()
-        self._live: Session | None = None
+        self._open_session: Session | None = None
         self._host: Target | None = None
         self._staged: dict[Path, str] = {}
+        self._scope_marks: dict[str, list[str]] = {}
+        """By scope, the marks of the commands that left daemons running."""
+        self._entered_folders: set[str] = set()
         self._allowed_cpus: set[tuple[int, ...]] = {()}
 
-    def open(self, reached: Callable[[Hop], None] = lambda hop: None) -> None:
-        """`reached` hears of each hop as soon as it is open."""
+    def open(self, on_hop_open: Callable[[Hop], None] = lambda hop: None) -> None:
         self.close()
         try:
             for hop in self.hops:
                 hop.open()
-                reached(hop)
+                on_hop_open(hop)
                 self._check_aborted()
-            self._begin()
+            self._start_session()
         except LinkLost:
             self._check_aborted()
             raise
 
     def close(self, *, keep_files: bool = False) -> None:
-        session, self._live = self._live, None
+        session, self._open_session = self._open_session, None
         host, self._host = self._host, None
         if session:
             session.close()
@@ -61,12 +80,15 @@ class RemoteTarget(Target):
         for hop in reversed(self.hops):
             hop.close()
         remove_tree(self.settings.scratch)
-        self._staged, self._allowed_cpus = {}, {()}
+        self._staged.clear()
+        self._scope_marks.clear()
+        self._entered_folders.clear()
+        self._allowed_cpus = {()}
         self._aborted.clear()
 
     def abort(self) -> None:
         self._aborted.set()
-        if not self._live:
+        if not self._open_session:
             for hop in self.hops:
                 hop.abort()
 
@@ -74,32 +96,44 @@ class RemoteTarget(Target):
         session = self._session
         self._check_aborted()
         self._check_cpus(command.cpus)
-        began = time.monotonic()
-        job, report, in_time = session.run(
-            replace(command, cwd=command.cwd or self.workdir), COMMAND
-        )
-        elapsed = time.monotonic() - began
-        self._check_report(report, elapsed)
-        if not in_time:
-            session.tell("sweep", f"{self.settings.token}:{COMMAND}")
-        for stream, path in (("out", stdout), ("err", stderr)):
-            if stream[0] in report.written:
-                with path.open("wb") as file:
-                    job.fetch(stream, file)
-            else:
-                path.unlink(missing_ok=True)
+        cwd = command.cwd or self.workdir
+        mark = UNSCOPED_MARK if command.scope is None else self._unused_mark()
+        started = time.monotonic()
+        ended = session.run(replace(command, cwd=cwd), COMMAND_SLOT, mark)
+        elapsed = time.monotonic() - started
+        report = ended.report
+        self._check_folders(report, cwd)
+        self._check_clock(report, elapsed)
+        if "unpinned" in report.flags:
+            raise LabFault(f"--cpus: {self.name} no longer allows those CPUs.")
+        _fetch_output(ended, stdout, stderr)
+        left_running = self._keep_daemons(ended, command.scope, mark)
         if report.status != 0:
-            session.confirm()
-        if report.status is None:
-            return Outcome(KILLED, elapsed, stdout, stderr, not in_time)
-        late = report.wall_time > command.timeout + CLOCKS[session.setup.clock]
-        return Outcome(report.status, report.wall_time, stdout, stderr, late, report.cpu_time)
+            session.check_runner()
+
+        outcome = Outcome(KILLED_STATUS, elapsed, stdout, stderr, ended.timed_out)
+        if report.status is not None:
+            late = report.wall_time > command.timeout + CLOCK_RESOLUTIONS[session.setup.clock]
+            outcome = Outcome(
+                report.status, report.wall_time, stdout, stderr, late, report.cpu_time
+            )
+        failure = ""
+        if "too-much-output" in report.flags:
+            failure = messages.too_much_output(self.settings.config.max_output)
+        warnings = self._warnings(ended, command, left_running=left_running)
+        return replace(outcome, left_running=left_running, failure=failure, warnings=warnings)
+
+    def end_scope(self, scope: str) -> bool:
+        marks = self._scope_marks.pop(scope, [])
+        for mark in marks:
+            self._session.call_runner("sweep", mark)
+        return bool(marks)
 
     def shell(self, script: str, *, timeout: float = HOUSEKEEPING_TIMEOUT) -> str:
-        if (reply := self._session.script(script, timeout)).status:
-            raise LabFault(
-                reply.err.strip()[-1000:] or f"A script ended with exit status {reply.status}."
-            )
+        reply = self._session.script(script, timeout)
+        if reply.status:
+            fallback = f"A script ended with exit status {reply.status}."
+            raise LabFault(reply.err.strip()[-1000:] or fallback)
         return reply.out
 
     def put(self, files: Mapping[str, Path]) -> None:
@@ -109,18 +143,21 @@ class RemoteTarget(Target):
         self._files.get(source, destination)
 
     def stage(self, source: Path) -> str:
-        if mounted := self._hop.mounted(source):
+        mounted = self._hop.mounted(source)
+        if mounted:
             return mounted
         if source not in self._staged:
-            there = f"{self._session.setup.home}/staged/{len(self._staged)}/{source.name}"
-            self._files.put({there: source}, linked=True)
-            self._staged[source] = there
+            path = f"{self._session.setup.home}/staged/{len(self._staged)}/{source.name}"
+            self._files.put({path: source}, linked=True)
+            self._staged[source] = path
         return self._staged[source]
 
     def facts(self) -> dict[str, Any]:
         clock = self._session.setup.clock
-        facts = machine_facts(self) | {"clock": clock, "clock_resolution": CLOCKS[clock]}
-        return facts | {name: value for hop in self.hops for name, value in hop.facts().items()}
+        facts = machine_facts(self) | {"clock": clock, "clock_resolution": CLOCK_RESOLUTIONS[clock]}
+        for hop in self.hops:
+            facts |= hop.facts()
+        return facts
 
     @property
     def python(self) -> str | None:
@@ -134,81 +171,145 @@ class RemoteTarget(Target):
         if hop.hardware == "scheduled":
             return None
         if hop is not self._hop and not self._host:
-            self._host = self._open_host(hop)
+            self._open_host(hop)
         return self._host or self
-
-    def _open_host(self, hop: Hop) -> Target:
-        options = {
-            name: value
-            for name, value in hop.settings.options.items()
-            if name not in ("workdir", "init")
-        }
-        scratch = self.settings.scratch / "host"
-        settings = replace(
-            self.settings, token=f"{self.settings.token}-host", scratch=scratch, options=options
-        )
-        if hop.is_here:
-            return LocalTarget("local", settings)
-        host = self._host = RemoteTarget(hop.name, settings, (), hop=hop)
-        host.open()
-        return host
 
     @property
     def _session(self) -> Session:
-        if not self._live:
+        if not self._open_session:
             raise LinkLost(f"{self.name} is not connected.")
-        return self._live
+        return self._open_session
 
-    def _begin(self) -> None:
-        hop, options = self._hop, self.settings.options
-        session = self._live = (StreamSession if hop.streams else CallSession)(
-            hop, self.settings.token, self._aborted
+    def _open_host(self, hop: Hop) -> None:
+        """Open the machine that a container runs on, for leases and tuning."""
+        settings = replace(
+            self.settings,
+            token=f"{self.settings.token}-host",
+            scratch=self.settings.scratch / "host",
+            options={**hop.settings.options, "workdir": None, "init": None},
         )
-        session.open(hop.folder or options.get("workdir") or "")
+        if hop.is_here:
+            self._host = LocalTarget("local", settings)
+        else:
+            self._host = RemoteTarget(hop.name, settings, (), hop=hop)
+            self._host.open()
+
+    def _start_session(self) -> None:
+        hop = self._hop
+        config = self.settings.config
+        kind = StreamSession if hop.streams else CallSession
+        session = kind(hop, self.settings.token, self._aborted)
+        self._open_session = session
+        session.open(hop.folder or config.workdir, config.max_output_bytes)
         self.workdir = f"{session.setup.home}/work"
-        self._files = Files(session, hop.cache or options.get("cache") or session.setup.usual)
-        empty = "chmod -R u+rwx work 2>/dev/null; rm -rf work staged environment *.file && mkdir -m 700 work"
-        self.shell(empty, timeout=INIT_TIMEOUT)
-        if init := options.get("init"):
-            self._initialise(init)
+        self._files = Files(session, hop.cache or config.cache or session.setup.usual)
+        self.shell(
+            "chmod -R u+rwx work 2>/dev/null\n"
+            "rm -rf work staged environment *.file && mkdir -m 700 work",
+            timeout=INIT_TIMEOUT,
+        )
+        if config.init:
+            self._run_init(config.init)
         self._check_aborted()
 
-    def _initialise(self, init: str) -> None:
-        """Keep the variables that the line exports, for `job.sh` to load."""
+    def _run_init(self, init: str) -> None:
+        """Save the variables that the line exports, for `job.sh` to load."""
         setup = self._session.setup
-        keep = f"unset PWD OLDPWD SHLVL _; export -p >{shlex.quote(setup.home)}/environment && echo kept"
-        script = shlex.join(
-            [setup.shell, "-c", f"cd 2>/dev/null; {{ {init}\n}} >&2 || exit; {keep}"]
+        saved = shlex.quote(f"{setup.home}/environment")
+        script = (
+            f"cd 2>/dev/null; {{ {init}\n}} >&2 || exit\n"
+            f"unset PWD OLDPWD SHLVL _; export -p >{saved} && echo saved"
         )
-        if (reply := self._session.script(script, INIT_TIMEOUT)).out != "kept\n":
-            raise LabFault(f"The init line of {self.name} failed. {reply.complaint}")
+        reply = self._session.script(shlex.join([setup.shell, "-c", script]), INIT_TIMEOUT)
+        if reply.out != "saved\n":
+            raise LabFault(f"The init line of {self.name} failed. {reply.error_text}")
+
+    def _unused_mark(self) -> str:
+        used = {mark for marks in self._scope_marks.values() for mark in marks}
+        for mark in SCOPE_MARKS:
+            if mark not in used:
+                return mark
+        raise BadInput(f"At most {len(SCOPE_MARKS)} commands may leave a server on {self.name}.")
+
+    def _keep_daemons(self, ended: EndedJob, scope: str | None, mark: str) -> bool:
+        """Keep a command's daemons in its scope, or kill them. Returns whether they are kept."""
+        if "left-running" not in ended.report.flags:
+            return False
+        self._session.call_runner("detach_output", COMMAND_SLOT)
+        if scope is None:
+            return False
+        if ended.timed_out:
+            self._session.call_runner("sweep", mark)
+            return False
+        self._scope_marks.setdefault(scope, []).append(mark)
+        return True
+
+    def _warnings(self, ended: EndedJob, command: Command, *, left_running: bool) -> list[str]:
+        flags = ended.report.flags
+        warnings = []
+        if not self._session.setup.procfs:
+            warnings.append(messages.daemons_unseen(self.name))
+        if "killed" in flags and not ended.timed_out:
+            warnings.append(messages.daemons_killed(self.name))
+        if "left-running" in flags and command.scope is None:
+            warnings.append(messages.daemons_survive(self.name))
+        if left_running and not self._hop.streams:
+            warnings.append(
+                f"{self.name} has no lasting connection, so a server that a setup started stays "
+                "if benchlab is killed outright. Resuming the run ends it."
+            )
+        return warnings
 
     def _check_aborted(self) -> None:
         if self._aborted.is_set():
             raise LabFault(f"{self.name} was stopped.")
 
-    def _check_report(self, report: Report, elapsed: float) -> None:
-        if not report.pinned:
-            raise LabFault(f"--cpus: {self.name} no longer allows those CPUs.")
-        # Boards set their clocks some time after they boot.
-        if not 0 <= report.wall_time <= 1.1 * elapsed + 1:
-            raise LinkLost(f"The clock of {self.name} jumped during a command.")
+    def _check_folders(self, report: Report, cwd: str) -> None:
+        if "no-work" in report.flags:
+            raise messages.folder_deleted(self.name, self.workdir)
+        if "no-cwd" not in report.flags:
+            self._entered_folders.add(cwd)
+        elif cwd in self._entered_folders:
+            raise messages.folder_deleted(self.name, cwd)
+
+    def _check_clock(self, report: Report, elapsed: float) -> None:
+        """A shell has only the time of day, which NTP steps, and which boards set after booting."""
+        tolerance = UPTIME_TOLERANCE + CLOCK_RESOLUTIONS[self._session.setup.clock]
+        agrees_with_host = 0 <= report.wall_time <= 1.1 * elapsed + 1
+        if report.clock_error > tolerance or not agrees_with_host:
+            raise LinkLost(
+                f"The clock of {self.name} jumped during a command, so its time is not used."
+            )
 
     def _check_cpus(self, cpus: Sequence[int]) -> None:
-        """Read the mask back, because taskset silently drops CPUs that are not there."""
+        """Read the mask back, because taskset silently drops CPUs that do not exist."""
         if tuple(cpus) in self._allowed_cpus:
             return
         show = "grep Cpus_allowed_list /proc/self/status"
-        lines = self.shell(
-            f"command -v taskset && {show} && taskset {mask(cpus)} {show}; :"
-        ).splitlines()
+        script = f"command -v taskset && {show} && taskset {cpu_mask(cpus)} {show}; :"
+        lines = self.shell(script).splitlines()
         if len(lines) < 2:
             raise BadInput(
                 f"{self.name} has no taskset to pin a process to CPUs. Leave out --cpus."
             )
-        usable, *granted = (line.split()[-1] for line in lines[1:])
-        if missing := set(cpus).difference(*map(cpu_list, granted)):
+        usable = lines[1].split()[-1]
+        granted = cpu_list(lines[2].split()[-1]) if len(lines) > 2 else []
+        missing = set(cpus) - set(granted)
+        if missing:
             raise BadInput(
                 f"--cpus: {self.name} has no usable CPU {min(missing)}. Choose from {usable}."
             )
         self._allowed_cpus.add(tuple(cpus))
+
+
+def _fetch_output(ended: EndedJob, stdout: Path, stderr: Path) -> None:
+    for stream, path in (("out", stdout), ("err", stderr)):
+        if stream not in ended.report.flags:
+            path.unlink(missing_ok=True)
+            continue
+        try:
+            with path.open("wb") as file:
+                ended.job.fetch(stream, file)
+        except OSError as error:
+            path.unlink(missing_ok=True)
+            raise messages.disk_full("this machine", path.parent, str(error.strerror)) from error

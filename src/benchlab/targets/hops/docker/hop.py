@@ -90,8 +90,8 @@ class DockerHop(Hop):
         )
 
     @property
-    def patience(self) -> float:
-        return super().patience + 20  # A busy engine is slow to start a process.
+    def start_timeout(self) -> float:
+        return super().start_timeout + 20  # A busy engine is slow to start a process.
 
     @property
     def _shares_files(self) -> bool:
@@ -142,7 +142,9 @@ class DockerHop(Hop):
         container.start(image.id, settings, host)
         self.cache = CACHE
         if uid != "0":  # A new volume is root's.
-            self._collect(container.execute(f"chown {uid} {CACHE}", user="0")[1], self.patience)
+            self._collect(
+                container.execute(f"chown {uid} {CACHE}", user="0")[1], self.start_timeout
+            )
 
     def _identity(self) -> list[str]:
         """The user's name, id, group and other groups, which often guard devices."""

@@ -37,7 +37,7 @@ def _diagnosis(host: Hop) -> LabFault:
         )
     if "permission denied" in reply.err.lower():
         return LabFault(
-            f"You may not use the Docker engine on {host.name}. Join its group there. {reply.complaint}"
+            f"You may not use the Docker engine on {host.name}. Join its group there. {reply.error_text}"
         )
     return LinkLost(
         f"No Docker engine answers on {host.name}. Start one there. {reply.err.strip()[-500:]}"

@@ -31,9 +31,12 @@ class Wire:
     """The socket as paramiko sees it. paramiko waits without end in many places, but always by polling this."""
 
     def __init__(
-        self, inner: socket.socket | paramiko.Channel, patience: float, aborted: threading.Event
+        self,
+        inner: socket.socket | paramiko.Channel,
+        start_timeout: float,
+        aborted: threading.Event,
     ) -> None:
-        self.patience, self.aborted = patience, aborted
+        self.start_timeout, self.aborted = start_timeout, aborted
         self.silent = False
         self._inner, self._poll, self._idle = inner, 0.1, 0.0
         self._closed = False
@@ -63,7 +66,7 @@ class Wire:
             self._idle += (
                 self._poll
             )  # Counted, not clocked: it is not the peer's fault if this process was stopped.
-            if self._idle < self.patience:
+            if self._idle < self.start_timeout:
                 raise
             self.silent = True
             raise EOFError from None
@@ -80,14 +83,16 @@ class Connection:
 
     def open(self, through: "Connection | None", remembered: dict[str, str]) -> None:
         host = self._host
-        patience = float(host.get("connecttimeout") or 0) or self._silence
+        start_timeout = float(host.get("connecttimeout") or 0) or self._silence
         try:
-            wire = self._wire = Wire(self._dial(through, patience), patience, self._aborted)
+            wire = self._wire = Wire(
+                self._dial(through, start_timeout), start_timeout, self._aborted
+            )
             transport = self._transport = paramiko.Transport(wire)  # type: ignore[arg-type]
             self._resources.callback(transport.close)
             self._resources.callback(wire.close)
             self._shake_hands()
-            wire.patience = transport.auth_timeout = LOGIN_TIMEOUT
+            wire.start_timeout = transport.auth_timeout = LOGIN_TIMEOUT
             Login(transport, host, remembered).run()
         except paramiko.ssh_exception.IncompatiblePeer as error:
             raise LabFault(
@@ -95,9 +100,9 @@ class Connection:
                 "which were dropped: update its SSH server, or give it an Ed25519 or ECDSA host key."
             ) from error
         except LINK_ERRORS as error:
-            raise LinkLost(self._why_not(error, patience)) from error
+            raise LinkLost(self._why_not(error, start_timeout)) from error
         # The runner's heartbeat notices first. This ends the waits that it cannot reach.
-        wire.patience, wire.aborted = 1.5 * self._silence, threading.Event()
+        wire.start_timeout, wire.aborted = 1.5 * self._silence, threading.Event()
         threading.Thread(target=self._keep_alive, name=f"keep {host.alias}", daemon=True).start()
 
     def close(self) -> None:
@@ -169,11 +174,11 @@ class Connection:
                 self._transport.join(self._silence / 4)
                 self._transport.global_request("keepalive@openssh.com")
 
-    def _why_not(self, error: BaseException, patience: float) -> str:
+    def _why_not(self, error: BaseException, start_timeout: float) -> str:
         name, port = self._host.address
         silent = isinstance(error, TimeoutError) or (hasattr(self, "_wire") and self._wire.silent)
         reason = (
-            f"no answer within {patience:g} s"
+            f"no answer within {start_timeout:g} s"
             if silent
             else getattr(error, "strerror", None) or str(error)
         )

@@ -1,0 +1,118 @@
+"""The engine's end of the pipe to `_launcher.py`, which starts and times local commands."""
+
+import marshal
+import os
+import subprocess
+import sys
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from benchlab.errors import LabFault
+from benchlab.targets.base import HOUSEKEEPING_TIMEOUT, Command
+
+SCRIPT = Path(__file__).with_name("_launcher.py")
+
+
+@dataclass(slots=True)
+class LauncherReply:
+    """What the launcher reports about one command."""
+
+    status: int = 0
+    wall_time: float = 0.0
+    timed_out: bool = False
+    cpu_time: float = 0.0
+    peak_memory: int = 0
+    memory_floor: int = 0
+    """The launcher's own size. A `peak_memory` that is no larger is not the command's."""
+    output_size: int = 0
+    """The bytes in the larger of the two streams."""
+    entered: bool = True
+    """False if the command's folder could not be entered."""
+    killed: Sequence[str] = ()
+    """The names of some processes that had left the command's group, and were killed."""
+    left_running: bool = False
+    error: str = ""
+    """Why the command could not be started, if the launcher is at fault."""
+
+
+@dataclass(frozen=True)
+class Abilities:
+    """What the launcher reports when it has started."""
+
+    subreaper: bool
+    """Whether it finds the processes that leave their group."""
+    memory_floor: int
+    """The bytes below which a command's peak memory cannot be measured. 0 if unknown."""
+
+
+class Launcher:
+    """One launcher process. Closing it kills everything that its commands left running."""
+
+    def __init__(self, environment: Mapping[str, str]) -> None:
+        self._process = subprocess.Popen(
+            [sys.executable, "-I", "-S", str(SCRIPT)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            start_new_session=True,
+        )
+        assert self._process.stdin
+        assert self._process.stdout
+        self._requests = self._process.stdin
+        self._replies = self._process.stdout
+        self._send(dict(environment))
+
+    @cached_property
+    def abilities(self) -> Abilities:
+        """Read on first use, so that the engine can work while the launcher starts."""
+        return Abilities(**self._receive())
+
+    def run(
+        self, command: Command, cwd: str, stdout: Path, stderr: Path, max_output: int
+    ) -> LauncherReply:
+        keep = command.scope is not None
+        self._send(
+            {
+                "argv": list(command.argv),
+                "env": dict(command.env),
+                "cwd": cwd,
+                "timeout": command.timeout,
+                "cpus": list(command.cpus),
+                "keep": self.abilities.subreaper and keep,
+                "stdout": os.path.abspath(stdout),
+                "stderr": os.path.abspath(stderr),
+                "max_output": max_output,
+            }
+        )
+        return LauncherReply(**self._receive())
+
+    def abort(self) -> None:
+        """Make the launcher kill its commands and exit. Any thread may call this."""
+        with suppress(OSError):
+            self._requests.close()
+
+    def close(self) -> None:
+        self.abort()
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(HOUSEKEEPING_TIMEOUT)
+        self._replies.close()
+
+    def _send(self, message: dict[str, Any]) -> None:
+        try:
+            self._requests.write(marshal.dumps(message))
+            self._requests.flush()
+        except (OSError, ValueError):
+            raise launcher_ended() from None
+
+    def _receive(self) -> dict[str, Any]:
+        packed = os.read(self._replies.fileno(), 65536)
+        if not packed:
+            raise launcher_ended()
+        return dict(marshal.loads(packed))
+
+
+def launcher_ended() -> LabFault:
+    return LabFault("The process that launches local commands was ended.")
