@@ -1,16 +1,17 @@
-"""False alarms and detection of benchlab's A/B rule on simulated suites, beside benchstat's and asv's rules.
+"""False alarms and detection of the A/B rule on simulated suites, beside benchstat's and asv's.
 
-    .venv/bin/python benchmarks/verdict_simulation.py [--suites 1000] [--seed 1]
+    .venv/bin/python benchmarks/verdict_simulation.py [--suites 1000] [--seed 1] [--lab NAME]
 
-The samples go into real records, in the engine's order, and the product's own `screen` and `compare_sides` judge
-them. The peers' rules are rebuilt from their defaults and see the same first rounds; the tools are not run.
+The samples go into real records, in the engine's order, and the product's own `screen` and
+`compare_sides` judge them. The peers' rules are rebuilt from their defaults and see the same first
+rounds. The tools themselves are not run.
 """
 
 import argparse
 import math
 import random
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy
@@ -20,85 +21,137 @@ from benchlab.analysis.interleaved import compare_sides, screen
 from benchlab.analysis.rule import Rule
 from benchlab.results.record import Case, Metric, Phase, Run
 
-CASES, REPEATS, NOISE, REGRESSION = 100, 10, 0.02, 1.05
+CASES = 100
+REPEATS = 10
+NOISE = 0.02
 PLANTED = "case-0"
+CARRY_OVER_CASES = 10
 PEERS = {"benchstat": (0.05, 1.0), "asv": (0.002, 1.1)}
-"""Each one's two-sided U test level, and the ratio of medians that it also asks for."""
+"""The level of each peer's two-sided U test, and the ratio of medians that it also needs."""
 
 
 @dataclass(frozen=True)
 class Lab:
     name: str
-    detection: float
+    min_detection: float
     """The share of planted regressions that must be found."""
     spikes: float = 0.0
     """The share of samples that are slowed, by 30% on average."""
     ramp: float = 0.0
     """How much the machine slows over the first rounds. It goes on slowing at that rate."""
+    tick: float = 0.0
+    """The clock's step. Cases then take 3 to 100 steps, and the planted one 100."""
+    carry_over: float = 0.0
+    """How much slower some cases' changed side is straight after their base."""
+    lasting: bool = False
+    """Whether the carry-over also reaches the next round."""
+    slowdown: float = 1.05
+    slowed_share: float = 1.0
+    """The share of the planted case's samples that the slowdown affects."""
 
 
-LABS = (Lab("quiet", 0.95), Lab("spikes", 0.90, spikes=0.05), Lab("ramp", 0.90, ramp=0.10))
+LABS = (
+    Lab("quiet", 0.95),
+    Lab("spikes", 0.90, spikes=0.05),
+    Lab("ramp", 0.90, ramp=0.10),
+    Lab("coarse-clock", 0.90, tick=0.01),
+    Lab("carry-over", 0.90, carry_over=0.2),
+    Lab("lasting-carry-over", 0.90, carry_over=0.2, lasting=True),
+    Lab("tail", 0.50, slowdown=2, slowed_share=0.2),
+)
 
 
 class Machine:
-    """Takes samples one after another."""
+    """Takes the samples of one run, one after another."""
 
-    def __init__(self, lab: Lab, slowdown: float, dice: random.Random) -> None:
-        self.lab, self.slowdown, self.dice, self.taken = lab, slowdown, dice, 0
+    def __init__(self, lab: Lab, generator: random.Random, *, regressed: bool) -> None:
+        self.lab = lab
+        self.generator = generator
+        self.regressed = regressed
+        self.taken = 0
+        self.run = Run("simulated")
+        self.pairs: list[list[Case]] = []
+        self.levels: dict[str, float] = {}
+        self.last_side: dict[str, str | None] = {}
+        for number in range(CASES):
+            name = f"case-{number}"
+            self.levels[name] = generator.uniform(0.03, 1) if number else 1
+            pair = [Case(name, side=side, launch=name) for side in ("base", "changed")]
+            for case in pair:
+                case.metrics["time"] = Metric("s", "lower", resolution=lab.tick or None)
+            self.pairs.append(pair)
+            self.run.cases += pair
+        self.carrying = {pair[0].name for pair in self.pairs[-CARRY_OVER_CASES:]}
 
     def measure(self, pairs: Sequence[Sequence[Case]], phase: Phase, rounds: range) -> None:
         for number in rounds:
-            for pair in self.dice.sample(pairs, len(pairs)):
-                for case in pair if self.dice.random() < 0.5 else reversed(pair):
+            launches: list[str] = []
+            self.run.order.append({"phase": phase, "round": number, "launches": launches})
+            if not self.lab.lasting:
+                self.last_side.clear()
+            for pair in self.generator.sample(pairs, len(pairs)):
+                for case in pair if self.generator.random() < 0.5 else reversed(pair):
                     case.metrics["time"].add(self.sample(case), phase, number)
+                    launches.append(f"{case.name} ({case.side})")
+                    self.last_side[case.name] = case.side
 
     def sample(self, case: Case) -> float:
+        lab, generator = self.lab, self.generator
         self.taken += 1
-        value = math.exp(self.dice.gauss(0, NOISE)) * (
-            1 + self.lab.ramp * self.taken / (2 * CASES * REPEATS)
-        )
-        if self.dice.random() < self.lab.spikes:
-            value *= 1 + self.dice.expovariate(1 / 0.3)
-        return value * self.slowdown if (case.name, case.side) == (PLANTED, "changed") else value
+        value = self.levels[case.name] * math.exp(generator.gauss(0, NOISE))
+        value *= 1 + lab.ramp * self.taken / (2 * CASES * REPEATS)
+        if generator.random() < lab.spikes:
+            value *= 1 + generator.expovariate(1 / 0.3)
+        if case.side == "changed":
+            if case.name in self.carrying and self.last_side.get(case.name) == "base":
+                value *= 1 + lab.carry_over
+            if self.regressed and case.name == PLANTED and generator.random() < lab.slowed_share:
+                value *= lab.slowdown
+        if lab.tick:
+            return round(value / lab.tick) * lab.tick
+        return value
 
 
 def simulate(machine: Machine) -> dict[str, set[str]]:
-    """The cases that each rule calls slower in one suite."""
-    pairs = [
-        [
-            Case(f"case-{number}", metrics={"time": Metric("s", "lower")}, side=side)
-            for side in ("base", "changed")
-        ]
-        for number in range(CASES)
-    ]
-    run = Run("simulated", cases=[case for pair in pairs for case in pair])
-    machine.measure(pairs, "measure", range(REPEATS))
-    alarms = dict(judge_as_peers(pairs))
-    suspects, rounds = screen(run, Rule())
+    """Return the cases that each rule calls slower in one suite."""
+    machine.measure(machine.pairs, "measure", range(REPEATS))
+    peers = judge_as_peers(machine.pairs)
+    suspects, rounds = screen(machine.run, Rule())
     names = {case.name for case in suspects}
-    machine.measure(
-        [pair for pair in pairs if pair[0].name in names],
-        "confirm",
-        range(REPEATS, REPEATS + rounds),
-    )
-    return {
-        "benchlab": {
-            each.name for each in compare_sides(run, Rule()).cases if each.verdict == "regressed"
-        }
-    } | alarms
+    again = [pair for pair in machine.pairs if pair[0].name in names]
+    machine.measure(again, "confirm", range(REPEATS, REPEATS + rounds))
+    findings = compare_sides(machine.run, Rule()).cases
+    return {"benchlab": {each.name for each in findings if each.verdict == "regressed"}, **peers}
 
 
-def judge_as_peers(pairs: Sequence[Sequence[Case]]) -> Iterator[tuple[str, set[str]]]:
-    base, changed = (
-        numpy.array([pair[side].metrics["time"].samples for pair in pairs]) for side in (0, 1)
-    )
-    chances = mannwhitneyu(base, changed, axis=1, method="exact").pvalue
+def judge_as_peers(pairs: Sequence[Sequence[Case]]) -> dict[str, set[str]]:
+    base = numpy.array([pair[0].metrics["time"].samples for pair in pairs])
+    changed = numpy.array([pair[1].metrics["time"].samples for pair in pairs])
+    p_values = mannwhitneyu(base, changed, axis=1, method="exact").pvalue
     ratios = numpy.median(changed, axis=1) / numpy.median(base, axis=1)
+    slower = {}
     for peer, (level, factor) in PEERS.items():
-        yield (
-            peer,
-            {pairs[at][0].name for at in numpy.flatnonzero((chances < level) & (ratios > factor))},
-        )
+        indexes = numpy.flatnonzero((p_values < level) & (ratios > factor))
+        slower[peer] = {pairs[index][0].name for index in indexes}
+    return slower
+
+
+def evaluate(lab: Lab, suites: int, seed: int) -> bool:
+    """Print a lab's rates, and return whether benchlab's meet their targets."""
+    generator = random.Random(f"{seed}/{lab.name}")
+    alarms, found, taken = Counter[str](), Counter[str](), 0
+    for _ in range(suites):
+        unchanged = Machine(lab, generator, regressed=False)
+        alarms.update(rule for rule, cases in simulate(unchanged).items() if cases)
+        taken += unchanged.taken
+        slower = simulate(Machine(lab, generator, regressed=True))
+        found.update(rule for rule, cases in slower.items() if PLANTED in cases)
+    for rule in ("benchlab", *PEERS):
+        line = f"{lab.name:20}{rule:11}{alarms[rule] / suites:13.1%}{found[rule] / suites:9.1%}"
+        if rule == "benchlab":
+            line += f"{taken / (suites * 2 * CASES * REPEATS) - 1:15.0%}"
+        print(line, flush=True)
+    return alarms["benchlab"] <= 0.01 * suites and found["benchlab"] >= lab.min_detection * suites
 
 
 def main() -> int:
@@ -109,38 +162,12 @@ def main() -> int:
         "--suites", type=int, default=1000, help="for each lab, unchanged and with a regression"
     )
     parser.add_argument("--seed", type=int, default=1)
-    flags, met = parser.parse_args(), True
-    print(f"{'lab':8}{'rule':11}{'false alarms':>13}{'finds +5%':>11}{'extra samples':>15}")
-    for lab in LABS:
-        dice, alarms, found, taken = (
-            random.Random(f"{flags.seed}/{lab.name}"),
-            Counter(),
-            Counter(),
-            0,
-        )
-        for _ in range(flags.suites):
-            unchanged = Machine(lab, 1, dice)
-            alarms.update(rule for rule, cases in simulate(unchanged).items() if cases)
-            found.update(
-                rule
-                for rule, cases in simulate(Machine(lab, REGRESSION, dice)).items()
-                if PLANTED in cases
-            )
-            taken += unchanged.taken
-        for rule in ("benchlab", *PEERS):
-            extra = (
-                f"{taken / (flags.suites * 2 * CASES * REPEATS) - 1:15.0%}"
-                if rule == "benchlab"
-                else ""
-            )
-            print(
-                f"{lab.name:8}{rule:11}{alarms[rule] / flags.suites:13.1%}{found[rule] / flags.suites:11.1%}{extra}"
-            )
-        met &= (
-            alarms["benchlab"] <= 0.01 * flags.suites
-            and found["benchlab"] >= lab.detection * flags.suites
-        )
-    return 0 if met else 1
+    parser.add_argument("--lab", action="append", choices=[lab.name for lab in LABS])
+    flags = parser.parse_args()
+    print(f"{'lab':20}{'rule':11}{'false alarms':>13}{'found':>9}{'extra samples':>15}")
+    labs = [lab for lab in LABS if not flags.lab or lab.name in flags.lab]
+    met = [evaluate(lab, flags.suites, flags.seed) for lab in labs]
+    return 0 if all(met) else 1
 
 
 if __name__ == "__main__":

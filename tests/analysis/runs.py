@@ -2,7 +2,7 @@
 
 import math
 import random
-from itertools import product
+from itertools import accumulate, product
 
 from benchlab.analysis.interleaved import compare_sides, screen
 from benchlab.analysis.rule import Rule
@@ -15,27 +15,46 @@ def noisy(level, noise=0.02, seed=0):
     return lambda: level * math.exp(dice.gauss(0, noise))
 
 
+def drifting(runs, seed, *, walk=0, trend=0):
+    """The level of each run on a machine whose every move lasts."""
+    generator = random.Random(seed)
+    return [
+        math.exp(total) for total in accumulate(generator.gauss(trend, walk) for _ in range(runs))
+    ]
+
+
 def steady(value):
     return lambda: value
 
 
-def versus(sources, *, repeats=10, unit="s", better="lower", **rule):
-    """What the engine does with `{case: (base source, changed source)}`: the comparison, and the run."""
-    sides = [
-        (Case(name, metrics={"m": Metric(unit, better)}, side=side), source)
+def versus(sources, *, repeats=10, unit="s", better="lower", resolution=None, seed=0, **rule):
+    """Measure `{case: (base source, changed source)}` as the engine does.
+
+    Return the comparison and the run.
+    """
+    sides = {
+        name: [
+            (Case(name, side=side, launch=name), source)
+            for side, source in zip(("base", "changed"), pair, strict=True)
+        ]
         for name, pair in sources.items()
-        for side, source in zip(("base", "changed"), pair, strict=True)
-    ]
-    run = Run("suite", cases=[case for case, _ in sides])
+    }
+    run = Run("suite", cases=[case for pair in sides.values() for case, _ in pair])
+    for case in run.cases:
+        case.metrics["m"] = Metric(unit, better, resolution=resolution)
+    generator = random.Random(seed)
 
     def measure(names, phase, rounds):
-        for number, (case, source) in product(rounds, sides):
-            if case.name in names:
+        for number, name in product(rounds, names):
+            pair = generator.sample(sides[name], 2)
+            launches = [f"{name} ({case.side})" for case, _ in pair]
+            run.order.append({"phase": phase, "round": number, "launches": launches})
+            for case, source in pair:
                 case.metrics["m"].add(source(), phase, number)
 
     measure(sources, "measure", range(repeats))
     suspects, rounds = screen(run, Rule(**rule))
-    measure({case.name for case in suspects}, "confirm", range(repeats, repeats + rounds))
+    measure([case.name for case in suspects], "confirm", range(repeats, repeats + rounds))
     return compare_sides(run, Rule(**rule)), run
 
 

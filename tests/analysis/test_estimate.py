@@ -37,6 +37,6 @@ def test_a_long_run_is_taken_in_blocks():
 def test_the_unpaired_interval_is_scipys_trimmed_one():
     dice = random.Random(2)
     base, changed = [dice.gauss(0, 1) for _ in range(11)], [dice.gauss(1, 3) for _ in range(17)]
-    estimate = unpaired(base, changed, 0.005)
+    estimate = unpaired([([1], [2, 2]), (base, changed)])[1].estimate(0.005)
     expected = stats.ttest_ind(changed, base, equal_var=False, trim=0.2).confidence_interval(0.99)
     assert (estimate.low, estimate.high) == pytest.approx(expected)

@@ -1,4 +1,5 @@
 import json
+import random
 from itertools import chain, cycle, repeat
 
 import pytest
@@ -130,7 +131,7 @@ def test_an_outlier_is_flagged_and_kept():
     finding = only(noisy(1, 0.002), chain([9.0], iter(noisy(1, 0.002, seed=1), None)).__next__)
     assert (finding.changed.outliers, finding.changed.samples, finding.verdict) == (
         [9.0],
-        10,
+        60,
         "unchanged",
     )
 
@@ -181,3 +182,118 @@ def test_any_samples_give_a_valid_comparison(base, changed, repeats, threshold):
     document = json.loads(json.dumps(to_json(comparison), allow_nan=False))
     schema.check(document, "comparison", "test")
     assert from_json(document) == comparison
+
+
+def carry_over(seed, *, gain=0.8, slowdown=1, lasting=False):
+    """Two sides, of which the changed one gains when it runs straight after the base."""
+    noise, ran = noisy(1, 0.02, seed), []
+
+    def base():
+        ran.append("base")
+        return noise()
+
+    def changed():
+        follows_base = ran[-1:] == ["base"] and (lasting or len(ran) % 2)
+        ran.append("changed")
+        return noise() * slowdown * (gain if follows_base else 1)
+
+    return base, changed
+
+
+@pytest.mark.parametrize("lasting", [False, True])
+def test_a_cache_that_one_side_leaves_for_the_other_is_no_improvement(lasting):
+    findings = [only(*carry_over(seed, lasting=lasting), seed=seed) for seed in range(40)]
+    assert {finding.verdict for finding in findings} == {"inconclusive"}
+    assert sum("the order of the sides matters" in finding.note for finding in findings) >= 34
+
+
+def test_a_regression_that_holds_in_both_orders_is_still_called():
+    findings = [only(*carry_over(seed, gain=0.9, slowdown=1.5), seed=seed) for seed in range(10)]
+    assert {finding.verdict for finding in findings} == {"regressed"}
+
+
+def slow_tail(seed, factor=2):
+    noise, generator = noisy(1, 0.005, seed), random.Random(seed)
+    return lambda: noise() * (factor if generator.random() < 0.2 else 1)
+
+
+def test_a_slow_tail_is_reported_although_the_median_stands_still():
+    findings = [only(noisy(1, 0.005, -seed), slow_tail(seed)) for seed in range(1, 61)]
+    regressed = [finding for finding in findings if finding.verdict == "regressed"]
+    assert len(regressed) >= 40
+    assert all(finding.interval[0] > 1.02 for finding in regressed)
+    assert sum("the tail changed" in (finding.note or "") for finding in regressed) >= 35
+    # One run in nine draws no slow sample in its ten rounds, and nothing can show the tail there.
+    unchanged = [finding for finding in findings if finding.verdict == "unchanged"]
+    assert sum(bool(finding.changed.outliers) for finding in unchanged) <= 1
+
+
+def test_a_tail_has_a_direction_and_one_that_both_sides_have_is_no_change():
+    def tail(factor):
+        return cycle([1, 1.001, factor, 0.999, 1.002]).__next__
+
+    assert only(tail(2), noisy(1, 0.001)).verdict == "improved"
+    assert only(noisy(1, 0.001), tail(0.5), better="higher").verdict == "regressed"
+    verdicts = {only(slow_tail(seed), slow_tail(seed + 100)).verdict for seed in range(30)}
+    assert not verdicts & {"regressed", "improved"}
+
+
+@pytest.mark.parametrize(
+    ("base", "changed", "unit", "resolution", "verdict"),
+    [
+        (3, 3, "msec", 1, "inconclusive"),
+        (3, 3, "msec", None, "inconclusive"),
+        (3, 3, "fps", 1, "inconclusive"),
+        (3, 3, "msec", 0.001, "unchanged"),
+        (300, 300, "msec", 1, "unchanged"),
+        (3, 3, "B", 1, "unchanged"),
+        (3, 4, "msec", 1, "inconclusive"),
+        (3, 5, "msec", 1, "regressed"),
+        (0.3, 0.4, "J", 0.1, "inconclusive"),
+        (3, 4, "allocations", 1, "regressed"),
+    ],
+)
+def test_the_printed_digits_limit_the_verdict(base, changed, unit, resolution, verdict):
+    finding = only(steady(base), steady(changed), unit=unit, resolution=resolution)
+    assert finding.verdict == verdict
+    assert ("too coarse" in (finding.note or "")) == (verdict == "inconclusive")
+
+
+@pytest.mark.parametrize(
+    ("changed", "note"), [(-1, "a time is negative"), (0, "a time of 0")], ids=["negative", "zero"]
+)
+def test_an_impossible_time_is_no_improvement(changed, note):
+    finding = only(steady(41.7), steady(changed))
+    assert (finding.verdict, finding.interval) == ("inconclusive", None)
+    assert note in finding.note
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_clock_that_reads_0_gives_no_interval_and_asks_for_no_samples(seed):
+    generator = random.Random(seed)
+
+    def ticks():
+        return generator.choice([0, 0.001, 0.001, 0.001, 0.05])
+
+    comparison, _ = versus({"case": (ticks, ticks)})
+    (finding,) = comparison.cases
+    assert (finding.verdict, finding.interval, finding.more_samples) == ("inconclusive", None, None)
+    assert "too coarse" in finding.note
+    assert "--repeats" not in comparison.summary
+
+
+@pytest.mark.parametrize(
+    ("side", "other", "verdict"),
+    [(0, 80, "regressed"), (1, 80, "improved"), (0, 10.1, "inconclusive")],
+)
+def test_memory_under_the_floor_is_an_upper_bound(side, other, verdict):
+    _, run = versus({"case": (noisy(1), noisy(2))})
+    run.members = [Member("local", {"memory_floor": 10 << 20})]
+    for case in run.cases:
+        times = case.metrics["wall_time"] = case.metrics.pop("m")
+        if case is not run.cases[side]:
+            sizes = [int(other * 2**20)] * len(times.samples)
+            case.metrics["peak_memory"] = Metric("B", "lower", sizes, times.rounds, times.phases)
+    (finding,) = compare_sides(run, Rule(metrics=["peak_memory"])).gating
+    assert (finding.verdict, finding.interval) == (verdict, None)
+    assert "upper bound" in finding.note

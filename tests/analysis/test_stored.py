@@ -9,9 +9,10 @@ from benchlab import schema
 from benchlab.analysis.history import histories
 from benchlab.analysis.rule import Rule
 from benchlab.analysis.stored import compare_runs
+from benchlab.errors import BadInput
 from benchlab.results.comparison import to_json
 from benchlab.results.record import Case, Member, Metric, Run
-from tests.analysis.runs import noisy, stored
+from tests.analysis.runs import drifting, noisy, stored
 
 
 def verdict(level, past=(), **fields):
@@ -117,3 +118,53 @@ def test_any_samples_give_a_valid_comparison_and_history(samples):
     schema.check(to_json(compare_runs(*runs[-2:], runs, Rule())), "comparison", "test")
     for series in histories(runs):
         assert json.dumps([change.ratio for change in series.change_points], allow_nan=False)
+
+
+@pytest.mark.parametrize("past", [[], [12] * 10, [12] * 5 + [13] * 4 + [12]])
+@pytest.mark.parametrize(("level", "expected"), [(13, "inconclusive"), (20, "regressed")])
+def test_equal_whole_numbers_may_be_rounded_ones(past, level, expected):
+    runs = [
+        stored({"case": each}, name=str(at), noise=0, unit="")
+        for at, each in enumerate([*past, 12, level])
+    ]
+    assert compare_runs(*runs[-2:], runs, Rule()).cases[0].verdict == expected
+
+
+def test_a_count_of_many_digits_does_not_drift():
+    base, changed = (stored({"case": level}, noise=0, unit="") for level in (50_000, 52_000))
+    assert compare_runs(base, changed, [], Rule()).cases[0].verdict == "regressed"
+
+
+def test_runs_far_apart_are_allowed_the_drift_of_that_distance():
+    def alarms(seed):
+        levels = drifting(40, seed, walk=0.01, trend=0.002)
+        runs = [stored({"case": level}, name=f"{seed}/{at}") for at, level in enumerate(levels)]
+        return bool(compare_runs(runs[0], runs[-1], runs, Rule()).failures)
+
+    assert sum(map(alarms, range(30))) == 0
+
+
+def test_a_slow_tail_is_not_unchanged():
+    base, changed = stored({"case": 1}, noise=0.002), stored({"case": 1}, name="b", noise=0.002)
+    changed.cases[0].metrics["m"].samples[3:5] = [2.0, 2.1]
+    (finding,) = compare_runs(base, changed, [], Rule()).cases
+    assert finding.verdict == "inconclusive"
+    assert "2 of 10 samples are far worse than usual, against 0 of 10" in finding.note
+
+
+def test_a_param_is_ignored_only_if_it_tells_no_cases_of_one_run_apart():
+    def run(kernel):
+        cases = [Case("c", {"n": n, "kernel": kernel}, metrics=metrics) for n in (1, 2)]
+        return Run("suite", cases=cases)
+
+    metrics = stored({"case": 1}).cases[0].metrics
+    runs = run("plain"), run("tuned")
+    assert compare_runs(*runs, [], Rule()).summary.endswith("add --ignore-param kernel.")
+    assert [each.label for each in compare_runs(*runs, [], Rule(), ["kernel"]).cases] == [
+        "c[n=1]",
+        "c[n=2]",
+    ]
+    with pytest.raises(BadInput, match="could not be told apart"):
+        compare_runs(*runs, [], Rule(), ["n"])
+    with pytest.raises(BadInput, match="Did you mean 'kernel'"):
+        compare_runs(*runs, [], Rule(), ["kernl"])

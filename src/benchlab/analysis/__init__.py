@@ -1,1 +1,1 @@
-"""Verdicts and history, computed from stored runs."""
+"""Verdicts and history, computed from records."""

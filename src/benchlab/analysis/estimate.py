@@ -1,7 +1,11 @@
-"""Estimates of a shift, with intervals. Both kinds bear outliers, so that no sample need be deleted."""
+"""Estimates of a shift, with intervals. They are robust to outliers, so no sample is deleted.
+
+`alpha` is the chance that an interval misses the true shift on one side.
+"""
 
 import math
 import statistics
+import warnings
 from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,10 +13,12 @@ from functools import cache
 from itertools import accumulate, combinations_with_replacement
 
 MAX_PAIRS = 200
-"""The work on pairs grows with their square, so longer runs are taken in blocks of rounds."""
+"""The paired estimate takes quadratic time, so longer runs are reduced to this many blocks."""
 
-TRIMMED = 0.2
+TRIMMED_SHARE = 0.2
 _MAD_TO_DEVIATION = 1.4826
+
+Samples = Sequence[float]
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,83 +28,116 @@ class Estimate:
     high: float
     confidence: float
 
+    @classmethod
+    def around(cls, shift: float, margin: float, confidence: float) -> "Estimate":
+        return cls(shift, shift - margin, shift + margin, confidence)
+
     @property
     def margin(self) -> float:
         return (self.high - self.low) / 2
 
 
-def paired(differences: Sequence[float], tail: float) -> Estimate:
-    """The Hodges-Lehmann estimate, in the exact signed-rank interval that misses on each side with chance `tail`.
+@dataclass(frozen=True, slots=True)
+class Difference:
+    """A shift whose error follows Student's t distribution."""
 
-    Too few pairs for that chance give their whole range, with its lower confidence. Ties only make it safer.
-    scipy has this test but not its interval, and takes a second to import.
+    shift: float
+    standard_error: float
+    degrees_of_freedom: float
+
+    def estimate(self, alpha: float) -> Estimate:
+        margin = t_quantile(self.degrees_of_freedom, alpha) * self.standard_error
+        return Estimate.around(self.shift, margin, 1 - 2 * alpha)
+
+
+def paired(shifts: Samples, alpha: float) -> Estimate:
+    """Return the Hodges-Lehmann estimate in its exact signed-rank interval.
+
+    If there are too few pairs for `alpha`, the interval is their range and has a lower confidence.
+    Ties make the interval conservative. scipy has the signed-rank test, but not this interval.
     """
-    size = math.ceil(len(differences) / MAX_PAIRS)
-    if size > 1:
-        differences = [
-            statistics.median(differences[at : at + size])
-            for at in range(0, len(differences), size)
-        ]
-    means = sorted(
-        [(one + other) / 2 for one, other in combinations_with_replacement(differences, 2)]
-    )
-    chances = _rank_sum_chances(len(differences))
-    cut = max(bisect_right(chances, tail) - 1, 0)
-    return Estimate(statistics.median(means), means[cut], means[-1 - cut], 1 - 2 * chances[cut])
+    block = math.ceil(len(shifts) / MAX_PAIRS)
+    if block > 1:
+        starts = range(0, len(shifts), block)
+        shifts = [statistics.median(shifts[start : start + block]) for start in starts]
+    means = sorted([(one + other) / 2 for one, other in combinations_with_replacement(shifts, 2)])
+    cdf = _signed_rank_cdf(len(shifts))
+    cut = max(bisect_right(cdf, alpha) - 1, 0)
+    return Estimate(statistics.median(means), means[cut], means[-1 - cut], 1 - 2 * cdf[cut])
 
 
 @cache
-def _rank_sum_chances(pairs: int) -> list[float]:
-    """For each sum, the chance that the ranks of the positive pairs come to no more, when signs fall at random."""
+def _signed_rank_cdf(pairs: int) -> list[float]:
+    """Return the lower half of the distribution of the signed-rank sum, for random signs."""
     ways = [1] + [0] * (pairs * (pairs + 1) // 4)
     for rank in range(1, pairs + 1):
-        ways[rank:] = [
-            without + with_it for without, with_it in zip(ways[rank:], ways, strict=False)
-        ]
+        ways[rank:] = [old + new for old, new in zip(ways[rank:], ways, strict=False)]
     return [total / 2**pairs for total in accumulate(ways)]
 
 
-def unpaired(base: Sequence[float], changed: Sequence[float], tail: float) -> Estimate:
-    """The difference of trimmed means in Yuen's interval. A side of one sample adds no width, and no confidence."""
-    shift = trimmed_mean(changed) - trimmed_mean(base)
-    errors = [_squared_error(side) for side in (base, changed) if len(side) > 1]
-    margin = 0.0
-    if total := sum(error for error, _ in errors):
-        freedom = 1 / sum((error / total) ** 2 / (kept - 1) for error, kept in errors)
-        margin = student(freedom, tail) * math.sqrt(total)
-    return Estimate(
-        shift, shift - margin, shift + margin, 1 - 2 * tail if len(errors) == 2 else 0.0
-    )
+def unpaired(comparisons: Sequence[tuple[Samples, Samples]]) -> list[Difference]:
+    """Return the difference of trimmed means (Yuen's test) for each base and changed side.
+
+    A call of scipy costs milliseconds, so all comparisons with the same sample sizes share one.
+    """
+    by_size: dict[tuple[int, int], list[int]] = {}
+    for index, (base, changed) in enumerate(comparisons):
+        by_size.setdefault((len(base), len(changed)), []).append(index)
+    found: dict[int, Difference] = {}
+    for indexes in by_size.values():
+        differences = _yuen([comparisons[index] for index in indexes])
+        found.update(zip(indexes, differences, strict=True))
+    return [found[index] for index in range(len(comparisons))]
 
 
-def trimmed_mean(values: Sequence[float]) -> float:
-    cut = int(TRIMMED * len(values))
-    return statistics.fmean(sorted(values)[cut : len(values) - cut])
+def _yuen(comparisons: Sequence[tuple[Samples, Samples]]) -> list[Difference]:
+    import numpy
+    from scipy import stats
+
+    def matrix(side: int) -> "numpy.typing.NDArray[numpy.float64]":
+        rows = numpy.array([comparison[side] for comparison in comparisons], dtype=float)
+        # scipy needs two samples. A single one is repeated, and so adds no variance.
+        return rows.repeat(2, axis=1) if rows.shape[1] == 1 else rows
+
+    base, changed = matrix(0), matrix(1)
+    shifts = stats.trim_mean(changed, TRIMMED_SHARE, 1) - stats.trim_mean(base, TRIMMED_SHARE, 1)
+    # The degrees of freedom use fourth powers, which overflow unless the rows are normalised.
+    sizes = numpy.abs(numpy.hstack([base, changed])).max(axis=1, keepdims=True).clip(min=1)
+    with warnings.catch_warnings(action="ignore"):  # scipy warns about equal samples.
+        test = stats.ttest_ind(
+            changed / sizes, base / sizes, axis=1, equal_var=False, trim=TRIMMED_SHARE
+        )
+        low, high = test.confidence_interval(0.9)
+        errors = (high - low) / 2 / stats.t.isf(0.05, test.df) * sizes[:, 0]
+    rows = numpy.column_stack([shifts, numpy.nan_to_num(errors), numpy.nan_to_num(test.df, nan=1)])
+    return [Difference(*row) for row in rows.tolist()]
 
 
-def _squared_error(values: Sequence[float]) -> tuple[float, int]:
-    """Of the trimmed mean, with the number of values that it keeps."""
-    cut = int(TRIMMED * len(values))
-    kept = sorted(values)[cut : len(values) - cut]
-    drawn_in = [value - kept[0] for value in (*[kept[0]] * cut, *kept, *[kept[-1]] * cut)]
-    mean = statistics.fmean(drawn_in)
-    return sum((value - mean) ** 2 for value in drawn_in) / (len(kept) * (len(kept) - 1)), len(kept)
+def robust_deviation(values: Samples) -> float:
+    """Return the standard deviation, estimated from the median absolute deviation.
 
-
-def deviation(values: Sequence[float]) -> float:
-    """The standard deviation as the median absolute deviation tells it."""
-    middle = statistics.median(values)
-    return _MAD_TO_DEVIATION * statistics.median([abs(value - middle) for value in values])
+    Every A/B run calls this for every metric. scipy's version takes a second to import, and
+    a hundred times as long on ten samples.
+    """
+    median = statistics.median(values)
+    return _MAD_TO_DEVIATION * statistics.median([abs(value - median) for value in values])
 
 
 @cache
-def normal(tail: float) -> float:
-    """The point that a standard normal variable passes with this chance."""
-    return -statistics.NormalDist().inv_cdf(tail)
+def normal_quantile(alpha: float) -> float:
+    """Return the value that a standard normal variable exceeds with this chance."""
+    return -statistics.NormalDist().inv_cdf(alpha)
 
 
-def student(freedom: float, tail: float) -> float:
-    """The point that Student's t passes with this chance."""
+def t_quantile(degrees_of_freedom: float, alpha: float) -> float:
+    """Return the value that Student's t exceeds with this chance."""
     from scipy.special import stdtrit
 
-    return -float(stdtrit(freedom, tail))
+    return -float(stdtrit(degrees_of_freedom, alpha))
+
+
+def binomial_p_value(successes: int, trials: int, chance: float) -> float:
+    """Return the chance of at least this many successes."""
+    from scipy.special import bdtrc
+
+    return float(bdtrc(successes - 1, trials, chance))

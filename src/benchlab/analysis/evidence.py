@@ -1,151 +1,244 @@
-"""One metric of one case on both sides, and the step from an estimate to a finding. Both methods share it."""
+"""One metric of one case on both sides, and the step from an estimate to a finding."""
 
 import math
 import statistics
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import pairwise
-from typing import Any
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 
-from benchlab.analysis.estimate import Estimate, deviation
+from benchlab.analysis import memory_floor
+from benchlab.analysis.estimate import Estimate, robust_deviation
 from benchlab.analysis.pairing import Pair
+from benchlab.analysis.resolution import is_time, is_whole, resolution_of
 from benchlab.analysis.rule import MIN_SAMPLES, Rule
 from benchlab.analysis.scale import Scale
 from benchlab.results.comparison import Finding, Summary, Verdict
 from benchlab.results.record import Metric, Run
 
-TIME_UNITS = frozenset({"s", "ms", "us", "ns"})
-OUTLIER_DEVIATIONS, OUTLIER_SHARE = 5, 0.05
-FINEST_AIM = 0.005
-"""The narrowest margin that advice aims at, even under `--threshold 0`."""
+OUTLIER_DEVIATIONS = 5
+OUTLIER_MIN_CHANGE = 0.05
+MIN_TARGET_MARGIN = 0.005
+"""The narrowest margin for which more samples are advised, even under `--threshold 0`."""
+MAX_ADVISED_SAMPLES = 2000
+"""A case that needs more than this needs a quieter machine or more work, not more repeats."""
+
+COARSE_CLOCK = "the clock is too coarse: give the case more work"
+FEW_DIGITS = "the values are too coarse for the threshold: print more digits"
+ZERO_TIME = "a time of 0: the clock is too coarse, or the case did no work"
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Evidence:
+    """The samples behind one finding."""
+
     pair: Pair
     name: str
     base: Metric
     changed: Metric
     scale: Scale
     gates: bool
-    floor: float
+    min_change: float
     resolution: float
-    """Of the clock behind the metric, where that is known."""
+    """In the metric's unit. It is 0 where none is known."""
+    under_floor: memory_floor.UnderFloor | None = None
 
-    def beyond(self, estimate: Estimate) -> Verdict | None:
-        """Regressed or improved, if the whole interval is past the threshold."""
+    @property
+    def is_coarse(self) -> bool:
+        """Whether one step of the resolution is larger than the threshold."""
+        return self.resolution > self.min_change * abs(self.scale.reference) * (1 + 1e-9)
+
+    @property
+    def has_zero_time(self) -> bool:
+        return is_time(self.base.unit) and 0 in self.base.samples + self.changed.samples
+
+    def change(self, estimate: Estimate) -> Verdict | None:
+        """Return `regressed` or `improved` if the whole interval lies beyond the threshold."""
         nearest = max(estimate.low, min(0, estimate.high))
-        return (
-            self.scale.direction(nearest, self.base.better)
-            if self.scale.counts(nearest, self.floor)
-            else None
-        )
+        if not self.scale.reaches(nearest, self.min_change):
+            return None
+        if self._may_be_rounding(nearest):
+            return None
+        if is_time(self.base.unit) and statistics.median(self.changed.samples) == 0:
+            return None
+        if self.under_floor and not self.under_floor.allows(nearest):
+            return None
+        return self.scale.direction(nearest, self.base.better)
 
-    def within(self, estimate: Estimate) -> bool:
-        """Whether the whole interval is short of the threshold."""
-        return not any(self.scale.counts(end, self.floor) for end in (estimate.low, estimate.high))
+    def is_within_threshold(self, estimate: Estimate) -> bool:
+        ends = estimate.low, estimate.high
+        return not any(self.scale.reaches(end, self.min_change) for end in ends)
 
-    def aim(self, shift: float) -> float:
-        """The margin that would settle a shift of this size. One at the threshold itself never settles."""
-        floor = math.log1p(self.floor)
-        return max(abs(abs(shift) - floor), floor / 2, FINEST_AIM)
+    def target_margin(self, shift: float) -> float:
+        """Return the margin that would put a shift of this size on one side of the threshold."""
+        threshold = math.log1p(self.min_change)
+        return max(abs(abs(shift) - threshold), threshold / 2, MIN_TARGET_MARGIN)
 
-    def more_samples(self, shift: float, margin: float, taken: int) -> int:
-        """A margin shrinks with the square root of the samples."""
-        wanted = taken * min(margin / self.aim(shift), 1e3) ** 2
-        return max(math.ceil(wanted) - taken, 1)
+    def more_samples(self, shift: float, margin: float, taken: int) -> int | None:
+        """Return how many more samples would settle a shift, or None if too many would."""
+        # A margin shrinks with the square root of the number of samples.
+        wanted = taken * min(margin / self.target_margin(shift), 1e3) ** 2
+        more = max(math.ceil(wanted) - taken, 1)
+        return more if more <= MAX_ADVISED_SAMPLES else None
 
-    def unchanged(self, estimate: Estimate, detectable: float | None) -> Finding:
-        """Unless the samples agree only because the clock cannot tell them apart."""
-        tick = self._tick()
-        if not tick or tick <= self.floor * abs(self.scale.size):
-            return self.finding("unchanged", estimate, detectable)
-        step = None if self.scale.from_zero else max(tick / abs(self.scale.size), detectable or 0)
-        return self.finding(
-            "inconclusive", estimate, step, note="the clock is too coarse: give the case more work"
-        )
+    def limitation(self) -> str | None:
+        """Return why no number of samples could show that the metric is unchanged."""
+        if self.under_floor:
+            return self.under_floor.note
+        if self.has_zero_time:
+            return ZERO_TIME
+        if self.is_coarse:
+            return COARSE_CLOCK if is_time(self.base.unit) else FEW_DIGITS
+        return None
+
+    def limited(self, estimate: Estimate, detectable: float) -> Finding:
+        """Return the inconclusive finding on a metric that has a limitation."""
+        if self.under_floor or self.has_zero_time or self.scale.from_zero:
+            return self.finding("inconclusive", estimate, note=self.limitation())
+        detectable = max(detectable, self.scale.width(self.resolution))
+        return self.finding("inconclusive", estimate, detectable, note=self.limitation())
 
     def finding(
-        self, verdict: Verdict, estimate: Estimate, detectable: float | None, **advice: Any
+        self,
+        verdict: Verdict,
+        estimate: Estimate,
+        detectable: float | None = None,
+        *,
+        note: str | None = None,
+        more_samples: int | None = None,
     ) -> Finding:
-        """`detectable` is a shift."""
-        low, high = self.scale.ratio(estimate.low), self.scale.ratio(estimate.high)
-        seen = None if detectable is None else self.scale.ratio(detectable)
-        return _finding(
-            self.pair,
-            self.name,
+        """Return a finding. `detectable` is the shift that would probably have been found."""
+        detectable_ratio = None if detectable is None else self.scale.ratio(detectable)
+        percent = None if detectable_ratio is None else round(100 * (detectable_ratio - 1), 2)
+        if self.under_floor and not note:
+            note = self.under_floor.note
+        return replace(
+            _bare_finding(self.pair, self.name, self.base, self.changed),
             verdict=verdict,
             gates=self.gates,
-            ratio=self.scale.ratio(estimate.shift),
-            interval=None if low is None or high is None else (low, high),
+            ratio=self._ratio(estimate),
+            interval=self._interval(estimate),
             confidence=estimate.confidence,
-            detectable=None if seen is None else round(100 * (seen - 1), 2),
-            **advice,
+            detectable=percent,
+            note=note,
+            more_samples=more_samples,
         )
 
-    def _tick(self) -> float:
-        """The clock's step: as recorded, or as times show it that keep falling on the same few multiples."""
-        counts = Counter(self.base.samples + self.changed.samples)
-        if self.base.unit not in TIME_UNITS or sum(count > 1 for count in counts.values()) < 2:
-            return self.resolution
-        step = min(high - low for low, high in pairwise(sorted(counts)))
-        on_steps = all(abs(math.remainder(value, step)) < step / 1000 for value in counts)
-        return max(self.resolution, step if on_steps else 0)
+    def _ratio(self, estimate: Estimate) -> float | None:
+        if self.has_zero_time:
+            # Differences of a few clock ticks do not give a ratio. The medians' one is shown.
+            if self.scale.from_zero:
+                return None
+            return self.scale.factor(
+                self.scale.transform(statistics.median(self.changed.samples)) - 1
+            )
+        return self.scale.ratio(estimate.shift)
+
+    def _interval(self, estimate: Estimate) -> tuple[float, float] | None:
+        low, high = self.scale.ratio(estimate.low), self.scale.ratio(estimate.high)
+        if low is None or high is None or self.has_zero_time or self.under_floor:
+            return None
+        if min(self.base.samples + self.changed.samples) >= 0:
+            low = max(low, 0)
+        return low, high
+
+    def _may_be_rounding(self, shift: float) -> bool:
+        """Return whether rounding could have made this shift: 3.49 and 3.51 print as 3 and 4.
+
+        Whole numbers that are not times are taken as counts, where a step of 1 is real.
+        """
+        if not self.is_coarse:
+            return False
+        samples = self.base.samples + self.changed.samples
+        if not is_time(self.base.unit) and is_whole(samples):
+            return False
+        if robust_deviation(self.base.samples) >= self.resolution:
+            return False  # Noise of more than a step averages the rounding out.
+        size = abs(self.scale.reference)
+        difference = abs(self.scale.factor(shift) - 1) * size
+        return difference <= self.resolution * (1 + 1e-9) + self.min_change * size
 
 
-def gather(pairs: Iterable[Pair], rule: Rule, runs: Sequence[Run]) -> Iterator[Evidence | Finding]:
-    """The evidence on each metric, those that gate first. One that cannot be compared is a finding already."""
-    clocks = [member.facts.get("clock_resolution") for run in runs for member in run.members]
-    clock = max((each for each in clocks if isinstance(each, int | float)), default=0)
+def gather(pairs: Iterable[Pair], rule: Rule, runs: Sequence[Run]) -> list[Evidence | Finding]:
+    """Return the evidence on each metric, with a case's gating metrics first.
+
+    A gating metric that cannot be compared is returned as an inconclusive finding.
+    """
+    clock = _largest_fact(runs, "clock_resolution")
+    floor = _largest_fact(runs, memory_floor.FACT)
+    items: list[Evidence | Finding] = []
     for pair in pairs:
-        gating = {
-            name: rule.gates(pair.base, name) for name in pair.base.metrics | pair.changed.metrics
-        }
-        for name in sorted(gating, key=gating.__getitem__, reverse=True):
-            if not (obstacle := _obstacle(pair, name)):
-                base, changed = pair.base.metrics[name], pair.changed.metrics[name]
-                scale, resolution = (
-                    Scale.of(base.samples, changed.samples),
-                    clock if name == "wall_time" else 0,
-                )
-                yield Evidence(
-                    pair, name, base, changed, scale, gating[name], rule.floor, resolution
-                )
-            elif gating[name]:
-                yield _finding(pair, name, verdict="inconclusive", note=obstacle)
+        names = pair.base.metrics | pair.changed.metrics
+        gating = {name: rule.gates(pair.base, name) for name in names}
+        for name in sorted(gating, key=lambda name: not gating[name]):
+            base, changed = pair.base.metrics.get(name), pair.changed.metrics.get(name)
+            under_floor = memory_floor.find(pair, floor) if name == memory_floor.METRIC else None
+            if under_floor:
+                base, changed = under_floor.base, under_floor.changed
+            reason = _why_incomparable(base, changed)
+            if reason:
+                if gating[name]:
+                    items.append(replace(_bare_finding(pair, name, base, changed), note=reason))
+                continue
+            assert base
+            assert changed
+            resolution = resolution_of([base, changed])
+            evidence = Evidence(
+                pair=pair,
+                name=name,
+                base=base,
+                changed=changed,
+                scale=Scale.of(base.samples, changed.samples),
+                gates=gating[name],
+                min_change=rule.min_change,
+                resolution=max(resolution, clock) if name == "wall_time" else resolution,
+                under_floor=under_floor,
+            )
+            items.append(evidence)
+    return items
 
 
-def _obstacle(pair: Pair, name: str) -> str | None:
-    base, changed = pair.base.metrics.get(name), pair.changed.metrics.get(name)
+def _largest_fact(runs: Sequence[Run], name: str) -> float:
+    values = [member.facts.get(name) for run in runs for member in run.members]
+    return max((value for value in values if isinstance(value, int | float)), default=0)
+
+
+def _why_incomparable(base: Metric | None, changed: Metric | None) -> str | None:
     if not base or not base.samples:
         return "the base has no sample of this metric"
     if not changed or not changed.samples:
         return "the changed side has no sample of this metric"
     if base.unit != changed.unit:
         return f"the unit changed from '{base.unit}' to '{changed.unit}'"
-    return (
-        None if base.better == changed.better else "the sides disagree on whether lower is better"
-    )
+    if base.better != changed.better:
+        return "the sides disagree on whether lower is better"
+    if is_time(base.unit) and min(base.samples + changed.samples) < 0:
+        return "a time is negative, so the measurement is wrong"
+    return None
 
 
-def _finding(pair: Pair, name: str, **fields: Any) -> Finding:
-    base, changed = pair.base.metrics.get(name), pair.changed.metrics.get(name)
-    metric, subject = base or changed, pair.subject
+def _bare_finding(pair: Pair, name: str, base: Metric | None, changed: Metric | None) -> Finding:
+    """Return an inconclusive finding with the sides' summaries and no estimate."""
+    metric = base or changed
     assert metric
-    fields |= {"metric": name, "unit": metric.unit, "better": metric.better}
-    fields |= {"base": _summary(base), "changed": _summary(changed)}
-    return Finding(subject.name, subject.params, subject.member, **fields)
+    return Finding(
+        pair.subject.name,
+        pair.subject.params,
+        pair.subject.member,
+        metric=name,
+        verdict="inconclusive",
+        unit=metric.unit,
+        better=metric.better,
+        base=_summary(base),
+        changed=_summary(changed),
+    )
 
 
 def _summary(metric: Metric | None) -> Summary:
-    if not metric or not (samples := metric.samples):
+    if not metric or not metric.samples:
         return Summary()
-    middle = statistics.median(samples)
-    reach = max(OUTLIER_DEVIATIONS * deviation(samples), OUTLIER_SHARE * abs(middle))
-    far = (
-        [value for value in samples if abs(value - middle) > reach]
-        if len(samples) >= MIN_SAMPLES
-        else []
-    )
-    return Summary(middle, len(samples), far)
+    samples = metric.samples
+    median = statistics.median(samples)
+    if len(samples) < MIN_SAMPLES:
+        return Summary(median, len(samples))
+    limit = max(OUTLIER_DEVIATIONS * robust_deviation(samples), OUTLIER_MIN_CHANGE * abs(median))
+    outliers = [value for value in samples if abs(value - median) > limit]
+    return Summary(median, len(samples), outliers)

@@ -1,21 +1,29 @@
-"""From verdicts to the gate's answer, in words."""
+"""Decide whether a comparison passes the gate, and summarise it."""
 
 import statistics
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from benchlab.analysis.rule import Rule
 from benchlab.results.comparison import VERDICTS, Comparison, Finding, Subject
+from benchlab.results.record import Case
 from benchlab.text import plural
 
 MAX_NAMED = 5
+ALWAYS_FAILING = ("regressed", "newly_failing", "newly_skipped", "error")
 
 
-def conclude(comparison: Comparison, rule: Rule) -> Comparison:
-    """The comparison with its summary, and its reasons to fail."""
-    summary = " ".join(filter(None, [_tally(comparison), *_sight(comparison.gating)]))
-    return replace(comparison, summary=summary, failures=list(_failures(comparison, rule)))
+def conclude(comparison: Comparison, rule: Rule, own_cases: Sequence[Case] = ()) -> Comparison:
+    """Return the comparison with its summary and its reasons to fail.
+
+    `own_cases` are those of an A/B run. A failure on either side fails such a run, so it also
+    fails the gate. Between two stored runs, only a new failure does.
+    """
+    sentences = [_tally(comparison), *_sensitivity(comparison.gating)]
+    failures = list(_failures(comparison, rule))
+    failures += _run_failures(comparison, rule, own_cases)
+    return replace(comparison, summary=" ".join(sentences), failures=failures)
 
 
 def _failures(comparison: Comparison, rule: Rule) -> Iterator[str]:
@@ -24,48 +32,68 @@ def _failures(comparison: Comparison, rule: Rule) -> Iterator[str]:
         groups.setdefault(finding.verdict, []).append(finding)
     for case in comparison.unmatched:
         groups.setdefault(case.kind, []).append(case)
-    for kind in dict.fromkeys(
-        ("regressed", "newly_failing", "newly_skipped", "error", *rule.fail_on)
-    ):
-        if names := list(dict.fromkeys(subject.label for subject in groups.get(kind, ()))):
-            rest = f" and {len(names) - MAX_NAMED:,} more" if len(names) > MAX_NAMED else ""
-            asked = ", which --fail-on names" if kind in rule.fail_on else ""
-            yield f"{_spelt(kind).capitalize()}{asked}: {', '.join(names[:MAX_NAMED])}{rest}."
+    for kind in dict.fromkeys([*ALWAYS_FAILING, *rule.fail_on]):
+        if kind in groups:
+            title = _in_words(kind).capitalize()
+            if kind in rule.fail_on:
+                title += ", which --fail-on names"
+            yield _listing(title, (subject.label for subject in groups[kind]))
     if not any(finding.base.samples and finding.changed.samples for finding in comparison.gating):
         yield "Nothing was measured on both sides."
 
 
-def _spelt(kind: str) -> str:
+def _run_failures(comparison: Comparison, rule: Rule, cases: Sequence[Case]) -> Iterator[str]:
+    """Name the cases that fail an A/B run although they are no worse on the changed side."""
+    kinds = {case.kind for case in comparison.unmatched}
+    base = [case for case in cases if case.side == "base"]
+    failed = [case.label for case in base if case.status in ("failed", "timeout")]
+    if failed:
+        yield _listing("Failed on the base", failed)
+    lost = [case.label for case in base if case.status == "error"]
+    if lost and "error" not in kinds:
+        yield _listing("Lost to a lab fault on the base", lost)
+    skipped = [case.label for case in cases if case.status == "skipped"]
+    if skipped and "skipped" in rule.fail_on and not kinds & {"skipped", "newly_skipped"}:
+        yield _listing("Skipped, which --fail-on names", skipped)
+
+
+def _listing(title: str, labels: Iterable[str]) -> str:
+    names = list(dict.fromkeys(labels))
+    text = f"{title}: {', '.join(names[:MAX_NAMED])}"
+    if len(names) > MAX_NAMED:
+        text += f" and {len(names) - MAX_NAMED:,} more"
+    return f"{text}."
+
+
+def _in_words(kind: str) -> str:
     return "lost to a lab fault" if kind == "error" else kind.replace("_", " ")
 
 
 def _tally(comparison: Comparison) -> str:
     verdicts = Counter(finding.verdict for finding in comparison.gating)
-    parts = [
-        f"{verdicts[verdict]:,} {verdict}"
-        for verdict in VERDICTS
-        if verdicts[verdict] or verdict == "regressed"
-    ]
-    parts += [
-        f"{count:,} {_spelt(kind)}"
-        for kind, count in Counter(c.kind for c in comparison.unmatched).items()
-    ]
+    shown = [verdict for verdict in VERDICTS if verdicts[verdict] or verdict == "regressed"]
+    parts = [f"{verdicts[verdict]:,} {verdict}" for verdict in shown]
+    kinds = Counter(case.kind for case in comparison.unmatched)
+    parts += [f"{count:,} {_in_words(kind)}" for kind, count in kinds.items()]
     return f"At a threshold of {comparison.threshold:g}%: {', '.join(parts)}."
 
 
-def _sight(findings: Sequence[Finding]) -> Iterator[str]:
-    """What a quiet gate is worth."""
-    quiet = [finding for finding in findings if finding.verdict in ("unchanged", "inconclusive")]
-    sizes = [finding.detectable for finding in quiet if finding.detectable is not None]
+def _sensitivity(findings: Sequence[Finding]) -> Iterator[str]:
+    """Say how large a change could have been found in the cases that show none."""
+    unchanged = [finding for finding in findings if finding.verdict == "unchanged"]
+    inconclusive = [finding for finding in findings if finding.verdict == "inconclusive"]
+    sizes = [each.detectable for each in unchanged + inconclusive if each.detectable is not None]
     if sizes:
         typical, worst = _percent(statistics.median(sizes)), _percent(max(sizes))
-        noisiest = f" in a typical case, and {worst} in the noisiest" if worst != typical else ""
-        yield f"It could have seen a change of about {typical}{noisiest}."
-    if blind := sum(
-        finding.detectable is None and finding.verdict == "inconclusive" for finding in quiet
-    ):
-        yield f"In {plural(blind, 'case')} no change of any size could have been seen."
-    if more := [finding.more_samples for finding in quiet if finding.more_samples]:
+        sentence = f"It could have seen a change of about {typical}"
+        if worst != typical:
+            sentence += f" in a typical case, and {worst} in the noisiest"
+        yield f"{sentence}."
+    undetectable = sum(finding.detectable is None for finding in inconclusive)
+    if undetectable:
+        yield f"In {plural(undetectable, 'case')} no change of any size could have been seen."
+    more = [finding.more_samples for finding in inconclusive if finding.more_samples]
+    if more:
         wanted = plural(statistics.median_high(more), "more sample")
         yield f"A typical inconclusive case needs about {wanted} on each side: raise --repeats."
 

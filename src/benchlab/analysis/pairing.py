@@ -1,13 +1,17 @@
-"""Which case on one side is which on the other, and what became of those that did not pass on both."""
+"""Pair each case of one side with the same case of the other, and classify the rest."""
 
+import shlex
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
+from benchlab.errors import BadInput
 from benchlab.results.comparison import Kind, Subject, Unmatched
 from benchlab.results.record import Case, Run, identity
+from benchlab.text import suggestion
 
 _Key = tuple[tuple[str, str], str | None]
+"""A case's identity, and its member where members tell cases apart."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,23 +23,25 @@ class Pair:
     changed: Case
 
 
-def plain_cases(run: Run) -> list[Case]:
-    """The cases that stand for a run among other runs: of an A/B run, the base side."""
+def base_cases(run: Run) -> list[Case]:
+    """Return the cases that are compared with other runs: of an A/B run, the base side."""
     return [case for case in run.cases if case.side != "changed"]
 
 
 def pair_cases(
     base: Sequence[Case], changed: Sequence[Case], ignored: Collection[str] = ()
 ) -> tuple[list[Pair], list[Unmatched]]:
-    """Members tell cases apart only where several measured the same case, as under `--each`."""
-    by_member = any(_repeats_a_case(side, ignored) for side in (base, changed))
-    before, after = (
-        {
-            (identity(case.name, case.params, ignored), case.member if by_member else None): case
-            for case in side
-        }
-        for side in (base, changed)
-    )
+    """Pair cases by name and by the params that are not ignored.
+
+    Members tell cases apart only where several measured the same case, as under `--each`.
+    """
+    by_member = _repeats_a_case(base, ignored) or _repeats_a_case(changed, ignored)
+
+    def key_of(case: Case) -> _Key:
+        return identity(case.name, case.params, ignored), case.member if by_member else None
+
+    before = {key_of(case): case for case in base}
+    after = {key_of(case): case for case in changed}
     pairs, unmatched = [], []
     for (_, member), old, new in _align(before, after):
         case = new if new and new.status == "passed" else old or new
@@ -45,10 +51,45 @@ def pair_cases(
             pairs.append(Pair(Subject(case.name, params, member), old, new))
         else:
             message = (new and new.message) or case.message
-            unmatched.append(
-                Unmatched(case.name, params, member, kind=_kind(old, new), message=message)
-            )
+            kind = _kind(old, new)
+            unmatched.append(Unmatched(case.name, params, member, kind=kind, message=message))
     return pairs, unmatched
+
+
+def check_ignored(base: Sequence[Case], changed: Sequence[Case], ignored: Collection[str]) -> None:
+    """Refuse to ignore a param that no case has, or that tells two cases of one run apart."""
+    known = {name for case in (*base, *changed) for name in case.params}
+    for name in ignored:
+        if name not in known:
+            hint = suggestion(name, known)
+            raise BadInput(f"--ignore-param: no case has the param '{name}'. {hint}")
+    for side in (base, changed) if ignored else ():
+        seen: dict[_Key, Case] = {}
+        for case in side:
+            other = seen.setdefault((identity(case.name, case.params, ignored), case.member), case)
+            if other is not case:
+                raise BadInput(
+                    f"--ignore-param: {other.label} and {case.label} are in the same run, "
+                    "and could not be told apart."
+                )
+
+
+def pairing_hint(unmatched: Sequence[Unmatched]) -> str:
+    """Name the flags that would pair the removed cases with the added ones, if any would."""
+    removed = [case for case in unmatched if case.kind == "removed"]
+    added = [case for case in unmatched if case.kind == "added"]
+    names = dict.fromkeys(name for case in removed + added for name in case.params)
+
+    def values(cases: Sequence[Unmatched], name: str) -> set[object]:
+        return {case.params.get(name) for case in cases}
+
+    differing = [name for name in names if values(removed, name).isdisjoint(values(added, name))]
+    before = {identity(case.name, case.params, differing) for case in removed}
+    after = {identity(case.name, case.params, differing) for case in added}
+    if not before & after or len(before) < len(removed) or len(after) < len(added):
+        return ""
+    flags = " ".join(f"--ignore-param {shlex.quote(name)}" for name in differing)
+    return f"To pair the removed cases with the added ones, add {flags}." if flags else ""
 
 
 def _repeats_a_case(side: Sequence[Case], ignored: Collection[str]) -> bool:
@@ -60,36 +101,42 @@ def _repeats_a_case(side: Sequence[Case], ignored: Collection[str]) -> bool:
 def _align(
     before: dict[_Key, Case], after: dict[_Key, Case]
 ) -> Iterator[tuple[_Key, Case | None, Case | None]]:
-    """A launch that fails or is skipped as a whole yields one case, which stands in for all its others."""
-    stopped_before, stopped_after = (
-        _stopped_launches(before, after),
-        _stopped_launches(after, before),
-    )
+    """Yield each key with its case on each side.
+
+    A launch that fails or is skipped as a whole has one case, named after the launch. That case
+    is aligned with each case that the launch has on the other side.
+    """
+    stopped_before = _stopped_launches(before, after)
+    stopped_after = _stopped_launches(after, before)
     passed_before, passed_after = _passed_launches(before), _passed_launches(after)
     for key in before | after:
         old, new = before.get(key), after.get(key)
         if old and not new:
             launch = old.launch, key[1]
-            if old is not stopped_before.get(launch) or launch not in passed_after:
-                yield key, old, stopped_after.get(launch) if old.status == "passed" else None
+            if old is stopped_before.get(launch) and launch in passed_after:
+                continue
+            if old.status == "passed":
+                new = stopped_after.get(launch)
         elif new and not old:
             launch = new.launch, key[1]
-            if new is not stopped_after.get(launch) or launch not in passed_before:
-                yield key, stopped_before.get(launch) if new.status == "passed" else None, new
-        else:
-            yield key, old, new
+            if new is stopped_after.get(launch) and launch in passed_before:
+                continue
+            if new.status == "passed":
+                old = stopped_before.get(launch)
+        yield key, old, new
 
 
 def _stopped_launches(
     side: dict[_Key, Case], other: dict[_Key, Case]
 ) -> dict[tuple[str | None, str | None], Case]:
+    """Return, by launch and member, the unpaired case of each launch in which none passed."""
     passed = _passed_launches(side)
-    lone = {
-        (case.launch, key[1]): case
-        for key, case in side.items()
-        if case.launch and key not in other
-    }
-    return {launch: case for launch, case in lone.items() if launch not in passed}
+    stopped: dict[tuple[str | None, str | None], Case] = {}
+    for key, case in side.items():
+        launch = case.launch, key[1]
+        if case.launch and key not in other and launch not in passed:
+            stopped[launch] = case
+    return stopped
 
 
 def _passed_launches(side: dict[_Key, Case]) -> set[tuple[str | None, str | None]]:

@@ -1,4 +1,4 @@
-"""What the user asks of a verdict."""
+"""The user's settings for a verdict, and the error rates that all verdicts share."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -11,42 +11,45 @@ from benchlab.text import suggestion
 FALSE_ALARMS = 0.01
 """The share of suites that may raise an alarm although no case changed by the threshold."""
 
-USUAL_TAIL = 0.05
-"""An interval that calls no change is a 90% one: the usual test of equivalence, which bears one outlier in ten."""
+EQUIVALENCE_ALPHA = 0.05
+"""`unchanged` rests on a 90% interval, as in the usual two one-sided tests of equivalence."""
 
 MIN_SAMPLES = 5
-"""On each side. Fewer say too little about their own spread."""
+"""The fewest samples on each side from which their spread can be estimated."""
 
 
 @dataclass(frozen=True)
 class Rule:
+    """The values of `--threshold` (in percent), `--metric` and `--fail-on`."""
+
     threshold: float = 2.0
-    """In percent."""
     metrics: Sequence[str] = ()
     fail_on: Sequence[str] = ()
 
     @classmethod
     def of(cls, options: Mapping[str, Any]) -> "Rule":
-        """The rule in a task's or a run's options."""
+        """Return the rule in a run's stored options."""
         return cls(
-            options.get("threshold", cls.threshold),
-            options.get("metric") or (),
-            options.get("fail_on") or (),
+            threshold=options.get("threshold", cls.threshold),
+            metrics=options.get("metric") or (),
+            fail_on=options.get("fail_on") or (),
         )
 
     @property
-    def floor(self) -> float:
+    def min_change(self) -> float:
+        """The threshold as a fraction."""
         return self.threshold / 100
 
     def gates(self, case: Case, metric: str) -> bool:
-        """Whether this metric of the case decides the gate."""
-        return metric in self.metrics if self.metrics else metric == case.main_metric
+        """Return whether this metric of the case decides the gate."""
+        if self.metrics:
+            return metric in self.metrics
+        return metric == case.main_metric
 
     def check(self, cases: Iterable[Case]) -> None:
-        """Refuse a metric that no case has: the gate would pass without having looked."""
+        """Refuse a metric that no case has, because the gate would then check nothing."""
         known = {name for case in cases for name in case.metrics}
         for name in self.metrics:
             if known and name not in known:
-                raise BadInput(
-                    f"--metric: no case has the metric '{name}'. {suggestion(name, known)}"
-                )
+                hint = suggestion(name, known)
+                raise BadInput(f"--metric: no case has the metric '{name}'. {hint}")

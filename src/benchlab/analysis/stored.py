@@ -1,146 +1,217 @@
-"""Verdicts on two stored runs. Nothing can be measured again, and the machine may have drifted between them."""
+"""Verdicts on two stored runs. They cannot be measured again, and the machine may have drifted."""
 
 import math
-from collections.abc import Iterable, Sequence
+import statistics
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
-from itertools import takewhile
 
+from benchlab.analysis import tail
 from benchlab.analysis.differences import differences
 from benchlab.analysis.drift import MIN_RUNS, Drift, machine_of, measure_drift
-from benchlab.analysis.estimate import Estimate, deviation, normal, student, trimmed_mean, unpaired
-from benchlab.analysis.evidence import TIME_UNITS, Evidence, gather
+from benchlab.analysis.estimate import (
+    Difference,
+    Estimate,
+    normal_quantile,
+    robust_deviation,
+    t_quantile,
+    unpaired,
+)
+from benchlab.analysis.evidence import Evidence, gather
 from benchlab.analysis.gate import conclude
-from benchlab.analysis.pairing import pair_cases, plain_cases
-from benchlab.analysis.rule import FALSE_ALARMS, MIN_SAMPLES, USUAL_TAIL, Rule
+from benchlab.analysis.pairing import base_cases, check_ignored, pair_cases, pairing_hint
+from benchlab.analysis.resolution import is_time, rounding_between_runs
+from benchlab.analysis.rule import EQUIVALENCE_ALPHA, FALSE_ALARMS, MIN_SAMPLES, Rule
 from benchlab.results.comparison import Comparison, Finding
 from benchlab.results.record import Case, Run, identity
 
 ASSUMED_DRIFT = math.log(1.15)
-"""Allowed where no history tells better. A noisy machine also drifts more: twice its samples' deviation."""
+"""The drift that is allowed for where there is no history."""
+MAX_EXACT_ROUNDING = 0.001
+"""Equal samples show that a metric is deterministic only if they agree to this fraction."""
+MIN_TAIL_SAMPLES = 2
+MIN_TAIL_SHARE = 0.125
 
-_Past = dict[tuple[tuple[str, str], str], list[Case]]
+
+class _History:
+    """The stored runs from which drift is measured."""
+
+    def __init__(self, runs: Sequence[Run], base: Run, changed: Run) -> None:
+        self._base, self._changed = base, changed
+        self._cases: dict[tuple[tuple[str, str], str], list[tuple[int, Case]]] = {}
+        self._span = range(0)
+        if base in runs:
+            ends = runs.index(base), runs.index(changed) if changed in runs else len(runs)
+            self._span = range(min(ends) + 1, max(ends))
+        # Later runs may hold the change in question, so they count only if earlier ones are few.
+        if changed in runs and runs.index(changed) >= MIN_RUNS:
+            runs = runs[: runs.index(changed)]
+        for position, run in enumerate(runs):
+            for case in base_cases(run) if run != changed else ():
+                if case.status == "passed":
+                    key = identity(case.name, case.params), machine_of(run, case)
+                    self._cases.setdefault(key, []).append((position, case))
+
+    def drift(self, evidence: Evidence) -> Drift | None:
+        case, scale = evidence.pair.base, evidence.scale
+        machine = machine_of(self._base, case)
+        if machine != machine_of(self._changed, evidence.pair.changed):
+            return None
+        levels, distance = [], 1
+        for position, earlier in self._cases.get((identity(case.name, case.params), machine), []):
+            metric = earlier.metrics.get(evidence.name)
+            if not metric or not metric.samples or metric.unit != evidence.base.unit:
+                continue
+            median = statistics.median(metric.samples)
+            if not scale.logarithmic or median * scale.reference > 0:
+                levels.append(scale.transform(median))
+                distance += position in self._span
+        return measure_drift(levels, resolution=_rounding(evidence), distance=distance)
 
 
-def compare_runs(base: Run, changed: Run, history: Iterable[Run], rule: Rule) -> Comparison:
-    """`history` is the stored runs, oldest first. It may hold these two."""
-    pairs, unmatched = pair_cases(_named_cases(base), _named_cases(changed))
-    items = list(gather(pairs, rule, [base, changed]))
-    past = _past(_witnesses([run for run in history if run.suite == base.suite], changed))
+def compare_runs(
+    base: Run,
+    changed: Run,
+    history: Iterable[Run],
+    rule: Rule,
+    ignored_params: Collection[str] = (),
+) -> Comparison:
+    """Compare two runs. `history` is the stored runs, oldest first, and may hold these two."""
+    sides = _cases_with_members(base), _cases_with_members(changed)
+    check_ignored(*sides, ignored_params)
+    pairs, unmatched = pair_cases(*sides, ignored_params)
+    items = gather(pairs, rule, [base, changed])
+    past = _History([run for run in history if run.suite == base.suite], base, changed)
+    comparable = [item for item in items if isinstance(item, Evidence)]
+    shifts = dict(zip(comparable, unpaired(list(map(_transformed, comparable))), strict=True))
     gating = sum(item.gates for item in items)
-    findings, known = [], []
+    findings, has_history = [], []
     for item in items:
         if isinstance(item, Finding):
             findings.append(item)
             continue
-        machine, other = machine_of(base, item.pair.base), machine_of(changed, item.pair.changed)
-        earlier = past.get((identity(item.pair.base.name, item.pair.base.params), machine), [])
-        drift = _drift(item, earlier) if machine == other else None
-        findings.append(
-            _judge(item, drift, FALSE_ALARMS / (gating if item.gates else len(items) - gating))
-        )
-        known += [drift is not None] if item.gates and not _is_exact(item) else []
-    draft = Comparison("stored", changed.suite, base.id, changed.id, rule.threshold, cases=findings)
-    result = conclude(
-        replace(draft, unmatched=unmatched, differences=list(differences(base, changed))), rule
+        drift = past.drift(item)
+        tests = gating if item.gates else len(items) - gating
+        findings.append(_judge(item, shifts[item], drift, FALSE_ALARMS / tests))
+        if item.gates and not _is_deterministic(item):
+            has_history.append(drift is not None)
+    comparison = Comparison(
+        method="stored",
+        suite=changed.suite,
+        base=base.id,
+        changed=changed.id,
+        threshold=rule.threshold,
+        differences=list(differences(base, changed)),
+        cases=findings,
+        unmatched=unmatched,
     )
-    return replace(result, summary=f"{result.summary} {_allowance(known)}".strip())
+    comparison = conclude(comparison, rule)
+    sentences = [comparison.summary, _describe_drift(has_history), pairing_hint(unmatched)]
+    return replace(comparison, summary=" ".join(filter(None, sentences)))
 
 
-def _named_cases(run: Run) -> list[Case]:
-    """A lone target's cases name no member, but must pair with those that it measured in a pool."""
-    lone = run.members[0].name if len(run.members) == 1 else None
-    return [replace(case, member=case.member or lone) for case in plain_cases(run)]
+def _cases_with_members(run: Run) -> list[Case]:
+    """Name a single target in its cases, so that they pair with those it measured in a pool."""
+    only_member = run.members[0].name if len(run.members) == 1 else None
+    return [replace(case, member=case.member or only_member) for case in base_cases(run)]
 
 
-def _witnesses(history: Sequence[Run], changed: Run) -> list[Run]:
-    """The runs before the changed one, which cannot hold the change in question. Later ones only if those are few."""
-    earlier = list(takewhile(lambda run: run != changed, history))
-    return earlier if len(earlier) >= MIN_RUNS else [run for run in history if run != changed]
+def _transformed(evidence: Evidence) -> tuple[list[float], list[float]]:
+    transform = evidence.scale.transform
+    base, changed = evidence.base.samples, evidence.changed.samples
+    return list(map(transform, base)), list(map(transform, changed))
 
 
-def _past(runs: Iterable[Run]) -> _Past:
-    past: _Past = {}
-    for run in runs:
-        for case in plain_cases(run):
-            if case.status == "passed":
-                past.setdefault(
-                    (identity(case.name, case.params), machine_of(run, case)), []
-                ).append(case)
-    return past
+def _rounding(evidence: Evidence) -> float:
+    """Return the shift that rounding alone can put between two runs."""
+    step = max(evidence.resolution, rounding_between_runs([evidence.base, evidence.changed]))
+    scale = evidence.scale
+    if not scale.logarithmic:
+        return scale.width(step)
+    # A step is a larger fraction of the smaller side.
+    smaller = min(abs(scale.reference), abs(statistics.median(evidence.changed.samples)))
+    return replace(scale, reference=smaller).width(step)
 
 
-def _drift(evidence: Evidence, earlier: Sequence[Case]) -> Drift | None:
-    scale, metrics = evidence.scale, (case.metrics.get(evidence.name) for case in earlier)
-    runs = [
-        metric.samples
-        for metric in metrics
-        if metric and metric.samples and metric.unit == evidence.base.unit
-    ]
-    if scale.logarithmic:
-        runs = [samples for samples in runs if all(value * scale.size > 0 for value in samples)]
-    return measure_drift([trimmed_mean(list(map(scale.place, samples))) for samples in runs])
+def _is_deterministic(evidence: Evidence) -> bool:
+    """Return whether the metric is a size or a count, which does not drift.
 
-
-def _is_exact(evidence: Evidence) -> bool:
-    """Whether the metric is a size or a count, which does not drift. Equal times only show a coarse clock."""
+    Equal times, and equal values of few digits, show only that the resolution is coarse.
+    """
+    if is_time(evidence.base.unit) or _rounding(evidence) > MAX_EXACT_ROUNDING:
+        return False
     sides = evidence.base.samples, evidence.changed.samples
-    return evidence.base.unit not in TIME_UNITS and all(
-        len(side) > 1 == len(set(side)) for side in sides
-    )
+    return all(len(samples) > 1 and len(set(samples)) == 1 for samples in sides)
 
 
-def _judge(evidence: Evidence, drift: Drift | None, tail: float) -> Finding:
-    base, changed = (
-        list(map(evidence.scale.place, side.samples)) for side in (evidence.base, evidence.changed)
-    )
-    taken = min(len(base), len(changed))
-    assumed = (
-        0
-        if _is_exact(evidence)
-        else max(ASSUMED_DRIFT, 2 * deviation(base), 2 * deviation(changed))
-    )
-    strict, usual = unpaired(base, changed, tail), unpaired(base, changed, USUAL_TAIL)
+def _assumed_drift(evidence: Evidence) -> float:
+    if _is_deterministic(evidence):
+        return 0
+    # A noisy machine also drifts more.
+    noise = max(map(robust_deviation, _transformed(evidence)))
+    return max(ASSUMED_DRIFT, 2 * noise)
+
+
+def _judge(
+    evidence: Evidence, difference: Difference, drift: Drift | None, alpha: float
+) -> Finding:
+    taken = min(len(evidence.base.samples), len(evidence.changed.samples))
+    assumed = _assumed_drift(evidence)
+    strict = difference.estimate(alpha)
+    equivalence = difference.estimate(EQUIVALENCE_ALPHA)
     if drift:
-        wide, usual = (
-            _with_drift(strict, drift, tail, assumed),
-            _with_drift(usual, drift, USUAL_TAIL, assumed),
+        margin = math.hypot(strict.margin, _drift_margin(drift, alpha, assumed))
+        allowance = _drift_margin(drift, EQUIVALENCE_ALPHA, assumed)
+        equivalence = Estimate.around(
+            difference.shift, math.hypot(equivalence.margin, allowance), equivalence.confidence
         )
     else:
-        wide = replace(strict, low=strict.low - assumed, high=strict.high + assumed)
+        margin = strict.margin + assumed
+    confidence = strict.confidence if drift or taken > 1 else 0.0
+    widened = Estimate.around(difference.shift, margin + _rounding(evidence), confidence)
     if taken < MIN_SAMPLES and not drift:
-        return evidence.finding(
-            "inconclusive", wide, None, note="too few samples", more_samples=MIN_SAMPLES - taken
-        )
-    detectable = math.log1p(evidence.floor) + wide.margin
-    if verdict := evidence.beyond(wide):
-        return evidence.finding(verdict, wide, detectable)
-    if evidence.within(usual):
-        return evidence.unchanged(usual, detectable)
-    if wide.margin - strict.margin > evidence.aim(wide.shift) and (
-        drift or abs(wide.shift) >= evidence.floor
-    ):
-        return evidence.finding(
-            "inconclusive", wide, detectable, note="within drift: measure with --versus"
-        )
-    more = evidence.more_samples(usual.shift, usual.margin, taken)
+        more = MIN_SAMPLES - taken
+        return evidence.finding("inconclusive", widened, note="too few samples", more_samples=more)
+    detectable = math.log1p(evidence.min_change) + widened.margin
+    verdict = evidence.change(widened)
+    if verdict:
+        return evidence.finding(verdict, widened, detectable)
+    if evidence.limitation():
+        return evidence.limited(widened, detectable)
+    tails = tail.of_samples(evidence)
+    if _tails_differ(tails):
+        note = f"the tail may have changed: {tails.description}; measure with --versus"
+        return evidence.finding("inconclusive", widened, detectable, note=note)
+    if evidence.is_within_threshold(equivalence):
+        return evidence.finding("unchanged", equivalence, detectable)
+    drift_dominates = widened.margin - strict.margin > evidence.target_margin(widened.shift)
+    if drift_dominates and (drift or abs(widened.shift) >= evidence.min_change):
+        note = "within drift: measure with --versus"
+        return evidence.finding("inconclusive", widened, detectable, note=note)
+    needed = evidence.more_samples(equivalence.shift, equivalence.margin, taken)
     return evidence.finding(
-        "inconclusive", wide, detectable, note="too much noise", more_samples=more
+        "inconclusive", widened, detectable, note="too much noise", more_samples=needed
     )
 
 
-def _with_drift(estimate: Estimate, drift: Drift, tail: float, assumed: float) -> Estimate:
-    """Student's t on a few runs is so wide that a short history would be worse than none, so it has a ceiling."""
-    ceiling = max(assumed, 2 * normal(tail) * drift.deviation)
-    margin = math.hypot(
-        estimate.margin, min(student(drift.freedom, tail) * drift.deviation, ceiling)
-    )
-    return Estimate(estimate.shift, estimate.shift - margin, estimate.shift + margin, 1 - 2 * tail)
+def _drift_margin(drift: Drift, alpha: float, assumed: float) -> float:
+    deviation = max(drift.deviation, drift.deviation_at_distance)
+    margin = t_quantile(drift.degrees_of_freedom, alpha) * deviation
+    # Student's t on a few runs is so wide that a short history would be worse than none.
+    return min(margin, max(assumed, 2 * normal_quantile(alpha) * deviation))
 
 
-def _allowance(known: Sequence[bool]) -> str:
+def _tails_differ(tails: tail.Tails) -> bool:
+    shares = tails.base / tails.base_total, tails.changed / tails.changed_total
+    enough = max(tails.base, tails.changed) >= MIN_TAIL_SAMPLES
+    return enough and max(shares) - min(shares) > MIN_TAIL_SHARE
+
+
+def _describe_drift(has_history: Sequence[bool]) -> str:
     assumed = f"a drift of at least {math.expm1(ASSUMED_DRIFT):.0%} between runs is allowed for"
-    if all(known):
-        return "The drift between runs comes from this machine's history." if known else ""
-    if any(known):
+    if not has_history:
+        return ""
+    if all(has_history):
+        return "The drift between runs comes from this machine's history."
+    if any(has_history):
         return f"Where a case has no history on this machine, {assumed}."
     return f"With no history from one machine, {assumed}."

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
+from benchlab.results.clusters import cluster_warnings
 from benchlab.results.journal import Event
 from benchlab.results.record import FAILURES, Case, Member, Metric, Run, from_json, identity
 from benchlab.text import plural
@@ -117,6 +118,7 @@ class _Replay:
         if end.get("complete"):
             run.finished, run.message = end["time"], _complaint(run.cases)
             run.status = "failed" if run.message else "passed"
+            run.warnings += cluster_warnings(run.cases)
         else:
             run.message = end.get("fault") or "The run has not finished."
         return run

@@ -1,0 +1,142 @@
+"""Find the abrupt, lasting changes in a series of levels, one level for each run."""
+
+import math
+import statistics
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, pairwise
+
+from benchlab.analysis.drift import STEP_FACTOR, measure_drift
+from benchlab.analysis.estimate import t_quantile
+
+MIN_RUNS_AT_LEVEL = 2
+"""A single run at another level may be a disturbed one."""
+FALSE_CHANGES = 0.005
+"""About the chance that a series without a change gets a change point."""
+SEARCH_PENALTY = 3
+"""The squared t statistic from which the search proposes a cut."""
+WINDOW = 40
+"""The runs on each side of a cut that tell a step from slow drift."""
+NOISE_SHARES = (0.0, 0.5, 0.75, 0.9, 0.96, 0.99, 1.0)
+"""The models of drift that are tried: the share of a move's variance that is independent noise
+in each run. The rest is a random walk."""
+PLAUSIBLE_LIKELIHOOD = 3
+"""A model counts if its log likelihood is within this distance of the best one's."""
+
+
+def find_cuts(levels: Sequence[float], resolution: float) -> list[int]:
+    """Return the index at which each new level begins. `resolution` is on the levels' scale.
+
+    Binary segmentation misses a slowdown that was soon reverted, unless it may cut too often.
+    It therefore gets a low penalty, and the weakest cuts are then removed one by one.
+    """
+    levels = _without_spikes(levels, resolution)
+    drift = measure_drift(levels, resolution=resolution)
+    assert drift
+    spread = max(levels) - min(levels)
+    if not spread:
+        return []
+    noise = max(drift.deviation / math.sqrt(2), spread * 1e-6)
+    signal = [(level - levels[0]) / noise for level in levels]
+    totals = list(accumulate(signal, initial=0.0))
+    cuts = _segment(totals)
+    alpha = FALSE_CHANGES / len(levels)
+    _remove_weak(cuts, totals, t_quantile(drift.degrees_of_freedom, alpha))
+    _remove_gradual(cuts, signal, alpha / 2)
+    return cuts
+
+
+def segments(cuts: Sequence[int], length: int) -> Iterator[tuple[int, int, int]]:
+    """Yield each cut, between the start of the segment before it and the end of the one after."""
+    edges = [0, *cuts, length]
+    return zip(edges, edges[1:], edges[2:], strict=False)
+
+
+def _without_spikes(levels: Sequence[float], resolution: float) -> list[float]:
+    """Replace each level that is far from both its neighbours by the median of the three."""
+    moves = [abs(after - before) for before, after in pairwise(levels)]
+    limit = STEP_FACTOR * max(statistics.median(moves), resolution / 2)
+    cleaned = []
+    for index, level in enumerate(levels):
+        start = min(max(index - 1, 0), len(levels) - 3)
+        median = statistics.median(levels[start : start + 3])
+        cleaned.append(median if abs(level - median) > limit else level)
+    return cleaned
+
+
+def _t_statistic(totals: Sequence[float], start: int, cut: int, end: int) -> float:
+    """Return the step between two segments' means in standard errors, from running totals."""
+    before = (totals[cut] - totals[start]) / (cut - start)
+    after = (totals[end] - totals[cut]) / (end - cut)
+    return abs(after - before) / math.sqrt(1 / (cut - start) + 1 / (end - cut))
+
+
+def _segment(totals: Sequence[float]) -> list[int]:
+    """Split each segment at its best cut, until no cut is worth the penalty."""
+    cuts = []
+    pending = [(0, len(totals) - 1)]
+    while pending:
+        start, end = pending.pop()
+        scores = [(_t_statistic(totals, start, cut, end), cut) for cut in range(start + 1, end)]
+        score, cut = max(scores, default=(0.0, start))
+        if score**2 > SEARCH_PENALTY:
+            cuts.append(cut)
+            pending += [(start, cut), (cut, end)]
+    return sorted(cuts)
+
+
+def _remove_weak(cuts: list[int], totals: Sequence[float], limit: float) -> None:
+    """Remove the cuts whose level does not last, or whose step independent noise explains."""
+    while cuts:
+        scores = []
+        for start, cut, end in segments(cuts, len(totals) - 1):
+            lasts = min(cut - start, end - cut) >= MIN_RUNS_AT_LEVEL
+            scores.append((lasts, _t_statistic(totals, start, cut, end)))
+        if min(scores) >= (True, limit):
+            return
+        del cuts[scores.index(min(scores))]
+
+
+def _remove_gradual(cuts: list[int], signal: Sequence[float], alpha: float) -> None:
+    """Remove the cuts whose step slow drift explains."""
+    scores = {cut: _abruptness(signal, cut, cuts, alpha) for cut in cuts}
+    while scores:
+        weakest = min(scores, key=scores.__getitem__)
+        if scores[weakest] >= 1:
+            return
+        cuts.remove(weakest)
+        del scores[weakest]
+        for cut in cuts:
+            if abs(cut - weakest) < WINDOW:
+                scores[cut] = _abruptness(signal, cut, cuts, alpha)
+
+
+def _abruptness(signal: Sequence[float], cut: int, cuts: Sequence[int], alpha: float) -> float:
+    """Return a step's t statistic over its critical value, under the least favourable drift.
+
+    The series is modelled as steps, plus a random walk, plus independent noise. Its moves then
+    have a tridiagonal covariance, and generalised least squares gives each step and its error.
+    """
+    import numpy
+
+    start, end = max(cut - WINDOW, 0), min(cut + WINDOW, len(signal))
+    moves = numpy.diff(signal[start:end])
+    steps = [other - start - 1 for other in cuts if start < other < end]
+    own = steps.index(cut - start - 1)
+    degrees_of_freedom = len(moves) - len(steps)
+    design = numpy.eye(len(moves))[:, steps]
+    neighbours = numpy.eye(len(moves), k=1) + numpy.eye(len(moves), k=-1)
+    fits = []
+    for share in NOISE_SHARES:
+        covariance = numpy.eye(len(moves)) - share / 2 * neighbours
+        precision = numpy.linalg.inv(covariance)
+        information = design.T @ precision @ design
+        sizes = numpy.linalg.solve(information, design.T @ precision @ moves)
+        residuals = moves - design @ sizes
+        variance = max(float(residuals @ precision @ residuals) / degrees_of_freedom, 1e-12)
+        determinants = numpy.linalg.slogdet(covariance)[1] + numpy.linalg.slogdet(information)[1]
+        likelihood = -(degrees_of_freedom * math.log(variance) + determinants) / 2
+        error = math.sqrt(variance * numpy.linalg.inv(information)[own, own])
+        fits.append((likelihood, abs(sizes[own]) / error))
+    best = max(likelihood for likelihood, _ in fits)
+    statistic = min(t for likelihood, t in fits if likelihood >= best - PLAUSIBLE_LIKELIHOOD)
+    return float(statistic) / t_quantile(degrees_of_freedom, alpha)
