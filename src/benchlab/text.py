@@ -26,9 +26,11 @@ def encoding_of(start: bytes) -> str:
     return json.detect_encoding(start)
 
 
-def as_text(file: io.BufferedReader | gzip.GzipFile, *, errors: str = "replace") -> TextIO:
-    """A user's open file as text with LF line ends. It may be UTF-8, UTF-16 or UTF-32."""
-    return io.TextIOWrapper(file, json.detect_encoding(file.peek(4)[:4]), errors)
+def as_text(
+    file: io.BufferedReader | gzip.GzipFile, *, errors: str = "replace", newline: str | None = None
+) -> TextIO:
+    """A user's open file as text, by default with LF line ends. It may be UTF-8, -16 or -32."""
+    return io.TextIOWrapper(file, json.detect_encoding(file.peek(4)[:4]), errors, newline)
 
 
 def read_text(path: Path, *, limit: int = MAX_FILE_BYTES, errors: str = "strict") -> str:

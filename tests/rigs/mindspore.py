@@ -5,16 +5,16 @@ from pathlib import Path
 
 import pytest
 
+from benchlab.engine import sessions
+from benchlab.suites.mindspore import MindsporeSuite
+from benchlab.suites.mindspore.options import MindsporeOptions
 from tests.support import need
 
 
 @pytest.fixture(scope="session")
 def mindspore():
     """The session's Python. Outside CI the download is made only by running `bench.mindspore` once."""
-    from benchlab.engine import sessions
-    from benchlab.suites.mindspore import MindsporeSuite
-
-    needs = MindsporeSuite().needs({"requirements": []}, local=True)
+    needs = MindsporeSuite().needs(MindsporeOptions(), local=True)
     need(
         os.environ.get("CI") or sessions.is_ready("mindspore", needs),
         "run bench.mindspore once to download it",

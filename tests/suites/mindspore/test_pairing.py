@@ -3,11 +3,14 @@ import json
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchlab.suites.mindspore import findings
+from benchlab.suites.mindspore import findings, pairing
 from benchlab.suites.mindspore.logs import ThreadLogs
-from benchlab.suites.mindspore.pairing import pair_up
 from benchlab.suites.mindspore.records import Thread, thread_of
 from tests.suites.mindspore.lines import PAIR, marker, trace
+
+
+def pair_up(lines):
+    return pairing.pair_up(enumerate(lines, 1))
 
 
 def faults(*lines):
@@ -39,10 +42,9 @@ def test_damaged_lines_are_counted():
     calls = pair_up(
         [*PAIR, marker("begin")[40:], marker("end").replace("-01-", "-13-"), trace("1x1", 1)[:60]]
     )
-    assert (
-        findings.unread_note(calls, "x.log")
-        == "3 damaged lines of x.log could not be read: 3, 4, 5"
-    )
+    assert findings.warnings(calls, "x.log") == [
+        "3 damaged lines of x.log could not be read: 3, 4, 5"
+    ]
 
 
 def test_a_call_over_midnight_has_its_duration():
@@ -94,7 +96,7 @@ def test_both_kinds_of_record_name_the_same_thread():
 
 def test_thread_logs_keep_continuation_lines_and_part_forked_processes(tmp_path):
     lines = ["before", marker("begin"), "[1 2 3]", marker("begin", pid=8), marker("end")]
-    assert list(ThreadLogs(tmp_path).tee(lines)) == lines
+    assert list(ThreadLogs(tmp_path).tee(enumerate(lines))) == list(enumerate(lines))
     assert {path.name: path.read_text().splitlines() for path in tmp_path.iterdir()} == {
         "onednn_dfx-7f01.log": [lines[1], lines[2], lines[4]],
         "onednn_dfx-7f01-8.log": [lines[3]],

@@ -7,7 +7,6 @@ from benchlab.engine.request import make_request
 from benchlab.errors import BadInput
 from benchlab.lab.file import Lab
 from benchlab.suites.mindspore import MINDSPORE, MindsporeSuite
-from benchlab.suites.release1 import adapted
 from tests.suites.mindspore.lines import PAIR, marker, printing
 from tests.support import ENTRY_POINTS, ROOT
 
@@ -35,12 +34,12 @@ def test_max_pool3d():
 """
 
 
-def values_of(**given):
-    return make_request(adapted(MindsporeSuite()), given, Lab()).options.to_values()
+def options_of(**given):
+    return make_request(MindsporeSuite(), given, Lab()).options
 
 
 def plan_of(**given):
-    return MindsporeSuite().plan(values_of(**given))
+    return MindsporeSuite().plan(options_of(**given))
 
 
 def test_the_default_workload_reaches_onednn_in_both_modes(user, mindspore):
@@ -152,17 +151,17 @@ def test_every_entry_point_plans_the_same(user, via):
 
 def test_the_download_is_announced_and_made_only_when_asked():
     suite = MindsporeSuite()
-    assert "800 MB" in suite.missing({"download": False, "installed": False})
-    assert suite.missing({"download": True, "installed": False}) is None
-    assert suite.missing({"download": False, "installed": True}) is None
-    assert not suite.needs(values_of(), local=False).requirements
+    assert "800 MB" in suite.missing(options_of())
+    assert suite.missing(options_of(), download=True) is None
+    assert suite.missing(options_of(), installed=True) is None
+    assert not suite.needs(options_of(), local=False).requirements
 
 
 def test_requirements_join_the_session_and_may_replace_mindspore(tmp_path):
     (tmp_path / "req.txt").write_bytes(
         "# ours\r\n numpy>=1,<2 \r\n\r\n./pkg\r\nmindspore-lite\r\n".encode("utf-16")
     )
-    needs = MindsporeSuite().needs(values_of(requirements=[str(tmp_path / "req.txt")]), local=True)
+    needs = MindsporeSuite().needs(options_of(requirements=[str(tmp_path / "req.txt")]), local=True)
     assert needs.requirements == [
         MINDSPORE,
         "pytest",
@@ -171,16 +170,16 @@ def test_requirements_join_the_session_and_may_replace_mindspore(tmp_path):
         "mindspore-lite",
     ]
     for own in ("MindSpore==2.9.0", "/wheels/mindspore-2.9.0-cp311-linux_x86_64.whl"):
-        assert MindsporeSuite().needs(values_of(requirements=[own]), local=True).requirements == [
+        assert MindsporeSuite().needs(options_of(requirements=[own]), local=True).requirements == [
             "pytest",
             own,
         ]
 
 
 def test_a_newer_python_asks_for_one_that_mindspore_supports(monkeypatch):
-    values = values_of()
+    options = options_of()
     monkeypatch.setattr(sys, "version_info", (3, 14, 0))
-    assert MindsporeSuite().needs(values, local=True).python == "3.12"
+    assert MindsporeSuite().needs(options, local=True).python == "3.12"
 
 
 def test_the_image_holds_the_same_version():
@@ -198,13 +197,13 @@ def test_a_test_on_the_target_runs_where_it_is():
 
 def test_two_scripts_under_versus_are_one_case():
     request = make_request(
-        adapted(MindsporeSuite()),
+        MindsporeSuite(),
         {"script": [__file__], "versus": {"script": sys.executable}},
         Lab(),
     )
-    assert [
-        MindsporeSuite().plan(side.to_values()).launches[0].name for side in request.sides.values()
-    ] == ["workload"] * 2
+    assert [MindsporeSuite().plan(side).launches[0].name for side in request.sides.values()] == [
+        "workload"
+    ] * 2
 
 
 @pytest.mark.parametrize(
@@ -221,3 +220,16 @@ def test_two_scripts_under_versus_are_one_case():
 def test_bad_options_are_explained(given, message):
     with pytest.raises(BadInput, match=message):
         plan_of(**given)
+
+
+def test_a_clock_that_jumps_during_a_call_gives_no_time(user, mindspore):
+    user.write("back.py", printing([marker("begin", ms=9), marker("end")]))
+    user.write("ahead.py", printing([marker("begin"), marker("end").replace("-10:", "-11:")]))
+    user("bench.mindspore", "--script=back.py", "--script=ahead.py", status=1)
+    messages = [case["message"] for case in user.cases().values()]
+    assert messages == ["The target's clock was changed during a call, so its times are wrong."] * 2
+
+
+def test_only_the_default_workload_ignores_pythonpath():
+    assert MindsporeSuite().needs(options_of(), local=True).isolated
+    assert not MindsporeSuite().needs(options_of(script=[__file__]), local=True).isolated

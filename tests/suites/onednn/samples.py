@@ -15,6 +15,7 @@ INFERENCE_WITH_BIAS = (
     "cpu,inner_product,brgemm:avx2,forward_inference,src:f32::blocked:ab::f0 wei:f32:a:blocked:ba::f0 "
     "bia:f32::blocked:a::f0 dst:f32::blocked:ab::f0,,,mb4ic64oc10"
 )
+NO_DRIVER = MATMUL.replace("matmul", "sdpa")
 
 
 def line(body, ms=1.0, event="exec"):

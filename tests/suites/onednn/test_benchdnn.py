@@ -6,7 +6,7 @@ import tarfile
 import pytest
 
 from benchlab.suites.onednn.drivers import DRIVERS
-from tests.suites.onednn.samples import INFERENCE_WITH_BIAS, MATMUL, REORDER, line
+from tests.suites.onednn.samples import INFERENCE_WITH_BIAS, MATMUL, NO_DRIVER, REORDER, line
 from tests.support import shared
 
 ONE_THREAD = ("--env", "OMP_NUM_THREADS=1")  # OpenMP's spinning threads crawl on a busy machine.
@@ -157,18 +157,18 @@ def test_benchdnn_accepts_the_batches_of_every_application(bench, user):
     batches = {}
     for log in shared("data/onednn/apps").glob("*.log"):
         found = user("onednn.convert", log, "--out", log.stem, "--format", "json").json()
-        assert all("inference with bias" in each["reason"] for each in found["inexpressible"])
+        assert found["inexpressible"] == []
         for path in (user.folder / log.stem).iterdir():
             batches[path.stem, "all"] = batches.get((path.stem, "all"), "") + path.read_text()
     _, cases = bench(*dataset(user, batches))
     skipped = [each["case"] for case in cases.values() for each in case["details"]["skipped"]]
-    assert len(cases) == 14
+    assert len(cases) == 15
     assert [case for case in skipped if "bf16" not in case] == []
 
 
 def test_replay_shows_the_applications_time_beside_benchdnns(bench, user):
     old_kernel = MATMUL.replace("gemm:jit:f32", "gemm:old")
-    log = "onednn_verbose,v1,info,cpu,runtime:OpenMP,nthr:8\n" + line(INFERENCE_WITH_BIAS, 40)
+    log = "onednn_verbose,v1,info,cpu,runtime:OpenMP,nthr:8\n" + line(NO_DRIVER, 40)
     log += (
         line(old_kernel, 20) + line(old_kernel, 30) + line(REORDER, 10) + "onednn_verbose,v1,prim"
     )
@@ -185,7 +185,7 @@ def test_replay_shows_the_applications_time_beside_benchdnns(bench, user):
     assert logged.items() <= matmul["details"]["application"].items()
     assert len(matmul["metrics"]["time"]["samples"]) == 2
     assert (left_out["status"], left_out["metrics"]) == ("skipped", {})
-    assert "inference with bias" in left_out["message"]
+    assert "no driver for sdpa" in left_out["message"]
     for text in (
         " 50.0%          2               25  ",
         "impl: gemm:old became",
@@ -221,3 +221,20 @@ def test_a_run_time_dimension_of_one_keeps_its_kernel(bench, user):
 
 def test_a_missing_benchdnn_on_the_target_is_bad_input(user):
     assert "no benchdnn at /nowhere" in user("bench.onednn", "-b", "target:/nowhere", status=2).err
+
+
+def test_inference_with_bias_is_replayed_as_inference_and_says_what_it_lost(bench):
+    done, cases = bench("-", "--repeats", 1, task="onednn.replay", stdin=line(INFERENCE_WITH_BIAS))
+    (case,) = cases.values()
+    fields = {each["field"] for each in case["details"]["differences"]}
+    assert case["metrics"]["time"]["samples"][0] > 0
+    assert "mds.bia" in fields
+    assert "prop_kind" not in fields
+    assert "This benchdnn has no --bia-dt" in done.out
+
+
+def test_benchdnn_runs_the_attributes_of_onednn_1(bench, user):
+    user("onednn.convert", shared("data/faults/onednn/attributes-1x.log"), "--out", "old")
+    batches = {(path.stem, "old"): path.read_text() for path in (user.folder / "old").iterdir()}
+    _, cases = bench(*dataset(user, batches))
+    assert {name: compared(case) for name, case in cases.items()} == {"conv/old": 1, "ip/old": 1}

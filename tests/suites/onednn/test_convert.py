@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchlab.suites.onednn.convert import hot_spots, translate
 from benchlab.suites.onednn.log import Cost, read_log
+from benchlab.suites.onednn.problems import hot_spots, translate
 from benchlab.suites.onednn.tensors import Inexpressible
 from tests.suites.onednn.samples import INFERENCE_WITH_BIAS, MATMUL, REORDER, SOFTMAX, call
 from tests.support import shared
@@ -65,13 +65,6 @@ def test_an_old_log_does_not_say_that_the_library_chose_the_weights_layout():
 @pytest.mark.parametrize(
     ("logged", "reason"),
     [
-        (call(INFERENCE_WITH_BIAS), "inference with bias"),
-        (
-            call(
-                INFERENCE_WITH_BIAS.replace("inference", "training").replace("bia:f32", "bia:bf16")
-            ),
-            "the bias is bf16",
-        ),
         (call(SOFTMAX.replace("blocked:ab::", "blocked:ab:40x1:", 1)), "src has strides"),
         (call(SOFTMAX.replace("accurate", "accurate_inf_as_zero")), "no algorithm"),
         (call(REORDER.replace("blocked:acdb", "rnn_packed:")), "rnn_packed format"),
@@ -137,3 +130,63 @@ def test_a_later_library_gives_the_same_problems():
 
     for driver in ("binary", "matmul"):
         assert problems(f"modes/lib-3.13.4-{driver}.log") == problems(f"drivers/{driver}.exec.log")
+
+
+def bias_options(problem):
+    return [word for word in problem.words if word.startswith(("--dir", "--bia"))]
+
+
+@pytest.mark.parametrize(
+    ("prop_kind", "bias", "before_3_8", "note", "exact"),
+    [
+        ("forward_inference", "f32", "FWD_I", "runs without the bias", "FWD_I"),
+        ("forward_training", "f32", "FWD_B", None, "FWD_D"),
+        ("forward_training", "bf16", "FWD_B", "the bf16 bias becomes f32", "FWD_D"),
+        ("backward_weights", "bf16", "BWD_WB", "the bf16 bias becomes f32", "BWD_W"),
+    ],
+)
+def test_a_bias_is_exact_or_noted(prop_kind, bias, before_3_8, note, exact):
+    logged = changed(INFERENCE_WITH_BIAS.replace("bia:f32:", f"bia:{bias}:a"), prop_kind=prop_kind)
+    nearest = translate(logged)
+    assert bias_options(nearest) == [f"--dir={before_3_8}"]
+    assert [note in each for each in nearest.notes] == ([True] if note else [])
+    problem = translate(logged, has_bia_dt=True)
+    assert (bias_options(problem), problem.notes) == ([f"--dir={exact}", f"--bia-dt={bias}"], ())
+
+
+def test_a_call_that_loses_its_bias_is_not_merged_with_one_that_had_none():
+    plain = call(INFERENCE_WITH_BIAS.replace("bia:f32::blocked:a::f0", "bia:undef::undef:::"))
+    spots = hot_spots({plain: Cost(1, 2, 2, 2), call(INFERENCE_WITH_BIAS): Cost(1, 1, 1, 1)})
+    assert [bool(spot.problem.notes) for spot in spots] == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("logged", "options"),
+    [
+        ("post_ops:'sum;eltwise_tanh;';", "--attr-post-ops=sum+tanh"),
+        (
+            "scratchpad_mode:user;post_ops:'eltwise_relu:0.2;';",
+            "--attr-scratchpad=user --attr-post-ops=relu:0.2",
+        ),
+        (
+            "post_ops:'eltwise_gelu;';scratchpad_mode:1;",
+            "--attr-post-ops=gelu_tanh --attr-scratchpad=user",
+        ),
+        ("oscale:0:0.25;", "--attr-scales=wei:common:0.25"),
+        ("oscale:0:nan;", "--attr-scales=wei:common:0.5"),
+        ("zero_points:'src:0:3_dst:0:*';", "--attr-zero-points=src:common:3+dst:common:1"),
+        ("scales:'src:0:2_src:0:3';", "--attr-scales=src:common:2+src1:common:3"),
+        (
+            "post_ops:'binary_add:f32:2;dw_k3s2p1:u8;';",
+            "--attr-post-ops=add:f32:2:abx+dw:k3s2p1:u8",
+        ),
+    ],
+)
+def test_attributes_up_to_onednn_2_2(logged, options):
+    assert str(translate(changed(MATMUL, exts=logged))).endswith(f"=ab {options} 8x16:16x32")
+
+
+def test_the_problems_of_onednn_1():
+    assert translate(changed(MATMUL, shapes="m8n32k16")) == translate(call(MATMUL))
+    assert translate(changed(MATMUL, shapes="b2m8n32k16")).words[-1] == "2x8x16:2x16x32"
+    assert translate(changed(SOFTMAX, aux="axis:1")) == translate(call(SOFTMAX))

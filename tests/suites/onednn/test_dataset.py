@@ -1,15 +1,17 @@
+from dataclasses import astuple
+
 import pytest
 
 from benchlab.errors import BadInput
-from benchlab.suites.onednn.benchdnn import with_image
 from benchlab.suites.onednn.dataset import choose_dataset, flatten
+from benchlab.suites.onednn.image import with_image
+from benchlab.suites.onednn.options import OnednnOptions
+from benchlab.targets.names import NamedTargets
 from tests.support import ENTRY_POINTS
-
-NOTHING = dict.fromkeys(("driver", "batch", "dataset", "inputs_path", "benchdnn_path"))
 
 
 def choose(user, content, **values):
-    return choose_dataset(NOTHING | {"dataset": str(user.write("dataset", content))} | values)
+    return choose_dataset(OnednnOptions(dataset=str(user.write("dataset", content)), **values))
 
 
 @pytest.mark.parametrize("via", ENTRY_POINTS)
@@ -31,9 +33,9 @@ def test_the_originals_command_line(user, via):
 def test_a_dataset_as_people_save_it(user):
     text = ' CONV , a  # first\r\n \r\n"pooling";"b"\r\nconv,a,\r\n,\r\n'
     dataset = choose(user, text.encode("utf-16"), benchdnn_path="/build")
-    assert [(entry.driver, entry.title, entry.location) for entry in dataset.entries] == [
-        ("conv", ("conv", "a"), "/build/inputs/conv/a"),
-        ("pool", ("pooling", "b"), "/build/inputs/pool/b"),
+    assert [astuple(line) for line in dataset.lines] == [
+        ("conv", "conv", "a", "/build/inputs/conv/a"),
+        ("pool", "pooling", "b", "/build/inputs/pool/b"),
     ]
     assert "line 3: 'pooling' is not a driver" in dataset.warnings[0]
     assert "line 4 repeats" in dataset.warnings[1]
@@ -77,14 +79,14 @@ def test_a_batch_that_never_ends_is_refused(user):
 
 
 def test_without_a_benchdnn_the_target_ends_in_the_image():
-    assert with_image(None) == "docker:onednn"
-    assert with_image("docker:mine") == "docker:mine"
+    assert with_image(None, NamedTargets()) == "docker:onednn"
+    assert with_image("docker:mine", NamedTargets()) == "docker:mine"
     assert (
-        with_image("ssh:a,local,ssh:b+docker:mine")
+        with_image("ssh:a,local,ssh:b+docker:mine", NamedTargets())
         == "ssh:a+docker:onednn,docker:onednn,ssh:b+docker:mine"
     )
     with pytest.raises(BadInput, match="Name a benchdnn with -b"):
-        with_image("adb")
+        with_image("adb", NamedTargets())
 
 
 def test_a_missing_benchdnn_is_bad_input(user):

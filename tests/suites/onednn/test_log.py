@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from benchlab.errors import BadInput
 from benchlab.suites.onednn.lines import Unreadable, is_reference, parse_line
 from benchlab.suites.onednn.log import read_log, total
-from tests.suites.onednn.samples import MATMUL, REORDER, call, line
+from tests.suites.onednn.samples import MATMUL, REORDER, SOFTMAX, call, line
 from tests.support import shared
 
 LOG = line(MATMUL, 2) + line(REORDER, 0.5) + line(MATMUL, 4)
@@ -69,6 +69,7 @@ def test_the_oldest_layout_has_no_engine():
         lambda text: text.replace("\n", "\r\n").encode("utf-16"),
         lambda text: b"caf\xe9 \x00\n" + text.encode(),
         lambda text: "x" * 3_000_000 + text,
+        lambda text: "\0" * 100_001 + text,
         lambda text: gzip.compress(text.encode()),
         lambda text: gzip.compress(text[:100].encode()) + gzip.compress(text[100:].encode()),
     ],
@@ -178,3 +179,88 @@ def test_every_captured_line_is_read():
         created = total(cost for each, cost in log.costs.items() if each.event == "create")
         expected = 0, text.count(",exec,cpu"), text.count(",create:cache_")
         assert (log.unread_lines, executed.calls, created.calls) == expected, path
+
+
+GEMM = "cpu,gemm_api,,undef,src_f32::blocked:ab:f0 wei_f32::blocked:ab:f0 dst_f32::blocked:ab:f0"
+ELTWISE = "cpu,eltwise,jit:avx2,forward_inference,data:f32::blocked:ab::f0,,alg:eltwise_relu"
+LRN = "cpu,lrn,jit:avx2,forward_inference,data:f32::blocked:abcd::f0,,alg:lrn_across_channels"
+SCALED = MATMUL.replace(",,,", ",attr-post-ops:sum:0.5+eltwise_relu:0.25,,")
+
+
+@given(
+    st.sampled_from(
+        [
+            MATMUL,
+            SCALED,
+            SOFTMAX,
+            f"{ELTWISE} alpha:0.25 beta:0,8x16",
+            f"{ELTWISE} alpha:0 beta:1.5,8x16",
+            f"{LRN},mb2ic16ih8iw8ls5beta0.75",
+            f"{LRN},mb2ic16ih8iw8ls5beta1",
+        ]
+    ),
+    st.lists(st.floats(0, 1e7) | st.integers(0, 2000), min_size=1, max_size=4),
+    st.sampled_from(["", "1798195501720.248047,"]),
+)
+def test_decimal_commas_read_like_decimal_points(tmp_path_factory, body, times, timestamp):
+    text = "".join(f"onednn_verbose,v1,{timestamp}primitive,exec,{body},{ms:g}\n" for ms in times)
+    folder = tmp_path_factory.mktemp("log")
+    log = read(folder, text.replace(".", ","))
+    assert (log.costs, log.unread) == (read(folder, text).costs, [])
+
+
+@pytest.mark.parametrize("ending", ["1,024x16:16x4,096,0.25", "1.024x16:16x4.096,0,25"])
+def test_sizes_with_thousands_separators(tmp_path, ending):
+    log = read(tmp_path, f"onednn_verbose,exec,{MATMUL.replace('8x16:16x32', ending)}\n" * 2)
+    assert [(each.shapes, cost.total_ms) for each, cost in log.costs.items()] == [
+        ("1024x16:16x4096", 0.5)
+    ]
+
+
+def test_commas_that_have_two_readings_give_no_number(tmp_path):
+    log = read(tmp_path, line(f"{ELTWISE} alpha:0 beta:0,5,128", 2))
+    assert not log.costs
+    assert "LC_NUMERIC=C" in log.unread[0].reason
+
+
+@pytest.mark.parametrize("point", ".,")
+@pytest.mark.parametrize(
+    ("text", "shapes"),
+    [
+        (f"onednn_verbose,exec,{GEMM},,6x90:90x70,4.5", "6x90:90x70"),
+        (
+            f"onednn_verbose,1.69812e+12,exec,{GEMM},attr-post-ops:sum:1.0e+00 ,6x9:9x7,4.5",
+            "6x9:9x7",
+        ),
+        (f"onednn_verbose,primitive,exec,{GEMM},lda:96 ,,6x90:90x70,4.5", "6x90:90x70"),
+        ("mkldnn_verbose,exec,reorder,jit:uni,undef,in:f32_nc out:f32_nc,num:1,2x16,4.5", "2x16"),
+        ("mkldnn_verbose,exec,cpu,reorder,jit:uni,undef,src_f32::blocked:a:f0,num:1,16,4.5", "16"),
+        (
+            "onednn_verbose,graph,exec,cpu,1,conv_post_ops,conv,data:NCX,in0_f32,fpm:strict,dnnl,4.5",
+            "",
+        ),
+    ],
+)
+def test_layouts_with_fewer_fields(text, shapes, point):
+    timed = parse_line(text.replace(".", point))
+    assert (timed.call.shapes, timed.ms) == (shapes, 4.5)
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "v1,cpu,acl,unsupported: no kernel for this layout",
+        "v1,primitive,exec:external,CpuTransposeKernel,0.5",
+        "v1,cpu,debuginfo,platform,pcore_cache,L1d:32KB,L2:1024KB,smt:2",
+        "gpu,ocl_error,-5",
+        "jit_perf,error,cannot open the dump",
+    ],
+)
+def test_a_message_of_the_library_is_neither_a_call_nor_damage(tmp_path, message):
+    log = read(tmp_path, f"onednn_verbose,{message}\n{line(MATMUL, 2)}")
+    assert (figures(log), log.unread) == ({"matmul": (1, 2, 2, 2)}, [])
+
+
+def test_no_call_in_a_very_long_line_is_dropped_without_a_word(tmp_path):
+    log = read(tmp_path, line(MATMUL).strip() + " " * 3_000_000 + line(REORDER) + line(MATMUL)[:60])
+    assert (list(figures(log)), [each.line for each in log.unread]) == (["matmul", "reorder"], [2])

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from benchlab.suites.base import Failure
-from benchlab.suites.onednn.benchdnn import Attempt
+from benchlab.suites.onednn.benchdnn import BenchdnnRun
 from benchlab.suites.onednn.roundtrip import round_trip
 from benchlab.suites.onednn.transcript import read_transcript
 from benchlab.targets.base import Outcome
@@ -16,13 +16,13 @@ def captured(name):
     return shared(f"data/onednn/{name}").read_text()
 
 
-def attempt(text, status=0):
-    return Attempt(Outcome(status, 0.0, Path(), Path()), read_transcript(text.splitlines()))
+def run_of(text, status=0):
+    return BenchdnnRun(Outcome(status, 0.0, Path(), Path()), read_transcript(text.splitlines()))
 
 
 def failure(driver, first, second):
     with pytest.raises(Failure) as caught:
-        round_trip(driver, attempt(first), lambda batch: attempt(second))
+        round_trip(driver, run_of(first), lambda batch: run_of(second))
     return str(caught.value), [tuple(each.values()) for each in caught.value.details["mismatches"]]
 
 
@@ -30,7 +30,7 @@ def failure(driver, first, second):
     ("driver", "cases", "lines"), [("bnorm", 5, 7), ("lrn", 3, 4), ("rnn", 6, 7), ("ip", 5, 5)]
 )
 def test_the_forward_call_of_a_backward_case_is_compared_but_not_converted(driver, cases, lines):
-    first, batches = attempt(captured(f"drivers/{driver}.exec.log")), []
+    first, batches = run_of(captured(f"drivers/{driver}.exec.log")), []
     result = round_trip(driver, first, lambda batch: batches.append(batch) or first)
     assert (len(batches[0].splitlines()), result.metrics["lines_compared"].value) == (cases, lines)
 
@@ -87,4 +87,4 @@ def test_a_run_that_went_wrong_says_why(name, status, fault):
     text = "".join(
         path.read_text() for path in sorted(shared("data/onednn/outcomes").glob(f"{name}.*"))
     )
-    assert fault in " ".join(attempt(text, status).faults())
+    assert fault in " ".join(run_of(text, status).faults())

@@ -2,12 +2,22 @@
 
 import csv
 import gzip
+import json
 import os
+import shlex
 import subprocess
 
 import pytest
 
-from tests.suites.onednn.samples import INFERENCE_WITH_BIAS, MATMUL, REORDER, SOFTMAX, line
+from tests.suites.mindspore.lines import PAIR
+from tests.suites.onednn.samples import (
+    INFERENCE_WITH_BIAS,
+    MATMUL,
+    NO_DRIVER,
+    REORDER,
+    SOFTMAX,
+    line,
+)
 from tests.support import ENTRY_POINTS, shared
 
 LOG = "".join(
@@ -93,7 +103,7 @@ def test_a_log_that_is_none(user, log, message):
 
 def test_convert_writes_a_batch_for_each_driver_and_names_what_it_left_out(user):
     log = user.write(
-        "app.log", line(INFERENCE_WITH_BIAS, 10) + line(MATMUL.replace("8x16:", "4x16:"), 5) + LOG
+        "app.log", line(NO_DRIVER, 10) + line(MATMUL.replace("8x16:", "4x16:"), 5) + LOG
     )
     done = user("onednn.convert", log, "--out", "out")
     assert sorted(os.listdir(user.folder / "out")) == [
@@ -108,8 +118,8 @@ def test_convert_writes_a_batch_for_each_driver_and_names_what_it_left_out(user)
         "# 1 call, 5 ms, gemm:jit:f32",
         "--reset --dt=f32:f32:f32 --stag=ab --wtag=ab --dtag=ab 4x16:16x32",
     ]
-    assert "Left out: benchdnn cannot ask for inference with bias" in done.out
-    assert "(1 call, 40.0% of the time).\n  ip mb4ic64oc10" in done.out
+    assert "Left out: benchdnn has no driver for sdpa" in done.out
+    assert "(1 call, 40.0% of the time).\n  sdpa 8x16:16x32" in done.out
 
     again = user(
         "onednn.convert",
@@ -118,10 +128,10 @@ def test_convert_writes_a_batch_for_each_driver_and_names_what_it_left_out(user)
         "out",
         "--format",
         "json",
-        stdin=line(INFERENCE_WITH_BIAS),
+        stdin=line(NO_DRIVER),
         status=1,
     )
-    assert [each["driver"] for each in again.json()["inexpressible"]] == ["ip"]
+    assert [each["driver"] for each in again.json()["inexpressible"]] == ["sdpa"]
     assert "out/matmul.batch is from an earlier conversion" in again.err
 
 
@@ -145,3 +155,40 @@ def test_calls_on_different_engines_stay_apart(user):
     done = user("onednn.convert", log, "--format=json")
     assert [problem["calls"] for problem in done.json()["problems"]] == [1, 1]
     assert "mixes calls" in done.err
+
+
+@pytest.mark.parametrize(
+    ("name", "calls", "total_ms"),
+    [
+        ("decimal-comma", 3, 14.875),
+        ("gemm-api", 3, 8),
+        ("acl-remarks", 2, 2),
+        ("debuginfo", 1, 0.125),
+    ],
+)
+def test_logs_in_the_forms_of_public_reports(user, name, calls, total_ms):
+    found = user(
+        "onednn.breakdown", shared(f"data/faults/onednn/{name}.log"), "--format=json"
+    ).json()
+    assert (found["calls"], found["total_ms"], found["unread_lines"]) == (calls, total_ms, 0)
+
+
+def test_inference_with_bias_reaches_the_batch(user):
+    log = user.write("app.log", line(INFERENCE_WITH_BIAS))
+    batch = user.folder / "batches/ip.batch"
+    assert "--benchdnn-version 3.8" in user("onednn.convert", log).out
+    assert "# Note: inference with bias runs without the bias" in batch.read_text()
+    assert "--reset --dir=FWD_I --dt=f32:f32:f32 --stag" in batch.read_text()
+
+    assert "without the bias" not in user("onednn.convert", log, "--benchdnn-version", "3.10.1").out
+    assert "--reset --dir=FWD_I --dt=f32:f32:f32 --bia-dt=f32 --stag" in batch.read_text()
+
+
+@pytest.mark.parametrize("task", ["onednn.breakdown", "mindspore.check"])
+def test_a_line_that_is_larger_than_the_memory_limit(user, task):
+    text = "\n".join([*PAIR, line(MATMUL)])
+    limited = f"ulimit -v 200000; exec {shlex.join(ENTRY_POINTS['benchlab'](task))} - --format json"
+    script = f"(echo Start; head -c 250000000 /dev/zero; cat) | ({limited})"
+    done = subprocess.run(["sh", "-c", script], input=text, capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert json.loads(done.stdout)["total_ms"] == (1 if task == "onednn.breakdown" else 5)

@@ -1,154 +1,150 @@
-"""`bench.mindspore`: every call that MindSpore begins into oneDNN must end."""
+"""MindSpore: check that every call that it begins into oneDNN ends, and time the calls."""
 
 import os
 import re
-import shlex
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from benchlab.errors import BadInput
-from benchlab.options import Option, Values, on_target, path, positive, switch
+from benchlab.lazy import lazy_imports
+from benchlab.options import on_target
+from benchlab.output import Output
 from benchlab.paths import own_command
-from benchlab.suites.base import Needs, Plan, Suite
+from benchlab.suites.base import Needs, Plan, Suite, SuiteTask, TaskContext
 from benchlab.suites.mindspore._operators import OPERATORS
+from benchlab.suites.mindspore.options import DEFAULT_STEPS, MODES, CheckOptions, MindsporeOptions
+from benchlab.targets.names import NO_NAMES, NamedTargets
 from benchlab.text import plural, read_entries
+
+with lazy_imports():
+    from benchlab.suites.mindspore import check, plan
 
 if TYPE_CHECKING:
     from benchlab.results.record import Run
 
 MINDSPORE = "mindspore==2.10.0"
 NEWEST_PYTHON = (3, 12)
-MODES = ("graph", "pynative")
+"""The newest Python that MindSpore supports."""
 
-_OF_THE_DEFAULT = {"mode": list(MODES), "operators": list(OPERATORS), "steps": 3}
-_OF_YOUR_OWN = ("args", "files")
-
-
-def _words(text: str) -> str:
-    try:
-        shlex.split(text)
-    except ValueError:
-        raise ValueError("words with balanced quotes") from None
-    return text
+# A requirement or a wheel of MindSpore itself, but not of a package such as mindspore-lite.
+_MINDSPORE_REQUIREMENT = re.compile(r"(.*/)?mindspore(-dev|-\d|(?![\w.-]))", re.IGNORECASE)
+_LOCAL_REQUIREMENT = re.compile(r"\.|[^:]*\.whl$")
 
 
-class MindsporeSuite(Suite[Values]):
+class MindsporeSuite(Suite[MindsporeOptions]):
     name = "mindspore"
     summary = "Check that every call from MindSpore into oneDNN ends, and time the calls."
-    repeats, warmup, pivot = 1, 0, ("mode",)
-    options = (
-        Option("mode", "How the default workload runs. Default: both.", choices=MODES, many="list"),
-        Option(
-            "operators",
-            "The default workload's operators. Default: all.",
-            choices=tuple(OPERATORS),
-            many="list",
-        ),
-        Option(
-            "steps",
-            "How often the default workload runs each operator. Default: 3.",
-            positive,
-            metavar="N",
-        ),
-        Option(
-            "script", "Check your own Python script instead.", path, many="repeated", metavar="FILE"
-        ),
-        Option(
-            "pytest",
-            "Check your own test instead, such as test_net.py::test_a.",
-            many="repeated",
-            metavar="ID",
-        ),
-        Option(
-            "args",
-            "Arguments for your script or for pytest, as one quoted string.",
-            _words,
-            metavar="WORDS",
-        ),
-        Option("files", "Files and folders that your script or test needs.", path, many="list"),
-        Option(
-            "requirements",
-            "Also install this in the session: a requirement, or a .txt file of them. It may name another MindSpore.",
-            many="repeated",
-            metavar="SPEC",
-        ),
-        Option("thread-logs", "Also keep each thread's records, as onednn_dfx-<tid>.log.", switch),
-        Option("full-log", "Log every module at GLOG_v=0, not only the kernels.", switch),
-    )
+    options = MindsporeOptions
+    repeats = 1
+    warmup = 0
+    pivot = ("mode",)
 
-    def resolve(self, values: Values) -> Values:  # type: ignore[override]
-        own = values["script"] or values["pytest"]
-        for key in _OF_THE_DEFAULT if own else _OF_YOUR_OWN:
-            if values[key]:
-                hint = (
-                    "Your own workload chooses for itself."
-                    if own
-                    else "Name one with --script or --pytest."
-                )
-                raise BadInput(
-                    f"--{key} is for {'the default' if own else 'your own'} workload. {hint}"
-                )
-        return {
-            **{key: values[key] or default for key, default in _OF_THE_DEFAULT.items() if not own},
-            "pytest": [_anchored(test) for test in values["pytest"]],
-            "requirements": [
-                spec for word in values["requirements"] for spec in _requirements(word)
-            ],
-        }
+    def resolve(
+        self, options: MindsporeOptions, named: NamedTargets = NO_NAMES, /
+    ) -> MindsporeOptions:
+        _refuse_flags_of_other_workload(options)
+        if not options.has_own_workload:
+            options = replace(
+                options,
+                mode=options.mode or list(MODES),
+                operators=options.operators or list(OPERATORS),
+                steps=options.steps or DEFAULT_STEPS,
+            )
+        return replace(
+            options,
+            pytest=[_absolute_test_id(test) for test in options.pytest],
+            requirements=[line for word in options.requirements for line in _requirements(word)],
+        )
 
-    def needs(self, values: Values, *, local: bool) -> Needs:
+    def needs(self, options: MindsporeOptions, /, *, local: bool) -> Needs:
         if not local:
             return Needs()
-        own_version = any(
-            re.match(r"(.*/)?mindspore(-dev|-\d|(?![\w.-]))", spec, re.I)
-            for spec in values["requirements"]
-        )
-        python = "{}.{}".format(*NEWEST_PYTHON) if sys.version_info[:2] > NEWEST_PYTHON else None
-        return Needs(
-            [*([] if own_version else [MINDSPORE]), "pytest", *values["requirements"]], python
-        )
+        requirements = ["pytest", *options.requirements]
+        if not any(map(_MINDSPORE_REQUIREMENT.match, options.requirements)):
+            requirements.insert(0, MINDSPORE)
+        python = None
+        if sys.version_info[:2] > NEWEST_PYTHON:
+            python = "{}.{}".format(*NEWEST_PYTHON)
+        return Needs(requirements, python, isolated=not options.has_own_workload)
 
-    def missing(self, values: Values) -> str | None:  # type: ignore[override]
-        if values["download"] or values.get("installed"):
+    def missing(
+        self, options: MindsporeOptions, /, *, download: bool = False, installed: bool = False
+    ) -> str | None:
+        if download or installed:
             return None
-        return f"MindSpore is an 800 MB download, and 2.7 GB on disk. Get it with: {own_command()} bench.all --download"
+        return (
+            "MindSpore is an 800 MB download, and 2.7 GB on disk. "
+            f"Get it with: {own_command()} bench.all --download"
+        )
 
-    def plan(self, values: Values) -> Plan:
-        from benchlab.suites.mindspore.plan import make_plan
-
-        return make_plan(values)
+    def plan(self, options: MindsporeOptions, /) -> Plan:
+        return plan.make_plan(options)
 
     def finish(self, run: "Run", folder: Path) -> Iterator[str]:
         for case in run.cases:
             if case.status == "passed":
-                pairs, threads = (
-                    plural(case.details["pairs"], "pair"),
-                    plural(case.details["thread_count"], "thread"),
-                )
-                yield f"{case.label}{f' ({case.side})' if case.side else ''}: {pairs} on {threads}, no open call."
+                title = f"{case.label} ({case.side})" if case.side else case.label
+                pairs = plural(case.details["pairs"], "pair")
+                threads = plural(case.details["thread_count"], "thread")
+                yield f"{title}: {pairs} on {threads}, no open call."
+
+    def extra_tasks(self) -> Iterable[SuiteTask[Any]]:
+        yield SuiteTask(
+            "mindspore.check",
+            "Check that every call into oneDNN in a MindSpore log ends.",
+            CheckOptions,
+            _check,
+        )
 
 
-def _anchored(test: str) -> str:
-    """A pytest id whose file no longer depends on the caller's folder."""
-    file, *rest = test.partition("::")
+def _check(options: CheckOptions, context: TaskContext) -> Output:
+    """This wrapper keeps the module from loading while the tasks are only listed."""
+    return check.check_log(options, context)
+
+
+def _refuse_flags_of_other_workload(options: MindsporeOptions) -> None:
+    flags: dict[str, object]
+    if options.has_own_workload:
+        flags = {"mode": options.mode, "operators": options.operators, "steps": options.steps}
+        reason = "is for the default workload. Your own workload chooses for itself."
+    else:
+        flags = {"args": options.args, "files": options.files}
+        reason = "is for your own workload. Name one with --script or --pytest."
+    for name, value in flags.items():
+        if value:
+            raise BadInput(f"--{name} {reason}")
+
+
+def _absolute_test_id(test: str) -> str:
+    file, separator, selector = test.partition("::")
     if not file.strip():
         raise BadInput(
             f"--pytest takes a file and perhaps a test, such as test_net.py::test_a, not '{test}'."
         )
-    return test if on_target(test) else os.path.abspath(os.path.expanduser(file)) + "".join(rest)
+    if on_target(test):
+        return test
+    return os.path.abspath(os.path.expanduser(file)) + separator + selector
 
 
 def _requirements(word: str) -> list[str]:
-    """The requirements that a word stands for. A session is made in another folder, so paths become absolute."""
-    listed = word.lower().endswith(".txt")
-    folder = Path(word).parent if listed else Path()
-    specs = [spec for _, spec in read_entries(Path(word))] if listed else [word.strip()]
-    for spec in specs:
-        if not spec or spec.startswith("-"):
+    """The lines of one `--requirements`. Paths become absolute, as pip runs in another folder."""
+    if word.lower().endswith(".txt"):
+        folder = Path(word).parent
+        lines = [line for _, line in read_entries(Path(word))]
+    else:
+        folder = Path()
+        lines = [word.strip()]
+    requirements = []
+    for line in lines:
+        if not line or line.startswith("-"):
             raise BadInput(
-                f"--requirements {word}: '{spec}' is no requirement. Name packages only, without pip's options."
+                f"--requirements {word}: '{line}' is no requirement. "
+                "Name packages only, without pip's options."
             )
-    is_path = re.compile(r"\.|[^:]*\.whl$").match
-    return [os.path.abspath(folder / spec) if is_path(spec) else spec for spec in specs]
+        if _LOCAL_REQUIREMENT.match(line):
+            line = os.path.abspath(folder / line)
+        requirements.append(line)
+    return requirements

@@ -1,4 +1,4 @@
-"""The default workload. This file runs on the target by itself, under any Python that MindSpore supports.
+"""The default workload. It runs on the target without benchlab, under MindSpore's Python.
 
 python _operators.py graph|pynative STEPS OPERATOR...
 """
@@ -17,7 +17,7 @@ OPERATORS: dict[str, tuple[str, dict[str, int], list[tuple[int, ...]]]] = {
     "logsoftmax": ("LogSoftmax", {}, [(256, 4096)]),
     "lrn": ("LRN", {}, [(8, 32, 28, 28)]),
 }
-"""Each one's class, its attributes and the shapes of its inputs. Pooling, Softmax and ReLU never reach oneDNN."""
+"""Each operator's class, attributes and input shapes. Pooling, Softmax and ReLU bypass oneDNN."""
 
 
 def main(mode: str, steps: str, *names: str) -> None:
@@ -35,13 +35,12 @@ def main(mode: str, steps: str, *names: str) -> None:
     mindspore.set_device("CPU")
     mindspore.set_context(mode=getattr(mindspore, f"{mode.upper()}_MODE"))
     random = numpy.random.default_rng(0)
-    for operator, attributes, shapes in (OPERATORS[name] for name in names):
+    for name in names:
+        operator, attributes, shapes = OPERATORS[name]
         network = Network(getattr(mindspore.ops, operator)(**attributes))
         inputs = [mindspore.Tensor(random.random(shape, dtype=numpy.float32)) for shape in shapes]
         for _ in range(int(steps)):
-            network(
-                *inputs
-            ).asnumpy()  # An operator runs in the background until its value is asked for.
+            network(*inputs).asnumpy()  # Operators are asynchronous, and asnumpy waits for them.
 
 
 if __name__ == "__main__":

@@ -1,8 +1,7 @@
-"""What paired calls amount to: faults in sentences, and data for the record."""
+"""Describe paired calls: faults and warnings as sentences, and details as JSON data."""
 
 import re
-from collections import deque
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any, TypeVar
 
 from benchlab.suites.mindspore.pairing import Calls, Pair, Tally
@@ -11,13 +10,13 @@ from benchlab.targets.base import Outcome
 from benchlab.text import log_lines, plural
 
 MAX_NAMED = 5
-MAX_RECORDED = 20
-MAX_THREADS = 16
+MAX_RECORDED_ROWS = 20
+MAX_RECORDED_THREADS = 16
 
 _NO_CALL = (
-    "No call into oneDNN was logged, so nothing was checked. Convolution, MatMul, LogSoftmax and LRN reach oneDNN "
-    "on the CPU; pooling and ReLU do not. MindSpore logs the calls on standard error under "
-    "MS_SUBMODULE_LOG_v={KERNEL:0} or GLOG_v=0."
+    "No call into oneDNN was logged, so nothing was checked. Convolution, MatMul, LogSoftmax and "
+    "LRN reach oneDNN on the CPU; pooling and ReLU do not. MindSpore logs the calls on standard "
+    "error under MS_SUBMODULE_LOG_v={KERNEL:0} or GLOG_v=0."
 )
 _EXCEPTION = re.compile(r"(?:E +)?([\w.]{1,100}(?:Error|Exception): .{0,300})")
 
@@ -25,123 +24,151 @@ Key = TypeVar("Key")
 
 
 def faults(calls: Calls, log: str) -> list[str]:
-    """Why the check of this log does not hold. It holds when there is no fault."""
-    doubts = [
-        f"The call that began on the damaged line {n} of {log} may never have ended."
-        for n in calls.unread_begins
-    ]
-    return _loose_ends(calls, log) or doubts[:MAX_NAMED] or ([] if calls.pairs else [_NO_CALL])
+    """Why a log fails the check. It passes if the list is empty."""
+    unpaired = _unpaired(calls, log)
+    if unpaired:
+        return unpaired
+    if calls.unread_begins:
+        return [
+            f"The call that began on the damaged line {number} of {log} may never have ended."
+            for number in calls.unread_begins[:MAX_NAMED]
+        ]
+    if calls.pairs:
+        return []
+    if calls.unread:
+        return [f"No call could be read from {log}: its lines are damaged or in an unknown layout."]
+    return [_NO_CALL]
 
 
 def faults_of_run(outcome: Outcome, calls: Calls, log: str) -> list[str]:
-    """The same for a workload that has just run, which must also have succeeded."""
+    """Why a workload that has just run fails the check. It must also have succeeded."""
     if outcome.timed_out:
-        where = _loose_ends(calls, log) or ["No call into oneDNN was open."]
-        return [
-            f"The workload was killed at its deadline, after {outcome.wall_time:.0f} s.",
-            *where,
-        ]
+        ending = f"The workload was killed at its deadline, after {outcome.wall_time:.0f} s."
+        return [ending, *(_unpaired(calls, log) or ["No call into oneDNN was open."])]
     if outcome.status:
-        return [
-            f"The workload ended with {outcome.ending}.",
-            *_loose_ends(calls, log),
-            *_last_exception(outcome),
-        ]
+        ending = f"The workload ended with {outcome.ending}."
+        return [ending, *_unpaired(calls, log), *_last_exception(outcome)]
     return faults(calls, log)
 
 
-def unread_note(calls: Calls, log: str) -> str | None:
-    """A warning about the lines that look like markers or trace, but are damaged."""
-    if not calls.unread:
-        return None
-    lines = ", ".join(map(str, calls.unread[:MAX_NAMED])) + (
-        ", ..." if len(calls.unread) > MAX_NAMED else ""
-    )
-    return f"{plural(len(calls.unread), 'damaged line')} of {log} could not be read: {lines}"
+def warnings(calls: Calls, log: str) -> list[str]:
+    """Why a log's counts or times may be wrong."""
+    found = []
+    if calls.unread:
+        numbers = ", ".join(map(str, calls.unread[:MAX_NAMED]))
+        if len(calls.unread) > MAX_NAMED:
+            numbers += ", ..."
+        lines = plural(len(calls.unread), "damaged line")
+        found.append(f"{lines} of {log} could not be read: {numbers}")
+    if calls.whole_seconds:
+        found.append(
+            f"The clock of {log} has whole seconds, as on Windows, "
+            "so each call's time can be wrong by up to 1 s."
+        )
+    if calls.clock_set_back:
+        found.append(
+            f"The clock was set back before line {calls.clock_set_back} of {log}, "
+            "so the times are too short."
+        )
+    return found
 
 
 def details(calls: Calls, *, bounded: bool = True) -> dict[str, Any]:
-    """JSON data. What is `bounded` stays small enough for a run's record, however long the log is."""
-    rows, lanes = (MAX_RECORDED, MAX_THREADS) if bounded else (None, None)
-    stuck = [marker.thread for marker in (*calls.open, *calls.unmatched)]
-    threads = list(dict.fromkeys([*stuck, *(thread for thread, _ in _costliest(calls.threads))]))
+    """JSON data. If `bounded`, it stays small enough for a record, however long the log is."""
+    max_rows = MAX_RECORDED_ROWS if bounded else None
+    max_threads = MAX_RECORDED_THREADS if bounded else None
+    threads = ordered_threads(calls)
     return {
         "pairs": calls.pairs,
         "total_ms": round(calls.total_ms, 3),
-        "open": [_marker(calls, marker) for marker in calls.open[:rows]],
-        "unmatched": [_marker(calls, marker) for marker in calls.unmatched[:rows]],
+        "open": [_marker_json(calls, marker) for marker in calls.open[:max_rows]],
+        "unmatched": [_marker_json(calls, marker) for marker in calls.unmatched[:max_rows]],
         "unread_lines": len(calls.unread),
         "labels": [
-            {"label": label, **_cost(tally)} for label, tally in _costliest(calls.labels)[:rows]
+            {"label": label, **_tally_json(tally)}
+            for label, tally in costliest(calls.labels)[:max_rows]
         ],
         "operators": [
             {
                 "operator": call.prim_kind,
                 "shape": call.shapes,
                 "implementation": call.impl,
-                **_cost(tally),
+                **_tally_json(tally),
             }
-            for call, tally in _costliest(calls.operators)[:rows]
+            for call, tally in costliest(calls.operators)[:max_rows]
         ],
         "thread_count": len(threads),
-        "threads": [_lane(calls, thread) for thread in threads[:lanes]],
+        "threads": [_thread_json(calls, thread) for thread in threads[:max_threads]],
     }
 
 
-def _loose_ends(calls: Calls, log: str) -> list[str]:
+def ordered_threads(calls: Calls) -> list[Thread]:
+    """The threads with an unpaired marker, and then the others, costliest first."""
+    threads = [marker.thread for marker in (*calls.open, *calls.unmatched)]
+    threads += [thread for thread, _ in costliest(calls.threads)]
+    return list(dict.fromkeys(threads))
+
+
+def costliest(tallies: Mapping[Key, Tally]) -> list[tuple[Key, Tally]]:
+    return sorted(tallies.items(), key=lambda item: -item[1].total_ms)
+
+
+def _unpaired(calls: Calls, log: str) -> list[str]:
     return [
-        *_named(calls.open, "began and never ended", log),
-        *_named(calls.unmatched, "ended without a begin", log),
+        *_name_markers(calls.open, "began and never ended", log),
+        *_name_markers(calls.unmatched, "ended without a begin", log),
     ]
+
+
+def _name_markers(markers: list[Marker], what: str, log: str) -> list[str]:
+    sentences = []
+    for marker in markers[:MAX_NAMED]:
+        place = f"thread {marker.thread.tid}, line {marker.line} of {log}"
+        if marker.thread.pid:
+            place = f"process {marker.thread.pid}, {place}"
+        sentences.append(f"{marker.label} {what}: {place}.")
+    if len(markers) > MAX_NAMED:
+        sentences.append(f"{plural(len(markers) - MAX_NAMED, 'more call')} {what}.")
+    return sentences
 
 
 def _last_exception(outcome: Outcome) -> list[str]:
     """The records that MindSpore writes as it exits can push a traceback out of the log's tail."""
-    matches = filter(None, map(_EXCEPTION.match, log_lines(outcome.stdout)))
-    return [match[1].rstrip(". ") + "." for match in deque(matches, maxlen=1)]
+    last = []
+    for line in log_lines(outcome.stdout):
+        match = _EXCEPTION.match(line)
+        if match:
+            last = [match[1].rstrip(". ") + "."]
+    return last
 
 
-def _named(markers: list[Marker], what: str, log: str) -> Iterator[str]:
-    for marker in markers[:MAX_NAMED]:
-        pid, tid = marker.thread
-        yield f"{marker.label} {what}: process {pid}, thread {tid}, line {marker.line} of {log}."
-    if len(markers) > MAX_NAMED:
-        yield f"{plural(len(markers) - MAX_NAMED, 'more call')} {what}."
-
-
-def _costliest(tallies: Mapping[Key, Tally]) -> list[tuple[Key, Tally]]:
-    return sorted(tallies.items(), key=lambda item: -item[1].total_ms)
-
-
-def _cost(tally: Tally) -> dict[str, float]:
+def _tally_json(tally: Tally) -> dict[str, float]:
     return {"calls": tally.pairs, "total_ms": round(tally.total_ms, 3)}
 
 
-def _place(calls: Calls, marker: Marker) -> dict[str, Any]:
-    since = marker.time - (calls.start or marker.time)
-    return {
-        "label": marker.label,
-        "line": marker.line,
-        "start_ms": round(since.total_seconds() * 1000, 3),
-    }
+def _position_json(calls: Calls, marker: Marker) -> dict[str, Any]:
+    since_start = marker.time - (calls.start or marker.time)
+    start_ms = round(since_start.total_seconds() * 1000, 3)
+    return {"label": marker.label, "line": marker.line, "start_ms": start_ms}
 
 
-def _marker(calls: Calls, marker: Marker) -> dict[str, Any]:
-    return {**marker.thread._asdict(), **_place(calls, marker), "source": marker.source}
+def _marker_json(calls: Calls, marker: Marker) -> dict[str, Any]:
+    return {**marker.thread._asdict(), **_position_json(calls, marker), "source": marker.source}
 
 
-def _lane(calls: Calls, thread: Thread) -> dict[str, Any]:
+def _thread_json(calls: Calls, thread: Thread) -> dict[str, Any]:
     tally = calls.threads.get(thread, Tally())
-    bars = list(_bars(calls, calls.longest.get(thread, ())))
+    pairs = sorted(calls.longest.get(thread, ()), key=lambda pair: pair.begin.line)
     return {
         **thread._asdict(),
         "pairs": tally.pairs,
         "total_ms": round(tally.total_ms, 3),
-        "calls": bars,
+        "calls": [_pair_json(calls, pair) for pair in pairs],
     }
 
 
-def _bars(calls: Calls, pairs: Iterable[Pair]) -> Iterator[dict[str, Any]]:
-    for pair in sorted(pairs, key=lambda pair: pair.begin.line):
-        named = {"operator": pair.call.prim_kind, "shape": pair.call.shapes} if pair.call else {}
-        yield {**_place(calls, pair.begin), "ms": round(pair.ms, 3), **named}
+def _pair_json(calls: Calls, pair: Pair) -> dict[str, Any]:
+    data = {**_position_json(calls, pair.begin), "ms": round(pair.ms, 3)}
+    if pair.call:
+        data |= {"operator": pair.call.prim_kind, "shape": pair.call.shapes}
+    return data

@@ -1,116 +1,133 @@
-"""Running one workload with logging on, and judging its log."""
+"""Run one workload with logging on, and check its log."""
 
 import os
 import shlex
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
 
 from benchlab.errors import BadInput
-from benchlab.options import Values, on_target
+from benchlab.options import on_target
 from benchlab.paths import shown
 from benchlab.suites.base import Failure, Launch, Measurement, Result
 from benchlab.suites.mindspore import findings
-from benchlab.suites.mindspore.logs import ThreadLogs, in_one_stream, logging_environment, read_log
+from benchlab.suites.mindspore.logs import (
+    ThreadLogs,
+    logging_environment,
+    read_log,
+    with_merged_output,
+)
+from benchlab.suites.mindspore.options import MindsporeOptions
 from benchlab.suites.mindspore.pairing import Calls, pair_up
 from benchlab.suites.site import Site
 from benchlab.targets.base import HOUSEKEEPING_TIMEOUT, Outcome
 from benchlab.text import log_tail
 
-_CACHE_BYTECODE = {"PYTHONDONTWRITEBYTECODE": ""}
-"""uv compiles nothing, and without bytecode MindSpore takes more than twice as long to import."""
-_FIND_VERSION = """\
-import importlib.metadata as m, importlib.util as u
-print(*[d.version for d in m.distributions(name="mindspore")] or ["unknown"] * bool(u.find_spec("mindspore")))"""
+# Prints the version without the seconds that an import takes, or nothing if there is no MindSpore.
+_PRINT_VERSION = """\
+import importlib.metadata, importlib.util
+versions = [each.version for each in importlib.metadata.distributions(name="mindspore")]
+if versions or importlib.util.find_spec("mindspore"):
+    print(" ".join(versions) or "unknown")"""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Workload(Launch):
-    values: Values
+    options: MindsporeOptions
     words: Sequence[str]
-    """What follows the interpreter."""
+    """The interpreter's arguments."""
     files: Mapping[str, str] = field(default_factory=dict)
-    """Where each file comes from, by its path in the launch's folder."""
+    """The source of each file, by its path in the launch's folder."""
     cwd: str | None = None
     """By default, the launch's folder."""
     executions: int = 0
-    """How many the workload is known to make."""
+    """How many executions must reach oneDNN."""
 
     def prepare(self, site: Site) -> Mapping[str, Measurement]:
-        site.once("mindspore", partial(_find_mindspore, site, self.values))
-        folder = site.folder()
-        files = {
-            os.path.normpath(f"{folder}/{name}"): source for name, source in self.files.items()
-        }
-        site.put({place: Path(source) for place, source in files.items() if not on_target(source)})
-        for place, source in files.items():
-            if there := on_target(source):
-                site.shell(shlex.join(["ln", "-sfn", there, place]))
+        site.once("mindspore", lambda: self._record_version(site))
+        copies = {}
+        links = {}
+        for name, source in self.files.items():
+            destination = os.path.normpath(f"{site.folder()}/{name}")
+            path_on_target = on_target(source)
+            if path_on_target:
+                links[destination] = path_on_target
+            else:
+                copies[destination] = Path(source)
+        site.put(copies)
+        for destination, source in links.items():
+            site.shell(shlex.join(["ln", "-sfn", source, destination]))
         return {}
 
     def measure(self, site: Site, seed: int) -> Iterator[Result]:
-        env = logging_environment(full=self.values["full_log"]) | (
-            _CACHE_BYTECODE if _in_session(site) else {}
-        )
-        argv = in_one_stream([site.python(), *self.words])
+        env = logging_environment(full=self.options.full_log)
+        if site.in_session:
+            # uv compiles no bytecode, and without it MindSpore's import takes twice as long.
+            env["PYTHONDONTWRITEBYTECODE"] = ""
+        argv = with_merged_output([site.python(), *self.words])
         outcome = site.run(argv, env=env, cwd=self.cwd or site.folder(), check=False)
-        calls, log = self._read(site, outcome), shown(outcome.stdout)
-        if note := findings.unread_note(calls, log):
-            site.warn(note)
-        if faults := self._faults(outcome, calls, log):
-            raise Failure(
-                " ".join(faults), timed_out=outcome.timed_out, details=findings.details(calls)
-            )
-        yield Result(_metrics(calls, outcome), details=findings.details(calls))
 
-    def _read(self, site: Site, outcome: Outcome) -> Calls:
-        lines = read_log(outcome.stdout) if outcome.stdout.exists() else iter(())
-        if self.values["thread_logs"] and outcome.stdout.exists():
+        calls = self._read_calls(site, outcome.stdout)
+        log = shown(outcome.stdout)
+        for warning in findings.warnings(calls, log):
+            site.warn(warning)
+        details = findings.details(calls)
+        faults = self._faults(outcome, calls, log)
+        if faults:
+            raise Failure(" ".join(faults), timed_out=outcome.timed_out, details=details)
+        yield Result(_metrics(calls, outcome), details=details)
+
+    def _record_version(self, site: Site) -> None:
+        python = site.python()
+        argv = [python, "-c", _PRINT_VERSION]
+        outcome = site.run(argv, stage="version", timeout=HOUSEKEEPING_TIMEOUT, check=False)
+        version = log_tail(outcome.stdout, lines=1)
+        if not site.dry and (outcome.status or not version):
+            cause = f"ended with {outcome.ending}" if outcome.status else "has no MindSpore"
+            raise BadInput(
+                f"{python} {cause}. Name another with --python, or use --on docker:mindspore."
+            )
+        site.record(mindspore=version)
+        if self.options.requirements and not site.in_session:
+            site.warn(
+                "--requirements are installed only in benchlab's own session, "
+                f"so {python} must have them already."
+            )
+
+    def _read_calls(self, site: Site, log: Path) -> Calls:
+        if not log.exists():  # Empty output gets no file.
+            return Calls()
+        lines = read_log(log)
+        if self.options.thread_logs:
             lines = ThreadLogs(site.log(f"{site.sample}.threads")).tee(lines)
         return pair_up(lines)
 
     def _faults(self, outcome: Outcome, calls: Calls, log: str) -> list[str]:
         faults = findings.faults_of_run(outcome, calls, log)
-        if not faults and calls.executions < self.executions:
-            return [
-                f"Only {calls.executions} of {self.executions} executions reached oneDNN. Try each of --operators."
-            ]
         if any(fault.startswith(("ModuleNotFoundError", "FileNotFoundError")) for fault in faults):
-            return [*faults, "Name what the workload needs with --files or --requirements."]
-        return faults
-
-
-def _in_session(site: Site) -> bool:
-    return site.local and site.python() == f"{os.environ.get('BENCHLAB_SESSION')}/bin/python"
-
-
-def _find_mindspore(site: Site, values: Values) -> None:
-    """Record MindSpore's version, without the seconds that importing it takes."""
-    python = site.python()
-    outcome = site.run(
-        [python, "-c", _FIND_VERSION], stage="version", timeout=HOUSEKEEPING_TIMEOUT, check=False
-    )
-    version = log_tail(outcome.stdout, lines=1)
-    if not site.dry and (outcome.status or not version):
-        cause = f"ended with {outcome.ending}" if outcome.status else "has no MindSpore"
-        raise BadInput(
-            f"{python} {cause}. Name another with --python, or use --on docker:mindspore."
-        )
-    site.record(mindspore=version)
-    if values["requirements"] and not _in_session(site):
-        site.warn(
-            f"--requirements are installed only in benchlab's own session, so {python} must have them already."
-        )
+            faults.append("Name what the workload needs with --files or --requirements.")
+        if faults:
+            return faults
+        if calls.executions < self.executions:
+            return [
+                f"Only {calls.executions} of {self.executions} executions reached oneDNN. "
+                "Try each of --operators."
+            ]
+        # Markers have the time of day, which can jump. No call can outlast its process.
+        if calls.clock_set_back or calls.longest_ms / 1000 > outcome.wall_time + 1:
+            return ["The target's clock was changed during a call, so its times are wrong."]
+        return []
 
 
 def _metrics(calls: Calls, outcome: Outcome) -> dict[str, Measurement]:
-    kinds: dict[str, float] = defaultdict(float)
+    resolution = 1.0 if calls.whole_seconds else 1e-6
+    ms_by_kind: dict[str, float] = defaultdict(float)
     for call, tally in calls.operators.items():
-        kinds[call.prim_kind] += tally.total_ms
-    return {
-        "onednn_time": Measurement(calls.total_ms / 1000, "s"),
-        **{f"{kind}_time": Measurement(ms / 1000, "s") for kind, ms in sorted(kinds.items())},
-        "wall_time": Measurement(outcome.wall_time, "s"),
-    }
+        ms_by_kind[call.prim_kind] += tally.total_ms
+
+    metrics = {"onednn_time": Measurement(calls.total_ms / 1000, "s", resolution=resolution)}
+    for kind, ms in sorted(ms_by_kind.items()):
+        metrics[f"{kind}_time"] = Measurement(ms / 1000, "s", resolution=resolution)
+    metrics["wall_time"] = Measurement(outcome.wall_time, "s")
+    return metrics

@@ -1,19 +1,19 @@
-"""MindSpore's log as a file: making it write one, reading it, and splitting it by thread."""
+"""Make MindSpore write its log, read the log, and split it by thread."""
 
-import io
 from collections.abc import Iterable, Iterator, Sequence
-from functools import partial
 from pathlib import Path
 
-from benchlab.suites.logfile import open_log
+from benchlab.errors import BadInput
+from benchlab.suites.logfile import log_name, open_log
 from benchlab.suites.mindspore.records import Thread, thread_of
-from benchlab.text import MAX_LINE_CHARACTERS, encoding_of
 
 BUFFERED_CHARACTERS = 4_000_000
 
+NumberedLine = tuple[int, str]
+
 
 def logging_environment(*, full: bool) -> dict[str, str]:
-    """The markers are KERNEL's debug records. The `full` log has every module's, and is ten times as long."""
+    """The markers are KERNEL's debug records. A `full` log has those of every module."""
     return {
         "GLOG_v": "0" if full else "2",
         "MS_SUBMODULE_LOG_v": "{KERNEL:0}",
@@ -23,57 +23,59 @@ def logging_environment(*, full: bool) -> dict[str, str]:
     }
 
 
-def in_one_stream(argv: Sequence[str]) -> list[str]:
-    """Markers go to standard error and oneDNN's trace to standard output, and only their order joins them."""
+def with_merged_output(argv: Sequence[str]) -> list[str]:
+    """Markers go to stderr and oneDNN's trace to stdout. Only their order relates them."""
     return ["sh", "-c", 'exec "$@" 2>&1', "sh", *argv]
 
 
-def read_log(location: str | Path) -> Iterator[str]:
-    """The lines of a file or of standard input, compressed with gzip or not, as `grep -n` counts them."""
-    with (
-        open_log(location) as file,
-        io.TextIOWrapper(file, encoding_of(file.peek(2)), "replace", newline="\n") as text,
-    ):
-        for line in iter(partial(text.readline, MAX_LINE_CHARACTERS), ""):
-            yield line.rstrip("\r\n")
+def read_log(location: str | Path) -> Iterator[NumberedLine]:
+    """A log's lines, numbered as by `grep -n`: the lone CR of a progress bar ends no line."""
+    with open_log(location, newline="\n") as file:
+        yield from file.lines()
+    if file.damage:
+        raise BadInput(
+            f"{log_name(location)} is a damaged gzip file: {file.damage}. "
+            "Check what `zcat` can still read."
+        )
 
 
 class ThreadLogs:
-    """Writes `onednn_dfx-<tid>.log` for each thread. A later process with the same thread number adds `-<pid>`."""
+    """Writes `onednn_dfx-<tid>.log` for each thread, or `-<tid>-<pid>` if that tid is taken."""
 
     def __init__(self, folder: Path) -> None:
         self.paths: dict[Thread, Path] = {}
-        self._folder = folder
+        self.folder = folder
         self._tids: set[str] = set()
-        self._waiting: dict[Thread, list[str]] = {}
+        # Lines are buffered so that one file at a time is open, however many threads there are.
+        self._buffers: dict[Thread, list[str]] = {}
 
-    def tee(self, lines: Iterable[str]) -> Iterator[str]:
-        """Pass the lines on. One that starts no record continues the record before it."""
-        thread, size = None, 0
-        for line in lines:
-            if thread := thread_of(line) or thread:
-                self._waiting.setdefault(thread, []).append(line + "\n")
-                size += len(line) + 1
-            if (
-                size > BUFFERED_CHARACTERS
-            ):  # One file at a time is open, however many threads there are.
+    def tee(self, lines: Iterable[NumberedLine]) -> Iterator[NumberedLine]:
+        """Write the lines and pass them on. A line that starts no record continues the last one."""
+        thread = None
+        buffered = 0
+        for number, line in lines:
+            thread = thread_of(line) or thread
+            if thread:
+                self._buffers.setdefault(thread, []).append(line + "\n")
+                buffered += len(line) + 1
+            if buffered > BUFFERED_CHARACTERS:
                 self._flush()
-                size = 0
-            yield line
+                buffered = 0
+            yield number, line
         self._flush()
 
     def _flush(self) -> None:
-        for thread, lines in self._waiting.items():
-            with (self.paths.get(thread) or self._begin(thread)).open(
-                "a", encoding="utf-8"
-            ) as file:
+        for thread, lines in self._buffers.items():
+            if thread not in self.paths:
+                self.paths[thread] = self._new_file(thread)
+            with self.paths[thread].open("a", encoding="utf-8") as file:
                 file.writelines(lines)
-        self._waiting.clear()
+        self._buffers.clear()
 
-    def _begin(self, thread: Thread) -> Path:
+    def _new_file(self, thread: Thread) -> Path:
         suffix = f"-{thread.pid}" if thread.tid in self._tids else ""
         self._tids.add(thread.tid)
-        path = self.paths[thread] = self._folder / f"onednn_dfx-{thread.tid}{suffix}.log"
-        self._folder.mkdir(parents=True, exist_ok=True)
-        path.unlink(missing_ok=True)  # Not truncated, as it may be the very log that is being read.
+        path = self.folder / f"onednn_dfx-{thread.tid}{suffix}.log"
+        self.folder.mkdir(parents=True, exist_ok=True)
+        path.unlink(missing_ok=True)  # Truncating it could destroy the log that is being read.
         return path

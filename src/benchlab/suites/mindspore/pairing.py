@@ -1,4 +1,4 @@
-"""Pairing a log's markers by process, thread and label, in memory that does not grow with the number of pairs."""
+"""Pair a log's markers by process, thread and label. Memory does not grow with the pairs."""
 
 import heapq
 from collections import defaultdict, deque
@@ -8,20 +8,22 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
 
+from benchlab.suites.mindspore.logs import NumberedLine
 from benchlab.suites.mindspore.records import BEGIN, Marker, Thread, parse_marker
 from benchlab.suites.onednn.lines import MARK, Call, Timed, parse_line
+from benchlab.text import without_colours
 
 EXECUTE = "primitive::execute"
 """The label of the computation itself. The others build descriptors, primitives and streams."""
-MAX_CALLS_A_THREAD = 100
-MAX_UNCLAIMED = 256
+MAX_PAIRS_PER_THREAD = 100
+MAX_PENDING_TRACE_LINES = 256
 
 
 class Pair(NamedTuple):
     ms: float
     begin: Marker
     call: Call | None
-    """What oneDNN's own trace says of it."""
+    """The execution's line in oneDNN's trace."""
 
 
 @dataclass(slots=True)
@@ -42,14 +44,20 @@ class Calls:
     labels: dict[str, Tally] = field(default_factory=lambda: defaultdict(Tally))
     operators: dict[Call, Tally] = field(default_factory=lambda: defaultdict(Tally))
     longest: dict[Thread, list[Pair]] = field(default_factory=lambda: defaultdict(list))
+    """A heap of each thread's `MAX_PAIRS_PER_THREAD` longest pairs."""
     open: list[Marker] = field(default_factory=list)
+    """Begins without an end."""
     unmatched: list[Marker] = field(default_factory=list)
     """Ends without a begin."""
     unread: list[int] = field(default_factory=list)
-    """The lines with a damaged marker or trace."""
+    """The numbers of the lines with a damaged marker or trace."""
     unread_begins: list[int] = field(default_factory=list)
-    """Those among them that begin a call, and that no damaged end follows."""
+    """The numbers of the lines with a damaged begin that no damaged end follows."""
     start: datetime | None = None
+    whole_seconds: bool = False
+    """Whether the log's clock has no fractions of a second."""
+    clock_set_back: int | None = None
+    """The number of the first line whose end marker is older than its begin."""
 
     @property
     def pairs(self) -> int:
@@ -60,12 +68,16 @@ class Calls:
         return sum(tally.total_ms for tally in self.threads.values())
 
     @property
+    def longest_ms(self) -> float:
+        return max((pair.ms for pairs in self.longest.values() for pair in pairs), default=0.0)
+
+    @property
     def executions(self) -> int:
         return self.labels.get(EXECUTE, Tally()).pairs
 
     @property
     def traced(self) -> int:
-        """How many executions oneDNN's trace has named."""
+        """The number of executions that have a line in oneDNN's trace."""
         return sum(tally.pairs for tally in self.operators.values())
 
     def add(self, pair: Pair) -> None:
@@ -74,81 +86,96 @@ class Calls:
         if pair.call:
             self.operators[pair.call].add(pair)
         longest = self.longest[pair.begin.thread]
-        (heapq.heappush if len(longest) < MAX_CALLS_A_THREAD else heapq.heappushpop)(longest, pair)
+        heapq.heappush(longest, pair)
+        if len(longest) > MAX_PAIRS_PER_THREAD:
+            heapq.heappop(longest)
 
 
-def pair_up(lines: Iterable[str], trace: Iterator[Timed] | None = None) -> Calls:
-    """The calls in a log. `trace` holds oneDNN's executions in order, where they were not logged among the lines."""
+def pair_up(lines: Iterable[NumberedLine], trace: Iterator[Timed] | None = None) -> Calls:
+    """The calls in a log. `trace` gives oneDNN's executions in order, if the log lacks them."""
     reader = _Reader(trace)
-    for number, line in enumerate(lines, 1):
+    for number, line in lines:
         if " to invoke " in line or MARK in line or "mkl_cpu_kernel" in line:
-            for part in line.split(
-                "\r"
-            ):  # Progress bars end in a lone CR, which editors do not count as a line.
+            for part in without_colours(line).split("\r"):  # A progress bar ends in a lone CR.
                 reader.read(part, number)
-    reader.calls.open = sorted(
-        (begin for stack in reader.begun.values() for begin in stack), key=lambda m: m.line
-    )
+    still_open = [begin for stack in reader.begins.values() for begin in stack]
+    reader.calls.open = sorted(still_open, key=lambda marker: marker.line)
     return reader.calls
 
 
-def executions(lines: Iterable[str]) -> Iterator[Timed]:
-    """Those in oneDNN's own trace."""
-    for line in lines:
-        with suppress(ValueError):
-            if timed := _execution(line):
-                yield timed
+def executions(lines: Iterable[NumberedLine]) -> Iterator[Timed]:
+    """The executions in oneDNN's trace, without the damaged ones."""
+    for _, line in lines:
+        for part in without_colours(line).split("\r"):
+            with suppress(ValueError):
+                timed = _parse_execution(part)
+                if timed:
+                    yield timed
 
 
-def _execution(line: str) -> Timed | None:
-    """The execution that oneDNN traced on a line. Raises `ValueError` if that is damaged."""
-    timed = parse_line(line) if MARK in line else None
-    return timed if timed and timed.call.event == "exec" else None
+def _parse_execution(line: str) -> Timed | None:
+    """The execution that oneDNN traced on a line. Raises `ValueError` if it is damaged."""
+    if MARK not in line:
+        return None
+    timed = parse_line(line)
+    if timed and timed.call.event == "exec":
+        return timed
+    return None
 
 
 class _Reader:
     def __init__(self, trace: Iterator[Timed] | None) -> None:
         self.calls = Calls()
-        self.begun: dict[tuple[Thread, str], list[Marker]] = defaultdict(list)
+        self.begins: dict[tuple[Thread, str], list[Marker]] = defaultdict(list)
         self._trace = trace
-        self._unclaimed: deque[tuple[int, Timed]] = deque(maxlen=MAX_UNCLAIMED)
+        self._pending: deque[tuple[int, Timed]] = deque(maxlen=MAX_PENDING_TRACE_LINES)
 
     def read(self, line: str, number: int) -> None:
         try:
-            if marker := parse_marker(line, number):
-                self._mark(marker)
-            elif timed := _execution(line):
-                self._unclaimed.append((number, timed))
+            marker = parse_marker(line, number)
+            timed = None if marker else _parse_execution(line)
         except ValueError:
-            self.calls.unread.append(number)
-            if BEGIN.search(line):
-                self.calls.unread_begins.append(number)
-            elif "end to invoke " in line:
-                del self.calls.unread_begins[-1:]
+            self._add_damaged(line, number)
+            return
+        if marker:
+            self._add_marker(marker)
+        elif timed:
+            self._pending.append((number, timed))
 
-    def _mark(self, marker: Marker) -> None:
+    def _add_damaged(self, line: str, number: int) -> None:
+        self.calls.unread.append(number)
+        if BEGIN.search(line):
+            self.calls.unread_begins.append(number)
+        elif "end to invoke " in line and self.calls.unread_begins:
+            self.calls.unread_begins.pop()
+
+    def _add_marker(self, marker: Marker) -> None:
         self.calls.start = self.calls.start or marker.time
-        stack = self.begun[marker.thread, marker.label]
+        self.calls.whole_seconds |= marker.whole_seconds
+        stack = self.begins[marker.thread, marker.label]
         if marker.begins:
             stack.append(marker)
         elif stack:
-            begin = stack.pop()
-            ms = max(
-                0.0, (marker.time - begin.time).total_seconds() * 1000
-            )  # The wall clock may be set back.
-            self.calls.add(
-                Pair(ms, begin, self._claim(begin, ms) if marker.label == EXECUTE else None)
-            )
+            self._add_pair(stack.pop(), marker)
         else:
             self.calls.unmatched.append(marker)
 
-    def _claim(self, begin: Marker, ms: float) -> Call | None:
-        """The trace names no thread. Of its lines between two markers, theirs is the one with the nearest time."""
+    def _add_pair(self, begin: Marker, end: Marker) -> None:
+        ms = (end.time - begin.time).total_seconds() * 1000
+        if ms < 0:
+            self.calls.clock_set_back = self.calls.clock_set_back or end.line
+            ms = 0.0
+        call = self._traced_call(begin, ms) if begin.label == EXECUTE else None
+        self.calls.add(Pair(ms, begin, call))
+
+    def _traced_call(self, begin: Marker, ms: float) -> Call | None:
+        """The trace names no thread, so take the line since `begin` whose time is the nearest."""
         if self._trace:
-            return timed.call if (timed := next(self._trace, None)) else None
-        between = [entry for entry in self._unclaimed if entry[0] >= begin.line]
-        if not between:
+            timed = next(self._trace, None)
+            return timed.call if timed else None
+        candidates = [(number, timed) for number, timed in self._pending if number >= begin.line]
+        if not candidates:
             return None
-        nearest = min(between, key=lambda entry: abs(entry[1].ms - ms))
-        self._unclaimed.remove(nearest)
-        return nearest[1].call
+        number, nearest = min(candidates, key=lambda candidate: abs(candidate[1].ms - ms))
+        self._pending.remove((number, nearest))
+        return nearest.call

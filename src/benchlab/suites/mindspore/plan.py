@@ -1,4 +1,4 @@
-"""The launches: the default operators in each mode, or the user's scripts and pytest ids."""
+"""Plan the launches: the default operators in each mode, or the user's scripts and tests."""
 
 import os
 import shlex
@@ -6,79 +6,84 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from benchlab.errors import BadInput
-from benchlab.options import Values, on_target
+from benchlab.options import on_target
 from benchlab.suites.base import Plan
 from benchlab.suites.mindspore import _operators
 from benchlab.suites.mindspore.launch import Workload
+from benchlab.suites.mindspore.options import DEFAULT_STEPS, MindsporeOptions
 
+# Without -s, pytest would capture the log.
 _PYTEST = ("-m", "pytest", "-s", "--disable-warnings", "-p", "no:cacheprovider")
-"""Without -s, pytest would capture the log."""
 
 
-def make_plan(values: Values) -> Plan:
-    own = [_own(values, (), script) for script in values["script"]]
-    own += [_own(values, _PYTEST, *test.partition("::")) for test in values["pytest"]]
-    if not own:
-        return Plan([_default(values, mode) for mode in dict.fromkeys(values["mode"])])
-    return Plan(own, inputs=[source for launch in own for source in launch.files.values()])
+def make_plan(options: MindsporeOptions) -> Plan:
+    if not options.has_own_workload:
+        return Plan([_default_workload(options, mode) for mode in dict.fromkeys(options.mode)])
+    launches = [_own_workload(options, script) for script in options.script]
+    for test in options.pytest:
+        file, separator, selector = test.partition("::")
+        launches.append(_own_workload(options, file, _PYTEST, separator + selector))
+    return Plan(launches, inputs=[file for launch in launches for file in launch.files.values()])
 
 
-def _default(values: Values, mode: str) -> Workload:
-    """All operators share a process, because importing MindSpore takes far longer than running them."""
-    operators, steps = values["operators"], values["steps"]
+def _default_workload(options: MindsporeOptions, mode: str) -> Workload:
+    """All operators share a process, because importing MindSpore takes far longer than they do."""
+    steps = options.steps or DEFAULT_STEPS
     return Workload(
         name="operators",
         params={"mode": mode},
-        values=values,
-        words=["operators.py", mode, str(steps), *operators],
+        options=options,
+        words=["operators.py", mode, str(steps), *options.operators],
         files={"operators.py": _operators.__file__},
-        executions=steps * len(operators),
+        executions=steps * len(options.operators),
     )
 
 
-def _own(values: Values, runner: Sequence[str], location: str, *selector: str) -> Workload:
-    test, args = "".join(selector), shlex.split(values["args"] or "")
-    differs_by_side = {"script", "pytest"} & values["versus"].keys()
-    name = "workload" if differs_by_side else os.path.basename(location) + test
-    if there := on_target(location):
-        if values["files"]:
+def _own_workload(
+    options: MindsporeOptions, file: str, runner: Sequence[str] = (), selector: str = ""
+) -> Workload:
+    """`selector` is the `::test` that follows the file in a pytest id."""
+    name = os.path.basename(file) + selector
+    if "script" in options.versus or "pytest" in options.versus:
+        name = "workload"  # The two sides are compared only if their cases have one name.
+    args = shlex.split(options.args or "")
+
+    path_on_target = on_target(file)
+    if path_on_target:
+        if options.files:
             raise BadInput(
-                f"{location} runs where it is, so nothing is put beside it. Leave out --files."
+                f"{file} runs where it is, so nothing is put beside it. Leave out --files."
             )
+        words = [*runner, path_on_target + selector, *args]
         return Workload(
-            name=name,
-            values=values,
-            words=[*runner, there + test, *args],
-            cwd=os.path.dirname(there),
+            name=name, options=options, words=words, cwd=os.path.dirname(path_on_target)
         )
-    files = _layout(location, values["files"])
-    return Workload(
-        name=name,
-        values=values,
-        words=[*runner, f"./{next(iter(files))}{test}", *args],
-        files=files,
-    )
+
+    root = _root_folder(file, options.files)
+    words = [*runner, f"./{Path(file).relative_to(root)}{selector}", *args]
+    files = _layout([file, *options.files], root)
+    return Workload(name=name, options=options, words=words, files=files)
 
 
-def _layout(script: str, others: Sequence[str]) -> dict[str, str]:
-    """The script and then the other files, by their paths in the folder in which it runs.
+def _root_folder(script: str, others: Sequence[str]) -> Path:
+    """The outermost of the other paths that holds the script, or else the script's own folder."""
+    parents = Path(script).parents
+    return min([parents[0], *(Path(other) for other in others if Path(other) in parents)])
 
-    That folder mirrors the script's own, or the outermost of the others that holds it. The rest go in by name.
-    """
-    root = min(
-        [
-            Path(script).parent,
-            *(Path(other) for other in others if Path(other) in Path(script).parents),
-        ]
-    )
+
+def _layout(sources: Sequence[str], root: Path) -> dict[str, str]:
+    """Files by their path in the launch's folder: relative to `root`, or else their bare name."""
     files: dict[str, str] = {}
-    for source in (script, *others):
+    for source in sources:
         if not on_target(source) and not os.path.exists(source):
             raise BadInput(f"There is no file {source}.")
-        path = Path(on_target(source) or source)
-        place = str(path.relative_to(root)) if Path(source).is_relative_to(root) else path.name
-        if files.setdefault(place, source) != source:
+        if Path(source).is_relative_to(root):
+            name = str(Path(source).relative_to(root))
+        else:
+            name = Path(on_target(source) or source).name
+        if files.setdefault(name, source) != source:
             raise BadInput(
-                f"{files[place]} and {source} have the same name. Give --files a folder that holds both."
+                f"{files[name]} and {source} have the same name. "
+                "Give --files a folder that holds both."
             )
     return files

@@ -1,141 +1,104 @@
-"""`bench.onednn` and `onednn.replay`: oneDNN through its own benchmark program, benchdnn."""
+"""oneDNN: read its verbose logs, and run their calls in its benchmark program, benchdnn."""
 
-import os
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from types import MappingProxyType
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from benchlab.options import Option, Values, count, path, positive
-from benchlab.suites.base import Plan, Suite
-from benchlab.text import STANDARD_INPUT
+from benchlab.lazy import lazy_imports
+from benchlab.output import Output
+from benchlab.suites.base import Plan, Suite, SuiteTask, TaskContext
+from benchlab.suites.onednn.options import (
+    BenchdnnOptions,
+    BreakdownOptions,
+    ConvertOptions,
+    OnednnOptions,
+    ReplayOptions,
+)
+from benchlab.targets.names import NO_NAMES, NamedTargets
+
+with lazy_imports():
+    from benchlab.suites.onednn import breakdown, convert, image, launches, replay
 
 if TYPE_CHECKING:
     from benchlab.results.record import Run
 
 TIMED_REPEATS = 5
 
-
-def _log_location(text: str) -> str:
-    return text if text == STANDARD_INPUT else os.path.abspath(path(text))
+OptionsT = TypeVar("OptionsT", bound=BenchdnnOptions)
 
 
-LOG = Option(
-    "log", "A verbose log, plain or gzip; - is standard input.", _log_location, positional=True
-)
-
-_BENCHDNN = Option(
-    "benchdnn-path",
-    "benchdnn, or the folder that holds it. Default: the one in the onednn image.",
-    path,
-    short="b",
-)
-_PROBLEM_MS = Option(
-    "problem-ms",
-    "How long benchdnn times each problem for one sample.",
-    positive,
-    100,
-    metavar="MS",
-)
-_ENGINE = "The device: cpu, gpu, or one with its index, such as gpu:1."
-
-
-def _engine(text: str) -> str:
-    kind, colon, index = text.strip().lower().partition(":")
-    if kind not in ("cpu", "gpu") or (colon and not (index.isascii() and index.isdigit())):
-        raise ValueError("cpu, gpu or gpu:INDEX")
-    return kind + colon + index
-
-
-class _BenchdnnSuite(Suite[Values]):
+class _BenchdnnSuite(Suite[OptionsT]):
     warmup = 0  # benchdnn runs each problem once before it starts the clock.
 
-    def resolve(self, values: Values) -> Values:  # type: ignore[override]
-        from benchlab.suites.onednn.benchdnn import with_image
+    def resolve(self, options: OptionsT, named: NamedTargets = NO_NAMES, /) -> OptionsT:
+        if options.benchdnn_path:
+            return options
+        return replace(options, on=image.with_image(options.on, named))
 
-        return {} if values["benchdnn_path"] else {"on": with_image(values["on"])}
+    def missing(
+        self, options: OptionsT, /, *, download: bool = False, installed: bool = False
+    ) -> str | None:
+        if options.benchdnn_path:
+            return None
+        return image.missing(may_build=download)
 
-    def missing(self, values: Values) -> str | None:  # type: ignore[override]
-        from benchlab.suites.onednn.benchdnn import IMAGE
-        from benchlab.targets.hops.docker.toolchains import missing
 
-        return None if values["benchdnn_path"] else missing(IMAGE, may_build=values["download"])
-
-
-class OnednnSuite(_BenchdnnSuite):
+class OnednnSuite(_BenchdnnSuite[OnednnOptions]):
     name = "onednn"
     summary = "Check that oneDNN's calls survive the round trip from log to benchdnn, or time them."
+    options = OnednnOptions
     repeats = 1
     overrules = MappingProxyType({"batch": "dataset", "dataset": "batch"})
-    options = (
-        Option(
-            "dataset",
-            "A file of `driver,batch_file` lines. Default: our own, for all drivers.",
-            path,
-            short="d",
-        ),
-        _BENCHDNN,
-        Option(
-            "inputs-path",
-            "The folder with a dataset's batch files, as DRIVER/FILE. Default: inputs, beside benchdnn.",
-            path,
-            short="i",
-        ),
-        Option(
-            "driver",
-            "The driver for --batch. Alone, it picks that driver's part of the dataset.",
-            metavar="NAME",
-        ),
-        Option("batch", "Run this one batch file instead of a dataset.", path, metavar="FILE"),
-        Option("engine", _ENGINE, _engine, "cpu"),
-        Option(
-            "mode",
-            "With performance, record each problem's time and GFLOPS.",
-            default="round-trip",
-            choices=("round-trip", "performance"),
-        ),
-        _PROBLEM_MS,
-    )
 
-    def resolve(self, values: Values) -> Values:  # type: ignore[override]
-        timed = values["mode"] == "performance" and values["repeats"] is None
-        return {**super().resolve(values), **({"repeats": TIMED_REPEATS} if timed else {})}
+    def resolve(self, options: OnednnOptions, named: NamedTargets = NO_NAMES, /) -> OnednnOptions:
+        if options.mode == "performance" and options.repeats is None:
+            options = replace(options, repeats=TIMED_REPEATS)
+        return super().resolve(options, named)
 
-    def plan(self, values: Values) -> Plan:
-        from benchlab.suites.onednn.launches import plan_dataset
-
-        return plan_dataset(values)
+    def plan(self, options: OnednnOptions, /) -> Plan:
+        return launches.plan_dataset(options)
 
     def finish(self, run: "Run", folder: Path) -> Iterable[str]:
-        from benchlab.suites.onednn.launches import verdict_lines
+        return launches.verdict_lines(run)
 
-        return verdict_lines(run)
+    def extra_tasks(self) -> Iterable[SuiteTask[Any]]:
+        yield SuiteTask(
+            "onednn.breakdown",
+            "Show where the time in a oneDNN verbose log goes.",
+            BreakdownOptions,
+            _break_down,
+        )
+        yield SuiteTask(
+            "onednn.convert",
+            "Turn a oneDNN verbose log into batch files for benchdnn.",
+            ConvertOptions,
+            _convert,
+        )
 
 
-class ReplaySuite(_BenchdnnSuite):
+class ReplaySuite(_BenchdnnSuite[ReplayOptions]):
     name = "replay"
     summary = "Benchmark the costliest calls of a oneDNN verbose log with benchdnn."
+    options = ReplayOptions
     repeats = TIMED_REPEATS
-    options = (
-        LOG,
-        Option(
-            "top", "How many of the costliest calls to take; 0 means all.", count, 10, metavar="N"
-        ),
-        _BENCHDNN,
-        Option("engine", f"{_ENGINE} Default: each call's own.", _engine),
-        _PROBLEM_MS,
-    )
 
     @property
     def task(self) -> str:
         return "onednn.replay"
 
-    def plan(self, values: Values) -> Plan:
-        from benchlab.suites.onednn.replay import plan_replay
-
-        return plan_replay(values)
+    def plan(self, options: ReplayOptions, /) -> Plan:
+        return replay.plan_replay(options)
 
     def finish(self, run: "Run", folder: Path) -> Iterable[str]:
-        from benchlab.suites.onednn.replay import side_by_side
+        return replay.side_by_side(run)
 
-        return side_by_side(run)
+
+# These two wrappers keep their modules from loading while the tasks are only listed.
+def _break_down(options: BreakdownOptions, context: TaskContext) -> Output:
+    return breakdown.break_down(options, context)
+
+
+def _convert(options: ConvertOptions, context: TaskContext) -> Output:
+    return convert.convert(options, context)

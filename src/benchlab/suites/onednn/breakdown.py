@@ -1,48 +1,165 @@
-"""Where the time in a log goes."""
+"""`onednn.breakdown`: where the time in a verbose log goes."""
 
-from collections.abc import Collection, Mapping, Sequence
+import csv
+import io
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
+from benchlab.lazy import lazy_imports
+from benchlab.output import Output, Table
+from benchlab.suites.base import TaskContext
 from benchlab.suites.onednn.lines import Call
-from benchlab.suites.onednn.log import Cost, Log, total
+from benchlab.suites.onednn.log import Cost, read_log, total
+from benchlab.suites.onednn.options import MAX_TABLE_ROWS, BreakdownOptions
+from benchlab.text import plural
+from benchlab.units import quantity
 
-FIGURES = ("calls", "total_ms", "mean_ms", "min_ms", "max_ms", "share", "cumulative_share")
-"""The columns of a row after its keys. Shares are from 0 to 1."""
+with lazy_imports():
+    from benchlab.results.exporting import sheet
+
+MAX_REFERENCE_ROWS = 10
+
+_FIGURES = ("calls", "total_ms", "mean_ms", "min_ms", "max_ms", "share", "cumulative_share")
 
 
-def break_down(log: Log, events: Collection[str], keys: Sequence[str]) -> dict[str, Any]:
-    """The calls of these events, grouped by these keys, as JSON data."""
-    costs = log.select(events)
+@dataclass(frozen=True)
+class Row:
+    """The calls that have the same values for some keys. Shares are from 0 to 1."""
+
+    keys: dict[str, str]
+    cost: Cost
+    share: float
+    cumulative_share: float
+
+    def figures(self) -> dict[str, float]:
+        cost = self.cost
+        times = cost.total_ms, cost.mean_ms, cost.min_ms, cost.max_ms
+        values = cost.calls, *times, self.share, self.cumulative_share
+        return dict(zip(_FIGURES, values, strict=True))
+
+    def to_json(self) -> dict[str, Any]:
+        return {**self.keys, **self.figures()}
+
+
+@dataclass(frozen=True)
+class Summary:
+    whole: Cost
+    reorders: Cost
+    reference: Cost
+    reference_rows: list[Row]
+    partitions: Cost
+    """Fused graph partitions. Their primitives are logged too."""
+
+    def to_json(self) -> dict[str, Any]:
+        reference_rows = [row.to_json() for row in self.reference_rows]
+        return {
+            "calls": self.whole.calls,
+            "total_ms": self.whole.total_ms,
+            "reorders": self._part(self.reorders),
+            "reference": {**self._part(self.reference), "rows": reference_rows},
+            "graph": {"calls": self.partitions.calls, "total_ms": self.partitions.total_ms},
+        }
+
+    def _part(self, cost: Cost) -> dict[str, float]:
+        return {"calls": cost.calls, "total_ms": cost.total_ms, "share": cost.share_of(self.whole)}
+
+
+def break_down(options: BreakdownOptions, context: TaskContext) -> Output:
+    log = read_log(options.log)
+    costs = log.select(options.events)
+    for warning in log.warnings():
+        context.say(f"warning: {warning}")
+
     whole = total(costs.values())
     reference = {call: cost for call, cost in costs.items() if call.is_reference}
-    reorders = total(cost for call, cost in costs.items() if call.prim_kind == "reorder")
-    partitions = total(cost for call, cost in log.costs.items() if call.event == "graph_exec")
-    return {
-        "calls": whole.calls,
-        "total_ms": whole.total_ms,
-        **log.facts(),
-        "events": list(events),
-        "keys": list(keys),
-        "reorders": _part(reorders, whole),
-        "reference": _part(total(reference.values()), whole)
-        | {"rows": _rows(reference, ("prim_kind", "impl", "shapes"), whole)},
-        "graph": {"calls": partitions.calls, "total_ms": partitions.total_ms},
-        "rows": _rows(costs, keys, whole),
-    }
+    summary = Summary(
+        whole=whole,
+        reorders=total(cost for call, cost in costs.items() if call.prim_kind == "reorder"),
+        reference=total(reference.values()),
+        reference_rows=_group(reference, ("prim_kind", "impl", "shapes"), whole),
+        partitions=total(cost for call, cost in log.costs.items() if call.event == "graph_exec"),
+    )
+    keys = list(dict.fromkeys(options.keys))
+    all_rows = _group(costs, keys, whole)
+    top = options.top
+    if top is None and options.format == "table":
+        top = MAX_TABLE_ROWS
+    rows = all_rows[: top or None]
+
+    if options.format == "csv":
+        return Output(_csv_lines(keys, rows))
+    if options.format == "json":
+        data = summary.to_json() | log.to_json() | {"events": options.events, "keys": keys}
+        return Output(data=data | {"rows": [row.to_json() for row in rows]})
+    parts: list[str | Table] = [_table(keys, rows)]
+    if len(rows) < len(all_rows):
+        parts.append(f"and {len(all_rows) - len(rows):,} more; --top 0 shows all.")
+    return Output([*parts, "", *_summary_lines(summary, options.events)])
 
 
-def _part(cost: Cost, whole: Cost) -> dict[str, Any]:
-    return {"calls": cost.calls, "total_ms": cost.total_ms, "share": cost.share_of(whole)}
-
-
-def _rows(costs: Mapping[Call, Cost], keys: Sequence[str], whole: Cost) -> list[dict[str, Any]]:
+def _group(costs: Mapping[Call, Cost], keys: Sequence[str], whole: Cost) -> list[Row]:
+    """The rows for these keys, costliest first."""
     groups: dict[tuple[str, ...], Cost] = {}
     for call, cost in costs.items():
-        groups.setdefault(tuple(getattr(call, key) for key in keys), Cost()).add(cost)
-    rows, so_far = [], Cost()
-    for group, cost in sorted(groups.items(), key=lambda item: -item[1].total_ms):
+        values = tuple(getattr(call, key) for key in keys)
+        groups.setdefault(values, Cost()).add(cost)
+    rows = []
+    so_far = Cost()
+    for values, cost in sorted(groups.items(), key=lambda item: -item[1].total_ms):
         so_far.add(cost)
-        times = cost.total_ms, cost.mean_ms, cost.min_ms, cost.max_ms
-        cells = *group, cost.calls, *times, cost.share_of(whole), so_far.share_of(whole)
-        rows.append(dict(zip((*keys, *FIGURES), cells, strict=True)))
+        named_values = dict(zip(keys, values, strict=True))
+        rows.append(Row(named_values, cost, cost.share_of(whole), so_far.share_of(whole)))
     return rows
+
+
+def _csv_lines(keys: Sequence[str], rows: Sequence[Row]) -> list[str]:
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow([*keys, *_FIGURES])
+    for row in rows:
+        figures = [f"{value:.12g}" for value in row.figures().values()]
+        writer.writerow([*map(sheet.safe_cell, row.keys.values()), *figures])
+    return text.getvalue().removesuffix("\n").split("\n")
+
+
+def _table(keys: Sequence[str], rows: Sequence[Row]) -> Table:
+    figures = ["calls", "total", "mean", "share", "sum"]
+    cells = [
+        [
+            f"{row.cost.calls:,}",
+            quantity(row.cost.total_ms / 1000, "s"),
+            quantity(row.cost.mean_ms / 1000, "s"),
+            f"{row.share:.1%}",
+            f"{row.cumulative_share:.1%}",
+            *row.keys.values(),
+        ]
+        for row in rows
+    ]
+    return Table([*figures, *keys], cells, right=figures)
+
+
+def _summary_lines(summary: Summary, events: Sequence[str]) -> list[str]:
+    def calls_and_time(cost: Cost) -> str:
+        return f"{plural(cost.calls, 'call')}, {quantity(cost.total_ms / 1000, 's')}"
+
+    def share(cost: Cost) -> str:
+        return f"{cost.share_of(summary.whole):.1%} ({calls_and_time(cost)})"
+
+    lines = [
+        f"In all ({', '.join(events)}): {calls_and_time(summary.whole)}.",
+        f"Reorders, which only move data: {share(summary.reorders)}.",
+    ]
+    if summary.reference.calls:
+        lines.append(f"Reference kernels, which are slow fallbacks: {share(summary.reference)}.")
+        for row in summary.reference_rows[:MAX_REFERENCE_ROWS]:
+            lines.append(f"  {row.share:6.1%}  {' '.join(row.keys.values())}")
+        lines.append(
+            "  ONEDNN_VERBOSE=dispatch makes the library say why it turned down the others."
+        )
+    else:
+        lines.append("No reference kernel was used.")
+    if summary.partitions.calls and "graph_exec" not in events:
+        cost = calls_and_time(summary.partitions)
+        lines.append(f"Fused partitions, not counted because their primitives are: {cost}.")
+    return lines

@@ -1,116 +1,92 @@
-"""From logged calls to benchdnn's problems and batch files."""
+"""`onednn.convert`: write a verbose log's calls as batch files for benchdnn."""
 
-import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from benchlab.errors import BadInput
-from benchlab.suites.onednn.attributes import attribute_options
-from benchlab.suites.onednn.drivers import DRIVER_OF, DRIVERS
-from benchlab.suites.onednn.lines import Call
-from benchlab.suites.onednn.log import Cost
-from benchlab.suites.onednn.parts import Parts
-from benchlab.suites.onednn.tensors import Inexpressible
+from benchlab.output import Output, Table
+from benchlab.paths import shown
+from benchlab.suites.base import TaskContext
+from benchlab.suites.onednn.drivers import DRIVERS
+from benchlab.suites.onednn.log import read_log, total
+from benchlab.suites.onednn.options import ConvertOptions
+from benchlab.suites.onednn.problems import HotSpot, hot_spots
 from benchlab.text import plural
+from benchlab.units import quantity
 
 SIGNATURE = "# Written by benchlab onednn.convert."
-
-
-@dataclass(frozen=True)
-class Problem:
-    """What makes benchdnn repeat a call."""
-
-    driver: str
-    words: tuple[str, ...]
-    notes: tuple[str, ...] = ()
-    """How its log line is known to differ from the call's."""
-
-    def __str__(self) -> str:
-        return " ".join(self.words)
-
-    @property
-    def line(self) -> str:
-        """For a batch file, where options last until the next `--reset`."""
-        return f"--reset {self}"
-
-
-def translate(call: Call) -> Problem:
-    """The problem for a call, or `Inexpressible`."""
-    if not (driver := DRIVER_OF.get(call.prim_kind)) or call.event.startswith("graph"):
-        raise Inexpressible(f"benchdnn has no driver for {call.prim_kind}")
-    if not "".join(call).isascii():
-        raise Inexpressible("the line has characters that oneDNN never prints")
-    if "*" in call.shapes:
-        raise Inexpressible("its run-time dimensions have sizes only on exec lines")
-    parts = Parts(call)
-    options = {**driver.options(parts), **attribute_options(parts)}
-    if not re.fullmatch(driver.shapes, shapes := ":".join(parts.shapes)):
-        raise Inexpressible(f"benchdnn does not take the problem '{shapes}'")
-    permission = ["--allow-enum-tags-only=0"] if parts.has_rare_tags else []
-    words = (
-        *permission,
-        *(f"--{name}={value}" for name, value in options.items() if value),
-        shapes,
-    )
-    return Problem(driver.name, words, tuple(dict.fromkeys(parts.notes)))
+MAX_LISTED_CALLS = 10
 
 
 @dataclass
-class HotSpot:
-    """Calls that are one problem, or one call that is none."""
+class Batch:
+    """The batch file of one driver."""
 
-    call: Call
-    """The costliest of them."""
-    problem: Problem | None
-    reason: str | None = None
-    """Why there is no problem."""
-    cost: Cost = field(default_factory=Cost)
+    path: Path
+    spots: list[HotSpot] = field(default_factory=list)
 
     @property
-    def driver(self) -> str:
-        return DRIVER_OF[kind].name if (kind := self.call.prim_kind) in DRIVER_OF else kind
+    def mixes_engines(self) -> bool:
+        return len({spot.on_gpu for spot in self.spots}) > 1
 
-    def facts(self) -> dict[str, Any]:
-        """As JSON data."""
-        outcome = (
-            {"problem": str(self.problem), "notes": self.problem.notes} if self.problem else {}
-        )
-        costs = {"calls": self.cost.calls, "total_ms": self.cost.total_ms}
-        return {
-            "driver": self.driver,
-            **(outcome or {"reason": self.reason}),
-            **costs,
-            "call": self.call._asdict(),
-        }
-
-
-def hot_spots(costs: Mapping[Call, Cost]) -> list[HotSpot]:
-    """Every call, with duplicates merged, costliest first."""
-    spots: dict[object, HotSpot] = {}
-    for call, cost in sorted(costs.items(), key=lambda item: -item[1].total_ms):
-        try:
-            problem = translate(call)
-            spot = spots.setdefault(
-                (call.engine, problem.driver, problem.words), HotSpot(call, problem)
+    def text(self) -> str:
+        command = f"--{self.path.stem} --mode=P --batch={self.path.name}"
+        if all(spot.on_gpu for spot in self.spots):
+            command = f"--engine=gpu {command}"
+        lines = [f"{SIGNATURE} Run it with: benchdnn {command}"]
+        if self.mixes_engines:
+            lines.append(
+                "# Note: the calls ran on different engines, and benchdnn runs a file on one."
             )
-        except Inexpressible as error:
-            spot = spots.setdefault(call._replace(event=""), HotSpot(call, None, str(error)))
-        spot.cost.add(cost)
-    return sorted(spots.values(), key=lambda spot: -spot.cost.total_ms)
+        for spot in self.spots:
+            assert spot.problem
+            calls = plural(spot.cost.calls, "call")
+            comment = f"# {calls}, {spot.cost.total_ms:.6g} ms, {spot.call.impl}"
+            if self.mixes_engines:
+                comment += f" on {spot.call.engine}"
+            notes = [f"# Note: {note}." for note in spot.problem.notes]
+            lines += ["", comment, *notes, spot.problem.line]
+        return "\n".join(lines) + "\n"
 
 
-def write_batches(spots: Iterable[HotSpot], folder: Path) -> dict[Path, list[HotSpot]]:
-    """Write `<driver>.batch` for each driver that has a problem, and return what each file holds."""
-    batches: dict[Path, list[HotSpot]] = {}
+def convert(options: ConvertOptions, context: TaskContext) -> Output:
+    log = read_log(options.log)
+    spots = hot_spots(log.select(options.events), has_bia_dt=options.has_bia_dt)
+    folder = Path(options.out)
+    batches = _write_batches(spots, folder)
+
+    for warning in [*log.warnings(), *_batch_warnings(batches, folder)]:
+        context.say(f"warning: {warning}")
+    if not batches:
+        context.say("error: benchdnn can express none of the calls, so no batch file was written.")
+
+    if options.format == "json":
+        data = {
+            "calls": sum(spot.cost.calls for spot in spots),
+            **log.to_json(),
+            "batches": [str(batch.path) for batch in batches],
+            "problems": [spot.to_json() for spot in spots if spot.problem],
+            "inexpressible": [spot.to_json() for spot in spots if not spot.problem],
+        }
+        return Output(data=data, failed=not batches)
+    tables = [_table(batches)] if batches else []
+    return Output([*tables, *_remark_lines(spots)], failed=not batches)
+
+
+def _write_batches(spots: Sequence[HotSpot], folder: Path) -> list[Batch]:
+    """Write `<driver>.batch` for each driver that has a problem."""
+    batches: dict[str, Batch] = {}
     for spot in spots:
         if spot.problem:
-            batches.setdefault(folder / f"{spot.driver}.batch", []).append(spot)
-    for path in batches:
-        if path.exists() and not _is_ours(path):
+            if spot.driver not in batches:
+                batches[spot.driver] = Batch(folder / f"{spot.driver}.batch")
+            batches[spot.driver].spots.append(spot)
+    for batch in batches.values():
+        if batch.path.exists() and not _has_signature(batch.path):
             raise BadInput(
-                f"{path} exists and onednn.convert did not write it. Move it, or choose another --out."
+                f"{batch.path} exists and onednn.convert did not write it. "
+                "Move it, or choose another --out."
             )
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -118,35 +94,78 @@ def write_batches(spots: Iterable[HotSpot], folder: Path) -> dict[Path, list[Hot
         raise BadInput(
             f"Cannot make the folder {folder}: {error.strerror}. Choose another --out."
         ) from error
-    for path, its_spots in batches.items():
-        path.write_text(
-            "".join(f"{line}\n" for line in _batch_lines(path, its_spots)), encoding="utf-8"
-        )
-    return batches
+    for batch in batches.values():
+        _write(batch)
+    return list(batches.values())
 
 
-def earlier_batches(folder: Path) -> list[Path]:
-    """The batch files in a folder that a conversion wrote."""
-    return [path for name in DRIVERS if _is_ours(path := folder / f"{name}.batch")]
+def _write(batch: Batch) -> None:
+    """Write all of the file or none of it. A cut-off shape would be a valid, different problem."""
+    partial = batch.path.with_name(f".{batch.path.name}.partial")
+    try:
+        partial.write_text(batch.text(), encoding="utf-8")
+        partial.replace(batch.path)
+    except OSError as error:
+        if partial.is_file():
+            partial.unlink()
+        raise BadInput(
+            f"Cannot write {batch.path}: {error.strerror}. Choose another --out."
+        ) from error
 
 
-def _is_ours(path: Path) -> bool:
+def _has_signature(path: Path) -> bool:
     if not path.is_file():
         return False
-    with path.open(errors="replace") as file:
-        return file.read(len(SIGNATURE)) == SIGNATURE
+    with path.open("rb") as file:
+        return file.read(len(SIGNATURE)) == SIGNATURE.encode()
 
 
-def _batch_lines(path: Path, spots: list[HotSpot]) -> Iterator[str]:
-    on_gpu = {"gpu" in spot.call.engine for spot in spots}
-    engine = "--engine=gpu " if on_gpu == {True} else ""
-    yield f"{SIGNATURE} Run it with: benchdnn {engine}--{path.stem} --mode=P --batch={path.name}"
-    if len(on_gpu) > 1:
-        yield "# Note: the calls ran on different engines, and benchdnn runs a file on one."
+def _batch_warnings(batches: Sequence[Batch], folder: Path) -> list[str]:
+    warnings = [
+        f"{shown(batch.path)} mixes calls from the CPU and a GPU. Its comments tell them apart."
+        for batch in batches
+        if batch.mixes_engines
+    ]
+    written = {batch.path for batch in batches}
+    for driver in DRIVERS:
+        path = folder / f"{driver}.batch"
+        if path not in written and _has_signature(path):
+            warnings.append(f"{shown(path)} is from an earlier conversion.")
+    return warnings
+
+
+def _table(batches: Sequence[Batch]) -> Table:
+    rows = []
+    for batch in batches:
+        cost = total(spot.cost for spot in batch.spots)
+        time = quantity(cost.total_ms / 1000, "s")
+        rows.append([shown(batch.path), f"{len(batch.spots):,}", f"{cost.calls:,}", time])
+    figures = ["problems", "calls", "time"]
+    return Table(["batch", *figures], rows, right=figures)
+
+
+def _remark_lines(spots: Sequence[HotSpot]) -> list[str]:
+    """The calls that were left out and then those that were changed, grouped by reason."""
+    remarks: dict[str, list[HotSpot]] = {}
     for spot in spots:
-        assert spot.problem
-        yield ""
-        place = f" on {spot.call.engine}" if len(on_gpu) > 1 else ""
-        yield f"# {plural(spot.cost.calls, 'call')}, {spot.cost.total_ms:.6g} ms, {spot.call.impl}{place}"
-        yield from (f"# Note: {note}." for note in spot.problem.notes)
-        yield spot.problem.line
+        if not spot.problem:
+            remarks.setdefault(f"Left out: {spot.reason}", []).append(spot)
+    for spot in spots:
+        if spot.problem:
+            for note in spot.problem.notes:
+                remarks.setdefault(f"Note: {note}", []).append(spot)
+
+    whole = total(spot.cost for spot in spots)
+    lines = []
+    for remark, affected in remarks.items():
+        cost = total(spot.cost for spot in affected)
+        amount = f"{plural(cost.calls, 'call')}, {cost.share_of(whole):.1%} of the time"
+        lines += ["", f"{remark} ({amount})."]
+        lines += [f"  {spot.driver} {spot.call.shapes}" for spot in affected[:MAX_LISTED_CALLS]]
+        if len(affected) > MAX_LISTED_CALLS:
+            lines.append(
+                f"  and {len(affected) - MAX_LISTED_CALLS:,} more; --format json lists all."
+            )
+    if any(spot.problem and spot.problem.inexact_bias for spot in spots):
+        lines += ["", "For benchdnn 3.8 or later, --benchdnn-version 3.8 keeps every bias exactly."]
+    return lines

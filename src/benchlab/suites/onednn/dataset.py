@@ -1,76 +1,91 @@
-"""Datasets and batch files: which cases `bench.onednn` runs."""
+"""Read the datasets and batch files that `bench.onednn` runs."""
 
 import os
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from benchlab.errors import BadInput
-from benchlab.options import Values, on_target
-from benchlab.suites.onednn.benchdnn import IMAGE_INPUTS
+from benchlab.options import on_target
 from benchlab.suites.onednn.drivers import DRIVER_OF, DRIVERS
+from benchlab.suites.onednn.image import IMAGE_INPUTS
+from benchlab.suites.onednn.options import OnednnOptions
 from benchlab.text import MAX_FILE_BYTES, read_entries, read_text, suggestion
 
 DEFAULT_BATCHES = Path(__file__).with_name("batches")
 MAX_INCLUDES = 1000
+MAX_INCLUDE_DEPTH = 30
+MAX_BATCH_CHARACTERS = 4 * MAX_FILE_BYTES
 
 
 @dataclass(frozen=True)
-class Entry:
+class DatasetLine:
     driver: str
-    title: tuple[str, str]
-    """The driver and the batch file, as the dataset spells them."""
+    driver_as_written: str
+    """It can be the name of a primitive, such as `pooling` for the driver `pool`."""
+    batch: str
+    """The batch file's name, as written."""
     location: str
-    """A path on this machine, or `target:/path`."""
+    """The batch file's path on this machine, or `target:/path`."""
 
 
 @dataclass
 class Dataset:
-    entries: list[Entry] = field(default_factory=list)
+    lines: list[DatasetLine] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
-    def driver(self, word: str, where: str) -> str:
-        """The driver that a word means. benchdnn itself takes an unknown one for a run of no cases."""
+    def find_driver(self, word: str, where: str) -> str:
+        """The driver that a word names. benchdnn would run no case for an unknown one, and pass."""
         word = word.strip().lower()
         if word not in DRIVER_OF:
             raise BadInput(f"{where}: benchdnn has no driver '{word}'. {suggestion(word, DRIVERS)}")
-        if (name := DRIVER_OF[word].name) != word:
+        name = DRIVER_OF[word].name
+        if name != word:
             self.warnings.append(
                 f"{where}: '{word}' is not a driver of benchdnn, so '{name}' runs in its place."
             )
         return name
 
 
-def choose_dataset(values: Values) -> Dataset:
+def choose_dataset(options: OnednnOptions) -> Dataset:
     dataset = Dataset()
-    driver = dataset.driver(values["driver"], "--driver") if values["driver"] else None
-    if batch := values["batch"]:
-        if not driver or values["dataset"]:
+    driver = None
+    if options.driver:
+        driver = dataset.find_driver(options.driver, "--driver")
+
+    if options.batch:
+        if not driver or options.dataset:
             raise BadInput("--batch needs --driver, and takes the place of --dataset.")
-        dataset.entries.append(Entry(driver, (driver, os.path.basename(batch)), batch))
-    elif values["dataset"]:
-        _read_dataset(values["dataset"], _inputs(values), dataset)
+        name = os.path.basename(options.batch)
+        dataset.lines.append(DatasetLine(driver, driver, name, options.batch))
+    elif options.dataset:
+        _read_dataset(options.dataset, _inputs_folder(options), dataset)
     else:
-        dataset.entries += [
-            Entry(name, (name, "default"), f"{DEFAULT_BATCHES}/{name}.batch") for name in DRIVERS
-        ]
-    if values["inputs_path"] and not values["dataset"]:
+        for name in DRIVERS:
+            location = f"{DEFAULT_BATCHES}/{name}.batch"
+            dataset.lines.append(DatasetLine(name, name, "default", location))
+
+    if options.inputs_path and not options.dataset:
         dataset.warnings.append("--inputs-path has no effect without --dataset.")
-    dataset.entries = [entry for entry in dataset.entries if driver in (None, entry.driver)]
-    if not dataset.entries:
+    if driver:
+        dataset.lines = [line for line in dataset.lines if line.driver == driver]
+    if not dataset.lines:
         raise BadInput(
-            f"{values['dataset']} has no line for {driver or 'any driver'}. Add one: conv,shapes_basic"
+            f"{options.dataset} has no line for {driver or 'any driver'}. "
+            "Add one: conv,shapes_basic"
         )
     return dataset
 
 
-def _inputs(values: Values) -> str:
-    benchdnn = values["benchdnn_path"]
-    beside = benchdnn and os.path.join(
-        os.path.dirname(benchdnn) if os.path.isfile(benchdnn) else benchdnn, "inputs"
-    )
-    return str(values["inputs_path"] or beside or IMAGE_INPUTS)
+def _inputs_folder(options: OnednnOptions) -> str:
+    if options.inputs_path:
+        return options.inputs_path
+    folder = options.benchdnn_path
+    if not folder:
+        return IMAGE_INPUTS
+    if os.path.isfile(folder):
+        folder = os.path.dirname(folder)
+    return os.path.join(folder, "inputs")
 
 
 def _read_dataset(file: str, inputs: str, dataset: Dataset) -> None:
@@ -78,55 +93,80 @@ def _read_dataset(file: str, inputs: str, dataset: Dataset) -> None:
         raise BadInput(
             "--dataset must be a file on this machine. Its batch files may be on the target (-i)."
         )
-    entries: dict[Entry, None] = {}
-    for number, line in read_entries(Path(file)):
+    seen = set()
+    for number, text in read_entries(Path(file)):
         where = f"{file}, line {number}"
-        words = [
-            word for cell in re.split("[,;\t]", line) if (word := cell.strip().strip('"').strip())
-        ]
-        if words and len(words) != 2:
+        cells = [cell.strip().strip('"').strip() for cell in re.split("[,;\t]", text)]
+        words = [cell for cell in cells if cell]
+        if not words:
+            continue
+        if len(words) != 2:
             raise BadInput(
-                f"{where}: expected `driver,batch_file`, as in conv,shapes_basic, not '{line[:80]}'."
+                f"{where}: expected `driver,batch_file`, as in conv,shapes_basic, "
+                f"not '{text[:80]}'."
             )
-        if words:
-            driver = dataset.driver(words[0], where)
-            entry = Entry(
-                driver, (words[0].lower(), words[1]), os.path.join(inputs, driver, words[1])
-            )
-            if entry in entries:
-                dataset.warnings.append(f"{where} repeats an earlier line, which runs once.")
-            entries[entry] = None
-    dataset.entries += entries
+        written, batch = words
+        driver = dataset.find_driver(written, where)
+        line = DatasetLine(driver, written.lower(), batch, os.path.join(inputs, driver, batch))
+        if line in seen:
+            dataset.warnings.append(f"{where} repeats an earlier line, which runs once.")
+        else:
+            seen.add(line)
+            dataset.lines.append(line)
 
 
 def flatten(batch: Path) -> str:
-    """A batch file as one clean text, with those that it includes, so that it can go to any target.
+    """A batch file with its includes expanded and no comments, so that it can go to any target."""
+    flattener = _Flattener(batch)
+    flattener.add(batch, parents=())
+    return "".join(f"{line}\n" for line in flattener.lines)
 
-    benchdnn looks for an included file in the folders of all that it has read. One that is in none of them stays
-    a `--batch` word, since benchdnn also looks among its own inputs.
-    """
-    folders: dict[Path, None] = {}
-    files = size = 0
 
-    def lines(file: Path, within: tuple[Path, ...]) -> Iterator[str]:
-        nonlocal files, size
-        text = read_text(file, errors="replace")
-        files, size = files + 1, size + len(text)
-        if file.resolve() in within:
+class _Flattener:
+    def __init__(self, batch: Path) -> None:
+        self.lines: list[str] = []
+        self._batch = batch
+        self._folders: list[Path] = []
+        self._files = 0
+        self._characters = 0
+
+    def add(self, file: Path, parents: tuple[Path, ...]) -> None:
+        if file.resolve() in parents:
             raise BadInput(f"{file} includes itself. Remove that --batch.")
-        if files > MAX_INCLUDES or len(within) > 30 or size > 4 * MAX_FILE_BYTES:
-            raise BadInput(
-                f"{batch} includes over {MAX_INCLUDES:,} files, 30 levels or 16 MB. Split it."
-            )
-        folders[file.parent] = None
+        text = read_text(file, errors="replace")
+        self._check_limits(len(text), depth=len(parents))
+        if file.parent not in self._folders:
+            self._folders.append(file.parent)
         for line in text.split("\n"):
-            for part in re.split(r"(?<!\S)(--batch=\S+)", re.sub(r"(?<!\S)#.*", "", line)):
-                named = (
-                    [folder / part[8:] for folder in folders] if part.startswith("--batch=") else []
-                )
-                if included := next(filter(os.path.isfile, named), None):
-                    yield from lines(included, (*within, file.resolve()))
+            without_comment = re.sub(r"(?<!\S)#.*", "", line)
+            for part in re.split(r"(?<!\S)(--batch=\S+)", without_comment):
+                included = self._find_include(part)
+                if included:
+                    self.add(included, (*parents, file.resolve()))
                 elif part.strip():
-                    yield " ".join(part.split())
+                    self.lines.append(" ".join(part.split()))
 
-    return "".join(f"{line}\n" for line in lines(batch, ()))
+    def _find_include(self, word: str) -> Path | None:
+        """benchdnn looks in the folder of every batch file that it has read.
+
+        It also looks among its own inputs, so a file that is not found here is no error.
+        """
+        if word.startswith("--batch="):
+            for folder in self._folders:
+                path = folder / word.removeprefix("--batch=")
+                if os.path.isfile(path):
+                    return path
+        return None
+
+    def _check_limits(self, characters: int, *, depth: int) -> None:
+        self._files += 1
+        self._characters += characters
+        if (
+            self._files > MAX_INCLUDES
+            or depth > MAX_INCLUDE_DEPTH
+            or self._characters > MAX_BATCH_CHARACTERS
+        ):
+            raise BadInput(
+                f"{self._batch} includes over {MAX_INCLUDES:,} files, {MAX_INCLUDE_DEPTH} levels "
+                f"or {MAX_BATCH_CHARACTERS / 1e6:g} MB. Split it."
+            )

@@ -1,11 +1,10 @@
-"""How two logged calls differ, field by field."""
+"""Compare logged calls field by field."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from itertools import zip_longest
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from benchlab.suites.onednn.drivers import DRIVER_OF
+from benchlab.suites.onednn.drivers import driver_name
 from benchlab.suites.onednn.lines import KEYS, Call
 from benchlab.suites.onednn.tensors import Inexpressible, parse_tensors
 
@@ -14,7 +13,7 @@ NOTHING = "(none)"
 
 class Difference(NamedTuple):
     field: str
-    """One of a call's keys, `mds.TENSOR`, or `line` for a whole one."""
+    """One of a call's keys, `mds.TENSOR`, `status`, or `line` for a missing or extra line."""
     reference: str
     computed: str
 
@@ -23,30 +22,30 @@ class Difference(NamedTuple):
 
 
 def compare_lines(reference: Sequence[Call], computed: Sequence[Call]) -> list[Difference]:
-    """Of one case. Its own call is the last, so the lists are aligned at their ends."""
-    found: list[Difference] = []
-    for first, second in reversed(list(zip_longest(reversed(reference), reversed(computed)))):
-        found += (
-            _compare(first, second)
-            if first and second
-            else [Difference("line", _whole(first), _whole(second))]
-        )
-    return found
+    """Compare the calls of one case. Its own call is the last, so the lists align at their ends."""
+    shared = min(len(reference), len(computed))
+    missing = len(reference) - shared
+    extra = len(computed) - shared
+    differences = [Difference("line", _text(call), NOTHING) for call in reference[:missing]]
+    differences += [Difference("line", NOTHING, _text(call)) for call in computed[:extra]]
+    for first, second in zip(reference[missing:], computed[extra:], strict=True):
+        differences += _compare(first, second)
+    return differences
 
 
-def _compare(reference: Call, computed: Call) -> Iterator[Difference]:
+def _compare(reference: Call, computed: Call) -> list[Difference]:
     first, second = _fields(reference), _fields(computed)
-    for name in first | second:
-        if first.get(name, "") != second.get(name, ""):
-            yield Difference(name, first.get(name) or NOTHING, second.get(name) or NOTHING)
+    return [
+        Difference(name, first.get(name) or NOTHING, second.get(name) or NOTHING)
+        for name in first | second
+        if first.get(name, "") != second.get(name, "")
+    ]
 
 
 def _fields(call: Call) -> dict[str, str]:
-    """Spelled the same for every version of the log's layout."""
+    """A call's fields, with each tensor apart and spelled the same for every version."""
     fields = {key: getattr(call, key) for key in KEYS}
-    fields["prim_kind"] = (
-        DRIVER_OF[call.prim_kind].name if call.prim_kind in DRIVER_OF else call.prim_kind
-    )
+    fields["prim_kind"] = driver_name(call.prim_kind)
     try:
         tensors = parse_tensors(call.mds)
     except Inexpressible:
@@ -54,10 +53,11 @@ def _fields(call: Call) -> dict[str, str]:
     del fields["mds"]
     seen = Counter[str]()
     for tensor in tensors:
-        fields[f"mds.{tensor.name}{seen[tensor.name] or ''}"] = str(tensor)
+        suffix = seen[tensor.name] or ""  # Names repeat: src, src1, src2.
+        fields[f"mds.{tensor.name}{suffix}"] = str(tensor)
         seen[tensor.name] += 1
     return fields
 
 
-def _whole(call: Call | None) -> str:
-    return ",".join(call[1:]) if call else NOTHING
+def _text(call: Call) -> str:
+    return ",".join(call[1:])

@@ -1,300 +1,335 @@
-"""benchdnn's 20 drivers: which calls each one makes, and the options that ask it for a given call."""
+"""benchdnn's 20 drivers, and the options that make each one repeat a logged call."""
 
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from benchlab.suites.onednn.attributes import BINARY, activation
-from benchlab.suites.onednn.parts import Parts, choose, types
 from benchlab.suites.onednn.tensors import Inexpressible
+from benchlab.suites.onednn.translation import Translation, benchdnn_name, types
 
-Options = Mapping[str, str]
+Options = dict[str, str]
+"""Values by option name. An option with an empty value is left out."""
 
 _SIZES = r"\d+(x\d+)*"
 _LISTS = rf"{_SIZES}(:{_SIZES})*"
 _PAIR = rf"{_SIZES}:{_SIZES}"
-_NAMED = r"((g|mb|[io]c|[iokspd][dhw]|ls|beta|[lt]|s[il]c|d[hi]c)-?\d+(\.\d+)?_?)+"
+_NAMED = r"((g|mb|[io]c|[iokspd][dhw]|ls|[lt]|s[il]c|d[hi]c)-?\d+_?|beta-?\d+(\.\d+)?_?)+"
 
 
-def _weighted(parts: Parts) -> dict[str, str]:
-    """What conv, deconv and ip share. benchdnn folds the bias into the direction, and picks its type itself."""
-    src, wei, dst = parts.one("src"), parts.one("wei"), parts.one("src_fused", "dst")
-    direction = parts.direction
-    for bias in parts.all("bia") if direction != "BWD_D" else ():
-        if direction == "FWD_I":
-            raise Inexpressible(
-                "benchdnn cannot ask for inference with bias: FWD_I has none, and FWD_B is training"
-            )
-        if bias.type != (usual := "f32" if wei.type[0] in "su" else wei.type):
-            raise Inexpressible(
-                f"the bias is {bias.type}, and with {wei.type} weights benchdnn makes it {usual}"
-            )
-        direction = "BWD_WB" if parts.is_backward else "FWD_B"
-        parts.left_open("bia")
-    if parts.call.prim_kind == "convolution":
-        layouts = parts.tags_or_strides(stag=src, wtag=wei, dtag=dst)
-    else:
-        layouts = {"stag": parts.tag(src), "wtag": parts.tag(wei), "dtag": parts.tag(dst)}
-    return {"dir": direction, "dt": types(src, wei, dst), **layouts}
+def _ip(call: Translation) -> Options:
+    """The options of ip, which conv and deconv share."""
+    src, wei, dst = call.tensor("src"), call.tensor("wei"), call.tensor("src_fused", "dst")
+    options = {"dir": call.direction, "dt": types(src, wei, dst)}
+    if call.named("bia") and call.direction != "BWD_D":
+        options |= _bias(call)
+    if call.logged.prim_kind == "convolution":
+        return options | call.tags_or_strides(stag=src, wtag=wei, dtag=dst)
+    return options | {"stag": call.tag(src), "wtag": call.tag(wei), "dtag": call.tag(dst)}
 
 
-def _conv(parts: Parts) -> Options:
-    names = {"direct": "direct", "winograd": "wino", "auto": "auto"}
-    algorithm = parts.algorithm(
-        {f"{parts.call.prim_kind}_{word}": name for word, name in names.items()}
-    )
-    return _weighted(parts) | {"alg": algorithm}
+def _bias(call: Translation) -> Options:
+    """Before 3.8, benchdnn has a bias only in training, and derives its type from the weights."""
+    bias, wei = call.tensor("bia"), call.tensor("wei")
+    if call.direction == "FWD_I" and not call.has_bia_dt:
+        # FWD_B would keep the bias, but it is training, which can get a far slower kernel.
+        call.inexact_bias = bias.type
+        call.notes.append(
+            "inference with bias runs without the bias, because benchdnn before 3.8 has no --bia-dt"
+        )
+        return {}
+    call.check_implied_layout("bia")
+    if call.has_bia_dt:
+        return {"bia-dt": bias.type}
+    derived_type = "f32" if wei.type.startswith(("s", "u")) else wei.type
+    if bias.type != derived_type:
+        call.inexact_bias = bias.type
+        call.notes.append(
+            f"the {bias.type} bias becomes {derived_type}, "
+            "because benchdnn before 3.8 has no --bia-dt"
+        )
+    return {"dir": "BWD_WB" if call.is_backward else "FWD_B"}
 
 
-def _matmul(parts: Parts) -> Options:
-    del parts.shapes[2:]  # 2.x also prints the result's.
-    src, wei, dst = parts.one("src"), parts.one("wei"), parts.one("dst")
-    options = {"dt": types(src, wei, dst), **parts.tags_or_strides(stag=src, wtag=wei, dtag=dst)}
-    masks = parts.aux("runtime_dims_masks", r"(?!0:0$)\d+:\d+", default="")
-    for bias in parts.all("bia"):
-        along_n = 1 << parts.rank - 1
-        mask = int(bias.extra("_mask") or along_n)
-        # A run-time N that turns out to be 1 is missing from the logged mask. Only the reference kernel does without.
-        if masks and int(masks.partition(":")[2]) & along_n and not parts.call.is_reference:
-            mask |= along_n if parts.shapes[-1].endswith("x1") else 0
-        options |= {"bia_dt": bias.type, "bia_mask": str(mask)}
-    if not masks:
-        parts.left_open("bia")
-    return options | {"runtime_dims_masks": masks}
+def _conv(call: Translation) -> Options:
+    kind = call.logged.prim_kind
+    names = {f"{kind}_direct": "direct", f"{kind}_winograd": "wino", f"{kind}_auto": "auto"}
+    return _ip(call) | {"alg": call.algorithm(names)}
 
 
-def _reorder(parts: Parts) -> Options:
-    src, dst = parts.one("src"), parts.one("dst")
-    sums = [
-        f"{name}:{mask}"
-        for key, name in (("s8m", "s8s8_comp"), ("zpm", "zp_comp"))
-        if (mask := dst.extra(key))
-    ]
-    engines = parts.call.engine.partition(":")[0]
+def _matmul(call: Translation) -> Options:
+    del call.shapes[2:]  # 2.x also prints the shape of the result.
+    old_sizes = re.fullmatch(r"(?:b(\d+))?m(\d+)n(\d+)k(\d+)", call.shapes[0])
+    if old_sizes:  # 1.x names the sizes.
+        batch, m, n, k = old_sizes.groups()
+        prefix = f"{batch}x" if batch else ""
+        call.shapes = [f"{prefix}{m}x{k}", f"{prefix}{k}x{n}"]
+
+    src, wei, dst = call.tensor("src"), call.tensor("wei"), call.tensor("dst")
+    options = {"dt": types(src, wei, dst), **call.tags_or_strides(stag=src, wtag=wei, dtag=dst)}
+    runtime_masks = call.aux("runtime_dims_masks", r"(?!0:0$)\d{1,9}:\d{1,9}", default="")
+    if call.named("bia"):
+        options["bia_dt"] = call.tensor("bia").type
+        options["bia_mask"] = str(_matmul_bias_mask(call, runtime_masks))
+    if not runtime_masks:
+        call.check_implied_layout("bia")
+    return options | {"runtime_dims_masks": runtime_masks}
+
+
+def _matmul_bias_mask(call: Translation, runtime_masks: str) -> int:
+    n_bit = 1 << (call.rank - 1)
+    mask = int(call.tensor("bia").extra("_mask") or n_bit)
+    # The logged mask lacks a run-time N whose size turned out to be 1. Every kernel but the
+    # reference one needs that bit.
+    n_is_runtime = runtime_masks and int(runtime_masks.partition(":")[2]) & n_bit
+    if n_is_runtime and call.shapes[-1].endswith("x1") and not call.logged.is_reference:
+        mask |= n_bit
+    return mask
+
+
+def _reorder(call: Translation) -> Options:
+    src, dst = call.tensor("src"), call.tensor("dst")
+    compensations = []
+    for key, name in (("s8m", "s8s8_comp"), ("zpm", "zp_comp")):
+        if dst.extra(key):
+            compensations.append(f"{name}:{dst.extra(key)}")
+    if compensations:
+        dst = replace(dst, flags="")  # --oflag expresses them.
+    engines = call.logged.engine.partition(":")[0]
     return {
         "sdt": src.type,
         "ddt": dst.type,
-        **parts.tags_or_strides(stag=src, dtag=replace(dst, flags="") if sums else dst),
-        "oflag": "+".join(sums),
-        "runtime-dim-mask": parts.aux("runtime-dim-mask", r"[1-9]\d*", default=""),
+        **call.tags_or_strides(stag=src, dtag=dst),
+        "oflag": "+".join(compensations),
+        "runtime-dim-mask": call.aux("runtime-dim-mask", r"[1-9]\d*", default=""),
         "cross-engine": engines if "2" in engines else "",
     }
 
 
-def _uniform(parts: Parts) -> dict[str, str]:
+def _single_layout(call: Translation) -> Options:
     """The options of a driver whose tensors all have one type and layout."""
-    data = parts.one("data", "src")
-    parts.left_open("diff", like=data)
-    return {"dir": parts.direction, "dt": parts.one_type("data", "diff"), "tag": parts.layout(data)}
+    data = call.tensor("data", "src")
+    call.check_implied_layout("diff", like=data)
+    return {"dir": call.direction, "dt": call.common_type("data", "diff"), "tag": call.layout(data)}
 
 
-def _eltwise(parts: Parts) -> Options:
-    algorithm, alpha, beta = activation(
-        parts.aux("alg", r"\w+"), parts.aux("alpha"), parts.aux("beta")
-    )
-    return _uniform(parts) | {"alg": algorithm, "alpha": alpha, "beta": beta}
+def _eltwise(call: Translation) -> Options:
+    name, alpha, beta = activation(call.aux("alg", r"\w+"), call.aux("alpha"), call.aux("beta"))
+    return _single_layout(call) | {"alg": name, "alpha": alpha, "beta": beta}
 
 
-def _lrn(parts: Parts) -> Options:
+def _lrn(call: Translation) -> Options:
     names = {"lrn_across_channels": "ACROSS", "lrn_within_channel": "WITHIN"}
-    return _uniform(parts) | {"alg": parts.algorithm(names)}
+    return _single_layout(call) | {"alg": call.algorithm(names)}
 
 
-def _shuffle(parts: Parts) -> Options:
-    if parts.is_backward:
-        parts.left_open("data")
-        if not "abcdefghijkl".startswith(parts.one("data").tag):
+def _shuffle(call: Translation) -> Options:
+    if call.is_backward:
+        call.check_implied_layout("data")
+        if not "abcdefghijkl".startswith(call.tensor("data").tag):
             raise Inexpressible("benchdnn runs a backward shuffle only in the plain layout")
-    return _uniform(parts) | {
-        "axis": parts.aux("axis", r"\d+"),
-        "group": parts.aux("group", r"\d+"),
-    }
+    options = _single_layout(call)
+    return options | {"axis": call.aux("axis", r"\d+"), "group": call.aux("group", r"\d+")}
 
 
-def _norm_flags(parts: Parts, letters: str) -> str:
-    """2.x had one flag, S, for scale and shift."""
-    return parts.aux("flags", f"[S{letters}]*").replace("S", "CH")
+def _normalization_flags(call: Translation, letters: str) -> str:
+    """2.x has one flag, S, for both scale (C) and shift (H)."""
+    return call.aux("flags", f"[S{letters}]*").replace("S", "CH")
 
 
-def _bnorm(parts: Parts) -> Options:
-    data = parts.one("data")
-    if data.strides and data.is_plain and not parts.is_backward:
-        options = {
-            "dir": parts.direction,
-            "dt": data.type,
-            "strides": f"{data.strides}:{data.strides}",
-        }
+def _bnorm(call: Translation) -> Options:
+    data = call.tensor("data")
+    if data.strides and data.is_plain and not call.is_backward:
+        strides = f"{data.strides}:{data.strides}"
+        options = {"dir": call.direction, "dt": data.type, "strides": strides}
     else:
-        options = _uniform(parts)
-    return options | {"flags": _norm_flags(parts, "GCHRA")}
+        options = _single_layout(call)
+    return options | {"flags": _normalization_flags(call, "GCHRA")}
 
 
-def _gnorm(parts: Parts) -> dict[str, str]:
-    src, dst = parts.one("src", "data"), parts.one("dst", "data")
-    tags = f"{parts.layout(src)}:{parts.tag(dst)}"
+def _gnorm(call: Translation) -> Options:
+    src, dst = call.tensor("src", "data"), call.tensor("dst", "data")
     return {
-        "dir": parts.direction,
+        "dir": call.direction,
         "dt": types(src, dst),
-        "tag": tags,
-        "flags": _norm_flags(parts, "GCH"),
+        "tag": f"{call.layout(src)}:{call.tag(dst)}",
+        "flags": _normalization_flags(call, "GCH"),
     }
 
 
-def _lnorm(parts: Parts) -> Options:
-    statistics = parts.tag(parts.one("stats")) if parts.all("stats") else ""
-    factors = parts.one_type("scale", "shift") if parts.all("scale", "shift") else ""
-    return _gnorm(parts) | {"stat_tag": statistics, "ss_dt": factors}
+def _lnorm(call: Translation) -> Options:
+    options = _gnorm(call)
+    if call.named("stats"):
+        options["stat_tag"] = call.tag(call.tensor("stats"))
+    if call.named("scale", "shift"):
+        options["ss_dt"] = call.common_type("scale", "shift")
+    return options
 
 
-def _resized(parts: Parts) -> dict[str, str]:
-    """The direction and the one layout of pool and resampling: that of whichever tensor is the input."""
-    given, other = ("dst", "src") if parts.is_backward else ("src", "dst")
-    parts.left_open(other, like=parts.one(given))
-    return {"dir": parts.direction, "tag": parts.layout(parts.one(given))}
+def _input_layout(call: Translation) -> Options:
+    """pool and resampling take one layout: that of src, or of dst for a backward call."""
+    input_name, output_name = "src", "dst"
+    if call.is_backward:
+        input_name, output_name = "dst", "src"
+    call.check_implied_layout(output_name, like=call.tensor(input_name))
+    return {"dir": call.direction, "tag": call.layout(call.tensor(input_name))}
 
 
-def _pool(parts: Parts) -> Options:
+def _pool(call: Translation) -> Options:
     names = {
         "pooling_max": "max",
         "pooling_avg_exclude_padding": "avg_np",
         "pooling_avg_include_padding": "avg_p",
     }
-    if parts.is_backward:
-        parts.left_open("dst")
-    return _resized(parts) | {
-        "dt": types(parts.one("src"), parts.one("dst")),
-        "alg": parts.algorithm(names),
+    if call.is_backward:
+        call.check_implied_layout("dst")
+    return _input_layout(call) | {
+        "dt": types(call.tensor("src"), call.tensor("dst")),
+        "alg": call.algorithm(names),
     }
 
 
-def _resampling(parts: Parts) -> Options:
-    algorithm = parts.algorithm({"resampling_nearest": "nearest", "resampling_linear": "linear"})
-    return _resized(parts) | {
-        "sdt": parts.one("src").type,
-        "ddt": parts.one("dst").type,
-        "alg": algorithm,
+def _resampling(call: Translation) -> Options:
+    names = {"resampling_nearest": "nearest", "resampling_linear": "linear"}
+    return _input_layout(call) | {
+        "sdt": call.tensor("src").type,
+        "ddt": call.tensor("dst").type,
+        "alg": call.algorithm(names),
     }
 
 
-def _sources(parts: Parts) -> dict[str, str]:
-    """The options of a driver that has a type and a layout for each source and for the result."""
-    sources, dst = parts.all("src") or [parts.one("src")], parts.one("dst")
+def _sources(call: Translation) -> Options:
+    """The options of a driver that takes a type and a layout for each source and for dst."""
+    sources = call.named("src")
+    if not sources:
+        raise Inexpressible("the line has no src tensor")
+    dst = call.tensor("dst")
     return {
         "sdt": types(*sources),
         "ddt": dst.type,
-        "stag": ":".join(map(parts.tag, sources)),
-        "dtag": parts.tag(dst),
+        "stag": ":".join(map(call.tag, sources)),
+        "dtag": call.tag(dst),
     }
 
 
-def _binary(parts: Parts) -> Options:
-    if (
-        len(parts.shapes) == len(parts.all("src")) == 3
-    ):  # Later versions also print the condition of a select.
-        if parts.shapes.pop() != parts.shapes[0]:
+def _binary(call: Translation) -> Options:
+    # Versions after 3.7 also print the condition of a select, as a third source.
+    if len(call.shapes) == len(call.named("src")) == 3:
+        if call.shapes.pop() != call.shapes[0]:
             raise Inexpressible("benchdnn cannot broadcast the condition of a select")
-        del parts.tensors[2]
-    return _sources(parts) | {"alg": parts.algorithm(BINARY)}
+        del call.tensors[2]
+    return _sources(call) | {"alg": call.algorithm(BINARY)}
 
 
-def _concat(parts: Parts) -> Options:
-    return _sources(parts) | {"sdt": parts.one_type("src"), "axis": parts.aux("axis", r"\d+")}
+def _concat(call: Translation) -> Options:
+    return _sources(call) | {"sdt": call.common_type("src"), "axis": call.aux("axis", r"\d+")}
 
 
-def _reduction(parts: Parts) -> Options:
-    norms = ("norm_lp_max", "norm_lp_sum", "norm_lp_power_p_max", "norm_lp_power_p_sum")
-    algorithm = parts.algorithm(
-        {f"reduction_{name}": name for name in ("max", "min", "sum", "mul", "mean", *norms)}
-    )
-    return _sources(parts) | {"alg": algorithm, "p": parts.aux("p"), "eps": parts.aux("eps")}
+_REDUCTIONS = "max min sum mul mean norm_lp_max norm_lp_sum norm_lp_power_p_max norm_lp_power_p_sum"
 
 
-def _softmax(parts: Parts) -> Options:
-    src, dst = parts.one("src", "data"), parts.one("dst", "data")
-    names = dict.fromkeys(("softmax", "softmax_accurate"), "SOFTMAX")
-    names |= dict.fromkeys(("logsoftmax", "softmax_log"), "LOGSOFTMAX")
-    if parts.is_backward:
-        parts.left_open("src", "diff", "diff_dst", like=dst)
+def _reduction(call: Translation) -> Options:
+    algorithm = call.algorithm({f"reduction_{name}": name for name in _REDUCTIONS.split()})
+    return _sources(call) | {"alg": algorithm, "p": call.aux("p"), "eps": call.aux("eps")}
+
+
+def _softmax(call: Translation) -> Options:
+    src, dst = call.tensor("src", "data"), call.tensor("dst", "data")
+    names = {
+        "softmax": "SOFTMAX",
+        "softmax_accurate": "SOFTMAX",
+        "logsoftmax": "LOGSOFTMAX",
+        "softmax_log": "LOGSOFTMAX",
+    }
+    algorithm = call.aux("alg", r"\w+", default=call.logged.prim_kind)  # Early 1.x prints none.
+    if call.is_backward:
+        call.check_implied_layout("src", "diff", "diff_dst", like=dst)
     return {
-        "dir": parts.direction,
+        "dir": call.direction,
         "sdt": src.type,
         "ddt": dst.type,
-        "stag": parts.layout(src),
-        "dtag": parts.tag(dst),
-        "alg": parts.algorithm(names),
-        "axis": parts.aux("axis", r"\d+"),
+        "stag": call.layout(src),
+        "dtag": call.tag(dst),
+        "alg": benchdnn_name(algorithm, names, "algorithm"),
+        "axis": call.aux("axis", r"\d+"),
     }
 
 
-def _prelu(parts: Parts) -> Options:
-    data, wei = parts.one("data"), parts.one("wei")
-    parts.left_open("diff", like=data)
-    parts.left_open("diff_wei", like=wei)
+def _prelu(call: Translation) -> Options:
+    data, wei = call.tensor("data"), call.tensor("wei")
+    call.check_implied_layout("diff", like=data)
+    call.check_implied_layout("diff_wei", like=wei)
     return {
-        "dir": parts.direction,
+        "dir": call.direction,
         "sdt": types(data, wei),
-        "stag": f"{parts.layout(data)}:{parts.tag(wei)}",
+        "stag": f"{call.layout(data)}:{call.tag(wei)}",
     }
 
 
-_CELLS = ("vanilla_rnn", "vanilla_lstm", "vanilla_gru", "lbr_gru", "vanilla_augru", "lbr_augru")
+_RNN_CELLS = ("vanilla_rnn", "vanilla_lstm", "vanilla_gru", "lbr_gru", "vanilla_augru", "lbr_augru")
 _RNN_DIRECTIONS = {
     "unidirectional_left2right": "left2right",
     "unidirectional_right2left": "right2left",
     "bidirectional_concat": "concat",
     "bidirectional_sum": "sum",
 }
-_RNN_TYPES = {
-    "f32:f32:f32:f32:f32": "f32",
-    **{f"{half}:{half}:{half}:{half}:{half}": half for half in ("bf16", "f16")},
-    **{f"{half}:{half}:{half}:{half}:f32": f"{half}f32" for half in ("bf16", "f16")},
-    **{
-        f"{state}:{byte}:{state}:{result}:f32": f"{state}{byte}{state}{result}"
-        for byte in ("u8", "s8")
-        for state in (byte, "f32")
-        for result in (byte, "f32")
-    },
-}
-"""benchdnn's configurations, by the types of `_RNN_TENSORS`."""
 _RNN_TENSORS = ("src_iter", "src_layer", "dst_iter", "dst_layer", "bias")
+# benchdnn's configurations, by the data types of `_RNN_TENSORS`.
+_RNN_CONFIGURATIONS = {
+    "f32:f32:f32:f32:f32": "f32",
+    "bf16:bf16:bf16:bf16:bf16": "bf16",
+    "bf16:bf16:bf16:bf16:f32": "bf16f32",
+    "f16:f16:f16:f16:f16": "f16",
+    "f16:f16:f16:f16:f32": "f16f32",
+    "u8:u8:u8:u8:f32": "u8u8u8u8",
+    "u8:u8:u8:f32:f32": "u8u8u8f32",
+    "f32:u8:f32:u8:f32": "f32u8f32u8",
+    "f32:u8:f32:f32:f32": "f32u8f32f32",
+    "s8:s8:s8:s8:f32": "s8s8s8s8",
+    "s8:s8:s8:f32:f32": "s8s8s8f32",
+    "f32:s8:f32:s8:f32": "f32s8f32s8",
+    "f32:s8:f32:f32:f32": "f32s8f32f32",
+}
 
 
-def _rnn(parts: Parts) -> Options:
-    if absent := [name for name in _RNN_TENSORS if not parts.all(name)]:
-        raise Inexpressible(f"the call has no {absent[0]}, and benchdnn always passes one")
-    parts.left_open("bias", "wei_proj")
-    weights = "diff_wei_layer" if parts.is_backward else "wei_layer"
-    layers = [replace(parts.one(name), strides="") for name in ("src_layer", weights, "dst_layer")]
-    if spaced := any(parts.one(name).strides for name in _RNN_TENSORS):
-        parts.notes.append(
+def _rnn(call: Translation) -> Options:
+    for name in _RNN_TENSORS:
+        if not call.named(name):
+            raise Inexpressible(f"the call has no {name}, and benchdnn always passes one")
+    tensors = [call.tensor(name) for name in _RNN_TENSORS]
+    call.check_implied_layout("bias", "wei_proj")
+    has_strides = any(tensor.strides for tensor in tensors)
+    if has_strides:
+        call.notes.append(
             "benchdnn takes no strides for rnn, and leaves gaps of one element instead"
         )
+    weights = "diff_wei_layer" if call.is_backward else "wei_layer"
+    layers = [call.tensor(name) for name in ("src_layer", weights, "dst_layer")]
+    function = call.aux("activation", "undef|eltwise_(relu|tanh|logistic)")
     return {
-        "prop": parts.direction,
-        "cfg": choose(
-            types(*map(parts.one, _RNN_TENSORS)), _RNN_TYPES, "configuration for the data types"
+        "prop": call.direction,
+        "cfg": benchdnn_name(
+            types(*tensors), _RNN_CONFIGURATIONS, "configuration for the data types"
         ),
-        "tag": ":".join(map(parts.tag, layers)),
-        "alg": parts.algorithm(_CELLS).upper(),
-        "direction": choose(parts.aux("direction", r"\w+"), _RNN_DIRECTIONS, "direction"),
-        "activation": parts.aux("activation", "undef|eltwise_(relu|tanh|logistic)")
-        .rpartition("_")[2]
-        .upper(),
-        "flags": parts.aux("flags", "O?", default=""),
-        "with-peephole": "true" if parts.all("wei_peephole") else "",
-        "with-projection": "true" if parts.all("wei_proj") else "",
-        "trivial-strides": "false" if spaced else "true",
+        "tag": ":".join(call.tag(replace(layer, strides="")) for layer in layers),
+        "alg": call.algorithm(_RNN_CELLS).upper(),
+        "direction": benchdnn_name(call.aux("direction", r"\w+"), _RNN_DIRECTIONS, "direction"),
+        "activation": function.removeprefix("eltwise_").upper(),
+        "flags": call.aux("flags", "O?", default=""),
+        "with-peephole": "true" if call.named("wei_peephole") else "",
+        "with-projection": "true" if call.named("wei_proj") else "",
+        "trivial-strides": "false" if has_strides else "true",
     }
 
 
 @dataclass(frozen=True)
 class Driver:
     name: str
-    options: Callable[[Parts], Options]
-    """An option with an empty value is left out."""
+    options: Callable[[Translation], Options]
     shapes: str
-    """The form of its problems."""
+    """A regular expression for the shapes of its problems."""
     aliases: tuple[str, ...] = ()
-    """What logs call its calls, where that is not its name."""
+    """The names of its primitive in logs, where they differ from the driver's."""
 
 
 DRIVERS = {
@@ -307,7 +342,7 @@ DRIVERS = {
         Driver("deconv", _conv, _NAMED, ("deconvolution",)),
         Driver("eltwise", _eltwise, _SIZES),
         Driver("gnorm", _gnorm, _NAMED, ("group_normalization",)),
-        Driver("ip", _weighted, _NAMED, ("inner_product",)),
+        Driver("ip", _ip, _NAMED, ("inner_product",)),
         Driver("lnorm", _lnorm, _SIZES, ("layer_normalization",)),
         Driver("lrn", _lrn, _NAMED),
         Driver("matmul", _matmul, _PAIR),
@@ -323,4 +358,10 @@ DRIVERS = {
     )
 }
 DRIVER_OF = {kind: driver for driver in DRIVERS.values() for kind in (driver.name, *driver.aliases)}
-"""By a call's `prim_kind`."""
+"""Drivers by a call's `prim_kind`."""
+
+
+def driver_name(prim_kind: str) -> str:
+    """The driver for a primitive, or the primitive's own name if it has none."""
+    driver = DRIVER_OF.get(prim_kind)
+    return driver.name if driver else prim_kind

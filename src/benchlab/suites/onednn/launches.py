@@ -1,118 +1,122 @@
-"""`bench.onednn`: a batch file's round trip, or the time of each of its problems."""
+"""`bench.onednn`: check a batch file's round trip, or time each of its problems."""
 
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from benchlab.options import Values, on_target
+from benchlab.options import on_target
 from benchlab.results.record import FAILURES, Case, Run
 from benchlab.suites.base import Launch, Plan, Result
-from benchlab.suites.onednn.benchdnn import Attempt, Benchdnn, timed_result
-from benchlab.suites.onednn.dataset import Entry, choose_dataset, flatten
+from benchlab.suites.onednn.benchdnn import Benchdnn, BenchdnnRun, timed_result
+from benchlab.suites.onednn.dataset import DatasetLine, choose_dataset, flatten
+from benchlab.suites.onednn.options import OnednnOptions
 from benchlab.suites.onednn.roundtrip import round_trip
 from benchlab.suites.site import Site
 
 
-def plan_dataset(values: Values) -> Plan:
-    dataset, benchdnn = choose_dataset(values), Benchdnn.of(values)
-    kind = RoundTrip if values["mode"] == "round-trip" else Performance
-    launches = [
-        kind(
-            name="/".join(entry.title),
-            params=dict(zip(("driver", "batch"), entry.title, strict=True)),
-            entry=entry,
-            text=None
-            if on_target(entry.location) or values["dry_run"]
-            else flatten(Path(entry.location)),
-            benchdnn=benchdnn,
-            engine=values["engine"],
+def plan_dataset(options: OnednnOptions) -> Plan:
+    dataset = choose_dataset(options)
+    benchdnn = Benchdnn.from_options(options)
+    launch_class = RoundTrip if options.mode == "round-trip" else Performance
+    launches = []
+    for line in dataset.lines:
+        text = None
+        if not on_target(line.location) and not options.dry_run:
+            text = flatten(Path(line.location))
+        launches.append(
+            launch_class(
+                name=f"{line.driver_as_written}/{line.batch}",
+                params={"driver": line.driver_as_written, "batch": line.batch},
+                line=line,
+                text=text,
+                benchdnn=benchdnn,
+                engine=options.engine,
+            )
         )
-        for entry in dataset.entries
-    ]
-    inputs = [
-        *benchdnn.inputs,
-        *filter(None, [values["dataset"]]),
-        *(entry.location for entry in dataset.entries),
-    ]
+    inputs = benchdnn.inputs
+    if options.dataset:
+        inputs.append(options.dataset)
+    inputs += [line.location for line in dataset.lines]
     return Plan(launches, inputs=inputs, warnings=dataset.warnings)
 
 
 def verdict_lines(run: Run) -> Iterator[str]:
-    """A line for each entry of the dataset, in the form that the original script printed."""
-    entries: dict[tuple[object, object], list[Case]] = {}
+    """A verdict for each line of the dataset, in the form that benchdnn_test.py prints."""
+    batches: dict[tuple[object, object], list[Case]] = {}
     for case in run.cases:
-        entries.setdefault((case.params.get("driver"), case.params.get("batch")), []).append(case)
-    for (driver, batch), cases in entries.items():
-        reason = next(
-            (case.message or case.status for case in cases if case.status in FAILURES), ""
-        )
-        status = (
-            "FAILED"
-            if reason
-            else "PASSED"
-            if any(case.status == "passed" for case in cases)
-            else "SKIPPED"
-        )
-        yield f"BENCHDNN TEST: {driver}, {batch}: {status} " + reason.partition("\n")[0]
+        batches.setdefault((case.params.get("driver"), case.params.get("batch")), []).append(case)
+    for (driver, batch), cases in batches.items():
+        failures = [case.message or case.status for case in cases if case.status in FAILURES]
+        if failures:
+            verdict = "FAILED " + failures[0].partition("\n")[0]
+        elif any(case.status == "passed" for case in cases):
+            verdict = "PASSED "
+        else:
+            verdict = "SKIPPED "
+        yield f"BENCHDNN TEST: {driver}, {batch}: {verdict}"
 
 
 @dataclass(frozen=True, kw_only=True)
 class _BatchLaunch(Launch):
-    entry: Entry
+    line: DatasetLine
     text: str | None
-    """The batch file's content, unless it is on the target already."""
+    """The batch file's content, unless the file is on the target."""
     benchdnn: Benchdnn
     engine: str
 
-    def _batch(self, site: Site) -> str:
-        """The word that names the batch file."""
-        if (text := self.text) is None:
-            return f"--batch={site.stage(self.entry.location)}"
+    def _batch_option(self, site: Site) -> str:
+        text = self.text
+        if text is None:
+            return f"--batch={site.stage(self.line.location)}"
         return site.once(("batch", self.name), lambda: self._send(site, "reference", text))
 
     def _send(self, site: Site, stage: str, text: str) -> str:
-        file = site.log(f"{self.entry.driver}.{stage}.batch")
+        """Keep a batch file with the logs, copy it to the target, and return its `--batch`."""
+        file = site.log(f"{self.line.driver}.{stage}.batch")
         file.write_text(text, encoding="utf-8")
-        site.put({(there := f"{site.folder()}/{file.name}"): file})
-        return f"--batch={there}"
+        path_on_target = f"{site.folder()}/{file.name}"
+        site.put({path_on_target: file})
+        return f"--batch={path_on_target}"
 
 
 @dataclass(frozen=True, kw_only=True)
 class Performance(_BatchLaunch):
     def measure(self, site: Site, seed: int) -> Iterator[Result]:
-        attempt = self.benchdnn.time(
-            site, self.entry.driver, [self._batch(site)], engine=self.engine
-        )
+        driver = self.line.driver
+        run = self.benchdnn.time(site, driver, [self._batch_option(site)], engine=self.engine)
         seen = Counter[str]()
-        for trial in attempt.transcript.trials:
-            seen[trial.problem] += 1
-            repeat = f" #{seen[trial.problem]}" if seen[trial.problem] > 1 else ""
-            yield replace(
-                timed_result(self.entry.driver, trial),
-                name=f"{self.entry.driver} {trial.problem}{repeat}",
-            )
-        if faults := attempt.faults():
+        for case in run.transcript.cases:
+            name = f"{driver} {case.problem}"
+            seen[case.problem] += 1
+            if seen[case.problem] > 1:
+                name += f" #{seen[case.problem]}"
+            yield replace(timed_result(driver, case), name=name)
+        faults = run.faults()
+        if faults:
             yield Result(status="failed", message=" ".join(faults))
 
 
 @dataclass(frozen=True, kw_only=True)
 class RoundTrip(_BatchLaunch):
     def measure(self, site: Site, seed: int) -> list[Result]:
-        def trace(stage: str, batch: str) -> Attempt:
-            return self.benchdnn.trace(
-                site, self.entry.driver, [batch], engine=self.engine, stage=stage
-            )
+        driver = self.line.driver
 
-        def run_again(text: str) -> Attempt:
+        def trace(stage: str, batch_option: str) -> BenchdnnRun:
+            words = [batch_option]
+            return self.benchdnn.trace(site, driver, words, engine=self.engine, stage=stage)
+
+        def run_again(text: str) -> BenchdnnRun:
             return trace("computed", self._send(site, "computed", text))
 
-        first = trace("reference", self._batch(site))
+        has_bia_dt = self.benchdnn.has_bia_dt(site, driver)
+        first = trace("reference", self._batch_option(site))
         if site.dry:
-            run_again("")
-        result = round_trip(self.entry.driver, first, run_again)
-        if result.details["skipped"]:
+            run_again("")  # Show the second command too.
+        result = round_trip(driver, first, run_again, has_bia_dt=has_bia_dt)
+        if any(case.skipped for case in first.transcript.cases):
             site.warn(
-                "benchdnn skipped cases that this target cannot run. run.json lists them, with the reasons."
+                "benchdnn skipped cases that this target cannot run. "
+                "run.json lists them, with the reasons."
             )
         return [result]

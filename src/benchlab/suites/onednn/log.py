@@ -1,39 +1,42 @@
-"""A whole verbose log, summed up call by call. Memory grows with the distinct calls, never with the length."""
+"""Sum up a verbose log by call. Memory grows with the number of distinct calls, not the length."""
 
-import codecs
-import io
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from benchlab.errors import BadInput
-from benchlab.suites.logfile import GZIP_ERRORS, name_of, open_log
+from benchlab.suites.logfile import log_name, open_log
 from benchlab.suites.onednn.lines import (
     MARK,
-    PREAMBLE,
+    MARK_WITH_TIMESTAMP,
     Call,
     Header,
+    Timed,
     Unreadable,
     is_onednn,
     milliseconds,
     parse_line,
-    pieces,
+    split_merged_lines,
 )
-from benchlab.text import MAX_LINE_CHARACTERS, encoding_of, plural, printable
+from benchlab.text import plural, printable
 
 MAX_EXAMPLES = 10
-CHUNK_BYTES = 1 << 18
+MAX_EXAMPLE_CHARACTERS = 300
 
-_HOW_TO_LOG = {
-    "exec": "Run the application with ONEDNN_VERBOSE=1 (DNNL_VERBOSE=1 for old versions) and keep its standard output.",
-    "other": "Run the application with ONEDNN_VERBOSE=2 (DNNL_VERBOSE=2 for old versions), which also logs creation.",
-}
+_HOW_TO_LOG_EXEC = (
+    "Run the application with ONEDNN_VERBOSE=1 (DNNL_VERBOSE=1 for old versions) "
+    "and keep its standard output."
+)
+_HOW_TO_LOG_CREATE = (
+    "Run the application with ONEDNN_VERBOSE=2 (DNNL_VERBOSE=2 for old versions), "
+    "which also logs creation."
+)
 
 
 @dataclass(slots=True)
 class Cost:
-    """The calls of one kind, and the time that they took."""
+    """A number of calls and their time."""
 
     calls: int = 0
     total_ms: float = 0.0
@@ -45,13 +48,18 @@ class Cost:
         return self.total_ms / self.calls
 
     def share_of(self, whole: "Cost") -> float:
-        return min(self.total_ms / whole.total_ms, 1.0) if whole.total_ms else 0.0
+        if not whole.total_ms:
+            return 0.0
+        return min(self.total_ms / whole.total_ms, 1.0)
 
     def add(self, other: "Cost") -> None:
         self.calls += other.calls
         self.total_ms += other.total_ms
         self.min_ms = min(self.min_ms, other.min_ms)
         self.max_ms = max(self.max_ms, other.max_ms)
+
+    def add_call(self, ms: float) -> None:
+        self.add(Cost(1, ms, ms, ms))
 
 
 def total(costs: Iterable[Cost]) -> Cost:
@@ -73,114 +81,135 @@ class Log:
     costs: dict[Call, Cost] = field(default_factory=dict)
     unread_lines: int = 0
     unread: list[UnreadLine] = field(default_factory=list)
-    """The first few."""
+    """The first `MAX_EXAMPLES` of the unread lines."""
     header: Header = field(default_factory=Header)
     ends_abruptly: bool = False
-    """Whether the last call's line has no end. An editor may have saved it so, or its time may be cut short."""
+    """Whether the last line is a call with no line end, so that its time may lack digits."""
 
     def select(self, events: Collection[str]) -> dict[Call, Cost]:
-        """The calls of these events. Having none is an error that says how to get them."""
-        if chosen := {call: cost for call, cost in self.costs.items() if call.event in events}:
+        """The calls of these events. If there is none, `BadInput` says how to log them."""
+        chosen = {call: cost for call, cost in self.costs.items() if call.event in events}
+        if chosen:
             return chosen
-        advice = _HOW_TO_LOG["exec" if "exec" in events else "other"]
-        if found := sorted({call.event for call in self.costs}):
-            advice = (
-                f"It has only what `onednn.breakdown --events {','.join(found)}` shows. {advice}"
-            )
-        what = " or ".join(events) if self.costs or self.header.seen or self.unread else "oneDNN"
-        raise BadInput("\n".join([f"{self.name} has no {what} line. {advice}", *self.complaints()]))
+        wanted = "oneDNN"
+        if self.costs or self.header.seen or self.unread:
+            wanted = " or ".join(events)
+        sentences = [f"{self.name} has no {wanted} line."]
+        if self.costs:
+            found = ",".join(sorted({call.event for call in self.costs}))
+            sentences.append(f"It has only what `onednn.breakdown --events {found}` shows.")
+        sentences.append(_HOW_TO_LOG_EXEC if "exec" in events else _HOW_TO_LOG_CREATE)
+        raise BadInput("\n".join([" ".join(sentences), *self.warnings()]))
 
-    def facts(self) -> dict[str, Any]:
-        """JSON data about the log as a whole."""
+    def to_json(self) -> dict[str, Any]:
+        """What is known about the log as a whole."""
         unread = [each._asdict() for each in self.unread]
-        return {"unread_lines": self.unread_lines, "unread": unread, **self.header.facts()}
+        return {"unread_lines": self.unread_lines, "unread": unread, **self.header.to_json()}
 
-    def complaints(self) -> list[str]:
-        """What the user should know about lines that could not be read."""
-        shown = [f"  line {each.line:,}, {each.reason}: {each.text}" for each in self.unread]
-        first = f". The first {len(shown)}" if len(shown) < self.unread_lines else ""
-        heading = f"{plural(self.unread_lines, 'line')} of {self.name} could not be read{first}:"
-        abrupt = f"The last line of {self.name} has no line end. Its call counts, but its time may be cut short."
-        return [*([heading, *shown] if shown else []), *([abrupt] if self.ends_abruptly else [])]
+    def warnings(self) -> list[str]:
+        warnings = []
+        if self.unread:
+            heading = f"{plural(self.unread_lines, 'line')} of {self.name} could not be read"
+            if len(self.unread) < self.unread_lines:
+                heading += f". The first {len(self.unread)}"
+            examples = [f"  line {each.line:,}, {each.reason}: {each.text}" for each in self.unread]
+            warnings.append("\n".join([f"{heading}:", *examples]))
+        if self.ends_abruptly:
+            warnings.append(
+                f"The last line of {self.name} has no line end. "
+                "Its call counts, but its time may be cut short."
+            )
+        return warnings
+
+    def add_unread(self, number: int, reason: str, text: str) -> None:
+        self.unread_lines += 1
+        if len(text) > MAX_EXAMPLE_CHARACTERS:
+            text = text[:MAX_EXAMPLE_CHARACTERS] + "..."
+        if len(self.unread) < MAX_EXAMPLES:
+            self.unread.append(UnreadLine(number, reason, text))
 
 
 def read_log(location: str) -> Log:
-    """The log in a file or on standard input, compressed with gzip or not."""
+    """The log in a file or on standard input, plain or compressed with gzip."""
+    log = Log(log_name(location))
+    reader = _Reader(log)
     with open_log(location) as file:
-        return _sum_up(name_of(location), _blocks(file))
-
-
-def _sum_up(name: str, blocks: Iterable[str]) -> Log:
-    reader, block = _Reader(Log(name)), ""
-    try:
-        for block in blocks:
+        block = ""
+        for block in file.blocks():
+            if file.damage and not block.endswith("\n"):
+                break  # The damage cut this line short, perhaps within its time.
             reader.read(block)
+    if file.damage:
+        reason = "the compressed file is damaged from here on"
+        log.add_unread(reader.line_number, reason, file.damage)
+    elif not block.endswith("\n"):
         with suppress(Unreadable):
-            reader.log.ends_abruptly = bool(parse_line(block))
-    except GZIP_ERRORS as error:
-        reader.give_up(reader.count + 1, "the compressed file is damaged from here on", str(error))
-    return reader.log
-
-
-def _blocks(file: io.BufferedIOBase) -> Iterator[str]:
-    """Whole lines, some thousand at a time, without the last line's end. Last comes what follows the last end."""
-    data, rest = file.read(2), ""
-    decoder = io.IncrementalNewlineDecoder(
-        codecs.getincrementaldecoder(encoding_of(data))("replace"), translate=True
-    )
-    while data:
-        block, newline, rest = (rest[-MAX_LINE_CHARACTERS:] + decoder.decode(data)).rpartition("\n")
-        if newline:
-            yield block
-        data = file.read1(CHUNK_BYTES)
-    yield rest + decoder.decode(b"", final=True)
+            log.ends_abruptly = bool(parse_line(block))
+    return log
 
 
 class _Reader:
-    """Parses each distinct call once. After that, a line of it costs two cuts and a look-up."""
+    """Parses each distinct call once, and finds its later lines by the text before their time."""
 
     def __init__(self, log: Log) -> None:
-        self.log = log
-        self.count = 0
-        self._known: dict[str, Cost] = {}
+        self.line_number = 1
+        """Of the next line."""
+        self._log = log
+        self._costs: dict[str, Cost] = {}
+        self._costs_before_decimal_comma: dict[str, Cost] = {}
 
     def read(self, block: str) -> None:
-        """The loop is nearly all of the time that a long log takes, so it calls no function of ours."""
-        lines, known = PREAMBLE.sub(MARK, block).split("\n"), self._known.get
-        for number, line in enumerate(lines, self.count + 1):
+        # A long log spends nearly all of its time in this loop, so the usual case calls no method.
+        lines = MARK_WITH_TIMESTAMP.sub(MARK, block).split("\n")
+        known_cost = self._costs.get
+        for number, line in enumerate(lines, self.line_number):
             text, _, time = line.partition(MARK)[2].rpartition(",")
-            if cost := known(text):
+            cost = known_cost(text)
+            if cost:
                 try:
-                    if not cost.min_ms <= (ms := float(time)) <= cost.max_ms:
-                        cost.min_ms, cost.max_ms = (
-                            min(cost.min_ms, milliseconds(time)),
-                            max(cost.max_ms, ms),
-                        )
-                    cost.calls += 1
-                    cost.total_ms += ms
+                    ms = float(time)
+                    if cost.min_ms <= ms <= cost.max_ms:
+                        cost.calls += 1
+                        cost.total_ms += ms
+                    else:
+                        cost.add_call(milliseconds(time))
                 except ValueError:
                     self._parse(number, line)
             elif "_verb" in line or ":blocked:" in line:
-                self._parse(number, line)
-        self.count += len(lines)
+                counted = self._add_with_decimal_comma(text, time)
+                if not counted:
+                    self._parse(number, line)
+        self.line_number += len(lines) - 1
+
+    def _add_with_decimal_comma(self, text: str, fraction: str) -> bool:
+        """Count the line of a known call whose time has a decimal comma, if this is one."""
+        text, _, whole_part = text.rpartition(",")
+        cost = self._costs_before_decimal_comma.get(text)
+        if not cost or not fraction:
+            return False
+        try:
+            cost.add_call(milliseconds(f"{whole_part}.{fraction}"))
+        except Unreadable:
+            return False
+        return True
 
     def _parse(self, number: int, line: str) -> None:
-        for piece in pieces(printable(line)):
+        for part in split_merged_lines(printable(line)):
             try:
-                timed = parse_line(piece)
+                timed = parse_line(part)
             except Unreadable as error:
-                self.give_up(number, str(error), piece)
+                self._log.add_unread(number, str(error), part)
                 continue
             if timed:
-                cost = self.log.costs.setdefault(timed.call, Cost())
-                cost.add(Cost(1, timed.ms, timed.ms, timed.ms))
-                self._known[piece.partition(MARK)[2].rpartition(",")[0]] = cost
-            elif is_onednn(piece):
-                self.log.header.read(piece)
+                self._add(part, timed)
+            elif is_onednn(part):
+                self._log.header.read(part)
 
-    def give_up(self, number: int, reason: str, text: str) -> None:
-        self.log.unread_lines += 1
-        if len(self.log.unread) < MAX_EXAMPLES:
-            self.log.unread.append(
-                UnreadLine(number, reason, text if len(text) <= 300 else f"{text[:300]}...")
-            )
+    def _add(self, line: str, timed: Timed) -> None:
+        cost = self._log.costs.setdefault(timed.call, Cost())
+        cost.add_call(timed.ms)
+        text, _, last_field = line.partition(MARK)[2].rpartition(",")
+        if float(last_field) == timed.ms:
+            self._costs[text] = cost
+        else:
+            self._costs_before_decimal_comma[text.rpartition(",")[0]] = cost

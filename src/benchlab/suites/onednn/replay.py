@@ -1,164 +1,217 @@
-"""`onednn.replay`: an application's costliest calls, each timed by benchdnn."""
+"""`onednn.replay`: time an application's costliest calls with benchdnn."""
 
+import os
 import statistics
 import zlib
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
-from functools import cache
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
+from functools import lru_cache
 from typing import Any
 
 from benchlab.errors import BadInput
-from benchlab.options import Values
 from benchlab.results.record import Case, Run
 from benchlab.suites.base import Launch, Plan, Result
 from benchlab.suites.onednn.benchdnn import Benchdnn, timed_result
-from benchlab.suites.onednn.convert import HotSpot, Problem, hot_spots
 from benchlab.suites.onednn.differences import Difference, compare_lines
 from benchlab.suites.onednn.lines import Header
-from benchlab.suites.onednn.log import Cost, read_log, total
+from benchlab.suites.onednn.log import Cost, Log, read_log, total
+from benchlab.suites.onednn.options import ReplayOptions
+from benchlab.suites.onednn.problems import HotSpot, Problem, hot_spots, translate
+from benchlab.suites.onednn.tensors import Inexpressible
 from benchlab.suites.site import Site
 from benchlab.text import STANDARD_INPUT, plural
 
-_read_once = cache(read_log)
-"""Each side of an A/B run asks for the log, and standard input can be read only once."""
+_ROW = "{:>6}  {:>9}  {:>15}  {:>12}  {:>9}  {}"
 
 
-def plan_replay(values: Values) -> Plan:
-    if not values["log"]:
+@dataclass(frozen=True)
+class LoggedCost:
+    """What a call cost in the application. A case stores it as `details["application"]`."""
+
+    calls: int
+    total_s: float
+    mean_s: float
+    min_s: float
+    share: float
+    impl: str
+    reference: bool
+
+
+def plan_replay(options: ReplayOptions) -> Plan:
+    if not options.log:
         raise BadInput("onednn.replay needs a log, as in: onednn.replay app.log")
-    benchdnn, log = Benchdnn.of(values), _read_once(values["log"])
+    benchdnn = Benchdnn.from_options(options)
+    log = _read_once(options.log, _file_version(options.log))
     spots = hot_spots(log.select(["exec"]))
     whole = total(spot.cost for spot in spots)
     launches = [
         Replay(
-            name=_name(spot),
+            name=_case_name(spot),
             params={"driver": spot.driver},
             spot=spot,
-            application=_application(spot, whole),
+            logged=_logged_cost(spot, whole),
             header=log.header,
             benchdnn=benchdnn,
-            engine=values["engine"] or _engine(spot),
+            engine=options.engine or _engine(spot),
         )
-        for spot in spots[: values["top"] or None]
+        for spot in spots[: options.top or None]
     ]
-    return Plan(
-        launches,
-        inputs=[*benchdnn.inputs, *({values["log"]} - {STANDARD_INPUT})],
-        details={"log": {"calls": whole.calls, "total_s": whole.total_ms / 1000, **log.facts()}},
-        warnings=["\n".join(log.complaints())] if log.complaints() else [],
-    )
+    inputs = benchdnn.inputs
+    if options.log != STANDARD_INPUT:
+        inputs.append(options.log)
+    details = {"log": {"calls": whole.calls, "total_s": whole.total_ms / 1000, **log.to_json()}}
+    return Plan(launches, inputs=inputs, details=details, warnings=log.warnings())
 
 
-def _name(spot: HotSpot) -> str:
-    """The same in every run that has this problem. The digest stands for its types, layouts and attributes."""
-    engine = "" if spot.call.engine == "cpu" else spot.call.engine
-    digest = zlib.crc32(f"{spot.problem or spot.call}{engine}".encode())
-    return f"{spot.driver} {spot.call.shapes} {digest:08x}"
+@lru_cache(maxsize=2)
+def _read_once(location: str, version: object) -> Log:
+    """Both sides of an A/B run ask for the log, and standard input can be read only once."""
+    return read_log(location)
+
+
+def _file_version(location: str) -> tuple[int, int] | None:
+    """Chained tasks share a process, and an earlier one may have replayed an older file."""
+    with suppress(OSError):
+        if os.path.isfile(location):
+            status = os.stat(location)
+            return status.st_mtime_ns, status.st_size
+    return None
+
+
+def _case_name(spot: HotSpot) -> str:
+    """A name that is the same in every run and for every benchdnn.
+
+    Its digest stands for the data types, layouts and attributes.
+    """
+    identity = str(spot.call)
+    if spot.problem:
+        identity = f"{spot.problem}{spot.problem.inexact_bias}"
+    if spot.call.engine != "cpu":
+        identity += spot.call.engine
+    return f"{spot.driver} {spot.call.shapes} {zlib.crc32(identity.encode()):08x}"
 
 
 def _engine(spot: HotSpot) -> str:
-    """A reorder between two devices is logged as `cpu2gpu` or `gpu2cpu`."""
-    return "gpu" if "2" in spot.call.engine.partition(":")[0] else spot.call.engine
+    """A reorder between two devices is logged as `cpu2gpu` or `gpu2cpu`, and needs the GPU."""
+    if "2" in spot.call.engine.partition(":")[0]:
+        return "gpu"
+    return spot.call.engine
 
 
-def _application(spot: HotSpot, whole: Cost) -> dict[str, Any]:
-    cost = spot.cost
-    times = {
-        "total_s": cost.total_ms / 1000,
-        "mean_s": cost.mean_ms / 1000,
-        "min_s": cost.min_ms / 1000,
-    }
-    kernel = {"impl": spot.call.impl, "reference": spot.call.is_reference}
-    return {"calls": cost.calls, **times, "share": cost.share_of(whole), **kernel}
+def _logged_cost(spot: HotSpot, whole: Cost) -> LoggedCost:
+    return LoggedCost(
+        calls=spot.cost.calls,
+        total_s=spot.cost.total_ms / 1000,
+        mean_s=spot.cost.mean_ms / 1000,
+        min_s=spot.cost.min_ms / 1000,
+        share=spot.cost.share_of(whole),
+        impl=spot.call.impl,
+        reference=spot.call.is_reference,
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
 class Replay(Launch):
     spot: HotSpot
-    application: Mapping[str, Any]
+    logged: LoggedCost
     header: Header
+    """Of the application's log."""
     benchdnn: Benchdnn
     engine: str
 
     def measure(self, site: Site, seed: int) -> list[Result]:
-        details: dict[str, Any] = {"application": self.application}
-        if not (problem := self.spot.problem):
-            return [
-                Result(status="skipped", message=f"Left out: {self.spot.reason}.", details=details)
-            ]
-        differences = site.once(
-            ("differences", self.name), lambda: self._differences(site, problem)
-        )
-        details |= {
-            "problem": str(problem),
-            "notes": problem.notes,
-            "differences": [d._asdict() for d in differences],
-        }
-        attempt = self.benchdnn.time(site, problem.driver, problem.words, engine=self.engine)
-        if faults := attempt.faults():
+        details: dict[str, Any] = {"application": asdict(self.logged)}
+        has_bia_dt = self.benchdnn.has_bia_dt(site, self.spot.driver)
+        try:
+            problem = translate(self.spot.call, has_bia_dt=has_bia_dt)
+        except Inexpressible as error:
+            return [Result(status="skipped", message=f"Left out: {error}.", details=details)]
+        if problem.inexact_bias:
+            site.warn(
+                "This benchdnn has no --bia-dt, so some calls ran without their bias or with "
+                "another type of bias. Name benchdnn 3.8 or later with -b to time them exactly."
+            )
+
+        differences = site.once(("differences", self.name), lambda: self._compare(site, problem))
+        details["problem"] = str(problem)
+        details["notes"] = problem.notes
+        details["differences"] = [difference._asdict() for difference in differences]
+
+        run = self.benchdnn.time(site, problem.driver, problem.words, engine=self.engine)
+        faults = run.faults()
+        if faults:
             return [Result(status="failed", message=" ".join(faults), details=details)]
-        result = timed_result(problem.driver, attempt.transcript.trials[0])
+        result = timed_result(problem.driver, run.transcript.cases[0])
         return [replace(result, details={**details, **result.details})]
 
-    def _differences(self, site: Site, problem: Problem) -> list[Difference]:
-        """How benchdnn's call differs from the application's on this target, by one run with logging on."""
-        attempt = self.benchdnn.trace(
+    def _compare(self, site: Site, problem: Problem) -> list[Difference]:
+        """Run the problem once with logging on, and compare its line with the application's."""
+        run = self.benchdnn.trace(
             site, problem.driver, problem.words, engine=self.engine, stage="check"
         )
-        for warning in _other_conditions(self.header, attempt.transcript.header):
+        for warning in _header_warnings(self.header, run.transcript.header):
             site.warn(warning)
-        calls = [call for trial in attempt.transcript.trials for call in trial.calls]
+        calls = [call for case in run.transcript.cases for call in case.calls]
         return compare_lines([self.spot.call], calls[-1:])
 
 
-def _other_conditions(application: Header, benchdnn: Header) -> Iterator[str]:
-    """What sets the two apart, where both say."""
-    warnings = {
-        "version": "The application had oneDNN {0} and benchdnn has {1}, which may pick other kernels and layouts.",
-        "isa": "The application ran on {0} and benchdnn on {1}, which may get other kernels and layouts.",
-        "threads": "The application had a thread count of {0} and benchdnn has {1}. Add --env OMP_NUM_THREADS={0}.",
-    }
-    for key, warning in warnings.items():
-        then, now = application.facts()[key], benchdnn.facts()[key]
-        if then and now and then != now:
-            yield warning.format(then, now)
+def _header_warnings(application: Header, benchdnn: Header) -> Iterator[str]:
+    def differ(first: object, second: object) -> bool:
+        return bool(first and second and first != second)
+
+    if differ(application.version, benchdnn.version):
+        yield (
+            f"The application had oneDNN {application.version} and benchdnn has "
+            f"{benchdnn.version}, which may pick other kernels and layouts."
+        )
+    if differ(application.isa, benchdnn.isa):
+        yield (
+            f"The application ran on {application.isa} and benchdnn on {benchdnn.isa}, "
+            "which may get other kernels and layouts."
+        )
+    if differ(application.threads, benchdnn.threads):
+        yield (
+            f"The application had a thread count of {application.threads} and benchdnn has "
+            f"{benchdnn.threads}. Add --env OMP_NUM_THREADS={application.threads}."
+        )
 
 
 def side_by_side(run: Run) -> Iterator[str]:
-    """Each call's mean time in the application beside that in benchdnn, and how the two calls differ."""
-    layout = "{:>6}  {:>9}  {:>15}  {:>12}  {:>9}  {}".format
+    """Each call's mean time in the application and in benchdnn, and how the two calls differ."""
     cases = [case for case in run.cases if "application" in case.details]
     yield ""
-    yield layout("share", "calls", "application, ms", "benchdnn, ms", "ratio", "case")
+    yield _ROW.format("share", "calls", "application, ms", "benchdnn, ms", "ratio", "case")
     for case in cases:
-        application, title = (
-            case.details["application"],
-            ", ".join(filter(None, (case.name, case.side, case.member))),
-        )
-        yield layout(
-            f"{application['share']:.1%}", f"{application['calls']:,}", *_times(case), title
-        )
-        yield from (layout(*[""] * 5, f"  {remark}") for remark in _remarks(case))
+        yield _row(case)
+        for remark in _remarks(case):
+            yield _ROW.format("", "", "", "", "", f"  {remark}")
     exact = sum(case.status == "passed" and not case.details["differences"] for case in cases)
-    yield f"For {exact:,} of {plural(len(cases), 'case')}, benchdnn logged the very call that the application did."
+    yield (
+        f"For {exact:,} of {plural(len(cases), 'case')}, "
+        "benchdnn logged the very call that the application did."
+    )
+
+
+def _row(case: Case) -> str:
+    logged = case.details["application"]
+    replayed: str = case.status
+    ratio = ""
+    if case.status == "passed":
+        median = statistics.median(case.metrics["time"].samples)
+        replayed = f"{median * 1000:.4g}"
+        if logged["mean_s"]:
+            ratio = f"{median / logged['mean_s']:.3g}"
+    title = ", ".join(part for part in (case.name, case.side, case.member) if part)
+    figures = f"{logged['share']:.1%}", f"{logged['calls']:,}", f"{logged['mean_s'] * 1000:.4g}"
+    return _ROW.format(*figures, replayed, ratio, title)
 
 
 def _remarks(case: Case) -> list[str]:
     if case.status != "passed":
         return [case.message or case.status]
-    return [
-        *(str(Difference(**each)) for each in case.details["differences"]),
-        *case.details["notes"],
+    differences = [
+        str(Difference(each["field"], each["reference"], each["computed"]))
+        for each in case.details["differences"]
     ]
-
-
-def _times(case: Case) -> tuple[str, str, str]:
-    logged = case.details["application"]["mean_s"]
-    if case.status != "passed":
-        return f"{logged * 1000:.4g}", case.status, ""
-    replayed = statistics.median(case.metrics["time"].samples)
-    return (
-        f"{logged * 1000:.4g}",
-        f"{replayed * 1000:.4g}",
-        f"{replayed / logged:.3g}" if logged else "",
-    )
+    return [*differences, *case.details["notes"]]

@@ -1,115 +1,133 @@
-"""The round trip: run a batch with logging on, convert the log, run that, and compare the two logs."""
+"""The round trip: run a batch with logging on, convert the log, run that, and compare the logs."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import zip_longest
 from typing import Any
 
 from benchlab.suites.base import Failure, Measurement, Result
-from benchlab.suites.onednn.benchdnn import Attempt
-from benchlab.suites.onednn.convert import translate
+from benchlab.suites.onednn.benchdnn import BenchdnnRun
 from benchlab.suites.onednn.differences import NOTHING, Difference, compare_lines
-from benchlab.suites.onednn.drivers import DRIVER_OF, DRIVERS
+from benchlab.suites.onednn.drivers import driver_name
 from benchlab.suites.onednn.lines import Call
+from benchlab.suites.onednn.problems import translate
 from benchlab.suites.onednn.tensors import Inexpressible
-from benchlab.suites.onednn.transcript import Trial
+from benchlab.suites.onednn.transcript import BenchdnnCase
 from benchlab.text import plural
 
-MAX_COMPLAINTS_SHOWN = 20
+MAX_LISTED_CASES = 20
 
 
-def round_trip(driver: str, first: Attempt, run_again: Callable[[str], Attempt]) -> Result:
-    """Follow up a first run. `run_again` takes the text of a batch file."""
-    findings = _Findings(driver, len(first.transcript.trials), first.faults())
-    converted = [
-        (trial, line) for trial in first.transcript.trials if (line := findings.convert(trial))
-    ]
+def round_trip(
+    driver: str,
+    first: BenchdnnRun,
+    run_again: Callable[[str], BenchdnnRun],
+    *,
+    has_bia_dt: bool = False,
+) -> Result:
+    """Convert the first run and compare it with a second. `run_again` takes a batch file's text."""
+    check = _Check(driver, len(first.transcript.cases), first.faults())
+    converted = []
+    batch = ""
+    for case in first.transcript.cases:
+        line = check.convert(case, has_bia_dt=has_bia_dt)
+        if line:
+            converted.append(case)
+            batch += f"{line}\n"
     if converted:
-        second = run_again("".join(f"{line}\n" for _, line in converted))
-        findings.faults += [f"Second run: {fault}" for fault in second.faults()]
-        for reference, computed in zip_longest(
-            (trial for trial, _ in converted), second.transcript.trials
-        ):
-            findings.compare(reference, computed)
-    return findings.result()
+        second = run_again(batch)
+        check.faults += [f"Second run: {fault}" for fault in second.faults()]
+        for reference, computed in zip_longest(converted, second.transcript.cases):
+            check.compare(reference, computed)
+    return check.result()
 
 
 @dataclass
-class _Findings:
+class _Check:
+    """What a round trip has found so far. Its lists hold pairs of a problem and a finding."""
+
     driver: str
-    cases: int
+    case_count: int
     faults: list[str]
-    """Of a whole run."""
-    compared: int = 0
+    """Faults of a whole run."""
+    lines_compared: int = 0
     skipped: list[tuple[str, str]] = field(default_factory=list)
     failed: list[tuple[str, str]] = field(default_factory=list)
-    """Cases that did not run the first time or could not be converted, with the reason."""
+    """Cases that failed in the first run or could not be converted."""
     mismatches: list[tuple[str, Difference]] = field(default_factory=list)
 
-    def convert(self, trial: Trial) -> str | None:
-        """The batch line for a case. A backward case may first make a forward call, so its own is the last."""
-        if trial.skipped or trial.failed:
-            (self.skipped if trial.skipped else self.failed).append((trial.problem, trial.outcome))
-        elif not (calls := self._calls(trial)):
-            self.failed.append((trial.problem, "it logged no call"))
+    def convert(self, case: BenchdnnCase, *, has_bia_dt: bool) -> str | None:
+        """The batch line for a case, or None after recording why it has none."""
+        calls = self._calls(case)
+        if case.skipped:
+            self.skipped.append((case.problem, case.outcome))
+        elif case.failed:
+            self.failed.append((case.problem, case.outcome))
+        elif not calls:
+            self.failed.append((case.problem, "it logged no call"))
         else:
             try:
-                return translate(calls[-1]).line
+                # A backward case can make a forward call first, so its own call is the last.
+                return translate(calls[-1], has_bia_dt=has_bia_dt).line
             except Inexpressible as error:
-                self.failed.append((trial.problem, str(error)))
+                self.failed.append((case.problem, str(error)))
         return None
 
-    def compare(self, reference: Trial | None, computed: Trial | None) -> None:
-        lines = self._calls(reference), self._calls(computed)
-        statuses = [
-            trial.status or "unfinished" if trial else NOTHING for trial in (reference, computed)
-        ]
-        differences = [Difference("status", *statuses)] if statuses[0] != statuses[1] else []
-        case = next(trial.problem for trial in (reference, computed) if trial)
-        self.mismatches += [
-            (case, difference) for difference in differences + compare_lines(*lines)
-        ]
-        self.compared += min(map(len, lines))
+    def compare(self, reference: BenchdnnCase | None, computed: BenchdnnCase | None) -> None:
+        """Compare a case of the first run with that of the second. One of them can be missing."""
+        reference_calls, computed_calls = self._calls(reference), self._calls(computed)
+        differences = compare_lines(reference_calls, computed_calls)
+        if _status(reference) != _status(computed):
+            differences.insert(0, Difference("status", _status(reference), _status(computed)))
+        case = reference or computed
+        assert case
+        self.mismatches += [(case.problem, difference) for difference in differences]
+        self.lines_compared += min(len(reference_calls), len(computed_calls))
 
     def result(self) -> Result:
-        if not (summary := " ".join(self._summary())):
-            return Result(
-                {"lines_compared": Measurement(self.compared, "lines", "higher")},
-                details=self._details(),
-            )
-        listed = [
-            f"  {case}\n    {complaint}" for case, complaint in (*self.failed, *self.mismatches)
-        ]
-        if len(listed) > MAX_COMPLAINTS_SHOWN:
-            listed[MAX_COMPLAINTS_SHOWN:] = [
-                f"  run.json has all {len(listed):,} in this case's details."
-            ]
+        reasons = self._reasons_to_fail()
+        if not reasons:
+            metrics = {"lines_compared": Measurement(self.lines_compared, "lines", "higher")}
+            return Result(metrics, details=self._details())
+        findings = [*self.failed, *self.mismatches]
+        lines = [" ".join(reasons)]
+        lines += [f"  {case}\n    {finding}" for case, finding in findings[:MAX_LISTED_CASES]]
+        if len(findings) > MAX_LISTED_CASES:
+            lines.append(f"  run.json has all {len(findings):,} in this case's details.")
         stage = "computed" if self.mismatches else "reference"
-        raise Failure("\n".join([summary, *listed]), stage=stage, details=self._details())
+        raise Failure("\n".join(lines), stage=stage, details=self._details())
 
-    def _calls(self, trial: Trial | None) -> list[Call]:
-        """Without the reorders by which some versions of benchdnn fill in data."""
-        return (
-            [call for call in trial.calls if DRIVER_OF.get(call.prim_kind) is DRIVERS[self.driver]]
-            if trial
-            else []
-        )
+    def _calls(self, case: BenchdnnCase | None) -> list[Call]:
+        """The calls of this driver's primitive. Some versions also log reorders that fill data."""
+        if not case:
+            return []
+        return [call for call in case.calls if driver_name(call.prim_kind) == self.driver]
 
-    def _summary(self) -> Iterator[str]:
-        yield from self.faults
+    def _reasons_to_fail(self) -> list[str]:
+        reasons = list(self.faults)
+        cases = plural(self.case_count, "case")
         if self.failed:
-            yield f"{len(self.failed):,} of {plural(self.cases, 'case')} failed."
+            reasons.append(f"{len(self.failed):,} of {cases} failed.")
         if self.mismatches:
-            yield f"{len(dict(self.mismatches)):,} of {plural(self.cases, 'case')} came back different."
-        if not (self.compared or self.faults or self.failed or self.mismatches):
-            yield f"Nothing was compared: benchdnn skipped {plural(len(self.skipped), 'case')}."
+            different = {case for case, _ in self.mismatches}
+            reasons.append(f"{len(different):,} of {cases} came back different.")
+        if not reasons and not self.lines_compared:
+            skipped = plural(len(self.skipped), "case")
+            reasons.append(f"Nothing was compared: benchdnn skipped {skipped}.")
+        return reasons
 
     def _details(self) -> dict[str, Any]:
         return {
-            "cases": self.cases,
+            "cases": self.case_count,
             "skipped": [{"case": case, "reason": reason} for case, reason in self.skipped],
             "failed": [{"case": case, "reason": reason} for case, reason in self.failed],
             "mismatches": [
                 {"case": case, **difference._asdict()} for case, difference in self.mismatches
             ],
         }
+
+
+def _status(case: BenchdnnCase | None) -> str:
+    if not case:
+        return NOTHING
+    return case.status or "unfinished"

@@ -1,24 +1,31 @@
-"""What benchdnn printed: each case with its calls and times, and the summary."""
+"""Parse the output of `benchdnn -v1`: each case with its calls and times, and the summary."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from benchlab.suites.onednn.lines import Call, Header, Unreadable, is_onednn, parse_line
 from benchlab.text import plural
 
 PERF_TEMPLATE = "timed,%impl%,%Gops%,%-time%,%0time%,%prb%"
-"""Rows are not quoted, so the problem, which may hold commas, comes last."""
+"""benchdnn does not quote a row's cells, so the problem, which may hold commas, comes last."""
 
-_NUMBER = r"(\d[\d.]*(?:e[-+]\d+)?)"
-_ROW = re.compile(rf"timed,([^,]*),{_NUMBER},{_NUMBER},{_NUMBER},(.*)")
-_STATUS = re.compile(r"\d+:([A-Z_]+) (?:\((.*)\) )?__REPRO: (.*)")
-_SUMMARY = re.compile(r"tests:(\d+) passed:\d+ .*\bfailed:(\d+).*")
-_SETTING = re.compile(
+_NUMBER = r"(\d+(?:\.\d+)?(?:e[-+]\d+)?)"
+_PERF_ROW = re.compile(rf"timed,([^,]*),{_NUMBER},{_NUMBER},{_NUMBER},(.*)")
+# Newer versions print `run (just report, no exec):` for a case that they skip, and the duration
+# of the whole case after each status.
+_RUN = re.compile(r"run(?: \([^)]*\))?: (.*)")
+_STATUS = re.compile(
+    r"(?P<index>\d{1,9}):(?P<status>[A-Z_]+) (?:\((?!\d+ ms\))(?P<detail>.*?)\) )?(?:\(\d+ ms\) )?"
+    r"__REPRO: (?P<problem>.*)"
+)
+_SUMMARY = re.compile(r"tests:(\d{1,9}) passed:\d+ .*\bfailed:(\d{1,9}).*")
+_GLOBAL_OPTION = re.compile(
     r"--(mode|mode-modifier|max-ms-per-prb|engine|allow-enum-tags-only)=.*|--[a-z]+"
 )
 _ERROR = re.compile(r"(?i)\berr(or)?\b(?!: Function)|cannot open")
-_FINE = ("PASSED", "EXECUTED", "SKIPPED")
+_GOOD_STATUSES = ("PASSED", "EXECUTED", "SKIPPED")
 
 
 @dataclass(frozen=True)
@@ -30,13 +37,13 @@ class Timing:
 
 
 @dataclass
-class Trial:
-    """One case of a batch."""
+class BenchdnnCase:
+    """One problem of a batch, as benchdnn reported it."""
 
     problem: str
-    """As benchdnn spells it, without the settings of the whole run."""
+    """As benchdnn spells it, without the global options."""
     status: str | None = None
-    """None when benchdnn ended in this case."""
+    """None if benchdnn ended during this case."""
     detail: str | None = None
     calls: list[Call] = field(default_factory=list)
     timing: Timing | None = None
@@ -47,82 +54,118 @@ class Trial:
 
     @property
     def failed(self) -> bool:
-        return self.status not in _FINE
+        return self.status not in _GOOD_STATUSES
 
     @property
     def outcome(self) -> str:
         if not self.status:
             return "benchdnn ended in this case"
-        return f"benchdnn says {self.status}" + (f" ({self.detail})" if self.detail else "")
+        if self.detail:
+            return f"benchdnn says {self.status} ({self.detail})"
+        return f"benchdnn says {self.status}"
+
+
+class Counts(NamedTuple):
+    tests: int
+    failed: int
 
 
 @dataclass
 class Transcript:
-    trials: list[Trial] = field(default_factory=list)
+    cases: list[BenchdnnCase] = field(default_factory=list)
     header: Header = field(default_factory=Header)
-    summary: tuple[int, int] | None = None
-    """How many tests benchdnn counted, and how many of them as failed."""
+    summary: Counts | None = None
     error: str = ""
-    """The first error message, which goes to standard output more often than not."""
+    """The first error message. benchdnn prints most of them on standard output."""
     unread_lines: int = 0
 
-    def faults(self) -> Iterator[str]:
-        """What is wrong with the run as a whole. The exit status is 0 for some of this."""
+    def faults(self) -> list[str]:
+        """What is wrong with the run as a whole. benchdnn exits 0 after some of these."""
+        faults = []
+        seen = Counts(len(self.cases), sum(case.failed for case in self.cases))
         if not self.summary:
-            yield f"benchdnn printed no summary. {self.error}".strip()
-        elif not self.summary[0]:
-            yield f"benchdnn ran no case. {self.error}".strip()
-        elif self.summary != (
-            seen := (len(self.trials), sum(trial.failed for trial in self.trials))
-        ):
-            counts = "{} tests and {} failures, but its output shows {} and {}".format(
-                *self.summary, *seen
+            faults.append(f"benchdnn printed no summary. {self.error}".strip())
+        elif not self.summary.tests:
+            faults.append(f"benchdnn ran no case. {self.error}".strip())
+        elif self.summary != seen:
+            faults.append(
+                f"benchdnn's summary counts {self.summary.tests} tests and {self.summary.failed} "
+                f"failures, but its output shows {seen.tests} and {seen.failed}."
             )
-            yield f"benchdnn's summary counts {counts}."
         if self.unread_lines:
-            yield f"{plural(self.unread_lines, 'verbose line')} could not be read."
+            faults.append(f"{plural(self.unread_lines, 'verbose line')} could not be read.")
+        return faults
 
 
 def read_transcript(lines: Iterable[str]) -> Transcript:
-    """The output of `benchdnn -v1`, which announces each case as it creates it and as it runs it."""
-    transcript = Transcript()
-    trial, creating = Trial(""), None
-    for line in map(str.strip, lines):
+    reader = _Reader()
+    for line in lines:
+        reader.read(line.strip())
+    if reader.being_created and not reader.transcript.summary:
+        reader.begin_case(reader.being_created)
+    return reader.transcript
+
+
+class _Reader:
+    """A status or a row never goes to a case that has one, even if its own case was not announced."""
+
+    def __init__(self) -> None:
+        self.transcript = Transcript()
+        self.being_created: str | None = None
+        self._awaits_row = False
+
+    def begin_case(self, problem: str) -> None:
+        words = [word for word in problem.split() if not _GLOBAL_OPTION.fullmatch(word)]
+        self.transcript.cases.append(BenchdnnCase(" ".join(words)))
+        self.being_created = None
+        self._awaits_row = True
+
+    def read(self, line: str) -> None:
         if line.startswith("create: "):
-            creating = line.removeprefix("create: ")
-        elif line.startswith("run: "):
-            trial, creating = Trial(_without_settings(line.removeprefix("run: "))), None
-            transcript.trials.append(trial)
-        elif status := _STATUS.fullmatch(line):
-            trial.status, trial.detail = status[1], status[2]
-        elif row := _ROW.fullmatch(line):
-            # A case that passes gets a row and no status. Any other gets both, and its row holds zeros.
-            trial.status = trial.status or "PASSED"
-            trial.timing = (
-                Timing(row[1], *map(float, row.groups()[1:4])) if trial.status == "PASSED" else None
-            )
-        elif summary := _SUMMARY.fullmatch(line):
-            transcript.summary = int(summary[1]), int(summary[2])
+            self.being_created = line.removeprefix("create: ")
+        elif match := _RUN.fullmatch(line):
+            self.begin_case(match[1])
+        elif match := _STATUS.fullmatch(line):
+            self._read_status(match)
+        elif match := _PERF_ROW.fullmatch(line):
+            self._read_row(match)
+        elif match := _SUMMARY.fullmatch(line):
+            self.transcript.summary = Counts(int(match[1]), int(match[2]))
         else:
-            _read_other(line, trial, transcript)
-    if creating and not transcript.summary:
-        transcript.trials.append(Trial(_without_settings(creating)))
-    return transcript
+            self._read_other(line)
 
+    def _read_status(self, match: re.Match[str]) -> None:
+        cases = self.transcript.cases
+        index = int(match["index"])
+        if index < len(cases) and cases[index].status:
+            return  # From 3.8 on, the failed cases are listed again before the summary.
+        if not cases or cases[-1].status:
+            self.begin_case(match["problem"])
+        cases[-1].status = match["status"]
+        cases[-1].detail = match["detail"]
 
-def _read_other(line: str, trial: Trial, transcript: Transcript) -> None:
-    try:
-        timed = parse_line(line)
-    except Unreadable:
-        transcript.unread_lines += 1
-        return
-    if timed and timed.call.event == "exec":
-        trial.calls.append(timed.call)
-    elif not transcript.error and _ERROR.search(line):
-        transcript.error = line
-    elif is_onednn(line):
-        transcript.header.read(line)
+    def _read_row(self, match: re.Match[str]) -> None:
+        impl, giga_operations, min_ms, mean_ms, problem = match.groups()
+        if not self._awaits_row:
+            self.begin_case(problem)
+        self._awaits_row = False
+        # A case that passes gets a row and no status. Any other gets a status and a row of zeros.
+        case = self.transcript.cases[-1]
+        case.status = case.status or "PASSED"
+        if case.status == "PASSED":
+            case.timing = Timing(impl, float(giga_operations), float(min_ms), float(mean_ms))
 
-
-def _without_settings(problem: str) -> str:
-    return " ".join(word for word in problem.split() if not _SETTING.fullmatch(word))
+    def _read_other(self, line: str) -> None:
+        transcript = self.transcript
+        try:
+            timed = parse_line(line)
+        except Unreadable:
+            transcript.unread_lines += 1
+            return
+        if timed:
+            if timed.call.event == "exec" and transcript.cases:
+                transcript.cases[-1].calls.append(timed.call)
+        elif not transcript.error and _ERROR.search(line):
+            transcript.error = line
+        elif is_onednn(line):
+            transcript.header.read(line)

@@ -105,3 +105,32 @@ def test_unreadable_files_are_bad_input(user):
     user.write("cut.gz", gzip.compress(LOG.encode())[:-20])
     assert "damaged gzip" in user("mindspore.check", "cut.gz", status=2).err
     assert "Cannot read absent.log" in user("mindspore.check", "absent.log", status=2).err
+
+
+@pytest.mark.parametrize("pid", ["5120", ""], ids=["MinGW", "MSVC"])
+def test_a_windows_log_has_a_clock_of_whole_seconds(user, pid):
+    record = (
+        f"[DEBUG] KERNEL({pid},1,?):2023-2-3 {{}} [mkldnn\\mkl_cpu_kernel.cc:200] Run] {{}}\r\n"
+    )
+    text = record.format("8:9:59", "begin to invoke f") + record.format("8:10:1", "end to invoke f")
+    done = user("mindspore.check", user.write("a.log", text), "--format=json")
+    assert (done.json()["pairs"], done.json()["total_ms"]) == (1, 2000)
+    assert "has whole seconds" in done.err
+
+
+def test_a_clock_that_was_set_back_is_named(user):
+    done = user("mindspore.check", "-", stdin=f"{marker('begin', ms=9)}\n{marker('end')}\n")
+    assert "The clock was set back before line 2" in done.err
+
+
+def test_colour_codes_are_no_part_of_a_record(user):
+    end = PAIR[1].replace("[DEBUG]", "\x1b[1m[DEBUG]\x1b[0m")
+    text = f"\x1b[32m{PAIR[0]}\x1b[0m\n{end}\n"
+    assert "Passed: 1 pair" in user("mindspore.check", "-", stdin=text).out
+
+
+@pytest.mark.parametrize("filler", ["#", "10%\r"])
+def test_a_very_long_line_is_one_line_and_keeps_its_marker(user, filler):
+    start = filler * (1_999_900 // len(filler))
+    done = user("mindspore.check", user.write("a.log", start + LOG), "--format=json", status=1)
+    assert (done.json()["pairs"], done.json()["open"][0]["line"]) == (1, 3)
