@@ -17,6 +17,7 @@ from benchlab.suites.options import RunOptions
 from benchlab.targets.names import NO_NAMES, NamedTargets
 
 if TYPE_CHECKING:  # Listing the tasks imports this module, and should import little else.
+    from benchlab.results.importing.reading import Source
     from benchlab.results.record import Better, Params, Run
     from benchlab.suites.site import Site
     from benchlab.targets.base import Outcome
@@ -209,6 +210,10 @@ class Suite(ABC, Generic[OptionsT]):
 
     def extra_tasks(self) -> Iterable[SuiteTask[Any]]:
         """The suite's tasks other than the one that runs it."""
+        return ()
+
+    def import_results(self, path: Path) -> Iterable["Source"]:
+        """For `results.import`: the runs at this path, if it holds results of the suite's tool."""
         return ()
 
     def _options_class(self) -> type[RunOptions]:

@@ -11,6 +11,7 @@ from benchlab.suites.options import RunOptions
 from benchlab.targets.names import NO_NAMES, NamedTargets
 
 if TYPE_CHECKING:
+    from benchlab.results.importing.reading import Source
     from benchlab.results.record import Run
 
 
@@ -82,6 +83,9 @@ class Release1Suite(Suite[Release1Options]):
 
     def finish(self, run: "Run", folder: Path) -> Iterable[str]:
         return list(self._plugin.finish(run, folder))
+
+    def import_results(self, path: Path) -> Iterable["Source"]:
+        return list(self._plugin.import_results(path))
 
 
 def adapted(suite: Suite[Any]) -> Suite[Any]:

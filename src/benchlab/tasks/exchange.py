@@ -1,51 +1,71 @@
 """`results.export` and `results.import`: runs to and from other tools' formats."""
 
 import sys
-from importlib import import_module
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from benchlab.engine.flags import FORMAT, STORE
 from benchlab.errors import BadInput
-from benchlab.options import Option, Values, path, switch
+from benchlab.lazy import lazy_imports
+from benchlab.options import FormatOptions, StoreOptions, option, path, switch
+from benchlab.output import Output
 from benchlab.paths import shown
-from benchlab.tasks.bench import RUN
-from benchlab.tasks.output import print_json, print_lines
+from benchlab.suites import all_suites
 from benchlab.tasks.status import OK, say
 from benchlab.tasks.task import Task
-from benchlab.text import plural
+from benchlab.text import plural, suggestion
+
+with lazy_imports():
+    from benchlab.report import markdown
+    from benchlab.results import comparison, journal, store
+    from benchlab.results.exporting import google, junit, lnt, sheet, source, trackers
+    from benchlab.results.importing import reading, sources, storing
+    from benchlab.tasks import output
 
 if TYPE_CHECKING:
     from benchlab.results.record import Better, Run
 
-EXPORTS = {
-    "junit": "results.exporting.junit:junit",
-    "markdown": "report.markdown:markdown",
-    "csv": "results.exporting.sheet:sheet",
-    "bencher": "results.exporting.trackers:bencher",
-    "github-action-benchmark": "results.exporting.trackers:github_action_benchmark",
-    "google-benchmark": "results.exporting.google:google_benchmark",
-    "lnt": "results.exporting.lnt:lnt",
-}
-_BY_SUFFIX = {".xml": "junit", ".md": "markdown", ".csv": "csv"}
-_ONLY_FOR = {"better": "github-action-benchmark", "samples": "csv"}
+EXPORTS = (
+    "junit",
+    "markdown",
+    "csv",
+    "bencher",
+    "github-action-benchmark",
+    "google-benchmark",
+    "lnt",
+)
+_FORMAT_OF_SUFFIX = {".xml": "junit", ".md": "markdown", ".csv": "csv"}
 
 
-def _export(values: Values) -> int:
-    from benchlab.results.exporting.source import Export, load
-    from benchlab.results.store import find
-
-    module, _, function = EXPORTS[_format(values)].partition(":")
-    place = find(values["run"], Path(values["store"]))
-    export = Export(
-        *load(place),
-        better=values["better"],
-        each_sample=values["samples"],
-        stores=(Path(values["store"]), place.parent),
+@dataclass(frozen=True, kw_only=True)
+class ExportOptions(StoreOptions):
+    run: str = option("A run's folder, its id, or latest.", default="latest", positional=True)
+    format: str | None = option(
+        "The format. An --out that ends in .xml, .md or .csv implies it.", choices=EXPORTS
     )
-    data = getattr(import_module(f"benchlab.{module}"), function)(export).encode(errors="replace")
-    if values["out"]:
-        _write(data, Path(values["out"]), place)
+    out: str | None = option("The file to write. Default: standard output.", path, metavar="FILE")
+    samples: bool = option("For csv: a row for each sample, not for each metric.", switch)
+    better: "Better | None" = option(
+        "For github-action-benchmark: the direction of the file's metrics. "
+        "Default: the first metric's.",
+        choices=("lower", "higher"),
+    )
+
+
+def _export(options: ExportOptions) -> int:
+    format_name = _export_format(options)
+    place = store.find(options.run, Path(options.store))
+    run, verdicts = source.load(place)
+    export = source.Export(
+        run,
+        verdicts,
+        better=options.better,
+        each_sample=options.samples,
+        stores=(Path(options.store), place.parent),
+    )
+    data = _render(export, format_name).encode(errors="replace")
+    if options.out:
+        _write(data, Path(options.out), place)
     else:
         sys.stdout.buffer.write(data)  # UTF-8 in any locale, as the formats require.
     for note in export.notes:
@@ -53,23 +73,34 @@ def _export(values: Values) -> int:
     return OK
 
 
-def _format(values: Values) -> str:
-    name: str | None = values["format"] or _BY_SUFFIX.get(Path(values["out"] or "").suffix.lower())
+def _export_format(options: ExportOptions) -> str:
+    name = options.format or _FORMAT_OF_SUFFIX.get(Path(options.out or "").suffix.lower())
     if not name:
         raise BadInput(f"results.export needs --format. Choose from: {', '.join(EXPORTS)}.")
-    for key, wanted in _ONLY_FOR.items():
-        if values[key] and name != wanted:
-            raise BadInput(f"--{key} is only for --format {wanted}. Leave it out.")
+    if options.better and name != "github-action-benchmark":
+        raise BadInput("--better is only for --format github-action-benchmark. Leave it out.")
+    if options.samples and name != "csv":
+        raise BadInput("--samples is only for --format csv. Leave it out.")
     return name
 
 
-def _write(data: bytes, out: Path, source: Path) -> None:
-    from benchlab.results import comparison, journal, store
+def _render(export: "source.Export", format_name: str) -> str:
+    writers = {
+        "junit": junit.junit,
+        "markdown": markdown.markdown,
+        "csv": sheet.sheet,
+        "bencher": trackers.bencher,
+        "github-action-benchmark": trackers.github_action_benchmark,
+        "google-benchmark": google.google_benchmark,
+        "lnt": lnt.lnt,
+    }
+    return writers[format_name](export)
 
+
+def _write(data: bytes, out: Path, run_place: Path) -> None:
     real = out.resolve()
-    if real.exists() and (
-        real == source.resolve() or real.name in (store.RECORD, comparison.NAME, journal.NAME)
-    ):
+    is_run_file = real.name in (store.RECORD, comparison.NAME, journal.NAME)
+    if real.exists() and (is_run_file or real == run_place.resolve()):
         raise BadInput(
             f"{out} belongs to a run, which benchlab never overwrites. Name another --out."
         )
@@ -81,35 +112,86 @@ def _write(data: bytes, out: Path, source: Path) -> None:
     say(f"Wrote {shown(out)}")
 
 
-def _import(values: Values) -> int:
-    from benchlab.results.importing.sources import read_sources
-    from benchlab.results.importing.storing import Overrides, completed
-    from benchlab.suites.fpga import legacy
+def _date(text: str) -> str:
+    date = reading.stamp(reading.moment(text))
+    if not date:
+        raise ValueError("a date such as 2026-01-31 or 2026-01-31T14:00+01:00")
+    return date
 
-    overrides = Overrides(
-        values["suite"],
-        values["machine"],
-        values["revision"],
-        values["date"],
-        values["label"],
-        _directions(values["better"]),
+
+@dataclass(frozen=True, kw_only=True)
+class ImportOptions(StoreOptions, FormatOptions):
+    source: list[str] = option(
+        "Files or result folders. Each is known by its content.",
+        path,
+        many="repeated",
+        positional=True,
     )
+    suite: str | None = option(
+        "The suite's name, by which history groups runs. Default: by the source.", metavar="NAME"
+    )
+    machine: str | None = option(
+        "The machine that measured them. Default: as the source says.", metavar="NAME"
+    )
+    revision: str | None = option("The revision of the measured project.", metavar="REV")
+    date: str | None = option(
+        "When they were measured. Default: as the source says, or else its file's time.", _date
+    )
+    label: dict[str, str] = option("Store a label with each run.", many="pairs")
+    better: dict[str, str] = option(
+        "Whether a metric is better lower or higher. Default: by its name.",
+        many="pairs",
+        metavar="METRIC=WORD",
+    )
+    out: str | None = option(
+        "The run's folder. Default: a new one in the store.", path, metavar="DIR"
+    )
+
+
+@dataclass(frozen=True)
+class _Imported:
+    """A row of `results.import --format json`."""
+
+    id: str
+    suite: str
+    status: str
+    cases: int
+    folder: str
+    new: bool
+    tool: str
+    path: str
+    dated_by: str
+
+
+def _import(options: ImportOptions) -> int:
+    overrides = storing.Overrides(
+        suite=options.suite,
+        machine=options.machine,
+        revision=options.revision,
+        date=options.date,
+        labels=options.label,
+        better=_directions(options.better),
+    )
+    importers = [suite.import_results for suite in all_suites()]
     # Everything is read before anything is stored, so that one bad file leaves the store as it was.
     runs = [
-        completed(source, overrides)
-        for place in values["source"]
-        for source in read_sources(Path(place), [legacy.import_results])
+        storing.completed(each, overrides)
+        for place in options.source
+        for each in sources.read_sources(Path(place), importers)
     ]
-    if values["out"] and len(runs) > 1:
+    metrics = {name for run in runs for case in run.cases for name in case.metrics}
+    for name in options.better:
+        if name not in metrics:
+            raise BadInput(
+                f"--better: no case has the metric '{name}'. {suggestion(name, metrics)}"
+            )
+    if options.out and len(runs) > 1:
         raise BadInput(
             f"--out is one run's folder, and these are {len(runs)} runs. Use --store instead."
         )
-    rows = [_store(run, values) for run in runs]
-    if values["format"] == "json":
-        print_json(rows)
-    else:
-        print_lines(map(_line, rows))
-    return OK
+    rows = [_store(run, options) for run in runs]
+    result = Output([_describe(row) for row in rows], data=[asdict(row) for row in rows])
+    return output.print_output(result, as_json=options.format == "json")
 
 
 def _directions(pairs: dict[str, str]) -> dict[str, "Better"]:
@@ -121,97 +203,43 @@ def _directions(pairs: dict[str, str]) -> dict[str, "Better"]:
     return directions
 
 
-def _store(run: "Run", values: Values) -> dict[str, Any]:
-    from benchlab.results.importing.storing import add, earlier_import
-
-    earlier = None if values["out"] else earlier_import(run, Path(values["store"]))
-    folder = earlier or Path(values["out"] or Path(values["store"], run.id))
+def _store(run: "Run", options: ImportOptions) -> _Imported:
+    earlier = None
+    if not options.out:
+        earlier = storing.earlier_import(run, Path(options.store))
+    folder = earlier or Path(options.out or Path(options.store, run.id))
     if not earlier:
-        add(run, folder)
+        storing.add(run, folder)
         for warning in run.warnings:
             say(f"warning: {warning}")
-    facts = {"id": earlier.name if earlier else run.id, "suite": run.suite, "status": run.status}
-    return facts | {
-        "cases": len(run.cases),
-        "folder": str(folder),
-        "new": not earlier,
+    return _Imported(
+        id=earlier.name if earlier else run.id,
+        suite=run.suite,
+        status=run.status,
+        cases=len(run.cases),
+        folder=str(folder),
+        new=not earlier,
         **run.details["imported"],
-    }
+    )
 
 
-def _line(row: dict[str, Any]) -> str:
-    source, folder = shown(Path(row["path"])), shown(Path(row["folder"]))
-    if not row["new"]:
-        return f"{source} is already in {folder}"
-    dated = ", dated by its file time" if row["dated_by"] == "file time" else ""
-    cases = plural(row["cases"], "case")
-    return f"{source}: {cases} from {row['tool']}, {row['status']}{dated}. The run is in {folder}"
+def _describe(row: _Imported) -> str:
+    origin = shown(Path(row.path))
+    folder = shown(Path(row.folder))
+    if not row.new:
+        return f"{origin} is already in {folder}"
+    text = f"{origin}: {plural(row.cases, 'case')} from {row.tool}, {row.status}"
+    if row.dated_by == "file time":
+        text += ", dated by its file time"
+    return f"{text}. The run is in {folder}"
 
-
-def _date(text: str) -> str:
-    from benchlab.results.importing.reading import moment, stamp
-
-    if not (date := stamp(moment(text))):
-        raise ValueError("a date such as 2026-01-31 or 2026-01-31T14:00+01:00")
-    return date
-
-
-_EXPORT_OPTIONS = (
-    RUN,
-    Option(
-        "format",
-        "The format. An --out that ends in .xml, .md or .csv implies it.",
-        choices=tuple(EXPORTS),
-    ),
-    Option("out", "The file to write. Default: standard output.", path, metavar="FILE"),
-    Option("samples", "For csv: a row for each sample, not for each metric.", switch),
-    Option(
-        "better",
-        "For github-action-benchmark: the direction of the file's metrics. Default: the first metric's.",
-        choices=("lower", "higher"),
-    ),
-    STORE,
-)
-_IMPORT_OPTIONS = (
-    Option(
-        "source",
-        "Files or result folders. Each is known by its content.",
-        path,
-        many="repeated",
-        positional=True,
-    ),
-    Option(
-        "suite",
-        "The suite's name, by which history groups runs. Default: by the source.",
-        metavar="NAME",
-    ),
-    Option(
-        "machine", "The machine that measured them. Default: as the source says.", metavar="NAME"
-    ),
-    Option("revision", "The revision of the measured project.", metavar="REV"),
-    Option(
-        "date",
-        "When they were measured. Default: as the source says, or else its file's time.",
-        _date,
-    ),
-    Option("label", "Store a label with each run.", many="pairs"),
-    Option(
-        "better",
-        "Which way a metric improves. Default: by its name.",
-        many="pairs",
-        metavar="METRIC=lower|higher",
-    ),
-    Option("out", "The run's folder. Default: a new one in the store.", path, metavar="DIR"),
-    STORE,
-    FORMAT,
-)
 
 TASKS = (
-    Task(
+    Task.of(
         "results.export",
         "Write a run in another tool's format, such as JUnit XML.",
-        _EXPORT_OPTIONS,
+        ExportOptions,
         _export,
     ),
-    Task("results.import", "Store other tools' results as runs.", _IMPORT_OPTIONS, _import),
+    Task.of("results.import", "Store other tools' results as runs.", ImportOptions, _import),
 )

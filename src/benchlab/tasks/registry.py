@@ -12,8 +12,6 @@ MODULES = {
     "bench.all": "everything",
     "bench.bisect": "bisect",
     "bench.resume": "bench",
-    "fpga.index": "fpga",
-    "fpga.profile": "fpga",
     "lab.check": "lab",
     "lab.list": "lab",
     "lab.release": "lab",

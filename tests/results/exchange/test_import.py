@@ -291,6 +291,9 @@ def test_an_unknown_direction_is_reported_and_can_be_given(user):
     assert "Lower is taken as better for buffers" in user("results.import", GOOGLE).err
     assert "buffers" not in user("results.import", GOOGLE, "--better", "buffers=higher").err
     assert user.record()["cases"][0]["metrics"]["buffers"]["better"] == "higher"
+    assert (
+        "mean 'buffers'" in user("results.import", GOOGLE, "--better=bufers=higher", status=2).err
+    )
     assert "METRIC=higher" in user("results.import", GOOGLE, "--better", "a=up", status=2).err
 
 

@@ -4,7 +4,6 @@ import json
 import re
 import shlex
 import subprocess
-from dataclasses import replace
 
 import pytest
 from hypothesis import given
@@ -15,7 +14,6 @@ from benchlab.errors import CheckFailed
 from benchlab.lab.file import Lab
 from benchlab.suites.base import Skip
 from benchlab.suites.bolt import BoltSuite, output
-from benchlab.suites.release1 import adapted
 from benchlab.suites.site import SharedState, Site
 from benchlab.targets.base import Settings
 from benchlab.targets.local import LocalTarget
@@ -27,8 +25,8 @@ FIVE = "1 96 27 27 256 96 5 5 2 0 1 256 12 12"
 THREE = "1 128 28 28 256 128 3 3 1 1 1 256 28 28"
 OTHER_SHAPE = "not the shape that was asked for"
 
-# For each capture in order: the arguments to ask for, where those of the capture are refused as input; and either
-# the milliseconds of each result, or words of the reason why there is none.
+# For each capture in order: the arguments to ask for, if benchlab refuses the capture's own; and
+# either the milliseconds of each result, or a part of the reason why there is none.
 EXPECTED = {
     "master-x86_64": [
         (None, [4.845, 4.833, 5.408, 5.976, 5.017, 5.006, 5.280, 5.677]),
@@ -86,7 +84,7 @@ def replay(user):
             if program == "benchmark"
             else ["--shape", f"{program} {arguments}"]
         )
-        suite = adapted(BoltSuite())
+        suite = BoltSuite()
         values = make_request(
             suite, suite_task(suite).parse(["-t", str(user.folder), *asked]), Lab()
         ).options
@@ -165,10 +163,10 @@ STYLES = {
     (0, 2): "{}bit, {:>20}, {:>80},\tTIME {:10.6f}ms,\tGFLOPS {:10.6f}",
     (1, 0): "[INFO] thread 12 {}bit, {:>20}, {:>80},\tTIME {:10.6f}ms,\tGFLOPS {:10.6f}\r",
     (1, 2): "[INFO] thread 12 {:2}bit, {:>20}, {:>80},\tTIME {:8.3f}ms,\tGFLOPS {:8.3f}",
-    (
-        1,
-        5,
-    ): "[INFO] thread 12 file a/ut_util.h line 9: {:2}bit, {:>20}, {:>80},\tTIME {:8.3f}ms,\tGFLOPS {:8.3f}",
+    (1, 5): (
+        "[INFO] thread 12 file a/ut_util.h line 9: "
+        "{:2}bit, {:>20}, {:>80},\tTIME {:8.3f}ms,\tGFLOPS {:8.3f}"
+    ),
 }
 
 
@@ -181,6 +179,13 @@ def test_a_line_of_any_version_is_read_among_noise(version, bits, microseconds, 
     )
     [line] = output.result_lines([noise, text])
     assert line.seconds == pytest.approx(microseconds / 1e6)
-    assert replace(line, seconds=0, tick=0) == output.Line(
-        bits, "BNN Convolution", "(1 2)+(2 3)=(1 3)", 0, 2.5, 0, version
-    )
+    assert (line.bits, line.operator, line.shape) == (bits, "BNN Convolution", "(1 2)+(2 3)=(1 3)")
+    assert (line.gflops, line.version) == (2.5, version)
+
+
+def test_a_time_has_the_resolution_of_its_printed_digits(replay):
+    line = "32bit, MatrixMultiply, (1 1)+(1 1)=(1 1),\tTIME 0.030ms,\tGFLOPS 2.00\n"
+    [result] = replay("test_mmm", "1 1 1", line)
+    assert [each.resolution for each in result.metrics.values()] == pytest.approx([1e-6, 0.01])
+    [result] = replay("benchmark", "", "run avg_time:3.5ms/data\n")
+    assert result.metrics["time"].resolution == pytest.approx(1e-4)

@@ -9,7 +9,6 @@ from benchlab.errors import BadInput
 from benchlab.lab.file import Lab
 from benchlab.suites.bolt import BoltSuite
 from benchlab.suites.bolt.shapes import Convolution
-from benchlab.suites.release1 import adapted
 from benchlab.tasks.bench import suite_task
 from tests.standins import bolt as standin
 from tests.support import ENTRY_POINTS
@@ -17,10 +16,8 @@ from tests.support import ENTRY_POINTS
 SUITE = BoltSuite()
 
 
-def values(*words):
-    return make_request(
-        adapted(SUITE), suite_task(adapted(SUITE)).parse(words), Lab()
-    ).options.to_values()
+def options(*words, lab=None):
+    return make_request(SUITE, suite_task(SUITE).parse(words), lab or Lab()).options
 
 
 @pytest.mark.parametrize("via", ENTRY_POINTS)
@@ -38,16 +35,16 @@ def test_the_original_command_line_needs_no_build_to_be_shown(user, via):
 
 
 def test_the_long_flags_mean_the_same():
-    short = values(
+    short = options(
         *["-t", "a", "-k", "b", "-l", "c", "-d", "D", "-c", "F0", "-g", "-p", "/e", "--seed", "1"]
     )
     long = "--test a --kit b --lib c --device D --cpu_mask 0xf0 --gpu --path /e --seed 1"
-    assert values(*long.split()) == short
-    assert (short["on"], short["cpus"], short["workdir"]) == ("adb:D", [4, 5, 6, 7], "/e")
+    assert options(*long.split()) == short
+    assert (short.on, short.cpus, short.workdir) == ("adb:D", [4, 5, 6, 7], "/e")
 
 
 def test_by_default_the_only_adb_device_is_taken_and_not_pinned():
-    assert (values()["on"], values()["cpus"]) == ("adb", None)
+    assert (options().on, options().cpus) == ("adb", None)
 
 
 @pytest.mark.parametrize(
@@ -87,7 +84,7 @@ def test_a_mistake_is_named(user, monkeypatch, words, message):
     for platform in ("arm", "x86"):
         user.write(f"both/{platform}/libjpeg.so.9", platform)
     with pytest.raises(BadInput, match=message):
-        SUITE.plan(values(*(["-t", "tests", *words] if words else [])))
+        SUITE.plan(options(*(["-t", "tests", *words] if words else [])))
 
 
 SIZE, SMALL = st.integers(11, 999), st.integers(1, 11)
@@ -104,14 +101,18 @@ def test_both_argument_lists_mean_the_same_convolution(shape):
 
 def test_a_flag_wins_over_its_alias_in_the_lab_file():
     lab = Lab(suites={"bolt": {"device": "SERIAL", "cpu-mask": "40"}})
-    chosen = make_request(
-        adapted(SUITE), suite_task(adapted(SUITE)).parse(["--on=local", "--cpus=1"]), lab
-    ).options.to_values()
-    assert (chosen["on"], chosen["cpus"]) == ("local", [1])
+    chosen = options("--on=local", "--cpus=1", lab=lab)
+    assert (chosen.on, chosen.cpus) == ("local", [1])
+
+
+def test_a_wireless_serial_may_hold_a_space():
+    serial = "adb-R5C-x1 (2)._adb-tls-connect._tcp"
+    assert options("-d", serial).on == f"adb:{serial}"
 
 
 def test_the_libraries_beside_an_installed_build_are_among_the_inputs(user):
     library = user.write("install/lib/libbolt.so", "")
     assert (
-        str(library) in SUITE.plan(values("-t", f"{user.folder}/install/tests", "--dry-run")).inputs
+        str(library)
+        in SUITE.plan(options("-t", f"{user.folder}/install/tests", "--dry-run")).inputs
     )

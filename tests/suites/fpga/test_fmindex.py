@@ -164,14 +164,16 @@ def test_rapl_adds_up_packages_across_a_wrap(tmp_path):
             (tmp_path / zone / "energy_uj").write_text(
                 "9500000" if zone.endswith("1") else "1000000"
             )
-    metrics, doubts = cpu_energy({"joules": rapl.joules, "seconds": {"count": 0.1, "locate": 0.4}})
-    assert ({name: metric.value for name, metric in metrics.items()}, doubts) == (
-        {"cpu_power": 5, "cpu_energy": 2.5},
-        {},
+    metrics, unreliable = cpu_energy(
+        {"joules": rapl.joules, "seconds": {"count": 0.1, "locate": 0.4}}
     )
-    assert "energy_unreliable" in cpu_energy({"joules": 0.1, "seconds": {"host": 0.002}})[1]
+    assert ({name: metric.value for name, metric in metrics.items()}, unreliable) == (
+        {"cpu_power": 5, "cpu_energy": 2.5},
+        None,
+    )
+    assert "Raise --count" in cpu_energy({"joules": 0.1, "seconds": {"host": 0.002}})[1]
 
     (tmp_path / "intel-rapl:1" / "energy_uj").unlink()
     with (unreadable := Rapl(tmp_path)).counting():
         (tmp_path / "intel-rapl:0" / "energy_uj").write_text("2000000")
-    assert cpu_energy({"joules": unreadable.joules}) == ({}, {})
+    assert cpu_energy({"joules": unreadable.joules, "seconds": {}}) == ({}, None)

@@ -1,29 +1,29 @@
 """`bench.bolt`: the operator tests and models of the Bolt inference library."""
 
 import re
+from dataclasses import replace
 from types import MappingProxyType
 
 from benchlab.errors import BadInput
-from benchlab.options import MAX_CPU, Option, Values, path, positive, switch
-from benchlab.suites.base import Plan, Suite
+from benchlab.lazy import lazy_imports
+from benchlab.suites.base import Needs, Plan, Suite
+from benchlab.suites.bolt.options import BoltOptions
+from benchlab.targets.names import NO_NAMES, NamedTargets
+
+with lazy_imports():
+    from benchlab.suites import devices
+    from benchlab.suites.bolt import plan
 
 NO_BUILD = (
-    "No Bolt build is named. Give the folder of its test programs, as in `bench.bolt -t BUILD/tests`, "
-    "or set test under [suites.bolt] in lab.toml."
+    "No Bolt build is named. Give the folder of its test programs, as in "
+    "`bench.bolt -t BUILD/tests`, or set test under [suites.bolt] in lab.toml."
 )
 
 
-def cpu_mask(text: str) -> str:
-    """A mask as taskset takes it."""
-    digits = text.strip().lower().removeprefix("0x")
-    if not re.fullmatch("[0-9a-f]+", digits) or not 0 < int(digits, 16).bit_length() <= MAX_CPU + 1:
-        raise ValueError("a hexadecimal mask with at least one CPU, such as 40 for CPU 6")
-    return digits
-
-
-class BoltSuite(Suite[Values]):
+class BoltSuite(Suite[BoltOptions]):
     name = "bolt"
     summary = "Run Bolt's operator tests and models, by default on the only adb device."
+    options = BoltOptions
     overrules = MappingProxyType(
         {
             "on": "device",
@@ -33,93 +33,57 @@ class BoltSuite(Suite[Values]):
             "path": "workdir",
         }
     )
-    options = (
-        Option(
-            "test", "The folder of test_mmm and the other tests.", path, short="t", metavar="DIR"
-        ),
-        Option(
-            "kit",
-            "The folder of hdr and benchmark. Default: that of --test.",
-            path,
-            short="k",
-            metavar="DIR",
-        ),
-        Option("lib", "The folder of Bolt's shared libraries.", path, short="l", metavar="DIR"),
-        Option(
-            "third-party",
-            "A folder with other shared libraries, at any depth.",
-            path,
-            metavar="DIR",
-        ),
-        Option(
-            "device",
-            "The device: the same as ending --on with adb:SERIAL.",
-            short="d",
-            metavar="SERIAL",
-        ),
-        Option(
-            "cpu-mask",
-            "--cpus as a hexadecimal mask: 40 is CPU 6.",
-            cpu_mask,
-            short="c",
-            metavar="MASK",
-        ),
-        Option("gpu", "Also run the GPU cases, and the models on the GPU.", switch, short="g"),
-        Option(
-            "path", "The same as --workdir. What is already there stays.", short="p", metavar="DIR"
-        ),
-        Option(
-            "shape",
-            "Run this in place of the usual cases: 'test_mmm 64 128 128'.",
-            many="repeated",
-            metavar="CALL",
-        ),
-        Option("shapes", "A file of such calls, one a line.", path, metavar="FILE"),
-        Option(
-            "model",
-            "A .bolt model to run through Bolt's benchmark tool.",
-            path,
-            many="repeated",
-            metavar="FILE",
-        ),
-        Option("loops", "Timed inferences in each sample of a model.", positive, 10, metavar="N"),
-        Option(
-            "threads", "Threads for a model. Default: Bolt's own choice.", positive, metavar="N"
-        ),
-    )
 
-    def resolve(self, values: Values) -> Values:  # type: ignore[override]
-        from benchlab.suites.devices import with_device
+    def resolve(self, options: BoltOptions, named: NamedTargets = NO_NAMES, /) -> BoltOptions:
+        on = _target(options, named)
+        return replace(
+            options,
+            on=on,
+            cpus=_cpus(options),
+            workdir=_workdir(options),
+            on_device=devices.names_device(on, named),
+        )
 
-        changes = {"on": "adb" if values["on"] is None else values["on"]}
-        if (serial := values["device"]) is not None:
-            if not re.fullmatch(r"[^\s,+]+", serial):
-                raise BadInput(
-                    f"--device takes one serial, not '{serial}'. For a pool, use --on adb:A,adb:B."
-                )
-            changes["on"] = with_device(
-                values["on"], flag=f"--device {serial}", bridge="adb", serial=serial
-            )
-        if values["cpu_mask"]:
-            mask = int(values["cpu_mask"], 16)
-            cpus = [cpu for cpu in range(mask.bit_length()) if mask >> cpu & 1]
-            changes |= _alias(values, "--cpu-mask", "cpus", cpus)
-        if values["path"]:
-            changes |= _alias(values, "--path", "workdir", values["path"])
-        return changes
+    def needs(self, options: BoltOptions, /, *, local: bool) -> Needs:
+        return Needs(isolated=True)
 
-    def missing(self, values: Values) -> str | None:  # type: ignore[override]
-        return None if values["test"] or (values["kit"] and values["model"]) else NO_BUILD
+    def missing(
+        self, options: BoltOptions, /, *, download: bool = False, installed: bool = False
+    ) -> str | None:
+        if options.test or (options.kit and options.model):
+            return None
+        return NO_BUILD
 
-    def plan(self, values: Values) -> Plan:
-        from benchlab.suites.bolt.plan import make_plan
-
-        if not values["dry_run"] and (reason := self.missing(values)):
-            raise BadInput(reason)
-        return make_plan(values)
+    def plan(self, options: BoltOptions, /) -> Plan:
+        if self.missing(options) and not options.dry_run:
+            raise BadInput(NO_BUILD)
+        return plan.make_plan(options)
 
 
-def _alias(values: Values, flag: str, key: str, value: object) -> Values:
-    if values[key] not in (None, value):
-        raise BadInput(f"{flag} conflicts with --{key}. Give one of them.")
-    return {key: value}
+def _target(options: BoltOptions, named: NamedTargets) -> str:
+    serial = options.device
+    if serial is None:
+        return "adb" if options.on is None else options.on
+    # A serial of wireless debugging can hold a space.
+    if not re.fullmatch(r"[^\s,+]+( [^\s,+]+)*", serial):
+        raise BadInput(
+            f"--device takes one serial, not '{serial}'. For a pool, use --on adb:A,adb:B."
+        )
+    flag = f"--device {serial}"
+    return devices.with_device(options.on, named, flag=flag, bridge="adb", serial=serial)
+
+
+def _cpus(options: BoltOptions) -> list[int] | None:
+    if not options.cpu_mask:
+        return options.cpus
+    mask = int(options.cpu_mask, 16)
+    cpus = [cpu for cpu in range(mask.bit_length()) if mask >> cpu & 1]
+    if options.cpus not in (None, cpus):
+        raise BadInput("--cpu-mask conflicts with --cpus. Give one of them.")
+    return cpus
+
+
+def _workdir(options: BoltOptions) -> str | None:
+    if options.path and options.workdir not in (None, options.path):
+        raise BadInput("--path conflicts with --workdir. Give one of them.")
+    return options.path or options.workdir

@@ -14,7 +14,7 @@ class Program:
     name: str
     shape: type[shapes.Shape]
     precision: str | None = None
-    """That of a program which has only one."""
+    """Set for a program that has only one precision."""
     gone_since: Version | None = None
 
 
@@ -40,7 +40,8 @@ CPU_CALLS = (
     "test_convolution 1 3 227 227 96 3 11 11 4 0 1 96 55 55",
     *(
         f"test_convolution{precision} {numbers}"
-        # The original claims 13x13 for the first, and gives the second three different channel counts.
+        # quick_benchmark.sh has a wrong output size in the first, and channel counts that
+        # disagree in the second.
         for numbers in (
             "1 96 27 27 256 96 5 5 2 0 1 256 12 12",
             "1 128 28 28 256 128 3 3 1 1 1 256 28 28",
@@ -68,26 +69,21 @@ class Call:
 
 
 def parse_call(text: str, place: str) -> Call:
-    """A program's name and its arguments, as any version of Bolt takes them. `place` is for errors."""
+    """Parse a program's name and any version's arguments. Errors start with `place`."""
     name, *words = text.lower().split() or [""]
-    if not (
-        program := PROGRAMS.get(name := name.removeprefix("./")) or PROGRAMS.get(f"test_{name}")
-    ):
-        raise BadInput(
-            f"{place}: '{name[:60]}' is none of Bolt's tests. {suggestion(name, PROGRAMS)}"
-        )
-    suffix = (
-        (words.pop().upper(),) if program.shape is shapes.Image and words[-1:] == ["uchar"] else ()
-    )
-    if len(words) not in program.shape.lengths or not all(
-        re.fullmatch("[0-9]{1,9}", word) for word in words
-    ):
-        raise BadInput(
-            f"{place}: {program.name} takes whole numbers, {program.shape.usage}, not '{text[:200]}'."
-        )
+    name = name.removeprefix("./")
+    program = PROGRAMS.get(name) or PROGRAMS.get(f"test_{name}")
+    if not program:
+        hint = suggestion(name, PROGRAMS)
+        raise BadInput(f"{place}: '{name[:60]}' is none of Bolt's tests. {hint}")
+    suffix: tuple[str, ...] = ()
+    if program.shape is shapes.Image and words[-1:] == ["uchar"]:
+        suffix = (words.pop().upper(),)
+    usage = program.shape.usage
+    all_numbers = all(re.fullmatch("[0-9]{1,9}", word) for word in words)
+    if len(words) not in program.shape.lengths or not all_numbers:
+        raise BadInput(f"{place}: {program.name} takes whole numbers, {usage}, not '{text[:200]}'.")
     try:
         return Call(program, program.shape.parse(tuple(map(int, words))), suffix)
     except ValueError as error:
-        raise BadInput(
-            f"{place}: in '{text}', {error}. The order is {program.shape.usage}."
-        ) from error
+        raise BadInput(f"{place}: in '{text}', {error}. The order is {usage}.") from error

@@ -1,4 +1,4 @@
-"""Taking a sample of an operator test, of `hdr` or of a model."""
+"""Take a sample of an operator test, of `hdr` or of a model."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -13,13 +13,14 @@ from benchlab.suites.bolt.shapes import Numbers
 from benchlab.suites.site import Site
 from benchlab.targets.base import Outcome
 
-COARSE_TICKS = 20
+MIN_STEPS = 20
+"""A time of fewer steps of its last printed digit is rounded by over 2%."""
 PRECISIONS = {32: "fp32", 16: "fp16", 8: "int8"}
 
 
 @dataclass(frozen=True, kw_only=True)
 class BoltLaunch(Launch):
-    """It is named after its program."""
+    """A launch whose name is that of its program."""
 
     bolt: Bolt
 
@@ -34,82 +35,75 @@ class OperatorLaunch(BoltLaunch):
 
     def measure(self, site: Site, seed: int) -> Iterator[Result]:
         seen = Counter[tuple[int, str]]()
-        for line in self._lines(site):
+        for line in self._run_any_version(site):
+            params: dict[str, str | int] = {"precision": _precision(line)}
             variant = self.call.shape.variant(line)
-            seen[line.bits, variant] += 1
-            params: dict[str, str | int] = {"precision": self._precision(line)}
-            params |= {"variant": variant} if variant else {}
+            if variant:
+                params["variant"] = variant
             # The two binary types of test_convolution_bnn have the same label.
-            params |= {"position": position} if (position := seen[line.bits, variant]) > 1 else {}
+            seen[line.bits, variant] += 1
+            if seen[line.bits, variant] > 1:
+                params["position"] = seen[line.bits, variant]
             yield self._result(site, line, params)
 
-    def _lines(self, site: Site) -> list[output.Line]:
-        """Try each version's arguments until one is taken, and keep to that version from then on."""
+    def _run_any_version(self, site: Site) -> list[output.ResultLine]:
+        """Try each version's arguments until the program accepts one, and remember which."""
         lengths = site.once(("lengths", self.name), lambda: set(self.call.shape.lengths))
         lists = [numbers for numbers in self.call.shape.argument_lists() if len(numbers) in lengths]
-        refusals = []
+        if not lists:
+            raise Failure(f"This Bolt's {self.name} has no argument for groups.")
+        rejections = []
         for numbers in lists:
             try:
-                lines = self._attempt(site, numbers)
-            except Rejected as refusal:
-                refusals.append(refusal)
+                lines = self._run(site, numbers)
+            except Rejected as rejection:
+                rejections.append(rejection)
             else:
                 lengths &= {len(numbers)}
                 return lines
-        if len(refusals) > 1:
-            tried = " and ".join(str(len(numbers)) for numbers in lists)
-            raise Failure(f"{refusals[0]} Lists of {tried} arguments were tried.")
-        raise (
-            refusals[0]
-            if refusals
-            else Failure(f"This Bolt's {self.name} has no argument for groups.")
-        )
+        if len(rejections) == 1:
+            raise rejections[0]
+        tried = " and ".join(str(len(numbers)) for numbers in lists)
+        raise Failure(f"{rejections[0]} Lists of {tried} arguments were tried.")
 
-    def _attempt(self, site: Site, numbers: Numbers) -> list[output.Line]:
-        shape, outcome = self.call.shape, self.bolt.run(site, self.name, numbers)
-        if not (lines := list(output.result_lines(outcome.lines()))):
-            raise self._without_result(outcome)
+    def _run(self, site: Site, numbers: Numbers) -> list[output.ResultLine]:
+        outcome = self.bolt.run(site, self.name, numbers)
+        lines = list(output.result_lines(outcome.lines()))
+        if not lines:
+            raise self._no_result(outcome)
         for line in lines:
-            if not shape.matches(line):
-                kind = Rejected if shape.ignores_other_lengths else Failure
-                raise kind(
-                    f"{self.name} measured {line.shape}, which is not the shape that was asked for."
-                )
+            if self.call.shape.matches(line):
+                continue
+            message = (
+                f"{self.name} measured {line.shape}, which is not the shape that was asked for."
+            )
+            if self.call.shape.ignores_other_lengths:
+                raise Rejected(message)
+            raise Failure(message)
         return lines
 
-    def _without_result(self, outcome: Outcome) -> Failure | Skip:
-        if self.call.program.precision and not outcome.tail:
-            return Skip(
-                f"The precision {self.call.program.precision} is not compiled into this Bolt."
-            )
-        quiet_gpu = self.name.endswith("_ocl") and "maxabs" in outcome.tail
-        advice = (
-            " In older versions the GPU tests print their time only in a debug build."
-            if quiet_gpu
-            else ""
-        )
-        return Failure(f"{self.name} ended with exit status 0, but printed no result.{advice}")
+    def _no_result(self, outcome: Outcome) -> Failure | Skip:
+        precision = self.call.program.precision
+        if precision and not outcome.tail:
+            return Skip(f"The precision {precision} is not compiled into this Bolt.")
+        message = f"{self.name} ended with exit status 0, but printed no result."
+        if self.name.endswith("_ocl") and "maxabs" in outcome.tail:
+            message += " In older versions the GPU tests print their time only in a debug build."
+        return Failure(message)
 
-    def _precision(self, line: output.Line) -> str:
-        """Binary convolutions call themselves 8bit."""
-        return (
-            "bnn"
-            if line.operator.startswith("BNN")
-            else PRECISIONS.get(line.bits, f"{line.bits}bit")
-        )
-
-    def _result(self, site: Site, line: output.Line, params: Params) -> Result:
+    def _result(self, site: Site, line: output.ResultLine, params: Params) -> Result:
         details = {"operator": line.operator, "printed_shape": line.shape}
         if not line.seconds > 0:
             message = "The time is below what Bolt's clock can show. Use a larger shape."
             return Result(params=params, status="failed", message=message, details=details)
-        if line.seconds < COARSE_TICKS * line.tick:
+        if line.seconds < MIN_STEPS * line.resolution:
             site.warn(
-                f"{self.name} {self.call.shape.title} is so fast that Bolt's rounding of its time is over 2%."
+                f"{self.name} {self.call.shape.title} is so fast "
+                "that Bolt's rounding of its time is over 2%."
             )
         metrics = {
-            "time": Measurement(line.seconds, "s"),
-            "gflops": Measurement(line.gflops, "GFLOPS", "higher"),
+            "time": Measurement(line.seconds, "s", resolution=line.resolution),
+            "gflops": Measurement(line.gflops, "GFLOPS", "higher", line.gflops_resolution),
         }
         return Result(metrics, params=params, details=details)
 
@@ -122,9 +116,18 @@ class NetworkLaunch(BoltLaunch):
     model: str | None = None
 
     def measure(self, site: Site, seed: int) -> Iterator[Result]:
-        model = ["-m", site.stage(self.model)] if self.model else []
-        found = output.timings(self.bolt.run(site, self.name, [*model, *self.arguments]).lines())
-        if not (average := found.pop("avg", None)):
+        arguments = self.arguments
+        if self.model:
+            arguments = ["-m", site.stage(self.model), *arguments]
+        times = output.timings(self.bolt.run(site, self.name, arguments).lines())
+        average = times.pop("avg", None)
+        if not average or not average.value:
             raise Failure(f"{self.name} ended with exit status 0, but printed no time.")
-        others = {f"{name}_time": Measurement(seconds, "s") for name, seconds in found.items()}
-        yield Result({"time": Measurement(average, "s"), **others})
+        others = {f"{name}_time": time for name, time in times.items()}
+        yield Result({"time": average, **others})
+
+
+def _precision(line: output.ResultLine) -> str:
+    if line.operator.startswith("BNN"):
+        return "bnn"  # Binary convolutions print `8bit`.
+    return PRECISIONS.get(line.bits, f"{line.bits}bit")

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from benchlab.suites.base import Measurement
+
 Version = tuple[int, int]
 
 _NUMBER = r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|nan|inf)"
@@ -16,7 +18,7 @@ _TIMING = re.compile(r"\b(avg|min|max|prepare|warm_up)_time:\s*([0-9]+(?:\.[0-9]
 
 
 @dataclass(frozen=True)
-class Line:
+class ResultLine:
     """One result of an operator test."""
 
     bits: int
@@ -24,18 +26,17 @@ class Line:
     shape: str
     seconds: float
     gflops: float
-    tick: float
+    resolution: float
     """The step of the printed time, in seconds."""
+    gflops_resolution: float
     version: Version
-    """The oldest Bolt that prints in this style. The programs have no other way to tell their version."""
+    """The oldest Bolt that prints in this style. The programs do not report their version."""
 
     @property
     def sizes(self) -> list[tuple[int, ...]]:
         """The numbers in each pair of brackets."""
-        return [
-            tuple(map(int, group.split()))
-            for group in re.findall(r"\(([0-9 ]{1,200})\)", self.shape)
-        ]
+        groups = re.findall(r"\(([0-9 ]{1,200})\)", self.shape)
+        return [tuple(map(int, group.split())) for group in groups]
 
     @property
     def layout(self) -> str:
@@ -44,37 +45,47 @@ class Line:
         return f"{letters}-transform" if self.shape.endswith("transform") else letters
 
 
-def result_lines(lines: Iterable[str]) -> Iterator[Line]:
+def result_lines(lines: Iterable[str]) -> Iterator[ResultLine]:
     for line in lines:
-        if "GFLOPS" in line and (match := _RESULT.search(line[-1000:])):
-            decimals = len(match["time"].partition(".")[2])
-            yield Line(
+        if "GFLOPS" not in line:
+            continue
+        match = _RESULT.search(line[-1000:])
+        if match:
+            yield ResultLine(
                 bits=int(match["bits"]),
                 operator=match["operator"].strip(),
                 shape=match["shape"].strip(),
                 seconds=float(match["time"]) / 1000,
                 gflops=float(match["gflops"]),
-                tick=10.0**-decimals / 1000,
-                version=_version(match["prefix"], decimals),
+                resolution=10.0 ** -_decimals(match["time"]) / 1000,
+                gflops_resolution=10.0 ** -_decimals(match["gflops"]),
+                version=_version(match["prefix"], _decimals(match["time"])),
             )
 
 
-def timings(lines: Iterable[str]) -> dict[str, float]:
-    """The seconds that `hdr` and `benchmark` report, by `avg`, `min`, `max`, `prepare` and `warm_up`."""
-    return {match[1]: float(match[2]) / 1000 for line in lines if (match := _TIMING.search(line))}
+def timings(lines: Iterable[str]) -> dict[str, Measurement]:
+    """The times of `hdr` and `benchmark`, by `avg`, `min`, `max`, `prepare` and `warm_up`."""
+    found = {}
+    for line in lines:
+        match = _TIMING.search(line)
+        if match:
+            name, ms = match.groups()
+            resolution = 10.0 ** -_decimals(ms) / 1000
+            found[name] = Measurement(float(ms) / 1000, "s", resolution=resolution)
+    return found
 
 
 def first_error(lines: Iterable[str]) -> str | None:
-    """Some builds go on after an error and exit 0, so this counts for more than the status."""
+    """The text of the first `[ERROR]` line. Some builds go on after one, and exit 0."""
     for line in lines:
         if "[ERROR]" in line:
-            return (
-                re.sub(r"^\s*thread \d+:?", "", line.partition("[ERROR]")[2])
-                .strip()
-                .rstrip(".")[:300]
-                or "an error"
-            )
+            text = re.sub(r"^\s*thread \d+:?", "", line.partition("[ERROR]")[2])
+            return text.strip().rstrip(".")[:300] or "an error"
     return None
+
+
+def _decimals(number: str) -> int:
+    return len(number.partition(".")[2])
 
 
 def _version(prefix: str | None, decimals: int) -> Version:
@@ -82,4 +93,6 @@ def _version(prefix: str | None, decimals: int) -> Version:
         return 0, 2
     if prefix.endswith(":"):
         return 1, 5
-    return (1, 2) if decimals == 3 else (1, 0)
+    if decimals == 3:
+        return 1, 2
+    return 1, 0

@@ -1,11 +1,11 @@
-"""The sizes that Bolt's tests take: how each version wants them, and whether a result is about them."""
+"""The sizes that Bolt's tests take, as each version's arguments and as printed in results."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Self
 
-from benchlab.suites.bolt.output import Line
+from benchlab.suites.bolt.output import ResultLine
 
 Numbers = tuple[int, ...]
 
@@ -15,7 +15,7 @@ class Shape(ABC):
     lengths: ClassVar[Sequence[int]]
     """How many arguments the versions take."""
     ignores_other_lengths: ClassVar[bool] = False
-    """Whether the program, given another version's list, silently measures a tiny shape of its own."""
+    """Whether another version's arguments make the program measure a tiny built-in shape."""
 
     @classmethod
     @abstractmethod
@@ -31,11 +31,11 @@ class Shape(ABC):
     def argument_lists(self) -> list[Numbers]:
         """Each version's arguments, newest first."""
 
-    def matches(self, line: Line) -> bool:
+    def matches(self, line: ResultLine) -> bool:
         """Whether a result is about this shape."""
         return False
 
-    def variant(self, line: Line) -> str:
+    def variant(self, line: ResultLine) -> str:
         """What tells a result from the others of its precision."""
         return ""
 
@@ -56,15 +56,15 @@ class Product(Shape):
 
     @property
     def title(self) -> str:
-        return _by(self.m, self.k, self.n)
+        return _dimensions(self.m, self.k, self.n)
 
     def argument_lists(self) -> list[Numbers]:
         return [(self.m, self.k, self.n)]
 
-    def matches(self, line: Line) -> bool:
+    def matches(self, line: ResultLine) -> bool:
         return line.sizes == [(self.m, self.k), (self.k, self.n), (self.m, self.n)]
 
-    def variant(self, line: Line) -> str:
+    def variant(self, line: ResultLine) -> str:
         return line.layout
 
 
@@ -83,21 +83,13 @@ class Convolution(Shape):
     lengths: ClassVar[Sequence[int]] = (15, 14)
 
     def __post_init__(self) -> None:
-        sizes = (
-            self.channels,
-            self.height,
-            self.width,
-            self.filters,
-            *self.kernel,
-            self.stride,
-            self.groups,
-        )
+        sizes = (*self.source, self.filters, *self.kernel, self.stride, self.groups)
         _require(all(sizes), "only the padding may be 0")
         _require(min(self.output) > 0, "the filter is larger than the padded input")
 
     @classmethod
     def parse(cls, numbers: Numbers) -> Self:
-        """The output's height and width are left aside: Bolt works them out, and old versions echo wrong ones."""
+        """The output's height and width are ignored: old versions echo even wrong ones."""
         batch, channels, height, width, filters, depth, *kernel = numbers[:8]
         groups = numbers[8] if len(numbers) == 15 else 1
         stride, padding, out_batch, out_channels = numbers[-6:-2]
@@ -112,6 +104,10 @@ class Convolution(Shape):
         return cls(channels, height, width, filters, tuple(kernel), stride, padding, groups)
 
     @property
+    def source(self) -> Numbers:
+        return self.channels, self.height, self.width
+
+    @property
     def output(self) -> Numbers:
         sides = zip((self.height, self.width), self.kernel, strict=True)
         return tuple(
@@ -120,30 +116,29 @@ class Convolution(Shape):
 
     @property
     def title(self) -> str:
-        window = f"s{self.stride}p{self.padding}" + (f"g{self.groups}" if self.groups > 1 else "")
-        return f"{_by(self.channels, self.height, self.width)}-{_by(self.filters, *self.kernel)}-{window}"
+        source = _dimensions(*self.source)
+        filters = _dimensions(self.filters, *self.kernel)
+        window = f"s{self.stride}p{self.padding}"
+        if self.groups > 1:
+            window += f"g{self.groups}"
+        return f"{source}-{filters}-{window}"
 
     def argument_lists(self) -> list[Numbers]:
-        start = (
-            1,
-            self.channels,
-            self.height,
-            self.width,
-            self.filters,
-            self.channels // self.groups,
-            *self.kernel,
-        )
+        start = 1, *self.source, self.filters, self.channels // self.groups, *self.kernel
         end = self.stride, self.padding, 1, self.filters, *self.output
-        return [(*start, self.groups, *end), *([(*start, *end)] if self.groups == 1 else [])]
+        lists = [(*start, self.groups, *end)]
+        if self.groups == 1:
+            lists.append((*start, *end))  # Before v1.0 there is no argument for groups.
+        return lists
 
-    def matches(self, line: Line) -> bool:
+    def matches(self, line: ResultLine) -> bool:
         if len(line.sizes) != 4:
             return False
         source, filters, window, result = line.sizes
-        # Newer GPU tests put a depth before height and width, and list each stride and padding.
         produced = self.channels if line.operator == "DepthwiseConvolution" else self.filters
+        # Newer GPU tests put a depth before height and width, and list each stride and padding.
         return (
-            (*source[:2], *source[-2:]) == (1, self.channels, self.height, self.width)
+            (*source[:2], *source[-2:]) == (1, *self.source)
             and filters[-2:] == self.kernel
             and (len(window) > 3 or window[-2:] == (self.stride, self.padding))
             and result[1:2] in ((self.filters,), (produced,))
@@ -152,7 +147,7 @@ class Convolution(Shape):
 
 
 class Depthwise(Convolution):
-    def variant(self, line: Line) -> str:
+    def variant(self, line: ResultLine) -> str:
         return line.operator
 
 
@@ -166,17 +161,7 @@ class GpuConvolution(Convolution):
         return cls(channels, height, width, filters, tuple(kernel), stride, padding)
 
     def argument_lists(self) -> list[Numbers]:
-        return [
-            (
-                self.channels,
-                self.height,
-                self.width,
-                self.filters,
-                *self.kernel,
-                self.stride,
-                self.padding,
-            )
-        ]
+        return [(*self.source, self.filters, *self.kernel, self.stride, self.padding)]
 
 
 class GpuDepthwise(GpuConvolution, Depthwise):
@@ -195,7 +180,8 @@ class FullyConnected(Shape):
     @classmethod
     def parse(cls, numbers: Numbers) -> Self:
         _require(all(numbers), "no size may be 0")
-        shape = cls(numbers[1:4] if len(numbers) == 6 else numbers[:3], numbers[-1])
+        source = numbers[1:4] if len(numbers) == 6 else numbers[:3]
+        shape = cls(source, numbers[-1])
         _require(
             numbers in shape.argument_lists(), "in must be 1, and fc the product of ic, ih and iw"
         )
@@ -203,14 +189,14 @@ class FullyConnected(Shape):
 
     @property
     def title(self) -> str:
-        return f"{_by(*self.source)}-{self.outputs}"
+        return f"{_dimensions(*self.source)}-{self.outputs}"
 
     def argument_lists(self) -> list[Numbers]:
         channels, height, width = self.source
         weights = channels * height * width, self.outputs
         return [(1, *self.source, *weights), (*self.source, *weights), (*self.source, self.outputs)]
 
-    def matches(self, line: Line) -> bool:
+    def matches(self, line: ResultLine) -> bool:
         return (
             len(line.sizes) == 3
             and line.sizes[0] == (1, *self.source)
@@ -232,16 +218,16 @@ class Image(Shape):
 
     @property
     def title(self) -> str:
-        return _by(*self.sizes)
+        return _dimensions(*self.sizes)
 
     def argument_lists(self) -> list[Numbers]:
         return [self.sizes]
 
 
-def _by(*sizes: int) -> str:
+def _dimensions(*sizes: int) -> str:
     return "x".join(map(str, sizes))
 
 
-def _require(holds: bool, complaint: str) -> None:
-    if not holds:
-        raise ValueError(complaint)
+def _require(condition: bool, message: str) -> None:
+    if not condition:
+        raise ValueError(message)

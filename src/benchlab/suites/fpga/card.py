@@ -1,4 +1,4 @@
-"""The sweep on a card or its emulator: the user's host program runs, and XRT's profile says how it went."""
+"""The sweep on a card or its emulator: run the user's host program, and read XRT's profile."""
 
 import posixpath
 import shlex
@@ -9,236 +9,266 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from benchlab.errors import BadInput
-from benchlab.options import Values, on_target
+from benchlab.options import on_target
 from benchlab.suites.base import Failure, Launch, Measurement, Plan, Result
 from benchlab.suites.fpga import layout, sweep, worker
 from benchlab.suites.fpga.figures import DEVICE_OF_FLOW, result_of
 from benchlab.suites.fpga.legacy import KEPT_PROFILE
+from benchlab.suites.fpga.options import FpgaOptions
 from benchlab.suites.fpga.xrt import ini
 from benchlab.suites.fpga.xrt.folder import TRACE_OF, read_folder
 from benchlab.suites.fpga.xrt.model import Profile
 from benchlab.suites.site import Site
 from benchlab.text import log_lines
 
-Draws = dict[Hashable, dict[int, Path]]
-"""The pattern files of a run by round seed. The user's generator takes no seed, so A/B sides share its output."""
+PatternFiles = dict[Hashable, dict[int, Path]]
+"""A run's pattern files, by what they were drawn for and then by the round's seed.
 
-_GATHER = 'mkdir .kept && for f in *.csv *.run_summary; do [ -L "$f" ] || [ ! -f "$f" ] || mv "./$f" .kept; done'
-"""Only these come home: an emulator leaves gigabytes beside them."""
+The user's generator takes no seed, so the two sides of an A/B round must share its output.
+"""
+
+_GATHER_PROFILE = (
+    "mkdir .kept && for f in *.csv *.run_summary; "
+    'do [ -L "$f" ] || [ ! -f "$f" ] || mv "./$f" .kept; done'
+)
+"""Only these files are fetched: an emulator leaves gigabytes beside them."""
 
 
 @dataclass(frozen=True)
-class Bench:
-    """How each sample's folder is furnished."""
+class FolderSetup:
+    """What goes into each sample's folder before the host program runs there."""
 
     script: str
     has_emulation_config: bool
     ini_origin: str
-
-
-@dataclass(frozen=True)
-class Card:
-    """What all cases share."""
-
-    values: Values
-    needed: Mapping[str, str]
-    companions: Sequence[str]
-    draws: Draws
-
-    def furnish(self, site: Site) -> Bench:
-        sweep.require_there(site, self.needed)
-        found = sweep.existing(site, list(self.companions))
-        files = {posixpath.basename(location): location for location in reversed(found)}
-        steps = [
-            shlex.join(["ln", "-s", site.stage(location), f"./{name}"])
-            for name, location in files.items()
-        ]
-        probe = site.run(["sh", "-c", ini.FIND_VERSION], stage="xrt", timeout=60, check=False)
-        version = next(filter(None, map(ini.version_in, log_lines(probe.stdout))), None)
-        if not (origin := next((files[name] for name in layout.INI_NAMES if name in files), None)):
-            name, text = ini.ini_for(version)
-            steps.append(f"printf %s {shlex.quote(text)} >{name}")
-            origin = f"benchlab's {name} for {f'XRT {version}' if version else 'any release'}"
-        site.record(xrt_version=version, xrt_ini=origin)
-        return Bench(" && ".join(steps), layout.EMULATION_CONFIG in files, origin)
+    """Which xrt.ini is used, for messages."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class CardLaunch(Launch):
-    card: Card
+    project: layout.Project
+    needed: Mapping[str, str]
+    """The files of all cases, each with the advice if it is missing."""
+    companions: Sequence[str]
+    """Files to link into the sample's folder. Of two with one name, the first counts."""
+    seeded_patterns: bool
+    pattern_files: PatternFiles
     text: str
     query: sweep.Query
 
     def prepare(self, site: Site) -> Mapping[str, Measurement]:
-        self._bench(site)
-        text, _ = self._data(site)
-        if self.card.values["seeded_patterns"]:
+        self._setup(site)
+        text, _ = self._staged_text_and_index(site)
+        if self.seeded_patterns:
             worker.index_of(site, [text])
         return {}
 
     def measure(self, site: Site, seed: int) -> Iterator[Result]:
-        bench, folder = self._bench(site), site.folder("sample", clean=True)
-        site.shell(f"cd {shlex.quote(folder)} && {bench.script}")
+        setup = self._setup(site)
+        folder = site.folder("sample", clean=True)
+        site.shell(f"cd {shlex.quote(folder)} && {setup.script}")
         self._supply_patterns(site, folder, seed)
-        profile = self._profile(site, self._run_host_program(site, folder, bench), bench)
+        profile_folder = self._run_host_program(site, folder, setup)
+        profile = self._read_profile(site, profile_folder, setup)
         result = result_of(profile, self.query.count)
-        if doubt := result.details.get("energy_unreliable"):
-            site.warn(f"The energy figures are unreliable. {doubt}")
+        unreliable = result.details.get("energy_unreliable")
+        if unreliable:
+            site.warn(f"The energy figures are unreliable. {unreliable}")
         elif result.metrics and profile.flow == "hw" and "energy" not in result.metrics:
             site.warn(
-                f"There is no energy figure: it needs a power file and a trace. Check {bench.ini_origin}."
+                "There is no energy figure: it needs a power file and a trace. "
+                f"Check {setup.ini_origin}."
             )
         yield result
 
-    def _bench(self, site: Site) -> Bench:
-        return site.once("bench", lambda: self.card.furnish(site))
+    def _setup(self, site: Site) -> FolderSetup:
+        return site.once("folder setup", lambda: self._make_setup(site))
 
-    def _data(self, site: Site) -> list[str]:
-        return site.once(
-            self.text, lambda: [sweep.stage_data(site, self.text + end) for end in ("", ".fm")]
-        )
+    def _make_setup(self, site: Site) -> FolderSetup:
+        sweep.require_on_target(site, self.needed)
+        files: dict[str, str] = {}
+        for location in sweep.existing(site, list(self.companions)):
+            files.setdefault(posixpath.basename(location), location)
+        steps = [
+            shlex.join(["ln", "-s", site.stage(location), f"./{name}"])
+            for name, location in files.items()
+        ]
+        version = _xrt_version(site)
+        origin = next((files[name] for name in layout.INI_NAMES if name in files), None)
+        if not origin:
+            name, text = ini.ini_for(version)
+            steps.append(f"printf %s {shlex.quote(text)} >{name}")
+            release = f"XRT {version}" if version else "any release"
+            origin = f"benchlab's {name} for {release}"
+        site.record(xrt_version=version, xrt_ini=origin)
+        return FolderSetup(" && ".join(steps), layout.EMULATION_CONFIG in files, origin)
+
+    def _staged_text_and_index(self, site: Site) -> list[str]:
+        locations = self.text, f"{self.text}.fm"
+        return site.once(self.text, lambda: [sweep.stage_data(site, each) for each in locations])
 
     def _supply_patterns(self, site: Site, folder: str, seed: int) -> None:
-        values, there = self.card.values, f"{folder}/test.txt"
-        drawn = self.card.draws.setdefault(
-            (values["generator"], values["seeded_patterns"], self.text, self.query), {}
-        )
-        last, kept = next(reversed(drawn.values()), None), site.log(f"{site.sample}.test.txt")
-        if values["seeded_patterns"]:
-            index = worker.index_of(site, self._data(site)[:1])
-            worker.ask(
-                site, "patterns", index, *worker.pattern_flags(self.query, seed), f"--out={there}"
-            )
-            _fetch_patterns(site, there, kept)
-        elif seed in drawn:
-            site.put({there: drawn[seed]})
-            _fetch_patterns(site, there, kept)
-        elif not site.dry and last and last != kept:
-            self._generate_other_than(site, folder, kept, last.read_bytes())
+        """Put `test.txt` into the sample's folder, and keep a copy among the logs."""
+        key = self.project.generator, self.seeded_patterns, self.text, self.query
+        by_seed = self.pattern_files.setdefault(key, {})
+        previous = next(reversed(by_seed.values()), None)
+        remote = f"{folder}/test.txt"
+        copy = site.log(f"{site.sample}.test.txt")
+        if self.seeded_patterns:
+            text, _ = self._staged_text_and_index(site)
+            flags = worker.pattern_flags(self.query, seed)
+            worker.run(site, "patterns", worker.index_of(site, [text]), *flags, f"--out={remote}")
+            _fetch_patterns(site, remote, copy)
+        elif seed in by_seed:
+            site.put({remote: by_seed[seed]})
+            _fetch_patterns(site, remote, copy)
+        elif not site.dry and previous and previous != copy:
+            self._generate_other_than(site, folder, copy, previous.read_bytes())
         else:
-            self._generate(site, folder, kept)
-        drawn[seed] = kept
+            self._generate(site, folder, copy)
+        by_seed[seed] = copy
 
-    def _generate_other_than(self, site: Site, folder: str, kept: Path, previous: bytes) -> None:
+    def _generate_other_than(self, site: Site, folder: str, copy: Path, previous: bytes) -> None:
         """The original's generator seeds itself from the clock's second."""
-        if self._generate(site, folder, kept) == previous:
-            site.shell("sleep 1")
-            if self._generate(site, folder, kept) == previous:
-                site.warn(
-                    "The generator gave the same patterns in two repeats. Try --seeded-patterns."
-                )
+        if self._generate(site, folder, copy) != previous:
+            return
+        site.shell("sleep 1")
+        if self._generate(site, folder, copy) == previous:
+            site.warn("The generator gave the same patterns in two repeats. Try --seeded-patterns.")
 
-    def _generate(self, site: Site, folder: str, kept: Path) -> bytes:
-        query, there = self.query, f"{folder}/test.txt"
-        numbers = map(str, (query.count, query.length, query.maxmatches))
-        argv = [site.stage(self.card.values["generator"]), *self._data(site), there, *numbers]
+    def _generate(self, site: Site, folder: str, copy: Path) -> bytes:
+        remote = f"{folder}/test.txt"
+        numbers = map(str, (self.query.count, self.query.length, self.query.maxmatches))
+        generator = site.stage(self.project.generator)
+        argv = [generator, *self._staged_text_and_index(site), remote, *numbers]
         outcome = site.run(argv, stage="generate", cwd=folder, check=False)
         if outcome.timed_out:
             advice = "It never ends if every pattern occurs more than --maxmatches times."
             raise Failure(f"The generator was killed at its deadline. {advice}", timed_out=True)
         site.check(outcome)
-        return _fetch_patterns(site, there, kept)
+        return _fetch_patterns(site, remote, copy)
 
-    def _run_host_program(self, site: Site, folder: str, bench: Bench) -> Path:
-        """The folder on this machine that holds what XRT wrote, which is kept even if the program fails."""
-        values = self.card.values
-        env = {"XCL_EMULATION_MODE": None if values["target"] == "hw" else values["target"]}
-        env |= {"EMCONFIG_PATH": folder} if bench.has_emulation_config else {}
-        host, xclbin = site.stage(values["host_program"]), site.stage(values["xclbin"])
+    def _run_host_program(self, site: Site, folder: str, setup: FolderSetup) -> Path:
+        """Return the local folder with XRT's files. They are fetched even if the program fails."""
+        project = self.project
+        env = {"XCL_EMULATION_MODE": None if project.target == "hw" else project.target}
+        if setup.has_emulation_config:
+            env["EMCONFIG_PATH"] = folder
+        _, index = self._staged_text_and_index(site)
         argv = [
-            host,
-            self._data(site)[1],
-            xclbin,
+            site.stage(project.host_program),
+            index,
+            site.stage(project.xclbin),
             f"{folder}/test.txt",
-            values["ndrange"],
-            values["localsize"],
+            str(project.ndrange),
+            str(project.localsize),
         ]
-        outcome = site.run(list(map(str, argv)), env=env, cwd=folder, check=False)
+        outcome = site.run(argv, env=env, cwd=folder, check=False)
         if site.dry:
             raise Failure("A dry run has no profile.")
-        kept = site.log(site.sample + KEPT_PROFILE)
-        shutil.rmtree(
-            kept, ignore_errors=True
-        )  # Left by an attempt at this sample that was cut off.
-        site.shell(f"cd {shlex.quote(folder)} && {_GATHER}")
-        site.get(f"{folder}/.kept", kept)
+        local = site.log(site.sample + KEPT_PROFILE)
+        shutil.rmtree(local, ignore_errors=True)  # An interrupted attempt may have left it.
+        site.shell(f"cd {shlex.quote(folder)} && {_GATHER_PROFILE}")
+        site.get(f"{folder}/.kept", local)
         site.check(outcome)
-        return kept
+        return local
 
-    def _profile(self, site: Site, kept: Path, bench: Bench) -> Profile:
+    def _read_profile(self, site: Site, folder: Path, setup: FolderSetup) -> Profile:
         try:
-            profile = read_folder(kept)
+            profile = read_folder(folder)
         except BadInput as error:
             raise Failure(str(error), stage="profile") from error
         if not TRACE_OF.keys() & profile.files:
-            advice = f"Check that {bench.ini_origin} turns profiling on in this release of XRT."
+            advice = f"Check that {setup.ini_origin} turns profiling on in this release of XRT."
             raise Failure(f"The host program left no profile summary. {advice}", stage="profile")
-        target = self.card.values["target"]
+        target = self.project.target
         profile.flow = profile.flow or target
-        mismatch = f"The profile is of a {profile.flow} run, but --target is {target}."
-        if target == "hw" != profile.flow:
-            raise Failure(f"{mismatch} Is the xclbin built for hardware?", stage="profile")
-        for note in [*profile.notes, *([mismatch] if profile.flow != target else [])]:
+        if profile.flow != target:
+            mismatch = f"The profile is of a {profile.flow} run, but --target is {target}."
+            if target == "hw":
+                raise Failure(f"{mismatch} Is the xclbin built for hardware?", stage="profile")
+            site.warn(mismatch)
+        for note in profile.notes:
             site.warn(note)
         if profile.kernel_time_warning:
             site.warn(profile.kernel_time_warning)
         return profile
 
 
-def _fetch_patterns(site: Site, there: str, kept: Path) -> bytes:
+def _xrt_version(site: Site) -> str | None:
+    probe = site.run(["sh", "-c", ini.FIND_VERSION], stage="xrt", timeout=60, check=False)
+    for line in log_lines(probe.stdout):
+        version = ini.version_in(line)
+        if version:
+            return version
+    return None
+
+
+def _fetch_patterns(site: Site, remote: str, copy: Path) -> bytes:
     if site.dry:
         return b""
     with suppress(FileNotFoundError):
-        site.get(there, kept)
-        if content := kept.read_bytes():
-            return content
+        site.get(remote, copy)
+        if copy.stat().st_size:
+            return copy.read_bytes()
     raise Failure("The generator ended without writing patterns.")
 
 
-def make_plan(values: Values, draws: Draws) -> Plan:
-    if not values["files"]:
+def make_plan(options: FpgaOptions, pattern_files: PatternFiles) -> Plan:
+    if not options.files:
         raise BadInput(
             "A card searches your own texts and their .fm files. Name them with -d DIR and -f FILE."
         )
-    card = Card(values, _needed(values), layout.companions(values), draws)
-    if not values["dry_run"]:
-        sweep.require_here(card.needed)
-    params = {"kernel": values["kernel"], "device": DEVICE_OF_FLOW[values["target"]]}
+    if on_target(options.legacy_results or ""):
+        raise BadInput("--legacy-results takes a folder on this machine.")
+    project = layout.find_project(options)
+    needed = _needed_files(options, project)
+    if not options.dry_run:
+        sweep.require_local(needed)
+    companions = [*options.companions, *layout.usual_companions(project)]
+    params = {"kernel": project.kernel, "device": DEVICE_OF_FLOW[project.target]}
     launches = [
         CardLaunch(
-            name=name, params={"length": query.length, **params}, card=card, text=text, query=query
+            name=name,
+            params={"length": query.length, **params},
+            project=project,
+            needed=needed,
+            companions=companions,
+            seeded_patterns=options.seeded_patterns,
+            pattern_files=pattern_files,
+            text=text,
+            query=query,
         )
-        for name, text in sweep.texts(values)
-        for query in sweep.queries(values)
+        for name, text in sweep.texts(options)
+        for query in sweep.queries(options)
     ]
-    return Plan(launches, inputs=[*card.needed, *card.companions], warnings=list(_warnings(values)))
+    return Plan(launches, inputs=[*needed, *companions], warnings=list(_warnings(options)))
 
 
-def _needed(values: Values) -> dict[str, str]:
-    """The files that must exist, each with what to do if it does not."""
-    if on_target(values["legacy_results"] or ""):
-        raise BadInput("--legacy-results takes a folder on this machine.")
+def _needed_files(options: FpgaOptions, project: layout.Project) -> dict[str, str]:
     needed = {
-        values[
-            "host_program"
-        ]: "Run in the folder of the host program, or name it with --host-program.",
-        values["xclbin"]: "Build it for this --target, or name it with --xclbin.",
-        **dict.fromkeys(values["companions"], "Check --companions."),
+        project.host_program: (
+            "Run in the folder of the host program, or name it with --host-program."
+        ),
+        project.xclbin: "Build it for this --target, or name it with --xclbin.",
     }
-    if not values["seeded_patterns"]:
-        needed[values["generator"]] = (
+    for companion in options.companions:
+        needed[companion] = "Check --companions."
+    if not options.seeded_patterns:
+        needed[project.generator] = (
             "Name the generator with --generator, or use ours with --seeded-patterns."
         )
-    for _, text in sweep.texts(values):
-        needed |= {
-            text: "-d and -f name the texts.",
-            f"{text}.fm": "fpga.index makes it from the text.",
-        }
+    for _, text in sweep.texts(options):
+        needed[text] = "-d and -f name the texts."
+        needed[f"{text}.fm"] = "fpga.index makes it from the text."
     return needed
 
 
-def _warnings(values: Values) -> Iterator[str]:
-    if values["kernel"] in ("memory", "final") and max(values["lengths"]) > 8:
-        yield f"The original's kernel '{values['kernel']}' takes patterns of at most 8 bytes, and does not check."
-    if values["device"] != "auto" or values["opencl_source"]:
+def _warnings(options: FpgaOptions) -> Iterator[str]:
+    if options.kernel in ("memory", "final") and max(options.lengths) > 8:
+        yield (
+            f"The original's kernel '{options.kernel}' takes patterns of at most 8 bytes, "
+            "and does not check."
+        )
+    if options.device != "auto" or options.opencl_source:
         yield "--device and --opencl-source have no effect on a card or its emulator."

@@ -142,14 +142,14 @@ def _source(folder: Path) -> Source:
     return source
 
 
-def write_results(run: Run, run_folder: Path, place: Path) -> Iterator[str]:
+def write_results(run: Run, run_folder: Path, place: Path, *, by_member: bool) -> Iterator[str]:
     """Write a file for each sample from the run's raw profiles. Yields a line for each case."""
     for case in run.cases:
         metric = case.metrics.get("kernel_time")
         if not metric or not metric.samples:
             continue
         folder = place / (case.side or "")
-        if case.member and run.options["each"]:
+        if case.member and by_member:
             folder /= slug(case.member)
         folder /= f"{case.params['kernel']}_results"
         folder /= f"{case.name.replace('/', '_')}.len{case.params['length']}"

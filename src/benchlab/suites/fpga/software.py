@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from benchlab.errors import BadInput
-from benchlab.options import Values
 from benchlab.suites.base import Failure, Launch, Measurement, Plan, Result
 from benchlab.suites.fpga import sweep, worker
 from benchlab.suites.fpga.figures import speed
+from benchlab.suites.fpga.options import FpgaOptions
 from benchlab.suites.site import Site
 
 GENERATED = ("dna", "english")
@@ -23,165 +23,166 @@ class Device:
     """The `device` param: `gpu-opencl`, `cpu-opencl` or `cpu-numpy`."""
     description: str
     flags: Sequence[str] = ()
-
-
-@dataclass(frozen=True)
-class Setup:
-    """What all cases share."""
-
-    wanted: str
-    source: str | None
-    local_size: int | None
-    """None for one task."""
-    needed: Mapping[str, str]
-
-    def choose_device(self, site: Site) -> Device:
-        found = {} if self.wanted == "numpy" else self._try_opencl(site)
-        if "number" in found or (site.dry and self.wanted != "numpy"):
-            return self._opencl(site, found)
-        reasons = "".join(f" Rejected {reason}" for reason in found.get("rejected", ()))
-        if self.wanted in ("gpu", "cpu") or self.source:
-            kind = "" if self.wanted == "auto" else f"{self.wanted.upper()} "
-            driver = (
-                "its maker's driver"
-                if self.wanted == "gpu"
-                else "a driver, such as pocl-opencl-icd"
-            )
-            raise BadInput(
-                f"No OpenCL {kind}device works here. Install {driver}, or change --device.{reasons}"
-            )
-        if reasons:
-            site.warn(f"No OpenCL device passed a trial build, so NumPy searches.{reasons}")
-        return Device(
-            "cpu-numpy", f"CPU {worker.ask(site, 'cpu')['name']}, through NumPy; not an FPGA"
-        )
-
-    def _try_opencl(self, site: Site) -> dict[str, Any]:
-        try:
-            return worker.ask(site, "device", self.wanted)
-        except BadInput:
-            return {"rejected": ["all: the target's Python lacks pyopencl."]}
-        except Failure as failure:  # A broken driver can take the whole process down.
-            return {"rejected": [f"all: {failure}"]}
-
-    def _opencl(self, site: Site, found: Mapping[str, Any]) -> Device:
-        flags = [f"--device={found['number']}"]
-        flags += [] if self.local_size is None else [f"--localsize={self.local_size}"]
-        flags += [f"--source={site.stage(self.source)}"] if self.source else []
-        description = f"{found['kind'].upper()} {found['name']}, through OpenCL; not an FPGA"
-        return Device(f"{found['kind']}-opencl", description, flags)
+    """They select the device in the `search` command."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class SoftwareLaunch(Launch):
-    setup: Setup
+    options: FpgaOptions
+    needed: Mapping[str, str]
+    """The files of all cases, each with the advice if it is missing."""
     text: str
     """A location, or the name of a generated text."""
-    generated_bytes: int | None
     query: sweep.Query
 
     def prepare(self, site: Site) -> Mapping[str, Measurement]:
-        site.once("files", lambda: sweep.require_there(site, self.setup.needed))
-        self._ready(site)
+        site.once("files", lambda: sweep.require_on_target(site, self.needed))
+        self._index(site)
+        self._device(site)
         return {}
 
     def measure(self, site: Site, seed: int) -> Iterator[Result]:
-        index, device = self._ready(site)
-        params, details = {"device": device.label}, {"device": device.description}
+        index = self._index(site)
+        device = self._device(site)
+        params = {"device": device.label}
+        details = {"device": device.description}
+        flags = [*worker.pattern_flags(self.query, seed), *device.flags]
         try:
-            answer = worker.ask(
-                site, "search", index, *worker.pattern_flags(self.query, seed), *device.flags
-            )
+            reply = worker.run(site, "search", index, *flags)
         except Failure as failure:
-            failure.params, failure.details = params, details
+            failure.params = params
+            failure.details = details
             raise
-        if not site.dry:
-            metrics = self._times(answer["seconds"])
-            if peak := site.steps[-1].outcome.peak_memory:
-                metrics["peak_memory"] = Measurement(peak, "B")
-            energy, doubts = cpu_energy(answer) if device.label.startswith("cpu") else ({}, {})
-            if doubts:
-                site.warn(f"The energy figures are unreliable. {doubts['energy_unreliable']}")
-            yield Result(
-                metrics | energy,
-                params=params,
-                details=details | doubts | {"checked": answer["matches"]},
-            )
+        if site.dry:
+            return
+        metrics = self._times(reply["seconds"])
+        peak_memory = site.steps[-1].outcome.peak_memory
+        if peak_memory:
+            metrics["peak_memory"] = Measurement(peak_memory, "B")
+        if device.label.startswith("cpu"):
+            energy, unreliable = cpu_energy(reply)
+            metrics |= energy
+            if unreliable:
+                details["energy_unreliable"] = unreliable
+                site.warn(f"The energy figures are unreliable. {unreliable}")
+        yield Result(metrics, params=params, details={**details, "checked": reply["matches"]})
 
-    def _ready(self, site: Site) -> tuple[str, Device]:
-        if self.generated_bytes:
-            index = worker.index_of(site, [self.text, f"--generate={self.generated_bytes}"])
-        else:
-            index = worker.index_of(
-                site, [site.once(self.text, lambda: sweep.stage_data(site, self.text))]
-            )
-        return index, site.once("device", lambda: self.setup.choose_device(site))
+    def _index(self, site: Site) -> str:
+        if not self.options.files:
+            size = round(self.options.text_mb * 1e6)
+            return worker.index_of(site, [self.text, f"--generate={size}"])
+        staged = site.once(self.text, lambda: sweep.stage_data(site, self.text))
+        return worker.index_of(site, [staged])
+
+    def _device(self, site: Site) -> Device:
+        return site.once("device", lambda: _choose_device(site, self.options))
 
     def _times(self, seconds: Mapping[str, float]) -> dict[str, Measurement]:
-        if not (total := seconds["count"] + seconds["locate"]) > 0:
+        total = seconds["count"] + seconds["locate"]
+        if not total > 0:
             raise Failure(
-                "The device's clock gave the kernels no time. Raise --count, or choose another --device."
+                "The device's clock gave the kernels no time. "
+                "Raise --count, or choose another --device."
             )
-        parts = (part for part in ("count", "locate", "transfer") if part in seconds)
-        return speed(total, self.query.count) | {
-            f"{part}_time": Measurement(seconds[part], "s") for part in parts
-        }
+        metrics = speed(total, self.query.count)
+        for part in ("count", "locate", "transfer"):
+            if part in seconds:
+                metrics[f"{part}_time"] = Measurement(seconds[part], "s")
+        return metrics
 
 
-def cpu_energy(answer: Mapping[str, Any]) -> tuple[dict[str, Measurement], dict[str, str]]:
-    """RAPL's figures, if it gave any, and a detail that says when they are unreliable."""
-    if not answer["joules"]:
-        return {}, {}
-    seconds = (
-        answer["seconds"].get("host") or answer["seconds"]["count"] + answer["seconds"]["locate"]
-    )
-    joules = answer["joules"]
+def cpu_energy(reply: Mapping[str, Any]) -> tuple[dict[str, Measurement], str | None]:
+    """RAPL's figures, if it gave any, and why they are unreliable, if they are."""
+    joules, times = reply["joules"], reply["seconds"]
+    if not joules:
+        return {}, None
+    seconds = times.get("host") or times["count"] + times["locate"]
     metrics = {
         "cpu_power": Measurement(joules / seconds, "W"),
         "cpu_energy": Measurement(joules, "J"),
     }
-    doubt = f"RAPL needs a search of at least {MIN_RAPL_SECONDS:g} s. Raise --count."
-    return metrics, {"energy_unreliable": doubt} if seconds < MIN_RAPL_SECONDS else {}
+    if seconds < MIN_RAPL_SECONDS:
+        return metrics, f"RAPL needs a search of at least {MIN_RAPL_SECONDS:g} s. Raise --count."
+    return metrics, None
 
 
-def make_plan(values: Values) -> Plan:
-    _refuse_misfits(values)
-    files = list(sweep.texts(values))
-    needed = {location: "-d and -f name the texts." for _, location in files}
-    needed |= {values["opencl_source"]: "Check --opencl-source."} if values["opencl_source"] else {}
-    if not values["dry_run"]:
-        sweep.require_here(needed)
+def _choose_device(site: Site, options: FpgaOptions) -> Device:
+    if options.device == "numpy":
+        return _numpy_device(site)
+    found = _find_opencl_device(site, options.device)
+    if "number" in found or site.dry:
+        return _opencl_device(site, options, found)
+    reasons = "".join(f" Rejected {reason}" for reason in found.get("rejected", ()))
+    if options.device != "auto" or options.opencl_source:
+        kind = {"auto": "device", "gpu": "GPU device", "cpu": "CPU device"}[options.device]
+        driver = "a driver, such as pocl-opencl-icd"
+        if options.device == "gpu":
+            driver = "its maker's driver"
+        raise BadInput(
+            f"No OpenCL {kind} works here. Install {driver}, or change --device.{reasons}"
+        )
+    if reasons:
+        site.warn(f"No OpenCL device passed a trial build, so NumPy searches.{reasons}")
+    return _numpy_device(site)
+
+
+def _find_opencl_device(site: Site, kind: str) -> dict[str, Any]:
+    try:
+        return worker.run(site, "device", kind)
+    except BadInput:
+        return {"rejected": ["all: the target's Python lacks pyopencl."]}
+    except Failure as failure:  # A broken driver can crash the whole process.
+        return {"rejected": [f"all: {failure}"]}
+
+
+def _numpy_device(site: Site) -> Device:
+    name = worker.run(site, "cpu")["name"]
+    return Device("cpu-numpy", f"CPU {name}, through NumPy; not an FPGA")
+
+
+def _opencl_device(site: Site, options: FpgaOptions, found: Mapping[str, Any]) -> Device:
+    flags = [f"--device={found['number']}"]
+    if options.ndrange != 0:  # Without a local size, the search runs as one task.
+        local_size = LOCAL_SIZE if options.localsize is None else options.localsize
+        flags.append(f"--localsize={local_size}")
+    if options.opencl_source:
+        flags.append(f"--source={site.stage(options.opencl_source)}")
+    description = f"{found['kind'].upper()} {found['name']}, through OpenCL; not an FPGA"
+    return Device(f"{found['kind']}-opencl", description, flags)
+
+
+def make_plan(options: FpgaOptions) -> Plan:
+    _check_options(options)
+    texts = list(sweep.texts(options))
+    needed = {location: "-d and -f name the texts." for _, location in texts}
+    if options.opencl_source:
+        needed[options.opencl_source] = "Check --opencl-source."
+    if not options.dry_run:
+        sweep.require_local(needed)
         sweep.require_content(needed)
-    local_size = LOCAL_SIZE if values["localsize"] is None else values["localsize"]
-    setup = Setup(
-        values["device"],
-        values["opencl_source"],
-        None if values["ndrange"] == 0 else local_size,
-        needed,
-    )
-    size = None if files else round(values["text_mb"] * 1e6)
+    if not texts:
+        texts = [(f"{kind}.{options.text_mb:g}MB", kind) for kind in GENERATED]
     launches = [
         SoftwareLaunch(
             name=name,
             params={"length": query.length},
-            setup=setup,
+            options=options,
+            needed=needed,
             text=text,
-            generated_bytes=size,
             query=query,
         )
-        for name, text in files or [(f"{kind}.{values['text_mb']:g}MB", kind) for kind in GENERATED]
-        for query in sweep.queries(values)
+        for name, text in texts
+        for query in sweep.queries(options)
     ]
     return Plan(launches, inputs=list(needed))
 
 
-def _refuse_misfits(values: Values) -> None:
-    for key in ("companions", "legacy_results"):
-        if values[key]:
-            raise BadInput(
-                f"--{key.replace('_', '-')} is for a card or its emulator. Add -k, or leave it out."
-            )
-    if values["opencl_source"] and values["device"] == "numpy":
+def _check_options(options: FpgaOptions) -> None:
+    card_only = {"--companions": options.companions, "--legacy-results": options.legacy_results}
+    for flag, value in card_only.items():
+        if value:
+            raise BadInput(f"{flag} is for a card or its emulator. Add -k, or leave it out.")
+    if options.opencl_source and options.device == "numpy":
         raise BadInput("--opencl-source needs an OpenCL device. Leave out --device numpy.")
-    if not 0.001 <= values["text_mb"] <= 2000:
-        raise BadInput(f"--text-mb takes a size from 0.001 to 2000, not {values['text_mb']:g}.")
+    if not 0.001 <= options.text_mb <= 2000:
+        raise BadInput(f"--text-mb takes a size from 0.001 to 2000, not {options.text_mb:g}.")

@@ -1,4 +1,4 @@
-"""Where patterns really occur, found by a scan of the text that shares nothing with the index."""
+"""Check a search against a scan of the text, which shares no code with the index."""
 
 import numpy as np
 
@@ -10,40 +10,43 @@ _HASH_BITS = 20
 _HASHED_BYTES = 12
 
 
-class Truth:
+class ExpectedMatches:
     def __init__(self, text: Array, patterns: Array) -> None:
-        distinct, self._numbers = np.unique(patterns, return_inverse=True)
         self._patterns = patterns
+        # Equal patterns share a number. `_pattern_at` has the number that starts at each position.
+        distinct, self._numbers = np.unique(patterns, return_inverse=True)
         self._pattern_at = np.full(len(text), -1, np.int32)
         self._counts = self._scan(text, distinct)[self._numbers]
 
     def check_counts(self, counts: Array) -> None:
-        for which in np.flatnonzero(counts != self._counts[: len(counts)]).tolist():
-            raise self._wrong(
-                which,
-                f"occurs {self._counts[which]:,} times, but the search counted {counts[which]:,}",
+        wrong = np.flatnonzero(counts != self._counts[: len(counts)])
+        if len(wrong):
+            which = int(wrong[0])
+            expected = self._counts[which]
+            raise self._error(
+                which, f"occurs {expected:,} times, but the search counted {counts[which]:,}"
             )
 
     def check_positions(self, batch: slice, positions: Array) -> None:
-        """As many different true matches as there are must be all of them."""
-        for which, found in enumerate(
-            np.split(positions, np.cumsum(self._counts[batch])[:-1]), batch.start
-        ):
-            found = np.sort(found)
+        """The counts are already right, so distinct true matches are all the matches."""
+        by_pattern = np.split(positions, np.cumsum(self._counts[batch])[:-1])
+        for which, unsorted in enumerate(by_pattern, batch.start):
+            found = np.sort(unsorted)
             inside = (found >= 0) & (found < len(self._pattern_at))
-            true = inside & (self._pattern_at.take(found, mode="clip") == self._numbers[which])
-            if not true.all():
-                raise self._wrong(
-                    which, f"is not at position {found[~true][0]:,}, where the search located it"
+            right = inside & (self._pattern_at.take(found, mode="clip") == self._numbers[which])
+            if not right.all():
+                raise self._error(
+                    which, f"is not at position {found[~right][0]:,}, where the search located it"
                 )
             if (found[1:] == found[:-1]).any():
-                raise self._wrong(
+                raise self._error(
                     which, "was located twice at one position, and not at all at another"
                 )
 
     def _scan(self, text: Array, distinct: Array) -> Array:
-        """Note which pattern starts where, and count them. The hash only saves comparisons; it decides nothing."""
-        strings, counts = windows(text, distinct.itemsize), np.zeros(len(distinct), np.int64)
+        """Fill `_pattern_at`, and count each pattern. The hash only saves comparisons."""
+        strings = windows(text, distinct.itemsize)
+        counts = np.zeros(len(distinct), np.int64)
         possible = np.zeros(1 << _HASH_BITS, bool)
         possible[_hashes(as_rows(distinct))] = True
         rows = np.lib.stride_tricks.sliding_window_view(text, distinct.itemsize)
@@ -55,9 +58,9 @@ class Truth:
             counts += np.bincount(numbers[equal], minlength=len(distinct))
         return counts
 
-    def _wrong(self, which: int, fault: str) -> Refusal:
+    def _error(self, which: int, problem: str) -> Refusal:
         pattern = as_rows(self._patterns)[which].tobytes()
-        return Refusal(f"Wrong result: the pattern {repr(pattern[:60])[1:]} {fault}.")
+        return Refusal(f"Wrong result: the pattern {repr(pattern[:60])[1:]} {problem}.")
 
 
 def _hashes(rows: Array) -> Array:

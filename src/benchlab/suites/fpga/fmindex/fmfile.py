@@ -1,9 +1,7 @@
 """The `.fm` file that the card's host programs load. Its layout is in docs/fpga.md."""
 
-import os
 import shutil
 import struct
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -17,23 +15,24 @@ END = ord("$")
 
 
 def write(text: Array, path: Path) -> int:
-    """Write a text's index whole or not at all, and return its size."""
+    """Write a text's index, and return its size."""
     occurrences = histogram(text)
     if occurrences[END]:
         place = int((text == END).argmax())
         raise Refusal(
-            f"The text has a '$' at byte {place:,}, and the .fm format keeps '$' for its end. Replace it."
+            f"The text has a '$' at byte {place:,}, and the .fm format keeps '$' for its end. "
+            "Replace it."
         )
-    rows, symbols = len(text) + 1, int(np.count_nonzero(occurrences)) + 1
+    rows = len(text) + 1
+    symbols = int(np.count_nonzero(occurrences)) + 1
     size = 16 + 9 * symbols + rows * (5 + 4 * symbols)
-    if size > (free := shutil.disk_usage(path.parent).free):
+    free = shutil.disk_usage(path.parent).free
+    if size > free:
         raise Refusal(
-            f"The index takes {size:,} bytes, and {path.parent} has {free:,} free. Choose another --out."
+            f"The index takes {size:,} bytes, and its disk has {free:,} free. Choose another --out."
         )
-    with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
-        with Path(scratch, path.name).open("wb") as file:
-            file.writelines(_parts(text, occurrences))
-        os.replace(file.name, path)
+    with path.open("wb") as file:
+        file.writelines(_parts(text, occurrences))
     return size
 
 
@@ -43,12 +42,10 @@ def _parts(text: Array, occurrences: Array) -> Iterator[bytes | memoryview]:
     bwt[suffixes.argmin()] = END
     alphabet = np.array([END, *np.flatnonzero(occurrences)], np.uint8)
     bounds = np.cumsum([0, 1, *occurrences[alphabet[1:]]])
-    yield from (
-        struct.pack("<Q", len(bwt)),
-        bwt.data,
-        struct.pack("<Q", len(alphabet)),
-        alphabet.data,
-    )
+    yield struct.pack("<Q", len(bwt))
+    yield bwt.data
+    yield struct.pack("<Q", len(alphabet))
+    yield alphabet.data
     yield np.stack([bounds[:-1], bounds[1:]], axis=1).astype("<u4").data
     yield from _rank_rows(bwt, alphabet)
     yield suffixes.astype("<i4", copy=False).data

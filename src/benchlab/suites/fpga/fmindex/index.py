@@ -20,8 +20,8 @@ _FORMAT = 1
 class Index:
     """A text and its index, in at most eight bytes for each of the text's.
 
-    Row 0 is the empty suffix. The text needs no end marker, so any byte may occur in it: the row of the whole
-    text holds code 0 in the transform, and `rank` takes that one off again.
+    Row 0 is the empty suffix. The text has no end marker, so any byte may occur in it. In place of
+    a marker, the transform holds code 0 in `whole_row`, and `_rank` subtracts that one occurrence.
     """
 
     text: Array
@@ -35,15 +35,18 @@ class Index:
     """How often each code occurs before each block."""
     suffixes: Array
     whole_row: Array
+    """The row of the suffix that is the whole text."""
 
     @property
     def block_size(self) -> int:
         return int(self.bwt.shape[1])
 
     def count(self, patterns: Array) -> tuple[Array, Array]:
-        """Each pattern's first row and number of matches. The patterns are rows of bytes that occur in the text."""
+        """Each pattern's first row and number of matches. Its bytes must all occur in the text."""
         step = CHUNK // self.block_size
-        found = [self._narrow(patterns[at : at + step]) for at in range(0, len(patterns), step)]
+        found = [
+            self._backward_search(patterns[at : at + step]) for at in range(0, len(patterns), step)
+        ]
         low, high = np.concatenate(found, axis=1).astype(np.int32)
         return low, high - low
 
@@ -54,7 +57,7 @@ class Index:
         positions: Array = self.suffixes[rows]
         return positions
 
-    def _narrow(self, patterns: Array) -> Array:
+    def _backward_search(self, patterns: Array) -> Array:
         bounds = np.repeat([[0], [len(self.suffixes)]], len(patterns), axis=1)
         for codes in self.codes[patterns].T[::-1]:
             bounds = self.starts[codes] + self._rank(codes, bounds)
@@ -65,9 +68,8 @@ class Index:
         blocks, within = np.divmod(rows, self.block_size)
         before = np.arange(self.block_size, dtype=np.int16) < within[..., None].astype(np.int16)
         matches = ((self.bwt[blocks] == codes[:, None]) & before).sum(axis=-1, dtype=np.int16)
-        total: Array = (
-            self.ranks[blocks, codes] + matches - ((codes == 0) & (rows > self.whole_row))
-        )
+        placeholder = (codes == 0) & (rows > self.whole_row)
+        total: Array = self.ranks[blocks, codes] + matches - placeholder
         return total
 
 
@@ -83,7 +85,7 @@ def histogram(text: Array) -> Array:
 
 
 def suffix_array(text: Array) -> Array:
-    from pydivsufsort import divsufsort
+    from pydivsufsort import divsufsort  # A search of a cached index does not need it.
 
     return np.concatenate([np.array([len(text)], np.int32), divsufsort(text)])
 
@@ -94,9 +96,8 @@ def build(text: Array) -> Index:
     sizes = occurrences[occurrences > 0]
     starts = (1 + np.cumsum(sizes) - sizes).astype(np.int32)
     suffixes = suffix_array(text)
-    block_size = max(
-        32, 1 << (2 * len(sizes) - 1).bit_length()
-    )  # Keeps the ranks within two bytes a row.
+    # A power of two that keeps the rank table within two bytes a row.
+    block_size = max(32, 1 << (2 * len(sizes) - 1).bit_length())
     bwt = np.zeros((len(suffixes) // block_size + 1, block_size), np.uint8)
     bwt.reshape(-1)[: len(suffixes)] = codes[text[suffixes - 1]]
     whole_row = np.array(suffixes.argmin())
@@ -121,7 +122,7 @@ def load(path: Path) -> Index:
 
 
 def cached(text: Array, folder: Path) -> Path:
-    """The file that holds a text's index, built unless a sound one is there."""
+    """The file that holds a text's index, built unless an undamaged one is there."""
     path = folder / f"{hashlib.sha256(text.data).hexdigest()[:32]}-{_FORMAT}.npz"
     try:
         load(path)  # An archive has checksums, so this finds any damage.

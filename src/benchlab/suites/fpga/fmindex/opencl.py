@@ -16,7 +16,7 @@ _KINDS = {"gpu": cl.device_type.GPU, "cpu": cl.device_type.CPU}
 
 
 def devices() -> list[tuple[str, Any]]:
-    """Each device with its kind, GPUs first. A card's accelerator is none of them: it builds no source."""
+    """Each device with its kind, GPUs first. FPGAs are left out: they build no source."""
     try:
         platforms = cl.get_platforms()
     except cl.Error:  # No driver is installed.
@@ -33,7 +33,7 @@ def _devices_of(platform: Any) -> Sequence[Any]:
 
 
 @contextmanager
-def refusing() -> Iterator[None]:
+def errors_as_refusals() -> Iterator[None]:
     try:
         yield
     except cl.Error as error:
@@ -42,8 +42,9 @@ def refusing() -> Iterator[None]:
 
 class OpenclSearcher:
     def __init__(self, index: Index, device: Any, source: str, local_size: int | None) -> None:
-        """`local_size` is None for one task, and 0 for an NDRange whose local size the driver chooses."""
-        self.meter, self._local_size = Meter(), local_size
+        """`local_size` is None for one task, and 0 to let the driver choose it."""
+        self.meter = Meter()
+        self._local_size = local_size
         self._context = cl.Context([device])
         self._queue = cl.CommandQueue(
             self._context, properties=cl.command_queue_properties.PROFILING_ENABLE
@@ -58,19 +59,20 @@ class OpenclSearcher:
             len(index.suffixes),
             int(index.whole_row),
         )
-        self._index, self._suffixes = (*tables, *sizes), self._send(index.suffixes)
+        self._index = (*tables, *sizes)
+        self._suffixes = self._send(index.suffixes)
         self.upload_seconds = self.meter.seconds["transfer"]
 
     def count(self, patterns: Array) -> tuple[Array, Array]:
         total, length = patterns.shape
-        first, counts = self._blank(total), self._blank(total)
+        first, counts = self._output_buffer(total), self._output_buffer(total)
         self._launch(
             "count", total, *self._index, self._send(patterns), length, total, first, counts
         )
         return self._fetch(first), self._fetch(counts)
 
     def locate(self, first: Array, counts: Array) -> Array:
-        positions = self._blank(int(counts.sum()))
+        positions = self._output_buffer(int(counts.sum()))
         ranges = map(self._send, (first, counts, offsets_of(counts)))
         self._launch("locate", len(first), self._suffixes, *ranges, len(first), positions)
         return self._fetch(positions)
@@ -87,39 +89,42 @@ class OpenclSearcher:
         kernel = self._kernels[name]
         if kernel.num_args != len(arguments):
             raise Refusal(
-                f"The kernel {name} must take {len(arguments)} arguments, as the one in search.cl does."
+                f"The kernel {name} must take {len(arguments)} arguments, "
+                "as the one in search.cl does."
             )
         kernel.set_args(*(np.int32(each) if isinstance(each, int) else each for each in arguments))
         with self.meter.timing("host"):
             event = cl.enqueue_nd_range_kernel(self._queue, kernel, *self._work_sizes(patterns))
             event.wait()
-        self._note(name, event)
+        self._add_time(name, event)
 
     def _work_sizes(self, patterns: int) -> tuple[tuple[int], tuple[int] | None]:
         if self._local_size is None:
             return (1,), (1,)
         if not self._local_size:
             return (patterns,), None
-        return (patterns + -patterns % self._local_size,), (
-            self._local_size,
-        )  # It must be a multiple.
+        # OpenCL requires a global size that is a multiple of the local size.
+        global_size = patterns + -patterns % self._local_size
+        return (global_size,), (self._local_size,)
 
-    def _blank(self, numbers: int) -> Any:
-        """Filled with -1: what a kernel fails to write must not be a right answer left in reused memory."""
+    def _output_buffer(self, numbers: int) -> Any:
+        """A buffer of -1, so that a kernel cannot pass on right values left in reused memory."""
         buffer = cl.Buffer(self._context, cl.mem_flags.READ_WRITE, 4 * numbers)
         cl.enqueue_fill_buffer(self._queue, buffer, np.int32(-1), 0, buffer.size).wait()
         return buffer
 
     def _send(self, array: Array) -> Any:
         buffer = cl.Buffer(self._context, cl.mem_flags.READ_ONLY, array.nbytes)
-        self._note("transfer", cl.enqueue_copy(self._queue, buffer, np.ascontiguousarray(array)))
+        self._add_time(
+            "transfer", cl.enqueue_copy(self._queue, buffer, np.ascontiguousarray(array))
+        )
         return buffer
 
     def _fetch(self, buffer: Any) -> Array:
         array = np.empty(buffer.size // 4, np.int32)
-        self._note("transfer", cl.enqueue_copy(self._queue, array, buffer))
+        self._add_time("transfer", cl.enqueue_copy(self._queue, array, buffer))
         return array
 
-    def _note(self, part: str, event: Any) -> None:
+    def _add_time(self, part: str, event: Any) -> None:
         event.wait()
         self.meter.seconds[part] += (event.profile.end - event.profile.start) / 1e9

@@ -12,59 +12,68 @@ _TRIES = 10
 _MIN_TRY = 1000
 
 
-def draw(index: Index, count: int, length: int, most: int, seed: int) -> Array:
+def draw(index: Index, count: int, length: int, max_matches: int, seed: int) -> Array:
     """Every position that qualifies is equally likely, so a pattern may come up twice."""
-    dice, strings = np.random.RandomState(seed), windows(index.text, length)
+    rng = np.random.RandomState(seed)
+    strings = windows(index.text, length)
     if not len(strings):
         raise Refusal(
-            f"The text has only {len(index.text):,} bytes, fewer than a pattern. Choose shorter --lengths."
+            f"The text has only {len(index.text):,} bytes, fewer than a pattern. "
+            "Choose shorter --lengths."
         )
     chosen = np.empty(0, np.int32)
     for _ in range(_TRIES):
-        tried = dice.randint(len(strings), size=max(count, _MIN_TRY), dtype=np.int32)
-        chosen = np.concatenate([chosen, _rare(index, strings, _unbroken(strings, tried), most)])
+        tried = rng.randint(len(strings), size=max(count, _MIN_TRY), dtype=np.int32)
+        rare = _rare(index, strings, _without_newline(strings, tried), max_matches)
+        chosen = np.concatenate([chosen, rare])
         if len(chosen) >= count:
             break
     else:
-        chosen = dice.choice(_all_rare(index, strings, most), count)
+        chosen = rng.choice(_all_rare(index, strings, max_matches), count)
     patterns: Array = strings[chosen[:count]]
     return patterns
 
 
 def write(index: Index, patterns: Array, path: Path) -> None:
-    """The test file that the card's host programs load."""
+    """Write the test file that the card's host programs load."""
     rows = as_rows(patterns)
+    _, matches = index.count(rows)
+    header = b"%d\n%d\n%d\n" % (matches.max(), *rows.shape)
     lines = np.column_stack([rows, np.full(len(rows), ord("\n"), np.uint8)])
-    path.write_bytes(b"%d\n%d\n%d\n" % (index.count(rows)[1].max(), *rows.shape) + lines.tobytes())
+    path.write_bytes(header + lines.tobytes())
 
 
-def _unbroken(strings: Array, positions: Array) -> Array:
+def _without_newline(strings: Array, positions: Array) -> Array:
     kept: Array = positions[(as_rows(strings[positions]) != ord("\n")).all(axis=1)]
     return kept
 
 
-def _rare(index: Index, strings: Array, positions: Array, most: int) -> Array:
-    return (
-        positions[index.count(as_rows(strings[positions]))[1] <= most]
-        if len(positions)
-        else positions
-    )
+def _rare(index: Index, strings: Array, positions: Array, max_matches: int) -> Array:
+    if not len(positions):
+        return positions
+    _, matches = index.count(as_rows(strings[positions]))
+    kept: Array = positions[matches <= max_matches]
+    return kept
 
 
-def _all_rare(index: Index, strings: Array, most: int) -> Array:
-    """For when chance finds too few. Equal substrings are neighbours in the suffix array, which rules most out."""
-    found, step = [], 16 * CHUNK // max(strings.itemsize, 16)
+def _all_rare(index: Index, strings: Array, max_matches: int) -> Array:
+    """Every position that qualifies, for when random tries find too few.
+
+    Equal substrings are neighbours in the suffix array, so a long run of them needs no search.
+    """
+    found = []
+    step = 16 * CHUNK // max(strings.itemsize, 16)
     for at in range(0, len(index.suffixes), step):
         positions = index.suffixes[at : at + step]
-        positions = _unbroken(strings, positions[positions < len(strings)])
+        positions = _without_newline(strings, positions[positions < len(strings)])
         ordered = strings[positions]
-        runs = np.diff(
-            np.flatnonzero(ordered[1:] != ordered[:-1]) + 1, prepend=0, append=len(ordered)
-        )
-        found.append(_rare(index, strings, positions[np.repeat(runs <= most, runs)], most))
+        run_starts = np.flatnonzero(ordered[1:] != ordered[:-1]) + 1
+        run_lengths = np.diff(run_starts, prepend=0, append=len(ordered))
+        candidates = positions[np.repeat(run_lengths <= max_matches, run_lengths)]
+        found.append(_rare(index, strings, candidates, max_matches))
     if not any(map(len, found)):
         raise Refusal(
-            f"No pattern of length {strings.itemsize} without a newline has at most {most:,} matches in this text. "
-            "Raise --maxmatches, or choose other --lengths."
+            f"No pattern of length {strings.itemsize} without a newline has at most "
+            f"{max_matches:,} matches in this text. Raise --maxmatches, or choose other --lengths."
         )
     return np.concatenate(found)

@@ -27,11 +27,13 @@ class Rapl:
 
     @contextmanager
     def counting(self) -> Iterator[None]:
-        """Add what the packages draw meanwhile to `joules`, which stays 0 where there is nothing to read."""
+        """Add the block's energy to `joules`, which stays 0 where no counter can be read."""
         before = self._read()
         yield
         for start, end, limit in zip(before, self._read(), self._limits.values(), strict=True):
-            self.joules += (end - start + (limit if end < start else 0)) / 1e6
+            if end < start:  # The counter wrapped around.
+                end += limit
+            self.joules += (end - start) / 1e6
 
     def _read(self) -> list[int]:
         return [int(counter.read_text()) for counter in self._limits]

@@ -8,7 +8,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from .check import Truth
+from .check import ExpectedMatches
 from .index import Index
 from .rapl import Rapl
 from .texts import Array, as_rows
@@ -46,7 +46,8 @@ class Searcher(Protocol):
 
 class NumpySearcher:
     def __init__(self, index: Index) -> None:
-        self.meter, self._index = Meter(), index
+        self.meter = Meter()
+        self._index = index
 
     def count(self, patterns: Array) -> tuple[Array, Array]:
         with self.meter.timing("count"):
@@ -58,12 +59,11 @@ class NumpySearcher:
 
 
 def measure(searcher: Searcher, text: Array, patterns: Array) -> dict[str, Any]:
-    truth = Truth(text, patterns)
-    _search(
-        searcher, patterns[:WARM_UP_PATTERNS], truth
-    )  # A kernel's first launch compiles it for its work size.
+    expected = ExpectedMatches(text, patterns)
+    # A kernel's first launch compiles it for its work size.
+    _search(searcher, patterns[:WARM_UP_PATTERNS], expected)
     searcher.meter.reset()
-    matches = _search(searcher, patterns, truth)
+    matches = _search(searcher, patterns, expected)
     return {
         "seconds": searcher.meter.seconds,
         "joules": searcher.meter.rapl.joules,
@@ -71,16 +71,17 @@ def measure(searcher: Searcher, text: Array, patterns: Array) -> dict[str, Any]:
     }
 
 
-def _search(searcher: Searcher, patterns: Array, truth: Truth) -> int:
+def _search(searcher: Searcher, patterns: Array, expected: ExpectedMatches) -> int:
     first, counts = searcher.count(as_rows(patterns))
-    truth.check_counts(counts)
+    expected.check_counts(counts)
     for batch in _batches(counts):
-        truth.check_positions(batch, searcher.locate(first[batch], counts[batch]))
+        expected.check_positions(batch, searcher.locate(first[batch], counts[batch]))
     return int(counts.sum())
 
 
 def _batches(counts: Array) -> Iterator[slice]:
-    totals, start = np.cumsum(counts), 0
+    totals = np.cumsum(counts)
+    start = 0
     while start < len(counts):
         stop = int(np.searchsorted(totals, totals[start] + BATCH_MATCHES, "right"))
         yield slice(start, stop)

@@ -25,44 +25,42 @@ def read(path: Path) -> Array:
     """A file's bytes as they are: to change its line ends would move every position."""
     if not path.is_file():
         raise Refusal(f"{path} is not a file.")
-    if not 0 < (size := path.stat().st_size) <= MAX_TEXT_BYTES:
+    size = path.stat().st_size
+    if not 0 < size <= MAX_TEXT_BYTES:
         raise Refusal(f"{path} has {size:,} bytes. A text must have from 1 to {MAX_TEXT_BYTES:,}.")
     return np.fromfile(path, np.uint8)
 
 
 def dna(size: int) -> Array:
-    """Bases in about a human genome's shares, with a tenth of the text copied from elsewhere in it."""
-    dice = np.random.RandomState(
-        _SEED
-    )  # Unlike `Generator`, it promises the same numbers in every release.
-    text: Array = np.frombuffer(b"AAATTTCCGG", np.uint8)[
-        dice.randint(10, size=size, dtype=np.uint8)
-    ]
+    """Bases in about a human genome's shares. A tenth of the text repeats other parts of it."""
+    # Unlike `Generator`, `RandomState` gives the same numbers in every release of NumPy.
+    rng = np.random.RandomState(_SEED)
+    bases = np.frombuffer(b"AAATTTCCGG", np.uint8)
+    text: Array = bases[rng.randint(len(bases), size=size, dtype=np.uint8)]
     for _ in range(size // _REPEAT_BYTES // 10):
-        source, place = dice.randint(size - _REPEAT_BYTES, size=2, dtype=np.int32)
+        source, place = rng.randint(size - _REPEAT_BYTES, size=2, dtype=np.int32)
         text[place : place + _REPEAT_BYTES] = text[source : source + _REPEAT_BYTES]
     return text
 
 
 def english(size: int) -> Array:
     """Invented words with the frequencies of Zipf's law, in sentences, one a line."""
-    dice = np.random.RandomState(_SEED)
-    sizes = dice.randint(4, 11, _VOCABULARY, np.int32)
+    rng = np.random.RandomState(_SEED)
+    sizes = rng.randint(4, 11, _VOCABULARY, np.int32)
     sizes[:100] //= 2  # The most frequent words are short.
-    letters = np.frombuffer(_LETTERS, np.uint8)[_zipf(dice, len(_LETTERS), int(sizes.sum()))]
+    letters = np.frombuffer(_LETTERS, np.uint8)[_zipf(rng, len(_LETTERS), int(sizes.sum()))]
     words = [word.tobytes() for word in np.split(letters, np.cumsum(sizes)[:-1])]
     text = bytearray()
     while len(text) < size:
-        drawn = [words[rank] for rank in _zipf(dice, _VOCABULARY, 12_000)]
-        text += b"".join(
-            b" ".join(drawn[at : at + 12]).capitalize() + b".\n" for at in range(0, len(drawn), 12)
-        )
+        drawn = [words[rank] for rank in _zipf(rng, _VOCABULARY, 12_000)]
+        for at in range(0, len(drawn), 12):
+            text += b" ".join(drawn[at : at + 12]).capitalize() + b".\n"
     return np.frombuffer(text, np.uint8, size)
 
 
-def _zipf(dice: np.random.RandomState, ranks: int, count: int) -> Array:
+def _zipf(rng: np.random.RandomState, ranks: int, count: int) -> Array:
     weights = np.cumsum(1 / np.arange(3, ranks + 3))
-    return np.asarray(np.searchsorted(weights, dice.random_sample(count) * weights[-1]))
+    return np.asarray(np.searchsorted(weights, rng.random_sample(count) * weights[-1]))
 
 
 GENERATED: dict[str, Callable[[int], Array]] = {"dna": dna, "english": english}

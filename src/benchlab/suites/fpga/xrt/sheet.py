@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from benchlab.errors import BadInput
-from benchlab.text import MAX_LINE_CHARACTERS, encoding_of
+from benchlab.text import MAX_LINE_CHARACTERS, as_text
 
 Row = list[str]
 
@@ -89,9 +89,7 @@ class Sheet:
 def open_sheet(path: Path) -> Iterator[Sheet]:
     """Read a file in bounded memory, since a trace can take gigabytes."""
     try:
-        with path.open("rb") as start:
-            encoding = encoding_of(start.read(4))
-        with path.open(encoding=encoding, errors="replace") as file:
+        with path.open("rb") as raw, as_text(raw) as file:
             yield Sheet(str(path), iter(lambda: file.readline(MAX_LINE_CHARACTERS), ""))
     except OSError as error:
         raise BadInput(f"Cannot read {path}: {error.strerror}.") from error
