@@ -1,9 +1,10 @@
-"""The memory that bench.fpga needs for a 20 MB text and 7,500 patterns, beside the size of the original's index.
+"""The memory of bench.fpga on a 20 MB text and 7,500 patterns, beside the original's index size.
 
     .venv/bin/python benchmarks/fpga_memory.py
 
-Each row starts with an empty index cache. Its figure is the highest sum of the resident memory of benchlab and all
-its descendants, sampled every 20 ms, or the exact peak of the largest one if that is higher. It exits 1 over 1 GB.
+Each row starts with an empty index cache. Its figure is the highest sum of the resident memory of
+benchlab and all its descendants, sampled every 20 ms, or the exact peak of the largest process if
+that is higher. It exits 1 over 1 GB.
 """
 
 import os
@@ -42,32 +43,20 @@ def resident(pid):
 
 
 def peak(text, device, folder):
-    flags = [
-        "-f",
-        text,
-        "-c",
-        PATTERNS,
-        "-l",
-        "4,8",
-        "-m",
-        "1000000",
-        "-n",
-        "1",
-        "--device",
-        device,
-    ]
-    argv = [sys.executable, "-m", "benchlab", "bench.fpga", *flags, "--log-level", "silence"]
+    flags = f"-c {PATTERNS} -l 4,8 -m 1000000 -n 1 --device {device} --log-level silence"
+    argv = [sys.executable, "-m", "benchlab", "bench.fpga", "-f", text, *flags.split()]
     with tempfile.TemporaryDirectory() as cache:
-        process = subprocess.Popen(
-            [*map(str, argv), "--env", f"BENCHLAB_CACHE={cache}"], cwd=folder
-        )
+        process = subprocess.Popen([*argv, "--env", f"BENCHLAB_CACHE={cache}"], cwd=folder)
         highest = 0
-        while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
+        while True:
+            pid, status, usage = os.wait4(process.pid, os.WNOHANG)
+            if pid:
+                break
             highest = max(highest, resident(process.pid))
             time.sleep(0.02)
-    if ended[1]:
+    if status:
         sys.exit(f"bench.fpga failed on {text.name} with --device {device}.")
-    return max(highest, ended[2].ru_maxrss * 1024)
+    return max(highest, usage.ru_maxrss * 1024)
 
 
 def main():
@@ -79,11 +68,10 @@ def main():
             text.tofile(path)
             original = (SIZE + 1) * (5 + 4 * (len(np.unique(text)) + 1))
             for device in ("auto", "numpy"):
-                peaks.append(used := peak(path, device, folder))
-                print(
-                    f"{path.name:6}{device:8}{used / 1e6:8.0f}{original / 1e6:8.0f}{used / original:7.2f}",
-                    flush=True,
-                )
+                used = peak(path, device, folder)
+                peaks.append(used)
+                sizes = f"{used / 1e6:8.0f}{original / 1e6:8.0f}"
+                print(f"{path.name:6}{device:8}{sizes}{used / original:7.2f}", flush=True)
     return max(peaks) > GOAL
 
 

@@ -1,15 +1,16 @@
 """A stand-in for a Vitis project: the card's host program under XRT, and its pattern generator.
 
-`install` lays out copies of this file, each of which acts by its own name. Every time and reading that it writes is
-SYNTHETIC. What it keeps of the real ones:
+`install` lays out copies of this file, each of which acts by its own name. Every time and reading
+that it writes is SYNTHETIC. What it keeps of the real ones:
 
-- XRT writes a report only for the ini keys of its release, under that release's file names and columns;
+- XRT writes a report only for its release's ini keys, with that release's file names and columns;
 - emulation needs emconfig.json, and hw_emu has suffixed titles and N/A cells;
-- there is a power file for each installed card, and it numbers the cards differently from the summary;
+- each installed card has a power file, which numbers the cards differently from the summary;
 - the generator seeds itself from the clock's second, and never ends if no pattern is rare enough.
 
-The host program really searches the .fm file. STANDIN_LOG names a file for a line of JSON about each launch, and
-STANDIN_FAULT one of: crash, silent, no-kernel, emulated, or silent-later (from the second launch on).
+The host program really searches the .fm file. STANDIN_LOG names a file for a line of JSON about
+each launch. STANDIN_FAULT is one of: crash, silent, no-kernel, emulated, or silent-later (from the
+second launch on).
 """
 
 import configparser
@@ -32,7 +33,7 @@ RELEASES = {  # XRT's version: the summary and its key, the trace and its key.
 
 
 def install(root, version="2.8.743"):
-    """Make the project and an XRT beside it, and return the folder in which the original script ran."""
+    """Make the project and an XRT beside it, and return the original script's folder."""
     program = f"#!{sys.executable} -S\n{Path(__file__).read_text()}"
     files = {"generate_test_data": program, "fpga/benchmark": program}
     files["xrt/version.json"] = json.dumps({"BUILD_VERSION": version})
@@ -63,14 +64,16 @@ def summary(flow="hw", enqueues=1, device=f"{USED}-1"):
     lines = [
         *("Profile Summary", "Profiled application: synthetic", f"Target devices: {device}"),
         *(f"Flow mode: {FLOWS[flow]}", "", f"Kernel Execution{estimated}"),
-        "Kernel,Number Of Enqueues,Total Time (ms),Minimum Time (ms),Average Time (ms),Maximum Time (ms),",
+        "Kernel,Number Of Enqueues,Total Time (ms),"
+        "Minimum Time (ms),Average Time (ms),Maximum Time (ms),",
         *(*kernel, "", f"Compute Unit Utilization{estimated}"),
-        "Device,Compute Unit,Kernel,Global Work Size,Local Work Size,Number Of Calls,Dataflow Execution,"
-        "Max Overlapping Executions,Dataflow Acceleration,Total Time (ms),Minimum Time (ms),Average Time (ms),"
-        "Maximum Time (ms),Clock Frequency (MHz),",
+        "Device,Compute Unit,Kernel,Global Work Size,Local Work Size,Number Of Calls,"
+        "Dataflow Execution,Max Overlapping Executions,Dataflow Acceleration,Total Time (ms),"
+        "Minimum Time (ms),Average Time (ms),Maximum Time (ms),Clock Frequency (MHz),",
         *(*(units if enqueues else ()), "", "Data Transfer: Host to Global Memory"),
         "Context:Number of Devices,Transfer Type,Number Of Buffer Transfers,Transfer Rate (MB/s),"
-        "Average Bandwidth Utilization (%),Average Buffer Size (KB),Total Time (ms),Average Time (ms),",
+        "Average Bandwidth Utilization (%),Average Buffer Size (KB),"
+        "Total Time (ms),Average Time (ms),",
         *transfers,
     ]
     return "\n".join(lines) + "\n\n"

@@ -239,7 +239,9 @@ def test_a_command_that_stands_twice_keeps_both_cases(read):
         ("", "is empty"),
         ("command,mean\nls,1\n", "--export-json"),
         ({"results": []}, "holds no benchmark"),
-        ({"schema_version": 3, "results": []}, "reads only 1 and 2"),
+        ({"schema_version": 3, "results": []}, "neither the number 1 nor 2"),
+        ('Running ./bench\n{"context": {}, "benchmarks": []}', "text before its JSON"),
+        ("Benchmark name,Time ns/op\n,5\n", "line 2: it has no benchmark name"),
         ({"results": [{"command": "a"}]}, r"results\[0\] lacks 'times'"),
         ({"results": [{"command": "a", "times": [-1]}]}, "-1 is no time"),
         ({"results": [{"command": "a", "times": [1], "exit_codes": ["0"]}]}, "'0' is not a number"),
@@ -268,11 +270,11 @@ def samples_by_case(run, metric):
     [
         (
             "higher",
-            "frames_per_sec rows/s RowsPerSecond MB/s fps QPS GFLOPS FooRate cache_hit_rate IPC",
+            "frames_per_sec rows/s RowsPerSecond MB/s fps QPS GFLOPS FooRate hit_rate IPC",
         ),
         (
             "lower",
-            "cache_miss_rate ErrorRate FooInvRate page-faults/s allocs_per_iter ns/op latency_p99",
+            "cache_miss_rate ErrorRate FooInvRate page-faults/s allocs_per_iter ns/op latency",
         ),
         (None, "buffers steps bytes_per_sample separate"),
     ],

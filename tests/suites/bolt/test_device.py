@@ -18,7 +18,8 @@ def test_the_original_command_line_spares_what_was_in_the_device_folder(user, ad
     user.write("others/jpeg/lib/libjpeg.so.9", "jpeg")
     (folder := adbd.path("/data/local/tmp/my things")).mkdir()
     (folder / "test_mmm").write_text("mine")
-    flags = f"-t tests -k kits -l lib --third-party others -d {adbd.serial} -g -c {1 << min(os.sched_getaffinity(0)):x}"
+    mask = 1 << min(os.sched_getaffinity(0))
+    flags = f"-t tests -k kits -l lib --third-party others -d {adbd.serial} -g -c {mask:x}"
     user("bench.bolt", *flags.split(), "-p", "/data/local/tmp/my things", *ONCE, status=1)
     cases = user.record()["cases"]
     assert ["SIGSEGV" in case["message"] for case in cases if case["status"] != "passed"] == [

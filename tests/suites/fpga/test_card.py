@@ -86,15 +86,16 @@ def test_the_originals_command_line(user, via):
     here, sample = user.folder, f"{user.folder}/results/RUN/work/sample"
     assert "5 measured rounds" in out
     assert (
-        f"{here.parent}/generate_test_data {here}/data/xml {here}/data/xml.fm {sample}/test.txt 7500 8 900\n"
-        in out
+        f"{here.parent}/generate_test_data {here}/data/xml {here}/data/xml.fm "
+        f"{sample}/test.txt 7500 8 900\n" in out
     )
     host = f"{here}/benchmark {here}/data/dna.fm {here}/hw/final.xclbin {sample}/test.txt 1 300\n"
     assert out.count(f"env -uXCL_EMULATION_MODE {host}") == 3
 
 
 def test_the_long_flags_and_the_default_target(user):
-    flags = "--repeats 2 --count 9 --maxmatches 3 --lengths 4 --dir d --files f --kernel k --localsize 0 --ndrange 0"
+    flags = "--repeats 2 --count 9 --maxmatches 3 --lengths 4 --dir d --files f --kernel k"
+    flags += " --localsize 0 --ndrange 0"
     out = user("bench.fpga", *flags.split(), "--dry-run").out
     assert "XCL_EMULATION_MODE=sw_emu" in out
     assert "/sw_emu/k.xclbin" in out

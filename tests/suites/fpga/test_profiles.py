@@ -50,7 +50,8 @@ def test_energy_is_the_used_cards_over_the_kernels_span(read):
         (f"{USED}-0", True),
         (f"{IDLE}-1", False),
     ]
-    # A second each at 31 to 34 W, and 10 ms more of the next watt at each step; the span starts 0.5 ms late.
+    # A second each at 31 to 34 W, and 10 ms more of the next watt at each step.
+    # The span starts 0.5 ms late.
     assert document["energy_j"] == pytest.approx(130 + 4 * 0.010 + 4 * 0.0005)
     assert document["energy_reliable"] is True
 
@@ -87,7 +88,8 @@ def test_doubtful_energy_is_marked(read, change, reason):
         {"opencl_trace.csv": opencl_trace([(60_000, 64_000)])},
         {"summary.csv": summary("sw_emu")},
         {
-            "power_profile_b.csv": f"Target device: {USED}\ntimestamp,a,b,c,d,e,f\n1000,0,0,0,0,0,0\n5000,0,0,0,0,0,0\n"
+            "power_profile_b.csv": f"Target device: {USED}\ntimestamp,a,b,c,d,e,f\n"
+            "1000,0,0,0,0,0,0\n5000,0,0,0,0,0,0\n"
         },
     ],
 )
@@ -194,6 +196,10 @@ def test_a_file_that_went_through_a_spreadsheet_reads_the_same(read, save):
             r"no column 'total time \(ms\)'",
         ),
         ({"timeline_trace.csv": "a,b\n"}, "no trace"),
+        (
+            {"timeline_trace.csv": timeline_trace(SPAN).replace("END", "END.")},
+            "not an event's name",
+        ),
         ({"power_profile_x.csv": "timestamp,watts\n"}, "no column 12v"),
         ({"run0.json": "{}"}, "holds no measurement"),
         ({"run0.json": "[1]"}, "not a result file"),
@@ -275,6 +281,8 @@ sum,1,4
         KERNELS.replace("blur", "the slow one\nblur"),
         KERNELS.replace("sum", "the fast one\nsum"),
         KERNELS.replace("sum", "Kernel,Number Of Enqueues,Total Time (ms)\nsum"),
+        KERNELS.replace("Execution", "Execution,,,checked") + "Stalls,,,checked\na,b,c\nd,1,2\n",
+        "".join("," + line + "\n" for line in KERNELS.splitlines()),
         KERNELS + "Total,2,20\n",
         KERNELS + "Unknown Table\nKernel,Stalls,Time\nblur,3,9\n",
     ],
@@ -314,6 +322,16 @@ def test_a_partial_trace_gives_no_busy_time(read, spans, note):
     document = read(files)
     assert document["kernel_ms"] == 4000
     assert re.search(note, document["notes"][0])
+
+
+@pytest.mark.parametrize(
+    ("name", "trace", "row"),
+    [("timeline_trace.csv", timeline_trace, "100,"), ("opencl_trace.csv", opencl_trace, "2,0,")],
+)
+def test_an_enqueue_that_lost_its_start_is_reported(read, name, trace, row):
+    lines = trace([(100, 110), (120, 130)]).splitlines(keepends=True)
+    document = read({name: "".join(line for line in lines if not line.startswith(row))})
+    assert "for lack of a start or an end: 1 enqueue" in document["notes"][0]
 
 
 def test_the_summarys_rounded_start_times_are_no_overlap(read):

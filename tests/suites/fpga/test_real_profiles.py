@@ -1,4 +1,4 @@
-"""Real profiles of 2016.2 to 2025.2, read in place. The expected values are those of the collection's index."""
+"""Real profiles of 2016.2 to 2025.2, read in place, against the values in their INDEX.md."""
 
 import pytest
 

@@ -65,8 +65,8 @@ _DIRECTIONS: tuple[tuple[str, Better], ...] = (
     (r"flops|throughput|bandwidth|speedup|\b(ipc|[kmg]?hz)\b", "higher"),
     (r"\b([fqrtp]|[kmg]?i?b|[kmg]?io|[kmgt]o|[mg]i|mp)ps\b", "higher"),
     (r"\b(time|latency|duration|[mun]s|seconds?|cycles|allocs?|allocations|memory|rss)\b", "lower"),
-    (r"\b(bit|frame|data|hit|success)?rate\b|\bhit ratio\b", "higher"),
     (r"\b(heap|bytes used|allocated|instructions)\b", "lower"),
+    (r"\b(bit|frame|data|hit|success)?rate\b|\bhit ratio\b", "higher"),
 )
 
 Row = Mapping[str, Any]
@@ -143,7 +143,7 @@ def _read_context(context: Mapping[str, Any], path: Path) -> Source:
 
 
 def _possible_dates(text: str) -> set[datetime]:
-    """Old Windows builds write the date as the locale's `%x %X`, in either order of day and month."""
+    """Old Windows builds write the locale's `%x %X`, with either day or month first."""
     iso = moment(text)
     if iso:
         return {iso}

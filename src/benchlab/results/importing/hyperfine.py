@@ -25,7 +25,7 @@ def recognises(document: Mapping[str, Any]) -> bool:
 def read(document: Mapping[str, Any], path: Path) -> Source:
     version = document.get("schema_version", 1)
     if version not in (1, 2):
-        raise Malformed(f"its schema_version is {version!r:.20}, and benchlab reads only 1 and 2")
+        raise Malformed(f"its schema_version {version!r:.20} is neither the number 1 nor 2")
     run = Run("hyperfine")
     source = Source(run, "hyperfine", path, [path])
     for index, result in enumerate(document["results"]):

@@ -46,6 +46,8 @@ def _read_file(path: Path) -> Source:
             source = vmb.read_csv(text, path)
     except (Malformed, csv.Error) as error:
         raise BadInput(f"{path}: {error}.") from error
+    if source is None and not text.lstrip().startswith("{") and "\n{" in text:
+        raise BadInput(f"{path} has other text before its JSON. Keep only the JSON.")
     if source is None:
         raise BadInput(f"{path} is in no known format. {_KNOWN_FORMATS}")
     return source

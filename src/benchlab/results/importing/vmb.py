@@ -74,6 +74,8 @@ def _test_of_row(columns: list[str], cells: list[str], *, decimal_comma: bool) -
     if "".join(cells[len(columns) :]).strip():
         raise ValueError("it has more cells than the header")
     row = {column: cell.strip() for column, cell in zip(columns, cells, strict=False)}
+    if not row["benchmark name"]:
+        raise ValueError("it has no benchmark name")
     test: dict[str, Any] = {"name": row["benchmark name"], "execution_status": 0}
     for column, key in _KEY_OF_COLUMN.items():
         if row.get(column):

@@ -14,7 +14,7 @@ from .rapl import Rapl
 from .texts import Array, as_rows
 
 BATCH_MATCHES = 1 << 22
-"""Matches are located and checked this many at a time, so memory does not grow with their number."""
+"""Matches are located and checked this many at a time, which bounds the memory."""
 WARM_UP_PATTERNS = 64
 
 

@@ -10,7 +10,8 @@ from benchlab.suites.fpga.xrt.model import Enqueue, Kernel, Profile
 from benchlab.suites.fpga.xrt.power import read_power
 from benchlab.suites.fpga.xrt.sheet import Sheet, open_sheet
 from benchlab.suites.fpga.xrt.summary import read_summary
-from benchlab.suites.fpga.xrt.trace import read_trace
+from benchlab.suites.fpga.xrt.trace import Trace, read_trace
+from benchlab.text import plural
 
 T = TypeVar("T")
 
@@ -46,7 +47,7 @@ def read_folder(folder: Path, summary: str | None = None) -> Profile:
 
     trace = next((files[name] for name in traces if name in files), None)
     if trace:
-        _add_trace(profile, _read_optional(profile, trace, read_trace) or [])
+        _add_trace(profile, _read_optional(profile, trace, read_trace) or Trace())
     for name in filter(_is_power_file, files):
         log = _read_optional(profile, files[name], read_power)
         if log and log.ms:
@@ -81,12 +82,17 @@ def _read_optional(profile: Profile, path: Path, reader: Callable[[Sheet], T]) -
     return _read(path, reader)
 
 
-def _add_trace(profile: Profile, enqueues: list[Enqueue]) -> None:
+def _add_trace(profile: Profile, trace: Trace) -> None:
     """Prefer the trace: the summary lists only the ten longest enqueues, with rounded times."""
-    if len(enqueues) >= len(profile.enqueues):
-        profile.enqueues = enqueues
+    if len(trace.enqueues) >= len(profile.enqueues):
+        profile.enqueues = trace.enqueues
         profile.rounded_starts = False
-    profile.kernels = profile.kernels or _kernels_of(enqueues)
+    profile.kernels = profile.kernels or _kernels_of(trace.enqueues)
+    if trace.unpaired:
+        profile.notes.append(
+            "Left out of the timeline, for lack of a start or an end: "
+            f"{plural(trace.unpaired, 'enqueue')}. Is the trace cut short?"
+        )
 
 
 def _kernels_of(enqueues: Iterable[Enqueue]) -> list[Kernel]:

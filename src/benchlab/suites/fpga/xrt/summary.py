@@ -17,7 +17,7 @@ from benchlab.suites.fpga.xrt.model import (
 )
 from benchlab.suites.fpga.xrt.sheet import Row, Sheet, is_number, normalised
 
-_FACT = re.compile(r"(tool version|flow mode|target devices)\s*:\s*(.*)", re.IGNORECASE)
+_FACT = re.compile(r"(tool\s+version|flow\s+mode|target\s+devices)\s*:\s*(.*)", re.IGNORECASE)
 _SUM_ROW = re.compile(r"((grand |sub)?totals?|sum|average):?", re.IGNORECASE)
 _FLOWS = {
     "system run": "hw",
@@ -167,8 +167,8 @@ def read_summary(sheet: Sheet) -> Profile:
         raise BadInput(
             f"{sheet.name} is empty, or is no profile summary. Did the host program end cleanly?"
         )
-    profile.release = facts.get("tool version") or None
-    profile.flow = _FLOWS.get(normalised(facts.get("flow mode", "")))
+    profile.release = facts.get("tool version", "").partition(",")[0] or None
+    profile.flow = _FLOWS.get(normalised(facts.get("flow mode", "").partition(",")[0]))
     profile.devices = facts.get("target devices", "").replace(",", " ").split()
     return profile
 
@@ -192,21 +192,22 @@ class _Reader:
         # Newer tables are made of `TITLE:`, `SECTION:`, `COLUMN:` and `ENTRY:` lines.
         tag, _, rest = row[0].partition(":")
         tag = tag.upper()
-        fact = _FACT.fullmatch(",".join(row))
+        label = _label(row)
+        fact = _FACT.fullmatch(label or ",".join(row))
         if fact:
             self.facts[normalised(fact[1])] = fact[2]
         elif tag == "TITLE":
             self._start_table(rest)
-        elif len(row) == 1 and _title(row[0]) in _TABLES:
-            self._start_table(row[0])
+        elif label and _title(label) in _TABLES:
+            self._start_table(label)
         elif self._title not in _TABLES or tag == "SECTION":
             return
         elif tag == "COLUMN":
             self._columns.append(normalised(rest))
         elif tag == "ENTRY":
             self._read_cells([rest.strip(), *row[1:]])
-        elif len(row) == 1:
-            self._lone_cell = row[0]
+        elif label:
+            self._lone_cell = label
         else:
             self._read_cells(row)
 
@@ -227,7 +228,7 @@ class _Reader:
         self._lone_cell = None
         if not self._columns:
             self._columns = [normalised(cell) for cell in row]
-        elif normalised(row[0]) == self._columns[0] and not any(map(is_number, row)):
+        elif not any(map(is_number, row)) and list(map(normalised, row)) == self._columns:
             return  # The header again.
         elif self._is_sum(row):
             self.profile.notes.append(f"The row '{row[0]}' of '{self._title}' is left out.")
@@ -256,6 +257,16 @@ class _Reader:
         total = sum(kernel.total_ms or 0 for kernel in kernels)
         cell = dict(zip(self._columns, row, strict=False)).get(_TOTAL, "")
         return bool(kernels) and abs((self.sheet.number(cell) or 0) - total) <= 1e-4 * total
+
+
+def _label(row: Row) -> str | None:
+    """The text of a row that has one cell, or one cell and a remark in a column apart."""
+    cells = [cell for cell in row if cell]
+    if len(cells) == 1:
+        return cells[0]
+    if len(cells) == 2 and not row[-2] and not any(map(is_number, cells)):
+        return cells[0]
+    return None
 
 
 def _title(text: str) -> str:

@@ -1,40 +1,50 @@
 """When each enqueue ran, from either of XRT's two trace formats."""
 
+import re
 from collections import defaultdict, deque
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 
 from benchlab.errors import BadInput
 from benchlab.suites.fpga.xrt.model import Enqueue
 from benchlab.suites.fpga.xrt.sheet import Row, Sheet, normalised
 
 
-def read_trace(sheet: Sheet) -> list[Enqueue]:
-    """The enqueues that both start and end, earliest first."""
+@dataclass
+class Trace:
+    enqueues: list[Enqueue] = field(default_factory=list)
+    """Those that both start and end."""
+    unpaired: int = 0
+    """Starts without an end, and ends without a start."""
+
+
+def read_trace(sheet: Sheet) -> Trace:
     for row in sheet:
         columns = [normalised(cell) for cell in row]
         if "time_msec" in columns:
-            return sorted(_timeline(sheet, columns), key=_start)
+            return _read_timeline(sheet, columns)
         if columns == ["mapping"]:
-            return sorted(_events(sheet), key=_start)
+            return _read_events(sheet)
     raise BadInput(
         f"{sheet.name} is cut short or is no trace: "
         "it has neither a Time_msec header nor a MAPPING block."
     )
 
 
-def _start(enqueue: Enqueue) -> float:
-    return enqueue.start_ms
-
-
-def _timeline(sheet: Sheet, columns: Row) -> Iterator[Enqueue]:
+def _read_timeline(sheet: Sheet, columns: Row) -> Trace:
     """Up to 2020.2. Rows are not in the order of time, and enqueues of one kernel may overlap."""
-    waiting: dict[str, deque[float]] = defaultdict(deque)
+    trace = Trace()
+    starts: dict[str, deque[float]] = defaultdict(deque)
     for ms, is_end, name in sorted(_marks(sheet, columns)):
         if not is_end:
-            waiting[name].append(ms)
-        elif waiting[name]:
+            starts[name].append(ms)
+        elif starts[name]:
             _, device, _, kernel, *_ = name.split("|")
-            yield Enqueue(kernel, device, waiting[name].popleft(), ms)
+            trace.enqueues.append(Enqueue(kernel, device, starts[name].popleft(), ms))
+        else:
+            trace.unpaired += 1
+    trace.unpaired += sum(map(len, starts.values()))
+    return trace
 
 
 def _marks(sheet: Sheet, columns: Row) -> Iterator[tuple[float, bool, str]]:
@@ -49,14 +59,17 @@ def _marks(sheet: Sheet, columns: Row) -> Iterator[tuple[float, bool, str]]:
         parts = name.upper().split("|")
         # A compute unit's rows have its name in place of `all`.
         is_enqueue = len(parts) > 4 and parts[0] == "KERNEL" and parts[-1] == "ALL"
+        if is_enqueue and not re.fullmatch("[A-Za-z_]*", event):
+            raise sheet.error(f"'{event[:40]}' is not an event's name. Use XRT's own file.")
         if is_enqueue and event.upper() in ("START", "END"):
             yield sheet.required(ms), event.upper() == "END", name
 
 
-def _events(sheet: Sheet) -> Iterator[Enqueue]:
-    """From 2021.1. An event has its id, its start event's id or 0, a time, a row, a type, extras."""
+def _read_events(sheet: Sheet) -> Trace:
+    """From 2021.1. An event is its id, its start's id or 0, a time, a row, a type and extras."""
+    trace = Trace()
     names: dict[float, str] = {}
-    started: dict[float, tuple[str, float]] = {}
+    starts: dict[float, tuple[str, float]] = {}
     block = "mapping"
     for row in sheet:
         if len(row) == 1 and row[0].isalpha():
@@ -64,9 +77,13 @@ def _events(sheet: Sheet) -> Iterator[Enqueue]:
         elif block == "mapping" and len(row) > 1:
             names[sheet.required(row[0])] = row[1]
         elif block == "events" and len(row) > 5 and row[4].upper() == "KERNEL_ENQUEUE":
-            own, opener, ms, name = (sheet.required(row[place]) for place in (0, 1, 2, 5))
-            if not opener:
-                started[own] = names.get(name, "unknown"), ms
-            elif opener in started:
-                kernel, start = started.pop(opener)
-                yield Enqueue(kernel, None, start, ms)
+            own_id, start_id, ms, name_id = (sheet.required(row[place]) for place in (0, 1, 2, 5))
+            if not start_id:
+                starts[own_id] = names.get(name_id, "unknown"), ms
+            elif start_id in starts:
+                kernel, start = starts.pop(start_id)
+                trace.enqueues.append(Enqueue(kernel, None, start, ms))
+            else:
+                trace.unpaired += 1
+    trace.unpaired += len(starts)
+    return trace
