@@ -1,6 +1,6 @@
 """The public Python API, for suites in other packages. With `benchlab.testing`, it is all that is promised."""
 
-from benchlab.errors import BadInput, LabFault
+from benchlab.errors import BadInput, LabFault, LinkLost
 from benchlab.options import (
     FormatOptions,
     Option,
@@ -30,13 +30,17 @@ from benchlab.suites.base import (
 from benchlab.suites.options import RunOptions
 from benchlab.suites.site import Site
 from benchlab.targets.base import Outcome
+from benchlab.targets.hops.base import Hop
+from benchlab.targets.hops.process import Process
 
 __all__ = [
     "BadInput",
     "Failure",
     "FormatOptions",
+    "Hop",
     "LabFault",
     "Launch",
+    "LinkLost",
     "Measurement",
     "Needs",
     "Option",
@@ -44,6 +48,7 @@ __all__ = [
     "Outcome",
     "Output",
     "Plan",
+    "Process",
     "Result",
     "RunOptions",
     "Site",

@@ -1,12 +1,13 @@
 """What only containers have, against a real engine."""
 
+import os
 import signal
 
 import pytest
 
 from benchlab.errors import BadInput
 from tests.rigs.dockerd import BASE_IMAGE
-from tests.support import sampled, suite_file, wait_until
+from tests.support import need, sampled, suite_file, wait_until
 from tests.targets.places import Bench
 
 
@@ -45,10 +46,15 @@ def test_the_record_names_the_image(user, dockerd, docker_on):
 
 def test_there_is_no_network_and_cpus_and_devices_are_passed_on(docker_on, tmp_path):
     with Bench(docker_on, tmp_path, cpus=[0], devices=["/dev/zero:/dev/card"]) as bench:
-        bench.sh(
-            "sed -n 's/^ *\\(eth[0-9]*\\):.*/\\1/p' /proc/net/dev; nproc; head -c 2 /dev/card; wc -l </proc/net/route"
-        )
+        bench.sh("grep eth /proc/net/dev; nproc; head -c 2 /dev/card; wc -l </proc/net/route")
         assert bench.out in (b"1\n\0\x000\n", b"1\n\0\x001\n")
+
+
+def test_the_changed_side_can_use_other_cpus(docker_on, tmp_path):
+    need({0, 1} <= os.sched_getaffinity(0), "this needs CPUs 0 and 1")
+    with Bench(docker_on, tmp_path, cpus=[0], versus={"cpu_mask": "3"}) as bench:
+        bench.run("nproc", cpus=[0, 1])
+        assert bench.out == b"2\n"
 
 
 def test_mounts_are_read_only_unless_they_say_otherwise(docker_on, tmp_path):

@@ -1,4 +1,4 @@
-"""Floods of output, full disks, deleted folders, stepped clocks and servers, on each kind of link."""
+"""Too much output, full disks, deleted folders, stepped clocks and servers, on each link."""
 
 import os
 import random

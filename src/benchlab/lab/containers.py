@@ -5,81 +5,115 @@ import secrets
 import shlex
 import tempfile
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, BinaryIO
 
 from benchlab.errors import BadInput, CheckFailed
 from benchlab.lab.file import load_lab
 from benchlab.targets.address import parse_on
-from benchlab.targets.base import Settings
+from benchlab.targets.base import Notify, Settings
 from benchlab.targets.chain import make_hops
-from benchlab.targets.hops.base import Here, Hop
-from benchlab.targets.hops.docker.daemon import Daemon, Progress
+from benchlab.targets.hops.base import Hop, ThisMachine
+from benchlab.targets.hops.docker.build import Builder
 from benchlab.targets.hops.docker.hop import DockerHop
-from benchlab.targets.hops.docker.mounts import Mount, place_of
+from benchlab.targets.hops.docker.mounts import Mount, default_destination
+from benchlab.targets.hops.docker.toolchains import Toolchain, all_toolchains, find_toolchain
 from benchlab.targets.hops.docker.tunnel import daemon_at
 from benchlab.targets.hops.process import CHUNK, STDOUT, Process
 
 
+@dataclass(frozen=True)
+class ToolchainStatus:
+    name: str
+    summary: str
+    folder: str
+    state: str = "unknown"
+    image_id: str | None = None
+    size: int | None = None
+
+
 @contextmanager
-def daemon_on(on: str | None, notify: Progress) -> Iterator[Daemon]:
-    """The engine of the host that `--on` names."""
+def builder_on(on: str | None, notify: Notify, ca_bundle: str | None = None) -> Iterator[Builder]:
+    """A builder for the engine of the host that `--on` names."""
     address, *others = parse_on(on, load_lab())
     if others or any(hop.kind != "ssh" for hop in address.hops):
         raise BadInput("--on must name the one host that has the Docker engine, such as ssh:lab1.")
     with _settings({}, notify) as settings, ExitStack() as opened:
-        hops: list[Hop] = [Here(settings), *make_hops(address, settings)]
+        hops: list[Hop] = [ThisMachine(settings), *make_hops(address, settings)]
         for hop in hops:
             opened.enter_context(closing(hop)).open()
-        yield opened.enter_context(closing(daemon_at(hops[-1])))
+        daemon = opened.enter_context(closing(daemon_at(hops[-1])))
+        yield Builder(daemon, notify, Path(ca_bundle) if ca_bundle else None)
 
 
-def run_here(
+def find_toolchains(names: Iterable[str]) -> list[Toolchain]:
+    return [find_toolchain(name) for name in names]
+
+
+def toolchain_statuses(on: str | None, notify: Notify) -> list[ToolchainStatus]:
+    """Every toolchain, with the state of its image in the engine of this host."""
+    toolchains = all_toolchains().values()
+    statuses = []
+    with builder_on(on, notify) as builder:
+        for toolchain in toolchains:
+            state, image = toolchain.state(builder.daemon)
+            status = replace(_unknown_status(toolchain), state=state)
+            if image:
+                status = replace(status, image_id=image.id, size=image.size)
+            statuses.append(status)
+    return statuses
+
+
+def unknown_statuses() -> list[ToolchainStatus]:
+    """Every toolchain, for when no engine answers."""
+    return [_unknown_status(toolchain) for toolchain in all_toolchains().values()]
+
+
+def _unknown_status(toolchain: Toolchain) -> ToolchainStatus:
+    return ToolchainStatus(toolchain.name, toolchain.summary, str(toolchain.folder))
+
+
+def run_in_current_folder(
     image: str,
     script: str,
+    *,
     env: Mapping[str, str],
     options: Mapping[str, Any],
     timeout: float,
     streams: tuple[BinaryIO, BinaryIO],
-    notify: Progress,
+    notify: Notify,
 ) -> int:
-    """The status of a script in a container that may write to the current folder, and reads our standard input."""
-    folder = Mount(Path.cwd(), place_of(Path.cwd()), writable=True)
-    argv = [
-        "env",
-        "--",
-        *(f"{name}={value}" for name, value in env.items()),
-        "/bin/sh",
-        "-c",
-        script,
-    ]
-    with (
-        _settings(options, notify) as own,
-        closing(DockerHop(f"docker:{image}", image, Here(own), own)) as hop,
-    ):
+    """Run a script in a container that may write to the current folder, and return its status."""
+    folder = Mount(Path.cwd(), default_destination(Path.cwd()), writable=True)
+    assignments = [f"{name}={value}" for name, value in env.items()]
+    command = shlex.join(["env", "--", *assignments, "/bin/sh", "-c", script])
+    with _settings(options, notify) as settings:
+        hop = DockerHop(f"docker:{image}", image, ThisMachine(settings), settings)
         hop.extra_mounts = (folder,)
-        hop.open()
-        if not hop.container or not hop.mounted(folder.source):
-            raise BadInput(
-                "That Docker engine cannot see this machine's folders. Use `lab.run --on docker:IMAGE`."
-            )
-        started, process = hop.container.execute(
-            f"cd {shlex.quote(str(folder.place))} && exec {shlex.join(argv)}"
-        )
-        _converse(process, timeout, *streams)
-        return hop.container.status(started)
+        with closing(hop):
+            hop.open()
+            if not hop.container or not hop.mounted(folder.source):
+                raise BadInput(
+                    "That Docker engine cannot see this machine's folders. "
+                    "Use `lab.run --on docker:IMAGE`."
+                )
+            line = f"cd {shlex.quote(str(folder.destination))} && exec {command}"
+            exec_id, process = hop.container.execute(line)
+            _forward_streams(process, timeout, *streams)
+            return hop.container.status(exec_id)
 
 
 @contextmanager
-def _settings(options: Mapping[str, Any], notify: Progress) -> Iterator[Settings]:
+def _settings(options: Mapping[str, Any], notify: Notify) -> Iterator[Settings]:
     with tempfile.TemporaryDirectory(prefix="benchlab-") as scratch:
         yield Settings(f"toolchain-{secrets.token_hex(4)}", Path(scratch), options, notify=notify)
 
 
-def _converse(process: Process, timeout: float, stdout: BinaryIO, stderr: BinaryIO) -> None:
-    threading.Thread(target=_feed, args=[process], daemon=True).start()
+def _forward_streams(process: Process, timeout: float, stdout: BinaryIO, stderr: BinaryIO) -> None:
+    threading.Thread(target=_forward_input, args=[process], daemon=True).start()
     try:
         for stream, data in process.output(timeout):
             file = stdout if stream == STDOUT else stderr
@@ -91,8 +125,8 @@ def _converse(process: Process, timeout: float, stdout: BinaryIO, stderr: Binary
         ) from None
 
 
-def _feed(process: Process) -> None:
-    """A terminal is left alone: the command has none, and reading one would stop a job in the background."""
+def _forward_input(process: Process) -> None:
+    """A terminal is not read: the command has none, and a read would stop a background job."""
     with suppress(OSError):
         while not os.isatty(0) and (data := os.read(0, CHUNK)):
             process.write(data)

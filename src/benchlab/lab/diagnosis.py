@@ -1,4 +1,4 @@
-"""Trying a target step by step, so that a fault is pinned on the step that has it."""
+"""Trying a target step by step, to find the step that has a fault."""
 
 import os
 import statistics
@@ -8,18 +8,18 @@ from typing import Any, Literal
 
 from benchlab.errors import BadInput, BenchlabError, LabFault
 from benchlab.lab import noise
-from benchlab.lab.connection import Notify, holders_of, logs_of, visiting
+from benchlab.lab.access import holders_of, run_on, temporary_file, temporary_target
 from benchlab.targets.address import Address
-from benchlab.targets.base import HOUSEKEEPING_TIMEOUT, Command, Outcome, Target
+from benchlab.targets.base import HOUSEKEEPING_TIMEOUT, Command, Notify, Outcome, Target
 from benchlab.targets.hops.base import Hop
 from benchlab.targets.remote.target import RemoteTarget
 
-LOOP = "i=0; while [ $i -lt 20000 ]; do i=$((i + 1)); done"
-LOOPS = 9
+FIXED_LOOP = "i=0; while [ $i -lt 20000 ]; do i=$((i + 1)); done"
+LOOP_REPEATS = 9
 
 
 @dataclass
-class Step:
+class Check:
     name: str
     status: Literal["passed", "failed", "not tried"] = "not tried"
     detail: str = ""
@@ -27,92 +27,96 @@ class Step:
 
 @dataclass
 class Diagnosis:
-    steps: list[Step]
+    checks: list[Check]
     facts: dict[str, Any] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
     fault: BenchlabError | None = None
 
-    def end_step(self, detail: str, status: Literal["passed", "failed"] = "passed") -> None:
-        step = next(step for step in self.steps if step.status == "not tried")
-        step.status, step.detail = status, detail
+    def finish_check(self, detail: str, status: Literal["passed", "failed"] = "passed") -> None:
+        """Set the result of the first check that has none."""
+        check = next(check for check in self.checks if check.status == "not tried")
+        check.status = status
+        check.detail = detail
 
 
 def diagnose(address: Address, notify: Notify) -> Diagnosis:
     """Try each hop, and then all that a run needs. The first fault ends it."""
-    found = Diagnosis(
-        [Step(str(name)) for name in (*address.hops, "work folder", "commands", "files", "machine")]
-    )
-    with visiting(address, notify) as target:
+    names = [*map(str, address.hops), "work folder", "commands", "files", "machine"]
+    diagnosis = Diagnosis([Check(name) for name in names])
+    with temporary_target(address, notify) as target:
         try:
-            if isinstance(target, RemoteTarget):
-                target.open(lambda hop: found.end_step(_answer(hop)))
-            else:
-                target.open()
-            found.end_step(target.workdir)
-            found.end_step(_commands(target))
-            found.end_step(_files(target))
-            found.facts = target.facts()
-            found.warnings = _warnings(target, found.facts)
-            found.end_step(
-                ", ".join(
-                    str(found.facts[key])
-                    for key in ("model", "cpu", "kernel")
-                    if key in found.facts
-                )
-            )
+            _run_checks(target, diagnosis)
         except (BadInput, LabFault) as fault:
-            found.end_step(str(fault), "failed")
-            found.fault = fault
-    return found
+            diagnosis.finish_check(str(fault), "failed")
+            diagnosis.fault = fault
+    return diagnosis
 
 
-def _answer(hop: Hop) -> str:
-    began = time.monotonic()
+def _run_checks(target: Target, diagnosis: Diagnosis) -> None:
+    if isinstance(target, RemoteTarget):
+        target.open(lambda hop: diagnosis.finish_check(_check_hop(hop)))
+    else:
+        target.open()
+    diagnosis.finish_check(target.workdir)
+    diagnosis.finish_check(_check_commands(target))
+    diagnosis.finish_check(_check_files(target))
+    facts = target.facts()
+    diagnosis.facts = facts
+    diagnosis.warnings = _warnings(target, facts)
+    summary = [str(facts[key]) for key in ("model", "cpu", "kernel") if key in facts]
+    diagnosis.finish_check(", ".join(summary))
+
+
+def _check_hop(hop: Hop) -> str:
+    started = time.monotonic()
     hop.check(":")
-    return f"answers in {(time.monotonic() - began) * 1e3:.0f} ms"
+    return f"answers in {(time.monotonic() - started) * 1e3:.0f} ms"
 
 
-def _commands(target: Target) -> str:
+def _check_commands(target: Target) -> str:
     outcome = _run(target, "sh", "-c", "echo out; echo err >&2; exit 7")
-    if (outcome.status, list(outcome.lines())) != (7, ["out", "err"]):
+    if outcome.status != 7 or list(outcome.lines()) != ["out", "err"]:
         raise LabFault(
-            f"A trial command ended with {outcome.ending}, not 7, or lost its output. {outcome.tail}"
+            f"A trial command ended with {outcome.ending}, not 7, or lost its output. "
+            f"{outcome.tail}"
         )
     costs = []
     for _ in range(5):
-        began = time.monotonic()
+        started = time.monotonic()
         _run(target, "true")
-        costs.append(time.monotonic() - began)
-    return f"status and output come back; an empty sample takes {statistics.median(costs) * 1e3:.1f} ms"
+        costs.append(time.monotonic() - started)
+    milliseconds = statistics.median(costs) * 1e3
+    return f"status and output come back; an empty sample takes {milliseconds:.1f} ms"
 
 
-def _files(target: Target) -> str:
-    sent, back = (logs_of(target)[0].with_name(name) for name in ("sent", "back"))
+def _check_files(target: Target) -> str:
+    sent = temporary_file(target, "sent")
+    returned = temporary_file(target, "returned")
     sent.write_bytes(b"#!/bin/sh\nexit 0\n" + os.urandom(65536))
     sent.chmod(0o755)
     target.put({f"{target.workdir}/probe": sent})
-    target.get(f"{target.workdir}/probe", back)
-    if back.read_bytes() != sent.read_bytes():
+    target.get(f"{target.workdir}/probe", returned)
+    if returned.read_bytes() != sent.read_bytes():
         raise LabFault("A file came back changed. Check the cable and the disk.")
     if _run(target, "test", "-x", "probe").status:
         raise LabFault(
-            "Programs cannot run from the work folder. Choose another with `workdir` in the lab file."
+            "Programs cannot run from the work folder. "
+            "Choose another with `workdir` in the lab file."
         )
     return "go there and back unchanged, and can be executed"
 
 
 def _warnings(target: Target, facts: dict[str, Any]) -> list[str]:
-    held = [f"It is held by {holder}." for holder in holders_of(target)]
-    loops = (
-        [] if held else [_run(target, "sh", "-c", LOOP).wall_time for _ in range(LOOPS)]
-    )  # Disturb nobody.
-    return [
-        *held,
-        *noise.in_facts(facts),
-        *noise.features_of(target),
-        *(noise.in_timings(loops) if loops else ()),
-    ]
+    holders = holders_of(target)
+    warnings = [f"It is held by {holder}." for holder in holders]
+    warnings += _run(target, "true").warnings
+    warnings += noise.in_facts(facts)
+    warnings += noise.features_of(target)
+    if not holders:  # The loop would disturb a holder's samples.
+        times = [_run(target, "sh", "-c", FIXED_LOOP).wall_time for _ in range(LOOP_REPEATS)]
+        warnings += noise.in_timings(times)
+    return warnings
 
 
 def _run(target: Target, *argv: str) -> Outcome:
-    return target.run(Command(argv, HOUSEKEEPING_TIMEOUT), *logs_of(target))
+    return run_on(target, Command(argv, HOUSEKEEPING_TIMEOUT))

@@ -18,7 +18,7 @@ MIN_BUSY_SHARE = 0.25
 """A machine is busy when other work takes both this many CPUs and this share of them."""
 
 FEATURES = {
-    "smt": "Hardware threads share cores. Pin with --cpus, and keep each pinned CPU's sibling idle.",
+    "smt": "Hardware threads share cores. Pin with --cpus, and keep the sibling CPUs idle.",
     "boost": "Turbo boost is on, so speed follows temperature. Switch it off, or use --cool-to.",
     "mixed": "The cores differ in speed. Pin to one kind with --cpus.",
     "battery": "It runs on its battery, which may slow it. Plug it in.",

@@ -1,4 +1,4 @@
-"""Steadying a machine on request: its temperature and its CPU governor."""
+"""`--cool-to` and `--governor`: controlling a machine's temperature and CPU frequency."""
 
 import shlex
 import time
@@ -13,29 +13,28 @@ from benchlab.text import suggestion
 COOLING_INTERVAL = 1.0
 
 
-def cool_down(
-    target: Target, limit: float, patience: float, pause: Callable[[float], None]
-) -> None:
-    """Wait for up to `patience` seconds until no thermal zone is above `limit` degrees."""
-    deadline, told = time.monotonic() + patience, False
+def cool_down(target: Target, limit: float, timeout: float, pause: Callable[[float], None]) -> None:
+    """Wait for up to `timeout` seconds until no thermal zone is above `limit` degrees."""
+    deadline = time.monotonic() + timeout
+    announced = False
     while (degrees := _temperature(target)) > limit:
         if time.monotonic() >= deadline:
             raise LabFault(
-                f"{target.name} is still at {degrees:g} °C after {patience:g} s. Raise --cool-to or --wait."
+                f"{target.name} is still at {degrees:g} °C after {timeout:g} s. "
+                "Raise --cool-to or --wait."
             )
-        if not told:
+        if not announced:
             target.settings.notify(
                 f"Waiting for {target.name} to cool from {degrees:g} °C to {limit:g} °C."
             )
-            told = True
+            announced = True
         pause(COOLING_INTERVAL)
 
 
 def set_governor(leases: LeaseFolder, name: str, governor: str) -> None:
-    """Set every CPU's governor. What was found is kept beside the leases, and put back when the last one ends."""
-    offered = leases.call(
-        'cat "$policies"/policy*/scaling_available_governors 2>/dev/null; true'
-    ).split()
+    """Set every CPU's governor. The old ones are put back when the last lease ends."""
+    script = 'cat "$policies"/policy*/scaling_available_governors 2>/dev/null; true'
+    offered = leases.call(script).split()
     if not offered:
         raise BadInput(f"{name} has no CPU governor to set. Leave out --governor.")
     if governor not in offered:

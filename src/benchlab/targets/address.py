@@ -1,4 +1,4 @@
-"""The language of `--on`: hops joined by `+`, pool members by `,`, and names from the lab file."""
+"""The syntax of `--on`: hops joined by `+`, pool members by `,`, and names from the lab file."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -6,18 +6,16 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from benchlab.errors import BadInput
+from benchlab.targets.kinds import LOCAL, hop_kinds, is_hop_kind, required_argument
 from benchlab.targets.names import NamedTargets
 from benchlab.text import suggestion
-
-KINDS = {"local": None, "docker": "IMAGE", "ssh": "HOST", "adb": None, "hdc": None, "slurm": None}
-"""The kinds of hop, each with the argument that it cannot do without."""
 
 MAX_MEMBERS = 256
 
 
 @dataclass(frozen=True)
-class Hop:
-    """Such as `ssh:lab1`, or `adb` for the only device."""
+class HopSpec:
+    """One hop as it is written: `ssh:lab1`, or `adb` for the only device."""
 
     kind: str
     argument: str = ""
@@ -28,70 +26,84 @@ class Hop:
 
 @dataclass(frozen=True)
 class Address:
-    """The way to one target."""
+    """The chain of hops to one target."""
 
     name: str
-    hops: tuple[Hop, ...]
+    hops: tuple[HopSpec, ...]
     """Outermost first. This machine has none."""
     table: Mapping[str, Any] = field(default_factory=dict)
     """The last hop's table in the lab file."""
     outer_tables: Mapping[int, Mapping[str, Any]] = field(default_factory=dict)
-    """The tables of named targets that the chain passes through, by the index of their last hop."""
+    """The tables of the named targets on the way, by the index of their last hop."""
+
+    @property
+    def uses_slurm(self) -> bool:
+        return any(hop.kind == "slurm" for hop in self.hops)
 
 
-def parse_on(on: str | None, lab: NamedTargets, *, jobs: int = 1) -> list[Address]:
+def parse_on(on: str | None, named: NamedTargets, *, jobs: int = 1) -> list[Address]:
     """The targets that `--on` names. A Slurm target stands for `jobs` allocations."""
-    members = []
-    for text in _pool("local" if on is None else on, lab, ()):
-        address = _chain(text, lab, ())
-        members += [address] * min(
-            jobs if any(hop.kind == "slurm" for hop in address.hops) else 1, 999
-        )
-        if len(members) > MAX_MEMBERS:
+    members: list[Address] = []
+    for text in _expand_pools(LOCAL if on is None else on, named, ()):
+        address = _parse_chain(text, named, ())
+        copies = jobs if address.uses_slurm else 1
+        if len(members) + copies > MAX_MEMBERS:
             raise BadInput(f"--on names more than the limit of {MAX_MEMBERS} targets.")
-    total, seen = Counter(member.name for member in members), Counter[str]()
-    for index, member in enumerate(members):
+        members += [address] * copies
+    return _number_duplicates(members)
+
+
+def _number_duplicates(members: list[Address]) -> list[Address]:
+    total = Counter(member.name for member in members)
+    seen = Counter[str]()
+    numbered = []
+    for member in members:
+        seen[member.name] += 1
         if total[member.name] > 1:
-            seen[member.name] += 1
-            members[index] = replace(member, name=f"{member.name}#{seen[member.name]}")
-    return members
+            member = replace(member, name=f"{member.name}#{seen[member.name]}")
+        numbered.append(member)
+    return numbered
 
 
-def _pool(on: str, lab: NamedTargets, within: tuple[str, ...]) -> Iterator[str]:
+def _expand_pools(on: str, named: NamedTargets, expanding: tuple[str, ...]) -> Iterator[str]:
     for text in map(str.strip, on.split(",")):
-        if text in within:
-            raise BadInput(f"{lab.path}: the pool '{text}' contains itself.")
-        if text in lab.pools:
-            yield from _pool(",".join(lab.pools[text]), lab, (*within, text))
+        if text in expanding:
+            raise BadInput(f"{named.path}: the pool '{text}' contains itself.")
+        if text in named.pools:
+            yield from _expand_pools(",".join(named.pools[text]), named, (*expanding, text))
         else:
             yield text
 
 
-def _chain(text: str, lab: NamedTargets, within: tuple[str, ...]) -> Address:
-    hops: list[Hop] = []
+def _parse_chain(text: str, named: NamedTargets, expanding: tuple[str, ...]) -> Address:
+    hops: list[HopSpec] = []
     tables: dict[int, Mapping[str, Any]] = {}
     for part in map(str.strip, text.split("+")):
-        if part in lab.targets and part not in within:
-            inner = _chain(lab.targets[part]["on"], lab, (*within, part))
-            tables |= {len(hops) + index: table for index, table in inner.outer_tables.items()}
+        if part in named.targets and part not in expanding:
+            inner = _parse_chain(named.targets[part]["on"], named, (*expanding, part))
+            for index, table in inner.outer_tables.items():
+                tables[len(hops) + index] = table
             hops += inner.hops
-            tables[len(hops) - 1] = {**inner.table, **lab.targets[part]}
-        elif (hop := _hop(part, lab, within)).kind != "local":
+            tables[len(hops) - 1] = {**inner.table, **named.targets[part]}
+            continue
+        hop = _parse_hop(part, named, expanding)
+        if hop.kind != LOCAL:
             hops.append(hop)
-    return Address(text, tuple(hops), tables.pop(len(hops) - 1, {}), tables)
+    own_table = tables.pop(len(hops) - 1, {})
+    return Address(text, tuple(hops), own_table, tables)
 
 
-def _hop(text: str, lab: NamedTargets, within: tuple[str, ...]) -> Hop:
+def _parse_hop(text: str, named: NamedTargets, expanding: tuple[str, ...]) -> HopSpec:
     kind, colon, argument = map(str.strip, text.partition(":"))
     kind = kind.lower()
-    if kind not in KINDS:
-        if text in within:
-            raise BadInput(f"{lab.path}: the target '{text}' is defined by itself.")
-        raise BadInput(
-            f"Unknown target '{text}'. {suggestion(kind, [*KINDS, *lab.targets, *lab.pools])}"
-        )
-    if not argument and (colon or KINDS[kind]):
-        raise BadInput(f"The target '{text}' is incomplete. Write {kind}:{KINDS[kind] or 'NAME'}.")
-    if argument.startswith("-") or (argument and kind == "local"):
+    if not is_hop_kind(kind):
+        if text in expanding:
+            raise BadInput(f"{named.path}: the target '{text}' is defined by itself.")
+        hint = suggestion(kind, [*hop_kinds(), *named.targets, *named.pools])
+        raise BadInput(f"Unknown target '{text}'. {hint}")
+    required = required_argument(kind)
+    if not argument and (colon or required):
+        raise BadInput(f"The target '{text}' is incomplete. Write {kind}:{required or 'NAME'}.")
+    if argument.startswith("-") or (argument and kind == LOCAL):
         raise BadInput(f"'{argument}' cannot follow '{kind}:' in a target.")
-    return Hop(kind, argument)
+    return HopSpec(kind, argument)

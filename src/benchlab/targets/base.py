@@ -15,6 +15,9 @@ HOUSEKEEPING_TIMEOUT = 30.0
 INIT_TIMEOUT = 300.0
 """For the `init` line of a named target."""
 
+Notify = Callable[[str], None]
+"""Shows the user a line at once."""
+
 _STATUS_MEANINGS = {126: "cannot be executed", 127: "not found"}
 _STATUS_MEANINGS |= {128 + number: number.name for number in signal.Signals}
 
@@ -143,7 +146,7 @@ class Settings:
     """The run's options, over the target's table in the lab file. Read them through `config`."""
     paths: Sequence[Path] = ()
     """The paths on this machine that the run's options name, for targets that mount them."""
-    notify: Callable[[str], None] = lambda text: None
+    notify: Notify = lambda text: None
     """Tells the user what a long wait is for."""
     earlier: Mapping[str, Any] = field(default_factory=dict)
     """On a resume, what `facts()` said before the run was interrupted."""

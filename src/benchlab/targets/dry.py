@@ -1,4 +1,4 @@
-"""A target that runs nothing and notes what it was asked to run."""
+"""A target that runs nothing and records what it was asked to run."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -8,7 +8,7 @@ from benchlab.targets.base import HOUSEKEEPING_TIMEOUT, Command, Outcome, Target
 
 
 class DryTarget(Target):
-    """Takes the place of another target under `--dry-run`. Every command succeeds with no output."""
+    """Replaces another target under `--dry-run`. Every command succeeds with no output."""
 
     def __init__(self, real: Target) -> None:
         super().__init__(real.name, real.settings)

@@ -10,13 +10,16 @@ from benchlab.targets.base import Target
 def hottest(readings: str) -> float:
     """The highest of some thermal zones' readings, in degrees Celsius.
 
-    Most drivers give thousandths of a degree and some give degrees. Phones also list zones that hold
-    voltages or placeholders, which fall outside any real temperature.
+    Most drivers give thousandths of a degree and some give degrees. Phones also list zones that
+    hold voltages or placeholders, which fall outside any real temperature.
     """
-    degrees = (
-        value / 1000 if abs(value) >= 1000 else value for value in map(float, readings.split())
-    )
-    return max(value for value in degrees if -50 < value < 150)
+    temperatures = []
+    for value in map(float, readings.split()):
+        if abs(value) >= 1000:
+            value /= 1000
+        if -50 < value < 150:
+            temperatures.append(value)
+    return max(temperatures)
 
 
 _READERS: dict[str, Callable[[str], Any]] = {
@@ -29,7 +32,7 @@ _READERS: dict[str, Callable[[str], Any]] = {
 
 
 def machine_facts(target: Target) -> dict[str, Any]:
-    """The facts that `remote/facts.sh` finds on a target. Of two values for one name the later counts."""
+    """The facts that `remote/facts.sh` finds. Of two values for one name, the later one counts."""
     facts = {}
     for line in target.shell((DATA / "remote" / "facts.sh").read_text()).splitlines():
         name, _, text = line.partition("=")

@@ -1,176 +1,165 @@
 """Tasks that list, build and use the toolchain images."""
 
 import re
+import shlex
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import replace
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from dataclasses import asdict, dataclass, field
 
-from benchlab.engine.flags import FORMAT
 from benchlab.errors import BadInput, CheckFailed, LabFault
-from benchlab.options import Option, Values, cpu_list, path, seconds, switch
-from benchlab.tasks.output import print_json, print_lines
+from benchlab.lazy import lazy_imports
+from benchlab.options import FormatOptions, Options, cpu_list, option, path, seconds, switch
+from benchlab.output import Output, Table
+from benchlab.tasks.output import print_lines, print_output
 from benchlab.tasks.status import OK, say
 from benchlab.tasks.task import Task
 
-if TYPE_CHECKING:
-    from benchlab.targets.hops.docker.build import Builder
-    from benchlab.targets.hops.docker.daemon import Image
-    from benchlab.targets.hops.docker.toolchains import Toolchain
+with lazy_imports():
+    from benchlab.lab import containers
 
 
-def _release(text: str) -> str:
-    if not re.fullmatch(r"[a-z]{1,30}", word := text.strip().lower()):
-        raise ValueError("the code name of a Debian release, such as trixie")
-    return word
+@dataclass(frozen=True, kw_only=True)
+class EngineOptions(Options):
+    on: str | None = option(
+        "The host of the Docker engine, such as ssh:lab1. Default: local.", metavar="TARGET"
+    )
 
 
-@contextmanager
-def _builder(values: Values) -> Iterator["Builder"]:
-    from benchlab.lab.containers import daemon_on
-    from benchlab.targets.hops.docker.build import Builder
-
-    with daemon_on(values["on"], say) as daemon:
-        yield Builder(daemon, say, Path(values["ca_bundle"]) if values.get("ca_bundle") else None)
+@dataclass(frozen=True, kw_only=True)
+class ListOptions(EngineOptions, FormatOptions):
+    pass
 
 
-def _list(values: Values) -> int:
-    from benchlab.report.table import print_table
-    from benchlab.targets.hops.docker.toolchains import all_toolchains
-
-    toolchains = all_toolchains().values()
+def list_toolchains(options: ListOptions) -> int:
     try:
-        with _builder(values) as builder:
-            rows = [_row(toolchain, *toolchain.state(builder.daemon)) for toolchain in toolchains]
+        statuses = containers.toolchain_statuses(options.on, say)
     except LabFault as error:
         say(f"warning: {error}")
-        rows = [_row(toolchain, "unknown", None) for toolchain in toolchains]
-    if values["format"] == "json":
-        print_json(rows)
-    else:
-        print_table(
-            ["name", "state", "image", "size", "summary"], list(map(_cells, rows)), right=["size"]
-        )
-    return OK
+        statuses = containers.unknown_statuses()
+    rows = []
+    for each in statuses:
+        image = ["", ""]
+        if each.image_id and each.size is not None:
+            image = [each.image_id.removeprefix("sha256:")[:12], f"{each.size / 1e6:,.0f} MB"]
+        rows.append([each.name, each.state, *image, each.summary])
+    table = Table(["name", "state", "image", "size", "summary"], rows, right=["size"])
+    data = [asdict(each) for each in statuses]
+    return print_output(Output([table], data), as_json=options.format == "json")
 
 
-def _row(toolchain: "Toolchain", state: str, image: "Image | None") -> dict[str, Any]:
-    own = {"name": toolchain.name, "summary": toolchain.summary, "folder": str(toolchain.folder)}
-    return own | {"state": state, "image_id": image and image.id, "size": image and image.size}
+@dataclass(frozen=True, kw_only=True)
+class ImageOptions(EngineOptions):
+    ca_bundle: str | None = option(
+        "More certificate authorities to trust, in PEM form.", path, metavar="FILE"
+    )
+    force: bool = option("Make it afresh even if it is up to date.", switch)
 
 
-def _cells(row: dict[str, Any]) -> list[str]:
-    image = [row["image_id"][7:19], f"{row['size'] / 1e6:,.0f} MB"] if row["image_id"] else ["", ""]
-    return [row["name"], row["state"], *image, row["summary"]]
+def _debian_release(text: str) -> str:
+    name = text.strip().lower()
+    if not re.fullmatch(r"[a-z]{1,30}", name):
+        raise ValueError("the code name of a Debian release, such as trixie")
+    return name
 
 
-def _base(values: Values) -> int:
-    with _builder(values) as builder:
-        image = builder.base(values["release"], force=values["force"], mirror=values["mirror"])
+@dataclass(frozen=True, kw_only=True)
+class BaseOptions(ImageOptions):
+    release: str = option("The Debian release.", _debian_release, "trixie", positional=True)
+    mirror: str | None = option(
+        "Where Debian's packages are. Default: where this machine's apt gets them.", metavar="URL"
+    )
+
+
+def make_base(options: BaseOptions) -> int:
+    with containers.builder_on(options.on, say, options.ca_bundle) as builder:
+        image = builder.base(options.release, force=options.force, mirror=options.mirror)
     print_lines([f"{image.name} is ready: {image.id}"])
     return OK
 
 
-def _build(values: Values) -> int:
-    from benchlab.targets.hops.docker.toolchains import find_toolchain
+@dataclass(frozen=True, kw_only=True)
+class BuildOptions(ImageOptions):
+    name: list[str] = option("The toolchains.", many="list", positional=True)
+    base: str | None = option(
+        "Build on this image instead of the Dockerfile's own.", metavar="IMAGE"
+    )
 
-    toolchains = [find_toolchain(name) for name in values["name"]]
-    with _builder(values) as builder:
+
+def build(options: BuildOptions) -> int:
+    toolchains = containers.find_toolchains(options.name)
+    with containers.builder_on(options.on, say, options.ca_bundle) as builder:
         for toolchain in toolchains:
-            image = builder.toolchain(toolchain, force=values["force"], base=values["base"])
+            image = builder.toolchain(toolchain, force=options.force, base=options.base)
             print_lines([f"{toolchain.name} is ready: {image.id}"])
     return OK
 
 
-def _run(values: Values) -> int:
-    import shlex
-
-    from benchlab.lab.containers import run_here
-
-    if not (words := values["command"] + values["rest"]):
-        raise BadInput(
-            f"toolchain.run needs a command, as in `toolchain.run {values['name']} -- make -j4`."
-        )
-    script = words[0] if len(words) == 1 else shlex.join(words)
-    options = {"mounts": values["mount"], "devices": values["device"]} | {
-        k: values[k] for k in ("network", "cpus")
-    }
-    streams = sys.stdout.buffer, sys.stderr.buffer
-    if status := run_here(
-        values["name"], script, values["env"], options, values["timeout"], streams, say
-    ):
-        raise CheckFailed(f"The command ended with exit status {status}.")
-    return OK
-
-
-_NAME = Option("name", "The toolchain, or any image.", positional=True)
-_ON = Option(
-    "on", "The host of the Docker engine, such as ssh:lab1. Default: local.", metavar="TARGET"
-)
-_FORCE = Option("force", "Make it afresh even if it is up to date.", switch)
-_CA_BUNDLE = Option(
-    "ca-bundle", "More certificate authorities to trust, in PEM form.", path, metavar="FILE"
-)
-
-_BASE_OPTIONS = (
-    Option("release", "The Debian release.", _release, "trixie", positional=True),
-    Option(
-        "mirror",
-        "Where Debian's packages are. Default: where this machine's apt gets them.",
-        metavar="URL",
-    ),
-    *(_CA_BUNDLE, _FORCE, _ON),
-)
-_BUILD_OPTIONS = (
-    replace(_NAME, help="The toolchains.", many="list"),
-    Option("base", "Build on this image instead of the Dockerfile's own.", metavar="IMAGE"),
-    *(_CA_BUNDLE, _FORCE, _ON),
-)
-_RUN_OPTIONS = (
-    _NAME,
-    Option(
-        "command",
+@dataclass(frozen=True, kw_only=True)
+class CommandOptions(Options):
+    name: str = option("The toolchain, or any image.", positional=True)
+    command: list[str] = option(
         "A shell line. Or give a program's words after --.",
         default=(),
         many="repeated",
         positional=True,
-    ),
-    Option(
-        "mount", "Also show /host/path[:/container/path][:rw].", many="repeated", metavar="MOUNT"
-    ),
-    Option("device", "Pass on a device, such as /dev/dri.", many="repeated", metavar="PATH"),
-    Option("network", "Docker's network, such as host.", default="none", metavar="NAME"),
-    Option("cpus", "Use only these CPUs, such as 0-3,6.", cpu_list, metavar="LIST"),
-    Option("env", "Set a variable.", many="pairs"),
-    Option("timeout", "The command's deadline.", seconds, 86400.0, metavar="SECONDS"),
-)
+    )
+    mount: list[str] = option(
+        "Also show /host/path[:/container/path][:rw].", many="repeated", metavar="MOUNT"
+    )
+    device: list[str] = option(
+        "Pass on a device, such as /dev/dri.", many="repeated", metavar="PATH"
+    )
+    network: str = option("Docker's network, such as host.", default="none", metavar="NAME")
+    cpus: list[int] | None = option("Use only these CPUs, such as 0-3,6.", cpu_list, metavar="LIST")
+    env: dict[str, str] = option("Set a variable.", many="pairs")
+    timeout: float = option("The command's deadline.", seconds, 86400.0, metavar="SECONDS")
+    rest: list[str] = field(default_factory=list)
+
+
+def run_command(options: CommandOptions) -> int:
+    words = options.command + options.rest
+    if not words:
+        raise BadInput(
+            f"toolchain.run needs a command, as in `toolchain.run {options.name} -- make -j4`."
+        )
+    status = containers.run_in_current_folder(
+        options.name,
+        words[0] if len(words) == 1 else shlex.join(words),
+        env=options.env,
+        options={
+            "mounts": options.mount,
+            "devices": options.device,
+            "network": options.network,
+            "cpus": options.cpus,
+        },
+        timeout=options.timeout,
+        streams=(sys.stdout.buffer, sys.stderr.buffer),
+        notify=say,
+    )
+    if status:
+        raise CheckFailed(f"The command ended with exit status {status}.")
+    return OK
+
 
 TASKS = (
-    Task(
+    Task.of(
         "toolchain.list",
         "List the toolchains, and whether their images are up to date.",
-        (_ON, FORMAT),
-        _list,
+        ListOptions,
+        list_toolchains,
     ),
-    Task(
+    Task.of(
         "toolchain.base",
         "Make a base image from Debian's packages, with no registry.",
-        _BASE_OPTIONS,
-        _base,
+        BaseOptions,
+        make_base,
     ),
-    Task(
-        "toolchain.build",
-        "Build toolchain images whose inputs have changed.",
-        _BUILD_OPTIONS,
-        _build,
+    Task.of(
+        "toolchain.build", "Build toolchain images whose inputs have changed.", BuildOptions, build
     ),
-    Task(
+    Task.of(
         "toolchain.run",
         "Run a command in a toolchain, in the current folder.",
-        _RUN_OPTIONS,
-        _run,
-        takes_rest=True,
+        CommandOptions,
+        run_command,
     ),
 )

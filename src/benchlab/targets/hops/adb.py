@@ -14,64 +14,83 @@ from benchlab.targets.hops.bridge import (
 )
 from benchlab.targets.hops.process import Process
 
-_STATES = {"device": READY, "recovery": READY, "offline": OFFLINE, "unauthorized": UNAUTHORISED}
-_ROW = re.compile(r"(\S+)\s+(no permissions[^;\[]*|[a-z]+\b)(.*)")
+_STATES = {
+    "device": READY,
+    "recovery": READY,
+    "offline": OFFLINE,
+    "unauthorized": UNAUTHORISED,
+    "authorizing": UNAUTHORISED,
+}
+_OTHER_STATES = ("connecting", "bootloader", "rescue", "sideload", "host", "detached", "unknown")
+
+# Only spaces part the columns, and a serial may hold some: wireless debugging adds " (2)" after a
+# clash of names. So the serial ends where a known state begins.
+_KNOWN_STATE = "|".join([r"no permissions[^;\[]*", *_STATES, *_OTHER_STATES])
+_ROW = re.compile(rf"(?P<serial>\S.*?)\s+(?P<state>{_KNOWN_STATE})(?P<details>[\s;\[].*)?")
+_ROW_WITH_NEW_STATE = re.compile(r"(?P<serial>\S+)\s+(?P<state>[a-z]+)(?P<details>\s.*)?")
 
 
 class AdbHop(BridgeHop):
-    program, selector = "adb", "-s"
+    program = "adb"
+    selector = "-s"
     install_hint = (
         "Install Android's platform tools (apt install adb), or add their folder with an init line."
     )
 
     def open(self) -> None:
-        self.serial = self.serial or self.outer.check('echo "$ANDROID_SERIAL"').strip()
+        if not self.serial:
+            self.serial = self.outer.check('echo "$ANDROID_SERIAL"').strip()
         super().open()
-        reply = self.outer.call(self._client("features"))
+        reply = self.outer.call(self._client_line("features"))
         if reply.status and re.search("offline|not found|closed|daemon", reply.error_text):
             raise self.explain(reply.error_text)
         # Before Android 7 a shell is a terminal: one stream, CRLF, and no end to its input.
-        self._modern = "shell_v2" in reply.out
-        self.streams = self._modern and self.outer.streams
+        self.streams = "shell_v2" in reply.out and self.outer.streams
 
     def start(self, script: str) -> Process:
         if self.streams:
-            return self.outer.spawn(f"exec {self._client('shell', '-T', script)}")
-        return TerminalProcess(self.outer.spawn(f"exec {self._client('shell', script)} </dev/null"))
+            return self.outer.spawn(f"exec {self._client_line('shell', '-T', script)}")
+        line = self._client_line("shell", script)
+        return TerminalProcess(self.outer.spawn(f"exec {line} </dev/null"))
 
     def devices(self) -> list[Device]:
-        reply = self._ask("devices", "-l")
+        reply = self._call_server("devices", "-l")
         if "List of devices" not in reply.out:
-            raise LinkLost(
-                f"adb on {self.outer.name} cannot reach its server. {reply.error_text.splitlines()[-1]}"
-            )
+            cause = reply.error_text.splitlines()[-1]
+            raise LinkLost(f"adb on {self.outer.name} cannot reach its server. {cause}")
         return parse_devices(reply.out)
 
     def _connect(self) -> None:
         with suppress(LinkLost):
-            if (
-                "already connected" in self._ask("connect", self.serial).out
-            ):  # And offline: adb retries too rarely.
-                self._ask("disconnect", self.serial)
-                self._ask("connect", self.serial)
+            reply = self._call_server("connect", self.serial)
+            # The device is connected but offline, and adb itself retries too rarely.
+            if "already connected" in reply.out:
+                self._call_server("disconnect", self.serial)
+                self._call_server("connect", self.serial)
 
     def _copy(self, source: str, destination: str, *, sending: bool) -> None:
         reply = self._transfer("push" if sending else "pull", source, destination)
-        if (
-            reply.status or "adb: error:" in reply.out + reply.err
-        ):  # A failed push can still say "1 file pushed".
+        # A failed push can still say "1 file pushed".
+        if reply.status or "adb: error:" in reply.out + reply.err:
             raise self._transfer_fault(reply)
 
 
 def parse_devices(listing: str) -> list[Device]:
     """From `adb devices -l`."""
-    rows = map(_ROW.match, listing.partition("List of devices attached")[2].splitlines())
-    return [
-        Device(
-            row[1],
-            _STATES.get(row[2], row[2].strip()),
-            "".join(re.findall(r" model:(\S+)", row[3])),
-        )
-        for row in rows
-        if row and row[1] != "*"
-    ]
+    devices = []
+    for line in listing.partition("List of devices attached")[2].splitlines():
+        row = _ROW.fullmatch(line) or _ROW_WITH_NEW_STATE.fullmatch(line)
+        if not row or line.startswith("* "):  # The server's start-up messages have a star.
+            continue
+        details = row["details"] or ""
+        state = _STATES.get(row["state"], row["state"].strip())
+        model = _find(r" model:(\S+)", details)
+        # The libusb backend leaves out the prefix of the USB path.
+        usb_path = _find(r" (usb:\S+|\d+-[\d.]+)(?!\S)", details)
+        devices.append(Device(row["serial"], state, model, usb_path))
+    return devices
+
+
+def _find(pattern: str, text: str) -> str:
+    match = re.search(pattern, text)
+    return match[1] if match else ""

@@ -1,11 +1,12 @@
-"""What adb and hdc share: a command-line client on the outer hop, whose exit status means nothing."""
+"""What adb and hdc share: a client program on the outer hop, whose exit status means nothing."""
 
+import re
 import secrets
 import shlex
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -14,7 +15,15 @@ from benchlab.targets.base import HOUSEKEEPING_TIMEOUT, Settings
 from benchlab.targets.hops.base import TRANSFER_TIMEOUT, Hop
 from benchlab.targets.hops.process import Output, Process, Reply
 
-READY, OFFLINE, UNAUTHORISED = "ready", "offline", "unauthorised"
+READY = "ready"
+OFFLINE = "offline"
+UNAUTHORISED = "unauthorised"
+
+_NETWORK_ADDRESS = re.compile(r"(?!usb:).*:\d+")
+_FILE_ERRORS = re.compile(
+    "no space|read-only|permission denied|no such file|not permitted|too large|quota", re.IGNORECASE
+)
+"""A transfer that fails with one of these would fail again after a reconnect."""
 
 
 @dataclass(frozen=True)
@@ -23,6 +32,15 @@ class Device:
     state: str
     """`READY`, `OFFLINE`, `UNAUTHORISED`, or the client's own word."""
     model: str = ""
+    usb_path: str = field(default="", compare=False)
+    """Such as `usb:1-2`. adb takes it in place of the serial."""
+
+
+def unique_name(device: Device, devices: Sequence[Device]) -> str:
+    """What selects this device and no other. Cheap boards often share one serial."""
+    if sum(other.serial == device.serial for other in devices) > 1:
+        return device.usb_path or device.serial
+    return device.serial
 
 
 class BridgeHop(Hop):
@@ -34,16 +52,16 @@ class BridgeHop(Hop):
     def __init__(self, name: str, argument: str, outer: Hop, settings: Settings) -> None:
         super().__init__(name, argument, outer, settings)
         self.serial: str = argument or settings.earlier.get("serial", "")
-        """Stays the same once chosen, so that a reconnect or a resume never lands on another device."""
+        """It never changes once chosen, so a reconnect or a resume cannot reach another device."""
         self._was_ready = False
 
     @abstractmethod
     def devices(self) -> list[Device]:
-        """Those that the client on the outer hop knows."""
+        """The devices that the client on the outer hop lists."""
 
     @abstractmethod
     def _connect(self) -> None:
-        """Ask the server to connect to a device on the network, whatever comes of it."""
+        """Ask the server to connect to a device on the network. A failure is no error."""
 
     @abstractmethod
     def _copy(self, source: str, destination: str, *, sending: bool) -> None:
@@ -51,12 +69,9 @@ class BridgeHop(Hop):
 
     def open(self) -> None:
         devices = self.devices()
-        self.serial = self.serial or self._only(devices)
-        if (
-            self.serial.rpartition(":")[2].isdigit()
-            and ":" in self.serial
-            and self._state(devices) in ("", OFFLINE)
-        ):
+        if not self.serial:
+            self.serial = self._only_device(devices)
+        if _NETWORK_ADDRESS.fullmatch(self.serial) and self._state(devices) in ("", OFFLINE):
             self._connect()
             devices = self.devices()
         self._require_ready(devices)
@@ -69,7 +84,7 @@ class BridgeHop(Hop):
         return {"serial": self.serial}
 
     def upload(self, source: Path, destination: str) -> None:
-        if self.outer.is_here:
+        if self.outer.is_local:
             self._copy(str(source), destination, sending=True)
             return
         with self._outer_file() as relay:
@@ -77,21 +92,24 @@ class BridgeHop(Hop):
             self._copy(relay, destination, sending=True)
 
     def download(self, source: str, destination: Path) -> None:
-        if self.outer.is_here:
+        if self.outer.is_local:
             self._copy(source, str(destination), sending=False)
             return
         with self._outer_file() as relay:
             self._copy(source, relay, sending=False)
             self.outer.download(relay, destination)
 
-    def _client(self, *words: str) -> str:
+    def _client_line(self, *words: str) -> str:
+        """A shell line that calls the client for this device."""
         return shlex.join([self.program, self.selector, self.serial, *words])
 
-    def _ask(self, *words: str) -> Reply:
-        """The client's answer about no device in particular. It may have to start its server first."""
-        missing = f"command -v {self.program} >/dev/null || exit 127"
-        timeout = max(self.start_timeout, 0 if self._was_ready else HOUSEKEEPING_TIMEOUT)
-        reply = self.outer.call(f"{missing}; {shlex.join([self.program, *words])}", timeout=timeout)
+    def _call_server(self, *words: str) -> Reply:
+        """Call the client without naming a device."""
+        timeout = self.start_timeout
+        if not self._was_ready:  # The client may have to start its server first.
+            timeout = max(timeout, HOUSEKEEPING_TIMEOUT)
+        check = f"command -v {self.program} >/dev/null || exit 127"
+        reply = self.outer.call(f"{check}; {shlex.join([self.program, *words])}", timeout=timeout)
         if reply.status == 127:
             raise BadInput(
                 f"There is no {self.program} on the PATH of {self.outer.name}. {self.install_hint}"
@@ -99,88 +117,103 @@ class BridgeHop(Hop):
         return reply
 
     def _transfer(self, *words: str) -> Reply:
-        """A transfer shows no progress and may take long, so the device is asked meanwhile whether it lives."""
+        """A transfer is silent and may take long, so check meanwhile that the device answers."""
         return self.outer.call(
-            self._client(*words), timeout=TRANSFER_TIMEOUT, meanwhile=lambda: self.call(":")
+            self._client_line(*words), timeout=TRANSFER_TIMEOUT, on_silence=lambda: self.call(":")
         )
 
     def _transfer_fault(self, reply: Reply) -> LabFault:
-        self.call(":")  # Raises if the link is to blame.
-        said = " ".join(f"{reply.out} {reply.err}".split())[:500]
-        kind = LabFault if any(sign in said.lower() for sign in _FILE_FAULTS) else LinkLost
-        return kind(f"A transfer with {self.name} failed. {said}".strip())
+        self.call(":")  # This raises if the link is the cause.
+        output = " ".join(f"{reply.out} {reply.err}".split())[:500]
+        kind = LabFault if _FILE_ERRORS.search(output) else LinkLost
+        return kind(f"A transfer with {self.name} failed. {output}".strip())
 
     @contextmanager
     def _outer_file(self) -> Iterator[str]:
-        """The client reads and writes files where it runs."""
+        """A temporary path on the outer hop, because the client reads and writes files there."""
         name = f"benchlab-{self.settings.token}-{secrets.token_hex(4)}"
-        make = f'for d in "$TMPDIR" /tmp /data/local/tmp; do [ "$d" ] && mkdir -m 700 "$d/{name}" && break; done'
-        folder = self.outer.check(f'{make} && echo "$d/{name}"').strip()
+        script = (
+            'for parent in "$TMPDIR" /tmp /data/local/tmp; do\n'
+            f'[ "$parent" ] && mkdir -m 700 "$parent/{name}" && echo "$parent/{name}" && exit\n'
+            "done; false"
+        )
+        folder = self.outer.check(script).strip()
         try:
             yield f"{folder}/file"
         finally:
             with suppress(LabFault):
                 self.outer.call(shlex.join(["rm", "-rf", folder]))
 
-    def _only(self, devices: Sequence[Device]) -> str:
-        """Devices that were once connected over the network stay listed as offline."""
+    def _only_device(self, devices: Sequence[Device]) -> str:
+        # A device that was once connected over the network stays listed as offline.
         present = [device for device in devices if device.state != OFFLINE] or devices
         if not present:
             raise LinkLost(
-                f"{self.program} finds no device on {self.outer.name}. Plug one in and turn on debugging."
+                f"{self.program} finds no device on {self.outer.name}. "
+                "Plug one in and turn on debugging."
             )
         if len(present) > 1:
-            choices = ", ".join(f"{self.name}:{device.serial}" for device in present)
-            raise BadInput(f"{self.program} finds several devices. Name one with --on: {choices}.")
-        return present[0].serial
+            raise BadInput(
+                f"{self.program} finds several devices. {self._choices(present, devices)}"
+            )
+        return unique_name(present[0], devices)
+
+    def _choices(self, choices: Sequence[Device], devices: Sequence[Device]) -> str:
+        chain = self.name.removesuffix(f":{self.argument}")
+        names = [shlex.quote(f"{chain}:{unique_name(device, devices)}") for device in choices]
+        return f"Name one with --on: {', '.join(names)}."
 
     def _state(self, devices: Sequence[Device]) -> str:
-        return next((device.state for device in devices if device.serial == self.serial), "")
+        """The state of the chosen device. Empty if it is not listed."""
+        matches = [each for each in devices if self.serial in (each.serial, each.usb_path)]
+        if len(matches) > 1:
+            raise BadInput(
+                f"Several devices have the serial {self.serial}. {self._choices(matches, devices)}"
+            )
+        return matches[0].state if matches else ""
 
     def _require_ready(self, devices: Sequence[Device]) -> None:
-        state, device = self._state(devices), f"The device {self.serial} on {self.outer.name}"
+        state = self._state(devices)
+        device = f"The device {self.serial} on {self.outer.name}"
         if not state:
-            others = ", ".join(each.serial for each in devices) or "no device"
+            listed = ", ".join(unique_name(each, devices) for each in devices) or "no device"
             raise LinkLost(
-                f"{device} is not found; {self.program} lists {others}. Check its name and its cable."
+                f"{device} is not found; {self.program} lists {listed}. "
+                "Check its name and its cable."
             )
         if state == OFFLINE:
             raise LinkLost(f"{device} is offline. Check its cable or network, or restart it.")
-        if state == UNAUTHORISED:  # A device that reboots passes through this state.
+        if state == UNAUTHORISED:
+            # A device that reboots passes through this state.
             kind = LinkLost if self._was_ready else LabFault
             raise kind(
-                f"{device} is unauthorised. Unlock it, and allow debugging in the dialog on its screen."
+                f"{device} is unauthorised. "
+                "Unlock it, and allow debugging in the dialog on its screen."
             )
         if state.startswith("no permissions"):
             raise LabFault(
-                f"{device} cannot be opened: {state}. Add a udev rule for it, or join the group plugdev."
+                f"{device} cannot be opened: {state}. "
+                "Add a udev rule for it, or join the group plugdev."
             )
         if state != READY:
             raise LinkLost(
-                f"{device} is in the state '{state}'. Start its system, or wait until it has started."
+                f"{device} is in the state '{state}'. "
+                "Start its system, or wait until it has started."
             )
 
 
-_FILE_FAULTS = (
-    "no space",
-    "read-only",
-    "permission denied",
-    "no such file",
-    "not permitted",
-    "too large",
-    "quota",
-)
-
-
 class TerminalProcess(Process):
-    """Undoes the CRLF that a terminal makes of each line's end."""
+    """Removes the carriage return that a terminal adds to the end of each line."""
 
     def __init__(self, inner: Process) -> None:
         self._inner = inner
 
     def read(self, timeout: float) -> Output | None:
         output = self._inner.read(timeout)
-        return output and (output[0], output[1].replace(b"\r", b""))
+        if not output:
+            return None
+        stream, data = output
+        return stream, data.replace(b"\r", b"")
 
     def write(self, data: bytes) -> None:
         self._inner.write(data)

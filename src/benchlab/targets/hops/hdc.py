@@ -1,4 +1,4 @@
-"""The hdc hop. Its client exits 0 whatever happens, and prints its errors among the device's output."""
+"""The hdc hop. Its client always exits 0, and prints its errors among the device's output."""
 
 import re
 from contextlib import suppress
@@ -16,10 +16,12 @@ from benchlab.targets.hops.process import Process
 
 MAX_KEY = 32
 _STATES = {"Connected": READY, "Offline": OFFLINE, "Unauthorized": UNAUTHORISED, "Ready": "waiting"}
+_ROW = re.compile(r"^([^\s\[]\S*)\t\t(\w+)\t(\w+)", re.MULTILINE)
 
 
 class HdcHop(BridgeHop):
-    program, selector = "hdc", "-t"
+    program = "hdc"
+    selector = "-t"
     install_hint = (
         "Add the toolchains folder of the OpenHarmony SDK to it, on a lab host with an init line."
     )
@@ -27,24 +29,24 @@ class HdcHop(BridgeHop):
 
     def start(self, script: str) -> Process:
         # hdc takes a leading dash for a flag, and strips one outer pair of double quotes.
-        return TerminalProcess(
-            self.outer.spawn(f"exec {self._client('shell', f': ; {script}')} </dev/null")
-        )
+        line = self._client_line("shell", f": ; {script}")
+        return TerminalProcess(self.outer.spawn(f"exec {line} </dev/null"))
 
     def devices(self) -> list[Device]:
-        reply = self._ask("list", "targets", "-v")
+        reply = self._call_server("list", "targets", "-v")
         devices = parse_devices(reply.out)
         if not devices and "[Empty]" not in reply.out and "\tUART\t" not in reply.out:
             raise LinkLost(f"hdc on {self.outer.name} cannot reach its server. {reply.error_text}")
-        if len(self.serial) > MAX_KEY and self._state(devices) == "":
+        if len(self.serial) > MAX_KEY and not self._state(devices):
             raise BadInput(
-                f"hdc takes keys of at most {MAX_KEY} characters. `lab.list` shows the devices' keys."
+                f"hdc takes keys of at most {MAX_KEY} characters. "
+                "`lab.list` shows the devices' keys."
             )
         return devices
 
     def _connect(self) -> None:
         with suppress(LinkLost):
-            self._ask("tconn", self.serial)
+            self._call_server("tconn", self.serial)
 
     def _copy(self, source: str, destination: str, *, sending: bool) -> None:
         reply = self._transfer("file", "send" if sending else "recv", source, destination)
@@ -54,9 +56,8 @@ class HdcHop(BridgeHop):
 
 def parse_devices(listing: str) -> list[Device]:
     """From `hdc list targets -v`, which also lists serial ports that nothing has answered on."""
-    rows = re.findall(r"^([^\s\[]\S*)\t\t(\w+)\t(\w+)", listing, re.MULTILINE)
     return [
         Device(key, _STATES.get(state, state))
-        for key, way, state in rows
-        if (way, state) != ("UART", "Ready")
+        for key, transport, state in _ROW.findall(listing)
+        if (transport, state) != ("UART", "Ready")
     ]

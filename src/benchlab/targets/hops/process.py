@@ -18,7 +18,7 @@ Output = tuple[int, bytes]
 
 
 class Process(ABC):
-    """One thread may read while another writes. Any thread may kill it, at any time and more than once."""
+    """One thread may read while another writes. Any thread may kill it, also more than once."""
 
     @abstractmethod
     def read(self, timeout: float) -> Output | None:
@@ -26,7 +26,7 @@ class Process(ABC):
 
     @abstractmethod
     def write(self, data: bytes) -> None:
-        """Send all of this to standard input. Raises `OSError` once the process has ended or been killed."""
+        """Send all of this to standard input. Raises `OSError` once the process has ended."""
 
     @abstractmethod
     def close_input(self) -> None:
@@ -34,16 +34,19 @@ class Process(ABC):
 
     @abstractmethod
     def kill(self) -> None:
-        """Drop the process at once, even on a dead link, which ends a pending `read` or `write`. Never raises."""
+        """End the process and any pending `read` or `write`, even on a dead link. Never raises."""
 
     def output(self, timeout: float, *, silence: float | None = None) -> Iterator[Output]:
-        """All output. Raises `TimeoutError` after `timeout` seconds, or after `silence` seconds without any."""
+        """All output. Raises `TimeoutError` after `timeout` seconds, or `silence` without any."""
         deadline = time.monotonic() + timeout
-        while (left := deadline - time.monotonic()) > 0:
-            if not (output := self.read(min(left, silence or left))):
+        while True:
+            left = deadline - time.monotonic()
+            if left <= 0:
+                raise TimeoutError
+            output = self.read(min(left, silence or left))
+            if not output:
                 return
             yield output
-        raise TimeoutError
 
 
 @dataclass(frozen=True)
@@ -56,14 +59,13 @@ class Reply:
 
     @property
     def error_text(self) -> str:
-        """The end of what it said, for a message."""
-        return (self.err.strip() or self.out.strip())[
-            -1000:
-        ] or f"It ended with exit status {self.status}."
+        """The end of its output, for an error message."""
+        text = self.err.strip() or self.out.strip()
+        return text[-1000:] or f"It ended with exit status {self.status}."
 
 
 class LocalProcess(Process):
-    """A child in a session of its own, so that Ctrl-C leaves it for the clean-up."""
+    """A child in a session of its own, so that it survives Ctrl-C and can serve the clean-up."""
 
     def __init__(self, argv: Sequence[str]) -> None:
         pipe = subprocess.PIPE
@@ -81,10 +83,12 @@ class LocalProcess(Process):
 
     def read(self, timeout: float) -> Output | None:
         while self._streams:
-            if not (ready := self._poll.poll(min(timeout, 1e6) * 1000)):
+            ready = self._poll.poll(min(timeout, 1e6) * 1000)
+            if not ready:
                 raise TimeoutError
             descriptor = ready[-1][0]
-            if data := os.read(descriptor, CHUNK):
+            data = os.read(descriptor, CHUNK)
+            if data:
                 return self._streams[descriptor], data
             self._poll.unregister(descriptor)
             del self._streams[descriptor]

@@ -1,4 +1,4 @@
-"""`slurm[:PARTITION]`: one allocation of one node, held while the target is open. Slurm does the scheduling."""
+"""`slurm[:PARTITION]`: one allocation of one node, held while the target is open."""
 
 import re
 import shlex
@@ -16,22 +16,25 @@ CALL_TIMEOUT = 90.0
 """A busy controller is slow to answer, and its clients try for a minute before they say so."""
 MAX_POLL_PAUSE = 60.0
 
-_HOLDER = """\
+# Gives up the allocation, granted or not, when its input ends, as it does when benchlab is killed.
+# The pause lets the node remove the run's folder first. The last kill is needed because salloc can
+# spin for ever on a SIGTERM that arrives while it exits.
+_SALLOC_SCRIPT = """\
 command -v salloc >/dev/null || {{ echo 'salloc: not found' >&2; exit; }}
 exec 3<&0
 {{
     cat <&3; sleep 3; trap '' TERM; kill 0
     for _ in 1 2 3 4 5 6 7 8 9; do kill -0 $$ && sleep 1; done; kill -9 0
 }} >/dev/null 2>&1 &
-exec salloc {flags} sh -c 'echo "granted $SLURM_JOB_ID $SLURM_JOB_NODELIST $SLURM_JOB_PARTITION."; cat; sleep 2'
+exec salloc {flags} sh -c '
+    echo "granted $SLURM_JOB_ID $SLURM_JOB_NODELIST $SLURM_JOB_PARTITION."; cat; sleep 2'
 """
-"""Gives the allocation up, granted or not, when its input ends, as it does when benchlab is killed outright.
-
-The pause lets the node remove the run's folder first. salloc can spin for ever on a SIGTERM that meets its own exit.
-"""
-_GRANTED = re.compile(r"^granted (\d+) (\S+) (\S*)\.$", re.MULTILINE)
+_STEP_FLAGS = (
+    "--overlap --nodes=1 --ntasks=1 --cpu-bind=none --mpi=none --export=ALL --unbuffered --quiet"
+)
+_GRANTED = re.compile(r"^granted (?P<job>\d+) (?P<node>\S+) (?P<partition>\S*)\.$", re.MULTILINE)
 _QUEUED = re.compile(r"Pending job allocation (\d+)")
-_HOPELESS = re.compile(
+_PERMANENT_REASONS = re.compile(
     r"Partition(TimeLimit|NodeLimit|Config)|BadConstraints|Invalid(Account|QOS)|Max\w*PerJob"
 )
 """Reasons for which Slurm would keep a job queued for ever."""
@@ -47,57 +50,54 @@ class Allocation:
 
 
 class SlurmHop(Hop):
-    """Scripts are steps of the job. Files travel through them, so a node need share no folder with anyone."""
+    """Scripts are steps of the job. Files travel through them, so no shared folder is needed."""
 
     hardware = "scheduled"
 
-    _holder: Process | None = None
+    _salloc: Process | None = None
     _allocation: Allocation | None = None
-    """The latest one, whose node a reconnect asks for again."""
+    """The latest one. A reconnect asks for its node again."""
     _aborted = False
 
     def open(self) -> None:
         self._aborted = False
-        self.outer.call(self._cancel, timeout=CALL_TIMEOUT)
-        holder = self._holder = self.outer.spawn(_HOLDER.format(flags=shlex.join(self._flags())))
-        self._allocation = self._wait(holder)
+        self.outer.call(self._cancel_script(), timeout=CALL_TIMEOUT)
+        self._salloc = self.outer.spawn(_SALLOC_SCRIPT.format(flags=shlex.join(self._flags())))
+        self._allocation = self._wait_for_node(self._salloc)
 
     def close(self) -> None:
-        holder, self._holder = self._holder, None
-        if not holder:
+        salloc, self._salloc = self._salloc, None
+        if not salloc:
             return
-        holder.close_input()
+        salloc.close_input()
         with suppress(BenchlabError, OSError):
-            self.outer.call(self._cancel, timeout=self.silence)
-        with suppress(
-            TimeoutError
-        ):  # Killed too early, salloc could leave a job that it was just submitting.
-            for _ in holder.output(5):
+            self.outer.call(self._cancel_script(), timeout=self.silence)
+        # If it is killed too early, salloc can leave a job that it was just submitting.
+        with suppress(TimeoutError):
+            for _ in salloc.output(5):
                 pass
-        holder.kill()
+        salloc.kill()
 
     def abort(self) -> None:
         self._aborted = True
 
     def start(self, script: str) -> Process:
         assert self._allocation
-        step = "--overlap --nodes=1 --ntasks=1 --cpu-bind=none --mpi=none --export=ALL --unbuffered --quiet"
-        return self.outer.spawn(
-            f"exec srun --jobid={self._allocation.job} {step} /bin/sh -c {shlex.quote(script)}"
-        )
+        srun = f"srun --jobid={self._allocation.job} {_STEP_FLAGS}"
+        return self.outer.spawn(f"exec {srun} /bin/sh -c {shlex.quote(script)}")
 
     def facts(self) -> dict[str, Any]:
-        if not (held := self._allocation):
+        if not self._allocation:
             return {}
-        own = {
-            "node": held.node,
-            "job": held.job,
-            "partition": held.partition,
-            "queue_time": held.queue_time,
+        return {
+            "machine": self._allocation.node,
+            "slurm_node": self._allocation.node,
+            "slurm_job": self._allocation.job,
+            "slurm_partition": self._allocation.partition,
+            "slurm_queue_time": self._allocation.queue_time,
         }
-        return {"machine": held.node} | {f"slurm_{name}": value for name, value in own.items()}
 
-    def _loss(self, output: str) -> LabFault:
+    def lost_link(self, output: str) -> LabFault:
         job = f"Slurm job {self._allocation.job}" if self._allocation else "The Slurm job"
         if "DUE TO TIME LIMIT" in output:
             return LinkLost(
@@ -113,97 +113,101 @@ class SlurmHop(Hop):
     def _job_name(self) -> str:
         return "benchlab-" + re.sub(r"[^\w.-]", "_", self.settings.token)
 
-    @property
-    def _cancel(self) -> str:
-        """A script that ends this token's jobs, a dead run's too, and waits a little for them to leave the queue."""
-        own = f'--user="$(id -u)" --name={shlex.quote(self._job_name)}'
-        gone = f'[ -z "$(squeue --noheader {own})" ]'
-        return f"scancel {own} && for pause in 0.1 0.2 0.4 0.8 1.5 3; do {gone} && break; sleep $pause; done"
-
-    @property
-    def _former_node(self) -> str | None:
-        """All samples of a case must come from one machine."""
+    def _cancel_script(self) -> str:
+        """Cancels this token's jobs, also a dead run's, and waits for them to leave the queue."""
+        own_jobs = f'--user="$(id -u)" --name={shlex.quote(self._job_name)}'
         return (
-            self._allocation.node if self._allocation else self.settings.earlier.get("slurm_node")
+            f"scancel {own_jobs} && for pause in 0.1 0.2 0.4 0.8 1.5 3; do\n"
+            f'[ -z "$(squeue --noheader {own_jobs})" ] && break; sleep $pause\n'
+            "done"
         )
 
     def _flags(self) -> list[str]:
-        options = self.settings.options
+        config = self.settings.config
+        # All samples of a case must come from one machine.
+        node = self.settings.earlier.get("slurm_node")
+        if self._allocation:
+            node = self._allocation.node
         values = {
             "job-name": self._job_name,
             "partition": self.argument,
-            "nodelist": self._former_node,
+            "nodelist": node,
+            "account": config.account,
+            "time": config.time,
+            "constraint": config.constraint,
+            "nodes": 1,
+            "ntasks": 1,
         }
-        values |= {name: options.get(name) for name in ("account", "time", "constraint")}
         flags = [f"--{name}={value}" for name, value in values.items() if value]
-        return [
-            *flags,
-            "--nodes=1",
-            "--ntasks=1",
-            *([] if options.get("shared") else ["--exclusive"]),
-        ]
+        if not config.shared:
+            flags.append("--exclusive")
+        return flags
 
-    def _wait(self, holder: Process) -> Allocation:
-        """Follow salloc until it is granted a node, and say now and then why it waits."""
-        began, said, reported, next_look = time.monotonic(), "", False, 1.0
-        while not (granted := _GRANTED.search(said)):
-            said += self._listen(holder, said)
-            waited = time.monotonic() - began
-            if waited > next_look and (queued := _QUEUED.search(said)):
-                self._report(queued[1], waited)
-                reported, next_look = True, waited + min(2 * waited, MAX_POLL_PAUSE)
+    def _wait_for_node(self, salloc: Process) -> Allocation:
+        """Read salloc's output until it is granted a node, and say now and then why it waits."""
+        started = time.monotonic()
+        output = ""
+        next_report = 1.0
+        reported = False
+        while not (granted := _GRANTED.search(output)):
+            output += self._read_more(salloc, output)
+            waited = time.monotonic() - started
+            queued = _QUEUED.search(output)
+            if queued and waited > next_report:
+                self._report_queue(queued[1], waited)
+                reported = True
+                next_report = waited + min(2 * waited, MAX_POLL_PAUSE)
             self._check_deadline(waited)
-        allocation = Allocation(
-            granted[1], granted[2], granted[3], round(time.monotonic() - began, 3)
-        )
-        after = f", after {allocation.queue_time:.0f} s in the queue" if reported else ""
-        self.settings.notify(f"Slurm job {allocation.job} runs on {allocation.node}{after}.")
-        return allocation
+        queue_time = round(time.monotonic() - started, 3)
+        after = f", after {queue_time:.0f} s in the queue" if reported else ""
+        self.settings.notify(f"Slurm job {granted['job']} runs on {granted['node']}{after}.")
+        return Allocation(granted["job"], granted["node"], granted["partition"], queue_time)
 
-    def _listen(self, holder: Process, said: str) -> str:
+    def _read_more(self, salloc: Process, output_so_far: str) -> str:
         if self._aborted:
             raise LabFault(f"{self.name} was stopped.")
         try:
-            output = holder.read(0.2)
+            output = salloc.read(0.2)
         except TimeoutError:
             return ""
         if not output:
-            raise self._refusal(said)
+            raise self._salloc_error(output_so_far)
         return output[1].decode(errors="replace")
 
-    def _report(self, job: str, waited: float) -> None:
-        line = self.outer.call(
-            f"squeue --noheader --jobs={job} --format='%S %r'", timeout=CALL_TIMEOUT
-        ).out
-        start, _, reason = line.strip().partition(" ")
-        if _HOPELESS.search(reason):
+    def _report_queue(self, job: str, waited: float) -> None:
+        query = f"squeue --noheader --jobs={job} --format='%S %r'"
+        start, _, reason = self.outer.call(query, timeout=CALL_TIMEOUT).out.strip().partition(" ")
+        if _PERMANENT_REASONS.search(reason):
             raise BadInput(f"Slurm would never start the job for {self.name}: {reason}. {_ADVICE}")
-        why = f" ({reason})" if reason not in ("", "None") else ""
-        when = f" It should start by {start}." if start[:1].isdigit() else ""
-        self.settings.notify(f"Slurm job {job} has waited {waited:.0f} s in the queue{why}.{when}")
+        message = f"Slurm job {job} has waited {waited:.0f} s in the queue"
+        if reason not in ("", "None"):
+            message += f" ({reason})"
+        if start[:1].isdigit():
+            message += f". It should start by {start}"
+        self.settings.notify(f"{message}.")
 
     def _check_deadline(self, waited: float) -> None:
-        """A reconnect's is short: the node may be down, or held by a member that waits for this one's cases."""
-        if self._allocation and waited > max(
-            self.settings.options.get("reconnect", 0), self.silence
-        ):
+        # A reconnect waits only briefly. Its node may be down, or be held by another member of
+        # the pool that waits for this member's cases.
+        if self._allocation and waited > max(self.settings.config.reconnect, self.silence):
             raise LinkLost(
                 f"Slurm did not grant {self._allocation.node} again within {waited:.0f} s."
             )
         if waited > QUEUE_TIMEOUT:
             raise LabFault(f"Slurm granted no node for {self.name} within a week. {_ADVICE}")
 
-    def _refusal(self, said: str) -> BenchlabError:
+    def _salloc_error(self, output: str) -> BenchlabError:
         """Why salloc ended without a node."""
-        said = " ".join(said.split())[-600:]
-        if "salloc: not found" in said:
+        output = " ".join(output.split())[-600:]
+        host = self.outer.name
+        if "salloc: not found" in output:
             return LabFault(
-                f"{self.outer.name.capitalize()} has no Slurm. Go through a login host: ssh:HOST+slurm"
+                f"{host.capitalize()} has no Slurm. Go through a login host: ssh:HOST+slurm"
             )
-        if "Unable to contact slurm controller" in said or "salloc:" not in said:
-            return LinkLost(f"Slurm does not answer on {self.outer.name}. {said}".strip())
-        if _QUEUED.search(said) and "revoked" in said:
-            return LabFault(f"The job for {self.name} was cancelled in the queue. {said}")
-        if "fatal:" in said:
-            return LabFault(f"Slurm does not work on {self.outer.name}. Try `sinfo` there. {said}")
-        return BadInput(f"Slurm refused the job for {self.name}. {_ADVICE}\n{said}")
+        if "Unable to contact slurm controller" in output or "salloc:" not in output:
+            return LinkLost(f"Slurm does not answer on {host}. {output}".strip())
+        if _QUEUED.search(output) and "revoked" in output:
+            return LabFault(f"The job for {self.name} was cancelled in the queue. {output}")
+        if "fatal:" in output:
+            return LabFault(f"Slurm does not work on {host}. Try `sinfo` there. {output}")
+        return BadInput(f"Slurm refused the job for {self.name}. {_ADVICE}\n{output}")

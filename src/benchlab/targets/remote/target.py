@@ -188,7 +188,7 @@ class RemoteTarget(Target):
             scratch=self.settings.scratch / "host",
             options={**hop.settings.options, "workdir": None, "init": None},
         )
-        if hop.is_here:
+        if hop.is_local:
             self._host = LocalTarget("local", settings)
         else:
             self._host = RemoteTarget(hop.name, settings, (), hop=hop)

@@ -11,16 +11,21 @@ from contextlib import suppress
 from pathlib import Path
 
 from benchlab.errors import BadInput, LabFault
-from benchlab.targets.hops.docker.daemon import SILENCE_TIMEOUT, Daemon, Image, Progress
+from benchlab.targets.base import Notify
+from benchlab.targets.hops.docker.daemon import SILENCE_TIMEOUT, Daemon, Image
 
 REPOSITORY = "benchlab-base"
 
 _DEBIAN_ARCHITECTURES = {"386": "i386", "arm": "armhf", "ppc64le": "ppc64el"}
-_SETTINGS = [
+_IMAGE_SETTINGS = [
     "ENV PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin",
     'CMD ["bash"]',
 ]
-_NO_SERVICES = 'printf "#!/bin/sh\\nexit 101\\n" >"$1/usr/sbin/policy-rc.d"; chmod +x "$1/usr/sbin/policy-rc.d"'
+_NO_SERVICES = (
+    'printf "#!/bin/sh\\nexit 101\\n" >"$1/usr/sbin/policy-rc.d"; '
+    'chmod +x "$1/usr/sbin/policy-rc.d"'
+)
+"""A hook that keeps packages from starting their services while an image is built."""
 
 
 def base_name(release: str) -> str:
@@ -30,7 +35,7 @@ def base_name(release: str) -> str:
 def bootstrap(
     daemon: Daemon,
     release: str,
-    progress: Progress,
+    progress: Notify,
     *,
     mirror: str | None = None,
     ca_bundle: Path | None = None,
@@ -45,59 +50,60 @@ def bootstrap(
         tempfile.TemporaryDirectory(prefix="benchlab-base-") as folder,
         daemon.errors("import the base image"),
     ):
-        archive, processor = f"{folder}/base.tar", daemon.api.version()["Arch"]
-        flags = [
-            *("--variant=apt", "--include=ca-certificates", f"--customize-hook={_NO_SERVICES}"),
-            f"--architectures={_DEBIAN_ARCHITECTURES.get(processor, processor)}",
-            *_trust(ca_bundle),
+        archive = f"{folder}/base.tar"
+        architecture = daemon.api.version()["Arch"]
+        argv = [
+            "mmdebstrap",
+            "--variant=apt",
+            "--include=ca-certificates",
+            f"--customize-hook={_NO_SERVICES}",
+            f"--architectures={_DEBIAN_ARCHITECTURES.get(architecture, architecture)}",
+            *_certificate_flags(ca_bundle),
+            "--",
+            release,
+            archive,
         ]
-        _run(
-            [
-                "mmdebstrap",
-                *flags,
-                "--",
-                release,
-                archive,
-                *filter(None, [mirror or _own_mirror()]),
-            ],
-            progress,
-        )
+        mirror = mirror or _own_mirror()
+        if mirror:
+            argv.append(mirror)
+        _run(argv, progress)
         daemon.check_aborted()
-        daemon.api.import_image_from_file(archive, REPOSITORY, release, changes=_SETTINGS)
-    return daemon.made(base_name(release))
+        daemon.api.import_image_from_file(archive, REPOSITORY, release, changes=_IMAGE_SETTINGS)
+    return daemon.new_image(base_name(release))
 
 
-def _trust(ca_bundle: Path | None) -> list[str]:
-    """An `--aptopt` stays in the image, where its path would mean nothing."""
+def _certificate_flags(ca_bundle: Path | None) -> list[str]:
+    """mmdebstrap keeps an `--aptopt` in the image, where this path is wrong, so remove it."""
     if not ca_bundle:
         return []
-    forget = 'rm -f "$1/etc/apt/apt.conf.d/99mmdebstrap"'
-    return [f'--aptopt=Acquire::https::CAInfo "{ca_bundle}"', f"--customize-hook={forget}"]
+    remove = 'rm -f "$1/etc/apt/apt.conf.d/99mmdebstrap"'
+    return [f'--aptopt=Acquire::https::CAInfo "{ca_bundle}"', f"--customize-hook={remove}"]
 
 
 def _own_mirror() -> str | None:
     """Where this machine gets Debian's packages, if it does."""
-    with suppress(OSError, subprocess.SubprocessError):
-        argv = [
-            "apt-get",
-            "indextargets",
-            "--format",
-            "$(REPO_URI)",
-            "Origin: Debian",
-            "Label: Debian",
-        ]
-        return next(iter(subprocess.check_output(argv, text=True, timeout=60).split()), None)
-    return None
+    query = [
+        "apt-get",
+        "indextargets",
+        "--format",
+        "$(REPO_URI)",
+        "Origin: Debian",
+        "Label: Debian",
+    ]
+    try:
+        mirrors = subprocess.check_output(query, text=True, timeout=60).split()
+    except (OSError, subprocess.SubprocessError):
+        return None
+    return mirrors[0] if mirrors else None
 
 
-def _run(argv: list[str], progress: Progress) -> None:
+def _run(argv: list[str], progress: Notify) -> None:
     tail = deque[str](maxlen=10)
-    pipe, both = subprocess.PIPE, subprocess.STDOUT
     with subprocess.Popen(
         argv,
         stdin=subprocess.DEVNULL,
-        stdout=pipe,
-        stderr=both,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
         errors="replace",
         start_new_session=True,
     ) as process:

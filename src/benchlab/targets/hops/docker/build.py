@@ -1,4 +1,4 @@
-"""From the name in `docker:NAME` to an image that the engine holds: building, pulling or bootstrapping it."""
+"""Getting the image for `docker:NAME` into the engine: by building, pulling or bootstrapping it."""
 
 import fcntl
 import os
@@ -15,9 +15,10 @@ from docker.utils import create_archive
 
 from benchlab.errors import BadInput, LabFault, LinkLost
 from benchlab.paths import cache_folder
+from benchlab.targets.base import Notify
 from benchlab.targets.hops.docker import certificates
 from benchlab.targets.hops.docker.bootstrap import base_name, bootstrap
-from benchlab.targets.hops.docker.daemon import SILENCE_TIMEOUT, Daemon, Image, Progress
+from benchlab.targets.hops.docker.daemon import SILENCE_TIMEOUT, Daemon, Image
 from benchlab.targets.hops.docker.toolchains import (
     BASE_ID_LABEL,
     BASE_LABEL,
@@ -28,9 +29,7 @@ from benchlab.targets.hops.docker.toolchains import (
 from benchlab.text import suggestion
 
 _IMAGE_NAME = re.compile(r"[A-Za-z0-9][\w.:/@-]{0,400}", re.ASCII)
-_PROXIES = [
-    spell(f"{kind}_proxy") for kind in ("http", "https", "no") for spell in (str.lower, str.upper)
-]
+_PROXIES = ("http_proxy", "https_proxy", "no_proxy", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY")
 """Docker keeps these build arguments out of an image's history and cache keys."""
 
 
@@ -39,7 +38,7 @@ class Builder:
     """Makes images on one engine."""
 
     daemon: Daemon
-    progress: Progress
+    progress: Notify
     ca_bundle: Path | None = None
 
     def image(self, name: str) -> Image:
@@ -48,7 +47,7 @@ class Builder:
         if name.lower() in toolchains:
             return self.toolchain(toolchains[name.lower()])
         try:
-            return self._pulled(name)
+            return self._find_or_pull(name)
         except LinkLost:
             raise
         except LabFault as error:
@@ -61,37 +60,37 @@ class Builder:
         self, toolchain: Toolchain, *, force: bool = False, base: str | None = None
     ) -> Image:
         """The toolchain's image, built unless it is up to date."""
-        if not force and (image := self._current(toolchain, base)):
+        image = None if force else self._up_to_date(toolchain, base)
+        if image:
             return image
-        with self._turn(toolchain.tag):
-            return (not force and self._current(toolchain, base)) or self._rebuild(
-                toolchain, force, base
-            )
+        with self._build_lock(toolchain.tag):
+            if not force:  # Another run may have built it during the wait for the lock.
+                image = self._up_to_date(toolchain, base)
+            return image or self._rebuild(toolchain, force, base)
 
     def base(self, release: str, *, force: bool = False, mirror: str | None = None) -> Image:
         """The bootstrapped image of a Debian release."""
-        with self._turn(base_name(release)):
-            if not force and (image := self.daemon.image(base_name(release))):
+        with self._build_lock(base_name(release)):
+            image = self.daemon.image(base_name(release))
+            if image and not force:
                 return image
             with certificates.public_copy(self.ca_bundle) as bundle:
                 return bootstrap(
                     self.daemon, release, self.progress, mirror=mirror, ca_bundle=bundle
                 )
 
-    def _current(self, toolchain: Toolchain, base: str | None) -> Image | None:
+    def _up_to_date(self, toolchain: Toolchain, base: str | None) -> Image | None:
         state, image = toolchain.state(self.daemon)
-        return (
-            image
-            if image and state == "ready" and base in (None, image.labels.get(BASE_LABEL))
-            else None
-        )
+        if image and state == "ready" and base in (None, image.labels.get(BASE_LABEL)):
+            return image
+        return None
 
-    def _rebuild(self, toolchain: Toolchain, force: bool, chosen: str | None) -> Image:
+    def _rebuild(self, toolchain: Toolchain, force: bool, chosen_base: str | None) -> Image:
         if not re.fullmatch(r"[a-z0-9]+([._-][a-z0-9]+)*", toolchain.name):
             raise BadInput(
                 f"Rename {toolchain.folder}: an image's name holds only letters, digits and dashes."
             )
-        if chosen and not toolchain.base:
+        if chosen_base and not toolchain.base:
             raise BadInput(
                 f"--base needs the line `ARG BASE=IMAGE` in {toolchain.folder / 'Dockerfile'}."
             )
@@ -99,9 +98,9 @@ class Builder:
         labels = {INPUTS_LABEL: toolchain.digest(), BASE_LABEL: "", BASE_ID_LABEL: ""}
         arguments = {name: os.environ[name] for name in _PROXIES if name in os.environ}
         if toolchain.base:
-            base = self.image(chosen) if chosen else self._usual_base(toolchain.base)
+            base = self.image(chosen_base) if chosen_base else self._usual_base(toolchain.base)
             labels |= {BASE_LABEL: base.name, BASE_ID_LABEL: base.id}
-            arguments["BASE"] = self._trusting(base).id
+            arguments["BASE"] = self._with_certificates(base).id
         texts = {"Dockerfile": toolchain.dockerfile}
         return self._build(
             toolchain.tag,
@@ -115,29 +114,33 @@ class Builder:
 
     def _usual_base(self, name: str) -> Image:
         """For `debian:RELEASE`, a bootstrapped image serves as well."""
-        if not (debian := re.fullmatch(r"debian:([a-z]+)(-slim)?", name)):
+        debian = re.fullmatch(r"debian:([a-z]+)(-slim)?", name)
+        if not debian:
             return self.image(name)
         try:
-            return self.daemon.image(base_name(debian[1])) or self._pulled(name)
+            return self.daemon.image(base_name(debian[1])) or self._find_or_pull(name)
         except LinkLost:
             raise
         except LabFault as error:
             if not shutil.which("mmdebstrap"):
-                advice = f"Install mmdebstrap and run `toolchain.base {debian[1]}`, which needs no registry."
-                raise LabFault(f"{error}\n{advice}") from error
+                raise LabFault(
+                    f"{error}\nInstall mmdebstrap and run `toolchain.base {debian[1]}`, "
+                    "which needs no registry."
+                ) from error
             self.progress(str(error))
         return self.base(debian[1])
 
-    def _pulled(self, name: str) -> Image:
+    def _find_or_pull(self, name: str) -> Image:
         if not _IMAGE_NAME.fullmatch(name) or ".." in name:
             raise BadInput(
                 f"'{name}' is not an image's name. `toolchain.list` shows the toolchains."
             )
         return self.daemon.image(name) or self.daemon.pull(name, self.progress)
 
-    def _trusting(self, base: Image) -> Image:
-        """The base with the site's certificates on top, so that no Dockerfile needs to know about them."""
-        if not (bundle := certificates.read_bundle(self.ca_bundle)):
+    def _with_certificates(self, base: Image) -> Image:
+        """The base with the site's certificates added, so that no Dockerfile has to add them."""
+        bundle = certificates.read_bundle(self.ca_bundle)
+        if not bundle:
             return base
         texts = {"Dockerfile": certificates.DOCKERFILE, "site.crt": bundle}
         return self._build(
@@ -175,11 +178,11 @@ class Builder:
             )
             self.daemon.follow(events, self.progress)
         self.daemon.check_aborted()
-        return self.daemon.made(tag)
+        return self.daemon.new_image(tag)
 
     @contextmanager
-    def _turn(self, tag: str) -> Iterator[None]:
-        """Runs and pool members that need the same image make it once. The holder's work has a deadline."""
+    def _build_lock(self, tag: str) -> Iterator[None]:
+        """Lets only one run make an image. The wait ends, because each build has a deadline."""
         path = cache_folder() / "locks" / tag
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("w") as lock:

@@ -14,36 +14,48 @@ _USUAL_VARIABLES = ("PIP_CERT", "REQUESTS_CA_BUNDLE", "SSL_CERT_FILE")
 _CERTIFICATE = re.compile(
     r"-----BEGIN CERTIFICATE-----([A-Za-z0-9+/=\s]+)-----END CERTIFICATE-----"
 )
-_INSIDE = "/etc/ssl/benchlab-site.crt"
+_PATH_IN_IMAGE = "/etc/ssl/benchlab-site.crt"
+
+_VARIABLES_IN_IMAGE = (*_USUAL_VARIABLES, "CURL_CA_BUNDLE", "GIT_SSL_CAINFO")
 
 DOCKERFILE = f"""\
 ARG BASE
 FROM $BASE
-COPY site.crt {_INSIDE}
-RUN cat /etc/ssl/certs/ca-certificates.crt >>{_INSIDE} 2>/dev/null; mkdir -p /etc/apt/apt.conf.d && \\
-    echo 'Acquire::https::CAInfo "{_INSIDE}";' >/etc/apt/apt.conf.d/90benchlab-site
-ENV {" ".join(f"{name}={_INSIDE}" for name in (*_USUAL_VARIABLES, "CURL_CA_BUNDLE", "GIT_SSL_CAINFO"))}
+COPY site.crt {_PATH_IN_IMAGE}
+RUN cat /etc/ssl/certs/ca-certificates.crt >>{_PATH_IN_IMAGE} 2>/dev/null; \\
+    mkdir -p /etc/apt/apt.conf.d && \\
+    echo 'Acquire::https::CAInfo "{_PATH_IN_IMAGE}";' >/etc/apt/apt.conf.d/90benchlab-site
+ENV {" ".join(f"{name}={_PATH_IN_IMAGE}" for name in _VARIABLES_IN_IMAGE)}
 """
 
 
 def read_bundle(given: Path | None) -> str | None:
-    """The certificates in this file, or in the one that the environment names. A key beside them stays here."""
-    usual = (
-        os.environ[name] for name in _USUAL_VARIABLES if os.path.isfile(os.environ.get(name, ""))
-    )
-    if not (named := given or os.environ.get("BENCHLAB_CA_BUNDLE") or next(usual, None)):
+    """The certificates in this file, or in the one that the environment names.
+
+    Only certificates are copied, so a private key in the same file never reaches an image.
+    """
+    file = given or _file_from_environment()
+    if not file:
         return None
-    bodies = [
-        "\n".join(body.split())
-        for body in _CERTIFICATE.findall(read_text(Path(named), errors="replace"))
-    ]
-    if not bodies:
+    bundle = ""
+    for body in _CERTIFICATE.findall(read_text(Path(file), errors="replace")):
+        lines = ["-----BEGIN CERTIFICATE-----", *body.split(), "-----END CERTIFICATE-----"]
+        bundle += "\n".join(lines) + "\n"
+    if not bundle:
         raise BadInput(
-            f"{named} holds no certificate in PEM form. `openssl x509 -inform der` converts a binary one."
+            f"{file} holds no certificate in PEM form. "
+            "`openssl x509 -inform der` converts a binary one."
         )
-    return "".join(
-        f"-----BEGIN CERTIFICATE-----\n{body}\n-----END CERTIFICATE-----\n" for body in bodies
-    )
+    return bundle
+
+
+def _file_from_environment() -> str | None:
+    if os.environ.get("BENCHLAB_CA_BUNDLE"):
+        return os.environ["BENCHLAB_CA_BUNDLE"]
+    for name in _USUAL_VARIABLES:
+        if os.path.isfile(os.environ.get(name, "")):
+            return os.environ[name]
+    return None
 
 
 @contextmanager

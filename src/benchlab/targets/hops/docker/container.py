@@ -14,12 +14,12 @@ from benchlab.targets.hops.docker.stream import Stream
 
 LABEL = "benchlab.token"
 
-_IDLE = ["/bin/sh", "-c", "cat >/dev/null; exit"]
+_IDLE_COMMAND = ["/bin/sh", "-c", "cat >/dev/null; exit"]
 """As process 1, a shell that waits for a child also reaps the orphans."""
 _ADVICE = {
     "Requested CPUs are not available": "Choose others with --cpus.",
     "bind source path does not exist": "Check the mounts, which are paths on the engine's host.",
-    "error gathering device information": "Check the devices, which are paths on the engine's host.",
+    "error gathering device information": "Check the devices' paths on the engine's host.",
     "Duplicate mount point": "Check the mounts.",
     "could not find a network": "Check the network.",
     'exec: "/bin/sh"': "Choose an image that has a shell.",
@@ -27,41 +27,44 @@ _ADVICE = {
 
 
 class Container:
-    """It idles while its standard input is open, so the engine removes it even when benchlab is killed outright."""
+    """It runs while its standard input is open, so it ends even when benchlab is killed."""
 
     def __init__(self, daemon: Daemon, name: str) -> None:
-        self._daemon, self._api, self.name = daemon, daemon.api, name
-        self._lifeline: Stream | None = None
+        self.name = name
+        self._daemon = daemon
+        self._api = daemon.api
+        self._stdin: Stream | None = None
 
-    def start(self, image: str, settings: Mapping[str, Any], host: Mapping[str, Any]) -> None:
-        """`settings` and `host` are the SDK's arguments for a container and for its host configuration."""
+    def start(self, image: str, config: Mapping[str, Any], host: Mapping[str, Any]) -> None:
+        """`config` and `host` are the SDK's arguments for a container and its host config."""
         try:
             # Ctrl-C waits for the thread. A container still being made could not be removed.
             with ThreadPoolExecutor(1) as thread, self._daemon.errors("start a container"):
-                thread.submit(self._start, image, settings, host).result()
+                thread.submit(self._start, image, config, host).result()
         except LabFault as error:
-            if advice := next(
-                (advice for sign, advice in _ADVICE.items() if sign in str(error)), None
-            ):
-                raise BadInput(f"{str(error).rstrip('.')}. {advice}") from error
+            for phrase, advice in _ADVICE.items():
+                if phrase in str(error):
+                    raise BadInput(f"{str(error).rstrip('.')}. {advice}") from error
             raise
 
     def execute(self, script: str, *, user: str = "") -> tuple[str, Stream]:
         """Start a script. The id that comes back is for `status`."""
-        # The SDK loses output that arrives together with the reply's headers, so the script waits for a line.
+        # The SDK loses output that arrives together with the reply's headers, so the script
+        # first waits for a line.
         argv = ["/bin/sh", "-c", f"read -r _ || exit\n{script}"]
         with self._daemon.errors("start a process in the container"):
-            started = self._api.exec_create(self.name, argv, stdin=True, user=user)["Id"]
-            stream = Stream(self._api.exec_start(started, socket=True))
+            exec_id = self._api.exec_create(self.name, argv, stdin=True, user=user)["Id"]
+            stream = Stream(self._api.exec_start(exec_id, socket=True))
         with suppress(OSError):
             stream.write(b"\n")
-        return started, stream
+        return exec_id, stream
 
-    def status(self, started: str) -> int:
-        """The exit status of a script whose output has ended. The engine may note it a moment later."""
+    def status(self, exec_id: str) -> int:
+        """The exit status of a script whose output has ended. The engine may need a moment."""
         with self._daemon.errors("read a command's status"):
             for _ in range(300):
-                if not (state := self._api.exec_inspect(started))["Running"]:
+                state = self._api.exec_inspect(exec_id)
+                if not state["Running"]:
                     return int(state["ExitCode"])
                 time.sleep(0.1)
         raise LabFault("Docker dropped the output of a command that was still running. Try again.")
@@ -72,21 +75,21 @@ class Container:
             with self._daemon.errors("remove a container"), suppress(NotFound):
                 self._remove()
         finally:
-            if self._lifeline:
-                self._lifeline.kill()
+            if self._stdin:
+                self._stdin.kill()
 
-    def _start(self, image: str, settings: Mapping[str, Any], host: Mapping[str, Any]) -> None:
+    def _start(self, image: str, config: Mapping[str, Any], host: Mapping[str, Any]) -> None:
         self._api.create_container(
             image,
             name=self.name,
-            entrypoint=_IDLE,
+            entrypoint=_IDLE_COMMAND,
             stdin_open=True,
             healthcheck={"test": ["NONE"]},
             use_config_proxy=host["network_mode"] != "none",
             host_config=self._api.create_host_config(auto_remove=True, **host),
-            **settings,
+            **config,
         )
-        self._lifeline = Stream(
+        self._stdin = Stream(
             self._api.attach_socket(self.name, {"stdin": 1, "stdout": 1, "stream": 1})
         )
         self._api.start(self.name)

@@ -1,7 +1,7 @@
 """The Docker engine, through the SDK, with its errors in benchlab's terms."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
@@ -12,12 +12,11 @@ import urllib3
 from docker.errors import APIError, DockerException, NotFound
 
 from benchlab.errors import BadInput, LabFault, LinkLost
+from benchlab.targets.base import Notify
 
 CALL_TIMEOUT = 60
 SILENCE_TIMEOUT = 3600
-"""How long a build, a pull or an import may go without a word."""
-
-Progress = Callable[[str], None]
+"""How long a build, a pull or an import may be silent."""
 
 
 @dataclass(frozen=True)
@@ -31,65 +30,66 @@ class Image:
 class Daemon:
     """A connection to one engine. Use `api` inside `errors()`."""
 
-    def __init__(self, api: docker.APIClient, place: str) -> None:
-        self.api, self.place = api, place
-        self._latest: requests.Response | None = None
+    def __init__(self, api: docker.APIClient, location: str) -> None:
+        self.api = api
+        self.location = location
+        """For messages, such as `on ssh:lab1`."""
+        self._last_response: requests.Response | None = None
         self._aborted = False
         api.hooks["response"].append(self._remember)
 
     @contextmanager
-    def errors(self, doing: str) -> Iterator[None]:
+    def errors(self, action: str) -> Iterator[None]:
         """A refusal is a `LabFault` and a broken connection a `LinkLost`."""
         try:
             yield
         except APIError as error:
-            raise LabFault(f"Docker could not {doing}: {error.explanation}") from error
+            raise LabFault(f"Docker could not {action}: {error.explanation}") from error
         except (DockerException, requests.RequestException, urllib3.exceptions.HTTPError) as error:
             raise LinkLost(
-                f"The Docker engine {self.place} stopped answering: {root_cause(error)}."
+                f"The Docker engine {self.location} stopped answering: {root_cause(error)}."
             ) from error
 
     def image(self, name: str) -> Image | None:
         """An image that the engine already has."""
         with self.errors(f"look for the image {name}"), suppress(NotFound):
             found = self.api.inspect_image(name)  # type: ignore[no-untyped-call]
-            return Image(
-                name, found["Id"], (found.get("Config") or {}).get("Labels") or {}, found["Size"]
-            )
+            config = found.get("Config") or {}
+            return Image(name, found["Id"], config.get("Labels") or {}, found["Size"])
         return None
 
-    def pull(self, name: str, progress: Progress) -> Image:
+    def pull(self, name: str, progress: Notify) -> Image:
         progress(f"Pulling {name}.")
         with self.errors(f"pull {name}"):
             self.follow(self.api.pull(name, stream=True, decode=True), progress)
-        return self.made(name)
+        return self.new_image(name)
 
-    def made(self, name: str) -> Image:
+    def new_image(self, name: str) -> Image:
         """The image that a pull, an import or a build has just made."""
-        if not (image := self.image(name)):
+        image = self.image(name)
+        if not image:
             raise LabFault(f"Docker did not finish the image {name}. Try again.")
         return image
 
-    def follow(self, events: Iterable[Mapping[str, Any]], progress: Progress) -> None:
-        """Pass on a long call's output line by line. It reports failure as an event, after status 200."""
+    def follow(self, events: Iterable[Mapping[str, Any]], progress: Notify) -> None:
+        """Pass on a long call's output line by line. A failure is an event, after status 200."""
         unfinished = ""
         for event in events:
             if "error" in event:
                 raise APIError(event["error"], explanation=event["error"])
-            text = (
-                f"{event['status']} {event.get('id', '')}\n"
-                if "status" in event and "progress" not in event
-                else ""
-            )
-            *lines, unfinished = (unfinished + event.get("stream", text)).split("\n")
+            if "stream" in event:
+                unfinished += event["stream"]
+            elif "status" in event and "progress" not in event:
+                unfinished += f"{event['status']} {event.get('id', '')}\n"
+            *lines, unfinished = unfinished.split("\n")
             for line in filter(str.strip, lines):
                 progress(line.rstrip().rpartition("\r")[2])
 
     def abort(self) -> None:
-        """From another thread, end the long call in progress. The engine then cancels its work."""
+        """From another thread, end the long call in progress. The engine cancels its work."""
         self._aborted = True
         with suppress(AttributeError, OSError, RuntimeError, ValueError):  # It may be over already.
-            self._latest.raw.shutdown()  # type: ignore[union-attr]
+            self._last_response.raw.shutdown()  # type: ignore[union-attr]
 
     def check_aborted(self) -> None:
         if self._aborted:
@@ -99,28 +99,29 @@ class Daemon:
         self.api.close()
 
     def _remember(self, response: requests.Response, **_: object) -> None:
-        self._latest = response
+        self._last_response = response
 
 
 def connect(*, timeout: int = CALL_TIMEOUT) -> Daemon:
     """The engine that the `docker` command would use here."""
-    place = (
-        f"at {os.environ['DOCKER_HOST']}" if os.environ.get("DOCKER_HOST") else "on this machine"
-    )
+    host = os.environ.get("DOCKER_HOST")
+    location = f"at {host}" if host else "on this machine"
     try:
-        return Daemon(docker.from_env(timeout=timeout).api, place)
+        return Daemon(docker.from_env(timeout=timeout).api, location)
     except (DockerException, ValueError) as error:
         cause = root_cause(error)
         if isinstance(cause, PermissionError):
             raise LabFault(
-                f"You may not use the Docker engine {place}. Join its group: sudo usermod -aG docker $USER"
+                f"You may not use the Docker engine {location}. "
+                "Join its group: sudo usermod -aG docker $USER"
             ) from error
         if not isinstance(cause, OSError):
             raise BadInput(
-                f"Cannot use the Docker engine {place}: {cause}. Check DOCKER_HOST."
+                f"Cannot use the Docker engine {location}: {cause}. Check DOCKER_HOST."
             ) from error
         raise LinkLost(
-            f"No Docker engine answers {place}: {cause.strerror or cause}. Start one, or name another in DOCKER_HOST."
+            f"No Docker engine answers {location}: {cause.strerror or cause}. "
+            "Start one, or name another in DOCKER_HOST."
         ) from error
 
 

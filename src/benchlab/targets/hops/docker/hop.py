@@ -6,6 +6,7 @@ import platform
 import re
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -16,15 +17,24 @@ from benchlab.targets.hops.base import Hop
 from benchlab.targets.hops.docker.build import Builder
 from benchlab.targets.hops.docker.container import LABEL, Container
 from benchlab.targets.hops.docker.daemon import Daemon, Image
-from benchlab.targets.hops.docker.mounts import Mount, mounts_for, parse_mount, seen_at
+from benchlab.targets.hops.docker.mounts import Mount, mounts_for, parse_mount, path_in_container
 from benchlab.targets.hops.docker.tunnel import daemon_at
 from benchlab.targets.hops.process import Process
 
 CACHE = "/var/cache/benchlab"
 
 
+@dataclass(frozen=True)
+class _User:
+    name: str
+    uid: str
+    gid: str
+    groups: list[str]
+    """Access to devices often depends on them."""
+
+
 class DockerHop(Hop):
-    """Commands run as the user who reaches the engine, so what they write to a mount is that user's."""
+    """Commands run as the user who reaches the engine, who then owns what they write to a mount."""
 
     hardware = "outer"
     python = "python3"
@@ -39,22 +49,25 @@ class DockerHop(Hop):
 
     def open(self) -> None:
         self._aborted = False
-        given = [*self.extra_mounts, *map(parse_mount, self.settings.options.get("mounts", ()))]
-        daemon = self._daemon = daemon_at(self.outer)
+        given = [*self.extra_mounts, *map(parse_mount, self.settings.config.mounts)]
+        daemon = daemon_at(self.outer)
+        self._daemon = daemon
         self.container = Container(daemon, self._container_name())
         self.container.remove()
         with daemon.errors("describe itself"):
             self._engine = daemon.api.info()
         self._check_aborted()
-        image = self._image = self._same_image(daemon) or Builder(
-            daemon, self.settings.notify
-        ).image(self.argument)
+        self._image = self._earlier_image(daemon)
+        if not self._image:
+            self._image = Builder(daemon, self.settings.notify).image(self.argument)
         self._check_aborted()
-        self._mounts = tuple(mounts_for(self.settings.paths if self._shares_files else (), given))
-        self._start_container(self.container, image)
+        paths = self.settings.paths if self._shares_files else ()
+        self._mounts = tuple(mounts_for(paths, given))
+        self._start_container(self.container, self._image)
 
     def close(self) -> None:
-        container, daemon, self.container, self._daemon = self.container, self._daemon, None, None
+        container, self.container = self.container, None
+        daemon, self._daemon = self._daemon, None
         if container and daemon:
             daemon.api.timeout = round(self.silence)
             with suppress(BenchlabError, OSError):
@@ -64,17 +77,21 @@ class DockerHop(Hop):
 
     def abort(self) -> None:
         self._aborted = True
-        if daemon := self._daemon:
+        daemon = self._daemon
+        if daemon:
             daemon.abort()
 
     def start(self, script: str) -> Process:
-        if not (container := self.container):
+        container = self.container
+        if not container:
             raise self.explain("")
         return container.execute(script)[1]
 
     def mounted(self, path: Path) -> str | None:
-        place = seen_at(path, self._mounts) if self._shares_files else None
-        return str(place) if place else None
+        if not self._shares_files:
+            return None
+        inside = path_in_container(path, self._mounts)
+        return str(inside) if inside else None
 
     def facts(self) -> dict[str, Any]:
         image = self._image.id if self._image else None
@@ -84,10 +101,9 @@ class DockerHop(Hop):
             "docker": self._engine.get("ServerVersion"),
         }
 
-    def _loss(self, output: str) -> LabFault:
-        return LinkLost(
-            f"The container of {self.name} ended, or its link was lost. {output.strip()[-500:]}".strip()
-        )
+    def lost_link(self, output: str) -> LabFault:
+        message = f"The container of {self.name} ended, or its link was lost."
+        return LinkLost(f"{message} {output.strip()[-500:]}".strip())
 
     @property
     def start_timeout(self) -> float:
@@ -95,71 +111,73 @@ class DockerHop(Hop):
 
     @property
     def _shares_files(self) -> bool:
-        """Not so for a remote DOCKER_HOST, an engine in a virtual machine, or a socket lent to a container."""
-        return self.outer.is_here and self._engine.get("Name") == platform.node()
+        """False for a remote DOCKER_HOST, an engine in a VM, or a socket lent to a container."""
+        return self.outer.is_local and self._engine.get("Name") == platform.node()
 
     def _check_aborted(self) -> None:
         if self._aborted:
             raise LabFault(f"{self.name} was stopped.")
 
     def _container_name(self) -> str:
-        unique = hashlib.sha256(os.fsencode(f"{self.settings.token} {self.name}")).hexdigest()[:8]
-        return f"benchlab-{re.sub(r'[^A-Za-z0-9_.-]', '_', self.settings.token)[:80]}-{unique}"
+        token = self.settings.token
+        readable = re.sub(r"[^A-Za-z0-9_.-]", "_", token)[:80]
+        unique = hashlib.sha256(os.fsencode(f"{token} {self.name}")).hexdigest()[:8]
+        return f"benchlab-{readable}-{unique}"
 
-    def _same_image(self, daemon: Daemon) -> Image | None:
-        """A run stays with the image that it began in, even when its name has moved on to a newer one."""
-        if not (
-            began_in := self._image.id if self._image else self.settings.earlier.get("image_id")
-        ):
+    def _earlier_image(self, daemon: Daemon) -> Image | None:
+        """A run stays with the image that it began in, even if its name now means a newer one."""
+        image_id = self._image.id if self._image else self.settings.earlier.get("image_id")
+        if not image_id:
             return None
-        if not (image := daemon.image(began_in)):
+        image = daemon.image(image_id)
+        if not image:
             raise BadInput(
                 f"The image that the run began in on {self.name} is gone. Start a new run."
             )
         return image
 
     def _start_container(self, container: Container, image: Image) -> None:
-        login, uid, gid, *groups = self._identity()
-        machine, network = self._engine["Name"], self.settings.options.get("network") or "none"
-        settings = {
-            "user": f"{uid}:{gid}",
-            "environment": {"HOME": "/tmp", "USER": login},
+        config = self.settings.config
+        user = self._user()
+        machine = self._engine["Name"]
+        container_config = {
+            "user": f"{user.uid}:{user.gid}",
+            "environment": {"HOME": "/tmp", "USER": user.name},
             "hostname": machine,
             "labels": {LABEL: self.settings.token},
         }
         mounts = [
-            DockerMount(str(each.place), str(each.source), "bind", not each.writable)
+            DockerMount(str(each.destination), str(each.source), "bind", not each.writable)
             for each in self._mounts
         ]
-        host = {
-            "mounts": [*mounts, DockerMount(CACHE, f"benchlab-cache-{uid}")],
-            "devices": list(self.settings.options.get("devices", ())),
-            "group_add": groups,
-            "cpuset_cpus": self._cpus(),
-            "network_mode": network,
-            "extra_hosts": {machine: "127.0.0.1"} if network == "none" else None,
+        host_config = {
+            "mounts": [*mounts, DockerMount(CACHE, f"benchlab-cache-{user.uid}")],
+            "devices": list(config.devices),
+            "group_add": user.groups,
+            "cpuset_cpus": self._cpuset(),
+            "network_mode": config.network,
+            "extra_hosts": {machine: "127.0.0.1"} if config.network == "none" else None,
         }
-        container.start(image.id, settings, host)
+        container.start(image.id, container_config, host_config)
         self.cache = CACHE
-        if uid != "0":  # A new volume is root's.
-            self._collect(
-                container.execute(f"chown {uid} {CACHE}", user="0")[1], self.start_timeout
-            )
+        if user.uid != "0":  # A new volume belongs to root.
+            _, chown = container.execute(f"chown {user.uid} {CACHE}", user="0")
+            self.collect(chown, self.start_timeout)
 
-    def _identity(self) -> list[str]:
-        """The user's name, id, group and other groups, which often guard devices."""
+    def _user(self) -> _User:
         if "name=rootless" in (self._engine.get("SecurityOptions") or ()):
-            return ["root", "0", "0"]  # That engine's root is the user.
-        login, *ids = self.outer.check("id -un 2>/dev/null || :; id -u; id -g; id -G").splitlines()[
-            -4:
-        ]
-        return [login, *" ".join(ids).split()]
+            return _User("root", "0", "0", [])  # Root in a rootless engine is the user.
+        output = self.outer.check("id -un 2>/dev/null || :; id -u; id -g; id -G")
+        name, uid, gid, groups = output.splitlines()[-4:]
+        return _User(name, uid, gid, groups.split())
 
-    def _cpus(self) -> str | None:
-        """Each command is pinned too, which is all that can be done where an A/B run varies the CPUs."""
-        options = self.settings.options
-        varied = any(
-            name.strip().lstrip("-").lower() in ("cpus", "cpu-mask")
-            for name in options.get("versus", ())
-        )
-        return None if varied else ",".join(map(str, options.get("cpus") or ())) or None
+    def _cpuset(self) -> str | None:
+        """The container's CPUs. Each command is also pinned by itself.
+
+        An A/B run gets no cpuset. Its changed side may use other CPUs, through any option of the
+        suite, and taskset would silently drop those outside the set.
+        """
+        config = self.settings.config
+        if config.versus or not config.cpus:
+            return None
+        return ",".join(map(str, config.cpus))

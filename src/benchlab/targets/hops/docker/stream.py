@@ -14,11 +14,11 @@ _HEADER = struct.Struct(">BxxxL")
 
 
 class Stream(Process):
-    """Docker cannot kill a process that it was asked to start, so a dropped one ends with its input or container."""
+    """Docker cannot kill an exec, so after `kill` the process ends with its input or container."""
 
-    def __init__(self, taken_over: Any) -> None:
-        self._owner = taken_over  # The SDK closes the socket when this is collected.
-        self._socket = getattr(taken_over, "_sock", taken_over)
+    def __init__(self, sdk_socket: Any) -> None:
+        self._owner = sdk_socket  # The SDK closes the socket when this is collected.
+        self._socket = getattr(sdk_socket, "_sock", sdk_socket)
         self._socket.settimeout(None)
         self._received = bytearray()
         self._poll = select.poll()
@@ -26,7 +26,8 @@ class Stream(Process):
 
     def read(self, timeout: float) -> Output | None:
         while not (frame := self._take_frame()):
-            if not (data := self._receive(timeout)):
+            data = self._receive(timeout)
+            if not data:
                 return None
             self._received += data
         return frame
@@ -58,7 +59,8 @@ class Stream(Process):
         if len(self._received) < _HEADER.size:
             return None
         stream, size = _HEADER.unpack_from(self._received)
-        if len(self._received) < (end := _HEADER.size + size):
+        end = _HEADER.size + size
+        if len(self._received) < end:
             return None
         data = bytes(self._received[_HEADER.size : end])
         del self._received[:end]

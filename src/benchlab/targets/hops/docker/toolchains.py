@@ -15,7 +15,9 @@ from benchlab.paths import DATA, own_command
 from benchlab.targets.hops.docker.daemon import Daemon, Image, connect
 from benchlab.text import read_entries, read_text, suggestion
 
-INPUTS_LABEL, BASE_LABEL, BASE_ID_LABEL = "benchlab.inputs", "benchlab.base", "benchlab.base-id"
+INPUTS_LABEL = "benchlab.inputs"
+BASE_LABEL = "benchlab.base"
+BASE_ID_LABEL = "benchlab.base-id"
 
 State = Literal["ready", "stale", "not built"]
 
@@ -45,7 +47,7 @@ class Toolchain:
 
     @property
     def base(self) -> str | None:
-        """The image in `ARG BASE=...`, for which another may stand in."""
+        """The image in `ARG BASE=...`, which `--base` can replace."""
         line = re.search(r"""^\s*(?i:ARG)\s+BASE=["']?([^\s"']+)""", self.dockerfile, re.MULTILINE)
         return line[1] if line else None
 
@@ -65,14 +67,17 @@ class Toolchain:
         return total.hexdigest()
 
     def state(self, daemon: Daemon) -> tuple[State, Image | None]:
-        """An image is stale when its files have changed, or the name of its base means another image now."""
-        if not (image := daemon.image(self.tag)):
+        """An image is stale when its files or the image behind its base's name have changed."""
+        image = daemon.image(self.tag)
+        if not image:
             return "not built", None
-        base = daemon.image(image.labels[BASE_LABEL]) if image.labels.get(BASE_LABEL) else None
-        same_base = not base or base.id == image.labels.get(BASE_ID_LABEL)
-        return "ready" if same_base and image.labels.get(
-            INPUTS_LABEL
-        ) == self.digest() else "stale", image
+        if image.labels.get(INPUTS_LABEL) != self.digest():
+            return "stale", image
+        if image.labels.get(BASE_LABEL):
+            base = daemon.image(image.labels[BASE_LABEL])
+            if base and base.id != image.labels.get(BASE_ID_LABEL):
+                return "stale", image
+        return "ready", image
 
 
 def _content(path: Path) -> str:
@@ -86,28 +91,36 @@ def _content(path: Path) -> str:
 
 def all_toolchains() -> dict[str, Toolchain]:
     """benchlab's own, and those in the folder that `BENCHLAB_TOOLCHAINS` names, which win."""
-    homes = [DATA / "docker"]
-    if named := os.environ.get("BENCHLAB_TOOLCHAINS"):
-        homes.append(Path(named).absolute())
-        if not homes[-1].is_dir():
+    folders = [DATA / "docker"]
+    named = os.environ.get("BENCHLAB_TOOLCHAINS")
+    if named:
+        if not os.path.isdir(named):
             raise BadInput(f"BENCHLAB_TOOLCHAINS names {named}, which is not a folder.")
-    found = (Toolchain(file.parent) for home in homes for file in sorted(home.glob("*/Dockerfile")))
-    return {toolchain.name: toolchain for toolchain in found}
+        folders.append(Path(named).absolute())
+    toolchains = {}
+    for folder in folders:
+        for dockerfile in sorted(folder.glob("*/Dockerfile")):
+            toolchain = Toolchain(dockerfile.parent)
+            toolchains[toolchain.name] = toolchain
+    return toolchains
 
 
 def find_toolchain(name: str) -> Toolchain:
     known = all_toolchains()
-    if not (toolchain := known.get(name.strip().lower())):
+    toolchain = known.get(name.strip().lower())
+    if not toolchain:
         raise BadInput(f"There is no toolchain '{name}'. {suggestion(name, known)}")
     return toolchain
 
 
 def missing(name: str, *, may_build: bool = False) -> str | None:
-    """For a suite's `missing`: what keeps `--on docker:NAME` from starting, and what supplies it."""
+    """For a suite's `missing`: why `--on docker:NAME` cannot start, and what to do about it."""
     try:
         with closing(connect(timeout=10)) as daemon:
             ready = may_build or find_toolchain(name).state(daemon)[0] == "ready"
     except BenchlabError as error:
         return str(error)
-    advice = f"Run `{own_command()} toolchain.build {name}`, or add --download."
-    return None if ready else f"Its image is not built. {advice}"
+    if ready:
+        return None
+    build = f"{own_command()} toolchain.build {name}"
+    return f"Its image is not built. Run `{build}`, or add --download."

@@ -1,4 +1,7 @@
-"""The engine of another host. As with the `docker` command, each connection is a `docker system dial-stdio` there."""
+"""The engine of another host.
+
+As with the `docker` command, each connection is a `docker system dial-stdio` on that host.
+"""
 
 import socket
 import threading
@@ -21,23 +24,25 @@ _FOREVER = 1e7
 
 def daemon_at(host: Hop) -> Daemon:
     """The engine that the `docker` command would use on an open hop."""
-    if host.is_here:
+    if host.is_local:
         return connect()
     try:
         return Daemon(_Client(host), f"on {host.name}")
     except DockerException as error:
-        raise _diagnosis(host) from error
+        raise _why_unreachable(host) from error
 
 
-def _diagnosis(host: Hop) -> LabFault:
+def _why_unreachable(host: Hop) -> LabFault:
     reply = host.call("docker version >/dev/null")
     if reply.status == 127:
         return LabFault(
-            f"{host.name} has no `docker` command. Install Docker there, or extend PATH in an `init` line."
+            f"{host.name} has no `docker` command. "
+            "Install Docker there, or extend PATH in an `init` line."
         )
     if "permission denied" in reply.err.lower():
         return LabFault(
-            f"You may not use the Docker engine on {host.name}. Join its group there. {reply.error_text}"
+            f"You may not use the Docker engine on {host.name}. "
+            f"Join its group there. {reply.error_text}"
         )
     return LinkLost(
         f"No Docker engine answers on {host.name}. Start one there. {reply.err.strip()[-500:]}"
@@ -55,7 +60,7 @@ class _Client(docker.APIClient):
 
 
 class _Adapter(BaseHTTPAdapter):
-    """Keeps one idle connection. The SDK's own keeps one for each URL, and sshd allows only ten in all."""
+    """Keeps one idle connection. The SDK's keeps one for each URL, and sshd allows only ten."""
 
     def __init__(self, host: Hop) -> None:
         super().__init__()

@@ -2,19 +2,16 @@
 
 import shlex
 import threading
-from typing import TYPE_CHECKING
 
 from benchlab.errors import LabFault, LinkLost
 from benchlab.targets.base import Settings
 from benchlab.targets.hops.base import Hop
 from benchlab.targets.hops.process import Process
 from benchlab.targets.hops.ssh.config import route
-
-if TYPE_CHECKING:
-    from benchlab.targets.hops.ssh.connection import Connection
+from benchlab.targets.hops.ssh.connection import Connection
 
 _CLIENT = "exec ssh -T -o BatchMode=yes -o ServerAliveInterval=5"
-_LASTING = (
+_PERMANENT_ERRORS = (
     "Permission denied",
     "Host key verification failed",
     "ssh: not found",
@@ -31,20 +28,21 @@ class SshHop(Hop):
 
     def __init__(self, name: str, argument: str, outer: Hop, settings: Settings) -> None:
         super().__init__(name, argument, outer, settings)
-        self._direct: bool = outer.is_here or (isinstance(outer, SshHop) and outer._direct)
+        self._uses_paramiko: bool = outer.is_local
+        if isinstance(outer, SshHop):
+            self._uses_paramiko = outer._uses_paramiko
         self.streams = outer.streams
         self._connections: list[Connection] = []
         self._passwords: dict[str, str] = {}
         self._aborted = threading.Event()
 
     def open(self) -> None:
-        if not self._direct:
+        if not self._uses_paramiko:
             return
-        from benchlab.targets.hops.ssh.connection import Connection
-
         through = self.outer._connections[-1] if isinstance(self.outer, SshHop) else None
         for host in route(self.argument, jumps=through is None):
-            self._connections.append(connection := Connection(host, self.silence, self._aborted))
+            connection = Connection(host, self.silence, self._aborted)
+            self._connections.append(connection)
             connection.open(through, self._passwords)
             through = connection
 
@@ -57,15 +55,14 @@ class SshHop(Hop):
         self._aborted.set()
 
     def start(self, script: str) -> Process:
-        if not self._direct:
-            return self.outer.spawn(
-                f"{_CLIENT} {shlex.join([self.argument, f'exec sh -c {shlex.quote(script)}'])}"
-            )
+        if not self._uses_paramiko:
+            command = f"exec sh -c {shlex.quote(script)}"
+            return self.outer.spawn(f"{_CLIENT} {shlex.join([self.argument, command])}")
         if not self._connections:
             raise LinkLost(f"{self.name} is not connected.")
         return self._connections[-1].spawn(script)
 
-    def _loss(self, output: str) -> LabFault:
-        if not self._direct and any(sign in output for sign in _LASTING):
+    def lost_link(self, output: str) -> LabFault:
+        if not self._uses_paramiko and any(text in output for text in _PERMANENT_ERRORS):
             return LabFault(f"{self.name}: {output.strip()[-500:]}")
-        return super()._loss(output)
+        return super().lost_link(output)

@@ -14,13 +14,13 @@ from benchlab.targets.hops.process import CHUNK, STDERR, STDOUT, Output, Process
 
 LINK_ERRORS = (paramiko.SSHException, EOFError, OSError)
 PACKET = 32768
-"""One large `sendall` copies its rest again and again."""
+"""paramiko's `sendall` copies the unsent rest after each packet, so give it one at a time."""
 
 _BEGUN = re.compile(rb"@begun (\d+)\n")
 
 
-class _Bell(threading.Event):
-    """Rung by both of a channel's buffers. Each would also clear it, and so hide the other's data."""
+class _SharedEvent(threading.Event):
+    """Set by both buffers of a channel. Neither may clear it, which would hide the other's data."""
 
     def clear(self) -> None:
         pass
@@ -30,46 +30,52 @@ class _Bell(threading.Event):
 
 
 class ChannelProcess(Process):
-    """Drains both streams in one loop, as they share a window. What the login shell prints first is dropped."""
+    """Reads both streams in one loop, because they share one flow-control window.
+
+    What the login shell prints before the script starts, its greeting, is dropped.
+    """
 
     def __init__(
         self,
         transport: paramiko.Transport,
         script: str,
         timeout: float,
-        later: Callable[[Callable[[], None]], None],
+        in_background: Callable[[Callable[[], None]], None],
     ) -> None:
-        self._transport, self._timeout, self._later = transport, timeout, later
+        self._transport = transport
+        self._timeout = timeout
+        self._in_background = in_background
         self._channel = self._execute(f"echo @begun $$; {script}")
-        self._bell = _Bell()
-        self._channel.in_buffer.set_event(self._bell)
-        self._channel.in_stderr_buffer.set_event(self._bell)
+        self._data_arrived = _SharedEvent()
+        self._channel.in_buffer.set_event(self._data_arrived)
+        self._channel.in_stderr_buffer.set_event(self._data_arrived)
         self._greeting = b""
         self._group = 0
         self._killed = False
 
     def read(self, timeout: float) -> Output | None:
-        channel, deadline = self._channel, time.monotonic() + timeout
+        channel = self._channel
+        deadline = time.monotonic() + timeout
         while not self._killed:
-            self._bell.reset()
+            self._data_arrived.reset()
             ended = channel.eof_received or channel.closed
             try:
                 if channel.recv_stderr_ready():
                     return STDERR, channel.recv_stderr(CHUNK)
                 if channel.recv_ready():
-                    if data := self._without_greeting(channel.recv(CHUNK)):
+                    data = self._without_greeting(channel.recv(CHUNK))
+                    if data:
                         return STDOUT, data
                     continue
             except LINK_ERRORS:
                 break
             if ended:
                 break
-            if not self._bell.wait(deadline - time.monotonic()):
+            if not self._data_arrived.wait(deadline - time.monotonic()):
                 raise TimeoutError
+        # If the script never started, the greeting says why: "This account is not available."
         greeting, self._greeting = self._greeting, b""
-        return (
-            (STDERR, greeting) if greeting else None
-        )  # Such as "This account is currently not available."
+        return (STDERR, greeting) if greeting else None
 
     def write(self, data: bytes) -> None:
         try:
@@ -79,13 +85,13 @@ class ChannelProcess(Process):
             raise BrokenPipeError from error
 
     def close_input(self) -> None:
-        self._later(self._end_input)
+        self._in_background(self._end_input)
 
     def kill(self) -> None:
         if not self._killed:
             self._killed = True
-            self._bell.set()
-            self._later(self._hang_up)
+            self._data_arrived.set()
+            self._in_background(self._hang_up)
 
     def _execute(self, script: str) -> paramiko.Channel:
         channel = self._transport.open_session(timeout=self._timeout)
@@ -96,9 +102,12 @@ class ChannelProcess(Process):
         if self._group:
             return data
         self._greeting = self._greeting[-1000:] + data
-        if not (match := _BEGUN.search(self._greeting)):
+        match = _BEGUN.search(self._greeting)
+        if not match:
             return b""
-        self._group, data, self._greeting = int(match[1]), self._greeting[match.end() :], b""
+        self._group = int(match[1])
+        data = self._greeting[match.end() :]
+        self._greeting = b""
         return data
 
     def _end_input(self) -> None:
@@ -106,7 +115,7 @@ class ChannelProcess(Process):
             self._channel.shutdown_write()
 
     def _hang_up(self) -> None:
-        """Without a terminal, a process outlives its channel."""
+        """Close the channel and kill its process, which without a terminal would live on."""
         running = self._group and not self._channel.eof_received and not self._channel.closed
         with suppress(*LINK_ERRORS):
             self._channel.close()

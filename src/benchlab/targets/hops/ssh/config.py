@@ -14,16 +14,19 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+import paramiko
+
 from benchlab.errors import BadInput
 from benchlab.targets.base import HOUSEKEEPING_TIMEOUT
 from benchlab.text import read_text
 
 MAX_DEPTH = 16
-"""Of jump hosts, and of files that include each other."""
+"""The longest chain of jump hosts, and of files that include each other."""
 
 _DESTINATION = re.compile(
     r"(?:ssh://)?(?:(?P<user>\w[\w.@-]*)@)?"
-    r"(?:\[(?P<literal>[\w:.%]+)\]|(?P<host>\w[\w.-]*|[0-9a-fA-F]*:[0-9a-fA-F]*:[\w:.%]+))(?::(?P<port>\d{1,5}))?"
+    r"(?:\[(?P<literal>[\w:.%]+)\]|(?P<host>\w[\w.-]*|[0-9a-fA-F]*:[0-9a-fA-F]*:[\w:.%]+))"
+    r"(?::(?P<port>\d{1,5}))?"
 )
 _DEFAULTS = {
     "port": ["22"],
@@ -45,7 +48,7 @@ class Host:
         value = self.settings.get(keyword, [""])[0]
         return "" if value.lower() == "none" else value
 
-    def says_yes(self, keyword: str, default: str = "no") -> bool:
+    def is_yes(self, keyword: str, default: str = "no") -> bool:
         return (self.get(keyword) or default).lower() in ("yes", "true")
 
     @property
@@ -54,49 +57,48 @@ class Host:
 
     @property
     def key_name(self) -> str:
-        """As known_hosts has it."""
+        """The host's name in known_hosts."""
         name, port = self.address
-        return self.get("hostkeyalias") or (name if port == 22 else f"[{name}]:{port}")
+        if self.get("hostkeyalias"):
+            return self.get("hostkeyalias")
+        return name if port == 22 else f"[{name}]:{port}"
 
     @property
     def ssh_words(self) -> str:
         """What follows `ssh` to reach this host."""
-        named = os.environ.get("BENCHLAB_SSH_CONFIG")
-        alias = (
-            f"ssh://{self.alias}" if re.fullmatch(r"[^:]*:\d+|.*\]:\d+", self.alias) else self.alias
-        )
-        return shlex.join([*(["-F", named] if named else []), alias])
+        words = []
+        if os.environ.get("BENCHLAB_SSH_CONFIG"):
+            words += ["-F", os.environ["BENCHLAB_SSH_CONFIG"]]
+        has_port = re.fullmatch(r"[^:]*:\d+|.*\]:\d+", self.alias)
+        words.append(f"ssh://{self.alias}" if has_port else self.alias)
+        return shlex.join(words)
 
     def paths(self, keyword: str) -> list[Path]:
         values = self.settings.get(keyword, [])
-        if keyword.endswith(
-            "knownhostsfile"
-        ):  # One line, where `ssh -G` leaves names with spaces unquoted.
+        if keyword.endswith("knownhostsfile"):
+            # These come on one line, and `ssh -G` does not quote a name that holds a space.
             values = [
-                each.strip('"') for line in values for each in re.split(r' (?="?[/~%])', line)
+                name.strip('"') for line in values for name in re.split(r' (?="?[/~%])', line)
             ]
-        return [
-            Path(os.path.expanduser(os.path.expandvars(self.expand(each))))
-            for each in values
-            if each != "none"
-        ]
+        expanded = [os.path.expandvars(self.expand(name)) for name in values if name != "none"]
+        return [Path(os.path.expanduser(name)) for name in expanded]
 
     def expand(self, text: str) -> str:
-        here = socket.gethostname()
+        """Replace the tokens that ssh_config(5) lists, such as `%h`."""
+        local_host = socket.gethostname()
         tokens = {
             "%": "%",
             "d": str(Path.home()),
-            "i": str(os.getuid()),
-            "l": here,
-            "L": here.partition(".")[0],
-        }
-        tokens |= {
             "h": self.get("hostname"),
+            "i": str(os.getuid()),
+            "k": self.get("hostkeyalias") or self.alias,
+            "L": local_host.partition(".")[0],
+            "l": local_host,
+            "n": self.alias,
             "p": self.get("port"),
             "r": self.get("user"),
             "u": getpass.getuser(),
         }
-        tokens |= {"n": self.alias, "k": self.get("hostkeyalias") or self.alias}
         return re.sub("%(.)", lambda match: tokens.get(match[1], match[0]), text)
 
 
@@ -120,17 +122,18 @@ def look_up(destination: str) -> Host:
     name = match["literal"] or match["host"]
     given = {keyword: match[keyword] for keyword in ("user", "port") if match[keyword]}
     found = _ask_ssh(name, given) if shutil.which("ssh") else _ask_paramiko(name)
-    return Host(
-        destination,
-        {**_DEFAULTS, "user": [getpass.getuser()], **found} | {k: [v] for k, v in given.items()},
-    )
+    settings = {**_DEFAULTS, "user": [getpass.getuser()], **found}
+    for keyword, value in given.items():
+        settings[keyword] = [value]
+    return Host(destination, settings)
 
 
 def _ask_ssh(name: str, given: Mapping[str, str]) -> dict[str, list[str]]:
-    """OpenSSH knows its own format best: Include, Match and the system's defaults."""
+    """Ask `ssh -G`, which also handles Include, Match and the system's defaults."""
     words = [f"-o{keyword}={value}" for keyword, value in given.items()]
+    named = os.environ.get("BENCHLAB_SSH_CONFIG", "")
     with tempfile.NamedTemporaryFile("w", encoding="utf-8") as clean:
-        if named := os.environ.get("BENCHLAB_SSH_CONFIG"):
+        if named:  # ssh rejects a byte order mark and CRLF, so it gets a clean copy.
             print(read_text(Path(named)), file=clean, flush=True)
             words += ["-F", clean.name]
         try:
@@ -143,10 +146,8 @@ def _ask_ssh(name: str, given: Mapping[str, str]) -> dict[str, list[str]]:
                 f"`ssh -G {name}` did not end. Look at the Match lines of your ssh_config."
             ) from None
     if done.returncode:
-        complaint = (
-            done.stderr.decode(errors="replace").replace(clean.name, named or "").strip()[:500]
-        )
-        raise BadInput(f"Cannot use your ssh_config. {' '.join(complaint.split())}")
+        cause = done.stderr.decode(errors="replace").replace(clean.name, named).strip()[:500]
+        raise BadInput(f"Cannot use your ssh_config. {' '.join(cause.split())}")
     settings = defaultdict(list)
     for line in os.fsdecode(done.stdout).splitlines():
         keyword, _, value = line.partition(" ")
@@ -155,14 +156,11 @@ def _ask_ssh(name: str, given: Mapping[str, str]) -> dict[str, list[str]]:
 
 
 def _ask_paramiko(name: str) -> dict[str, list[str]]:
-    import paramiko
-
     named = os.environ.get("BENCHLAB_SSH_CONFIG")
     path = Path(named or Path.home() / ".ssh" / "config")
+    text = _with_includes(path) if named or path.exists() else ""
     try:
-        found = paramiko.SSHConfig.from_text(
-            _with_includes(path) if named or path.exists() else ""
-        ).lookup(name)
+        found = paramiko.SSHConfig.from_text(text).lookup(name)
     except paramiko.SSHException as error:
         raise BadInput(f"Cannot use {path}. {error}") from error
     return {
@@ -173,18 +171,21 @@ def _ask_paramiko(name: str) -> dict[str, list[str]]:
 
 
 def _with_includes(path: Path, depth: int = 0) -> str:
-    """paramiko silently ignores Include."""
+    """A file's text with the included files in place, because paramiko ignores Include."""
     if depth > MAX_DEPTH:
         raise BadInput(f"{path} includes itself.")
-    lines, section = [], "Host *"
+    lines = []
+    section = "Host *"
     for line in read_text(path).split("\n"):
-        if match := re.match(r"\s*include[\s=]+(.*)", line, re.IGNORECASE):
-            patterns = [
-                Path.home() / ".ssh" / os.path.expanduser(each) for each in shlex.split(match[1])
-            ]
-            for file in (file for pattern in patterns for file in sorted(glob.glob(str(pattern)))):
-                lines += [_with_includes(Path(file), depth + 1), section]
-        else:
+        include = re.match(r"\s*include[\s=]+(.*)", line, re.IGNORECASE)
+        if not include:
             lines.append(line)
-            section = line if re.match(r"\s*(host|match)[\s=]", line, re.IGNORECASE) else section
+            if re.match(r"\s*(host|match)[\s=]", line, re.IGNORECASE):
+                section = line
+            continue
+        for word in shlex.split(include[1]):
+            pattern = Path.home() / ".ssh" / os.path.expanduser(word)
+            for file in sorted(glob.glob(str(pattern))):
+                # The included file may open sections of its own, so open this one again.
+                lines += [_with_includes(Path(file), depth + 1), section]
     return "\n".join(lines)

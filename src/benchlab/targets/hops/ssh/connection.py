@@ -9,7 +9,7 @@ import tempfile
 import threading
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
-from typing import TypeVar
+from typing import IO, TypeVar
 
 import paramiko
 
@@ -21,28 +21,31 @@ from benchlab.targets.hops.ssh.hostkeys import check_key, entries_for
 from benchlab.targets.hops.ssh.login import Login
 
 T = TypeVar("T")
+POLL_INTERVAL = 0.1
 LOGIN_TIMEOUT = 120.0
 """A second factor may wait for the user's phone."""
 
 logging.getLogger("paramiko").addHandler(logging.NullHandler())  # Or it prints tracebacks.
 
 
-class Wire:
-    """The socket as paramiko sees it. paramiko waits without end in many places, but always by polling this."""
+class WatchedSocket:
+    """A socket that ends after a silence or an abort.
+
+    paramiko waits without a deadline in many places, but always by polling its socket.
+    """
 
     def __init__(
-        self,
-        inner: socket.socket | paramiko.Channel,
-        start_timeout: float,
-        aborted: threading.Event,
+        self, inner: socket.socket | paramiko.Channel, max_silence: float, aborted: threading.Event
     ) -> None:
-        self.start_timeout, self.aborted = start_timeout, aborted
-        self.silent = False
-        self._inner, self._poll, self._idle = inner, 0.1, 0.0
+        self.max_silence = max_silence
+        self.aborted = aborted
+        self.timed_out = False
+        self._inner = inner
+        self._silence = 0.0
         self._closed = False
 
     def settimeout(self, seconds: float) -> None:
-        self._inner.settimeout(self._poll)
+        self._inner.settimeout(POLL_INTERVAL)
 
     def recv(self, size: int) -> bytes:
         return self._watched(lambda: self._inner.recv(size))
@@ -52,9 +55,8 @@ class Wire:
 
     def close(self) -> None:
         self._closed = True
-        if isinstance(
-            self._inner, socket.socket
-        ):  # A channel goes with its jump host, without a wait.
+        # Closing a channel could block. It ends with the connection to its jump host.
+        if isinstance(self._inner, socket.socket):
             self._inner.close()
 
     def _watched(self, operation: Callable[[], T], *, reset: bool = True) -> T:
@@ -63,100 +65,108 @@ class Wire:
         try:
             result = operation()
         except TimeoutError:
-            self._idle += (
-                self._poll
-            )  # Counted, not clocked: it is not the peer's fault if this process was stopped.
-            if self._idle < self.start_timeout:
+            # Count polls, not time, so that a pause of this process is not blamed on the peer.
+            self._silence += POLL_INTERVAL
+            if self._silence < self.max_silence:
                 raise
-            self.silent = True
+            self.timed_out = True
             raise EOFError from None
-        self._idle = 0.0 if reset else self._idle
+        if reset:
+            self._silence = 0.0
         return result
 
 
 class Connection:
     def __init__(self, host: Host, silence: float, aborted: threading.Event) -> None:
-        self._host, self._silence, self._aborted = host, silence, aborted
+        self._host = host
+        self._silence = silence
+        self._aborted = aborted
         self._resources = ExitStack()
-        self._chores: list[threading.Thread] = []
-        self._proxy_words: Callable[[], str] = str
+        self._threads: list[threading.Thread] = []
+        self._socket: WatchedSocket | None = None
+        self._proxy_stderr: IO[bytes] | None = None
 
-    def open(self, through: "Connection | None", remembered: dict[str, str]) -> None:
+    def open(self, through: "Connection | None", secrets: dict[str, str]) -> None:
+        """Connect, through a jump host if one is given, and log in."""
         host = self._host
-        start_timeout = float(host.get("connecttimeout") or 0) or self._silence
+        timeout = float(host.get("connecttimeout") or 0) or self._silence
         try:
-            wire = self._wire = Wire(
-                self._dial(through, start_timeout), start_timeout, self._aborted
-            )
-            transport = self._transport = paramiko.Transport(wire)  # type: ignore[arg-type]
-            self._resources.callback(transport.close)
-            self._resources.callback(wire.close)
-            self._shake_hands()
-            wire.start_timeout = transport.auth_timeout = LOGIN_TIMEOUT
-            Login(transport, host, remembered).run()
+            watched = WatchedSocket(self._connect(through, timeout), timeout, self._aborted)
+            self._socket = watched
+            self._transport = paramiko.Transport(watched)  # type: ignore[arg-type]
+            self._resources.callback(self._transport.close)
+            self._resources.callback(watched.close)
+            self._handshake()
+            watched.max_silence = LOGIN_TIMEOUT
+            self._transport.auth_timeout = LOGIN_TIMEOUT
+            Login(self._transport, host, secrets).run()
         except paramiko.ssh_exception.IncompatiblePeer as error:
             raise LabFault(
-                f"{host.alias} offers no algorithm that paramiko has ({error}). Old boards know only SHA-1 or DSA, "
-                "which were dropped: update its SSH server, or give it an Ed25519 or ECDSA host key."
+                f"{host.alias} offers no algorithm that paramiko has ({error}). "
+                "Old boards know only SHA-1 or DSA, which were dropped: "
+                "update its SSH server, or give it an Ed25519 or ECDSA host key."
             ) from error
         except LINK_ERRORS as error:
-            raise LinkLost(self._why_not(error, start_timeout)) from error
-        # The runner's heartbeat notices first. This ends the waits that it cannot reach.
-        wire.start_timeout, wire.aborted = 1.5 * self._silence, threading.Event()
+            raise LinkLost(self._failure_message(error, timeout)) from error
+        # A missing heartbeat of the runner is noticed first. This limit ends the other waits.
+        watched.max_silence = 1.5 * self._silence
+        # From now on an abort must leave the connection open, for the clean-up.
+        watched.aborted = threading.Event()
         threading.Thread(target=self._keep_alive, name=f"keep {host.alias}", daemon=True).start()
 
     def close(self) -> None:
-        for chore in self._chores:
-            chore.join(0.5 / len(self._chores))
+        for thread in self._threads:
+            thread.join(0.5 / len(self._threads))
         self._resources.close()
 
     def spawn(self, script: str) -> Process:
         try:
-            return ChannelProcess(self._transport, script, self._silence, self._later)
+            return ChannelProcess(self._transport, script, self._silence, self._in_background)
         except LINK_ERRORS as error:
             raise LinkLost(f"The link to {self._host.alias} was lost. {error}".strip()) from error
 
-    def _later(self, chore: Callable[[], None]) -> None:
-        """Do what would block on a dead link."""
-        thread = threading.Thread(target=chore, daemon=True)
+    def _in_background(self, action: Callable[[], None]) -> None:
+        """Run an action that would block on a dead link."""
+        thread = threading.Thread(target=action, daemon=True)
         thread.start()
-        self._chores = [*filter(threading.Thread.is_alive, self._chores), thread]
+        self._threads = [*filter(threading.Thread.is_alive, self._threads), thread]
 
-    def _dial(
+    def _connect(
         self, through: "Connection | None", timeout: float
     ) -> socket.socket | paramiko.Channel:
         if through:
             return through._transport.open_channel(
                 "direct-tcpip", self._host.address, ("", 0), timeout=timeout
             )
-        if command := self._host.get("proxycommand"):
+        command = self._host.get("proxycommand")
+        if command:
             return self._start_proxy(self._host.expand(command))
         connection = socket.create_connection(self._host.address, timeout)
-        connection.setsockopt(
-            socket.IPPROTO_TCP, socket.TCP_NODELAY, 1
-        )  # Or each request waits 40 ms.
+        # Without this, each request waits 40 ms for Nagle's algorithm.
+        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         return connection
 
     def _start_proxy(self, command: str) -> socket.socket:
         ours, theirs = socket.socketpair()
-        complaints = self._resources.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-        self._proxy_words = lambda: (
-            os.pread(complaints.fileno(), 500, 0).decode(errors="replace").strip()
-        )
+        self._proxy_stderr = self._resources.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+        # The proxy keeps the terminal, where it may ask for a password. It must survive Ctrl-C,
+        # because the clean-up needs it.
+        argv = ["/bin/sh", "-c", f"trap '' INT; exec {command}"]
         with theirs:
-            # It keeps the terminal, where it may ask for a password, and must outlast Ctrl-C for the clean-up.
-            argv = ["/bin/sh", "-c", f"trap '' INT; exec {command}"]
             proxy = subprocess.Popen(
-                argv, stdin=theirs.fileno(), stdout=theirs.fileno(), stderr=complaints
+                argv, stdin=theirs.fileno(), stdout=theirs.fileno(), stderr=self._proxy_stderr
             )
         self._resources.callback(proxy.wait)
         self._resources.callback(proxy.send_signal, signal.SIGKILL)
         return ours
 
-    def _shake_hands(self) -> None:
-        transport, entries = self._transport, entries_for(self._host)
+    def _handshake(self) -> None:
+        transport = self._transport
+        entries = entries_for(self._host)
+        # Ask first for the kinds of key that known_hosts has, as ssh does.
         known = {entry.kind for entry in entries if not entry.marker}
-        known |= {"rsa-sha2-512", "rsa-sha2-256"} if "ssh-rsa" in known else set()
+        if "ssh-rsa" in known:
+            known |= {"rsa-sha2-512", "rsa-sha2-256"}
         options = transport.get_security_options()
         options.key_types = sorted(options.key_types, key=lambda kind: kind not in known)
         transport.disabled_algorithms = {
@@ -168,19 +178,22 @@ class Connection:
         check_key(self._host, entries, key.get_name(), key.get_base64())
 
     def _keep_alive(self) -> None:
-        """paramiko's own keep-alives ask for no answer, and so prove nothing."""
+        """paramiko's own keep-alives ask for no answer, so they cannot detect a dead link."""
         with suppress(*LINK_ERRORS):
             while self._transport.is_active():
                 self._transport.join(self._silence / 4)
                 self._transport.global_request("keepalive@openssh.com")
 
-    def _why_not(self, error: BaseException, start_timeout: float) -> str:
-        name, port = self._host.address
-        silent = isinstance(error, TimeoutError) or (hasattr(self, "_wire") and self._wire.silent)
-        reason = (
-            f"no answer within {start_timeout:g} s"
-            if silent
-            else getattr(error, "strerror", None) or str(error)
+    def _failure_message(self, error: BaseException, timeout: float) -> str:
+        reason = getattr(error, "strerror", None) or str(error) or "it hung up"
+        if isinstance(error, TimeoutError) or (self._socket and self._socket.timed_out):
+            reason = f"no answer within {timeout:g} s"
+        if self._proxy_stderr:
+            proxy_error = os.pread(self._proxy_stderr.fileno(), 500, 0).decode(errors="replace")
+            reason = proxy_error.strip() or reason
+        host = self._host
+        name, port = host.address
+        return (
+            f"Cannot reach {host.alias} ({name}, port {port}): {reason.rstrip('.')}. "
+            f"Try: ssh {host.ssh_words} true"
         )
-        reason = (self._proxy_words() or reason or "it hung up").rstrip(".")
-        return f"Cannot reach {self._host.alias} ({name}, port {port}): {reason}. Try: ssh {self._host.ssh_words} true"

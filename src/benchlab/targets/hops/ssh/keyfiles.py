@@ -1,4 +1,7 @@
-"""Reading key files. paramiko's own reader rejects valid ones that happen to need no padding."""
+"""Reading private keys, with the cryptography package that paramiko itself depends on.
+
+paramiko's own reader rejects a valid key that has no comment and happens to need no padding.
+"""
 
 import io
 import os
@@ -14,12 +17,12 @@ def private_key(file: Path, passphrase: str | None) -> paramiko.PKey | None:
     """The key in a file, unless it is missing, locked or of a kind that paramiko cannot use."""
     try:
         data = file.read_bytes()
-        load = (
-            serialization.load_ssh_private_key
-            if b"BEGIN OPENSSH" in data
-            else serialization.load_pem_private_key
-        )
-        key = load(data, passphrase.encode() if passphrase else None)
+        password = passphrase.encode() if passphrase else None
+        key: object
+        if b"BEGIN OPENSSH" in data:
+            key = serialization.load_ssh_private_key(data, password)
+        else:
+            key = serialization.load_pem_private_key(data, password)
     except (OSError, ValueError, TypeError, UnsupportedAlgorithm):
         return None
     if isinstance(key, rsa.RSAPrivateKey):
@@ -27,14 +30,13 @@ def private_key(file: Path, passphrase: str | None) -> paramiko.PKey | None:
     if isinstance(key, ec.EllipticCurvePrivateKey):
         return paramiko.ECDSAKey(vals=(key, key.public_key()))
     if isinstance(key, ed25519.Ed25519PrivateKey):
-        layout = (
+        # paramiko takes this kind only as a file, so write one that it can read.
+        text = key.private_bytes(
             serialization.Encoding.PEM,
             serialization.PrivateFormat.OpenSSH,
             serialization.NoEncryption(),
         )
-        return paramiko.Ed25519Key.from_private_key(
-            io.StringIO(key.private_bytes(*layout).decode())
-        )
+        return paramiko.Ed25519Key.from_private_key(io.StringIO(text.decode()))
     return None
 
 

@@ -1,4 +1,4 @@
-"""Proving who the user is: the agent's keys, key files, then questions on the terminal. No secret is written down."""
+"""Logging in: with the agent's keys, key files, and then questions on the terminal."""
 
 import getpass
 import os
@@ -17,18 +17,18 @@ from benchlab.targets.hops.ssh.keyfiles import is_locked, private_key, public_pa
 from benchlab.text import printable
 
 ATTEMPTS = 3
-_terminal = threading.Lock()  # The members of a pool connect at the same time.
+_terminal_lock = threading.Lock()  # The members of a pool connect at the same time.
 
 
 class Login:
-    """`remembered` keeps passwords and passphrases in memory, so that a reconnect at night asks nothing."""
+    """`secrets` keeps passwords and passphrases, only in memory, so a reconnect asks nothing."""
 
-    def __init__(
-        self, transport: paramiko.Transport, host: Host, remembered: dict[str, str]
-    ) -> None:
-        self._transport, self._host, self._remembered = transport, host, remembered
+    def __init__(self, transport: paramiko.Transport, host: Host, secrets: dict[str, str]) -> None:
+        self._transport = transport
+        self._host = host
+        self._secrets = secrets
         self._user = host.get("user")
-        self._who = f"{self._user}@{host.get('hostname')}"
+        self._account = f"{self._user}@{host.get('hostname')}"
         self._methods: Sequence[str] = ()
         self._answered = False
         self._agent = _Agent()
@@ -39,17 +39,16 @@ class Login:
             self._offer_keys()
             for _ in range(ATTEMPTS):
                 self._answer_questions()
-                if (
-                    self._methods == ["publickey"] and self._answered
-                ):  # The key is the second factor.
-                    self._offer_keys()
+                if self._methods == ["publickey"] and self._answered:
+                    self._offer_keys()  # The key is the second factor.
         finally:
             self._agent.close()
         if not self._transport.is_authenticated():
-            asks = {"password", "keyboard-interactive"} & set(self._methods) and not self._can_ask()
-            hint = " A password or passphrase is only asked for on a terminal." if asks else ""
+            hint = ""
+            if {"password", "keyboard-interactive"} & set(self._methods) and not self._can_ask():
+                hint = " A password or passphrase is only asked for on a terminal."
             raise LabFault(
-                f"{self._who} refused the login; it takes {', '.join(self._methods)}.{hint} "
+                f"{self._account} refused the login; it takes {', '.join(self._methods)}.{hint} "
                 f"Add a key to your agent or ssh_config, and try: ssh {self._host.ssh_words} true"
             )
 
@@ -61,11 +60,14 @@ class Login:
     def _answer_questions(self) -> None:
         if self._wants("keyboard-interactive") and self._can_ask():
             self._answered = self._attempt("interactive", self._respond)
-        if self._wants("password") and (
-            password := self._secret(prompt := f"{self._who}'s password: ")
-        ):
+        if not self._wants("password"):
+            return
+        prompt = f"{self._account}'s password: "
+        password = self._secret(prompt)
+        if password:
             self._answered = self._attempt("password", password, None, False)
-            self._remembered.update({prompt: password} if self._answered else {})
+            if self._answered:
+                self._secrets[prompt] = password
 
     def _wants(self, method: str) -> bool:
         return method in self._methods and not self._transport.is_authenticated()
@@ -80,27 +82,33 @@ class Login:
         except paramiko.SSHException as error:
             if not self._transport.is_active() or "timeout" in str(error):
                 raise LinkLost(
-                    f"{self._who} hung up during the login. With many keys, set IdentitiesOnly."
+                    f"{self._account} hung up during the login. With many keys, set IdentitiesOnly."
                 ) from error
         return False
 
     def _keys(self) -> Iterator[paramiko.PKey]:
-        """The agent's keys that the configuration names, the key files, then the agent's other keys."""
+        """The agent's keys that ssh_config names, the key files, then the agent's other keys."""
         files = self._host.paths("identityfile")
         public = " ".join(public_part(file) for file in files)
-        held = self._agent.keys_of(self._host)
-        yield from (key for key in held if key.get_base64() in public)
-        yield from (key for file in files if (key := self._load(file, None)))
-        if not self._host.says_yes("identitiesonly"):
-            yield from (key for key in held if key.get_base64() not in public)
+        agent_keys = self._agent.keys_of(self._host)
+        yield from (key for key in agent_keys if key.get_base64() in public)
+        for file in files:
+            key = self._load(file, None)
+            if key:
+                yield key
+        if not self._host.is_yes("identitiesonly"):
+            yield from (key for key in agent_keys if key.get_base64() not in public)
         for file in filter(is_locked, files):
-            passphrase = self._secret(prompt := f"Passphrase for {file}: ")
-            if passphrase and (key := self._load(file, passphrase)):
-                self._remembered[prompt] = passphrase
+            prompt = f"Passphrase for {file}: "
+            passphrase = self._secret(prompt)
+            key = self._load(file, passphrase) if passphrase else None
+            if key:
+                self._secrets[prompt] = passphrase
                 yield key
 
     def _load(self, file: Path, passphrase: str | None) -> paramiko.PKey | None:
-        if key := private_key(file, passphrase):
+        key = private_key(file, passphrase)
+        if key:
             for certificate in (*self._host.paths("certificatefile"), f"{file}-cert.pub"):
                 with suppress(OSError, ValueError):
                     key.load_certificate(str(certificate))
@@ -110,12 +118,12 @@ class Login:
         self, title: str, instructions: str, prompts: Sequence[tuple[str, bool]]
     ) -> list[str]:
         heading = "".join(f"{line}\n" for line in (title, instructions) if line)
-        return [self._secret(f"{heading}({self._who}) {prompt}") for prompt, _ in prompts]
+        return [self._secret(f"{heading}({self._account}) {prompt}") for prompt, _ in prompts]
 
     def _secret(self, prompt: str) -> str:
-        if prompt in self._remembered:
-            return self._remembered.pop(prompt)
-        with _terminal, suppress(EOFError):
+        if prompt in self._secrets:
+            return self._secrets.pop(prompt)
+        with _terminal_lock, suppress(EOFError):
             return getpass.getpass(printable(prompt)) if self._can_ask() else ""
         return ""
 
@@ -124,7 +132,7 @@ class Login:
             os.close(os.open("/dev/tty", os.O_RDWR | os.O_NOCTTY))
         except OSError:
             return False
-        return not self._host.says_yes("batchmode")
+        return not self._host.is_yes("batchmode")
 
 
 class _Agent(AgentSSH):
@@ -138,7 +146,7 @@ class _Agent(AgentSSH):
         self.close()
         with suppress(OSError, paramiko.SSHException):
             connection = socket.socket(socket.AF_UNIX)
-            connection.settimeout(60)  # It may be waiting for a touch.
+            connection.settimeout(60)  # A hardware key may be waiting for a touch.
             connection.connect(path)
             self._connect(connection)  # type: ignore[attr-defined]
         return self.get_keys()
