@@ -12,7 +12,7 @@ from benchlab.paths import shown
 from benchlab.suites.base import Needs, SuiteTask, TaskContext
 
 with lazy_imports():
-    from benchlab.suites.fpga import inspection, tables, worker
+    from benchlab.suites.fpga import indexing, inspection, tables
 
 SESSION = Needs(("numpy==2.4.6", "pydivsufsort==0.0.23", "pyopencl==2026.1.5"), isolated=True)
 
@@ -45,7 +45,7 @@ def _index(options: IndexOptions, context: TaskContext) -> Output:
     if not text.is_file():
         raise BadInput(f"{text} is not a file.")
     out = _destination(text, options.out)
-    worker.write_fm_file(context.session_python(SESSION), text, out)
+    indexing.write_fm_file(context.session_python(SESSION), text, out)
     size = out.stat().st_size
     return Output([f"Wrote {shown(out)}, {size:,} bytes."], data={"index": str(out), "bytes": size})
 
