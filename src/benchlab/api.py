@@ -14,6 +14,7 @@ from benchlab.options import (
     switch,
 )
 from benchlab.output import Output, Table
+from benchlab.results.charts import Bar, BarChart, ChartGroup, Lane, LineChart, Pivot, Timeline
 from benchlab.suites.base import (
     Failure,
     Launch,
@@ -35,11 +36,16 @@ from benchlab.targets.hops.process import Process
 
 __all__ = [
     "BadInput",
+    "Bar",
+    "BarChart",
+    "ChartGroup",
     "Failure",
     "FormatOptions",
     "Hop",
     "LabFault",
+    "Lane",
     "Launch",
+    "LineChart",
     "LinkLost",
     "Measurement",
     "Needs",
@@ -47,6 +53,7 @@ __all__ = [
     "Options",
     "Outcome",
     "Output",
+    "Pivot",
     "Plan",
     "Process",
     "Result",
@@ -57,6 +64,7 @@ __all__ = [
     "SuiteTask",
     "Table",
     "TaskContext",
+    "Timeline",
     "Values",
     "count",
     "option",

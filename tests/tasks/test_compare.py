@@ -4,6 +4,7 @@ import pytest
 
 from benchlab.results import comparison, store
 from tests.analysis.runs import stored
+from tests.support import shared
 
 
 def hand_written(user, name, **cases):
@@ -117,3 +118,25 @@ def test_history_names_the_revisions_around_a_change(user):
 
 def test_an_empty_store_has_no_history(user):
     assert "no measurements" in user("results.history").err
+
+
+def test_two_kernels_are_paired_by_the_flag_that_the_message_names(user):
+    for kernel in ("plain", "tuned"):
+        user("results.import", shared(f"data/faults/xrt/two-kernels/{kernel}_results"))
+    runs = sorted(
+        (user.folder / "results").glob("*/run.json"),
+        key=lambda path: store.load(path).cases[0].params["kernel"],
+    )
+    assert "add --ignore-param kernel." in user("results.compare", *runs, status=1).out
+    done = user("results.compare", *runs, "--ignore-param", "kernel", "--format", "json")
+    finding = next(case for case in done.json()["cases"] if case["metric"] == "kernel_time")
+    assert finding["ratio"] == pytest.approx(0.25, rel=0.01)
+
+
+def test_history_says_that_a_unit_changed(user):
+    for at, unit in enumerate(["ms", "s"]):
+        folder = user.folder / "results" / unit
+        folder.mkdir(parents=True)
+        store.save(stored({"case": 1}, name=unit, unit=unit, started=f"202{at}"), folder)
+    out = user("results.history").out
+    assert "in 's' (lower is better), and are not compared with those in 'ms'" in out

@@ -83,3 +83,30 @@ def test_the_gate_fails_when_its_only_metric_is_on_one_side(user):
         "bench.run", with_metric, "--versus", f"file={user.write('changed.toml', case)}", status=1
     )
     assert "Nothing was measured on both sides" in done.out
+
+
+def test_every_view_of_a_regressed_run_says_that_it_failed(user):
+    run(user, "--versus", "size=130", status=1)
+    for _ in ("with comparison.json", "without it"):
+        (listed,) = user("results.list", "--format", "json").json()
+        assert (listed["status"], listed["message"]) == ("failed", "Regressed: varies.")
+        shown = user("results.show").out
+        assert "suite failed: 4 passed. Regressed: varies." in shown
+        assert "The gate fails." in shown
+        (user.latest() / "comparison.json").unlink(missing_ok=True)
+    assert user("results.show", "--format", "json").json()["status"] == "failed"
+
+
+def test_a_case_that_fails_only_on_the_base_fails_the_gate(user):
+    done, document = run(user, "--set", "status=4", "--versus", "status=0", status=1)
+    assert document["failures"] == ["Failed on the base: varies."]
+    assert "The gate fails." in done.out
+
+
+def test_memory_that_grows_from_under_the_floor_regresses(user):
+    case = "[[cases]]\nname = 'buffer'\ncommand = 'dd if=/dev/zero of=/dev/null bs={mb}M count=1'"
+    suite = user.write("memory.toml", f"vars = {{ mb = 1 }}\n{case}")
+    user("bench.run", suite, "--versus", "mb=80", "--metric", "peak_memory", status=1)
+    (finding,) = comparison.load(user.latest()).gating
+    assert finding.verdict == "regressed"
+    assert finding.ratio > 4

@@ -11,6 +11,7 @@ from benchlab.analysis.pairing import base_cases
 from benchlab.analysis.resolution import is_time, rounding_between_runs
 from benchlab.analysis.rule import Rule
 from benchlab.analysis.scale import Scale
+from benchlab.results.cases import grouped
 from benchlab.results.history import ChangePoint, Point, Series
 from benchlab.results.record import Metric, Run, identity
 
@@ -35,10 +36,33 @@ def histories(
                 series = found.setdefault(key, Series(run.suite, case.name, case.params, *kind))
                 series.points.append(_point(run, metric.samples))
                 measured.setdefault(key, []).append(metric)
+    variants = grouped(found.values(), _without_unit)
     return [
-        replace(series, change_points=_change_points(series, measured[key], rule.min_change))
+        replace(
+            series,
+            change_points=_change_points(series, measured[key], rule.min_change),
+            note=_unit_note(series, variants[_without_unit(series)]),
+        )
         for key, series in found.items()
     ]
+
+
+def _without_unit(series: Series) -> tuple[object, ...]:
+    return series.suite, identity(series.name, series.params), series.machine, series.metric
+
+
+def _unit_note(series: Series, variants: Sequence[Series]) -> str | None:
+    others = [_describe_unit(other) for other in variants if other is not series]
+    if not others:
+        return None
+    return (
+        f"these runs are in {_describe_unit(series)}, "
+        f"and are not compared with those in {' or '.join(others)}"
+    )
+
+
+def _describe_unit(series: Series) -> str:
+    return f"'{series.unit}' ({series.better} is better)"
 
 
 def _point(run: Run, samples: Sequence[float]) -> Point:

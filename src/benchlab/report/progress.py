@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
-from benchlab.report.numbers import quantity
 from benchlab.results.journal import Event
 from benchlab.results.record import label
 from benchlab.text import printable
+from benchlab.units import quantity
 
 if TYPE_CHECKING:
     from rich.progress import Progress

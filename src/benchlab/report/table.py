@@ -1,4 +1,4 @@
-"""Tables on standard output: by rich on a terminal, and as aligned lines that never wrap elsewhere."""
+"""Print a table: with rich on a terminal, and elsewhere as aligned lines that never wrap."""
 
 import sys
 from collections.abc import Collection, Sequence
@@ -18,23 +18,30 @@ _STYLES = {
 def print_table(
     columns: Sequence[str], rows: Sequence[Sequence[str]], *, right: Collection[str] = ()
 ) -> None:
-    """Print rows of text, without the columns that are empty. `right` names those that hold numbers."""
+    """Print rows of text, without the empty columns. `right` names those that hold numbers."""
     used = [index for index in range(len(columns)) if not rows or any(row[index] for row in rows)]
-    lines = [[_cell(row[index]) for index in used] for row in (columns, *rows)]
+    lines = [[_one_line(row[index]) for index in used] for row in (columns, *rows)]
     numeric = [columns[index] in right for index in used]
     if sys.stdout.isatty() and len(rows) <= MAX_RICH_ROWS:
         _print_rich(lines, numeric)
-        return
+    else:
+        _print_plain(lines, numeric)
+
+
+def _one_line(text: str) -> str:
+    if text.isprintable():
+        return text
+    return printable(text).replace("\n", "\\n").replace("\t", " ")
+
+
+def _print_plain(lines: list[list[str]], numeric: list[bool]) -> None:
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    layout = "  ".join(
-        f"{{:{'>' if is_number else '<'}{width}}}"
-        for is_number, width in zip(numeric, widths, strict=True)
-    )
+    fields = []
+    for is_number, width in zip(numeric, widths, strict=True):
+        alignment = ">" if is_number else "<"
+        fields.append(f"{{:{alignment}{width}}}")
+    layout = "  ".join(fields)
     sys.stdout.write("".join(layout.format(*line).rstrip() + "\n" for line in lines))
-
-
-def _cell(text: str) -> str:
-    return text if text.isprintable() else printable(text).replace("\n", "\\n").replace("\t", " ")
 
 
 def _print_rich(lines: list[list[str]], numeric: list[bool]) -> None:

@@ -5,6 +5,7 @@ import statistics
 from collections.abc import Sequence
 from itertools import pairwise
 
+from benchlab.results.cases import case_title, primary_metric
 from benchlab.results.record import Case, Metric
 from benchlab.text import plural
 from benchlab.units import quantity
@@ -23,11 +24,10 @@ def cluster_warnings(cases: Sequence[Case]) -> list[str]:
     """Return a warning for each passed case whose primary metric has two groups of samples."""
     warnings = []
     for case in cases:
-        metric = case.metrics.get(case.main_metric or "")
+        metric = primary_metric(case)
         groups = _two_groups(metric) if metric and case.status == "passed" else None
         if metric and groups:
-            where = ", ".join(filter(None, (case.side, case.member)))
-            name = f"{case.label} ({where})" if where else case.label
+            name = case_title(case)
             low, high = (
                 f"{len(group):,} near {quantity(statistics.median(group), metric.unit)}"
                 for group in groups

@@ -1,4 +1,4 @@
-"""Verdicts on two sides or two runs: what `comparison.json` holds. Its schema describes each field."""
+"""Verdicts on two sides or two runs. `schemas/comparison.schema.json` describes each field."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from benchlab import schema
 from benchlab.results import store
-from benchlab.results.record import Better, Params, label
+from benchlab.results.record import Better, Params, Run, label
 
 NAME = "comparison.json"
 
@@ -37,7 +37,7 @@ class Summary:
 
 @dataclass(frozen=True, slots=True)
 class Subject:
-    """A case as both sides know it: without the params that only restate the side."""
+    """A case without the params that differ between the sides, such as `mode` in `--versus`."""
 
     name: str
     params: Params
@@ -45,7 +45,8 @@ class Subject:
 
     @property
     def label(self) -> str:
-        return label(self.name, self.params) + (f" on {self.member}" if self.member else "")
+        text = label(self.name, self.params)
+        return f"{text} on {self.member}" if self.member else text
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -65,6 +66,11 @@ class Finding(Subject):
     detectable: float | None = None
     more_samples: int | None = None
     note: str | None = None
+
+    @property
+    def known_interval(self) -> tuple[float, float] | None:
+        """The interval, unless it has no confidence, as that of a single sample."""
+        return self.interval if self.confidence else None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -96,35 +102,38 @@ class Comparison:
         return [finding for finding in self.cases if finding.gates]
 
 
+def format_ratio(ratio: float | None) -> str:
+    """Return three decimals, or three significant digits where that would show too few."""
+    if ratio is None:
+        return ""
+    if 0.1 <= abs(ratio) < 1000:
+        return f"{ratio:.3f}"
+    return f"{ratio:.3g}"
+
+
+def with_verdict(run: Run, comparison: Comparison | None) -> Run:
+    """Return the run as failed if its gate fails. The record's own status covers only its cases."""
+    if run.status == "passed" and comparison and comparison.failures:
+        return replace(run, status="failed", message=" ".join(comparison.failures))
+    return run
+
+
 def to_json(comparison: Comparison) -> dict[str, Any]:
-    """The comparison as JSON data."""
-
-    def row(finding: Finding) -> dict[str, Any]:
-        sides = {"base": _table(finding.base), "changed": _table(finding.changed)}
-        return _table(finding) | sides | {"interval": finding.interval and list(finding.interval)}
-
-    rows = {
-        "cases": list(map(row, comparison.cases)),
-        "unmatched": list(map(_table, comparison.unmatched)),
-    }
-    return {"format": schema.FORMAT, **_table(comparison), **rows}
+    """Return the comparison as JSON data."""
+    document = {"format": schema.FORMAT, **_to_dict(comparison)}
+    document["cases"] = [_finding_to_json(finding) for finding in comparison.cases]
+    document["unmatched"] = [_to_dict(case) for case in comparison.unmatched]
+    return document
 
 
 def from_json(document: Mapping[str, Any]) -> Comparison:
-    """The comparison in a document that obeys the schema."""
-
-    def finding(table: Mapping[str, Any]) -> Finding:
-        sides: dict[str, Any] = {
-            side: Summary(**_known(Summary, table.get(side, {}))) for side in ("base", "changed")
-        }
-        return replace(
-            Finding(**_known(Finding, table) | sides),
-            interval=table["interval"] and (*table["interval"],),
-        )
-
-    unmatched = [Unmatched(**_known(Unmatched, table)) for table in document.get("unmatched", ())]
-    cases = list(map(finding, document["cases"]))
-    return replace(Comparison(**_known(Comparison, document)), cases=cases, unmatched=unmatched)
+    """Return the comparison in a document that obeys the schema."""
+    values = _known_fields(Comparison, document)
+    values["cases"] = [_finding_from_json(entry) for entry in document["cases"]]
+    values["unmatched"] = [
+        Unmatched(**_known_fields(Unmatched, entry)) for entry in document.get("unmatched", ())
+    ]
+    return Comparison(**values)
 
 
 def save(comparison: Comparison, place: Path) -> None:
@@ -135,7 +144,7 @@ def save(comparison: Comparison, place: Path) -> None:
 
 
 def load(place: Path) -> Comparison:
-    """The comparison in a file, or in a run's folder."""
+    """Return the comparison in a file, or in a run's folder."""
     path = _file(place)
     document = store.read_json(path)
     schema.check(document, "comparison", path)
@@ -146,9 +155,27 @@ def _file(place: Path) -> Path:
     return place / NAME if place.is_dir() else place
 
 
-def _table(item: Any) -> dict[str, Any]:
+def _finding_to_json(finding: Finding) -> dict[str, Any]:
+    entry = _to_dict(finding)
+    entry["base"] = _to_dict(finding.base)
+    entry["changed"] = _to_dict(finding.changed)
+    if finding.interval:
+        entry["interval"] = list(finding.interval)
+    return entry
+
+
+def _finding_from_json(entry: Mapping[str, Any]) -> Finding:
+    values = _known_fields(Finding, entry)
+    for side in ("base", "changed"):
+        values[side] = Summary(**_known_fields(Summary, entry.get(side, {})))
+    if entry["interval"]:
+        values["interval"] = tuple(entry["interval"])
+    return Finding(**values)
+
+
+def _to_dict(item: Any) -> dict[str, Any]:
     return {each.name: getattr(item, each.name) for each in fields(item)}
 
 
-def _known(kind: type, table: Mapping[str, Any]) -> dict[str, Any]:
-    return {each.name: table[each.name] for each in fields(kind) if each.name in table}
+def _known_fields(kind: type, entry: Mapping[str, Any]) -> dict[str, Any]:
+    return {each.name: entry[each.name] for each in fields(kind) if each.name in entry}

@@ -8,7 +8,7 @@ from benchlab.results.record import Better, Params, label
 
 @dataclass(frozen=True, slots=True)
 class Point:
-    """One run's samples of a metric: their median, and their quartiles as `low` and `high`."""
+    """The median of one run's samples, with their quartiles as `low` and `high`."""
 
     run: str
     started: str | None
@@ -21,7 +21,7 @@ class Point:
 
 @dataclass(frozen=True, slots=True)
 class ChangePoint:
-    """A lasting change of level. `index` is that of the first point at the new level, which `run` measured."""
+    """A lasting change. `index` and `run` are those of the first point at the new level."""
 
     index: int
     run: str
@@ -45,6 +45,8 @@ class Series:
     better: Better
     points: list[Point] = field(default_factory=list)
     change_points: list[ChangePoint] = field(default_factory=list)
+    note: str | None = None
+    """Says which other units the metric has had, in runs that are not in this series."""
 
     @property
     def label(self) -> str:

@@ -17,6 +17,7 @@ from benchlab.suites.options import RunOptions
 from benchlab.targets.names import NO_NAMES, NamedTargets
 
 if TYPE_CHECKING:  # Listing the tasks imports this module, and should import little else.
+    from benchlab.results.charts import ChartGroup
     from benchlab.results.importing.reading import Source
     from benchlab.results.record import Better, Params, Run
     from benchlab.suites.site import Site
@@ -206,6 +207,10 @@ class Suite(ABC, Generic[OptionsT]):
 
     def finish(self, run: "Run", folder: Path) -> Iterable[str]:
         """Lines to print after the closing table. It may write files that derive from the record."""
+        return ()
+
+    def charts(self, run: "Run") -> Iterable["ChartGroup"]:
+        """The suite's own sections of the HTML report. It is called without a session."""
         return ()
 
     def extra_tasks(self) -> Iterable[SuiteTask[Any]]:

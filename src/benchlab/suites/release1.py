@@ -11,6 +11,7 @@ from benchlab.suites.options import RunOptions
 from benchlab.targets.names import NO_NAMES, NamedTargets
 
 if TYPE_CHECKING:
+    from benchlab.results.charts import ChartGroup
     from benchlab.results.importing.reading import Source
     from benchlab.results.record import Run
 
@@ -83,6 +84,9 @@ class Release1Suite(Suite[Release1Options]):
 
     def finish(self, run: "Run", folder: Path) -> Iterable[str]:
         return list(self._plugin.finish(run, folder))
+
+    def charts(self, run: "Run") -> Iterable["ChartGroup"]:
+        return list(self._plugin.charts(run))
 
     def import_results(self, path: Path) -> Iterable["Source"]:
         return list(self._plugin.import_results(path))

@@ -1,156 +1,174 @@
 """Tasks that judge stored runs: `results.compare` and `results.history`."""
 
-from dataclasses import asdict, replace
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from benchlab.engine.flags import FORMAT, STORE, VERDICT
 from benchlab.errors import BadInput
-from benchlab.options import Option, Values, path
+from benchlab.lazy import lazy_imports
+from benchlab.options import FormatOptions, StoreOptions, VerdictOptions, amount, option, path
 from benchlab.tasks.output import print_json
-from benchlab.tasks.status import OK, say
+from benchlab.tasks.status import FAILED, LAB_FAULT, OK, say
 from benchlab.tasks.task import Task
 from benchlab.text import suggestion
 
-if TYPE_CHECKING:
-    from benchlab.results.comparison import Comparison
-    from benchlab.results.record import Case, Run
+with lazy_imports():
+    from benchlab.analysis import history, interleaved, rule, stored
+    from benchlab.report import verdicts
+    from benchlab.results import comparison, record, store
 
 
-def stored_runs(store: Path) -> list["Run"]:
-    """A store's runs, oldest first. One that cannot be read is left out with a warning."""
-    from benchlab.results.store import folders, load
+@dataclass(frozen=True, kw_only=True)
+class CompareOptions(VerdictOptions, StoreOptions, FormatOptions):
+    base: str = option("The earlier run: a folder, an id, or latest.", positional=True, metavar="A")
+    changed: str = option(
+        "The later run. Without it, A's own two sides.", default="", positional=True, metavar="B"
+    )
+    ignore_param: list[str] = option(
+        "Pair the two runs' cases although this param differs.", many="repeated", metavar="NAME"
+    )
+    out: str | None = option("Also write the comparison to this JSON file.", path, metavar="FILE")
 
+
+@dataclass(frozen=True, kw_only=True)
+class HistoryOptions(StoreOptions, FormatOptions):
+    suite: str | None = option("Show only this suite.", metavar="NAME")
+    filter: list[str] = option(
+        "Show only the cases whose name, or name[params], matches.", many="repeated", metavar="GLOB"
+    )
+    metric: list[str] = option(
+        "The metrics to show. Default: each case's primary one.", many="list", metavar="NAME"
+    )
+    threshold: float = option(
+        "The smallest change that counts, in percent.", amount, 2.0, metavar="PERCENT"
+    )
+
+
+def stored_runs(folder: Path) -> list[record.Run]:
+    """Return a store's runs, oldest first. One that cannot be read is left out with a warning."""
     runs = []
-    for folder in folders(store):
+    for run_folder in store.folders(folder):
         try:
-            runs.append(load(folder))
+            runs.append(store.load(run_folder))
         except BadInput as error:
             say(f"warning: {error}")
     return runs
 
 
-def _compare(values: Values) -> int:
-    from benchlab.report.verdicts import print_comparison
-    from benchlab.results.comparison import save, to_json
-    from benchlab.results.store import RECORD
-    from benchlab.tasks.verdict import status_of
+def own_comparison(
+    run: record.Run, place: Path, other_rule: rule.Rule | None = None
+) -> comparison.Comparison | None:
+    """Return the verdicts that an A/B run was given, or those under another rule.
 
-    if values["out"] and Path(values["out"]).name == RECORD:
-        raise BadInput(f"--out would overwrite a run's {RECORD}. Name another file.")
-    comparison = _two_runs(values) if values["changed"] else _two_sides(values)
-    if values["out"]:
-        Path(values["out"]).parent.mkdir(parents=True, exist_ok=True)
-        save(comparison, Path(values["out"]))
-    if values["format"] == "json":
-        print_json(to_json(comparison))
+    An unfinished run has none, because judging early would raise false alarms.
+    """
+    if run.status == "unfinished" or not any(case.side for case in run.cases):
+        return None
+    if other_rule or not (place / comparison.NAME).exists():
+        return interleaved.compare_sides(run, other_rule or rule.Rule.of(run.options))
+    found = comparison.load(place)
+    if run.status == "failed" and not found.failures:
+        # An older comparison.json does not name the cases that failed only on the base.
+        return replace(found, failures=[run.message or "The run failed."])
+    return found
+
+
+def _compare(options: CompareOptions) -> int:
+    out = Path(options.out) if options.out else None
+    if out and out.name == store.RECORD:
+        raise BadInput(f"--out would overwrite a run's {store.RECORD}. Name another file.")
+    chosen_rule = rule.Rule(options.threshold, options.metric, options.fail_on)
+    compare = _compare_runs if options.changed else _compare_sides
+    result = compare(options, chosen_rule)
+    if out:
+        out.parent.mkdir(parents=True, exist_ok=True)
+        comparison.save(result, out)
+    if options.format == "json":
+        print_json(comparison.to_json(result))
     else:
-        print_comparison(comparison)
-    return status_of(comparison)
+        verdicts.print_comparison(result)
+    if any(case.kind == "error" for case in result.unmatched):
+        return LAB_FAULT
+    return FAILED if result.failures else OK
 
 
-def _two_runs(values: Values) -> "Comparison":
-    from benchlab.analysis.rule import Rule
-    from benchlab.analysis.stored import compare_runs
-    from benchlab.results.store import find, load
-
-    store, rule = Path(values["store"]), Rule.of(values)
-    base, changed = (load(find(values[key], store)) for key in ("base", "changed"))
-    rule.check(base.cases + changed.cases)
-    comparison = compare_runs(base, changed, stored_runs(store), rule)
-    if base.suite != changed.suite and not comparison.cases:
+def _compare_runs(options: CompareOptions, chosen_rule: rule.Rule) -> comparison.Comparison:
+    folder = Path(options.store)
+    base = store.load(store.find(options.base, folder))
+    changed = store.load(store.find(options.changed, folder))
+    chosen_rule.check(base.cases + changed.cases)
+    past = stored_runs(folder)
+    result = stored.compare_runs(base, changed, past, chosen_rule, options.ignore_param)
+    if base.suite != changed.suite and not result.cases:
         raise BadInput(
             f"The runs share no measured case: one is of {base.suite}, and one of {changed.suite}."
         )
-    return comparison
+    return result
 
 
-def _two_sides(values: Values) -> "Comparison":
-    from benchlab.analysis.interleaved import compare_sides
-    from benchlab.analysis.rule import Rule
-    from benchlab.results.store import find, load
-
-    run, rule = load(find(values["base"], Path(values["store"]))), Rule.of(values)
+def _compare_sides(options: CompareOptions, chosen_rule: rule.Rule) -> comparison.Comparison:
+    if options.ignore_param:
+        raise BadInput("--ignore-param pairs the cases of two runs. Name a second run.")
+    run = store.load(store.find(options.base, Path(options.store)))
     if not any(case.side for case in run.cases):
         raise BadInput(
             f"{run.id} was not made with --versus, so it has no sides. Name a second run."
         )
     if run.status == "unfinished":
         raise BadInput(
-            f"{run.id} is unfinished, and a verdict must wait for all its rounds. Run `bench.resume`."
+            f"{run.id} is unfinished, and a verdict must wait for all its rounds. "
+            "Run `bench.resume`."
         )
-    rule.check(run.cases)
-    return compare_sides(run, rule)
+    chosen_rule.check(run.cases)
+    return interleaved.compare_sides(run, chosen_rule)
 
 
-def _history(values: Values) -> int:
-    from benchlab.analysis.history import histories
-    from benchlab.analysis.rule import Rule
-    from benchlab.report.verdicts import print_history
-
-    runs = _chosen(stored_runs(Path(values["store"])), values["suite"], values["filter"])
-    Rule.of(values).check(case for run in runs for case in run.cases)
-    series = histories(runs, values["metric"], values["threshold"])
-    if values["format"] == "json":
+def _history(options: HistoryOptions) -> int:
+    runs = stored_runs(Path(options.store))
+    if options.suite:
+        runs = _of_suite(runs, options.suite)
+    if options.filter:
+        runs = _with_matching_cases(runs, options.filter)
+    rule.Rule(metrics=options.metric).check(case for run in runs for case in run.cases)
+    series = history.histories(runs, options.metric, options.threshold)
+    if options.format == "json":
         print_json({"cases": list(map(asdict, series))})
     elif series:
-        print_history(series)
+        verdicts.print_history(series)
     else:
-        say(f"There are no measurements in {values['store']}. `bench.all` makes some.")
+        say(f"There are no measurements in {options.store}. `bench.all` makes some.")
     return OK
 
 
-def _chosen(runs: list["Run"], suite: str | None, globs: list[str]) -> list["Run"]:
-    def matches(case: "Case") -> bool:
-        return any(
-            name == glob or fnmatchcase(name, glob)
-            for name in (case.name, case.label)
-            for glob in globs
-        )
-
-    if suite and suite not in (suites := {run.suite for run in runs}):
+def _of_suite(runs: list[record.Run], suite: str) -> list[record.Run]:
+    suites = {run.suite for run in runs}
+    if suite not in suites:
         raise BadInput(f"--suite: no stored run is of '{suite}'. {suggestion(suite, suites)}")
-    runs = [run for run in runs if suite in (None, run.suite)]
-    if globs and not any(matches(case) for run in runs for case in run.cases):
-        names = {case.name for run in runs for case in run.cases}
-        raise BadInput(f"--filter {' '.join(globs)} matches no case. {suggestion(globs[0], names)}")
-    return [replace(run, cases=list(filter(matches, run.cases))) for run in runs] if globs else runs
+    return [run for run in runs if run.suite == suite]
 
 
-_THRESHOLD, _METRIC, _ = VERDICT
+def _with_matching_cases(runs: list[record.Run], globs: list[str]) -> list[record.Run]:
+    def matches(case: record.Case) -> bool:
+        names = case.name, case.label
+        return any(name == glob or fnmatchcase(name, glob) for name in names for glob in globs)
 
-_COMPARE = (
-    Option("base", "The earlier run: a folder, an id, or latest.", positional=True, metavar="A"),
-    Option(
-        "changed",
-        "The later run. Without it, A's own two sides.",
-        default="",
-        positional=True,
-        metavar="B",
-    ),
-    *VERDICT,
-    Option("out", "Also write the comparison to this JSON file.", path, metavar="FILE"),
-    STORE,
-    FORMAT,
-)
-_HISTORY = (
-    Option("suite", "Show only this suite.", metavar="NAME"),
-    Option(
-        "filter",
-        "Show only the cases whose name, or name[params], matches.",
-        many="repeated",
-        metavar="GLOB",
-    ),
-    replace(_METRIC, help="The metrics to show. Default: each case's primary one."),
-    _THRESHOLD,
-    STORE,
-    FORMAT,
-)
+    filtered = [replace(run, cases=list(filter(matches, run.cases))) for run in runs]
+    if not any(run.cases for run in filtered):
+        hint = suggestion(globs[0], {case.name for run in runs for case in run.cases})
+        raise BadInput(f"--filter {' '.join(globs)} matches no case. {hint}")
+    return filtered
+
 
 TASKS = (
-    Task("results.compare", "Compare two stored runs, allowing for drift.", _COMPARE, _compare),
-    Task(
-        "results.history", "Show each case over time, with its change points.", _HISTORY, _history
+    Task.of(
+        "results.compare", "Compare two stored runs, allowing for drift.", CompareOptions, _compare
+    ),
+    Task.of(
+        "results.history",
+        "Show each case over time, with its change points.",
+        HistoryOptions,
+        _history,
     ),
 )

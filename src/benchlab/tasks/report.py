@@ -1,161 +1,176 @@
-"""`results.report`: gathers runs, their verdicts and their history, and has the HTML page written."""
+"""`results.report`: gather runs with their verdicts, history and charts, and write the page."""
+
+from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
-from itertools import accumulate
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from benchlab.engine.flags import STORE, VERDICT
 from benchlab.errors import BadInput
-from benchlab.options import Option, Values, path
+from benchlab.lazy import lazy_imports
+from benchlab.options import amount, option, path
 from benchlab.paths import shown
-from benchlab.tasks.bench import RUN
-from benchlab.tasks.compare import stored_runs
+from benchlab.suites import find_suite
+from benchlab.tasks.compare import own_comparison, stored_runs
 from benchlab.tasks.output import print_lines
-from benchlab.tasks.status import OK
+from benchlab.tasks.results import RunsOptions
+from benchlab.tasks.status import OK, say
 from benchlab.tasks.task import Task
 
-if TYPE_CHECKING:
-    from benchlab.analysis.rule import Rule
-    from benchlab.report.html.entry import Absent, Entry
-    from benchlab.results.comparison import Comparison
-    from benchlab.results.record import Run
+with lazy_imports():
+    from benchlab.analysis import history, rule, stored
+    from benchlab.report.html import content, page
+    from benchlab.results import charts, record, store
 
 NAME = "report.html"
 MAX_HISTORY_BYTES = 50_000_000
-"""Of stored records. Reading these takes a few seconds."""
+"""The size of the stored records that are read for the history. That takes a few seconds."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReportOptions(RunsOptions):
+    out: str | None = option(
+        f"The file. Default: {NAME} in the run's folder, or in the store for several.",
+        path,
+        metavar="FILE",
+    )
+    against: str | None = option(
+        "Compare with this earlier run, as results.compare does.", metavar="RUN"
+    )
+    ignore_param: list[str] = option(
+        "With --against, pair cases although this param differs.", many="repeated", metavar="NAME"
+    )
+    threshold: float | None = option(
+        "The smallest change that counts, in percent. Default: the run's own.",
+        amount,
+        metavar="PERCENT",
+    )
+    metric: list[str] = option(
+        "The metrics that decide verdicts and get a history. Default: the run's own choice.",
+        many="list",
+        metavar="NAME",
+    )
 
 
 def write_report(
-    places: Sequence[Path], out: Path, values: Values, absent: Sequence["Absent"] = ()
+    places: Sequence[Path],
+    out: Path,
+    options: ReportOptions,
+    missing: Sequence[content.MissingRun] = (),
 ) -> None:
-    """Write the report on some runs and print its path. `values` has `store`, and may have the task's other flags."""
-    from benchlab.report.html.page import render
-    from benchlab.results.store import find, load, write_atomically
-
-    store = Path(values["store"])
-    runs = [load(place) for place in places]
-    baseline = load(find(values["against"], store)) if values.get("against") else None
-    past, unread = (stored_runs(store), 0) if baseline else _newest(store)
-    pairs = zip(runs, places, strict=True)
-    entries = [
-        replace(_entry(run, place, baseline, past, values), unread=unread) for run, place in pairs
+    """Write the report on the runs at some places, and print its path."""
+    folder = Path(options.store)
+    runs = [store.load(place) for place in places]
+    baseline = None
+    if options.against:
+        baseline = store.load(store.find(options.against, folder))
+        past, unread = stored_runs(folder), 0
+    else:
+        past, unread = _newest_runs(folder)
+    reported = [
+        replace(_gather(run, place, baseline, past, options), unread_runs=unread)
+        for run, place in zip(runs, places, strict=True)
     ]
     out.parent.mkdir(parents=True, exist_ok=True)
-    write_atomically(out, render(entries, absent))
+    store.write_atomically(out, page.render(reported, missing))
     print_lines([f"The report is in {shown(out)}"])
 
 
-def _report(values: Values) -> int:
-    from benchlab.results.store import find
-
-    store = Path(values["store"])
-    places = list(dict.fromkeys(find(name, store) for name in values["run"]))
-    home = store if len(places) > 1 else places[0] if places[0].is_dir() else places[0].parent
-    write_report(places, _checked(Path(values["out"])) if values["out"] else home / NAME, values)
+def _report(options: ReportOptions) -> int:
+    if options.ignore_param and not options.against:
+        raise BadInput("--ignore-param pairs the cases of two runs. Name the other in --against.")
+    folder = Path(options.store)
+    places = list(dict.fromkeys(store.find(name, folder) for name in options.run))
+    if options.out:
+        out = _checked_file(Path(options.out))
+    elif len(places) > 1:
+        out = folder / NAME
+    elif places[0].is_dir():
+        out = places[0] / NAME
+    else:
+        out = places[0].parent / NAME
+    write_report(places, out, options)
     return OK
 
 
-def _checked(out: Path) -> Path:
+def _checked_file(out: Path) -> Path:
     if out.is_dir():
         return out / NAME
     if out.exists() and out.suffix.lower() not in (".html", ".htm"):
         raise BadInput(f"--out: {out} exists and is not an HTML file. Name another file.")
-    for folder in filter(Path.is_file, out.parents):
-        raise BadInput(f"--out: {folder} is a file, not a folder. Name another place.")
+    for parent in out.parents:
+        if parent.is_file():
+            raise BadInput(f"--out: {parent} is a file, not a folder. Name another place.")
     return out
 
 
-def _newest(store: Path) -> tuple[list["Run"], int]:
-    """The newest readable runs, and how many older ones were not read."""
-    from benchlab.results.store import RECORD, folders, load
-
-    stored, runs = folders(store)[::-1], []
-    count = sum(
-        total <= MAX_HISTORY_BYTES
-        for total in accumulate((at / RECORD).stat().st_size for at in stored)
-    )
-    for folder in stored[:count]:
-        with suppress(BadInput):  # It may not be of this suite at all. `results.list` names it.
-            runs.append(load(folder))
-    return runs[::-1], len(stored) - count
+def _newest_runs(folder: Path) -> tuple[list[record.Run], int]:
+    """Return the newest readable runs, oldest first, and how many older ones were not read."""
+    remaining = list(store.folders(folder))
+    runs, size = [], 0
+    while remaining:
+        size += (remaining[-1] / store.RECORD).stat().st_size
+        if size > MAX_HISTORY_BYTES:
+            break
+        with suppress(BadInput):  # It may be of another suite. `results.list` warns about it.
+            runs.append(store.load(remaining.pop()))
+    return runs[::-1], len(remaining)
 
 
-def _entry(
-    run: "Run", place: Path, baseline: "Run | None", past: list["Run"], values: Values
-) -> "Entry":
-    from benchlab.analysis.history import histories
-    from benchlab.analysis.rule import Rule
-    from benchlab.report.html.entry import Entry
-
-    given = {
-        key: values[key] for key in ("threshold", "metric") if values.get(key) not in (None, [])
-    }
-    rule = Rule.of(run.options | given)
-    Rule.of(given).check(run.cases)
-    others = [each for each in past if each.suite == run.suite and each.id != run.id]
-    in_order = sorted([*others, run], key=lambda each: each.started or "") if others else []
-    series = histories(in_order, rule.metrics, rule.threshold)
-    own = [each for each in series if any(point.run == run.id for point in each.points)]
-    comparison = (
-        _against(baseline, run, past, rule)
-        if baseline
-        else _of_sides(run, place, rule, afresh=bool(given))
-    )
-    return Entry(run, comparison, baseline, own)
-
-
-def _against(baseline: "Run", run: "Run", past: list["Run"], rule: "Rule") -> "Comparison":
-    from benchlab.analysis.stored import compare_runs
-
-    comparison = compare_runs(baseline, run, past, rule)
-    if baseline.suite != run.suite and not comparison.cases:
-        raise BadInput(
-            f"--against: a run of {baseline.suite} shares no measured case with one of {run.suite}."
-        )
-    return comparison
-
-
-def _of_sides(run: "Run", place: Path, rule: "Rule", *, afresh: bool) -> "Comparison | None":
-    """The verdicts that the run was given. An unfinished run gets none: judging early would raise false alarms."""
-    from benchlab.analysis.interleaved import compare_sides
-    from benchlab.results import comparison
-
-    if run.status == "unfinished" or not any(case.side for case in run.cases):
-        return None
-    return (
-        comparison.load(place)
-        if (place / comparison.NAME).exists() and not afresh
-        else compare_sides(run, rule)
-    )
+def _gather(
+    run: record.Run,
+    place: Path,
+    baseline: record.Run | None,
+    past: list[record.Run],
+    options: ReportOptions,
+) -> content.ReportedRun:
+    own_rule = chosen_rule = rule.Rule.of(run.options)
+    if options.threshold is not None:
+        chosen_rule = replace(chosen_rule, threshold=options.threshold)
+    if options.metric:
+        chosen_rule = replace(chosen_rule, metrics=options.metric)
+        chosen_rule.check(run.cases)
+    if baseline:
+        compared = stored.compare_runs(baseline, run, past, chosen_rule, options.ignore_param)
+        if baseline.suite != run.suite and not compared.cases:
+            raise BadInput(
+                f"--against: a run of {baseline.suite} shares no measured case "
+                f"with one of {run.suite}."
+            )
+        reported = content.ReportedRun(run, compared, baseline)
+    else:
+        other_rule = None if chosen_rule is own_rule else chosen_rule
+        reported = content.ReportedRun(run, own_comparison(run, place, other_rule))
+    others = [other for other in past if other.suite == run.suite and other.id != run.id]
+    if others:
+        in_order = sorted([*others, run], key=lambda other: other.started or "")
+        all_series = history.histories(in_order, chosen_rule.metrics, chosen_rule.threshold)
+        own = [each for each in all_series if any(point.run == run.id for point in each.points)]
+        reported = replace(reported, history=own)
+    try:
+        return replace(reported, suite_charts=_suite_charts(run))
+    except Exception as error:  # A fault in a suite's charts must not cost the whole report.
+        warning = f"The charts of {run.suite} are left out: {type(error).__name__}: {error}"
+        say(f"warning: {warning}")
+        return replace(reported, warnings=[warning])
 
 
-_THRESHOLD, _METRIC, _ = VERDICT
+def _suite_charts(run: record.Run) -> list[charts.ChartGroup]:
+    # An imported run was not made by its suite's task, so it is found by its suite's name.
+    suite = find_suite(run.task or "") or find_suite(f"bench.{run.suite}")
+    groups = list(suite.charts(run)) if suite else []
+    for group in groups:
+        if not all(isinstance(chart, charts.Chart) for chart in group.charts):
+            raise TypeError("a chart must be a BarChart, a LineChart or a Timeline")
+    return groups
 
-_OPTIONS = (
-    replace(RUN, many="repeated", default=("latest",)),
-    Option(
-        "out",
-        f"The file. Default: {NAME} in the run's folder, or in the store for several.",
-        path,
-        metavar="FILE",
-    ),
-    Option("against", "Compare with this earlier run, as results.compare does.", metavar="RUN"),
-    replace(_THRESHOLD, help=f"{_THRESHOLD.help} Default: the run's own.", default=None),
-    replace(
-        _METRIC,
-        help="The metrics that decide verdicts and get a history. Default: the run's own choice.",
-    ),
-    STORE,
-)
 
 TASKS = (
-    Task(
+    Task.of(
         "results.report",
         "Write one HTML file about some runs, which opens offline.",
-        _OPTIONS,
+        ReportOptions,
         _report,
     ),
 )

@@ -1,87 +1,106 @@
 """Tasks that list, show and check stored runs."""
 
-from dataclasses import replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from benchlab.engine.flags import FORMAT, STORE
 from benchlab.errors import BadInput
-from benchlab.options import Values
+from benchlab.lazy import lazy_imports
+from benchlab.options import FormatOptions, StoreOptions, option
+from benchlab.output import Output, Table
 from benchlab.paths import shown
-from benchlab.tasks.bench import RUN
-from benchlab.tasks.output import print_json, print_lines
+from benchlab.tasks.compare import own_comparison
+from benchlab.tasks.output import print_json, print_output
 from benchlab.tasks.status import OK, say
 from benchlab.tasks.task import Task
 from benchlab.text import plural
 
+with lazy_imports():
+    from benchlab.report import terminal, verdicts
+    from benchlab.results import comparison, record, store
 
-def _list(values: Values) -> int:
-    from benchlab.report.table import print_table
-    from benchlab.results.store import folders
+_RUN_HELP = "A run's folder, its id, or latest."
+_LIST_COLUMNS = ("id", "suite", "status", "cases", "on", "revision", "started")
 
-    rows = [_summary(folder) for folder in folders(Path(values["store"]))]
-    if values["format"] == "json":
-        print_json(rows)
-    elif rows:
-        columns = ["id", "suite", "status", "cases", "on", "revision", "started"]
-        cells = [[str(row.get(column) or "") for column in columns] for row in rows]
-        print_table(columns, cells, right=["cases"])
-    else:
-        say(f"There are no runs in {values['store']}. `bench.all` makes some.")
-    return OK
+
+@dataclass(frozen=True, kw_only=True)
+class ListOptions(StoreOptions, FormatOptions):
+    pass
+
+
+@dataclass(frozen=True, kw_only=True)
+class ShowOptions(StoreOptions, FormatOptions):
+    run: str = option(_RUN_HELP, default="latest", positional=True)
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunsOptions(StoreOptions):
+    run: list[str] = option(_RUN_HELP, default=("latest",), many="repeated", positional=True)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ValidateOptions(RunsOptions, FormatOptions):
+    pass
+
+
+def _list(options: ListOptions) -> int:
+    summaries = [_summary(folder) for folder in store.folders(Path(options.store))]
+    if not summaries and options.format != "json":
+        say(f"There are no runs in {options.store}. `bench.all` makes some.")
+        return OK
+    rows = [[str(summary.get(column) or "") for column in _LIST_COLUMNS] for summary in summaries]
+    table = Table(_LIST_COLUMNS, rows, right=["cases"])
+    return print_output(Output([table], data=summaries), as_json=options.format == "json")
 
 
 def _summary(folder: Path) -> dict[str, Any]:
-    from benchlab.results.store import load
-
     try:
-        run = load(folder)
+        run = store.load(folder)
+        run = comparison.with_verdict(run, own_comparison(run, folder))
     except BadInput as error:
         say(f"warning: {error}")
         return {"id": folder.name, "folder": str(folder), "status": "unreadable"}
-    facts = {
-        key: getattr(run, key) for key in ("id", "suite", "status", "revision", "started", "labels")
-    }
-    return facts | {
+    return {
+        "id": run.id,
+        "suite": run.suite,
+        "status": run.status,
+        "message": run.message,
+        "revision": run.revision,
+        "started": run.started,
+        "labels": run.labels,
         "cases": len(run.cases),
-        "on": ",".join(m.name for m in run.members),
+        "on": ",".join(member.name for member in run.members),
         "folder": str(folder),
     }
 
 
-def _show(values: Values) -> int:
-    from benchlab.report.terminal import print_run
-    from benchlab.results.record import to_json
-    from benchlab.results.store import find, load
-
-    place = find(values["run"], Path(values["store"]))
-    run = load(place)
-    if values["format"] == "json":
-        print_json(to_json(run))
-    else:
-        print_run(run, place, heading=True)
+def _show(options: ShowOptions) -> int:
+    place = store.find(options.run, Path(options.store))
+    run = store.load(place)
+    result = own_comparison(run, place)
+    run = comparison.with_verdict(run, result)
+    if options.format == "json":
+        print_json(record.to_json(run))
+        return OK
+    terminal.print_run(run, place, heading=True)
+    if result:
+        verdicts.print_comparison(result)
     return OK
 
 
-def _validate(values: Values) -> int:
-    from benchlab.results.store import find, load
+def _validate(options: ValidateOptions) -> int:
+    places = [store.find(name, Path(options.store)) for name in options.run]
+    lines = []
+    for place in places:
+        run = store.load(place)
+        status = comparison.with_verdict(run, own_comparison(run, place)).status
+        lines.append(f"{shown(place)} is valid: {plural(len(run.cases), 'case')}, {status}.")
+    data = {"valid": True, "runs": [str(place) for place in places]}
+    return print_output(Output(lines, data=data), as_json=options.format == "json")
 
-    places = [find(name, Path(values["store"])) for name in values["run"]]
-    runs = [(place, load(place)) for place in places]
-    if values["format"] == "json":
-        print_json({"valid": True, "runs": [str(place) for place in places]})
-    else:
-        print_lines(
-            f"{shown(at)} is valid: {plural(len(run.cases), 'case')}, {run.status}."
-            for at, run in runs
-        )
-    return OK
-
-
-_RUNS = replace(RUN, many="repeated", default=("latest",))
 
 TASKS = (
-    Task("results.list", "List the stored runs, oldest first.", (STORE, FORMAT), _list),
-    Task("results.show", "Show a run's table and failures.", (RUN, STORE, FORMAT), _show),
-    Task("results.validate", "Check runs against the schema.", (_RUNS, STORE, FORMAT), _validate),
+    Task.of("results.list", "List the stored runs, oldest first.", ListOptions, _list),
+    Task.of("results.show", "Show a run's table, failures and verdicts.", ShowOptions, _show),
+    Task.of("results.validate", "Check runs against the schema.", ValidateOptions, _validate),
 )

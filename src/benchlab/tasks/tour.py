@@ -14,7 +14,7 @@ from benchlab.engine.request import make_request
 from benchlab.errors import BenchlabError
 from benchlab.options import Values
 from benchlab.paths import DATA, shown
-from benchlab.report.html.entry import Absent
+from benchlab.report.html.content import MissingRun
 from benchlab.suites import all_suites
 from benchlab.suites.base import Suite
 from benchlab.tasks import report
@@ -113,9 +113,9 @@ def _write_report(stops: Sequence[Stop], store: Path) -> Path | None:
     if not places:
         return None
     absent = [
-        Absent(it.task, it.missing or it.error or _line(it), bool(it.status))
+        MissingRun(it.task, it.missing or it.error or _line(it), bool(it.status))
         for it in stops
         if not it.run
     ]
-    report.write_report(places, store / report.NAME, {"store": store}, absent)
+    report.write_report(places, store / report.NAME, report.ReportOptions(store=str(store)), absent)
     return store / report.NAME

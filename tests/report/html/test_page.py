@@ -27,7 +27,7 @@ def test_failures_lead_and_come_with_their_output(report_on):
     late = Case("spin", status="timeout", message="No end after 5 s.")
     report = report_on(Run("demo", "failed", cases=[timed("fine", 1), broken, late]))
     assert (report.text("h1"), report.text(".rest")) == ("2 failed", "1 passed")
-    assert report.texts(".news li") == [
+    assert report.texts(".highlights li") == [
         "failed link ld ended with exit status 1.",
         "timeout spin No end after 5 s.",
     ]

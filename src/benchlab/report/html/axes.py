@@ -1,4 +1,4 @@
-"""Scales, ticks and labels that all charts share."""
+"""Scales, ticks and labels that all plots share."""
 
 import math
 from collections.abc import Sequence
@@ -9,12 +9,14 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
 from matplotlib.ticker import EngFormatter, FuncFormatter, MaxNLocator
 
-from benchlab.report.html.canvas import WIDTH
-from benchlab.report.html.entry import clipped
-from benchlab.report.numbers import quantity
+from benchlab.report.formatting import clipped
+from benchlab.report.html.figures import WIDTH
+from benchlab.units import quantity
 
+_SHORT_UNITS = ("s", "B", "W", "J", "%")
+"""Only these fit beside a tick. A caption names any other unit."""
 _WIDEST_FONT = FontProperties(family=["DejaVu Sans"], size=9)
-"""The browser chooses the font, so room is made for the widest that it may take."""
+"""The browser chooses the font, so text is measured in the widest that it may choose."""
 
 
 class _ByteTicks(MaxNLocator):
@@ -25,54 +27,55 @@ class _ByteTicks(MaxNLocator):
         return [tick * size for tick in super().tick_values(vmin / size, vmax / size)]
 
 
-def measure(axis: Axis, unit: str, *, log: bool = False) -> None:
-    """Give an axis a grid and a few ticks. Only short units fit beside a tick; captions name the others."""
-    short = unit in ("s", "B", "W", "J", "%")
-    axis.set_major_formatter(
-        FuncFormatter(lambda at, _: quantity(at, unit)) if short else EngFormatter(sep="")
-    )
+def add_ticks(axis: Axis, unit: str, *, log: bool = False) -> None:
+    """Give an axis a grid and a few ticks."""
+    if unit in _SHORT_UNITS:
+        axis.set_major_formatter(FuncFormatter(lambda value, _: quantity(value, unit)))
+    else:
+        axis.set_major_formatter(EngFormatter(sep=""))
     if not log:
-        axis.set_major_locator(
-            (_ByteTicks if unit == "B" else MaxNLocator)(4, steps=[1, 2, 2.5, 5, 10])
-        )
+        locator = _ByteTicks if unit == "B" else MaxNLocator
+        axis.set_major_locator(locator(4, steps=[1, 2, 2.5, 5, 10]))
     axis.set_tick_params(
         which="minor", bottom=False, left=False, labelbottom=False, labelleft=False
     )
     axis.grid(True)
 
 
-def span(values: Sequence[float], least: float = 0.02) -> tuple[float, float]:
-    """Limits around some values, at least a share of their size apart, so that nothing looks like a lot."""
+def limits(values: Sequence[float], min_range: float = 0.02) -> tuple[float, float]:
+    """Return axis limits. `min_range`, a fraction of the values, keeps small noise small."""
     low, high = min(values), max(values)
-    room = max((high - low) * 0.06, (abs(high) * least - (high - low)) / 2) or 1
-    return low - room, high + room
+    padding = max((high - low) * 0.06, (abs(high) * min_range - (high - low)) / 2) or 1
+    return low - padding, high + padding
 
 
-def is_wide(values: Sequence[float]) -> bool:
-    """Whether these values need a logarithmic axis."""
+def needs_log_scale(values: Sequence[float]) -> bool:
     return min(values) > 0 and max(values) / min(values) > 30
 
 
 def label_rows(axes: Axes, labels: Sequence[tuple[str, str]]) -> None:
-    """Make rows at 0, 1, 2... from the top, each with its name and its value above it, where they have room."""
+    """Make rows at 0, 1, 2... from the top, with each one's name and value above it."""
     axes.set_ylim(len(labels) - 0.65, -0.7)
     axes.set_yticks([])
     axes.grid(False)
-    across = axes.get_yaxis_transform()
+    transform = axes.get_yaxis_transform()
     for row, (name, value) in enumerate(labels):
         value = fitted(value, WIDTH / 2)
-        name = fitted(name, WIDTH * axes.get_position().width - _width(value) - 8)
-        axes.text(0, row - 0.28, name, transform=across)
-        axes.text(1, row - 0.28, value, transform=across, ha="right")
+        name = fitted(name, WIDTH * axes.get_position().width - _text_width(value) - 8)
+        axes.text(0, row - 0.28, name, transform=transform)
+        axes.text(1, row - 0.28, value, transform=transform, ha="right")
 
 
-def fitted(text: str, room: float) -> str:
-    """As much of a text as fits into some points."""
+def fitted(text: str, points: float) -> str:
+    """Return as much of a text as fits into a width."""
     line = clipped(text, 80)
-    while len(line) > 8 and (width := _width(line)) > room:
-        line = clipped(text, max(8, int(len(line) * room / width)))
+    while len(line) > 8:
+        width = _text_width(line)
+        if width <= points:
+            break
+        line = clipped(text, max(8, int(len(line) * points / width)))
     return line
 
 
-def _width(line: str) -> float:
+def _text_width(line: str) -> float:
     return text_to_path.get_text_width_height_descent(line, _WIDEST_FONT, ismath=False)[0]

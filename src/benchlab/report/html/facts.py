@@ -1,90 +1,110 @@
 """What a run was measured on and with, as titled lists of names and values."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
-from benchlab.report.html.entry import Entry, clipped
-from benchlab.report.numbers import quantity
+from benchlab.report.formatting import clipped
+from benchlab.report.html.content import ReportedRun
+from benchlab.results.cases import devices
 from benchlab.results.record import Run
 from benchlab.text import plural
-
-Facts = tuple[str, dict[str, str]]
+from benchlab.units import quantity
 
 MAX_FACTS = 60
-_UNITS = {"memory": "B", "temperature": "°C", "clock_resolution": "s"}
+MAX_VALUE_CHARACTERS = 600
+MAX_NAMED = 3
+_UNITS = {"memory": "B", "memory_floor": "B", "temperature": "°C", "clock_resolution": "s"}
+
+
+@dataclass(frozen=True)
+class FactList:
+    title: str
+    facts: Mapping[str, str]
 
 
 def byline(run: Run) -> list[str]:
-    """Which run this is, in a few words."""
-    names = [member.name for member in run.members]
-    on = ", ".join(names) if len(names) <= 3 else f"a pool of {len(names)}"
-    devices = list(
-        dict.fromkeys(str(case.details["device"]) for case in run.cases if "device" in case.details)
-    )
-    revision = run.revision and f"revision {run.revision}"
-    parts = [on and f"on {on}", *devices[:3], revision, _when(run.started), run.id]
-    return list(filter(None, parts))
+    """Return the phrases that identify a run."""
+    parts = []
+    if len(run.members) > MAX_NAMED:
+        parts.append(f"on a pool of {len(run.members)}")
+    elif run.members:
+        parts.append(f"on {', '.join(member.name for member in run.members)}")
+    parts += devices(run)[:MAX_NAMED]
+    if run.revision:
+        parts.append(f"revision {run.revision}")
+    if run.started:
+        parts.append(_format_time(run.started))
+    if run.id:
+        parts.append(run.id)
+    return parts
 
 
-def cautions(entry: Entry) -> list[str]:
-    """What to know before trusting the numbers."""
-    run = entry.run
-    notes = (
-        [run.message] if run.message and (run.status == "unfinished" or not entry.failed) else []
-    )
-    notes += [*entry.comparison.differences] if entry.comparison else []
-    notes += [f"The link was lost {plural(len(run.retries), 'time')}."] if run.retries else []
-    return [*notes, *run.warnings]
+def cautions(reported: ReportedRun) -> list[str]:
+    """Return what the reader should know before trusting the numbers."""
+    run = reported.run
+    notes = []
+    if run.message and (run.status == "unfinished" or not reported.failed):
+        notes.append(run.message)
+    if reported.comparison:
+        notes += reported.comparison.differences
+    if run.retries:
+        notes.append(f"The link was lost {plural(len(run.retries), 'time')}.")
+    return [*notes, *reported.warnings, *run.warnings]
 
 
-def machines(entry: Entry) -> Iterator[Facts]:
-    for member in entry.run.members:
-        yield member.name, _shown(member.facts)
-    for member in entry.baseline.members if entry.baseline else ():
-        yield f"{member.name} (base)", _shown(member.facts)
-    about = {
-        key: getattr(entry.run, key)
-        for key in ("id", "task", "revision", "started", "finished", "seed")
-    }
-    yield "Run", _shown(about | {"benchlab": entry.run.benchlab, "labels": entry.run.labels})
+def machines(reported: ReportedRun) -> list[FactList]:
+    run = reported.run
+    lists = [_fact_list(member.name, member.facts) for member in run.members]
+    if reported.baseline:
+        members = reported.baseline.members
+        lists += [_fact_list(f"{member.name} (base)", member.facts) for member in members]
+    keys = "id", "task", "revision", "started", "finished", "seed", "benchlab", "labels"
+    return [*lists, _fact_list("Run", {key: getattr(run, key) for key in keys})]
 
 
-def set_up(run: Run) -> list[Facts]:
-    """The longer lists, which the page keeps folded."""
-    lists: dict[str, Mapping[str, Any]] = {
-        "Options": run.options,
-        "Suite details": run.details,
-        "Digests of inputs": run.inputs
-        | {path: it for member in run.members for path, it in member.inputs.items()},
-        "Session": run.session,
-        "Lost links": {
-            f"{retry['time']} {retry['member']}": retry["cause"] for retry in run.retries
-        },
-    }
-    return [(heading, shown) for heading, facts in lists.items() if (shown := _shown(facts))]
+def set_up(run: Run) -> list[FactList]:
+    """Return the longer lists, which the page keeps folded."""
+    digests = dict(run.inputs)
+    for member in run.members:
+        digests.update(member.inputs)
+    retries = {f"{retry['time']} {retry['member']}": retry["cause"] for retry in run.retries}
+    lists = [
+        _fact_list("Options", run.options),
+        _fact_list("Suite details", run.details),
+        _fact_list("Digests of inputs", digests),
+        _fact_list("Session", run.session),
+        _fact_list("Lost links", retries),
+    ]
+    return [fact_list for fact_list in lists if fact_list.facts]
 
 
-def _shown(facts: Mapping[str, Any]) -> dict[str, str]:
+def _fact_list(title: str, facts: Mapping[str, Any]) -> FactList:
     known = [
         (key, value)
         for key, value in facts.items()
         if value is not False and value not in (None, "", [], {})
     ]
-    rest = {"…": f"run.json has {len(known) - MAX_FACTS:,} more."} if len(known) > MAX_FACTS else {}
-    return {key: clipped(_text(key, value), 600) for key, value in known[:MAX_FACTS]} | rest
+    texts = {key: _format_fact(key, value) for key, value in known[:MAX_FACTS]}
+    if len(known) > MAX_FACTS:
+        texts["…"] = f"run.json has {len(known) - MAX_FACTS:,} more."
+    return FactList(title, texts)
 
 
-def _text(key: str, value: Any) -> str:
+def _format_fact(key: str, value: Any) -> str:
     if key in _UNITS and isinstance(value, int | float):
         return quantity(value, _UNITS[key])
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return clipped(text, MAX_VALUE_CHARACTERS)
 
 
-def _when(time: str | None) -> str | None:
+def _format_time(text: str) -> str:
     try:
-        moment = datetime.fromisoformat(time or "")
-        return f"{moment.astimezone(UTC) if moment.tzinfo else moment:%Y-%m-%d %H:%M} UTC"
+        time = datetime.fromisoformat(text)
+        if time.tzinfo:
+            time = time.astimezone(UTC)
     except (ValueError, OverflowError):
-        return time
+        return text
+    return f"{time:%Y-%m-%d %H:%M} UTC"

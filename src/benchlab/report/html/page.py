@@ -1,107 +1,124 @@
-"""The whole report: which parts each run gets, and the one file that holds them."""
+"""Assemble the report: a chapter for each run, in one HTML file."""
 
 import base64
 import hashlib
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import jinja2
 from markupsafe import Markup, escape
 
 from benchlab import __version__
-from benchlab.report.html import facts, tables
-from benchlab.report.html.answer import answer, news
-from benchlab.report.html.canvas import FILES, MALFORMED, Gallery, develop
-from benchlab.report.html.entry import Absent, Entry, clipped, title
-from benchlab.report.html.pictures import history, pivot, samples, suites, sweeps
-from benchlab.results.record import Run
+from benchlab.report import tables
+from benchlab.report.formatting import clipped
+from benchlab.report.html import facts, summary
+from benchlab.report.html.content import MissingRun, ReportedRun
+from benchlab.report.html.figures import TEMPLATES, Section, render_section
+from benchlab.report.html.sections import charts, history, samples, sweeps
+from benchlab.report.html.tables import PageTable, page_table
+from benchlab.results.cases import case_title
 from benchlab.text import plural, printable
 
-RUNS_IN_FULL = 6
-"""More runs than these share the figures that these would get. A figure takes about 40 ms and 10 kB."""
-
-SUITE_PICTURES = (
-    pivot.side_by_side,
-    pivot.precisions,
-    suites.hot_spots,
-    suites.power,
-    suites.threads,
-)
+MAX_RUNS_IN_FULL = 6
+"""More runs share the figures that this many would get. One takes about 40 ms and 10 kB."""
+MAX_NON_GATING_ROWS = 1000
 
 
-def render(entries: Sequence[Entry], absent: Sequence[Absent] = ()) -> str:
-    """The report on some runs."""
-    share = min(1, RUNS_IN_FULL / len(entries))
-    own = {name: (FILES / f"report.{name}").read_text(encoding="utf-8") for name in ("css", "js")}
-    chapters = [_chapter(entry, share) for entry in entries]
-    digests = {
-        name: base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()
-        for name, text in own.items()
+@dataclass(frozen=True)
+class Chapter:
+    """All that the template shows of one run."""
+
+    reported: ReportedRun
+    headline: summary.Headline
+    highlights: Sequence[Sequence[summary.Highlight]]
+    byline: Sequence[str]
+    cautions: Sequence[str]
+    ratios: Section
+    non_gating: PageTable
+    unmatched: PageTable
+    sections: Sequence[Section]
+    cases: PageTable
+    machines: Sequence[facts.FactList]
+    set_up: Sequence[facts.FactList]
+
+
+def render(runs: Sequence[ReportedRun], missing: Sequence[MissingRun] = ()) -> str:
+    """Return the report on some runs."""
+    share = min(1, MAX_RUNS_IN_FULL / len(runs))
+    assets = {
+        kind: (TEMPLATES / f"report.{kind}").read_text(encoding="utf-8") for kind in ("css", "js")
     }
-    page = _environment().get_template("report.html")
-    return page.render(
-        answer=answer(entries, absent), chapters=chapters, absent=absent, own=own, digests=digests
+    template = _environment().get_template("report.html")
+    return template.render(
+        headline=summary.headline(runs, missing),
+        chapters=[_chapter(reported, share) for reported in runs],
+        missing=missing,
+        assets=assets,
+        digests={kind: _digest(text) for kind, text in assets.items()},
     )
 
 
-def _chapter(entry: Entry, share: float) -> dict[str, Any]:
-    return {
-        "entry": entry,
-        "answer": answer([entry]),
-        "news": list(filter(None, news(entry))),
-        "byline": facts.byline(entry.run),
-        "cautions": facts.cautions(entry),
-        "ratios": develop(samples.ratios(entry), share),
-        "others": tables.ratio_table(
-            [finding for finding in entry.findings if not finding.gates], tables.MAX_MINOR_ROWS
-        ),
-        "unmatched": tables.unmatched_table(entry),
-        "galleries": [develop(gallery, share) for gallery in _galleries(entry)],
-        "cases": tables.case_table(entry.run),
-        "machines": list(facts.machines(entry)),
-        "set_up": facts.set_up(entry.run),
-    }
+def _digest(text: str) -> str:
+    """Return the hash by which the content security policy allows an inline style or script."""
+    return base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()
 
 
-def _galleries(entry: Entry) -> list[Gallery]:
-    own, swept = [_attempt(plan, entry.run) for plan in SUITE_PICTURES], sweeps.sweeps(entry.run)
-    if not entry.comparison and not any(gallery.pictures for gallery in (*own, swept)):
-        own.append(samples.medians(entry.run))
-    planned = (*own, samples.distributions(entry), swept, history.histories(entry))
-    return [gallery for gallery in planned if gallery.pictures]
+def _chapter(reported: ReportedRun, share: float) -> Chapter:
+    findings = reported.comparison.cases if reported.comparison else []
+    non_gating = [finding for finding in findings if not finding.gates]
+    unmatched = tables.unmatched_table(reported.unmatched)
+    return Chapter(
+        reported=reported,
+        headline=summary.headline([reported]),
+        highlights=summary.highlights(reported),
+        byline=facts.byline(reported.run),
+        cautions=facts.cautions(reported),
+        ratios=render_section(samples.ratios(reported), share),
+        non_gating=page_table(samples.ratio_table(non_gating), MAX_NON_GATING_ROWS),
+        unmatched=page_table(unmatched.renamed("Case", "Change", "Message")),
+        sections=[render_section(section, share) for section in _sections(reported)],
+        cases=page_table(tables.cases_table(reported.run)),
+        machines=facts.machines(reported),
+        set_up=facts.set_up(reported.run),
+    )
 
 
-def _attempt(plan: Callable[[Run], Gallery], run: Run) -> Gallery:
-    """Another suite may use the same keys in its details for something else. Then the picture is not its own."""
-    try:
-        return plan(run)
-    except MALFORMED:
-        return Gallery("", "", [])
+def _sections(reported: ReportedRun) -> list[Section]:
+    run = reported.run
+    groups = [charts.side_by_side(run), *reported.suite_charts]
+    sweep = sweeps.sweeps(run)
+    if not reported.comparison and not sweep.figures and not any(each.charts for each in groups):
+        groups.append(charts.medians(run))
+    sections = [charts.section_of(group) for group in groups if group.charts]
+    sections += [samples.distributions(reported), sweep, history.histories(reported)]
+    return [section for section in sections if section.figures]
 
 
 def _case_name(text: str) -> Markup:
-    """A name whose params are set apart, and may go to a new line at each comma."""
+    """Return a name whose params are in small type, and may wrap at each comma."""
     name, bracket, params = printable(text).partition("[")
     if not bracket:
         return escape(name)
-    return Markup("{}<wbr><small>[{}</small>").format(
-        name, Markup(",<wbr>").join(params.split(","))
-    )
+    wrapping = Markup(",<wbr>").join(params.split(","))
+    return Markup("{}<wbr><small>[{}</small>").format(name, wrapping)
+
+
+def _printable_value(value: object) -> object:
+    # Markup is a subclass of str, and must stay as it is.
+    return printable(value) if type(value) is str else value
 
 
 def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(FILES),
+        loader=jinja2.FileSystemLoader(TEMPLATES),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
-        finalize=lambda value: (
-            printable(value) if type(value) is str else value
-        ),  # Markup is a subclass.
+        finalize=_printable_value,
     )
     environment.filters.update(
-        plural=plural, clipped=clipped, case_title=title, case_name=_case_name
+        plural=plural, clipped=clipped, case_title=case_title, case_name=_case_name
     )
     environment.globals.update(version=__version__)
     return environment

@@ -6,7 +6,7 @@ import statistics
 from collections.abc import Iterator
 from typing import Any
 
-from benchlab.results.exporting.source import Export, ExportedCase, ratio_interval
+from benchlab.results.exporting.source import Export, ExportedCase
 from benchlab.text import printable
 
 _CASE = ("side", "member", "status", "metric", "unit", "better")
@@ -55,7 +55,7 @@ def _rows(export: Export, entry: ExportedCase) -> Iterator[Row]:
         finding = entry.findings.get(name)
         if finding:
             row.update(verdict=finding.verdict, ratio=finding.ratio)
-            row["ratio_low"], row["ratio_high"] = ratio_interval(finding) or (None, None)
+            row["ratio_low"], row["ratio_high"] = finding.known_interval or (None, None)
         if export.each_sample:
             for sample in zip(metric.phases, metric.rounds, metric.samples, strict=True):
                 yield row | dict(zip(_SAMPLE, sample, strict=True))

@@ -11,7 +11,7 @@ from typing import TypeVar
 
 from benchlab.errors import BadInput
 from benchlab.results import comparison, store
-from benchlab.results.comparison import Comparison, Finding, Subject, Unmatched
+from benchlab.results.comparison import Comparison, Finding, Subject, Unmatched, format_ratio
 from benchlab.results.importing.reading import moment, unique
 from benchlab.results.record import Better, Case, Metric, Run, identity, varied_params
 
@@ -115,15 +115,10 @@ def verdict_text(finding: Finding) -> str:
 def ratio_text(finding: Finding) -> str:
     if finding.ratio is None:
         return ""
-    interval = ratio_interval(finding)
+    interval = finding.known_interval
     if interval is None:
-        return _ratio(finding.ratio)
-    return f"{_ratio(finding.ratio)} ({_ratio(interval[0])} to {_ratio(interval[1])})"
-
-
-def ratio_interval(finding: Finding) -> tuple[float, float] | None:
-    """The ratio's interval, if it has a confidence level."""
-    return finding.interval if finding.confidence else None
+        return format_ratio(finding.ratio)
+    return f"{format_ratio(finding.ratio)} ({format_ratio(interval[0])} to {format_ratio(interval[1])})"
 
 
 def as_json(document: object) -> str:
@@ -133,13 +128,6 @@ def as_json(document: object) -> str:
         raise BadInput(
             "A sample is too large for this format's units. `results.show` lists the values."
         ) from None
-
-
-def _ratio(value: float) -> str:
-    """Three decimals, or three significant digits where those would show less."""
-    if abs(value) < 0.1:
-        return f"{value:.3g}"
-    return f"{value:.3f}"
 
 
 def _titles(cases: Sequence[Case]) -> Iterator[str]:

@@ -7,7 +7,6 @@ from benchlab.results.exporting.source import (
     Export,
     ExportedCase,
     as_json,
-    ratio_interval,
     verdict_text,
 )
 from benchlab.text import plural
@@ -66,7 +65,7 @@ def _measures(entry: ExportedCase) -> dict[str, dict[str, float]]:
         if finding.ratio is None:
             continue
         measure = {"value": finding.ratio}
-        interval = ratio_interval(finding)
+        interval = finding.known_interval
         if interval:
             measure["lower_value"], measure["upper_value"] = interval
         measures[f"{name} ratio"] = measure

@@ -1,8 +1,10 @@
 """`bench.bolt`: the operator tests and models of the Bolt inference library."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import replace
 from types import MappingProxyType
+from typing import TYPE_CHECKING
 
 from benchlab.errors import BadInput
 from benchlab.lazy import lazy_imports
@@ -12,7 +14,11 @@ from benchlab.targets.names import NO_NAMES, NamedTargets
 
 with lazy_imports():
     from benchlab.suites import devices
-    from benchlab.suites.bolt import plan
+    from benchlab.suites.bolt import charts, plan
+
+if TYPE_CHECKING:
+    from benchlab.results.charts import ChartGroup
+    from benchlab.results.record import Run
 
 NO_BUILD = (
     "No Bolt build is named. Give the folder of its test programs, as in "
@@ -53,6 +59,9 @@ class BoltSuite(Suite[BoltOptions]):
         if options.test or (options.kit and options.model):
             return None
         return NO_BUILD
+
+    def charts(self, run: "Run") -> Iterable["ChartGroup"]:
+        return charts.charts(run)
 
     def plan(self, options: BoltOptions, /) -> Plan:
         if self.missing(options) and not options.dry_run:

@@ -11,9 +11,10 @@ from benchlab.suites.fpga.tasks import SESSION, TASKS
 from benchlab.targets.names import NO_NAMES, NamedTargets
 
 with lazy_imports():
-    from benchlab.suites.fpga import card, layout, legacy, software, sweep
+    from benchlab.suites.fpga import card, charts, layout, legacy, software, sweep
 
 if TYPE_CHECKING:
+    from benchlab.results.charts import ChartGroup
     from benchlab.results.importing.reading import Source
     from benchlab.results.record import Run
 
@@ -45,6 +46,9 @@ class FpgaSuite(Suite[FpgaOptions]):
         if options.uses_card:
             return card.make_plan(options, self._pattern_files)
         return software.make_plan(options)
+
+    def charts(self, run: "Run") -> Iterable["ChartGroup"]:
+        return charts.charts(run)
 
     def finish(self, run: "Run", folder: Path) -> Iterable[str]:
         options = FpgaOptions.from_values(run.options)

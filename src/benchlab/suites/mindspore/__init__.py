@@ -20,9 +20,10 @@ from benchlab.targets.names import NO_NAMES, NamedTargets
 from benchlab.text import plural, read_entries
 
 with lazy_imports():
-    from benchlab.suites.mindspore import check, plan
+    from benchlab.suites.mindspore import charts, check, plan
 
 if TYPE_CHECKING:
+    from benchlab.results.charts import ChartGroup
     from benchlab.results.record import Run
 
 MINDSPORE = "mindspore==2.10.0"
@@ -82,6 +83,9 @@ class MindsporeSuite(Suite[MindsporeOptions]):
 
     def plan(self, options: MindsporeOptions, /) -> Plan:
         return plan.make_plan(options)
+
+    def charts(self, run: "Run") -> Iterable["ChartGroup"]:
+        return charts.charts(run)
 
     def finish(self, run: "Run", folder: Path) -> Iterator[str]:
         for case in run.cases:

@@ -19,9 +19,10 @@ from benchlab.suites.onednn.options import (
 from benchlab.targets.names import NO_NAMES, NamedTargets
 
 with lazy_imports():
-    from benchlab.suites.onednn import breakdown, convert, image, launches, replay
+    from benchlab.suites.onednn import breakdown, charts, convert, image, launches, replay
 
 if TYPE_CHECKING:
+    from benchlab.results.charts import ChartGroup
     from benchlab.results.record import Run
 
 TIMED_REPEATS = 5
@@ -60,6 +61,9 @@ class OnednnSuite(_BenchdnnSuite[OnednnOptions]):
     def plan(self, options: OnednnOptions, /) -> Plan:
         return launches.plan_dataset(options)
 
+    def charts(self, run: "Run") -> Iterable["ChartGroup"]:
+        return charts.benchdnn_charts(run)
+
     def finish(self, run: "Run", folder: Path) -> Iterable[str]:
         return launches.verdict_lines(run)
 
@@ -90,6 +94,9 @@ class ReplaySuite(_BenchdnnSuite[ReplayOptions]):
 
     def plan(self, options: ReplayOptions, /) -> Plan:
         return replay.plan_replay(options)
+
+    def charts(self, run: "Run") -> Iterable["ChartGroup"]:
+        return charts.replay_charts(run)
 
     def finish(self, run: "Run", folder: Path) -> Iterable[str]:
         return replay.side_by_side(run)

@@ -12,8 +12,7 @@ from benchlab.analysis.placement import clearest_change, place
 from benchlab.errors import BadInput, CheckFailed
 from benchlab.options import Values
 from benchlab.paths import shown
-from benchlab.report.verdicts import ratio
-from benchlab.results.comparison import Comparison, Finding
+from benchlab.results.comparison import Comparison, Finding, format_ratio
 from benchlab.results.record import FAILURES, Run
 from benchlab.results.store import new_id
 from benchlab.targets.local import remove_tree
@@ -80,7 +79,8 @@ class _Search:
                 to_good, to_bad = (
                     self._against(end, tree, change, effort) for end in (self.good, self.bad)
                 )
-                ratios = f"ratio {ratio(to_good.ratio) or 'none'} to good, {ratio(to_bad.ratio) or 'none'} to bad"
+                ratios = f"ratio {format_ratio(to_good.ratio) or 'none'} to good, "
+                ratios += f"{format_ratio(to_bad.ratio) or 'none'} to bad"
                 if mark := place(change, to_good, to_bad):
                     between = {to_good.verdict, to_bad.verdict} == {"regressed", "improved"}
                     return Step(
@@ -224,5 +224,5 @@ def _launch_of(change: Finding, run: Run) -> str | None:
 
 
 def _described(change: Finding) -> str:
-    size = f" by a ratio of {ratio(change.ratio)}" if change.ratio is not None else ""
+    size = f" by a ratio of {format_ratio(change.ratio)}" if change.ratio is not None else ""
     return f"{change.label}, whose {change.metric} {change.verdict}{size}"

@@ -1,6 +1,6 @@
-"""Each picture, from a record that its suite wrote wherever that is quick."""
+"""Each figure, from a record that its suite wrote wherever that is quick."""
 
-from benchlab.report.html.pictures.sweeps import sweeps
+from benchlab.report.html.sections.sweeps import sweeps
 from benchlab.results import store
 from benchlab.results.record import Case, Member, Run
 from tests.report.html.synthetic import failed, timed
@@ -23,7 +23,7 @@ def test_two_stored_runs_lead_with_the_regression(report_on):
     old.members, new.members = [Member("local", {"cpu": "A"})], [Member("local", {"cpu": "B"})]
     report = report_on(old, new, flags=["--against", "old"])
     assert report.text("h1") == "1 regressed"
-    assert [text.split()[:2] for text in report.texts(".news li")] == [
+    assert [text.split()[:2] for text in report.texts(".highlights li")] == [
         ["regressed", "slow"],
         ["removed", "gone"],
         ["improved", "fast"],
@@ -93,7 +93,7 @@ def test_a_parameter_that_is_constant_or_no_number_is_no_sweep():
         for fast in (True, False)
         for kind in ("nan", "inf")
     ]
-    assert sweeps(Run("demo", cases=cases)).pictures == []
+    assert sweeps(Run("demo", cases=cases)).figures == []
 
 
 def test_arks_modes_stand_side_by_side(user, report_on):
@@ -185,7 +185,7 @@ def test_a_replay_shows_the_applications_hot_spots(report_on):
             details=used(3, reference=True),
         ),
     ]
-    report = report_on(Run("replay", "passed", cases=cases))
+    report = report_on(Run("replay", "passed", task="onednn.replay", cases=cases))
     assert report.words("hot-spots") == [
         ["large", "75.0%, 10x", "small", "25.0%, 10x"],
         ["small", "50 ms / 100 ms"],
@@ -203,3 +203,49 @@ def test_benchdnns_problems_show_the_slowest_first(report_on):
         ["p2", "2 s", "p1", "1 s"],
         ["conv", "3 s"],
     ]
+
+
+def test_another_suites_details_are_not_taken_for_a_built_in_suites(report_on):
+    details = {"impl": "mine", "power": {"ms": [0, 1], "watts": [1, 2], "kernel_ms": []}}
+    cases = [timed(name, 1, {"precision": "fp16"}, details=details) for name in "ab"]
+    report = report_on(Run("fpga", "passed", task="bench.run", cases=cases))
+    assert report.texts("h2") == ["Medians", "Distributions", "Cases", "Machine and set-up"]
+
+
+PLUG_IN = """
+from benchlab.api import Bar, BarChart, ChartGroup, Launch, Measurement, Plan, Result, Suite
+
+
+class Query(Launch):
+    def measure(self, site, seed):
+        yield Result({"rows": Measurement(7, "")}, details={"stages": {"parse": 2, "join": 5}})
+
+
+class Queries(Suite):
+    name = "queries"
+    summary = "Run queries."
+
+    def plan(self, options):
+        return Plan([Query(name="q1")])
+
+    def charts(self, run):
+        stages = run.cases[0].details["stages"]
+        bars = [Bar(name, rows, f"{rows} rows") for name, rows in stages.items()]
+        yield ChartGroup("Stages", "Rows of each stage.", [BarChart("q1", "rows", bars)])
+"""
+
+
+def test_a_plug_in_has_its_own_chart_and_a_fault_in_it_costs_only_that(user, browse):
+    user.write("site/queries.py", PLUG_IN)
+    user.write("site/queries-1.dist-info/METADATA", "Name: queries\nVersion: 1\n")
+    entry_point = "[benchlab.suites]\nqueries = queries:Queries\n"
+    user.write("site/queries-1.dist-info/entry_points.txt", entry_point)
+    env = {"PYTHONPATH": str(user.folder / "site")}
+    user("bench.queries", *ONCE, env=env)
+    user("results.report", env=env)
+    page = user.latest() / "report.html"
+    assert browse(page).words("stages") == [["parse", "2 rows", "join", "5 rows"]]
+
+    user.write("site/queries.py", PLUG_IN.replace('details["stages"]', 'details["absent key"]'))
+    assert "KeyError: 'absent key'" in user("results.report", env=env).err
+    assert "The charts of queries are left out" in browse(page).text(".cautions")

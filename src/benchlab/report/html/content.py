@@ -1,0 +1,48 @@
+"""What a report is made from."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from benchlab.report.tables import by_importance
+from benchlab.results.charts import ChartGroup
+from benchlab.results.comparison import Comparison, Finding, Unmatched
+from benchlab.results.history import Series
+from benchlab.results.record import FAILURES, Case, Run
+
+
+@dataclass(frozen=True)
+class ReportedRun:
+    """A run, with the verdicts on its two sides or against a baseline, and its history."""
+
+    run: Run
+    comparison: Comparison | None = None
+    baseline: Run | None = None
+    history: Sequence[Series] = ()
+    unread_runs: int = 0
+    """The stored runs that were too old to be read for the history."""
+    suite_charts: Sequence[ChartGroup] = ()
+    warnings: Sequence[str] = ()
+    """What went wrong while gathering all this."""
+
+    @cached_property
+    def failed(self) -> list[Case]:
+        return [case for case in self.run.cases if case.status in FAILURES]
+
+    @cached_property
+    def gating(self) -> list[Finding]:
+        """The findings that decide the gate, the most important first."""
+        return by_importance(self.comparison.gating) if self.comparison else []
+
+    @property
+    def unmatched(self) -> list[Unmatched]:
+        return self.comparison.unmatched if self.comparison else []
+
+
+@dataclass(frozen=True)
+class MissingRun:
+    """A task of `bench.all` that left no run: it lacks something, or it failed to start."""
+
+    task: str
+    reason: str
+    failed: bool

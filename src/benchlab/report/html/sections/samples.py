@@ -1,0 +1,110 @@
+"""The sections that show ratios with their intervals, and the distributions of samples."""
+
+from collections.abc import Sequence
+
+from benchlab.report.formatting import format_spread, relative_spread
+from benchlab.report.html import plots
+from benchlab.report.html.content import ReportedRun
+from benchlab.report.html.figures import Figure, Section
+from benchlab.report.html.tables import page_table
+from benchlab.report.tables import DataTable, findings_table
+from benchlab.results.cases import batches, case_title, grouped, measured, median
+from benchlab.results.comparison import Finding
+from benchlab.results.record import Case, Metric, Run, identity, varied_params
+from benchlab.units import quantity
+
+RATIOS_IN_A_FIGURE = 8
+
+
+def ratios(reported: ReportedRun) -> Section:
+    threshold = reported.comparison.threshold if reported.comparison else 0
+    with_ratio = [finding for finding in reported.gating if finding.ratio is not None]
+    groups = grouped(with_ratio, lambda finding: (finding.metric, finding.better))
+    figures = []
+    for (metric, better), findings in groups.items():
+        for batch in batches(findings, RATIOS_IN_A_FIGURE):
+            plot = plots.intervals(list(map(_interval, batch)), threshold / 100)
+            figures.append(Figure(metric, f"{better} is better", plot))
+    legend = (
+        "Changed over base, with its interval. "
+        f"A change within the grey band of {threshold:g}% does not count."
+    )
+    table = page_table(ratio_table(reported.gating))
+    return Section("Ratios", legend, figures, max_figures=3, table=table)
+
+
+def ratio_table(findings: Sequence[Finding]) -> DataTable:
+    """Return the findings with the verdict first, and without a metric that the figures name."""
+    columns = ["case", "verdict", "ratio", "interval", "base", "changed", "metric", "note"]
+    if len({finding.metric for finding in findings}) == 1 and findings[0].gates:
+        columns.remove("metric")
+    return findings_table(findings).select(*columns).renamed(*map(str.capitalize, columns))
+
+
+def _interval(finding: Finding) -> plots.Interval:
+    ratio = finding.ratio or 0
+    low, high = finding.known_interval or (ratio, ratio)
+    return plots.Interval(finding.label, finding.verdict, ratio, low, high)
+
+
+def distributions(reported: ReportedRun) -> Section:
+    if reported.comparison:
+        figures, order = _both_sides(reported), "in the order of the ratios"
+    else:
+        figures, order = _single_cases(reported.run), "the noisiest case first"
+    legend = (
+        f"A dot for each sample, {order}. "
+        "The box spans the middle half, and the line marks the median."
+    )
+    return Section("Distributions", legend, figures, max_figures=12)
+
+
+def _single_cases(run: Run) -> list[Figure]:
+    varying = [(case, metric) for case, metric in measured(run) if len(set(metric.samples)) > 1]
+    varying.sort(key=lambda pair: relative_spread(pair[1].samples) or 0, reverse=True)
+    figures = []
+    for case, metric in varying:
+        value = f"{quantity(median(metric), metric.unit)} {format_spread(metric.samples)}"
+        caption = f"{case.main_metric} {value}, {_sample_counts([metric])}"
+        plot = plots.strips({"": metric.samples}, metric.unit)
+        figures.append(Figure(case_title(case), caption, plot))
+    return figures
+
+
+def _both_sides(reported: ReportedRun) -> list[Figure]:
+    if reported.baseline:
+        base, changed = reported.baseline.cases, reported.run.cases
+    else:
+        base = [case for case in reported.run.cases if case.side == "base"]
+        changed = [case for case in reported.run.cases if case.side == "changed"]
+    varied = varied_params((case.params for case in base), (case.params for case in changed))
+    base_cases = grouped(base, lambda case: identity(case.name, case.params, varied))
+    changed_cases = grouped(changed, lambda case: identity(case.name, case.params, varied))
+    figures = []
+    for finding in reported.gating:
+        key = identity(finding.name, finding.params, varied)
+        before = _metric_of(finding, base_cases.get(key, []))
+        after = _metric_of(finding, changed_cases.get(key, []))
+        if before and after:
+            plot = plots.strips({"base": before.samples, "changed": after.samples}, finding.unit)
+            caption = f"{finding.metric} {finding.verdict}, {_sample_counts([before, after])}"
+            figures.append(Figure(finding.label, caption, plot))
+    return figures
+
+
+def _metric_of(finding: Finding, cases: Sequence[Case]) -> Metric | None:
+    """Return one side's samples. Of a stored A/B run, the base side comes first and is taken."""
+    for case in cases:
+        if finding.member in (None, case.member):
+            metric = case.metrics.get(finding.metric)
+            drawable = metric and len(metric.samples) > 1 and metric.unit == finding.unit
+            return metric if drawable else None
+    return None
+
+
+def _sample_counts(metrics: Sequence[Metric]) -> str:
+    counts = [len(metric.samples) for metric in metrics]
+    text = f"{' and '.join(f'{count:,}' for count in counts)} samples"
+    if max(counts) > plots.MAX_DOTS:
+        text += f" drawn as {plots.MAX_DOTS} quantiles"
+    return text

@@ -1,0 +1,87 @@
+"""The section that shows metrics against the numeric params that a run varies."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+
+from benchlab.report.html import plots
+from benchlab.report.html.figures import Figure, Section
+from benchlab.results.cases import batches, case_title, measured
+from benchlab.results.record import Case, Param, Run
+
+MAX_SEARCHED_CHARACTERS = 300
+
+Sweep = dict[float, Case]
+"""Cases that differ only in one param, by its value."""
+Lines = dict[str, dict[float, list[float]]]
+"""The samples of one metric, by sweep and by the param's value."""
+
+
+def sweeps(run: Run) -> Section:
+    cases = [case for case, _ in measured(run)]
+    ranked: list[tuple[tuple[int, int], Figure]] = []
+    for param in dict.fromkeys(key for case in cases for key in case.params):
+        ranked += _ranked_figures(param, _find_sweeps(cases, param))
+    ranked.sort(key=lambda pair: pair[0])
+    legend = "Medians against each parameter. A band spans the middle half of the samples."
+    return Section("Sweeps", legend, [figure for _, figure in ranked])
+
+
+def _ranked_figures(
+    param: str, found: Mapping[str, Sweep]
+) -> Iterator[tuple[tuple[int, int], Figure]]:
+    """Yield figures with ranks, by which every metric gets one figure before any gets two."""
+    for position, ((name, unit, better), lines) in enumerate(_lines_by_metric(found).items()):
+        caption = f"{better} is better"
+        if unit not in ("", "s", "B"):
+            caption += f"; in {unit}"
+        for number, batch in enumerate(batches(list(lines.items()), len(plots.LINE_STYLES))):
+            plot = plots.lines(dict(batch), param, unit)
+            yield (number, position), Figure(f"{name} by {param}", caption, plot)
+
+
+def _lines_by_metric(found: Mapping[str, Sweep]) -> dict[tuple[str, str, str], Lines]:
+    by_metric: dict[tuple[str, str, str], Lines] = {}
+    for title, sweep in found.items():
+        for x, case in sweep.items():
+            for name in sorted(case.metrics, key=lambda name: name != case.main_metric):
+                metric = case.metrics[name]
+                if metric.samples:
+                    lines = by_metric.setdefault((name, metric.unit, metric.better), {})
+                    lines.setdefault(title, {})[x] = metric.samples
+    return by_metric
+
+
+def _find_sweeps(cases: Sequence[Case], param: str) -> dict[str, Sweep]:
+    """Group cases under the title that most of them could share."""
+    candidates = []
+    for case in cases:
+        x = _number(case.params.get(param))
+        if x is not None:
+            titles = [case_title(case, [param], name) for name in _name_templates(case, param)]
+            candidates.append((case, x, titles))
+    counts = Counter(title for _, _, titles in candidates for title in titles)
+    found: dict[str, Sweep] = {}
+    for case, x, titles in candidates:
+        found.setdefault(max(titles, key=counts.__getitem__), {})[x] = case
+    return {title: sweep for title, sweep in found.items() if len(sweep) > 1}
+
+
+def _name_templates(case: Case, param: str) -> list[str]:
+    """Return the templates that may have given the case's name, as `sha1-{n}` gives `sha1-1`."""
+    name, value, placeholder = case.name, str(case.params[param]), f"{{{param}}}"
+    templates = [name]
+    for match in re.finditer(re.escape(value), name[:MAX_SEARCHED_CHARACTERS]):
+        templates.append(name[: match.start()] + placeholder + name[match.end() :])
+    templates.append(name.replace(value, placeholder))
+    return list(dict.fromkeys(templates))
+
+
+def _number(value: Param | None) -> float | None:
+    """Return a param as a number. It may be text, as hyperfine's numeric params are."""
+    try:
+        number = float(str(value))
+    except ValueError:
+        return None
+    return number if math.isfinite(number) else None
