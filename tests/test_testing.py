@@ -14,7 +14,8 @@ from benchlab.suites.mindspore import _operators
 from benchlab.testing import assert_onednn_calls_paired
 
 def test_calls_end():
-    assert assert_onednn_calls_paired([sys.executable, _operators.__file__, "graph", "1", "lrn"]) > 1
+    command = [sys.executable, _operators.__file__, "graph", "1", "lrn"]
+    assert assert_onednn_calls_paired(command) > 1
 """
 
 

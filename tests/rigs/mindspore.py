@@ -13,7 +13,7 @@ from tests.support import need
 
 @pytest.fixture(scope="session")
 def mindspore():
-    """The session's Python. Outside CI the download is made only by running `bench.mindspore` once."""
+    """The session's Python. Outside CI, only a run of `bench.mindspore` downloads it."""
     needs = MindsporeSuite().needs(MindsporeOptions(), local=True)
     need(
         os.environ.get("CI") or sessions.is_ready("mindspore", needs),

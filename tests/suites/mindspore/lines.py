@@ -5,7 +5,8 @@ EXECUTE = "primitive::execute"
 
 def marker(edge, label=EXECUTE, *, pid=7, tid="7f01", ms=0):
     time = f"2026-01-31-10:00:{ms // 1000:02}.{ms % 1000:03}.000"
-    return f"[DEBUG] KERNEL({pid},{tid},python):{time} [mkl_cpu_kernel.cc:232] operator()] {edge} to invoke {label}"
+    heading = f"[DEBUG] KERNEL({pid},{tid},python):{time} [mkl_cpu_kernel.cc:232] operator()]"
+    return f"{heading} {edge} to invoke {label}"
 
 
 def trace(shape, ms):

@@ -15,8 +15,8 @@ pytestmark = pytest.mark.timeout(1800)  # The first of them may have to download
 KILLED_MID_CALL = """
 import os, subprocess, mindspore, numpy
 log = f"/proc/{os.getpid()}/fd/1"
-watch = f"until grep -q 'begin to invoke primitive::execute' {log}; do sleep 0.02; done; kill -KILL {os.getpid()}"
-subprocess.Popen(["sh", "-c", watch])
+watch = f"until grep -q 'begin to invoke primitive::execute' {log}; do sleep 0.02; done"
+subprocess.Popen(["sh", "-c", f"{watch}; kill -KILL {os.getpid()}"])
 mindspore.set_device("CPU")
 large = mindspore.Tensor(numpy.ones((9000, 9000), numpy.float32))
 mindspore.ops.MatMul()(large, large).asnumpy()
@@ -30,7 +30,8 @@ def test_matmul():
     assert mindspore.ops.MatMul()(ones, ones).asnumpy()[0, 0] == SHAPE[0]
 
 def test_max_pool3d():
-    mindspore.ops.MaxPool3D(2)(mindspore.Tensor(numpy.ones((1, 1, 4, 4, 4), numpy.float32))).asnumpy()
+    ones = mindspore.Tensor(numpy.ones((1, 1, 4, 4, 4), numpy.float32))
+    mindspore.ops.MaxPool3D(2)(ones).asnumpy()
 """
 
 

@@ -12,8 +12,8 @@ SOFTMAX = (
     "alg:softmax_accurate axis:1,4x32"
 )
 INFERENCE_WITH_BIAS = (
-    "cpu,inner_product,brgemm:avx2,forward_inference,src:f32::blocked:ab::f0 wei:f32:a:blocked:ba::f0 "
-    "bia:f32::blocked:a::f0 dst:f32::blocked:ab::f0,,,mb4ic64oc10"
+    "cpu,inner_product,brgemm:avx2,forward_inference,src:f32::blocked:ab::f0 "
+    "wei:f32:a:blocked:ba::f0 bia:f32::blocked:a::f0 dst:f32::blocked:ab::f0,,,mb4ic64oc10"
 )
 NO_DRIVER = MATMUL.replace("matmul", "sdpa")
 

@@ -204,7 +204,7 @@ def test_each_of_pytorchs_calls_comes_back_exactly_or_is_flagged(bench):
         fields = {each["field"] for each in case["details"]["differences"]}
         if case["status"] == "skipped":
             assert "bf16" in case["details"]["problem"]
-        else:  # The library and the processor choose kernels and open layouts. All else is ours to get right.
+        else:  # Only the kernel and the `any` layouts depend on the library and the processor.
             assert all(field == "impl" or field.startswith("mds.") for field in fields)
             assert case["details"]["notes"] or all(
                 ":a" in each["reference"]
@@ -214,7 +214,8 @@ def test_each_of_pytorchs_calls_comes_back_exactly_or_is_flagged(bench):
 
 
 def test_a_run_time_dimension_of_one_keeps_its_kernel(bench, user):
-    problem = "--stag=ab --wtag=ab --dtag=ab --runtime_dims_masks=3:3 --bia_dt=f32 --bia_mask=0,1,2,3 64x16:16x1"
+    problem = "--stag=ab --wtag=ab --dtag=ab --runtime_dims_masks=3:3"
+    problem += " --bia_dt=f32 --bia_mask=0,1,2,3 64x16:16x1"
     _, cases = bench("--driver=matmul", "--batch", user.write("mine", problem))
     assert compared(cases["matmul/mine"]) >= 2
 

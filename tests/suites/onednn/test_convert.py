@@ -56,8 +56,8 @@ def test_attributes(logged, option):
 def test_an_old_log_does_not_say_that_the_library_chose_the_weights_layout():
     problem = translate(call(OLD_CONV))
     assert str(problem) == (
-        "--dir=FWD_I --dt=u8:s8:u8 --stag=acdb --wtag=any --dtag=acdb --alg=direct --attr-scales=wei:per_oc "
-        "--attr-zero-points=src:common:3 mb2_ic16oc32_iw8ow8kw3sw1dw0pw1"
+        "--dir=FWD_I --dt=u8:s8:u8 --stag=acdb --wtag=any --dtag=acdb --alg=direct "
+        "--attr-scales=wei:per_oc --attr-zero-points=src:common:3 mb2_ic16oc32_iw8ow8kw3sw1dw0pw1"
     )
     assert problem.notes == ("the output scale of oneDNN 2 became a scale of wei",)
 

@@ -24,10 +24,8 @@ def test_the_originals_command_line(user, via):
     )
     for b, i, d in (("-b", "-i", "-d"), (*flags, "--dataset")):
         out = user("bench.onednn", d, "dataset", b, "build", i, "in", "--dry-run", via=via).out
-        assert (
-            f"{user.folder}/build/benchdnn --conv --mode=R -v1 --batch={user.folder}/in/conv/shapes_basic"
-            in out
-        )
+        batch = user.folder / "in/conv/shapes_basic"
+        assert f"{user.folder}/build/benchdnn --conv --mode=R -v1 --batch={batch}" in out
 
 
 def test_a_dataset_as_people_save_it(user):
@@ -58,6 +56,18 @@ def test_a_dataset_as_people_save_it(user):
 def test_a_bad_dataset(user, content, values, message):
     with pytest.raises(BadInput, match=message):
         choose(user, content, **values)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "sep=;\nconv;a\n",
+        "driver,batch_file\nconv,a\n",
+        "Nightly shapes,,\nBatch file,Remark,Driver\na,slow,conv\n",
+    ],
+)
+def test_a_dataset_from_a_spreadsheet(user, text):
+    assert [(line.driver, line.batch) for line in choose(user, text).lines] == [("conv", "a")]
 
 
 def test_a_batch_takes_along_what_it_includes(user):

@@ -15,7 +15,7 @@ STAND_IN = f"""#!/bin/sh
 echo "run: problem"
 case "$*" in
     *--mode=P*) echo "timed,brgemm:avx2,0.001,0.002,0.004,problem" ;;
-    *--dir=FWD_I*--bia-dt=f32*) printf '{line(INFERENCE_WITH_BIAS)}0:EXECUTED (1 ms) __REPRO: p\n' ;;
+    *--dir=FWD_I*--bia-dt=f32*) echo '{line(INFERENCE_WITH_BIAS)}0:EXECUTED (1 ms) __REPRO: p' ;;
 esac
 echo "{SUMMARY.format(1, 0)}"
 """

@@ -1,4 +1,4 @@
-"""The comparison and the reading of benchdnn's output, on captured runs and on damaged copies of them."""
+"""Reading and comparing benchdnn's output, on captured runs and on damaged copies of them."""
 
 from pathlib import Path
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -94,18 +95,7 @@ def _read_dataset(file: str, inputs: str, dataset: Dataset) -> None:
             "--dataset must be a file on this machine. Its batch files may be on the target (-i)."
         )
     seen = set()
-    for number, text in read_entries(Path(file)):
-        where = f"{file}, line {number}"
-        cells = [cell.strip().strip('"').strip() for cell in re.split("[,;\t]", text)]
-        words = [cell for cell in cells if cell]
-        if not words:
-            continue
-        if len(words) != 2:
-            raise BadInput(
-                f"{where}: expected `driver,batch_file`, as in conv,shapes_basic, "
-                f"not '{text[:80]}'."
-            )
-        written, batch = words
+    for where, written, batch in _dataset_rows(file):
         driver = dataset.find_driver(written, where)
         line = DatasetLine(driver, written.lower(), batch, os.path.join(inputs, driver, batch))
         if line in seen:
@@ -113,6 +103,43 @@ def _read_dataset(file: str, inputs: str, dataset: Dataset) -> None:
         else:
             seen.add(line)
             dataset.lines.append(line)
+
+
+def _dataset_rows(file: str) -> Iterator[tuple[str, str, str]]:
+    """The place, driver and batch file of each line. A header may name the two columns."""
+    rows = [(number, text, _cells(text)) for number, text in read_entries(Path(file))]
+    columns = None
+    for index, (_, _, cells) in enumerate(rows):
+        columns = _header_columns(cells)
+        if columns:
+            rows = rows[index + 1 :]  # What stands above a header is a title.
+            break
+
+    for number, text, cells in rows:
+        if not any(cells) or text.lower().startswith("sep="):  # Excel names its separator so.
+            continue
+        if columns:
+            cells = [cells[column] for column in columns if column < len(cells)]
+        words = [cell for cell in cells if cell]
+        where = f"{file}, line {number}"
+        if len(words) != 2:
+            raise BadInput(
+                f"{where}: expected `driver,batch_file`, as in conv,shapes_basic, "
+                f"not '{text[:80]}'."
+            )
+        yield where, words[0], words[1]
+
+
+def _cells(text: str) -> list[str]:
+    return [cell.strip().strip('"').strip() for cell in re.split("[,;\t]", text)]
+
+
+def _header_columns(cells: list[str]) -> tuple[int, int] | None:
+    """The columns of the driver and the batch file, if these cells are a header."""
+    names = [re.sub(r"[ _-]?file$", "", cell.lower()) for cell in cells]
+    if "driver" in names and "batch" in names:
+        return names.index("driver"), names.index("batch")
+    return None
 
 
 def flatten(batch: Path) -> str:

@@ -155,12 +155,15 @@ class _Reader:
         self.line_number = 1
         """Of the next line."""
         self._log = log
+        self._has_timestamps = False
         self._costs: dict[str, Cost] = {}
         self._costs_before_decimal_comma: dict[str, Cost] = {}
 
     def read(self, block: str) -> None:
+        if self._has_timestamps:  # They would make the text of every line distinct.
+            block = MARK_WITH_TIMESTAMP.sub(MARK, block)
+        lines = block.split("\n")
         # A long log spends nearly all of its time in this loop, so the usual case calls no method.
-        lines = MARK_WITH_TIMESTAMP.sub(MARK, block).split("\n")
         known_cost = self._costs.get
         for number, line in enumerate(lines, self.line_number):
             text, _, time = line.partition(MARK)[2].rpartition(",")
@@ -208,6 +211,8 @@ class _Reader:
     def _add(self, line: str, timed: Timed) -> None:
         cost = self._log.costs.setdefault(timed.call, Cost())
         cost.add_call(timed.ms)
+        if MARK_WITH_TIMESTAMP.search(line):
+            self._has_timestamps = True
         text, _, last_field = line.partition(MARK)[2].rpartition(",")
         if float(last_field) == timed.ms:
             self._costs[text] = cost

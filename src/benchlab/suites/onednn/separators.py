@@ -68,7 +68,7 @@ def _with_thousands_commas(mds: str, exts: str, cells: list[str]) -> list[list[s
 
 
 def _splits(cells: list[str]) -> list[tuple[str, str, str]]:
-    """Each way to join cells into the auxiliary field, the shapes and a time of one or two cells."""
+    """Each way to join cells into `aux`, `shapes` and a time of one or two cells."""
     splits = []
     for time_start in (len(cells) - 2, len(cells) - 1):
         for shapes_start in range(1, time_start):

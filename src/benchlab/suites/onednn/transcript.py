@@ -107,7 +107,7 @@ def read_transcript(lines: Iterable[str]) -> Transcript:
 
 
 class _Reader:
-    """A status or a row never goes to a case that has one, even if its own case was not announced."""
+    """A second status or row begins a new case, even one that benchdnn did not announce."""
 
     def __init__(self) -> None:
         self.transcript = Transcript()
