@@ -5,7 +5,9 @@ import os
 import shutil
 import subprocess
 import sys
+import textwrap
 import time
+import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -24,6 +26,8 @@ ENTRY_POINTS = {
         "nox",
         "-f",
         f"{ROOT}/noxfile.py",
+        "--envdir",
+        f"{os.environ['BENCHLAB_LEASES']}-nox",  # Tests run at the same time, and share none.
         "-s",
         task.split(".")[1],
         "--",
@@ -154,3 +158,28 @@ def journal(folder):
 
 def sampled(folder):
     return [event for event in journal(folder) if event["event"] == "sample"]
+
+
+def wheel(user, name, version, code=""):
+    """Write the wheel of a package with one module, and return its path."""
+    path = user.folder / f"{name}-{version}-py3-none-any.whl"
+    info = f"{name}-{version}.dist-info"
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr(f"{name}.py", code or f"print({version})")
+        archive.writestr(
+            f"{info}/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n"
+        )
+        archive.writestr(
+            f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
+        )
+        archive.writestr(f"{info}/RECORD", "")
+    return path
+
+
+def plug_in(user, code, name="own"):
+    """Install a module whose class `Own` is a suite. Returns the variables that make it visible."""
+    user.write(f"site/{name}_suite.py", textwrap.dedent(code))
+    user.write(f"site/{name}_suite-1.dist-info/METADATA", f"Name: {name}-suite\nVersion: 1\n")
+    entry_point = f"[benchlab.suites]\n{name} = {name}_suite:Own\n"
+    user.write(f"site/{name}_suite-1.dist-info/entry_points.txt", entry_point)
+    return {"PYTHONPATH": user.folder / "site"}

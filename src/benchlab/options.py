@@ -147,6 +147,20 @@ class Option:
         values = [self._convert_word(word, base) for word in words]
         return values if self.many else values[-1]
 
+    def read(self, setting: Any, base: Path) -> Any:
+        """The value of a setting in a lab file or in a call from Python. An empty one gives None."""
+        if isinstance(setting, Mapping):
+            if self.many != "pairs":
+                raise BadInput(f"{self.spelling} cannot be a table.")
+            words = [f"{key}={as_word(value)}" for key, value in setting.items()]
+        elif isinstance(setting, list | tuple):
+            words = [as_word(item) for item in setting]
+            if words and not self.many:
+                words = [",".join(words)]
+        else:
+            words = [as_word(setting)]
+        return self.convert(words, base) if words else None
+
     def initial(self, base: Path) -> Any:
         """The value when nobody gives one."""
         if self.many == "pairs":
@@ -285,3 +299,8 @@ def find_option(options: Iterable[Option], name: str) -> Option | None:
     """The option of this name, however its dashes and letter case are written."""
     key = name.strip().lstrip("-").lower().replace("-", "_")
     return next((option for option in options if option.key == key), None)
+
+
+def as_word(value: object) -> str:
+    """A TOML or Python value as it would be typed on a command line."""
+    return str(value).lower() if isinstance(value, bool) else str(value)

@@ -85,6 +85,8 @@ def _validator(name: str) -> Any:
     """
     from jsonschema import Draft202012Validator, validators
 
+    if name == "journal":  # An event is small, and the schema has keywords that shapes cannot tell.
+        return Draft202012Validator(load(name))
     exact = frozenset(_exact_keys(load(name)))
 
     def items(validator: Any, schema: Any, instance: Any, _: Any) -> Iterator[Any]:

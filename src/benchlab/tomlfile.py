@@ -18,13 +18,16 @@ _DEEP_KEY = re.compile(
 
 
 def read_toml(path: Path, schema_name: str) -> dict[str, Any]:
-    """The checked content of a TOML file. The schema's own keys and words may be in any letter case."""
-    text = read_text(path)
+    return parse_toml(read_text(path), path, schema_name)
+
+
+def parse_toml(text: str, path: Path, schema_name: str) -> dict[str, Any]:
+    """The checked content of a file. The schema's own keys and words may be in any letter case."""
     root = schema.load(schema_name)
     try:
         if _DEEP_KEY.search(text):
             raise RecursionError
-        document: dict[str, Any] = _tidy(tomllib.loads(text), root, root, 0)
+        document: dict[str, Any] = _normalise(tomllib.loads(text), root, root, 0)
     except RecursionError:
         raise BadInput(f"{path} is nested deeper than the limit of {MAX_NESTING} levels.") from None
     except ValueError as error:
@@ -41,7 +44,7 @@ def _line_at_fault(text: str, error: ValueError) -> str:
     return " The line is " + repr(text.split("\n")[int(place[1]) - 1][:120]) if place else ""
 
 
-def _tidy(value: Any, node: Any, root: dict[str, Any], depth: int) -> Any:
+def _normalise(value: Any, node: Any, root: dict[str, Any], depth: int) -> Any:
     if depth > MAX_NESTING:
         raise RecursionError
     node = node if isinstance(node, dict) else {}
@@ -52,7 +55,7 @@ def _tidy(value: Any, node: Any, root: dict[str, Any], depth: int) -> Any:
             raise ValueError("a string holds a NUL character")
         return value.strip().lower() if "enum" in node else value
     if isinstance(value, list):
-        return [_tidy(item, node.get("items"), root, depth + 1) for item in value]
+        return [_normalise(item, node.get("items"), root, depth + 1) for item in value]
     if not isinstance(value, dict):
         return value
     known, table = node.get("properties", {}), {}
@@ -60,10 +63,7 @@ def _tidy(value: Any, node: Any, root: dict[str, Any], depth: int) -> Any:
         key = written.strip().lower() if written.strip().lower() in known else written
         if key in table:
             raise ValueError(f"the key '{key}' stands twice")
-        table[key] = _tidy(item, known.get(key, node.get("additionalProperties")), root, depth + 1)
+        table[key] = _normalise(
+            item, known.get(key, node.get("additionalProperties")), root, depth + 1
+        )
     return table
-
-
-def word(value: object) -> str:
-    """A TOML value as it would be typed on a command line."""
-    return str(value).lower() if isinstance(value, bool) else str(value)

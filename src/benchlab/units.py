@@ -1,5 +1,11 @@
 """Quantities as people read them."""
 
+import re
+
+_TIME = re.compile(
+    r"(?:[munpµμ]|milli|micro|nano|pico)?(?:s|secs?|seconds?)|mins?|minutes?|h|hours?",
+    re.IGNORECASE,
+)
 _SCALES = {
     "s": ((1.0, "s"), (1e-3, "ms"), (1e-6, "us"), (1e-9, "ns")),
     "B": ((2**30, "GiB"), (2**20, "MiB"), (2**10, "KiB"), (1, "B")),
@@ -14,3 +20,8 @@ def quantity(value: float, unit: str) -> str:
             break
     digits = ",.0f" if 1e3 <= abs(value) < 1e15 else ".4g"
     return f"{value:{digits}} {unit}".rstrip()
+
+
+def is_time(unit: str) -> bool:
+    """Whether a unit is a duration, or a duration for each of something, such as `ns/op`."""
+    return bool(_TIME.fullmatch(unit.partition("/")[0].strip()))

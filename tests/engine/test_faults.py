@@ -88,3 +88,16 @@ def test_a_lease_holds_between_ways_to_one_machine(user, sshd):
     assert "Freed" in user("lab.release", "--on", sshd.on).out
     assert "was freed" in first.communicate()[1]
     assert first.returncode == 3
+
+
+def test_a_changed_input_is_not_sent_after_a_reconnect(user, sshd):
+    user.write("input", "1")
+    top = "files = ['input']\nmetrics.n.pattern = '\\d'"
+    process = start(user, sshd.on, "--repeats=12", top=top, a="sleep 0.3; cat input")
+    user.write("input", "2")
+    sshd.link.cut()
+    assert "input has changed" in process.communicate()[1]
+    assert process.returncode == 2
+    user.write("input", "1")
+    user("bench.resume", "run")
+    assert samples(user.cases("run")["a"], "n") == [1] * 12

@@ -111,3 +111,26 @@ def test_a_full_disk_is_a_lab_fault_and_the_run_can_be_finished(user, small_disk
     assert Counter(user.cases("disk/run")["a"]["metrics"]["wall_time"]["rounds"]) == Counter(
         range(repeats)
     )
+
+
+def test_a_resume_warms_up_again(user):
+    top = "metrics.cold.pattern = '\\d'"
+    file = suite_file(user, top=top, a="sleep 0.1; test -f cache; echo $?; touch cache")
+    process = user.start("bench.run", file, "--out=run", "--repeats=20")
+    wait_until(lambda: len(sampled(user.folder / "run")) > 1, "a measured sample")
+    process.terminate()
+    process.wait()
+    user("bench.resume", "run")
+    assert samples(user.cases("run")["a"], "cold") == [0] * 20
+
+
+def test_a_program_that_is_rebuilt_during_a_run_gets_a_warning(user):
+    program = user.write("program", '#!/bin/sh\necho "# more" >>"$0"\n', executable=True)
+    user("bench.run", suite_file(user, a=str(program)), "--repeats=2")
+    assert any("program changed during the run" in text for text in user.record()["warnings"])
+
+
+def test_a_read_only_store_is_bad_input(user, small_disk):
+    subprocess.run(["mount", "-o", "remount,ro", small_disk], check=True)
+    done = user("bench.run", suite_file(user, a="true"), "--store=disk", status=2)
+    assert "Read-only file system. Name another --store" in done.err

@@ -16,8 +16,7 @@ def mindspore():
     """The session's Python. Outside CI, only a run of `bench.mindspore` downloads it."""
     needs = MindsporeSuite().needs(MindsporeOptions(), local=True)
     need(
-        os.environ.get("CI") or sessions.is_ready("mindspore", needs),
+        os.environ.get("CI") or sessions.find("mindspore", needs),
         "run bench.mindspore once to download it",
     )
-    with sessions.active("mindspore", needs, print) as session:
-        return Path(session["folder"], "bin", "python")
+    return Path(sessions.ensure("mindspore", needs, print).interpreter)

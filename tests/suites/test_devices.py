@@ -1,17 +1,10 @@
-import os
-from pathlib import Path
-
 import pytest
 
 from benchlab.errors import BadInput
 from benchlab.suites.devices import with_device
+from benchlab.targets.names import NamedTargets
 
-
-@pytest.fixture(autouse=True)
-def _named_targets(_own_lab):
-    Path(os.environ["BENCHLAB_LAB"]).write_text(
-        'targets.phone.on = "ssh:lab+adb:A"\ntargets.gate.on = "ssh:lab"\n'
-    )
+NAMED = NamedTargets(targets={"phone": {"on": "ssh:lab+adb:A"}, "gate": {"on": "ssh:lab"}})
 
 
 @pytest.mark.parametrize(
@@ -28,10 +21,10 @@ def _named_targets(_own_lab):
     ],
 )
 def test_a_device_flag_completes_the_last_hop(on, serial, expected):
-    assert with_device(on, flag="-d", bridge="adb", serial=serial) == expected
+    assert with_device(on, NAMED, flag="-d", bridge="adb", serial=serial) == expected
 
 
 @pytest.mark.parametrize("on", ["local", "docker:bolt", "adb:A", "phone", "adb:A,adb:B", "slurm"])
 def test_a_device_flag_cannot_contradict_the_last_hop(on):
     with pytest.raises(BadInput, match="conflicts with --on"):
-        with_device(on, flag="-d", bridge="adb", serial="B")
+        with_device(on, NAMED, flag="-d", bridge="adb", serial="B")

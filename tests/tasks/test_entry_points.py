@@ -3,7 +3,8 @@ import sys
 
 import pytest
 
-from benchlab.tasks.registry import MODULES, all_tasks, find_task
+from benchlab.tasks.collection import all_tasks
+from benchlab.tasks.invoke_task import parse
 from tests.support import ENTRY_POINTS, ROOT, samples, suite_file
 
 
@@ -44,14 +45,14 @@ def test_listing_the_tasks_imports_nothing_heavy():
         "paramiko",
         "rich",
     }
-    assert set(MODULES) | {"bench.ark", "bench.run"} <= set(done.stdout.split())
+    assert {task.name for task in all_tasks()} <= set(done.stdout.split())
 
 
 @pytest.mark.parametrize("task", list(all_tasks()), ids=lambda task: task.name)
 def test_every_task_has_help_for_every_option(task):
-    text = " ".join(task.parser().format_help().split())
+    text = " ".join(task.help().split())
     assert task.summary in text
-    assert all(option.help and option.spelling in text for option in task.options)
+    assert all(option.help and option.spelling in text for option in task.flags)
 
 
 def test_an_unknown_task_gets_the_nearest(user):
@@ -75,4 +76,5 @@ def test_an_unknown_task_gets_the_nearest(user):
     ],
 )
 def test_flags_may_stand_between_other_words(task, words, expected):
-    assert expected.items() <= find_task(task).parse(words).items()
+    (task,) = (each for each in all_tasks() if each.name == task)
+    assert expected.items() <= parse(task, words).items()

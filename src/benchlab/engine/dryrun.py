@@ -1,41 +1,50 @@
-"""`--dry-run`: the suite's own code runs against a target that only takes notes, so the commands are the real ones."""
+"""`--dry-run`: the suite's own code runs against a target that only lists the commands."""
 
 import tempfile
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
+from benchlab.engine.execution import make_targets
+from benchlab.engine.planning import planned_without_sessions
 from benchlab.engine.request import Request
-from benchlab.engine.run import targets_of
 from benchlab.engine.sampler import Sampler
-from benchlab.engine.schedule import first_rounds, make_groups, round_seed
+from benchlab.engine.schedule import Round, round_seed
 from benchlab.errors import CheckFailed
 from benchlab.targets.dry import DryTarget
 
 
-def rehearse(request: Request) -> Iterator[tuple[str, list[str]]]:
-    """Each launch's title, and the commands that would prepare it and take one sample."""
-    values = request.options
-    groups = make_groups(
-        {side: request.suite.plan(v) for side, v in request.sides.items()}, values.filter
-    )
-    folder = Path(values.out or Path(values.store, "RUN"))
-    target = DryTarget(next(targets_of(request, "RUN", folder, lambda text: None, {})))
-    seed = round_seed(request.seed, first_rounds(0, 1)[0])
+@dataclass(frozen=True)
+class LaunchCommands:
+    launch: str
+    commands: list[str]
+    """Those that would prepare the launch and take one sample."""
+
+
+def list_commands(request: Request) -> Iterator[LaunchCommands]:
+    planned = planned_without_sessions(request)
+    folder = Path(request.options.out or Path(request.options.store, "RUN"))
+    target = DryTarget(next(make_targets(request, "RUN", folder, _ignore, known={})))
+    seed = round_seed(request.seed, Round("measure", 0))
     with tempfile.TemporaryDirectory() as scratch:
         sampler = Sampler(
-            request, target, Path(scratch), warn=lambda text: None, record=lambda details: None
+            planned, target, Path(scratch), warn=_ignore, record=_ignore, on_send=_ignore
         )
-        for group in groups:
+        for group in planned.groups:
             for side, launch in group.launches.items():
                 site = sampler.site(group, side)
-                with suppress(CheckFailed):
+                with suppress(CheckFailed, FileNotFoundError):
                     launch.prepare(site)
                 site.sample = "measure-0"
-                with suppress(CheckFailed):
+                with suppress(CheckFailed, FileNotFoundError):
                     list(launch.measure(site, seed))
-                yield (
-                    group.key + (f" ({side})" if side else ""),
-                    [str(command) for command in target.commands],
-                )
+                for command in target.commands:
+                    planned.secrets.collect(command.env)
+                lines = [planned.secrets.mask(str(command)) for command in target.commands]
+                yield LaunchCommands(f"{group.key} ({side})" if side else group.key, lines)
                 target.commands.clear()
+
+
+def _ignore(_: object) -> None:
+    pass

@@ -1,11 +1,17 @@
-"""What a run has done so far. It learns only from journal events, so a resumed run knows what a live one does."""
+"""Writes a run's events, and keeps track of the samples that it has.
+
+The ledger learns only from events, so a resumed run knows what an uninterrupted one does.
+"""
 
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from benchlab.engine.schedule import Group, Round
-from benchlab.results.journal import Event, Journal
+from benchlab.engine.secrets import Secrets
+from benchlab.results import events
+from benchlab.results.journal import Journal
 from benchlab.results.record import Side
 
 
@@ -15,62 +21,74 @@ class Listener(Protocol):
     def expect(self, samples: int) -> None:
         """This many more samples are to be taken, or fewer if it is negative."""
 
-    def heard(self, event: Event) -> None:
-        """An event was journalled."""
+    def on_event(self, event: events.Event) -> None:
+        """An event was written to the journal."""
 
     def notify(self, text: str) -> None:
         """Something that the user should know now, and the record need not keep."""
 
 
-class Trail:
+@dataclass(slots=True)
+class GroupProgress:
     """The samples of one group on one machine."""
 
-    __slots__ = ("ended", "machine", "member", "taken")
-
-    def __init__(self, member: str, machine: str | None) -> None:
-        self.member = member
-        self.machine = machine
-        self.taken: set[tuple[Side | None, str, int]] = set()
-        self.ended: tuple[Side | None, ...] = ()
-        """The sides that failed or were skipped, and are not launched again."""
+    member: str
+    machine: str | None
+    taken: set[tuple[Side | None, str, int]] = field(default_factory=set)
+    """The side, phase and round of each sample."""
+    ended: tuple[Side | None, ...] = ()
+    """The sides that failed or were skipped, and are not launched again."""
 
 
 class Ledger:
     def __init__(
-        self, journal: Journal, listener: Listener, history: Iterable[Event], *, each: bool
+        self,
+        journal: Journal,
+        listener: Listener,
+        secrets: Secrets,
+        history: Iterable[events.Event],
+        *,
+        each: bool,
     ) -> None:
         self.listener = listener
-        self.members: dict[str, Event] = {}
-        self.suspects: Event | None = None
+        self.secrets = secrets
+        self.members: dict[str, events.MemberConnected] = {}
+        self.suspects: events.SuspectsChosen | None = None
         self._journal = journal
         self._each = each
-        self._trails: dict[tuple[str, str], Trail] = {}
+        self._progress: dict[tuple[str, str], GroupProgress] = {}
         self._warnings: set[str] = set()
         self._lock = threading.RLock()
         for event in history:
-            self._learn(event)
+            self._apply(event)
 
-    def write(self, kind: str, /, **fields: Any) -> None:
+    def write(self, event: events.Event) -> None:
         with self._lock:
-            event = self._journal.write(kind, **fields)
-            self._learn(event)
-            self.listener.heard(event)
+            self._journal.write(event)
+            self._apply(event)
+            self.listener.on_event(event)
 
     def warn(self, text: str) -> None:
+        text = self.secrets.mask(text)
         if text not in self._warnings:
-            self.write("warning", text=text)
+            self.write(events.WarningGiven(text))
+
+    def add_details(self, details: Mapping[str, Any]) -> None:
+        self.write(events.DetailsFound(self.secrets.mask_data(details)))
 
     @property
-    def is_empty(self) -> bool:
-        return not self._trails
+    def has_samples(self) -> bool:
+        return bool(self._progress)
 
-    def trail(self, group: Group, member: str = "") -> Trail | None:
-        """A group's samples, whoever took them. Under `--each`, every member has a trail of its own."""
-        return self._trails.get(self._key(group.key, member))
+    def progress(self, group: Group, member: str = "") -> GroupProgress | None:
+        """A group's samples, whoever took them. Under `--each`, every member has its own."""
+        return self._progress.get(self._key(group.key, member))
 
     def is_due(self, group: Group, side: Side | None, when: Round, member: str) -> bool:
-        trail = self.trail(group, member)
-        return not trail or (side not in trail.ended and (side, *when) not in trail.taken)
+        progress = self.progress(group, member)
+        if not progress:
+            return True
+        return side not in progress.ended and (side, *when) not in progress.taken
 
     def count_due(self, group: Group, rounds: Sequence[Round], member: str = "") -> int:
         return sum(
@@ -78,36 +96,40 @@ class Ledger:
         )
 
     def claim(self, groups: Iterable[Group], rounds: Sequence[Round], member: str) -> None:
-        """Start afresh each unfinished group that was begun elsewhere: samples of two machines never mix."""
+        """Restart each unfinished group that was begun elsewhere, so that machines never mix."""
+        here = (member, self.machine_of(member))
         for group in groups:
-            trail = self.trail(group, member)
-            moved = trail and (trail.member, trail.machine) != (member, self.machine_of(member))
-            if trail and moved and (due := self.count_due(group, rounds, member)):
-                self.write("abandon", member=trail.member, launches=[group.key])
+            progress = self.progress(group, member)
+            if not progress or (progress.member, progress.machine) == here:
+                continue
+            due = self.count_due(group, rounds, member)
+            if due:
+                self.write(events.LaunchesAbandoned(progress.member, [group.key]))
                 self.listener.expect(len(rounds) * len(group.launches) - due)
+
+    def machine_of(self, member: str) -> str | None:
+        if member not in self.members:
+            return None
+        return self.members[member].facts.get("machine")
 
     def _key(self, launch: str, member: str) -> tuple[str, str]:
         return launch, member if self._each else ""
 
-    def machine_of(self, member: str) -> str | None:
-        return self.members[member]["facts"].get("machine") if member in self.members else None
-
-    def _learn(self, event: Event) -> None:
-        match event["event"]:
-            case "sample":
-                key, member = self._key(event["launch"], event["member"]), event["member"]
-                trail = self._trails.get(key) or self._trails.setdefault(
-                    key, Trail(member, self.machine_of(member))
-                )
-                trail.taken.add((event["side"], event["phase"], event["round"]))
-                if all("status" in result for result in event["results"]):
-                    trail.ended += (event["side"],)
-            case "abandon":
-                for launch in event["launches"]:
-                    self._trails.pop(self._key(launch, event["member"]), None)
-            case "member":
-                self.members[event["name"]] = event
-            case "suspects":
+    def _apply(self, event: events.Event) -> None:
+        match event:
+            case events.SampleTaken():
+                key = self._key(event.launch, event.member)
+                if key not in self._progress:
+                    self._progress[key] = GroupProgress(event.member, self.machine_of(event.member))
+                self._progress[key].taken.add((event.side, event.phase, event.round))
+                if event.ends_launch:
+                    self._progress[key].ended += (event.side,)
+            case events.LaunchesAbandoned(member, launches):
+                for launch in launches:
+                    self._progress.pop(self._key(launch, member), None)
+            case events.MemberConnected():
+                self.members[event.name] = event
+            case events.SuspectsChosen():
                 self.suspects = event
-            case "warning":
-                self._warnings.add(event["text"])
+            case events.WarningGiven(text):
+                self._warnings.add(text)

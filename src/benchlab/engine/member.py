@@ -1,40 +1,48 @@
-"""One target's part in a run: connecting, taking its share of the samples, and coming back after a fault."""
+"""One target's part in a run: connecting, taking samples, and reconnecting after a fault."""
 
 import threading
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
-from benchlab.engine.inputs import require_unchanged, target_digests
+from benchlab.engine import inputs
 from benchlab.engine.ledger import Ledger
-from benchlab.engine.request import Request
-from benchlab.engine.sampler import Entry, Sampler
+from benchlab.engine.planning import PlannedRun
+from benchlab.engine.sampler import Sampler
 from benchlab.engine.schedule import Group, Round, shuffled
 from benchlab.errors import BadInput, BenchlabError, LabFault, LinkLost
 from benchlab.lab import noise, tuning
 from benchlab.lab.lease import Lease
+from benchlab.results.events import CaseResult, LinkRetried, MemberConnected, SampleTaken
 from benchlab.results.record import Side, now
 from benchlab.targets.base import Target
 
 MAX_ATTEMPTS = 8
-"""A launch that takes the link down this often in one sample is given up, so that the others can run."""
+"""A launch that takes the link down this often in one sample is given up, and the others run."""
+FIRST_PAUSE = 0.1
 MAX_PAUSE = 10.0
+DIGEST_TIMEOUT = 300.0
 
 
 class Member:
-    def __init__(
-        self, target: Target, request: Request, ledger: Ledger, folder: Path, inputs: Sequence[str]
-    ) -> None:
+    def __init__(self, target: Target, planned: PlannedRun, ledger: Ledger, folder: Path) -> None:
         self.name = target.name
-        self._target, self._request, self._ledger = target, request, ledger
-        self._folder, self._inputs = folder, inputs
+        self._target = target
+        self._planned = planned
+        self._options = planned.request.options
+        self._ledger = ledger
+        self._folder = folder
         self._sampler: Sampler | None = None
+        self._lease: Lease | None = None
+        self._connections = 0
         self._attempts = Counter[tuple[str, Side | None, Round]]()
+        self._last_fault = ""
         self._stopped = threading.Event()
         self._saw_failure = False
-        self._last_fault = ""
-        self._lease: Lease | None = None
+        self._busy_warning: str | None = None
 
     @property
     def connected(self) -> bool:
@@ -50,86 +58,136 @@ class Member:
         return self._stopped.is_set()
 
     def connect(self) -> None:
-        target, ledger = self._target, self._ledger
         self._check_stopped()
-        target.open()
-        self._take_hold()
-        facts, inputs = target.facts(), target_digests(self._inputs, target)
-        if known := ledger.members.get(self.name):
-            require_unchanged(known["inputs"], inputs)
-        if not known or known["facts"].get("machine") != facts.get("machine"):
-            if known:
-                ledger.warn(
-                    f"{self.name} moved from {known['facts'].get('machine')} to {facts.get('machine')}."
-                )
-            ledger.write("member", name=self.name, facts=facts, inputs=inputs)
-        for warning in noise.in_clock(facts):
-            ledger.warn(f"{self.name}: {warning}")
+        self._target.open()
+        self._acquire_lease()
+        self._identify()
+        self._busy_warning = self._busy_warning or noise.busy_warning(self._target)
+        self._connections += 1
         self._sampler = Sampler(
-            self._request,
-            target,
+            self._planned,
+            self._target,
             self._folder,
-            warn=ledger.warn,
-            record=lambda details: ledger.write("details", details=details),
+            warn=self._ledger.warn,
+            record=self._ledger.add_details,
+            on_send=self._check_sent_files,
         )
 
-    def reconnect(self, patience: float) -> None:
-        """Connect again, with growing pauses, for up to `patience` seconds."""
-        deadline, pause = time.monotonic() + patience, 0.1
+    def reconnect(self, timeout: float) -> None:
+        """Connect again, with growing pauses, for up to `timeout` seconds."""
+        deadline = time.monotonic() + timeout
+        pause = FIRST_PAUSE
         while True:
             self._disconnect()
             try:
                 return self.connect()
             except LinkLost as error:
-                if (left := deadline - time.monotonic()) <= 0:
-                    raise LinkLost(
-                        f"{self.name} did not come back within {patience:g} s. {error}"
-                    ) from error
-            self._pause(min(pause, left))
+                remaining = deadline - time.monotonic()
+                if remaining <= 0:
+                    message = f"{self.name} did not come back within {timeout:g} s. {error}"
+                    raise LinkLost(message) from error
+            self._pause(min(pause, remaining))
             pause = min(2 * pause, MAX_PAUSE)
 
-    def work(self, groups: Sequence[Group], rounds: Sequence[Round], patience: float) -> None:
-        """Take every sample of these groups that is still due. A sample that was cut off is taken again."""
+    def work(
+        self, groups: Sequence[Group], rounds: Sequence[Round], reconnect_timeout: float
+    ) -> None:
+        """Take the samples of these groups that are due. One that was cut off is taken again."""
         while True:
             try:
                 self._ledger.claim(groups, rounds, self.name)
                 for when in rounds:
-                    for group, side in shuffled(groups, self._request.seed, when):
+                    for group, side in shuffled(groups, self._planned.request.seed, when):
                         if self._ledger.is_due(group, side, when, self.name):
-                            self._sample(group, side, when, rounds)
+                            self._take_sample(group, side, when, rounds)
                 return
             except LinkLost as error:
                 self._check_stopped()
-                self._ledger.write("retry", member=self.name, time=now(), cause=str(error))
-            self.reconnect(patience)
+                self._ledger.write(LinkRetried(self.name, now(), str(error)))
+            self.reconnect(reconnect_timeout)
+
+    def closing_warnings(self) -> list[str]:
+        """After the last sample: whether inputs on the target changed, or the target was busy."""
+        warnings = []
+        if self.connected:
+            with suppress(LinkLost):  # All samples are taken, so these checks do not stop the run.
+                before = self._ledger.members[self.name].inputs
+                warnings += inputs.change_warnings(before, self._target_digests())
+                self._busy_warning = self._busy_warning or noise.busy_warning(self._target)
+        if self._busy_warning:
+            warnings.append(self._busy_warning)
+        return warnings
 
     def stop(self) -> None:
         """From another thread, make whatever this member is doing end soon."""
         self._stopped.set()
         self._target.abort()
 
-    def close(self, *, patience: float = 0) -> None:
-        """Leave the target as it was found, reconnecting for up to `patience` seconds if that is needed."""
+    def close(self, *, reconnect_timeout: float = 0) -> None:
+        """Leave the target as it was found.
+
+        If the link stays down, the lease expires by itself and the next run restores the governor.
+        """
         try:
             try:
-                self._release()
+                self._release_lease()
             except LinkLost:
-                if patience:  # Otherwise the lease expires by itself, and the next run puts the governor back.
-                    self.reconnect(patience)
-                    self._release()
+                if reconnect_timeout:
+                    self.reconnect(reconnect_timeout)
+                    self._release_lease()
         except (BenchlabError, OSError) as fault:
-            self._ledger.listener.notify(
-                f"warning: {self.name} may not be as it was found. {fault}"
-            )
+            warning = f"warning: {self.name} may not be as it was found. {fault}"
+            self._ledger.listener.notify(warning)
         self._disconnect(keep_files=self._saw_failure)
 
-    def _release(self) -> None:
-        if lease := self._lease:
-            self._lease = None
-            lease.release()
-            if lease.lost:
-                doubt = f"Another run may have disturbed the samples since {lease.confirmed}."
-                self._ledger.warn(f"The lease on {self.name} was freed or had expired. {doubt}")
+    def _identify(self) -> None:
+        """Record the machine, and refuse one whose inputs changed since it was last seen."""
+        facts = self._target.facts()
+        digests = self._target_digests()
+        known = self._ledger.members.get(self.name)
+        if known:
+            inputs.require_unchanged(known.inputs, digests)
+        before, after = self._ledger.machine_of(self.name), facts.get("machine")
+        if known and before != after:
+            self._ledger.warn(f"{self.name} moved from {before} to {after}.")
+        if not known or before != after:
+            self._ledger.write(MemberConnected(self.name, facts, digests))
+        for warning in noise.in_clock(facts):
+            self._ledger.warn(f"{self.name}: {warning}")
+
+    def _target_digests(self) -> dict[str, str]:
+        shell = partial(self._target.shell, timeout=DIGEST_TIMEOUT)
+        programs = self._planned.session_programs(self._target)
+        return inputs.target_digests(self._planned.inputs, shell, programs)
+
+    def _check_sent_files(self, paths: Collection[Path]) -> None:
+        """Files that are sent again after a reconnect must be those that earlier samples had."""
+        if self._connections > 1:
+            inputs.require_sent_unchanged(self._planned.host_digests, paths)
+
+    def _acquire_lease(self) -> None:
+        machine = self._target.hardware
+        if machine:
+            self._lease = Lease(self._target, machine)
+            self._lease.acquire(self._options.wait, self._pause)
+        if not self._options.governor:
+            return
+        if not self._lease:
+            raise BadInput(
+                f"--governor cannot be used on {self.name}, whose nodes the scheduler manages."
+            )
+        tuning.set_governor(self._lease.folder, self.name, self._options.governor)
+
+    def _release_lease(self) -> None:
+        lease, self._lease = self._lease, None
+        if not lease:
+            return
+        lease.release()
+        if lease.lost:
+            self._ledger.warn(
+                f"The lease on {self.name} was freed or had expired. "
+                f"Another run may have disturbed the samples since {lease.confirmed}."
+            )
 
     def _disconnect(self, *, keep_files: bool = False) -> None:
         sampler, self._sampler = self._sampler, None
@@ -140,21 +198,9 @@ class Member:
         if sampler:
             sampler.close()
 
-    def _take_hold(self) -> None:
-        values, machine = self._request.options, self._target.hardware
-        if machine:
-            self._lease = Lease(self._target, machine)
-            self._lease.acquire(values.wait, self._pause)
-        if values.governor:
-            if not self._lease:
-                raise BadInput(
-                    f"--governor cannot be used on {self.name}, whose nodes the scheduler manages."
-                )
-            tuning.set_governor(self._lease.folder, self.name, values.governor)
-
-    def _settle(self) -> None:
-        if (limit := self._request.options.cool_to) is not None:
-            tuning.cool_down(self._target, limit, self._request.options.wait, self._pause)
+    def _cool_down(self) -> None:
+        if self._options.cool_to is not None:
+            tuning.cool_down(self._target, self._options.cool_to, self._options.wait, self._pause)
 
     def _pause(self, seconds: float) -> None:
         self._stopped.wait(seconds)
@@ -164,44 +210,34 @@ class Member:
         if self._stopped.is_set():
             raise LabFault(f"{self.name} was stopped.")
 
-    def _sample(
+    def _take_sample(
         self, group: Group, side: Side | None, when: Round, rounds: Sequence[Round]
     ) -> None:
         ledger = self._ledger
-        trail = ledger.trail(group, self.name)
-        sample = self._attempt(
-            group, side, when, first=not trail or (side, *rounds[0]) not in trail.taken
-        )
+        progress = ledger.progress(group, self.name)
+        first = not progress or (side, *rounds[0]) not in progress.taken
+        sample = self._attempt(group, side, when, first=first)
         self._check_stopped()
         if self._lease and self._lease.lost:
             raise LabFault(
                 f"The lease on {self.name} was freed or had expired, so another run may be using it."
             )
-        ended = all("status" in result for result in sample["results"])
-        if ended:
-            ledger.listener.expect(
-                1 - sum(ledger.is_due(group, side, each, self.name) for each in rounds)
-            )
-        self._saw_failure |= any("reproduce" in result for result in sample["results"])
-        ledger.write(
-            "sample",
-            launch=group.key,
-            side=side,
-            member=self.name,
-            phase=when[0],
-            round=when[1],
-            **sample,
-        )
+        if sample.ends_launch:
+            due = sum(ledger.is_due(group, side, each, self.name) for each in rounds)
+            ledger.listener.expect(1 - due)
+        if any(result.reproduce for result in sample.results):
+            self._saw_failure = True
+        ledger.write(sample)
 
-    def _attempt(self, group: Group, side: Side | None, when: Round, *, first: bool) -> Entry:
+    def _attempt(self, group: Group, side: Side | None, when: Round, *, first: bool) -> SampleTaken:
         assert self._sampler
         if self._attempts[group.key, side, when] >= MAX_ATTEMPTS:
             launch = group.launches[side]
             message = f"Each of {MAX_ATTEMPTS} attempts at one sample failed. {self._last_fault}"
-            case = {"name": launch.name, "params": dict(launch.params)}
-            return {"results": [case | {"status": "error", "message": message}]}
+            result = CaseResult(launch.name, dict(launch.params), "error", message=message)
+            return SampleTaken(group.key, side, self.name, when.phase, when.number, [result])
         try:
-            return self._sampler.take(group, side, when, first=first, settle=self._settle)
+            return self._sampler.take(group, side, when, first=first, before_sample=self._cool_down)
         except LinkLost as error:
             self._attempts[group.key, side, when] += 1
             self._last_fault = str(error)

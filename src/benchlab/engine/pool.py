@@ -16,16 +16,16 @@ HANDOVER_SECONDS = 2.0
 
 
 def work_apart(
-    work: Mapping[Member, Sequence[Group]], rounds: Sequence[Round], patience: float
+    work: Mapping[Member, Sequence[Group]], rounds: Sequence[Round], reconnect_timeout: float
 ) -> None:
     """Each member takes its own groups. A lab fault on one lets the others finish."""
 
     def serve(member: Member) -> None:
         if not member.connected:
             member.connect()
-        member.work(work[member], rounds, patience)
+        member.work(work[member], rounds, reconnect_timeout)
 
-    def take_turn(member: Member) -> None:
+    def serve_and_release(member: Member) -> None:
         if work[member]:
             serve(member)
         if member.holds_node:
@@ -33,9 +33,10 @@ def work_apart(
 
     if len(work) == 1:
         serve(*work)
-    elif faults := _in_threads(
-        {member: partial(take_turn, member) for member in work}, lambda: None
-    ):
+        return
+    jobs = {member: partial(serve_and_release, member) for member in work}
+    faults = _in_threads(jobs, on_stop=lambda: None)
+    if faults:
         raise faults[0]
 
 
@@ -43,25 +44,24 @@ def work_together(
     members: Sequence[Member],
     groups: Sequence[Group],
     rounds: Sequence[Round],
-    patience: float,
+    reconnect_timeout: float,
     ledger: Ledger,
 ) -> None:
     """Members take groups as they become free, and take over those of a member that is lost."""
-    members = [
-        member for member in members if not member.stopped
-    ]  # Those were not needed in an earlier phase.
-    board = _Board(members, groups, rounds, ledger)
+    # A member that was still connecting when an earlier phase ended has been stopped.
+    members = [member for member in members if not member.stopped]
+    queue = _WorkQueue(members, groups, rounds, ledger)
     faults = _in_threads(
-        {member: partial(board.serve, member, patience) for member in members}, board.close
+        {member: partial(queue.serve, member, reconnect_timeout) for member in members}, queue.close
     )
-    if board.pending:
+    if queue.pending:
         raise faults[-1]
 
 
 def _in_threads(
     jobs: Mapping[Member, Callable[[], None]], on_stop: Callable[[], None]
 ) -> list[LabFault]:
-    """Run the jobs and return their lab faults. Any other error, or an interruption, stops them all."""
+    """Run the jobs and return their lab faults. Any other error, or Ctrl-C, stops them all."""
     faults = []
     with ThreadPoolExecutor(len(jobs)) as threads:
         try:
@@ -80,8 +80,8 @@ def _in_threads(
     return faults
 
 
-class _Board:
-    """The groups that are still to do. One that a member has begun is kept for it unless it is lost."""
+class _WorkQueue:
+    """The groups that are still to do. A member keeps those that it began, unless it is lost."""
 
     def __init__(
         self,
@@ -97,15 +97,15 @@ class _Board:
         self._closed = not self.pending
         self._changed = threading.Condition()
 
-    def serve(self, member: Member, patience: float) -> None:
+    def serve(self, member: Member, reconnect_timeout: float) -> None:
         try:
             if not self._closed and not member.connected:
                 member.connect()
             while batch := self._take(member):
                 try:
-                    self._work(member, batch, min(patience, HANDOVER_SECONDS))
+                    self._work(member, batch, min(reconnect_timeout, HANDOVER_SECONDS))
                 except LinkLost:
-                    member.reconnect(patience)
+                    member.reconnect(reconnect_timeout)
             if not self._closed:
                 self._leave(member)
                 member.close()
@@ -125,9 +125,9 @@ class _Board:
             if not member.connected:
                 member.stop()
 
-    def _work(self, member: Member, batch: list[Group], patience: float) -> None:
+    def _work(self, member: Member, batch: list[Group], reconnect_timeout: float) -> None:
         try:
-            member.work(batch, self._rounds, patience)
+            member.work(batch, self._rounds, reconnect_timeout)
         except LabFault as fault:
             self._leave(member)
             if isinstance(fault, LinkLost):
@@ -151,11 +151,12 @@ class _Board:
             self._changed.notify_all()
 
     def _take(self, member: Member) -> list[Group]:
-        """The next batch. There is none when all is done, or when the member should give its node up."""
+        """The next batch. It is empty when all is done, or the member should give its node up."""
         with self._changed:
             self._present.add(member.name)
             while not self._closed:
-                if batch := self._share(member.name):
+                batch = self._share(member.name)
+                if batch:
                     taken = {group.key for group in batch}
                     self.pending = [group for group in self.pending if group.key not in taken]
                     self._busy += 1
@@ -166,17 +167,17 @@ class _Board:
             return []
 
     def _is_wanted(self, machine: str | None) -> bool:
-        """Whether pending groups were begun there. After a resume, their member may be in the queue for it."""
-        return any(
-            trail.machine == machine for trail in map(self._ledger.trail, self.pending) if trail
-        )
+        """Whether pending groups were begun there. After a resume, their member may wait for it."""
+        begun = filter(None, map(self._ledger.progress, self.pending))
+        return any(progress.machine == machine for progress in begun)
 
     def _share(self, name: str) -> list[Group]:
-        """A member's own groups, or else a share of the free ones that shrinks, so that all end together."""
-        owners = [
-            (group, trail.member if (trail := self._ledger.trail(group)) else None)
-            for group in self.pending
-        ]
-        own = [group for group, owner in owners if owner == name]
-        free = [group for group, owner in owners if owner not in self._present]
+        """A member's own groups, or else some free ones. Shares shrink, so that all end together."""
+        own, free = [], []
+        for group in self.pending:
+            progress = self._ledger.progress(group)
+            if not progress or progress.member not in self._present:
+                free.append(group)
+            elif progress.member == name:
+                own.append(group)
         return own or free[: math.ceil(len(free) / (2 * len(self._members)))]

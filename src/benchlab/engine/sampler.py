@@ -1,75 +1,79 @@
-"""Taking samples on one open target, and putting what came of each in the journal's terms."""
+"""Runs one sample on an open target and returns it as a journal event."""
 
-import math
 import os
 import shlex
-import shutil
 import zlib
-from collections.abc import Callable, Iterable, Mapping
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import Any
 
-from benchlab.engine.request import Request
+from benchlab.engine import checking
+from benchlab.engine.planning import PlannedRun
 from benchlab.engine.schedule import Group, Round, round_seed
-from benchlab.errors import LabFault
-from benchlab.results.record import Side, identity
+from benchlab.results.events import CaseResult, Reading, SampleTaken
+from benchlab.results.record import Side
 from benchlab.results.store import slug
-from benchlab.suites.base import Failure, Launch, Measurement, Result, Skip
+from benchlab.suites.base import Failure, Launch, Result, Skip
 from benchlab.suites.site import SharedState, Site
 from benchlab.targets.base import Target
 
-FULL_DISK_BYTES = 65536
-
-Entry = dict[str, Any]
+_SIDE_FOLDERS = {None: "", "base": "/old", "changed": "/new"}
+"""Of one length, because the length of a path moves a program's stack and can change its speed."""
 
 
 class Sampler:
-    """Lives as long as one connection, so that what was prepared is prepared again after a reconnect."""
+    """Lives as long as one connection. After a reconnect, launches are prepared and warmed anew."""
 
     def __init__(
         self,
-        request: Request,
+        planned: PlannedRun,
         target: Target,
         folder: Path,
         *,
         warn: Callable[[str], None],
         record: Callable[[Mapping[str, Any]], None],
+        on_send: Callable[[Collection[Path]], None],
     ) -> None:
-        self._request, self._target, self._folder = request, target, folder
-        self._logs = (
-            folder / "logs" / (_file_name(target.name) if len(request.addresses) > 1 else "")
-        )
+        self._request = planned.request
+        self._secrets = planned.secrets
+        self._target = target
+        self._folder = folder
+        self._logs = folder / "logs"
+        if self._request.pooled:
+            self._logs /= _file_name(target.name)
         self._logs.mkdir(parents=True, exist_ok=True)
         self._capture = self._logs / "running.out", self._logs / "running.err"
         self._prepared: set[tuple[str, Side | None]] = set()
-        self._grounds = {
+        self._launch_counts = Counter[tuple[str, Side | None]]()
+        self._shared = {
             side: SharedState(
                 target,
-                values,
-                target.workdir + (f"/{side}" if side else ""),
+                options,
+                target.workdir + _SIDE_FOLDERS[side],
                 self._capture,
                 warn,
                 record,
+                on_send,
+                planned.session_variables(side, target),
+                planned.session_python(side, target),
             )
-            for side, values in request.sides.items()
+            for side, options in self._request.sides.items()
         }
-        if None not in self._grounds:
-            target.shell(shlex.join(["mkdir", *(ground.root for ground in self._grounds.values())]))
+        if None not in self._shared:
+            target.shell(shlex.join(["mkdir", *(each.root for each in self._shared.values())]))
 
     def close(self) -> None:
         for path in self._capture:
             path.unlink(missing_ok=True)
 
     def site(self, group: Group, side: Side | None) -> Site:
-        ground, launch = self._grounds[side], group.launches[side]
+        shared = self._shared[side]
         name = _file_name(group.key)
-        timeout = ground.options.timeout or launch.timeout or self._request.suite.timeout
-        return Site(
-            ground,
-            name=name,
-            logs=f"{self._logs}/{name}" + (f"/{side}" if side else ""),
-            timeout=timeout,
-        )
+        logs = f"{self._logs}/{name}/{side}" if side else f"{self._logs}/{name}"
+        launch = group.launches[side]
+        timeout = shared.options.timeout or launch.timeout or self._request.suite.timeout
+        return Site(shared, name=name, logs=logs, timeout=timeout)
 
     def take(
         self,
@@ -78,114 +82,115 @@ class Sampler:
         when: Round,
         *,
         first: bool,
-        settle: Callable[[], None],
-    ) -> Entry:
-        """One sample, right after `settle`. A launch's `first` also reports its commands and its preparation."""
+        before_sample: Callable[[], None],
+    ) -> SampleTaken:
+        """A launch's `first` sample also reports its commands and what its preparation measured."""
         launch, site = group.launches[side], self.site(group, side)
-        prepared: Mapping[str, Measurement] = {}
+        key = (group.key, side)
         try:
-            if (group.key, side) not in self._prepared:
-                prepared = launch.prepare(site)
-                self._prepared.add((group.key, side))
-            settle()
-            site.sample = f"{when[0]}-{when[1]}"
-            results = list(launch.measure(site, round_seed(self._request.seed, when)))
-            entries = _entries(launch, results, prepared if first else {})
-        except Failure as failure:
-            failed = Result(
-                params=failure.params,
-                status="failed",
-                message=str(failure),
-                details=failure.details,
-            )
-            entries = [_entry(launch, failed)]
-            entries[0] |= {"stage": failure.stage} if failure.stage else {}
-            entries[0] |= {"status": "timeout"} if failure.timed_out else {}
-        except Skip as skip:
-            entries = [_entry(launch, Result(status="skipped", message=str(skip)))]
-        for entry in entries:
-            if entry.get("status") in ("failed", "timeout"):
-                entry |= self._evidence(site, group, side, entry.get("stage")) | entry
-                entry |= {"status": "expected_failure"} if launch.expected_to_fail else {}
-        if all("status" in entry for entry in entries) and site.end_daemons():
-            self._prepared.discard((group.key, side))
-        sample: Entry = {"results": entries}
+            prepared = self._prepare(key, launch, site)
+            self._warm_up_again(key, launch, site, when)
+            before_sample()
+            site.sample = f"{when.phase}-{when.number}"
+            results = self._measure(key, launch, site, when)
+            for result in results:
+                if first and result.status == "passed":
+                    result.prepared = prepared
+        except (Exception, SystemExit) as error:
+            results = _results_of_error(launch, error)
+        for result in results:
+            if result.status in ("failed", "timeout"):
+                self._add_evidence(result, site, group, side)
+                if launch.expected_to_fail:
+                    result.status = "expected_failure"
+        sample = SampleTaken(group.key, side, self._target.name, when.phase, when.number, results)
+        if sample.ends_launch and site.end_daemons():
+            self._prepared.discard(key)
         if first:
-            sample["commands"] = [str(step.command) for step in site.steps]
-        if site.kept:
-            sample["logs"] = [
-                os.path.relpath(path, self._folder) for path in dict.fromkeys(site.kept)
-            ]
+            sample.commands = [str(step.command) for step in site.steps]
+        sample.logs = [os.path.relpath(path, self._folder) for path in dict.fromkeys(site.kept)]
+        self._mask_secrets(sample, site)
         return sample
 
-    def _evidence(self, site: Site, group: Group, side: Side | None, stage: str | None) -> Entry:
-        if shutil.disk_usage(self._folder).free < FULL_DISK_BYTES:
-            raise LabFault(f"Cannot write in {self._folder}: No space left on device.")
-        rerun = self._request.rerun_line(side, self._target.name, group.key)
+    def _prepare(
+        self, key: tuple[str, Side | None], launch: Launch, site: Site
+    ) -> dict[str, Reading]:
+        if key in self._prepared:
+            return {}
+        prepared = checking.readings(launch.prepare(site) or {})
+        self._prepared.add(key)
+        return prepared
+
+    def _warm_up_again(
+        self, key: tuple[str, Side | None], launch: Launch, site: Site, when: Round
+    ) -> None:
+        """Repeat the warm-up launches that an earlier connection made. Their values are dropped."""
+        if when.phase == "warmup":
+            return
+        for number in range(self._launch_counts[key], self._request.warmup):
+            site.sample = f"warmup-{number}-before-{when.phase}-{when.number}"
+            self._measure(key, launch, site, Round("warmup", number))
+
+    def _measure(
+        self, key: tuple[str, Side | None], launch: Launch, site: Site, when: Round
+    ) -> list[CaseResult]:
+        self._launch_counts[key] += 1
+        seed = round_seed(self._request.seed, when)
+        return checking.case_results(launch, launch.measure(site, seed))
+
+    def _add_evidence(
+        self, result: CaseResult, site: Site, group: Group, side: Side | None
+    ) -> None:
+        """Give a failed result the output of the command at fault, and a line that repeats it."""
+        result.reproduce = self._request.rerun_line(side, self._target.name, group.key)
         if not site.steps:
-            return {"stage": "prepare", "reproduce": rerun}
-        step = ([step for step in site.steps if step.stage == stage] or site.steps)[-1]
-        stands_alone = self._target.local and not self._target.settings.options.get("init")
-        line = _in_session(str(step.command)) if stands_alone else rerun
-        return {"stage": step.stage, "tail": step.outcome.tail, "reproduce": line}
+            result.stage = result.stage or "prepare"
+            return
+        of_stage = [step for step in site.steps if step.stage == result.stage]
+        step = (of_stage or site.steps)[-1]
+        result.stage = result.stage or step.stage
+        result.tail = step.outcome.tail
+        if self._target.local and not self._target.settings.config.init:
+            result.reproduce = _in_subshell(str(step.command), site.shared.session_variables)
+
+    def _mask_secrets(self, sample: SampleTaken, site: Site) -> None:
+        secrets = self._secrets
+        for step in site.steps:
+            secrets.collect(step.command.env)
+        if not secrets:
+            return
+        sample.commands = [secrets.mask(command) for command in sample.commands]
+        for result in sample.results:
+            for name in ("message", "tail", "reproduce", "details"):
+                setattr(result, name, secrets.mask_data(getattr(result, name)))
+        for step in site.steps:
+            secrets.mask_file(step.outcome.stdout)
+            secrets.mask_file(step.outcome.stderr)
 
 
-def _in_session(line: str) -> str:
-    """A shell line that finds the session's programs, where it may use one."""
-    programs = Path(os.environ.get("BENCHLAB_SESSION", os.devnull), "bin")
+def _results_of_error(launch: Launch, error: BaseException) -> list[CaseResult]:
+    """The result of a launch that raised. An error that ends the whole run is raised again."""
+    cause = checking.classified(error)
+    if isinstance(cause, Failure):
+        return [checking.failed_result(launch, cause)]
+    if isinstance(cause, Skip):
+        return checking.case_results(launch, [Result(status="skipped", message=str(cause))])
+    raise cause from error
+
+
+def _in_subshell(line: str, session_variables: Mapping[str, str | None]) -> str:
+    """A shell line to paste. It finds the session's programs, if it names one."""
+    programs = Path(session_variables.get("BENCHLAB_SESSION") or os.devnull, "bin")
     if programs.is_dir() and any(program.name in line for program in programs.iterdir()):
-        return f'(PATH={shlex.quote(str(programs))}:"$PATH"; {line})'
+        line = f'PATH={shlex.quote(str(programs))}:"$PATH"; {line}'
+    if "PYTHONPATH" in session_variables:
+        line = f"unset PYTHONPATH; {line}"
     return f"({line})"
 
 
 def _file_name(text: str) -> str:
     """A name for files that is readable, and distinct even where letter case is not."""
     name = slug(text)
-    plain = name == text.lower() and not name.startswith("running.")
-    return name if plain else f"{name}-{zlib.crc32(text.encode(errors='replace')):08x}"
-
-
-def _entries(
-    launch: Launch, results: Iterable[Result], prepared: Mapping[str, Measurement]
-) -> list[Entry]:
-    entries = [_entry(launch, result) for result in results]
-    if not entries:
-        raise Failure("It ended without a result.")
-    if len(entries) > 1 and len({identity(each["name"], each["params"]) for each in entries}) < len(
-        entries
-    ):
-        raise Failure("It gave two results with the same name and params.")
-    for entry in entries:
-        if prepared and "metrics" in entry:
-            entry["prepared"] = _numbers(prepared)
-    return entries
-
-
-def _entry(launch: Launch, result: Result) -> Entry:
-    entry: Entry = {
-        "name": result.name or launch.name,
-        "params": {**launch.params, **result.params},
-    }
-    if result.details:
-        entry["details"] = dict(result.details)
-    if result.status != "passed":
-        return entry | {
-            "status": result.status,
-            "message": result.message or "No reason was given.",
-        }
-    if not result.metrics:
-        return entry | {"status": "failed", "message": "It ended without a measurement."}
-    for name, metric in result.metrics.items():
-        if not math.isfinite(metric.value):
-            return entry | {
-                "status": "failed",
-                "message": f"Its {name} is {metric.value}, not a finite number.",
-            }
-    return entry | {"metrics": _numbers(result.metrics)}
-
-
-def _numbers(metrics: Mapping[str, Measurement]) -> dict[str, tuple[float, str, str, float | None]]:
-    return {
-        name: (metric.value, metric.unit, metric.better, metric.resolution)
-        for name, metric in metrics.items()
-    }
+    if name == text.lower() and not name.startswith("running."):
+        return name
+    return f"{name}-{zlib.crc32(text.encode(errors='replace')):08x}"

@@ -5,13 +5,17 @@ import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from typing import NamedTuple
 
 from benchlab.errors import BadInput
 from benchlab.results.record import Phase, Side, label, varied_params
 from benchlab.suites.base import Launch, Plan
 from benchlab.text import suggestion
 
-Round = tuple[Phase, int]
+
+class Round(NamedTuple):
+    phase: Phase
+    number: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,10 +33,8 @@ def make_groups(plans: Mapping[Side | None, Plan], filters: Sequence[str]) -> li
     paired: dict[str, dict[Side | None, Launch]] = {}
     for side, plan in plans.items():
         for launch in plan.launches:
-            key = label(
-                launch.name,
-                {key: value for key, value in launch.params.items() if key not in varied},
-            )
+            common = {key: value for key, value in launch.params.items() if key not in varied}
+            key = label(launch.name, common)
             if side in paired.setdefault(key, {}):
                 raise BadInput(
                     f"The case '{key}' is asked for twice. Give each case its own name or params."
@@ -43,7 +45,8 @@ def make_groups(plans: Mapping[Side | None, Plan], filters: Sequence[str]) -> li
         raise BadInput("There is nothing to run: the suite has no case with these options.")
     if not filters:
         return groups
-    if chosen := [group for group in groups if _matches(group, filters)]:
+    chosen = [group for group in groups if _matches(group, filters)]
+    if chosen:
         return chosen
     names = {launch.name for plan in plans.values() for launch in plan.launches}
     raise BadInput(f"--filter {' '.join(filters)} matches no case. {suggestion(filters[0], names)}")
@@ -57,21 +60,22 @@ def _matches(group: Group, filters: Sequence[str]) -> bool:
 
 
 def first_rounds(warmup: int, repeats: int) -> list[Round]:
-    phases: tuple[tuple[Phase, int], ...] = (("warmup", warmup), ("measure", repeats))
-    return [(phase, number) for phase, count in phases for number in range(count)]
+    rounds = [Round("warmup", number) for number in range(warmup)]
+    rounds += [Round("measure", number) for number in range(repeats)]
+    return rounds
 
 
 def shuffled(
     groups: Sequence[Group], seed: int, when: Round
 ) -> Iterator[tuple[Group, Side | None]]:
     """One round's order, which depends only on the groups, the seed and the round."""
-    dice = random.Random(round_seed(seed, when))
-    for group in dice.sample(groups, len(groups)):
+    generator = random.Random(round_seed(seed, when))
+    for group in generator.sample(groups, len(groups)):
         sides = list(group.launches)
-        dice.shuffle(sides)
+        generator.shuffle(sides)
         for side in sides:
             yield group, side
 
 
 def round_seed(seed: int, when: Round) -> int:
-    return zlib.crc32(f"{seed}/{when[0]}/{when[1]}".encode())
+    return zlib.crc32(f"{seed}/{when.phase}/{when.number}".encode())

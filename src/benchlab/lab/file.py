@@ -11,7 +11,7 @@ from benchlab.options import Option, find_option
 from benchlab.paths import CHECKOUT
 from benchlab.targets.names import NamedTargets
 from benchlab.text import suggestion
-from benchlab.tomlfile import read_toml, word
+from benchlab.tomlfile import read_toml
 
 
 @dataclass(frozen=True)
@@ -25,14 +25,16 @@ class Lab(NamedTargets):
         values = {}
         for name, setting in self.suites.get(suite, {}).items():
             place = f"{self.path}: [suites.{suite}]"
-            if not (option := find_option(options, name)):
+            option = find_option(options, name)
+            if not option:
                 hint = suggestion(name, (option.name for option in options))
                 raise BadInput(f"{place}: unknown key '{name}'. {hint}")
             try:
-                if words := _words(setting, option):
-                    values[option.key] = option.convert(words, self.folder)
+                value = option.read(setting, self.folder)
             except BadInput as error:
                 raise BadInput(f"{place} {name}: {error}") from error
+            if value is not None:
+                values[option.key] = value
         return values
 
     @property
@@ -42,25 +44,17 @@ class Lab(NamedTargets):
 
 
 def load_lab() -> Lab:
-    """The file that `BENCHLAB_LAB` names, or else `lab.toml` in the current folder or the checkout."""
-    if named := os.environ.get("BENCHLAB_LAB"):
+    """The file that `BENCHLAB_LAB` names, or else `lab.toml` here or in the checkout."""
+    named = os.environ.get("BENCHLAB_LAB")
+    if named:
         return read_lab(Path(named).absolute())
-    found = [at / "lab.toml" for at in (Path.cwd(), CHECKOUT) if at and (at / "lab.toml").exists()]
-    return read_lab(found[0]) if found else Lab()
+    for folder in (Path.cwd(), CHECKOUT):
+        if folder and (folder / "lab.toml").exists():
+            return read_lab(folder / "lab.toml")
+    return Lab()
 
 
 def read_lab(path: Path) -> Lab:
     document = read_toml(path, "lab")
     suites = {name.strip().lower(): table for name, table in document.get("suites", {}).items()}
     return Lab(path, document.get("targets", {}), document.get("pools", {}), suites)
-
-
-def _words(setting: Any, option: Option) -> list[str]:
-    if isinstance(setting, dict):
-        if option.many != "pairs":
-            raise BadInput("this cannot be a table.")
-        return [f"{key}={word(value)}" for key, value in setting.items()]
-    if isinstance(setting, list):
-        words = [word(item) for item in setting]
-        return words if option.many or not words else [",".join(words)]
-    return [word(setting)]

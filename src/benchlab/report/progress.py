@@ -1,4 +1,4 @@
-"""A run's progress on standard error: a bar with the time left on a terminal, and plain lines elsewhere."""
+"""A run's progress on standard error: a bar on a terminal, and plain lines elsewhere."""
 
 import sys
 import time
@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
-from benchlab.results.journal import Event
+from benchlab.results.events import Event, LinkRetried, SampleTaken
 from benchlab.results.record import label
 from benchlab.text import printable
 from benchlab.units import quantity
@@ -15,10 +15,11 @@ if TYPE_CHECKING:
     from rich.progress import Progress
 
 LINE_INTERVAL = 2.0
+MAX_FAILURE_LINES = 5
 
 
 class Lines:
-    """Prints each sample that did not pass, and one that did every few seconds. `debug` prints them all."""
+    """Prints each sample that did not pass, and another every few seconds. `debug` prints all."""
 
     def __init__(self, level: str) -> None:
         self.level = level
@@ -28,16 +29,13 @@ class Lines:
     def expect(self, samples: int) -> None:
         self.total += samples
 
-    def heard(self, event: Event) -> None:
-        if event["event"] == "retry":
-            self.notify(f"Reconnecting to {event['member']}. {event['cause']}")
-        elif event["event"] == "sample":
+    def on_event(self, event: Event) -> None:
+        if isinstance(event, LinkRetried):
+            self.notify(f"Reconnecting to {event.member}. {event.cause}")
+        elif isinstance(event, SampleTaken):
             self.done += 1
-            if (
-                self.level == "debug"
-                or any("status" in result for result in event["results"])
-                or self._is_due()
-            ):
+            all_passed = all(result.status == "passed" for result in event.results)
+            if self.level == "debug" or not all_passed or self._is_due():
                 self.notify("\n".join(self._describe(event)))
 
     def notify(self, text: str) -> None:
@@ -57,17 +55,21 @@ class Lines:
         self._next_line = time.monotonic() + LINE_INTERVAL
         return True
 
-    def _describe(self, event: Event) -> Iterator[str]:
+    def _describe(self, sample: SampleTaken) -> Iterator[str]:
         if self.level == "debug":
-            yield from (f"$ {command}" for command in event.get("commands", ()))
-        faulty = [result for result in event["results"] if "status" in result]
-        for result in (
-            event["results"] if self.level == "debug" else faulty[:5] or event["results"][:1]
-        ):
-            side = f" ({event['side']})" if event["side"] else ""
-            outcome = result.get("status") or quantity(*next(iter(result["metrics"].values()))[:2])
-            title = label(result["name"], result["params"])
-            yield f"[{self.done}/{self.total}] {event['phase']} {title}{side}: {outcome}"
+            yield from (f"$ {command}" for command in sample.commands)
+            results = sample.results
+        else:
+            not_passed = [result for result in sample.results if result.status != "passed"]
+            results = not_passed[:MAX_FAILURE_LINES] or sample.results[:1]
+        side = f" ({sample.side})" if sample.side else ""
+        for result in results:
+            outcome: str = result.status
+            if result.status == "passed":
+                primary = next(iter(result.metrics.values()))
+                outcome = quantity(primary.value, primary.unit)
+            title = label(result.name, result.params)
+            yield f"[{self.done}/{self.total}] {sample.phase} {title}{side}: {outcome}"
 
 
 class Bar(Lines):
@@ -75,18 +77,18 @@ class Bar(Lines):
 
     _bar: "Progress | None" = None
 
-    def heard(self, event: Event) -> None:
-        super().heard(event)
-        if event["event"] == "sample":
+    def on_event(self, event: Event) -> None:
+        super().on_event(event)
+        if isinstance(event, SampleTaken):
             bar = self._bar = self._bar or self._start()
-            title = printable(f"{event['phase']} {event['launch']}").replace("\n", " ")[:40]
+            title = printable(f"{event.phase} {event.launch}").replace("\n", " ")[:40]
             bar.update(bar.task_ids[0], completed=self.done, total=self.total, description=title)
-        elif event["event"] == "retry":
+        elif isinstance(event, LinkRetried):
             self.close()
 
     def close(self) -> None:
-        if bar := self._bar:
-            self._bar = None
+        bar, self._bar = self._bar, None
+        if bar:
             with suppress(OSError):
                 bar.stop()
 

@@ -7,21 +7,17 @@ import threading
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from benchlab.errors import BadInput, LabFault
+from benchlab.results.events import Event, decode, encode
 
 NAME = "journal.jsonl"
 SYNC_INTERVAL = 1.0
 """Seconds between syncs. A slower sample is on the disk before the next begins."""
 
-Event = dict[str, Any]
-
-_encode = json.JSONEncoder(allow_nan=False, separators=(",", ":")).encode
-
 
 class Journal:
-    """A journal open for appending. Its lock shows that the run is alive, and dies with the process."""
+    """A journal open for appending. Its file lock shows that the run's process is alive."""
 
     def __init__(self, folder: Path) -> None:
         self._path = folder / NAME
@@ -37,10 +33,9 @@ class Journal:
         self._synced = time.monotonic()
         self._drop_torn_line()
 
-    def write(self, event: str, /, **fields: Any) -> Event:
+    def write(self, event: Event) -> None:
         """Append one event, whole or not at all."""
-        entry = {"event": event, **fields}
-        line = (_encode(entry) + "\n").encode()
+        line = (encode(event) + "\n").encode()
         with self._lock:
             try:
                 while line:
@@ -51,7 +46,6 @@ class Journal:
             except OSError as error:
                 self._drop_torn_line()
                 raise LabFault(f"Cannot write {self._path}: {error.strerror}.") from error
-        return entry
 
     def close(self) -> None:
         os.close(self._file)
@@ -69,12 +63,12 @@ def read_events(folder: Path) -> Iterator[Event]:
             if not line.endswith(b"\n") or not line.strip():
                 continue
             try:
-                event = json.loads(line)
-            except ValueError:
-                event = None
-            if isinstance(event, dict) and "event" in event:
-                yield event
-            elif file.peek(1):
+                event = decode(json.loads(line))
+            except (ValueError, LookupError, TypeError, AttributeError):
+                if not file.peek(1):
+                    return
                 raise BadInput(
                     f"{folder / NAME}, line {number}: the journal is damaged. Remove that line."
-                )
+                ) from None
+            if event:
+                yield event

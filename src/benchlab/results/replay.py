@@ -1,130 +1,149 @@
-"""From a journal's events to the record. Finished, interrupted and resumed runs are all built this way."""
+"""Builds the record from a journal's events, for finished, interrupted and resumed runs alike."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict
 from typing import Any
 
+from benchlab.results import events
 from benchlab.results.clusters import cluster_warnings
-from benchlab.results.journal import Event
-from benchlab.results.record import FAILURES, Case, Member, Metric, Run, from_json, identity
+from benchlab.results.record import FAILURES, Case, Member, Metric, Phase, Run, from_json, identity
 from benchlab.text import plural
 
-_FAILURE_FIELDS = ("status", "message", "stage", "tail", "reproduce")
+RECENT_LOGS = 8
+"""A log that is among this many of a case's latest is not listed again."""
 
 
-def replay(events: Iterable[Event]) -> Run:
-    """The run that these events describe."""
-    stream = iter(events)
-    state = _Replay(next(stream))
-    for event in stream:
-        if handle := getattr(state, f"on_{event['event']}", None):
-            handle(event)
-    return state.result()
+def replay(journal: Iterable[events.Event]) -> Run:
+    """The run that these events describe. `ValueError` says that they describe none."""
+    remaining = iter(journal)
+    start = next(remaining, None)
+    if not isinstance(start, events.RunStarted):
+        raise ValueError("it does not begin with the start of a run")
+    builder = _RecordBuilder(start)
+    for event in remaining:
+        builder.apply(event)
+    return builder.finish()
 
 
-class _Replay:
-    def __init__(self, start: Event) -> None:
-        self.run = from_json(start["run"])
-        self.pooled: bool = start["pooled"]
-        self.position = {launch: index for index, launch in enumerate(start["launches"])}
-        self.cases: dict[tuple[Any, ...], Case] = {}
-        self.rounds: dict[str, dict[str, Any]] = {}
-        self.end: Event | None = None
+class _RecordBuilder:
+    def __init__(self, start: events.RunStarted) -> None:
+        self._run = from_json(start.run)
+        self._pooled = start.pooled
+        self._positions = {launch: index for index, launch in enumerate(start.launches)}
+        self._cases: dict[tuple[str | None, ...], Case] = {}
+        self._current_rounds: dict[str, dict[str, Any]] = {}
+        self._end: events.RunEnded | None = None
 
-    def on_member(self, event: Event) -> None:
-        others = [member for member in self.run.members if member.name != event["name"]]
-        self.run.members = [*others, Member(event["name"], event["facts"], event["inputs"])]
+    def apply(self, event: events.Event) -> None:
+        run = self._run
+        match event:
+            case events.SampleTaken():
+                self._note_order(event)
+                for result in event.results:
+                    self._add_result(result, event)
+            case events.MemberConnected(name, facts, inputs):
+                others = [member for member in run.members if member.name != name]
+                run.members = [*others, Member(name, facts, inputs)]
+            case events.DetailsFound(details):
+                run.details.update(details)
+            case events.WarningGiven(text) if text not in run.warnings:
+                run.warnings.append(text)
+            case events.LinkRetried():
+                run.retries.append(asdict(event))
+            case events.LaunchesAbandoned():
+                self._supersede(event)
+            case events.RunResumed():
+                self._end = None
+            case events.RunEnded():
+                self._end = event
 
-    def on_details(self, event: Event) -> None:
-        self.run.details.update(event["details"])
-
-    def on_warning(self, event: Event) -> None:
-        if event["text"] not in self.run.warnings:
-            self.run.warnings.append(event["text"])
-
-    def on_retry(self, event: Event) -> None:
-        self.run.retries.append({key: event[key] for key in ("member", "time", "cause")})
-
-    def on_abandon(self, event: Event) -> None:
-        launches, member = set(event["launches"]), event["member"] if self.pooled else None
-        for key, case in list(self.cases.items()):
-            if case.launch in launches and case.member == member:
-                self.run.superseded.append(self.cases.pop(key))
-
-    def on_resume(self, event: Event) -> None:
-        self.end = None
-
-    def on_end(self, event: Event) -> None:
-        self.end = event
-
-    def on_sample(self, event: Event) -> None:
-        self._note_order(event)
-        for result in event["results"]:
-            case = self._case(result, event)
-            case.commands = case.commands or event.get("commands", [])
-            case.logs += [log for log in event.get("logs", ()) if log not in case.logs[-8:]]
-            self._add(case, result, event)
-
-    def _case(self, result: dict[str, Any], event: Event) -> Case:
-        name, params, side = result["name"], result["params"], event["side"]
-        member = event["member"] if self.pooled else None
-        key = (*identity(name, params), side, member)
-        if key not in self.cases:
-            self.cases[key] = Case(name, params, side=side, member=member, launch=event["launch"])
-        return self.cases[key]
-
-    def _add(self, case: Case, result: dict[str, Any], event: Event) -> None:
-        case.details.update(result.get("details", ()))
-        case.primary = case.primary or next(iter(result.get("metrics", ())), None)
-        if "status" in result and case.status not in FAILURES:
-            for name in _FAILURE_FIELDS:
-                setattr(case, name, result.get(name))
-        for key in ("metrics", "prepared"):
-            when: Event = event if key == "metrics" else {"phase": "prepare", "round": 0}
-            for name, (value, unit, better, *step) in result.get(key, {}).items():
-                if name not in case.metrics:
-                    case.metrics[name] = Metric(unit, better)
-                if step and step[0]:
-                    case.metrics[name].resolution = max(step[0], case.metrics[name].resolution or 0)
-                case.metrics[name].add(value, when["phase"], when["round"])
-
-    def _note_order(self, event: Event) -> None:
-        current = self.rounds.get(event["member"])
-        if not current or (current["phase"], current["round"]) != (event["phase"], event["round"]):
-            member = {"member": event["member"]} if self.pooled else {}
-            current = {"phase": event["phase"], "round": event["round"], **member, "launches": []}
-            self.rounds[event["member"]] = current
-            self.run.order.append(current)
-        current["launches"].append(
-            event["launch"] + (f" ({event['side']})" if event["side"] else "")
-        )
-
-    def result(self) -> Run:
-        run, end = self.run, self.end or {}
-        run.cases = list(self.cases.values())
+    def finish(self) -> Run:
+        run = self._run
+        end = self._end or events.RunEnded(time="", complete=False)
+        run.cases = list(self._cases.values())
         for case in run.cases:
-            if case.status == "passed" and not any(
-                "measure" in m.phases for m in case.metrics.values()
-            ):
-                case.status, case.message = (
-                    "error" if end.get("fault") else "skipped",
-                    "Not measured yet.",
-                )
-        run.cases += [
-            Case(**case, status="error", message=end["fault"]) for case in end.get("unreached", ())
-        ]
-        run.cases.sort(
-            key=lambda case: (self.position.get(case.launch, 0), case.member or "", case.side or "")
-        )
-        if end.get("complete"):
-            run.finished, run.message = end["time"], _complaint(run.cases)
+            measured = any("measure" in metric.phases for metric in case.metrics.values())
+            if case.status == "passed" and not measured:
+                case.status = "error" if end.fault else "skipped"
+                case.message = "Not measured yet."
+        for unreached in end.unreached:
+            run.cases.append(Case(**asdict(unreached), status="error", message=end.fault))
+        run.cases.sort(key=self._position)
+        if end.complete:
+            run.finished = end.time
+            run.message = _why_failed(run.cases)
             run.status = "failed" if run.message else "passed"
             run.warnings += cluster_warnings(run.cases)
         else:
-            run.message = end.get("fault") or "The run has not finished."
+            run.message = end.fault or "The run has not finished."
         return run
 
+    def _position(self, case: Case) -> tuple[int, str, str]:
+        return self._positions.get(case.launch or "", 0), case.member or "", case.side or ""
 
-def _complaint(cases: list[Case]) -> str | None:
-    if failed := sum(case.status in FAILURES for case in cases):
+    def _supersede(self, event: events.LaunchesAbandoned) -> None:
+        member = event.member if self._pooled else None
+        for key, case in list(self._cases.items()):
+            if case.launch in event.launches and case.member == member:
+                self._run.superseded.append(self._cases.pop(key))
+
+    def _add_result(self, result: events.CaseResult, sample: events.SampleTaken) -> None:
+        case = self._case_of(result, sample)
+        case.commands = case.commands or sample.commands
+        case.logs += [log for log in sample.logs if log not in case.logs[-RECENT_LOGS:]]
+        case.details.update(result.details)
+        case.primary = case.primary or next(iter(result.metrics), None)
+        if result.status != "passed" and case.status not in FAILURES:
+            case.status = result.status
+            case.message = result.message
+            case.stage = result.stage
+            case.tail = result.tail
+            case.reproduce = result.reproduce
+        _add_readings(case, result.metrics, sample.phase, sample.round)
+        _add_readings(case, result.prepared, "prepare", 0)
+
+    def _case_of(self, result: events.CaseResult, sample: events.SampleTaken) -> Case:
+        member = sample.member if self._pooled else None
+        key = (*identity(result.name, result.params), sample.side, member)
+        if key not in self._cases:
+            self._cases[key] = Case(
+                result.name, result.params, side=sample.side, member=member, launch=sample.launch
+            )
+        return self._cases[key]
+
+    def _note_order(self, sample: events.SampleTaken) -> None:
+        current = self._current_rounds.get(sample.member)
+        if not current or (current["phase"], current["round"]) != (sample.phase, sample.round):
+            current = {"phase": sample.phase, "round": sample.round}
+            if self._pooled:
+                current["member"] = sample.member
+            current["launches"] = []
+            self._current_rounds[sample.member] = current
+            self._run.order.append(current)
+        side = f" ({sample.side})" if sample.side else ""
+        current["launches"].append(sample.launch + side)
+
+
+def _add_readings(
+    case: Case, readings: Mapping[str, events.Reading], phase: Phase, number: int
+) -> None:
+    for name, reading in readings.items():
+        if name not in case.metrics:
+            case.metrics[name] = Metric(reading.unit, reading.better)
+        metric = case.metrics[name]
+        if reading.unit != metric.unit:
+            case.status = "failed"
+            case.message = f"Its {name} was in '{metric.unit}', and then in '{reading.unit}'."
+            continue
+        metric.add(reading.value, phase, number)
+        if reading.resolution and phase != "warmup":
+            metric.resolution = max(reading.resolution, metric.resolution or 0)
+
+
+def _why_failed(cases: list[Case]) -> str | None:
+    failed = sum(case.status in FAILURES for case in cases)
+    if failed:
         return f"{failed:,} of {plural(len(cases), 'case')} failed."
-    return None if any(case.status == "passed" for case in cases) else "Nothing was measured."
+    if not any(case.status == "passed" for case in cases):
+        return "Nothing was measured."
+    return None

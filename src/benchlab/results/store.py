@@ -1,5 +1,6 @@
 """Runs on disk: one folder each, with a `run.json` that is checked on every write and read."""
 
+import errno
 import json
 import os
 import re
@@ -10,7 +11,7 @@ from typing import Any
 
 from benchlab import schema
 from benchlab.errors import BadInput, LabFault
-from benchlab.results import journal
+from benchlab.results import events, journal
 from benchlab.results.record import Run, from_json, identity, to_json
 from benchlab.results.replay import replay
 from benchlab.text import read_text
@@ -42,10 +43,11 @@ def claim(folder: Path) -> None:
         raise BadInput(
             f"{folder} {what}, which benchlab never overwrites. Name another --out."
         ) from None
-    except (PermissionError, NotADirectoryError) as error:
-        raise BadInput(
-            f"Cannot make a run in {folder}: {error.strerror}. Name another --out."
-        ) from error
+    except OSError as error:
+        message = f"Cannot make a run in {folder}: {error.strerror}. Name another --store or --out."
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EIO):
+            raise LabFault(message) from error
+        raise BadInput(message) from error
 
 
 def write_atomically(path: Path, text: str) -> None:
@@ -92,16 +94,20 @@ def load(place: Path) -> Run:
     ):
         try:
             document = to_json(replay(journal.read_events(path.parent)))
-        except StopIteration:
-            raise BadInput(
-                f"{path.with_name(journal.NAME)} is empty, so the run holds no sample."
-            ) from None
         except (LookupError, TypeError, ValueError) as error:
-            raise BadInput(f"{path.with_name(journal.NAME)} is damaged: {error!r}.") from error
+            raise BadInput(f"{path.with_name(journal.NAME)} is damaged: {error}.") from error
         _check(document, path.with_name(journal.NAME))
     run = from_json(document)
     run.id = run.id or path.resolve().parent.name
     return run
+
+
+def check_journal(folder: Path) -> None:
+    """Raise `BadInput` unless the events of a run's journal, if it has one, obey their schema."""
+    path = folder / journal.NAME
+    if path.is_file():
+        for number, event in enumerate(journal.read_events(folder), 1):
+            schema.check(json.loads(events.encode(event)), "journal", f"{path}, event {number}")
 
 
 def folders(store: Path) -> list[Path]:

@@ -1,32 +1,30 @@
 """The original scripts' device flags, as the last hop of `--on`."""
 
 from benchlab.errors import BadInput
-from benchlab.lab.file import load_lab
 from benchlab.targets.address import Address, parse_on
 from benchlab.targets.names import NamedTargets
 
 BRIDGES = ("adb", "hdc")
 
 
-def names_device(on: str | None, named: NamedTargets | None = None) -> bool:
+def names_device(on: str | None, named: NamedTargets) -> bool:
     """Whether `--on` leads to a device."""
-    return any(_last_kind(address) in BRIDGES for address in parse_on(on, named or load_lab()))
+    return any(_last_kind(address) in BRIDGES for address in parse_on(on, named))
 
 
 def with_device(
-    on: str | None, named: NamedTargets | None = None, *, flag: str, bridge: str, serial: str = ""
+    on: str | None, named: NamedTargets, *, flag: str, bridge: str, serial: str = ""
 ) -> str:
     """`--on`, completed so that it ends at a device. `bridge` serves unless `--on` names the other one."""
     suffix = f":{serial}" if serial else ""
     if on is None:
         return bridge + suffix
-    lab = named or load_lab()
-    addresses = parse_on(on, lab)
+    addresses = parse_on(on, named)
     if all(_reaches(address, serial) for address in addresses):
         return on
     if len(addresses) == 1:
         last = addresses[0].name.rpartition("+")[2].strip()
-        if last.lower() in BRIDGES and last not in lab.targets:
+        if last.lower() in BRIDGES and last not in named.targets:
             return addresses[0].name + suffix
         if _last_kind(addresses[0]) == "ssh":
             return f"{addresses[0].name}+{bridge}{suffix}"

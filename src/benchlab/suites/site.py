@@ -1,9 +1,10 @@
 """The target as a launch sees it."""
 
+import errno
 import os
 import shlex
-from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -11,7 +12,7 @@ from benchlab.errors import BadInput
 from benchlab.options import on_target
 from benchlab.suites.base import Failure, Skip
 from benchlab.suites.options import RunOptions
-from benchlab.targets.base import Command, Outcome, Target
+from benchlab.targets.base import HOUSEKEEPING_TIMEOUT, Command, Outcome, Target
 from benchlab.targets.dry import DryTarget
 
 T = TypeVar("T")
@@ -22,6 +23,10 @@ _NO_OUTPUT = Path(os.devnull, "empty")
 _SERVERS_OF_BOTH_SIDES = (
     "A setup left a server running, and the servers of both sides run at the same time. "
     "Give each side its own port or socket, or both sides measure the same server."
+)
+_SERVERS_OF_SEVERAL_CASES = (
+    "The setups of several cases left servers running, and all run at the same time. "
+    "Give each case its own port or socket, or they all measure the first server."
 )
 
 
@@ -35,6 +40,15 @@ class Step:
 
 
 @dataclass
+class _SharedWork:
+    """What came of the work behind one key of `Site.once`."""
+
+    value: Any = None
+    error: Failure | Skip | None = None
+    steps: list[Step] = field(default_factory=list)
+
+
+@dataclass
 class SharedState:
     """What the launches of one side share while a target stays open."""
 
@@ -42,40 +56,49 @@ class SharedState:
     options: RunOptions
     root: str
     capture: tuple[Path, Path]
-    """Where output goes while a command runs. Only output that is not empty moves on to a log."""
+    """Where output goes while a command runs. Only output that is not empty is moved to a log."""
     warn: Callable[[str], None]
     record: Callable[[Mapping[str, Any]], None]
-    done: dict[Hashable, tuple[Any, Exception | None, list[Step]]] = field(default_factory=dict)
+    on_send: Callable[[Collection[Path]], None] = lambda paths: None
+    """Called with the paths that were sent to the target."""
+    session_variables: Mapping[str, str | None] = field(default_factory=dict)
+    """Puts commands into the side's session. Only the local target has any."""
+    session_python: str | None = None
+    launches_with_servers: set[str] = field(default_factory=set)
+    done: dict[Hashable, _SharedWork] = field(default_factory=dict)
 
 
+@dataclass
 class Site:
-    """One launch's access to the target, for one preparation or one sample. Paths there are strings."""
+    """One launch's access to the target, for one sample. Paths on the target are strings."""
 
-    def __init__(self, shared: SharedState, *, name: str, logs: str, timeout: float) -> None:
-        self._shared = shared
-        self._name = name
-        self._logs = logs
-        self._timeout = timeout
-        self.sample = "prepare"
-        """Names this sample in file names: `prepare`, `warmup-0`, `measure-3` or `confirm-12`."""
-        self.steps: list[Step] = []
-        self.kept: list[str] = []
-        self._in_shared_work = False
+    shared: SharedState
+    _: KW_ONLY
+    name: str
+    """The launch's name as a file name."""
+    logs: str
+    timeout: float
+    sample: str = "prepare"
+    """Names this sample in file names: `prepare`, `warmup-0`, `measure-3` or `confirm-12`."""
+    steps: list[Step] = field(default_factory=list)
+    kept: list[str] = field(default_factory=list)
+    """The logs that the record is to list."""
+    _in_shared_work: bool = False
 
     @property
     def root(self) -> str:
         """The folder that this side's launches share, where commands start."""
-        return self._shared.root
+        return self.shared.root
 
     @property
     def local(self) -> bool:
         """Whether the target is this machine."""
-        return self._shared.target.local
+        return self.shared.target.local
 
     @property
     def dry(self) -> bool:
-        """Whether this is `--dry-run`, where commands succeed with no output and a `Failure` is ignored."""
-        return isinstance(self._shared.target, DryTarget)
+        """Whether this is `--dry-run`: commands succeed with no output, and failures are ignored."""
+        return isinstance(self.shared.target, DryTarget)
 
     def run(
         self,
@@ -88,71 +111,62 @@ class Site:
         check: bool = True,
         logs: tuple[str, str] | None = None,
     ) -> Outcome:
-        """Run a command under `--env`, `--cpus` and the deadline. `--env` wins over `env`, but for its Nones.
+        """Run a command under `--env`, `--cpus` and the deadline.
 
-        With `check`, a status other than 0 or a missed deadline raises `Failure`. `logs` names the files for
-        standard output and error; those exist even when empty.
+        `--env` wins over `env`, except where `env` removes a variable with None. With `check`, a
+        status other than 0 or a missed deadline raises `Failure`. `logs` names the files for
+        standard output and error, which then exist even when empty.
         """
-        options, changes = self._shared.options, env or {}
-        removed = {name: None for name, value in changes.items() if value is None}
-        environment = {**changes, **options.env, **removed}
+        shared, env = self.shared, env or {}
+        removed = {name: None for name, value in env.items() if value is None}
         command = Command(
             argv,
-            timeout or self._timeout,
-            environment,
+            timeout or self.timeout,
+            {**env, **shared.options.env, **removed},
             cwd or self.root,
-            options.cpus or (),
+            shared.options.cpus or (),
             self._scope(),
         )
-        repeat = sum(step.stage == stage for step in self.steps)
-        stem = f"{self.sample}.{stage}{repeat + 1 if repeat else ''}"
+        # The record shows the command without the session's variables, such as a long PATH.
+        in_session = replace(command, env={**shared.session_variables, **command.env})
         try:
-            outcome = self._shared.target.run(command, *self._shared.capture)
+            outcome = shared.target.run(in_session, *shared.capture)
         finally:
-            stdout, stderr = self._keep_output(
-                logs or (f"{stem}.out", f"{stem}.err"), always=bool(logs)
-            )
+            stdout, stderr = self._keep_output(logs or self._log_names(stage), always=bool(logs))
         outcome = replace(outcome, stdout=stdout, stderr=stderr)
         self.steps.append(Step(stage, command, outcome))
         for warning in outcome.warnings:
             self.warn(warning)
-        if outcome.left_running and options.versus:
-            self.warn(_SERVERS_OF_BOTH_SIDES)
+        if outcome.left_running:
+            self._warn_of_rival_servers()
         if outcome.failure:
             raise Failure(outcome.failure)
         if check:
             self.check(outcome)
         return outcome
 
+    def check(self, outcome: Outcome) -> None:
+        """Raise `Failure` if the last command missed its deadline or had a status other than 0."""
+        command = self.steps[-1].command
+        if outcome.timed_out:
+            raise Failure(f"Killed at the deadline of {command.timeout:g} s.", timed_out=True)
+        if outcome.status:
+            raise Failure(f"{os.path.basename(command.argv[0])} ended with {outcome.ending}.")
+
     def end_daemons(self) -> bool:
         """Kill the servers that this launch's preparation started. Returns whether it had any."""
-        return self._shared.target.end_scope(self._own_scope)
+        return self.shared.target.end_scope(self._own_scope)
 
-    @property
-    def _own_scope(self) -> str:
-        return f"{self._shared.root} {self._name}"
-
-    def _scope(self) -> str | None:
-        """A daemon lives on only if a preparation started it: for the run, or for its launch."""
-        if self.sample != "prepare":
-            return None
-        return self._shared.root if self._in_shared_work else self._own_scope
-
-    def check(self, outcome: Outcome) -> None:
-        """Raise `Failure` if the last command missed its deadline or ended with a status other than 0."""
-        step = self.steps[-1]
-        if outcome.timed_out:
-            raise Failure(f"Killed at the deadline of {step.command.timeout:g} s.", timed_out=True)
-        if outcome.status:
-            raise Failure(f"{os.path.basename(step.command.argv[0])} ended with {outcome.ending}.")
-
-    def shell(self, script: str) -> str:
-        """The output of a short script that looks around, such as `ls`. It is not recorded, and must succeed."""
-        return self._shared.target.shell(script)
+    def shell(self, script: str, *, timeout: float = HOUSEKEEPING_TIMEOUT) -> str:
+        """The output of a short script, such as `ls`. It is not recorded, and must succeed."""
+        search_path = self.shared.session_variables.get("PATH")
+        if search_path:
+            script = f"PATH={shlex.quote(search_path)}\n{script}"
+        return self.shared.target.shell(script, timeout=timeout)
 
     def folder(self, name: str | None = None, *, clean: bool = False) -> str:
         """A folder under `root`, by default this launch's own. `clean` empties it first."""
-        path = f"{self.root}/{name or self._name}"
+        path = f"{self.root}/{name or self.name}"
         quoted = shlex.quote(path)
         if clean:
             self.shell(f"rm -rf {quoted} && mkdir -p {quoted}")
@@ -161,24 +175,33 @@ class Site:
         return path
 
     def stage(self, location: str | Path) -> str:
-        """Where commands find a file or folder that they only read or execute. It is sent if it must be."""
-        if there := on_target(str(location)):
+        """Where commands find a file or folder that they only read. It is sent if need be."""
+
+        def send() -> str:
+            there = self.shared.target.stage(Path(location))
+            self.shared.on_send([Path(location)])
             return there
-        return self.once(
-            ("stage", str(location)), lambda: self._shared.target.stage(Path(location))
-        )
+
+        return on_target(str(location)) or self.once(("stage", str(location)), send)
 
     def put(self, files: Mapping[str, Path]) -> None:
         """Copy files or folders from this machine to these paths on the target."""
-        self._shared.target.put(files)
+        self.shared.target.put(files)
+        self.shared.on_send([Path(source) for source in files.values()])
 
     def get(self, source: str, destination: Path) -> None:
-        """Copy a file or folder from the target, or raise `FileNotFoundError`."""
-        self._shared.target.get(source, destination)
+        """Copy a file or folder from the target.
+
+        A missing one raises `FileNotFoundError`, which fails the launch unless it is caught.
+        """
+        try:
+            self.shared.target.get(source, destination)
+        except (FileNotFoundError, NotADirectoryError) as error:
+            raise FileNotFoundError(errno.ENOENT, "No such file on the target", source) from error
 
     def log(self, name: str) -> Path:
-        """A path on this machine, in the run's folder, for a file or folder that the record should list."""
-        path = Path(self._logs, name)
+        """A path in the run's folder, for a file or folder that the record should list."""
+        path = Path(self.logs, name)
         path.parent.mkdir(parents=True, exist_ok=True)
         self.kept.append(str(path))
         return path
@@ -186,48 +209,79 @@ class Site:
     @property
     def in_session(self) -> bool:
         """Whether `python()` is the interpreter of the suite's session."""
-        return self.local and self.python() == f"{os.environ.get('BENCHLAB_SESSION')}/bin/python"
+        return self.local and self.python() == self.shared.session_python
 
     def python(self) -> str:
-        """The interpreter for Python workloads: the session's, an image's, or the one that the user named."""
-        target = self._shared.target
-        if python := self._shared.options.python or target.python:
-            return python
-        raise BadInput(
-            f"This suite needs Python on {target.name}. Name an interpreter there with --python or the lab "
-            "file's `python` key, or run it in an image with --on docker:IMAGE."
-        )
+        """The interpreter for Python workloads: the user's choice, the session's or an image's."""
+        target = self.shared.target
+        python = self.shared.options.python or self.shared.session_python or target.python
+        if not python:
+            raise BadInput(
+                f"This suite needs Python on {target.name}. Name an interpreter there with "
+                "--python or the lab file's `python` key, or run it in an image with "
+                "--on docker:IMAGE."
+            )
+        return python
 
     def once(self, key: Hashable, work: Callable[[], T]) -> T:
         """Do work that launches share only once. All who ask get its result, or its failure."""
-        done = self._shared.done
-        if key not in done:
-            first = len(self.steps)
-            was_in_shared_work, self._in_shared_work = self._in_shared_work, True
-            try:
-                done[key] = work(), None, self.steps[first:]
-            except (Failure, Skip) as error:
-                done[key] = None, error, self.steps[first:]
-            finally:
-                self._in_shared_work = was_in_shared_work
+        if key in self.shared.done:
+            done = self.shared.done[key]
+            self.steps += [step for step in done.steps if step not in self.steps]
         else:
-            self.steps += [step for step in done[key][2] if step not in self.steps]
-        if failure := done[key][1]:
-            raise failure.with_traceback(None)
-        result: T = done[key][0]
-        return result
+            done = self.shared.done[key] = self._do_shared_work(work)
+        if done.error:
+            raise done.error.with_traceback(None)
+        value: T = done.value
+        return value
 
     def warn(self, text: str) -> None:
         """Add a warning to the run. The same text is shown once."""
-        self._shared.warn(text)
+        self.shared.warn(text)
 
     def record(self, **details: Any) -> None:
         """Add facts about the whole run, such as a tool's version, to the record's `details`."""
-        self._shared.record(details)
+        self.shared.record(details)
+
+    @property
+    def _own_scope(self) -> str:
+        return f"{self.root} {self.name}"
+
+    def _scope(self) -> str | None:
+        """A daemon lives on only if a preparation started it: for the run, or for its launch."""
+        if self.sample != "prepare":
+            return None
+        return self.root if self._in_shared_work else self._own_scope
+
+    def _warn_of_rival_servers(self) -> None:
+        if self.shared.options.versus:
+            self.warn(_SERVERS_OF_BOTH_SIDES)
+        if not self._in_shared_work:
+            self.shared.launches_with_servers.add(self.name)
+        if len(self.shared.launches_with_servers) > 1:
+            self.warn(_SERVERS_OF_SEVERAL_CASES)
+
+    def _do_shared_work(self, work: Callable[[], Any]) -> _SharedWork:
+        done = _SharedWork()
+        earlier_steps = len(self.steps)
+        was_in_shared_work, self._in_shared_work = self._in_shared_work, True
+        try:
+            done.value = work()
+        except (Failure, Skip) as error:
+            done.error = error
+        finally:
+            self._in_shared_work = was_in_shared_work
+        done.steps = self.steps[earlier_steps:]
+        return done
+
+    def _log_names(self, stage: str) -> tuple[str, str]:
+        earlier = sum(step.stage == stage for step in self.steps)
+        stem = f"{self.sample}.{stage}{earlier + 1}" if earlier else f"{self.sample}.{stage}"
+        return f"{stem}.out", f"{stem}.err"
 
     def _keep_output(self, names: tuple[str, str], *, always: bool) -> list[Path]:
         paths = []
-        for captured, name in zip(self._shared.capture, names, strict=True):
+        for captured, name in zip(self.shared.capture, names, strict=True):
             try:
                 keep = os.stat(captured).st_size or always
                 paths.append(captured.replace(self.log(name)) if keep else _NO_OUTPUT)

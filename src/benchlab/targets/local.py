@@ -48,7 +48,7 @@ class LocalTarget(Target):
             parent = os.path.expanduser(settings.config.workdir)
             folder = Path(parent, f"benchlab-{settings.token}")
         self.workdir = str(folder.absolute())
-        self._environment: dict[str, str] = {}
+        self.environment: dict[str, str] = {}
         self._launcher: Launcher | None = None
         self._daemon_parents: dict[str, list[Launcher]] = {}
         """By scope, the earlier launchers that stay alive as the parents of daemons."""
@@ -61,7 +61,7 @@ class LocalTarget(Target):
             self.close()
         self._aborted = False
         self._entered_folders.clear()
-        self._environment = self._initial_environment() | {MARKER: self.settings.token}
+        self.environment = self._initial_environment() | {MARKER: self.settings.token}
         try:
             os.makedirs(self.workdir, mode=0o700)
         except OSError as error:
@@ -69,7 +69,7 @@ class LocalTarget(Target):
             raise kind(
                 f"Cannot make {self.workdir}: {error.strerror}. Choose another --workdir."
             ) from error
-        self._launcher = Launcher(self._environment)
+        self._launcher = Launcher(self.environment)
 
     def close(self, *, keep_files: bool = False) -> None:
         launcher, self._launcher = self._launcher, None
@@ -162,12 +162,7 @@ class LocalTarget(Target):
 
     @property
     def python(self) -> str:
-        if self.settings.config.python:
-            return self.settings.config.python
-        session = os.environ.get("BENCHLAB_SESSION")
-        if session:
-            return f"{session}/bin/python"
-        return sys.executable
+        return self.settings.config.python or sys.executable
 
     def _initial_environment(self) -> dict[str, str]:
         """The caller's environment, with what the lab file's `init` line exports."""
@@ -188,7 +183,7 @@ class LocalTarget(Target):
         A shared launcher could not tell a daemon's orphans from those of a later command.
         """
         self._daemon_parents.setdefault(scope, []).append(launcher)
-        self._launcher = Launcher(self._environment)
+        self._launcher = Launcher(self.environment)
         # The daemons keep these files open. Callers move a log with output away, but reuse the
         # path of an empty one.
         for log in logs:

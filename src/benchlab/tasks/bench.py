@@ -1,16 +1,17 @@
-"""The tasks that run one suite, and `bench.resume`."""
+"""The tasks that run suites: one for each suite, `bench.resume` and `bench.all`."""
 
-from dataclasses import replace
+from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import Any
 
-from benchlab.engine.flags import COMMON, FORMAT, STORE
-from benchlab.options import Option, Values
+from benchlab.lazy import lazy_imports
+from benchlab.options import FormatOptions, Option, StoreOptions, Values, amount, option, switch
 from benchlab.suites.base import Suite
+from benchlab.suites.options import RunOptions
 from benchlab.tasks.task import Task
 
-RUN = Option("run", "A run's folder, its id, or latest.", default="latest", positional=True)
+with lazy_imports():
+    from benchlab.tasks import bench_all, running
 
 
 def suite_task(suite: Suite[Any]) -> Task:
@@ -18,27 +19,46 @@ def suite_task(suite: Suite[Any]) -> Task:
 
 
 def _run(suite: Suite[Any], given: Values) -> int:
-    from benchlab.tasks.measure import run_suite
-
-    return run_suite(suite, given)[0]
+    return running.run_suite(suite, given)
 
 
-def _resume(values: Values) -> int:
-    from benchlab.results.store import find
-    from benchlab.tasks.measure import resume_run
+@dataclass(frozen=True, kw_only=True)
+class ResumeOptions(StoreOptions, FormatOptions):
+    run: str = option("A run's folder, its id, or latest.", default="latest", positional=True)
+    reconnect: float | None = option(
+        "How long to keep trying after a lost link. Default: the run's own.",
+        amount,
+        metavar="SECONDS",
+    )
+    wait: float | None = option(
+        "How long to wait for a target that is held or too hot. Default: the run's own.",
+        amount,
+        metavar="SECONDS",
+    )
 
-    patience = {
-        option.key: values[option.key] for option in _PATIENCE if values[option.key] is not None
-    }
-    return resume_run(find(values["run"], Path(values["store"])), values["format"], patience)
+
+def _resume(options: ResumeOptions) -> int:
+    waits = {"reconnect": options.reconnect, "wait": options.wait}
+    changes = {key: seconds for key, seconds in waits.items() if seconds is not None}
+    return running.resume_run(options.run, options.store, changes, as_json=options.format == "json")
 
 
-_PATIENCE = [
-    replace(option, help=f"{option.help} Default: the run's own.", default=None)
-    for option in COMMON
-    if option.name in ("wait", "reconnect")
-]
+def _run_all(given: Values) -> int:
+    return bench_all.run_all(given)
+
+
+_ALL_FLAGS = (
+    Option("download", "Also run the suites that first need a large download or build.", switch),
+    *(flag for flag in RunOptions.flags() if flag.name not in ("versus", "filter")),
+)
 
 TASKS = (
-    Task("bench.resume", "Finish an interrupted run.", (RUN, *_PATIENCE, STORE, FORMAT), _resume),
+    Task.of("bench.resume", "Finish an interrupted run.", ResumeOptions, _resume),
+    Task(
+        "bench.all",
+        "Run every suite that this machine can run.",
+        _ALL_FLAGS,
+        _run_all,
+        fills_defaults=False,
+    ),
 )

@@ -1,38 +1,133 @@
 """`bench.bisect`: the commit behind a regression."""
 
-from benchlab.engine.flags import FORMAT, STORE
-from benchlab.options import Option, Values, path, seconds, switch
+import shlex
+from dataclasses import asdict, dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from benchlab.errors import BadInput
+from benchlab.lazy import lazy_imports
+from benchlab.options import FormatOptions, StoreOptions, option, path, seconds, switch
+from benchlab.output import Output
+from benchlab.paths import shown
+from benchlab.suites import all_suites, find_suite
+from benchlab.tasks.bench import suite_task
+from benchlab.tasks.invoke_task import parse
+from benchlab.tasks.output import print_output
+from benchlab.tasks.status import say
 from benchlab.tasks.task import Task
+from benchlab.text import suggestion
+
+with lazy_imports():
+    from benchlab.analysis import rule
+    from benchlab.results import store
+    from benchlab.workflows import bisect, revisions
+
+_RESERVED_FLAGS = ("versus", "out", "store", "dry_run", "revision")
+"""The flags of a suite that a bisection sets itself."""
 
 
-def _bisect(values: Values) -> int:
-    from benchlab.tasks.bisection.search import bisect
+@dataclass(frozen=True, kw_only=True)
+class BisectOptions(StoreOptions, FormatOptions):
+    repo: str = option("The git repository. Its checkout is left alone.", path, ".", metavar="DIR")
+    good: str | None = option("A revision from before the change.", metavar="REV")
+    bad: str = option("A revision from after it.", default="HEAD", metavar="REV")
+    build: str | None = option(
+        "A shell line that builds a commit, run in its worktree. Default: none.", metavar="CMD"
+    )
+    task: str | None = option(
+        "What to measure, with {worktree} for a commit's folder.", metavar="'TASK FLAGS'"
+    )
+    build_timeout: float = option("The deadline of each build.", seconds, 3600.0, metavar="SECONDS")
+    incremental: bool = option("Keep what the last build left in the worktree.", switch)
+    out: str | None = option(
+        "The folder for build logs and runs. Default: a new one in the store.", path, metavar="DIR"
+    )
 
-    return bisect(values)
+
+def _bisect(options: BisectOptions) -> int:
+    good = _required("good", options.good)
+    settings = bisect.BisectSettings(
+        repo=Path(options.repo),
+        good=good,
+        bad=options.bad,
+        task=_read_task(_required("task", options.task)),
+        build=options.build,
+        build_timeout=options.build_timeout,
+        incremental=options.incremental,
+        folder=Path(options.out or Path(options.store, store.new_id("bisect"))),
+    )
+    result = bisect.bisect(settings, say)
+    return print_output(_output(result, settings.folder), as_json=options.format == "json")
 
 
-_OPTIONS = (
-    Option("repo", "The git repository. Its checkout is left alone.", path, ".", metavar="DIR"),
-    Option("good", "A revision from before the change.", metavar="REV"),
-    Option("bad", "A revision from after it.", default="HEAD", metavar="REV"),
-    Option(
-        "build",
-        "A shell line that builds a commit, run in its worktree. Default: none.",
-        metavar="CMD",
-    ),
-    Option(
-        "task", "What to measure, with {worktree} for a commit's folder.", metavar="'TASK FLAGS'"
-    ),
-    Option("build-timeout", "The deadline of each build.", seconds, 3600.0, metavar="SECONDS"),
-    Option("incremental", "Keep what the last build left in the worktree.", switch),
-    Option(
-        "out",
-        "The folder for build logs and runs. Default: a new one in the store.",
-        path,
-        metavar="DIR",
-    ),
-    STORE,
-    FORMAT,
-)
+def _required(flag: str, value: str | None) -> str:
+    if not value or not value.strip():
+        raise BadInput(f"bench.bisect needs --{flag}. `bench.bisect --help` lists what it takes.")
+    return value
 
-TASKS = (Task("bench.bisect", "Find the commit behind a regression.", _OPTIONS, _bisect),)
+
+def _read_task(line: str) -> "revisions.TaskTemplate":
+    """Refuse a wrong --task before anything is built."""
+    try:
+        name, *words = shlex.split(line)
+    except ValueError as error:
+        message = f"--task takes a task and its flags, quoted as in a shell: {error}."
+        raise BadInput(message) from error
+    suite = find_suite(name)
+    if not suite:
+        hint = suggestion(name, (each.task for each in all_suites()))
+        raise BadInput(f"--task must start with a task that runs a suite, not '{name}'. {hint}")
+    if not any(revisions.WORKTREE in word for word in words):
+        raise BadInput(
+            f"--task has no {revisions.WORKTREE}, so every commit would measure the same files. "
+            "Add it to a path."
+        )
+    template = revisions.TaskTemplate(suite, words, partial(parse, suite_task(suite)))
+    given = template.parse(words)
+    for key in given.keys() & _RESERVED_FLAGS:
+        flag = key.replace("_", "-")
+        raise BadInput(f"--task cannot have --{flag}, as bench.bisect decides that. Leave it out.")
+    if given.get("repeats", rule.MIN_SAMPLES) < rule.MIN_SAMPLES:
+        raise BadInput(f"--task: a verdict needs --repeats {rule.MIN_SAMPLES} or more.")
+    return template
+
+
+def _output(result: "bisect.Bisection", folder: Path) -> Output:
+    found = len(result.suspects) == 1
+    heading = "The first bad commit is:"
+    if not found:
+        heading = "Skipped commits hide the first bad one. It is among:"
+    lines = [
+        f"Followed {bisect.describe(result.change)}.",
+        heading,
+        *(f"  {commit.hash} {commit.subject}" for commit in result.suspects),
+        f"The builds and runs are in {shown(folder)}",
+    ]
+    data = {
+        "commit": result.suspects[0].hash if found else None,
+        "suspects": list(map(asdict, result.suspects)),
+        "change": _change_as_json(result),
+        "steps": [
+            asdict(step.commit) | {"mark": step.mark, "reason": step.reason}
+            for step in result.steps
+        ],
+        "folder": str(folder),
+    }
+    return Output(lines, data, failed=not found)
+
+
+def _change_as_json(result: "bisect.Bisection") -> dict[str, Any]:
+    keys = ("name", "params", "metric", "ratio", "interval", "verdict")
+    if isinstance(result.change, bisect.Timeout):
+        case = result.change.case
+        return dict.fromkeys(keys) | {
+            "name": case.name,
+            "params": case.params,
+            "verdict": "timeout",
+        }
+    return {key: getattr(result.change, key) for key in keys}
+
+
+TASKS = (Task.of("bench.bisect", "Find the commit behind a regression.", BisectOptions, _bisect),)

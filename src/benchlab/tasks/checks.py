@@ -1,20 +1,24 @@
 """benchlab's own tests, as a task of the checkout."""
 
-import os
+import subprocess
 import sys
+from dataclasses import dataclass, field
 
-from benchlab.options import Values
+from benchlab.options import Options
 from benchlab.paths import CHECKOUT
 from benchlab.tasks.task import Task
 
 
-def _test(values: Values) -> int:
+@dataclass(frozen=True, kw_only=True)
+class PytestOptions(Options):
+    rest: list[str] = field(default_factory=list)
+
+
+def _test(options: PytestOptions) -> int:
     nox = [sys.executable, "-m", "nox", "-f", f"{CHECKOUT}/noxfile.py", "-s", "tests"]
-    os.execv(sys.executable, [*nox, "--", *values["rest"]])
+    return subprocess.call([*nox, "--", *options.rest])
 
 
-TASKS = (
-    (Task("test", "Run benchlab's tests. Words after -- go to pytest.", (), _test, True),)
-    if CHECKOUT
-    else ()
-)
+_TEST = Task.of("test", "Run benchlab's tests. Words after -- go to pytest.", PytestOptions, _test)
+
+TASKS = [_TEST] if CHECKOUT else []

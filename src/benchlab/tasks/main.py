@@ -1,38 +1,46 @@
-"""The `benchlab` command, which `./run`, `invoke` and the nox sessions all end in."""
+"""The `benchlab` command: invoke, with benchlab's tasks built in."""
 
-import io
 import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from benchlab.engine.signals import interruptible
-from benchlab.errors import BadInput
-from benchlab.tasks.registry import all_tasks, find_task
+import invoke
+
+from benchlab import __version__
+from benchlab.tasks import namespace
 from benchlab.tasks.status import guarded
-from benchlab.text import suggestion
+
+_INTRODUCTION = """\
+Usage: benchlab TASK [flags] [TASK [flags] ...]
+
+Measure benchmarks on any target, and compare them. For example:
+
+  benchlab bench.run examples/sort.toml --versus lines=20000 results.report latest
+
+`benchlab TASK --help` lists a task's flags.
+"""
+
+
+class _Program(invoke.Program):
+    def print_help(self) -> None:
+        print(_INTRODUCTION)
+        self.list_tasks()
+        print("Flags of invoke, which go before the first task:\n")
+        self.print_columns(self.initial_context.help_tuples())
+
+    def task_list_opener(self, extra: str = "") -> str:
+        return "Tasks"
 
 
 def main() -> NoReturn:
-    words = sys.argv[1:] or ["--list"]
-    if words[0].startswith("-"):
-        from benchlab.tasks.namespace import run_program
-
-        run_program(words)
-    sys.exit(run_task(words))
+    sys.exit(guarded(lambda: run_task(sys.argv[1:])))
 
 
 def run_task(words: Sequence[str]) -> int:
-    """Run the task that the first word names, and return its exit status."""
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
-    with interruptible():
-        return guarded(lambda: _dispatch(words[0], words[1:]))
-
-
-def _dispatch(name: str, words: Sequence[str]) -> int:
-    if task := find_task(name):
-        return task.run(words)
-    raise BadInput(
-        f"There is no task '{name}'. {suggestion(name, (task.name for task in all_tasks()))}"
-    )
+    """Run a command line, and return its exit status."""
+    program = _Program(__version__, namespace, "benchlab", "benchlab", binary_names=["benchlab"])
+    try:
+        program.run(["benchlab", *words])
+    except SystemExit as stop:
+        return int(stop.code or 0)
+    return 0

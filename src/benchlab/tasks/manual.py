@@ -2,40 +2,41 @@
 
 from collections.abc import Iterable, Iterator
 
-from benchlab.engine.flags import COMMON
-from benchlab.options import Option, switch
-from benchlab.tasks.registry import all_tasks
-from benchlab.tasks.task import described
+from benchlab.options import Option
+from benchlab.suites.options import RunOptions
+from benchlab.tasks.collection import all_tasks
+from benchlab.tasks.task import usage_of
 
 _INTRODUCTION = """# Tasks and flags
 
 <!-- Written by `python -m benchlab.tasks.manual`. -->
 
-`./run TASK --help` prints the same. A long flag may be written with underscores for its dashes. A flag marked `,...`
-takes a comma list, and one marked `...` may be repeated.
+`./run TASK --help` prints the same. A long flag may be written with underscores for its dashes.
+A flag marked `,...` takes a comma list, and one marked `...` may be repeated.
 
 ## Flags of every suite
 """
 
 
 def manual() -> Iterator[str]:
+    common = RunOptions.flags()
     yield _INTRODUCTION
-    yield from _table(COMMON)
+    yield from _table(common)
     for task in sorted(all_tasks(), key=lambda task: task.name):
-        is_suite = not task.fills_defaults
-        yield f"\n## {task.name}\n\n{task.summary}{' It also takes the flags of every suite.' if is_suite else ''}"
-        if own := [option for option in task.options if not (is_suite and option in COMMON)]:
+        summary, flags = task.summary, task.flags
+        if not task.fills_defaults:
+            summary += " It also takes the flags of every suite."
+            flags = [flag for flag in flags if flag not in common]
+        yield f"\n## {task.name}\n\n{summary}"
+        if flags:
             yield ""
-            yield from _table(own)
+            yield from _table(flags)
 
 
-def _table(options: Iterable[Option]) -> Iterator[str]:
+def _table(flags: Iterable[Option]) -> Iterator[str]:
     yield "| Flag | Meaning |\n|---|---|"
-    for option in options:
-        words = [f"-{option.short}," if option.short else "", option.spelling]
-        words += [] if option.positional or option.kind is switch else [option.placeholder]
-        more = ",..." if option.many == "list" else " ..." if option.many else ""
-        cells = (f"`{' '.join(words).strip()}{more}`", described(option))
+    for flag in flags:
+        cells = (f"`{usage_of(flag)}`", flag.description)
         yield "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
 
 

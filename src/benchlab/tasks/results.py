@@ -93,6 +93,7 @@ def _validate(options: ValidateOptions) -> int:
     lines = []
     for place in places:
         run = store.load(place)
+        store.check_journal(place)
         status = comparison.with_verdict(run, own_comparison(run, place)).status
         lines.append(f"{shown(place)} is valid: {plural(len(run.cases), 'case')}, {status}.")
     data = {"valid": True, "runs": [str(place) for place in places]}

@@ -1,34 +1,55 @@
 """Exit statuses, and the one place where errors become them."""
 
+import io
 import os
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 
 from benchlab.errors import BadInput, BenchlabError, CheckFailed
 from benchlab.text import printable
 
-OK, FAILED, BAD_INPUT, LAB_FAULT, INTERRUPTED = 0, 1, 2, 3, 130
+OK = 0
+FAILED = 1
+BAD_INPUT = 2
+LAB_FAULT = 3
+INTERRUPTED = 130
+BROKEN_PIPE = 141
 
 
 def guarded(work: Callable[[], int]) -> int:
     """The status of some work. Anything but a bug ends in one short message."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    if sys.stdout is None:  # The caller closed it, as with `>&-`.
+        sys.stdout = open(os.devnull, "w")  # noqa: SIM115
     try:
         status = work()
         sys.stdout.flush()
-        return status
     except KeyboardInterrupt:
         say("Interrupted.")
         return INTERRUPTED
     except BrokenPipeError:  # As in `results.show latest | head`.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
+        return BROKEN_PIPE
     except (BenchlabError, OSError) as error:
-        say(f"error: {error}")
-        if isinstance(error, BadInput | FileNotFoundError | IsADirectoryError | NotADirectoryError):
-            return BAD_INPUT
-        return FAILED if isinstance(error, CheckFailed) else LAB_FAULT
+        return report_error(error)
+    return status
+
+
+def report_error(error: BenchlabError | OSError) -> int:
+    """Print an error, and return its exit status."""
+    say(f"error: {error}")
+    if isinstance(error, BadInput | FileNotFoundError | IsADirectoryError | NotADirectoryError):
+        return BAD_INPUT
+    if isinstance(error, CheckFailed):
+        return FAILED
+    return LAB_FAULT
 
 
 def say(text: str) -> None:
-    """Tell the user something on standard error."""
-    print(printable(text), file=sys.stderr, flush=True)
+    """Tell the user something on standard error, if that is still open."""
+    if sys.stderr:
+        with suppress(OSError):
+            print(printable(text), file=sys.stderr, flush=True)

@@ -24,8 +24,7 @@ class _Context:
         status.say(text)
 
     def session_python(self, needs: Needs) -> list[str]:
-        with sessions.active(self.suite_name, needs, self.say) as session:
-            return [f"{session['folder']}/bin/python", "-I"]
+        return [sessions.ensure(self.suite_name, needs, self.say).interpreter, "-I"]
 
 
 def extra_tasks(suite: Suite[Any]) -> Iterator[Task]:

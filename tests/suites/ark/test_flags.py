@@ -11,6 +11,7 @@ from benchlab.suites.ark import ArkSuite
 from benchlab.suites.ark.arguments import split_options
 from benchlab.suites.release1 import adapted
 from benchlab.tasks.bench import suite_task
+from benchlab.tasks.invoke_task import parse
 from tests.support import ENTRY_POINTS
 
 
@@ -22,7 +23,7 @@ def plan(ark, user, monkeypatch):
         suite = adapted(ArkSuite())
         return suite.plan(
             make_request(
-                suite, suite_task(suite).parse(["--bindir", "build/bin", *words]), Lab()
+                suite, parse(suite_task(suite), ["--bindir", "build/bin", *words]), Lab()
             ).options
         )
 

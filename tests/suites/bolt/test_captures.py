@@ -18,6 +18,7 @@ from benchlab.suites.site import SharedState, Site
 from benchlab.targets.base import Settings
 from benchlab.targets.local import LocalTarget
 from benchlab.tasks.bench import suite_task
+from benchlab.tasks.invoke_task import parse
 from tests.standins import bolt as standin
 from tests.support import shared
 
@@ -86,7 +87,7 @@ def replay(user):
         )
         suite = BoltSuite()
         values = make_request(
-            suite, suite_task(suite).parse(["-t", str(user.folder), *asked]), Lab()
+            suite, parse(suite_task(suite), ["-t", str(user.folder), *asked]), Lab()
         ).options
         launch = suite.plan(values).launches[-1]
         ground = SharedState(

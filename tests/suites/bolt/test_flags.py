@@ -10,6 +10,7 @@ from benchlab.lab.file import Lab
 from benchlab.suites.bolt import BoltSuite
 from benchlab.suites.bolt.shapes import Convolution
 from benchlab.tasks.bench import suite_task
+from benchlab.tasks.invoke_task import parse
 from tests.standins import bolt as standin
 from tests.support import ENTRY_POINTS
 
@@ -17,7 +18,7 @@ SUITE = BoltSuite()
 
 
 def options(*words, lab=None):
-    return make_request(SUITE, suite_task(SUITE).parse(words), lab or Lab()).options
+    return make_request(SUITE, parse(suite_task(SUITE), words), lab or Lab()).options
 
 
 @pytest.mark.parametrize("via", ENTRY_POINTS)

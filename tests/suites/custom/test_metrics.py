@@ -1,5 +1,3 @@
-import re
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -13,7 +11,9 @@ def measure(folder, text, pattern=r"t=(\S+)", *, last=False):
     (folder / "out").write_text(text)
     outcome = Outcome(0, 0.0, folder / "out", folder / "err")
     return (
-        metrics.Pattern("t", re.compile(pattern, re.M), "s", "lower", last).measure(outcome).value
+        metrics.Pattern("t", metrics.compile_pattern(pattern), "s", "lower", last)
+        .measure(outcome, 60)
+        .value
     )
 
 
@@ -40,3 +40,41 @@ def test_matches_are_whole_across_blocks(tmp_path, monkeypatch, lines, last):
     monkeypatch.setattr(metrics, "OVERLAP", 12)
     text = "".join(f"{'x' * padding}xt=9\nt={value}\n" for padding, value in lines)
     assert measure(tmp_path, text, r"^t=(\d+)$", last=last) == lines[-1 if last else 0][1]
+
+
+@pytest.mark.parametrize(
+    ("text", "pattern", "value"),
+    [
+        ("\x1b[1;32m57\x1b[0m ms", r"(\d+)", 57),
+        ("\x1b[32m57\x1b[0m", r"\x1b\[32m(\d+)", 57),
+        ("took 12.5 ms", r"(\d+) ms", 12.5),
+        ("took 12.5 ms", r".*(\d+) ms", 12.5),
+        ("took 12.5 ms", r"took (\d+)", 12.5),
+        ("took 1.5e-3 s", r"took ([\d.]+)", 0.0015),
+        ("1,234,567 ops", r"(\d+) ops", 1234567),
+        ("delta -4", r"(\d+)", -4),
+        ("run-4", r"(\d+)", 4),
+        ("from 3-4.", r"-(\d+)", 4),
+        ("12,345,6", r"^(\d+),", 12),
+        ("12,345,6", r"^\d+,(\d+),", 345),
+        ("12, 345", r"(\d+)", 12),
+        ("3.11.7", r"\d+\.(\d+)\.", 11),
+        ("wait...5", r"(\d+)", 5),
+    ],
+)
+def test_a_pattern_gets_a_whole_number_and_no_colour(tmp_path, text, pattern, value):
+    assert measure(tmp_path, text, pattern) == value
+
+
+@pytest.mark.parametrize("pattern", [r"ops: (\d+)", r"(\d+) done"])
+@pytest.mark.parametrize("number", ["7,125", "7,5", "7'125", "7\u202f125"])
+def test_a_part_of_an_ambiguous_number_fails(tmp_path, pattern, number):
+    with pytest.raises(Failure, match="not a number"):
+        measure(tmp_path, f"ops: {number} done", pattern)
+
+
+@pytest.mark.parametrize(("text", "step"), [("3", 1), ("0.250", 0.001), ("1.2e3", 100)])
+def test_the_resolution_is_the_last_printed_digit(tmp_path, text, step):
+    (tmp_path / "out").write_text(text)
+    pattern = metrics.Pattern("t", metrics.compile_pattern(".+"), "msec", "lower", last=False)
+    assert pattern.measure(Outcome(0, 0, tmp_path / "out", tmp_path / "err"), 60).resolution == step

@@ -1,7 +1,8 @@
 import pytest
 
 from benchlab.errors import BadInput
-from benchlab.suites.custom.file import SuiteFile
+from benchlab.suites.custom.file import read_suite_file
+from benchlab.suites.custom.options import CustomOptions
 from benchlab.suites.custom.plan import make_plan
 from tests.support import ROOT, samples
 
@@ -54,7 +55,7 @@ def test_the_examples_run_as_they_are(user, example):
 
 def plan(folder, content):
     (folder / "s.toml").write_bytes(content if isinstance(content, bytes) else content.encode())
-    return make_plan(SuiteFile.read(folder / "s.toml"), {}, {})
+    return make_plan(read_suite_file(str(folder / "s.toml")), CustomOptions())
 
 
 def test_a_file_reads_the_same_however_it_was_saved(tmp_path):

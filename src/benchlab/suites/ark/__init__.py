@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from benchlab.errors import BadInput
 from benchlab.options import ON_TARGET, Option, Values, on_target, path, switch
 from benchlab.suites.base import Plan, Suite
+from benchlab.targets.names import NO_NAMES
 
 if TYPE_CHECKING:
     from benchlab.results.record import Run
@@ -115,7 +116,7 @@ class ArkSuite(Suite[Values]):
     def resolve(self, values: Values) -> Values:  # type: ignore[override]
         from benchlab.suites.devices import names_device, with_device
 
-        if values["target"] == "host" and names_device(values["on"]):
+        if values["target"] == "host" and names_device(values["on"], NO_NAMES):
             raise BadInput(f"--target host conflicts with --on {values['on']}. Give one of them.")
         if values["target"] != "device":
             return {}
@@ -125,7 +126,10 @@ class ArkSuite(Suite[Values]):
             for key in keys
             if values[key] and not on_target(values[key])
         }
-        return {"on": with_device(values["on"], flag="--target device", bridge="hdc"), **there}
+        return {
+            "on": with_device(values["on"], NO_NAMES, flag="--target device", bridge="hdc"),
+            **there,
+        }
 
     def missing(self, values: Values) -> str | None:  # type: ignore[override]
         return None if values["bindir"] else NO_TOOLCHAIN

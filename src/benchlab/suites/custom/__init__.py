@@ -1,52 +1,39 @@
 """`bench.run`: a user's own suite, from a TOML file."""
 
 from collections.abc import Collection
-from functools import lru_cache
-from pathlib import Path
-from typing import TYPE_CHECKING
+from dataclasses import replace
 
 from benchlab.errors import BadInput
-from benchlab.options import Option, Values, path
+from benchlab.lazy import lazy_imports
 from benchlab.suites.base import Needs, Plan, Suite
+from benchlab.suites.custom.options import CustomOptions
+from benchlab.targets.names import NO_NAMES, NamedTargets
 
-if TYPE_CHECKING:
-    from benchlab.suites.custom.file import SuiteFile
+with lazy_imports():
+    from benchlab.suites.custom import file, plan
 
 
-class CustomSuite(Suite[Values]):
+class CustomSuite(Suite[CustomOptions]):
     name = "run"
     summary = "Run your own suite file."
-    options = (
-        Option("file", "The suite file.", path, positional=True, metavar="FILE"),
-        Option("set", "Change one of the file's vars.", many="pairs", metavar="NAME=VALUE"),
-    )
+    options = CustomOptions
 
-    def __init__(self) -> None:
-        self._read = lru_cache(_read)
+    def resolve(self, options: CustomOptions, named: NamedTargets = NO_NAMES, /) -> CustomOptions:
+        suite_file = _read(options)
+        warmup = suite_file.warmup if options.warmup is None else options.warmup
+        return replace(options, repeats=options.repeats or suite_file.repeats, warmup=warmup)
 
-    def resolve(self, values: Values) -> Values:  # type: ignore[override]
-        document = self._read(values["file"]).document
-        return {
-            key: int(document[key])
-            for key in ("repeats", "warmup")
-            if values[key] is None and key in document
-        }
+    def variables(self, options: CustomOptions, /) -> Collection[str]:
+        return _read(options).variables
 
-    def variables(self, values: Values) -> Collection[str]:
-        return self._read(values["file"]).variables
+    def needs(self, options: CustomOptions, /, *, local: bool) -> Needs:
+        return Needs(_read(options).requirements if local else ())
 
-    def needs(self, values: Values, *, local: bool) -> Needs:
-        return Needs(self._read(values["file"]).requirements if local else ())
-
-    def plan(self, values: Values) -> Plan:
-        from benchlab.suites.custom.plan import make_plan
-
-        return make_plan(self._read(values["file"]), values["set"], values["env"])
+    def plan(self, options: CustomOptions, /) -> Plan:
+        return plan.make_plan(_read(options), options)
 
 
-def _read(file: str | None) -> "SuiteFile":
-    from benchlab.suites.custom.file import SuiteFile
-
-    if not file:
+def _read(options: CustomOptions) -> "file.SuiteFile":
+    if not options.file:
         raise BadInput("bench.run needs a suite file, as in: bench.run examples/compress.toml")
-    return SuiteFile.read(Path(file))
+    return file.read_suite_file(options.file)

@@ -1,229 +1,136 @@
 """From a suite file to launches."""
 
 import itertools
-import re
-import shlex
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
-from typing import Any
 
 from benchlab.errors import BadInput
-from benchlab.options import ON_TARGET, on_target
-from benchlab.suites.base import Failure, Launch, Measurement, Plan, Result, usage
+from benchlab.options import ON_TARGET, as_word
+from benchlab.suites.base import Plan
 from benchlab.suites.custom import template
-from benchlab.suites.custom.file import SuiteFile
-from benchlab.suites.custom.metrics import Pattern
-from benchlab.suites.custom.programs import hides_failures, programs_of, shells_complaint
-from benchlab.suites.site import Site
-from benchlab.text import log_lines, suggestion
-from benchlab.tomlfile import word
+from benchlab.suites.custom.file import MAX_CASES, CaseTable, SuiteFile, fault
+from benchlab.suites.custom.inputs import files_to_send
+from benchlab.suites.custom.launch import CASE_FOLDERS, CustomLaunch, SuiteSetup
+from benchlab.suites.custom.options import CustomOptions
+from benchlab.suites.custom.programs import programs_of
+from benchlab.text import suggestion
 
-BUILT_IN_METRICS = ("wall_time", "cpu_time", "peak_memory")
-MAX_READ_COMMANDS, MAX_RECORDED_PROGRAMS = 500, 50
-
-
-@dataclass(frozen=True)
-class Groundwork:
-    """What all of a file's cases need first."""
-
-    files: Mapping[str, str]
-    setup: Sequence[Sequence[str]]
-    env: Mapping[str, str]
-    needs_python: bool
-
-    def lay(self, site: Site) -> None:
-        if self.needs_python:
-            site.python()
-        site.put(
-            {
-                f"{site.root}/{name}": Path(at)
-                for name, at in self.files.items()
-                if not on_target(at)
-            }
-        )
-        for name, source in self.files.items():
-            if there := on_target(source):
-                link = shlex.join(["ln", "-s", there, f"{site.root}/{name}"])
-                if site.shell(
-                    f"if [ -e {shlex.quote(there)} ]; then {link}; else echo missing; fi"
-                ):
-                    raise BadInput(f"files: there is no {there} on the target.")
-        for argv in self.setup:
-            site.run(argv, stage="setup", env=self.env)
+MAX_READ_COMMANDS = 500
+MAX_RECORDED_PROGRAMS = 50
 
 
-@dataclass(frozen=True, kw_only=True)
-class CustomLaunch(Launch):
-    groundwork: Groundwork
-    setup: Sequence[Sequence[str]]
-    argv: Sequence[str]
-    env: Mapping[str, str]
-    patterns: Sequence[Pattern]
-    primary: str
-
-    def prepare(self, site: Site) -> Mapping[str, Measurement]:
-        site.once("groundwork", partial(self.groundwork.lay, site))
-        for argv in self.setup:
-            site.run(argv, stage="setup", env=self.env)
-        return {}
-
-    def measure(self, site: Site, seed: int) -> Iterator[Result]:
-        outcome = site.run(self.argv, env=self.env)
-        if hides_failures(self.argv) and (complaint := shells_complaint(log_lines(outcome.stderr))):
-            raise Failure(f"A program in the pipeline failed: {complaint}")
-        metrics = usage(outcome) | {
-            pattern.name: pattern.measure(outcome) for pattern in self.patterns
-        }
-        if self.primary not in metrics:
-            raise Failure(
-                f"The primary metric, {self.primary}, cannot be measured for this command here."
-            )
-        yield Result({self.primary: metrics[self.primary], **metrics})
-
-
-def make_plan(file: SuiteFile, changes: Mapping[str, str], env: Mapping[str, str]) -> Plan:
-    document = file.document
-    for name in changes.keys() - file.variables.keys():
-        raise BadInput(
-            f"--set: '{name}' is not in the vars of {file.path}. {suggestion(name, file.variables)}"
-        )
-    variables = {name: word(value) for name, value in file.variables.items()} | dict(changes)
-    groundwork = Groundwork(
-        files=file.files([template.fill(entry, variables) for entry in document.get("files", ())]),
-        setup=_commands(file, "setup", document.get("setup", ()), variables),
-        env=_environment(file, "env", document.get("env", {}), variables),
+def make_plan(file: SuiteFile, options: CustomOptions) -> Plan:
+    for name in options.set.keys() - file.variables.keys():
+        hint = suggestion(name, file.variables)
+        raise BadInput(f"--set: '{name}' is not in the vars of {file.path}. {hint}")
+    variables = {**file.variables, **options.set}
+    suite_setup = SuiteSetup(
+        folder=file.path.parent,
+        files=files_to_send(file, variables, _output_folders(file, options)),
+        commands=_commands(file, "setup", file.setup, variables),
+        env=_filled(file.env, variables),
+        pipefail=bool(file.pipefail),
         needs_python=bool(file.requirements),
     )
-    launches = [
-        launch
-        for index, case in enumerate(document["cases"])
-        for launch in _launches(file, f"cases[{index}]", case, variables, groundwork)
-    ]
-    inputs = [
-        str(file.path),
-        *groundwork.files.values(),
-        *(ON_TARGET + name for name in _programs(launches, env)),
-    ]
-    details = {"vars": variables} if variables else {}
+    launches = list(_launches(file, variables, suite_setup))
+    programs = [ON_TARGET + name for name in _programs(launches, options.env)]
     return Plan(
         launches,
         name=file.name,
-        inputs=inputs,
-        details=details,
-        warnings=list(_overruled(file, changes)),
+        inputs=[str(file.path), *suite_setup.files.values(), *programs],
+        details={"vars": variables} if variables else {},
+        warnings=list(_warnings(file, options)),
     )
+
+
+def _output_folders(file: SuiteFile, options: CustomOptions) -> list[Path]:
+    """A store that holds the suite file itself, as with `--store .`, holds the inputs too."""
+    folders = [Path(folder).resolve() for folder in (options.store, options.out) if folder]
+    return [folder for folder in folders if not file.path.resolve().is_relative_to(folder)]
 
 
 def _launches(
-    file: SuiteFile,
-    key: str,
-    case: Mapping[str, Any],
-    variables: Mapping[str, str],
-    groundwork: Groundwork,
+    file: SuiteFile, variables: Mapping[str, str], suite_setup: SuiteSetup
 ) -> Iterator[CustomLaunch]:
-    patterns, primary = _metrics(file, key, case)
-    matrix = case.get("matrix", {})
-    if not case["command"].strip() or not case["name"].strip():
-        raise file.fault(key, "neither the name nor the command may be blank.")
-    for row in itertools.product(*matrix.values()):
-        params = dict(zip(matrix, row, strict=True))
-        values = {**variables, **{name: word(value) for name, value in params.items()}}
+    rows = [(case, row) for case in file.cases for row in itertools.product(*case.matrix.values())]
+    for index, (case, row) in enumerate(rows):
+        params = dict(zip(case.matrix, row, strict=True))
+        words = {name: as_word(value) for name, value in params.items()}
+        values = {**variables, **words}
+        own_folder = None
+        if case.setup and len(rows) > 1:
+            # The names have one length, because the length of a path moves a program's stack.
+            own_folder = f"{CASE_FOLDERS}/{index:0{len(str(MAX_CASES))}}"
         yield CustomLaunch(
-            # Vars stand in names as the file declares them, so that --set and --versus rename nothing.
-            name=template.fill(case["name"].strip(), _declared(file, params)) or case["name"],
+            # A name takes the vars as the file declares them, so that --set renames nothing.
+            name=template.fill(case.name, {**file.variables, **words}) or case.name,
             params=params,
-            timeout=case.get("timeout", file.document.get("timeout")),
-            groundwork=groundwork,
-            setup=_commands(file, f"{key}.setup", case.get("setup", ()), values),
-            argv=_commands(file, f"{key}.command", case["command"], values)[0],
-            env=_environment(
-                file, f"{key}.env", file.document.get("env", {}) | case.get("env", {}), values
-            ),
-            patterns=patterns,
-            primary=primary,
+            timeout=case.timeout,
+            suite_setup=suite_setup,
+            own_folder=own_folder,
+            setup=_commands(file, f"{case.key}.setup", case.setup, values),
+            argv=_commands(file, f"{case.key}.command", [case.command], values)[0],
+            env=_filled(case.env, values),
+            pipefail=bool(case.pipefail),
+            patterns=case.patterns,
+            primary=case.primary,
         )
-
-
-def _declared(file: SuiteFile, params: Mapping[str, Any]) -> dict[str, str]:
-    return {name: word(value) for name, value in {**file.variables, **params}.items()}
 
 
 def _commands(
-    file: SuiteFile, key: str, lines: str | Sequence[str], values: Mapping[str, str]
+    file: SuiteFile, key: str, lines: Sequence[str], values: Mapping[str, str]
 ) -> list[list[str]]:
     try:
-        return [
-            template.command(line, values)
-            for line in ([lines] if isinstance(lines, str) else lines)
-        ]
+        return [template.command(line, values) for line in lines]
     except ValueError as error:
-        raise file.fault(key, str(error)) from error
+        raise fault(file.path, key, str(error)) from error
 
 
-def _environment(
-    file: SuiteFile, key: str, table: Mapping[str, Any], values: Mapping[str, str]
-) -> dict[str, str]:
-    for name in table:
-        if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
-            raise file.fault(
-                key, f"'{name}' is not a variable's name. Use letters, digits and underscores."
-            )
-    return {name: template.fill(word(value), values) for name, value in table.items()}
+def _filled(env: Mapping[str, str], values: Mapping[str, str]) -> dict[str, str]:
+    return {name: template.fill(text, values) for name, text in env.items()}
 
 
-def _metrics(file: SuiteFile, key: str, case: Mapping[str, Any]) -> tuple[list[Pattern], str]:
-    """A case's patterns, and the name of its primary metric."""
-    tables = file.document.get("metrics", {}) | case.get("metrics", {})
-    patterns = []
-    for name, table in tables.items():
-        place = f"{key}.metrics.{name}" if name in case.get("metrics", {}) else f"metrics.{name}"
-        if name in BUILT_IN_METRICS:
-            raise file.fault(
-                place, f"benchlab measures {name} itself. Give this metric another name."
-            )
-        try:
-            regex = re.compile(table["pattern"], re.MULTILINE)
-        except (re.error, RecursionError, OverflowError) as error:
-            raise file.fault(
-                f"{place}.pattern", f"this is not a regular expression: {error}."
-            ) from error
-        last = table.get("match") == "last"
-        patterns.append(
-            Pattern(name, regex, table.get("unit", ""), table.get("better", "lower"), last)
-        )
-    marked = [name for name, table in tables.items() if table.get("primary")]
-    primary = case.get("primary") or (
-        marked[-1] if marked else file.document.get("primary", "wall_time")
-    )
-    if primary not in (known := [*BUILT_IN_METRICS, *tables]):
-        raise file.fault(
-            f"{key}.primary", f"the case has no metric '{primary}'. {suggestion(primary, known)}"
-        )
-    return patterns, primary
-
-
-def _programs(launches: Sequence[CustomLaunch], env: Mapping[str, str]) -> Iterator[str]:
-    """The first few distinct ones, for the record's digests. One whose path a setup names may be made anew by it."""
+def _programs(launches: Sequence[CustomLaunch], env: Mapping[str, str]) -> list[str]:
+    """The first few programs that the commands name, for the record's digests."""
     commands = dict.fromkeys(
-        (tuple(each.argv), env.get("PATH", each.env.get("PATH", ""))) for each in launches
+        (tuple(launch.argv), env.get("PATH", launch.env.get("PATH", ""))) for launch in launches
     )
-    found = (
+    places: list[str] = []
+    for argv, search_path in itertools.islice(commands, MAX_READ_COMMANDS):
+        places += programs_of(argv, search_path)
+    setups = [*launches[0].suite_setup.commands] if launches else []
+    setups += [argv for launch in launches for argv in launch.setup]
+    setup_arguments = " ".join({" ".join(argv[1:]) for argv in setups})
+    # A setup that names a program's path may build it anew.
+    lasting = [
         place
-        for command in itertools.islice(commands, MAX_READ_COMMANDS)
-        for place in programs_of(*command)
-    )
-    setups = " ".join(
-        {" ".join(argv[1:]) for each in launches for argv in (*each.groundwork.setup, *each.setup)}
-    )
-    lasting = (
-        place for place in dict.fromkeys(found) if not (place.startswith("/") and place in setups)
-    )
-    return itertools.islice(lasting, MAX_RECORDED_PROGRAMS)
+        for place in dict.fromkeys(places)
+        if not (place.startswith("/") and place in setup_arguments)
+    ]
+    return lasting[:MAX_RECORDED_PROGRAMS]
 
 
-def _overruled(file: SuiteFile, changes: Mapping[str, str]) -> Iterator[str]:
-    for case in file.document["cases"]:
-        for name in changes.keys() & case.get("matrix", {}).keys():
-            yield f"Changing the var '{name}' does not reach the case {case['name']}, whose matrix has that key."
+def _warnings(file: SuiteFile, options: CustomOptions) -> Iterator[str]:
+    piped = [case.name for case in file.cases if _has_unchecked_pipeline(file, case)]
+    if piped:
+        names = ", ".join(piped[:5]) + (" and others" if len(piped) > 5 else "")
+        yield (
+            f"A pipeline passes even when a program before its last one fails, as may happen in "
+            f"{names}. Set pipefail = true to fail the case then, or pipefail = false to accept it."
+        )
+    for case in file.cases:
+        if _parsed(file, case, case.command).ends_in_background:
+            yield f"The command of {case.name} ends with &, so its last program is not measured."
+        for name in options.set.keys() & case.matrix.keys():
+            yield (
+                f"Changing the var '{name}' does not reach the case {case.name}, "
+                "whose matrix has that key."
+            )
+
+
+def _has_unchecked_pipeline(file: SuiteFile, case: CaseTable) -> bool:
+    return case.pipefail is None and _parsed(file, case, case.command).has_pipeline
+
+
+def _parsed(file: SuiteFile, case: CaseTable, line: str) -> template.ParsedLine:
+    return template.parse(line, frozenset([*file.variables, *case.matrix]))

@@ -155,3 +155,10 @@ def test_an_interruption_removes_the_worktrees(user, stage):
 
 def test_a_benchmark_that_fails_at_an_end_is_named(user):
     assert "work fails at --bad" in Project(user, ["echo cost 1", "exit 4"]).bisect(status=2).err
+
+
+def test_it_follows_a_change_that_ends_in_a_timeout(user):
+    project = Project(user, ["echo cost 1"] * 3 + ["sleep 60"] * 2)
+    found = project.bisect("--task", f"{TASK} --timeout 2", "--format=json").json()
+    assert found["commit"] == project.hashes[3]
+    assert found["change"]["verdict"] == "timeout"

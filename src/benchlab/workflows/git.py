@@ -43,29 +43,22 @@ class Checkout:
     def open(cls, folder: Path) -> "Checkout":
         if not shutil.which("git"):
             raise BadInput("bench.bisect needs git. Install it, or put it on PATH.")
-        if (done := cls(folder)._attempt("rev-parse", "--git-dir")).returncode:
+        done = cls(folder)._attempt("rev-parse", "--git-dir")
+        if done.returncode:
             raise BadInput(
-                f"--repo: {folder} cannot be used. Name a git repository. Git says: {done.stderr.strip()}"
+                f"--repo: {folder} cannot be used. Name a git repository. "
+                f"Git says: {done.stderr.strip()}"
             )
         return cls(folder)
 
     def commit(self, revision: str) -> Commit:
-        found = self._attempt(
-            "rev-parse", "--verify", "--quiet", "--end-of-options", revision
-        ).stdout.strip()
-        # In two steps, as a revision such as `:/text` would take the suffix for part of its text.
-        found = (
-            found
-            and self._attempt(
-                "rev-parse", "--verify", "--quiet", f"{found}^{{commit}}"
-            ).stdout.strip()
-        )
+        found = self._object_name(revision)
+        if found:  # A revision such as `:/text` would take the suffix for part of its text.
+            found = self._object_name(f"{found}^{{commit}}")
         if not found or found.startswith("^"):
             raise BadInput(f"'{revision}' is no commit in {self.folder}. `git log` lists them.")
-        return Commit(
-            found,
-            self._run("show", "--no-patch", "--no-show-signature", "--format=%s", found, "--"),
-        )
+        subject = self._run("show", "--no-patch", "--no-show-signature", "--format=%s", found, "--")
+        return Commit(found, subject)
 
     def between(self, goods: Sequence[Commit], bad: Commit) -> list[str]:
         """The hashes of `bad` and of its ancestors that no good commit has, newest first."""
@@ -84,7 +77,7 @@ class Checkout:
                 self._attempt("worktree", "remove", "--force", "--force", str(folder))
 
     def switch(self, commit: Commit, *, clean: bool) -> None:
-        """By force, because builds change tracked files."""
+        """Check a commit out by force, because builds change tracked files."""
         self._run("checkout", "--force", "--detach", commit.hash)
         if clean:
             self._run("clean", "-ffdx")
@@ -93,11 +86,16 @@ class Checkout:
         self._run("bisect", "start", "--no-checkout", bad.hash, good.hash, "--")
 
     def mark(self, commit: Commit, mark: Mark) -> None:
-        """Git's exit status is 2 when only skipped commits are left, and 3 when a merge base is bad."""
+        """Git exits 2 when only skipped commits are left, and 3 when a merge base is bad."""
         self._run("bisect", mark, commit.hash, accepted=(0, 2, 3))
 
+    def _object_name(self, revision: str) -> str:
+        done = self._attempt("rev-parse", "--verify", "--quiet", "--end-of-options", revision)
+        return done.stdout.strip()
+
     def _run(self, *words: str, accepted: Sequence[int] = (0,)) -> str:
-        if (done := self._attempt(*words)).returncode not in accepted:
+        done = self._attempt(*words)
+        if done.returncode not in accepted:
             raise LabFault(
                 f"git {words[0]} failed in {self.folder}: {(done.stderr or done.stdout).strip()}"
             )

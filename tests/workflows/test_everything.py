@@ -9,8 +9,8 @@ from benchlab.errors import LabFault
 from benchlab.suites.base import Suite
 from benchlab.suites.custom import CustomSuite
 from benchlab.suites.release1 import adapted
-from benchlab.tasks import tour
 from benchlab.tasks.main import run_task
+from benchlab.workflows import every_suite
 
 
 @pytest.fixture
@@ -23,13 +23,10 @@ def test_it_runs_what_it_can_and_ends_with_one_report(user, browse, bare_machine
     done = user("bench.all", env=bare_machine)
     assert done.out.splitlines()[-1] == "The report is in results/report.html"
     (sort,) = user.folder.glob("results/*-sort-*")
-    ratios = [
-        case["ratio"]
-        for case in json.loads((sort / "comparison.json").read_text())["cases"]
-        if case["gates"]
-    ]
-    assert len(ratios) == 3
-    assert min(ratios) < 1
+    comparison = json.loads((sort / "comparison.json").read_text())
+    gating = [case for case in comparison["cases"] if case["gates"]]
+    assert len(gating) == 3
+    assert all(case["ratio"] < 1 and case["verdict"] != "regressed" for case in gating)
 
     report = browse(user.folder / "results/report.html", width=360)
     assert report.text("h1").startswith("Nothing")
@@ -61,10 +58,8 @@ class Unreachable(Suite):
 
 
 def test_a_suite_that_cannot_start_fails_the_report_too(tmp_path, browse, monkeypatch, capsys):
-    monkeypatch.setattr(
-        tour, "all_suites", lambda: [adapted(Unreachable()), adapted(CustomSuite())]
-    )
-    monkeypatch.setattr(tour, "EXAMPLES", {"startup": {}})
+    monkeypatch.setattr(every_suite, "all_suites", lambda: [adapted(Unreachable()), CustomSuite()])
+    monkeypatch.setattr(every_suite, "EXAMPLES", {"startup": {}})
     assert (
         run_task(
             ["bench.all", "--repeats=1", "--warmup=0", "--format=json", f"--out={tmp_path}/all"]

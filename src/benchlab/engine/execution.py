@@ -1,0 +1,168 @@
+"""An open run: its members take the rounds that a workflow asks for, and then it is saved."""
+
+import os
+import zlib
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from benchlab.engine import inputs, pool
+from benchlab.engine.ledger import Ledger
+from benchlab.engine.member import Member
+from benchlab.engine.planning import PlannedRun
+from benchlab.engine.request import Request
+from benchlab.engine.schedule import Group, Round, first_rounds
+from benchlab.engine.signals import shielded
+from benchlab.errors import LabFault
+from benchlab.results import journal, store
+from benchlab.results.events import MemberConnected, RunEnded, SuspectsChosen, UnreachedCase
+from benchlab.results.record import Case, Run, now
+from benchlab.results.replay import replay
+from benchlab.targets.base import Settings, Target
+from benchlab.targets.chain import make_target
+
+RESERVE_BYTES = 131072
+"""Kept in a run's folder and freed at its end, so that a full disk has room for the record."""
+
+CLEAN_UP_TIMEOUT = 15.0
+"""How long a finished run tries to reach a target again, only to free its lease and clean up."""
+
+
+@dataclass(frozen=True)
+class EndedRun:
+    run: Run
+    folder: Path
+    stopped_by: LabFault | KeyboardInterrupt | None = None
+    """Why the run is unfinished, if it is."""
+
+
+class Execution:
+    """Each method takes only the samples that the journal lacks, so a resume repeats the calls."""
+
+    def __init__(self, planned: PlannedRun, run_id: str, folder: Path, ledger: Ledger) -> None:
+        self.request = request = planned.request
+        self._planned = planned
+        self._folder = folder
+        self._ledger = ledger
+        self._each = request.options.each and request.pooled
+        self._rounds = first_rounds(request.warmup, request.repeats)
+        targets = make_targets(request, run_id, folder, ledger.listener.notify, ledger.members)
+        self._members = [Member(target, planned, ledger, folder) for target in targets]
+
+    def take_first_rounds(self) -> None:
+        """The warm-up and measured rounds of every case."""
+        self._take(self._rounds, lambda group, member: True)
+
+    def record(self) -> Run:
+        """The run so far."""
+        return replay(journal.read_events(self._folder))
+
+    @property
+    def has_suspects(self) -> bool:
+        """Whether `choose_suspects` was called, perhaps before an interruption."""
+        return self._ledger.suspects is not None
+
+    def choose_suspects(self, cases: Sequence[Case], rounds: int) -> None:
+        self._ledger.write(SuspectsChosen([(case.launch, case.member) for case in cases], rounds))
+
+    def take_confirming_rounds(self) -> None:
+        """Further rounds of the suspects."""
+        chosen = self._ledger.suspects
+        assert chosen
+        suspects = {(launch, member if self._each else None) for launch, member in chosen.cases}
+        numbers = range(self.request.repeats, self.request.repeats + chosen.rounds)
+        self._take(
+            [*self._rounds, *(Round("confirm", number) for number in numbers)],
+            lambda group, member: (group.key, member.name if self._each else None) in suspects,
+        )
+
+    def complete(self, take_rounds: "Callable[[Execution], None]") -> EndedRun:
+        """Let a workflow take its rounds. Whatever stops it, the targets are freed and all is saved."""
+        reserve = self._folder / ".reserve"
+        stopped_by: LabFault | KeyboardInterrupt | None = None
+        finished = False
+        try:
+            with suppress(OSError):
+                reserve.write_bytes(os.urandom(RESERVE_BYTES))
+            take_rounds(self)
+            self._add_closing_warnings()
+            finished = True
+        except (LabFault, KeyboardInterrupt) as error:
+            stopped_by = error
+        except OSError as error:
+            stopped_by = LabFault(f"{error}.")
+        finally:
+            with shielded():
+                reserve.unlink(missing_ok=True)
+                timeout = min(self.request.options.reconnect, CLEAN_UP_TIMEOUT) if finished else 0
+                for member in self._members:
+                    member.close(reconnect_timeout=timeout)
+                run = self._save(finished, stopped_by)
+        return EndedRun(run, self._folder, stopped_by)
+
+    def _take(self, rounds: Sequence[Round], is_wanted: Callable[[Group, Member], bool]) -> None:
+        ledger, members = self._ledger, self._members
+        timeout = self.request.options.reconnect
+        shares_work = self.request.pooled and not self._each
+        work = {}
+        for member in members[:1] if shares_work else members:
+            work[member] = [group for group in self._planned.groups if is_wanted(group, member)]
+            due = sum(ledger.count_due(group, rounds, member.name) for group in work[member])
+            ledger.listener.expect(due)
+        if shares_work:
+            pool.work_together(members, work[members[0]], rounds, timeout, ledger)
+        else:
+            pool.work_apart(work, rounds, timeout)
+
+    def _add_closing_warnings(self) -> None:
+        before = self._planned.host_digests
+        warnings = inputs.change_warnings(before, inputs.host_digests(before))
+        for member in self._members:
+            warnings += member.closing_warnings()
+        for warning in warnings:
+            self._ledger.warn(warning)
+
+    def _save(self, finished: bool, stopped_by: BaseException | None) -> Run:
+        """Write the record. If the disk is full even now, readers rebuild it from the journal."""
+        end = RunEnded(now(), finished)
+        if isinstance(stopped_by, LabFault):
+            end.fault = self._planned.secrets.mask(str(stopped_by))
+            end.unreached = list(self._unreached())
+        try:
+            self._ledger.write(end)
+            run = self.record()
+            store.save(run, self._folder)
+        except LabFault:
+            if finished:
+                raise
+            run = self.record()
+        return run
+
+    def _unreached(self) -> Iterator[UnreachedCase]:
+        names = [member.name for member in self._members] if self._each else [None]
+        for name in names:
+            for group in self._planned.groups:
+                if not self._ledger.progress(group, name or self._members[0].name):
+                    for side, launch in group.launches.items():
+                        yield UnreachedCase(launch.name, dict(launch.params), group.key, side, name)
+
+
+def make_targets(
+    request: Request,
+    run_id: str,
+    folder: Path,
+    notify: Callable[[str], None],
+    known: Mapping[str, MemberConnected],
+) -> Iterator[Target]:
+    """The request's targets, not yet open. `known` has those that an interrupted run reached."""
+    # The folder is part of the token, because a copy of a run's folder is another run.
+    prefix = f"{run_id}-{zlib.crc32(os.fsencode(folder.resolve())):08x}"
+    for index, address in enumerate(request.addresses):
+        scratch = folder / "work"
+        if request.pooled:
+            scratch /= str(index)
+        earlier = known[address.name].facts if address.name in known else {}
+        values = request.options.to_values()
+        settings = Settings(f"{prefix}-{index}", scratch, values, request.paths, notify, earlier)
+        yield make_target(address, settings)

@@ -1,0 +1,134 @@
+"""Turns a request into what a run needs before it touches a target: sessions and launches."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from importlib.machinery import PathFinder
+from pathlib import Path
+
+from benchlab.engine import sessions
+from benchlab.engine.inputs import host_digests
+from benchlab.engine.request import Request
+from benchlab.engine.schedule import Group, make_groups
+from benchlab.engine.secrets import Secrets
+from benchlab.engine.sessions import Session
+from benchlab.lazy import lazy_imports
+from benchlab.results.record import Side
+from benchlab.suites import BUILT_IN
+from benchlab.suites.base import Plan
+from benchlab.targets.base import Target
+from benchlab.targets.local import LocalTarget
+
+with lazy_imports():
+    from benchlab.engine import worker
+
+OLDEST_PYTHON = (3, 11)
+"""A session with an older one cannot import benchlab, so it serves only a plug-in's commands."""
+
+
+@dataclass(frozen=True)
+class PlannedRun:
+    request: Request
+    sessions: Mapping[Side | None, Session]
+    """Empty in a dry run."""
+    plans: Mapping[Side | None, Plan]
+    groups: list[Group]
+
+    @cached_property
+    def inputs(self) -> list[str]:
+        return list(dict.fromkeys(place for plan in self.plans.values() for place in plan.inputs))
+
+    @cached_property
+    def host_digests(self) -> dict[str, str]:
+        """The inputs on this machine, as they were when this was first read."""
+        return host_digests(self.inputs)
+
+    @cached_property
+    def secrets(self) -> Secrets:
+        secrets = Secrets()
+        for side, options in self.request.sides.items():
+            secrets.collect(options.to_values())
+            secrets.collect(self.plans[side].details)
+        return secrets
+
+    def session_variables(self, side: Side | None, target: Target) -> dict[str, str | None]:
+        """What a side's commands need in their environment to use its session, if they do."""
+        if not isinstance(target, LocalTarget) or side not in self.sessions:
+            return {}
+        variables: dict[str, str | None] = {**self.sessions[side].variables(target.environment)}
+        if self.request.needs(side).isolated:
+            variables["PYTHONPATH"] = None
+        return variables
+
+    def session_python(self, side: Side | None, target: Target) -> str | None:
+        """The interpreter of a side's session, unless the target is elsewhere or names its own."""
+        if not target.local or target.settings.config.python or side not in self.sessions:
+            return None
+        return self.sessions[side].interpreter
+
+    def session_programs(self, target: Target) -> str | None:
+        """The folder that comes first on the PATH of the first side's commands."""
+        if not target.local:
+            return None
+        return f"{next(iter(self.sessions.values())).folder}/bin"
+
+    def warnings(self) -> Iterator[str]:
+        for plan in self.plans.values():
+            yield from plan.warnings
+        for side, session in self.sessions.items():
+            yield from self._shadowed_packages(side, session)
+
+    def _shadowed_packages(self, side: Side | None, session: Session) -> Iterator[str]:
+        inherited = os.environ.get("PYTHONPATH")
+        if not inherited or not session.packages:
+            return
+        if self.request.needs(side).isolated or "PYTHONPATH" in self.request.sides[side].env:
+            return
+        for entry in sorted(Path(session.folder).glob("lib/*/site-packages/*")):
+            module = entry.name.removesuffix(".py")
+            if not module.isidentifier() or module.startswith("_") or module == "benchlab":
+                continue
+            found = PathFinder.find_spec(module, inherited.split(os.pathsep))
+            if found and found.origin:
+                yield (
+                    f"PYTHONPATH has {found.origin}, which commands import in place of the "
+                    f"session's {module}. Unset PYTHONPATH to measure the requirement."
+                )
+
+
+@contextmanager
+def planned(request: Request, notify: Callable[[str], None]) -> Iterator[PlannedRun]:
+    """Make each side's session and plan. A plug-in's worker lives until the block ends."""
+    suite = request.suite
+    by_side = ensure_sessions(request, notify)
+    with ExitStack() as workers:
+        plans = {}
+        for side, options in request.sides.items():
+            if suite.task not in BUILT_IN and _can_host_plug_in(by_side[side]):
+                process = workers.enter_context(worker.started(by_side[side]))
+                plans[side] = process.plan(suite.task, options.to_values())
+            else:
+                plans[side] = suite.plan(options)
+        yield PlannedRun(request, by_side, plans, make_groups(plans, request.options.filter))
+
+
+def planned_without_sessions(request: Request) -> PlannedRun:
+    """The plan for a dry run, which installs nothing."""
+    plans = {side: request.suite.plan(options) for side, options in request.sides.items()}
+    return PlannedRun(request, {}, plans, make_groups(plans, request.options.filter))
+
+
+def ensure_sessions(request: Request, notify: Callable[[str], None]) -> dict[Side | None, Session]:
+    needs = {side: request.needs(side) for side in request.sides}
+    differ = len(set(map(sessions.key_of, needs.values()))) > 1
+    return {
+        side: sessions.ensure(request.suite.name, needs[side], notify, keyed_only=differ)
+        for side in needs
+    }
+
+
+def _can_host_plug_in(session: Session) -> bool:
+    major, minor = session.python.split(".")[:2]
+    return bool(session.packages) and (int(major), int(minor)) >= OLDEST_PYTHON

@@ -1,0 +1,220 @@
+"""The events of a journal. `schemas/journal.schema.json` describes their JSON."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import MISSING, dataclass, field, fields
+from functools import cache
+from typing import Any, NamedTuple
+
+from benchlab.results.record import Better, Params, Phase, Side, Status
+
+
+class Reading(NamedTuple):
+    """One metric's value in one sample. Its JSON is a list."""
+
+    value: float
+    unit: str
+    better: Better
+    resolution: float | None = None
+
+
+@dataclass(slots=True)
+class CaseResult:
+    """What one sample found out about one case."""
+
+    name: str
+    params: Params
+    status: Status = "passed"
+    metrics: dict[str, Reading] = field(default_factory=dict)
+    prepared: dict[str, Reading] = field(default_factory=dict)
+    """What the launch's preparation measured."""
+    details: dict[str, Any] = field(default_factory=dict)
+    message: str | None = None
+    stage: str | None = None
+    tail: str | None = None
+    reproduce: str | None = None
+
+
+@dataclass(slots=True)
+class UnreachedCase:
+    """A case that a lab fault kept from starting."""
+
+    name: str
+    params: Params
+    launch: str
+    side: Side | None
+    member: str | None
+
+
+@dataclass(slots=True)
+class RunStarted:
+    run: dict[str, Any]
+    """The record before the first sample."""
+    sides: list[tuple[Side | None, dict[str, Any]]]
+    """Each side's option values."""
+    launches: list[str]
+    pooled: bool
+    lab: str | None
+    """The path of the lab file."""
+
+
+@dataclass(slots=True)
+class MemberConnected:
+    """A target was reached for the first time, or turned out to be another machine."""
+
+    name: str
+    facts: dict[str, Any]
+    inputs: dict[str, str]
+
+
+@dataclass(slots=True)
+class DetailsFound:
+    details: dict[str, Any]
+
+
+@dataclass(slots=True)
+class WarningGiven:
+    text: str
+
+
+@dataclass(slots=True)
+class LinkRetried:
+    member: str
+    time: str
+    cause: str
+
+
+@dataclass(slots=True)
+class LaunchesAbandoned:
+    """These launches start afresh elsewhere, so this member's samples of them do not count."""
+
+    member: str
+    launches: list[str]
+
+
+@dataclass(slots=True)
+class SampleTaken:
+    launch: str
+    side: Side | None
+    member: str
+    phase: Phase
+    round: int
+    results: list[CaseResult]
+    commands: list[str] = field(default_factory=list)
+    logs: list[str] = field(default_factory=list)
+
+    @property
+    def ends_launch(self) -> bool:
+        """A launch none of whose cases passed is not started again."""
+        return all(result.status != "passed" for result in self.results)
+
+
+@dataclass(slots=True)
+class SuspectsChosen:
+    """After an A/B run's first rounds: the launches and members that get more rounds."""
+
+    cases: list[tuple[str | None, str | None]]
+    rounds: int
+
+
+@dataclass(slots=True)
+class RunResumed:
+    time: str
+
+
+@dataclass(slots=True)
+class RunEnded:
+    time: str
+    complete: bool
+    fault: str | None = None
+    unreached: list[UnreachedCase] = field(default_factory=list)
+
+
+Event = (
+    RunStarted
+    | MemberConnected
+    | DetailsFound
+    | WarningGiven
+    | LinkRetried
+    | LaunchesAbandoned
+    | SampleTaken
+    | SuspectsChosen
+    | RunResumed
+    | RunEnded
+)
+
+KINDS: dict[str, type[Event]] = {
+    "start": RunStarted,
+    "member": MemberConnected,
+    "details": DetailsFound,
+    "warning": WarningGiven,
+    "retry": LinkRetried,
+    "abandon": LaunchesAbandoned,
+    "sample": SampleTaken,
+    "suspects": SuspectsChosen,
+    "resume": RunResumed,
+    "end": RunEnded,
+}
+"""By the value of the key `event`."""
+
+_KIND_NAMES = {kind: name for name, kind in KINDS.items()}
+
+
+def encode(event: Event) -> str:
+    """The event as one line of JSON, without the fields that have their defaults."""
+    return _ENCODER.encode({"event": _KIND_NAMES[type(event)], **_as_dict(event)})
+
+
+def decode(document: Mapping[str, Any]) -> Event | None:
+    """The event in a JSON object. A kind or a key that a later release added is ignored."""
+    kind = KINDS.get(document["event"])
+    if not kind:
+        return None
+    event: Event = _from_dict(kind, document)
+    if isinstance(event, SampleTaken):
+        event.results = [_case_result(result) for result in document["results"]]
+    elif isinstance(event, RunEnded):
+        event.unreached = [
+            _from_dict(UnreachedCase, case) for case in document.get("unreached", ())
+        ]
+    return event
+
+
+def _case_result(document: Mapping[str, Any]) -> CaseResult:
+    result: CaseResult = _from_dict(CaseResult, document)
+    result.metrics = _readings(result.metrics)
+    result.prepared = _readings(result.prepared)
+    return result
+
+
+def _readings(document: Mapping[str, Any]) -> dict[str, Reading]:
+    known = len(Reading._fields)
+    return {name: Reading(*items[:known]) for name, items in document.items()}
+
+
+@cache
+def _defaults(kind: Any) -> dict[str, Any]:
+    """Each field's default, or MISSING where it has none."""
+    defaults = {}
+    for each in fields(kind):
+        if each.default_factory is MISSING:
+            defaults[each.name] = each.default
+        else:
+            defaults[each.name] = each.default_factory()
+    return defaults
+
+
+def _as_dict(item: Any) -> dict[str, Any]:
+    document = {}
+    for name, default in _defaults(item.__class__).items():
+        value = getattr(item, name)
+        if value != default:
+            document[name] = value
+    return document
+
+
+def _from_dict(kind: Any, document: Mapping[str, Any]) -> Any:
+    return kind(**{name: document[name] for name in _defaults(kind) if name in document})
+
+
+_ENCODER = json.JSONEncoder(allow_nan=False, separators=(",", ":"), default=_as_dict)

@@ -1,0 +1,105 @@
+"""Connects the fallback, a task's help and completion to invoke's command line.
+
+invoke has no hook between loading `tasks.py` and parsing the tasks' words, so `install_fallback`
+wraps `Program.parse_tasks`. A command line with none of benchlab's tasks is parsed as before.
+"""
+
+import os
+import sys
+from collections import deque
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import invoke
+from invoke.parser.context import ParserContext
+from invoke.parser.parser import Parser
+
+from benchlab.errors import BadInput
+from benchlab.tasks import completion, fallback
+from benchlab.tasks.invoke_task import InvokeTask, split_rest
+from benchlab.tasks.status import BAD_INPUT
+from benchlab.tasks.task import REST, Task
+from benchlab.text import printable, suggestion
+
+_invokes_parse_tasks = invoke.Program.parse_tasks
+
+
+def install_fallback() -> None:
+    invoke.Program.parse_tasks = _parse_tasks  # type: ignore[method-assign, assignment]
+
+
+def _parse_tasks(program: invoke.Program) -> None:
+    # invoke turns the bytecode cache off, and benchlab would be compiled anew at each start.
+    sys.dont_write_bytecode = bool(os.environ.get("PYTHONDONTWRITEBYTECODE"))
+    tasks = _benchlab_tasks(program.collection)
+    if not tasks:
+        return _invokes_parse_tasks(program)
+    if program.args.complete.value:
+        completion.complete(program.core.remainder.split(), tasks)
+    rest = split_rest(program.argv)[1]
+    try:
+        program.core.unparsed = _respell_all(program, tasks, rest)
+        _invokes_parse_tasks(program)
+    except (BadInput, invoke.ParseError) as error:
+        raise invoke.Exit(printable(f"error: {error}"), BAD_INPUT) from error
+    if program.args.help.value in tasks:
+        print(tasks[program.args.help.value].help())
+        raise invoke.Exit(code=0)
+    last = tasks.get(program.tasks[-1].name or "") if program.tasks else None
+    if last and last.takes_rest:  # invoke's own `remainder` has lost the words' boundaries.
+        program.tasks[-1].add_arg(name=REST, default=rest)
+    return None
+
+
+def _benchlab_tasks(collection: invoke.Collection) -> dict[str, Task]:
+    """By the names that they have in the collection, which a user may have nested in their own."""
+    tasks: dict[str, Task] = {}
+    for name, aliases in collection.task_names.items():
+        task = collection[name]
+        if isinstance(task, InvokeTask):
+            tasks |= dict.fromkeys([name, *aliases], task.declaration)
+    return tasks
+
+
+def _respell_all(
+    program: invoke.Program, tasks: Mapping[str, Task], rest: Sequence[str]
+) -> list[str]:
+    collection = program.collection
+    # invoke writes the underscores in a task's name as dashes. A plug-in's task answers to both.
+    names = {task.name: name for name, task in tasks.items()}
+    for name, aliases in collection.task_names.items():
+        names |= {each: each for each in (name, *aliases)}
+    core_flags = {"-h": False, "--help": False}
+    for flag, argument in program.initial_context.flags.items():
+        core_flags.setdefault(flag, argument.takes_value)
+    line = fallback.CommandLine(names, core_flags)
+    words = deque(program.core.unparsed)
+    respelled = []
+    while words:
+        word = words.popleft()
+        if word not in names:
+            raise BadInput(f"There is no task '{word}'. {suggestion(word, names)}")
+        respelled.append(names[word])
+        if names[word] in tasks:
+            respelled += fallback.respell(tasks[names[word]], words, rest, line)
+        else:
+            respelled += _take_users_words(collection[word], words, line)
+    return respelled
+
+
+def _take_users_words(
+    task: invoke.Task[Any], words: deque[str], line: fallback.CommandLine
+) -> list[str]:
+    """The words of a user's own task. A task's name is one of them where invoke needs a value."""
+    context = ParserContext(args=task.get_arguments(ignore_unknown_help=True))
+    parser = Parser(initial=context, ignore_unknown=True)
+    taken: list[str] = []
+    while words:
+        if words[0] in line.task_names:
+            try:
+                parser.parse_argv(taken)
+                break
+            except invoke.ParseError:
+                pass
+        taken.append(words.popleft())
+    return taken

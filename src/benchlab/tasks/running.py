@@ -1,0 +1,106 @@
+"""Runs a suite for the user: its progress, its closing output and its exit status."""
+
+import shlex
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+from benchlab.engine.request import Request
+from benchlab.lazy import lazy_imports
+from benchlab.options import Values
+from benchlab.paths import own_command, shown
+from benchlab.report.progress import progress
+from benchlab.report.terminal import print_run
+from benchlab.results import store
+from benchlab.results.record import to_json
+from benchlab.suites import find_suite
+from benchlab.suites.base import Suite
+from benchlab.suites.options import RunOptions
+from benchlab.tasks.output import print_json, print_lines
+from benchlab.tasks.status import FAILED, INTERRUPTED, LAB_FAULT, OK, say
+from benchlab.workflows.measure import MeasuredRun, measure, request_for, resume
+
+with lazy_imports():
+    from benchlab.engine import dryrun
+    from benchlab.report import verdicts
+    from benchlab.results import comparison
+
+
+def run_suite(suite: Suite[Any], given: Values) -> int:
+    status, _ = run_request(request_for(suite, given))
+    return status
+
+
+def run_request(request: Request) -> tuple[int, Path | None]:
+    """The exit status, and the run's folder unless it was a dry run."""
+    if request.options.dry_run:
+        _print_commands(request)
+        return OK, None
+    with progress(request.options.log_level) as listener:
+        measured = measure(request, listener)
+    return _conclude(measured, as_json=request.options.format == "json"), measured.folder
+
+
+def resume_run(name: str, store_folder: str, changes: Values, *, as_json: bool) -> int:
+    folder = store.find(name, Path(store_folder))
+    with progress("info") as listener:
+        measured = resume(folder, listener, changes)
+    return _conclude(measured, as_json=as_json)
+
+
+def _print_commands(request: Request) -> None:
+    launches = list(dryrun.list_commands(request))
+    if request.options.format == "json":
+        print_json([asdict(launch) for launch in launches])
+        return
+    rounds = f"{request.warmup} warm-up and {request.repeats} measured rounds"
+    print_lines([f"# On {request.options.on or 'local'}: {rounds}."])
+    for launch in launches:
+        print_lines([f"# {' '.join(launch.launch.splitlines())}", *launch.commands])
+
+
+def _conclude(measured: MeasuredRun, *, as_json: bool) -> int:
+    """Every file is written before anything is printed, because standard output may be closed."""
+    run, folder = measured.run, measured.folder
+    options = RunOptions.from_values(run.options)
+    status = _exit_status(measured, options)
+    closing_lines = _closing_lines(measured, status)
+    if as_json:
+        print_json(to_json(run))
+    elif options.log_level != "silence":
+        if measured.comparison:
+            print_run(comparison.with_verdict(run, measured.comparison), folder)
+            verdicts.print_comparison(measured.comparison)
+        else:
+            print_run(run, folder)
+        print_lines(closing_lines)
+    if measured.not_judged:
+        raise measured.not_judged
+    if measured.stopped_by:
+        say("Interrupted." if status == INTERRUPTED else f"error: {measured.stopped_by}")
+        say(f"Finish the run with: {own_command()} bench.resume {shlex.quote(shown(folder))}")
+    return status
+
+
+def _closing_lines(measured: MeasuredRun, status: int) -> list[str]:
+    run = measured.run
+    suite = find_suite(run.task or "")
+    if not suite or run.status == "unfinished" or measured.not_judged:
+        return []
+    if status:  # A suite's summary must not say "passed" of a run that regressed.
+        run = replace(run, status="failed")
+    return list(suite.finish(run, measured.folder))
+
+
+def _exit_status(measured: MeasuredRun, options: RunOptions) -> int:
+    if isinstance(measured.stopped_by, KeyboardInterrupt):
+        return INTERRUPTED
+    statuses = {case.status for case in measured.run.cases}
+    if measured.stopped_by or "error" in statuses:
+        return LAB_FAULT
+    if "skipped" in statuses and "skipped" in options.fail_on:
+        say("A case was skipped, and --fail-on names skipped.")
+        return FAILED
+    if measured.run.status != "passed" or (measured.comparison and measured.comparison.failures):
+        return FAILED
+    return OK

@@ -1,0 +1,88 @@
+"""One run of a suite. An A/B run also confirms its suspects and is judged."""
+
+import shlex
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from benchlab.engine import run as engine
+from benchlab.engine.execution import EndedRun, Execution
+from benchlab.engine.ledger import Listener
+from benchlab.engine.request import Request, make_request
+from benchlab.errors import BadInput, LabFault
+from benchlab.lab.file import Lab, load_lab
+from benchlab.lazy import lazy_imports
+from benchlab.options import Values
+from benchlab.paths import own_command, shown
+from benchlab.results.record import Run
+from benchlab.suites import all_suites
+from benchlab.suites.base import Suite
+from benchlab.text import suggestion
+
+with lazy_imports():
+    from benchlab.analysis import interleaved, rule
+    from benchlab.results import comparison as comparisons
+
+
+@dataclass(frozen=True)
+class MeasuredRun:
+    """A run whose record, and comparison if it has one, are on the disk."""
+
+    run: Run
+    folder: Path
+    stopped_by: LabFault | KeyboardInterrupt | None = None
+    """Why the run is unfinished, if it is."""
+    comparison: "comparisons.Comparison | None" = None
+    not_judged: BadInput | None = None
+    """Why a finished A/B run has no comparison."""
+
+
+def request_for(suite: Suite[Any], given: Values) -> Request:
+    """The given flags, completed from the lab file."""
+    return make_request(suite, given, _checked_lab())
+
+
+def measure(request: Request, listener: Listener) -> MeasuredRun:
+    return _judge(engine.start(request, listener, _take_rounds))
+
+
+def resume(folder: Path, listener: Listener, changes: Values) -> MeasuredRun:
+    return _judge(engine.resume(folder, listener, _take_rounds, changes))
+
+
+def _take_rounds(execution: Execution) -> None:
+    execution.take_first_rounds()
+    if not execution.request.options.versus:
+        return
+    if not execution.has_suspects:
+        run = execution.record()
+        suspects, rounds = interleaved.screen(run, rule.Rule.of(run.options))
+        execution.choose_suspects(suspects, rounds)
+    execution.take_confirming_rounds()
+
+
+def _judge(ended: EndedRun) -> MeasuredRun:
+    run, folder = ended.run, ended.folder
+    if not run.versus or run.status == "unfinished":
+        return MeasuredRun(run, folder, ended.stopped_by)
+    verdict_rule = rule.Rule.of(run.options)
+    try:
+        verdict_rule.check(run.cases)  # --metric can be checked only now that metrics are known.
+    except BadInput as error:
+        again = f"{own_command()} results.compare {shlex.quote(shown(folder))} --metric NAME"
+        refusal = BadInput(f"{error} The samples are kept. Judge them with: {again}")
+        return MeasuredRun(run, folder, not_judged=refusal)
+    comparison = interleaved.compare_sides(run, verdict_rule)
+    comparisons.save(comparison, folder)
+    return MeasuredRun(run, folder, comparison=comparison)
+
+
+def _checked_lab() -> Lab:
+    """The lab file, which is refused if it has defaults for a suite that does not exist."""
+    lab = load_lab()
+    if lab.suites:
+        known = {suite.name for suite in all_suites()}
+        for name in lab.suites.keys() - known:
+            hint = suggestion(name, known)
+            raise BadInput(f"{lab.path}: [suites.{name}]: there is no such suite. {hint}")
+    return lab

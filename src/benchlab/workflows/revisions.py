@@ -1,0 +1,101 @@
+"""Builds commits in worktrees, and measures one against another as `--versus` would."""
+
+import os
+import shlex
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from benchlab.engine.request import MIN_VERSUS_REPEATS, Request
+from benchlab.errors import CheckFailed, LabFault
+from benchlab.options import Values
+from benchlab.paths import shown
+from benchlab.report.progress import progress
+from benchlab.results.comparison import Comparison
+from benchlab.results.record import Run, Side
+from benchlab.suites.base import Suite
+from benchlab.suites.options import RunOptions
+from benchlab.targets.base import Command, Settings
+from benchlab.targets.local import LocalTarget
+from benchlab.workflows.git import REDIRECTIONS, Commit
+from benchlab.workflows.measure import measure, request_for
+
+WORKTREE = "{worktree}"
+
+
+@dataclass(frozen=True)
+class Worktree:
+    commit: Commit
+    folder: Path
+
+
+@dataclass(frozen=True)
+class ComparedRun:
+    run: Run
+    comparison: Comparison
+    folder: Path
+
+
+def build(tree: Worktree, line: str, timeout: float, logs: Path) -> None:
+    """Run the build line in a worktree. `CheckFailed` says how it failed."""
+    script = line.replace(WORKTREE, shlex.quote(str(tree.folder)))
+    argv = ["sh", "-c", 'exec 2>&1; eval "$0"', script]
+    command = Command(argv, timeout, dict.fromkeys(REDIRECTIONS), str(tree.folder))
+    log = logs / f"{tree.commit.short}.log"
+    settings = Settings(f"build-{os.urandom(8).hex()}", tree.folder.with_name("scratch"))
+    target = LocalTarget("local", settings)
+    try:
+        target.open()
+        outcome = target.run(command, log, log.with_suffix(".err"))
+    finally:
+        target.close()
+    see_log = f", see {shown(log)}" if outcome.tail else ""
+    if outcome.timed_out:
+        raise CheckFailed(f"it does not build: it took over {timeout:g} s{see_log}")
+    if outcome.status:
+        raise CheckFailed(f"it does not build: {outcome.ending}{see_log}")
+
+
+@dataclass(frozen=True)
+class TaskTemplate:
+    """A suite and the words of its flags, in which `{worktree}` is still to be replaced."""
+
+    suite: Suite[Any]
+    words: Sequence[str]
+    parse: Callable[[Sequence[str]], Values]
+
+    def compare(
+        self, base: Worktree, changed: Worktree, folder: Path, flags: Values, effort: int = 1
+    ) -> ComparedRun:
+        """One A/B run. `flags` win over the task's own, and `effort` multiplies its repeats."""
+        request = self._request(base, changed, folder, flags, effort)
+        with progress(request.options.log_level) as listener:
+            measured = measure(request, listener)
+        error = measured.stopped_by or measured.not_judged
+        if error:
+            raise error
+        assert measured.comparison
+        for case in measured.comparison.unmatched:
+            if case.kind == "error":
+                raise LabFault(f"{case.label}: {case.message}")
+        return ComparedRun(measured.run, measured.comparison, folder)
+
+    def _request(
+        self, base: Worktree, changed: Worktree, folder: Path, flags: Values, effort: int
+    ) -> Request:
+        trees: dict[Side | None, Worktree] = {"base": base, "changed": changed}
+        sides: dict[Side | None, RunOptions] = {}
+        for side, tree in trees.items():
+            given = self.parse([word.replace(WORKTREE, str(tree.folder)) for word in self.words])
+            request = request_for(self.suite, {**given, **flags})
+            flags = {**flags, "seed": request.seed}  # Both sides must generate the same inputs.
+            repeats = given.get("repeats") or max(request.repeats, MIN_VERSUS_REPEATS)
+            sides[side] = replace(
+                request.options,
+                out=str(folder),
+                revision=base.commit.hash,
+                versus={"revision": changed.commit.hash},
+                repeats=repeats * effort,
+            )
+        return replace(request, sides=sides)
