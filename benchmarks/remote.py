@@ -1,9 +1,10 @@
-"""What a remote sample costs and how true its time is, and how a pool scales. It needs the tests' rigs and hyperfine.
+"""A remote sample's cost and bias, and a pool's speed-up. It needs the tests' rigs and hyperfine.
 
     ./run test -- -s benchmarks/remote.py -p tests.conftest
 
-Each figure is the median of interleaved rounds. A sample's cost is the time of a whole run with many samples, less
-that with one, by their number. All rigs are on this machine, so hyperfine's time here is the truth for them too.
+Each figure is the median of interleaved rounds. A sample's cost is the time of a run with many
+samples, less that of a run with one, divided by the difference in samples. All rigs are on this
+machine, so hyperfine's time here is the reference for them too.
 """
 
 import json
@@ -36,7 +37,8 @@ def bare_call(request, place):
         yield ["adb", "-s", request.getfixturevalue("adbd").serial, "shell", "true"]
     elif place == "ssh":
         server = request.getfixturevalue("sshd")
-        ssh = ["ssh", "-F", server.config, "-S", control := server.folder / "control"]
+        control = server.folder / "control"
+        ssh = ["ssh", "-F", server.config, "-S", control]
         with subprocess.Popen([*ssh, "-M", "-N", server.name]) as master:
             wait_until(control.exists, "the shared connection")
             yield [*ssh, server.name, "true"]
@@ -59,7 +61,8 @@ def test_cost_of_a_sample(user, request, place):
             theirs.append(median(seconds(subprocess.check_call, argv) for _ in range(CALLS)))
     ours, theirs = median(ours), median(theirs)
     print(
-        f"\n{place}: a sample {ours * 1e3:.1f} ms, a bare call {theirs * 1e3:.1f} ms, ratio {ours / theirs:.2f}"
+        f"\n{place}: a sample {ours * 1e3:.1f} ms, a bare call {theirs * 1e3:.1f} ms, "
+        f"ratio {ours / theirs:.2f}"
     )
     assert ours <= theirs
 
@@ -80,14 +83,10 @@ def test_bias(user, request, place):
         ]
         subprocess.run(hyperfine, cwd=user.folder, check=True, capture_output=True)
         theirs += json.loads((user.folder / "times.json").read_text())["results"][0]["times"]
-    ours, theirs, clock = (
-        median(ours),
-        median(theirs),
-        user.record()["members"][0]["facts"]["clock"],
-    )
-    print(
-        f"\n{place}, by {clock}: {ours * 1e3:.2f} ms, {(ours - theirs) * 1e3:+.2f} ms from hyperfine's"
-    )
+    ours = median(ours)
+    bias = ours - median(theirs)
+    clock = user.record()["members"][0]["facts"]["clock"]
+    print(f"\n{place}, by {clock}: {ours * 1e3:.2f} ms, {bias * 1e3:+.2f} ms from hyperfine's")
     assert ours >= 0.01
 
 
@@ -103,15 +102,14 @@ def test_pool(user, sshd, rig_folder):
         one, four = (
             seconds(user, *run, "--on", ",".join(each.on for each in members[:n])) for n in (1, 4)
         )
-        process = user.start(*run, "--out=hurt", "--on", ",".join(each.on for each in members))
+        process = user.start(*run, "--out=degraded", "--on", ",".join(each.on for each in members))
         time.sleep(four / 2)
         members[-1].power_off()
-        hurt = four / 2 + seconds(process.communicate)
+        degraded = four / 2 + seconds(process.communicate)
     print(
-        f"\none member {one:.1f} s, four {four:.1f} s, speed-up {one / four:.2f}; with one killed halfway {hurt:.1f} s"
+        f"\none member {one:.1f} s, four {four:.1f} s, speed-up {one / four:.2f}; "
+        f"with one killed halfway {degraded:.1f} s"
     )
-    assert (process.returncode, {len(samples(case)) for case in user.record("hurt")["cases"]}) == (
-        0,
-        {5},
-    )
+    assert process.returncode == 0
+    assert {len(samples(case)) for case in user.record("degraded")["cases"]} == {5}
     assert one / four >= 3.5

@@ -34,6 +34,8 @@ run_job() { # SLOT [REQUEST]: runs one job, ends what it left, and reports it.
 check_command() { # SLOT: adds to $report what else the host must know about a command.
     case $report in *nothing-left*) ;; *) check_daemons ;; esac
     [ -d "$bl_home/work" ] || report="$report no-work"
+    # A script may have found the disk full during the command, and made room since.
+    [ -f "$bl_home/reserve" ] || report="$report full"
     if has_too_much_output "$1"; then
         report="$report too-much-output"
         for file in "$bl_home/$1.out" "$bl_home/$1.err"; do

@@ -1,16 +1,27 @@
-"""A seeded campaign of faults against real daemons. CI runs a short one, and benchmarks/faults.py a long one."""
+"""Seeded faults against real daemons. CI injects a few, and benchmarks/faults.py a thousand."""
 
 import random
 import time
 from collections import Counter
+from contextlib import contextmanager
 from pathlib import Path
 
+from tests.rigs.disk import fill, mounted
 from tests.support import sampled, samples, wait_until
 
-SLEEP, CASES, REPEATS = 0.1, 3, 12
-FAULTS = ("kill harness", "cut link", "kill daemon", "freeze daemon")
+SLEEP = 0.1
+CASES = 3
+REPEATS = 12
+FAULTS = (
+    "kill_benchlab",
+    "cut_link",
+    "kill_daemon",
+    "freeze_daemon",
+    "fill_disk",
+    "escape_child",
+    "change_input",
+)
 
-# Each launch has an id of its own, and notes on the target that it reached its end.
 SUITE = f"""
 files = ["work.sh"]
 setup = "touch prepared"
@@ -18,126 +29,195 @@ setup = "touch prepared"
 name = "case-{{n}}"
 command = "sh work.sh {{notes}}"
 matrix.n = {list(range(CASES))}
+metrics.version.pattern = 'version (\\d+)'
 metrics.id.pattern = 'id (\\d+)'
 [vars]
 notes = ""
 """
+
+# Each launch has a random id, and notes on another disk when it begins and ends. The id is printed
+# across the end of a page, so a full disk cuts it in two. On request, a launch starts a daemon that
+# keeps noting that it is alive.
 WORK = f"""
 [ -f prepared ] || exit 9
 id=$(echo $(od -An -N4 -tu4 /dev/urandom))
-echo "id $id"
+echo "begin $id" >>"$1"
+if rm "$1.escape" 2>/dev/null; then
+    loop='while :; do echo "alive $0" >>"$1"; sleep 0.02; done'
+    (env -i "PATH=$PATH" setsid sh -c "$loop" "$id" "$1" &)
+    until grep -q "alive $id" "$1"; do sleep 0.01; done
+fi
+printf '%-4089s\\n' "version 1"
 sleep {SLEEP}
-echo "$id" >>"$1"
+echo "id $id"
+echo "end $id" >>"$1"
 """
 
 
 class Campaign:
-    """`there` is a folder on the machine that outlives runs, and `here` is the same folder on the host."""
+    """`there` is a folder on the machine that outlives runs, and `here` is its path on the host.
+
+    Its subfolder `disk` is a small file system for the work folders and the cache.
+    """
 
     def __init__(self, user, machine, there, here, seed):
-        self.user, self.machine, self.there, self.here = user, machine, there, Path(here)
-        self.dice = random.Random(seed)
+        self.user = user
+        self.machine = machine
+        self.there = there
+        self.here = Path(here)
+        self.random = random.Random(seed)
         self.tally = Counter()
-        lab = user.write("lab.toml", f'[targets.rig]\non = "{machine.on}"\nsilence = 3')
+        table = (
+            f'on = "{machine.on}"\nworkdir = "{there}/disk"\ncache = "{there}/disk"\nsilence = 3'
+        )
+        lab = user.write("lab.toml", f"[targets.rig]\n{table}")
         self.env = {"BENCHLAB_LAB": lab, "BENCHLAB_LEASES": f"{there}/leases"}
         user.write("suite.toml", SUITE)
         user.write("work.sh", WORK)
 
     def survive(self, count):
-        """Inject this many faults, of each kind in turn but in a seeded order, into as many runs as that takes."""
-        plan = [FAULTS[index % len(FAULTS)] for index in range(count)]
-        self.dice.shuffle(plan)
-        while plan:
+        """Inject this many faults, equally many of each kind, into as many runs as that takes."""
+        self.plan = [FAULTS[index % len(FAULTS)] for index in range(count)]
+        self.random.shuffle(self.plan)
+        while self.plan:
             self.tally["runs"] += 1
-            self._one_run(self.user.folder / f"run{self.tally['runs']}", plan)
+            self.folder = self.user.folder / f"run{self.tally['runs']}"
+            self._one_run()
         return self.tally
 
-    def _one_run(self, folder, plan):
-        flags = [
-            "--on=rig",
-            "--warmup=0",
-            f"--repeats={REPEATS}",
-            f"--set=notes={self.there}/{folder.name}",
-        ]
-        self.process = self.user.start(
-            "bench.run", "suite.toml", "--out", folder, *flags, env=self.env
-        )
-        wait_until((folder / "run.json").exists, "the run to begin")
-        seen, faults, resumes = [], 0, 0
-        while True:
-            if self.dice.random() < 0.7:  # The other faults fall into connecting and recovering.
-                self._wait_for_sample(folder, len(seen))
-            time.sleep(self.dice.uniform(0, 0.6))
-            assert sampled(folder)[: len(seen)] == seen, "a finished sample was lost or changed"
-            seen = sampled(folder)
-            if plan and not self._has_ended():
-                self._inject(plan.pop())
-                faults += 1
-            elif not plan:
-                self.process.wait(300)
-            if self._has_ended():
-                out, err = self.process.communicate()
-                assert self.process.returncode in (0, 3, -9), out + err
-                if self.user.record(folder)["status"] != "unfinished":
-                    return self._check(folder, seen, faults, out + err)
-                resumes += 1
-                assert resumes <= faults, (
-                    f"the run stopped more often than it met a fault\n{out}{err}"
-                )
-                self.tally["resumes"] += 1
-                self.process = self.user.start("bench.resume", folder, env=self.env)
+    def kill_benchlab(self):
+        self.process.kill()
+        self.process.wait()
 
-    def _wait_for_sample(self, folder, count):
-        wait_until(lambda: len(sampled(folder)) > count or self._has_ended(), "a sample", 200)
+    def cut_link(self):
+        self.machine.link.cut()
+
+    def kill_daemon(self):
+        self.machine.kill()
+        time.sleep(self.random.uniform(0, 1))
+        self.machine.restart()
+
+    def freeze_daemon(self):
+        self.machine.freeze()
+        # Some freezes end within the limit of silence, and some do not.
+        time.sleep(self.random.uniform(1, 6))
+        self.machine.thaw()
+
+    def fill_disk(self):
+        """The disk stays full until benchlab has stopped."""
+        wait_until(lambda: fill(self.here / "disk") and self._has_ended(), "the run to stop", 200)
+        (self.here / "disk" / "filler").unlink()
+
+    def escape_child(self):
+        request = self.here / f"{self.folder.name}.escape"
+        request.touch()
+        wait_until(lambda: not request.exists() or self._has_ended(), "the next launch", 200)
+        if request.exists():  # The run ended first, so this fault is still to come.
+            request.unlink()
+            self.tally["escape_child"] -= 1
+            self.plan.append("escape_child")
+
+    def change_input(self):
+        """Edit the workload, make benchlab send it again, and put it back when the run has stopped."""
+        self._write_workload(WORK.replace("version 1", "version 2"))
+        if self.random.random() < 0.5:
+            self.kill_benchlab()
+            self.user("bench.resume", self.folder, env=self.env, status=2)
+        else:
+            self.cut_link()
+            self.process.wait(300)
+        self._write_workload(WORK)
+
+    def _write_workload(self, text):
+        self.user.write("work.new", text).replace(self.user.folder / "work.sh")
+
+    def _one_run(self):
+        notes = f"{self.there}/{self.folder.name}"
+        flags = ["--on=rig", "--warmup=0", f"--repeats={REPEATS}", f"--set=notes={notes}"]
+        self.process = self.user.start(
+            "bench.run", "suite.toml", "--out", self.folder, *flags, env=self.env
+        )
+        wait_until((self.folder / "run.json").exists, "the run to begin")
+        seen = []
+        faults = 0
+        resumes = 0
+        while True:
+            if self.random.random() < 0.7:  # The other faults fall into connecting and recovering.
+                self._wait_for_sample(len(seen))
+            time.sleep(self.random.uniform(0, 0.6))
+            assert sampled(self.folder)[: len(seen)] == seen, "a sample was lost or changed"
+            seen = sampled(self.folder)
+            if not self.plan:
+                self.process.wait(300)
+            elif not self._has_ended():
+                fault = self.plan.pop()
+                self.tally[fault] += 1
+                faults += 1
+                getattr(self, fault)()
+            if not self._has_ended():
+                continue
+            output = "".join(self.process.communicate())
+            refused_change = self.process.returncode == 2 and "has changed" in output
+            assert self.process.returncode in (0, 3, -9) or refused_change, output
+            if self.user.record(self.folder)["status"] != "unfinished":
+                return self._check(seen, faults, output)
+            resumes += 1
+            assert resumes <= faults, f"the run stopped more often than it met a fault\n{output}"
+            self.tally["resumes"] += 1
+            self.process = self.user.start("bench.resume", self.folder, env=self.env)
+
+    def _wait_for_sample(self, count):
+        wait_until(lambda: len(sampled(self.folder)) > count or self._has_ended(), "a sample", 200)
 
     def _has_ended(self):
         return self.process.poll() is not None
 
-    def _inject(self, fault):
-        self.tally[fault] += 1
-        if fault == "kill harness":
-            self.process.kill()
-            self.process.wait()
-        elif fault == "cut link":
-            self.machine.link.cut()
-        elif fault == "kill daemon":
-            self.machine.kill()
-            time.sleep(self.dice.uniform(0, 1))
-            self.machine.restart()
-        else:
-            self.machine.freeze()
-            time.sleep(
-                self.dice.uniform(1, 6)
-            )  # Some freezes pass within the limit of silence, and some do not.
-            self.machine.thaw()
-
-    def _check(self, folder, seen, faults, output):
-        record = self.user.record(folder)
+    def _check(self, seen, faults, output):
+        record = self.user.record(self.folder)
         assert record["status"] == "passed", output
         stored = [value for case in record["cases"] for value in samples(case, "id")]
-        finished = list(map(int, (self.here / folder.name).read_text().split()))
-        assert {event["results"][0]["metrics"]["id"][0] for event in seen} <= set(stored), (
-            "a sample was lost"
-        )
-        assert len(set(stored)) == len(stored) == CASES * REPEATS, (
-            "a sample was doubled or is missing"
-        )
-        assert set(stored) <= set(finished), "a cut-off sample was stored"
-        assert len(finished) - len(stored) <= faults, (
-            "more was measured again than was under way at the faults"
-        )
+        finished = self._check_notes()
+        journalled = {event["results"][0]["metrics"]["id"][0] for event in seen}
+        assert journalled <= set(stored), "a sample was lost"
+        assert len(set(stored)) == len(stored) == CASES * REPEATS, "a sample is doubled or missing"
+        assert set(stored) <= finished, "a cut-off sample was stored"
+        assert len(finished) - len(stored) <= faults, "more than one sample a fault was repeated"
         for case in record["cases"]:
             assert case["metrics"]["wall_time"]["rounds"] == list(range(REPEATS))
             assert min(samples(case)) >= SLEEP
+            assert set(samples(case, "version")) == {1}, "samples of two inputs were mixed"
         assert not list(self.here.glob("leases/*.lease")), f"a lease was left\n{output}"
         wait_until(lambda: not self.machine.processes(), "the target's processes to end", 20)
-        assert not list(self.here.glob(f"benchlab-{record['id']}*")), "the work folder was left"
+        disk = self.here / "disk"
+        assert not list(disk.glob(f"benchlab-{record['id']}*")), "the work folder was left"
+        assert not list(disk.glob("benchlab-cache-*/incoming-*")), "an upload was left"
         self.tally.update(samples=len(stored), reconnects=len(record.get("retries", ())))
 
+    def _check_notes(self):
+        """Check that no daemon ran beside a later launch. Returns the launches that ended."""
+        finished = set()
+        current = None
+        for line in (self.here / self.folder.name).read_text().splitlines():
+            event, launch = line.split()
+            if event == "begin":
+                current = launch
+            elif event == "end":
+                finished.add(int(launch))
+            else:
+                assert launch == current, "a daemon ran beside a later launch"
+        return finished
 
-def on_sshd(user, sshd, seed):
-    return Campaign(user, sshd, sshd.tmp, sshd.tmp, seed)
 
-
-def on_adbd(user, adbd, seed):
-    return Campaign(user, adbd, "/data/local/tmp", adbd.path("/data/local/tmp"), seed)
+@contextmanager
+def against(user, request, rig, seed):
+    """A campaign against the rig `sshd` or `adbd`."""
+    machine = request.getfixturevalue(rig)
+    there = machine.tmp if rig == "sshd" else "/data/local/tmp"
+    here = machine.tmp if rig == "sshd" else machine.path(there)
+    machine.power_off()
+    with mounted(here / "disk", "size=1m"):
+        machine.boot()
+        if rig == "adbd":
+            machine.adb("disconnect", machine.serial)
+            machine.plug_in()
+        yield Campaign(user, machine, there, here, seed)

@@ -7,8 +7,9 @@ from tests.support import sampled, samples, suite_file, wait_until
 
 @pytest.mark.parametrize("rig", ["sshd", "adbd"])
 def test_a_short_campaign_of_faults_loses_nothing(user, request, rig):
-    tally = getattr(campaign, f"on_{rig}")(user, request.getfixturevalue(rig), seed=1).survive(4)
-    assert [tally[fault] for fault in campaign.FAULTS] == [1, 1, 1, 1]
+    with campaign.against(user, request, rig, seed=1) as faults:
+        tally = faults.survive(len(campaign.FAULTS))
+    assert {tally[fault] for fault in campaign.FAULTS} == {1}
 
 
 def start(user, on, *flags, **commands):

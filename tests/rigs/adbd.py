@@ -77,7 +77,7 @@ def _library_path(root):
 
 
 class AdbServer:
-    """Writes `bin/adb` in the folder: the real client, bound to this server, which looks for no device itself."""
+    """An adb server that looks for no device itself. `bin/adb` is the real client, bound to it."""
 
     def __init__(self, folder):
         root, address = android_tools(), f"localfilesystem:{folder}/adb.sock"
@@ -112,7 +112,7 @@ class AdbServer:
         )
 
     def act_old(self):
-        """As before Android 7: a terminal with CRLF, one stream, no status, and commands of at most 4 KiB."""
+        """As before Android 7: CRLF, one stream, no status, and commands of at most 4 KiB."""
         old_shell = '[ ${#4} -le 4000 ] || exit 1; "$adb" "$1" "$2" shell -x -tt "$4"; exit 0'
         self.wrap(f"case $3 in features) exit ;; shell) {old_shell} ;; esac")
 

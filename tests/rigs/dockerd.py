@@ -46,25 +46,25 @@ _CLIENT_SETTINGS = (
 
 @contextmanager
 def running():
-    """Hold the engine up. The first user starts it, and the last to leave stops it."""
+    """Keep the engine running. The first user starts it, and the last to leave stops it."""
     STATE.mkdir(parents=True, exist_ok=True)
     with (STATE / "users.lock").open("w") as users:
         try:
-            with _gate():
+            with _start_stop_lock():
                 fcntl.flock(users, fcntl.LOCK_SH)
                 if not _answers():
                     _stop()
                     _start()
             yield HOST
         finally:
-            with _gate(), suppress(BlockingIOError):
+            with _start_stop_lock(), suppress(BlockingIOError):
                 fcntl.flock(users, fcntl.LOCK_EX | fcntl.LOCK_NB)
                 _stop()
                 fcntl.flock(users, fcntl.LOCK_UN)
 
 
 @contextmanager
-def _gate():
+def _start_stop_lock():
     with (STATE / "gate.lock").open("w") as gate:
         fcntl.flock(gate, fcntl.LOCK_EX)
         yield
@@ -93,7 +93,7 @@ def _start():
 
 
 def _stop():
-    """End the daemons, or what an unclean stop left of them. A stale id may by now be a stranger's."""
+    """Stop the daemons, also after an unclean end. A stale id may belong to another process."""
     for pidfile in (STATE / "dockerd.pid", STATE / "exec" / "containerd" / "containerd.pid"):
         with suppress(OSError, ValueError):
             pid = int(pidfile.read_text())
@@ -105,7 +105,7 @@ def _stop():
 
 @pytest.fixture(autouse=True)
 def _no_other_engine(tmp_path_factory, monkeypatch):
-    """Keep each test from the developer's own engine: without the `dockerd` fixture, none answers."""
+    """Hide the developer's own engine. Without the `dockerd` fixture, none answers."""
     monkeypatch.setenv("DOCKER_HOST", f"unix://{tmp_path_factory.getbasetemp()}/no-engine.sock")
     for name in _CLIENT_SETTINGS:
         monkeypatch.delenv(name, raising=False)

@@ -21,11 +21,11 @@ link.connect(sys.argv[1])
 socket.send_fds(link, [b"\\0".join(map(os.fsencode, [os.getcwd(), *sys.argv[2:]]))], [1, 2])
 link.recv(1)
 """
-"""The sshd rig's processes cannot enter the device's namespaces, so there the client runs outside, for this one."""
+"""The sshd rig cannot enter the device's namespaces, so this has the client run outside it."""
 
 
 class HdcDevice(Device):
-    """`on` reaches it. `calls()` lists what the client was asked, and `others` holds more devices' states by key."""
+    """`on` reaches it. `calls()` lists the client's calls, and `others` more devices' states."""
 
     key = serial = "FMR0223C13000649"
     on = f"hdc:{key}"
@@ -55,7 +55,8 @@ class HdcDevice(Device):
         """`Connected`, `Offline`, `Unauthorized`, or None for a device that is not listed."""
         devices = {self.key: {"state": state, "frozen": frozen, "pid": self.pid}} if state else {}
         devices |= {key: {"state": each, "pid": self.pid} for key, each in self.others.items()}
-        (draft := self._file.with_suffix(".new")).write_text(json.dumps(devices))
+        draft = self._file.with_suffix(".new")
+        draft.write_text(json.dumps(devices))
         draft.replace(self._file)
 
     def kill(self):

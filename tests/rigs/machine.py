@@ -1,4 +1,4 @@
-"""What the rigs for sshd, adbd and hdc share: a sandbox with processes of its own, and a link that can be cut."""
+"""What the rigs for sshd, adbd and hdc share: a sandbox, and a link that can be cut."""
 
 import ctypes
 import json
@@ -26,7 +26,7 @@ OUTER_PROC = "/run/benchlab-tests/proc"
 
 
 class Machine:
-    """A daemon in a process namespace of its own. `folder` is on the host, and goes with the test."""
+    """A daemon in a pid namespace of its own. `folder` is a temporary folder on the host."""
 
     daemon = ""
     """The start of the name of the daemon's processes."""
@@ -64,7 +64,7 @@ class Machine:
             self.pid = json.load(file)["child-pid"]
         assert self._sandbox.stdout.readline() == b"up\n", self.log.read_text()
         self._namespace = os.readlink(f"/proc/{self.pid}/ns/pid")
-        self._furniture = set(self._members())
+        self._sandbox_pids = set(self._members())
 
     def launch(self, *argv):
         """Start the daemon in the sandbox, under all its restrictions."""
@@ -78,7 +78,7 @@ class Machine:
         return [
             line
             for pid, (name, line) in found
-            if pid not in self._furniture and not self._is_daemon(name)
+            if pid not in self._sandbox_pids and not self._is_daemon(name)
         ]
 
     def kill(self):
@@ -124,7 +124,7 @@ class Machine:
 
 
 class Device(Machine):
-    """Like a phone: mksh and toybox, no Python or bash on PATH, no network, and none of the tester's files.
+    """Like a phone: mksh and toybox, but no Python or bash on PATH, no network and no home.
 
     `data` is where its /data is on the host.
     """
@@ -135,14 +135,14 @@ class Device(Machine):
         self.data = folder / "data"
         (self.data / "local" / "tmp").mkdir(parents=True)
         (folder / "bin").mkdir()
-        self._furnish(["toybox"], shell="mksh")
+        self._install_tools(["toybox"], shell="mksh")
 
     def use_busybox(self, shell="busybox"):
-        """Like a small Linux board, for all that starts from now on. With dash, neither it nor `date` has a clock."""
+        """Become a small Linux board. With dash, neither the shell nor `date` has a fine clock."""
         need_programs("busybox", shell)
-        self._furnish(["busybox", "--list"], shell=shell)
+        self._install_tools(["busybox", "--list"], shell=shell)
 
-    def _furnish(self, listing, *, shell):
+    def _install_tools(self, listing, *, shell):
         for link in (self.folder / "bin").iterdir():
             link.unlink()
         programs = dict.fromkeys(
@@ -160,53 +160,18 @@ class Device(Machine):
             rules.write(_no_vsock())
             rules.seek(0)
             super().boot(
-                *(
-                    "--unshare-net",
-                    "--unshare-ipc",
-                    "--cap-drop",
-                    "ALL",
-                    "--seccomp",
-                    rules.fileno(),
-                    "--clearenv",
-                ),
-                *(
-                    "--ro-bind",
-                    "/usr",
-                    "/usr",
-                    "--symlink",
-                    "usr/lib",
-                    "/lib",
-                    "--symlink",
-                    "usr/lib64",
-                    "/lib64",
-                ),
-                *(
-                    "--ro-bind",
-                    self.folder / "bin",
-                    "/system/bin",
-                    "--symlink",
-                    "/system/bin",
-                    "/bin",
-                ),
-                *(
-                    "--ro-bind",
-                    "/sys/devices/system/cpu",
-                    "/sys/devices/system/cpu",
-                    "--proc",
-                    "/proc",
-                ),
-                *(
-                    "--dev",
-                    "/dev",
-                    "--bind",
-                    self.data,
-                    "/data",
-                    "--setenv",
-                    "PATH",
-                    "/system/bin",
-                    "--chdir",
-                    "/",
-                ),
+                *("--unshare-net", "--unshare-ipc", "--cap-drop", "ALL"),
+                *("--seccomp", rules.fileno()),
+                *("--clearenv", "--setenv", "PATH", "/system/bin"),
+                *("--ro-bind", "/usr", "/usr"),
+                *("--symlink", "usr/lib", "/lib"),
+                *("--symlink", "usr/lib64", "/lib64"),
+                *("--ro-bind", self.folder / "bin", "/system/bin"),
+                *("--symlink", "/system/bin", "/bin"),
+                *("--ro-bind", "/sys/devices/system/cpu", "/sys/devices/system/cpu"),
+                *("--proc", "/proc", "--dev", "/dev"),
+                *("--bind", self.data, "/data"),
+                *("--chdir", "/"),
                 *arguments,
                 fds=[rules.fileno()],
             )
@@ -225,15 +190,15 @@ class Device(Machine):
 
 
 def _no_vsock():
-    """A seccomp filter. adbd would listen on vsock too, which a network namespace does not confine."""
+    """A seccomp filter against vsock, on which adbd would listen outside its namespace."""
     call = {"x86_64": 41, "aarch64": 198}[platform.machine()]
     steps = [
-        (32, 0, 0, 0),
-        (21, 0, 3, call),
-        (32, 0, 0, 16),
-        (21, 0, 1, 40),
-        (6, 0, 0, 0x50061),
-        (6, 0, 0, 0x7FFF0000),
+        (32, 0, 0, 0),  # Load the number of the system call.
+        (21, 0, 3, call),  # Allow all but socket().
+        (32, 0, 0, 16),  # Load its first argument.
+        (21, 0, 1, 40),  # Allow all but AF_VSOCK.
+        (6, 0, 0, 0x50061),  # Fail with EAFNOSUPPORT.
+        (6, 0, 0, 0x7FFF0000),  # Allow.
     ]
     return b"".join(struct.pack("HBBI", *step) for step in steps)
 
@@ -306,9 +271,10 @@ def _end(connection):
 
 @pytest.fixture
 def rig_folder(monkeypatch):
-    """A folder with a path short enough for sockets. Its bin/ leads PATH, here and behind the sshd rig."""
+    """A folder whose path is short enough for sockets. Its bin/ is first on PATH, also over SSH."""
     with tempfile.TemporaryDirectory(prefix="rig-") as name:
-        (folder := Path(name)).joinpath("bin").mkdir()
+        folder = Path(name)
+        (folder / "bin").mkdir()
         monkeypatch.setenv("PATH", f"{folder}/bin:{os.environ['PATH']}")
         yield folder
 

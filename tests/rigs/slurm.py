@@ -1,4 +1,4 @@
-"""A real Slurm cluster of two nodes, in namespaces of its own. Like real nodes, each has its own /tmp.
+"""A real Slurm cluster of two nodes, in namespaces of its own. Each node has its own /tmp.
 
 By hand, `python -m tests.rigs.slurm COMMAND...` runs a command with the cluster's clients on PATH.
 """
@@ -56,7 +56,8 @@ munged --force --socket="$PWD/munge.sock" --key-file="$PWD/munge.key" --pid-file
     --log-file="$PWD/munged.log" --seed-file="$PWD/munged.seed"
 slurmctld -D &
 for node in n1 n2; do
-    unshare --mount --uts sh -c "hostname $node; mount -t tmpfs tmpfs /tmp; exec slurmd -D -N $node" &
+    unshare --mount --uts sh -c "
+        hostname $node; mount -t tmpfs tmpfs /tmp; exec slurmd -D -N $node" &
 done
 touch started
 cat
@@ -86,7 +87,7 @@ class Cluster:
 
 @contextmanager
 def running():
-    """The cluster is one process namespace that ends with its input, so nothing outlives even a killed pytest."""
+    """The cluster's pid namespace ends with its input, so it cannot outlive a killed pytest."""
     Path("/run/benchlab-tests").mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory(prefix="slurm-", dir="/run/benchlab-tests") as name:
         cluster = Cluster(Path(name))

@@ -1,4 +1,4 @@
-"""A real sshd for each test, on loopback. It sees the host's files, but has its own processes, home and passwords."""
+"""A real sshd on loopback. It sees the host's files, but has its own processes and accounts."""
 
 import os
 import shlex
@@ -31,7 +31,7 @@ def _password_hash():
 
 
 class Sshd(Machine):
-    """`on` reaches it through `link`. `tmp` is its $TMPDIR, and `settings` are lines that lead its configuration."""
+    """`on` reaches it through `link`. `tmp` is its $TMPDIR, and `settings` lead its sshd_config."""
 
     daemon = "sshd"
 
@@ -55,14 +55,11 @@ class Sshd(Machine):
         )
 
     def describe(self, alias, *lines):
-        """Add a name for this server to the client's configuration. These lines win over the usual ones."""
+        """Add a name for this server to ssh_config. These lines override the usual ones."""
         usual = ["HostName 127.0.0.1", f"Port {self.link.port}", "User root", "IdentityAgent none"]
         usual += [f"UserKnownHostsFile {self.known_hosts}", "GlobalKnownHostsFile /dev/null"]
-        usual += (
-            []
-            if any(line.startswith("IdentityFile") for line in lines)
-            else [f"IdentityFile {self.key}"]
-        )
+        if not any(line.startswith("IdentityFile") for line in lines):
+            usual.append(f"IdentityFile {self.key}")
         _append(self.config, "\n  ".join([f"Host {alias}", *lines, *usual]))
 
     def export(self, **variables):
@@ -72,7 +69,10 @@ class Sshd(Machine):
 
     def boot(self):
         files = {
-            "passwd": f"root:x:0:0::{self.home}:/bin/bash\nsshd:x:100:65534::/run/sshd:/usr/sbin/nologin\n",
+            "passwd": (
+                f"root:x:0:0::{self.home}:/bin/bash\n"
+                "sshd:x:100:65534::/run/sshd:/usr/sbin/nologin\n"
+            ),
             "shadow": f"root:{_password_hash()}:19000:0:99999:7:::\n",
         }
         for name, text in files.items():

@@ -36,11 +36,9 @@ def reach(request, place):
         rigs[0].adb.act_old()
     if place in ("busybox", "dash"):
         rigs[0].use_busybox(shell=place)
-    return (
-        "ssh:inner"
-        if place == "jump"
-        else "+".join(getattr(rig, "on", rig) for rig in rigs) or "local"
-    )
+    if place == "jump":
+        return "ssh:inner"
+    return "+".join(getattr(rig, "on", rig) for rig in rigs) or "local"
 
 
 class Bench:
@@ -79,14 +77,16 @@ class Bench:
         return self.stderr.read_bytes() if self.stderr.exists() else b""
 
     def write(self, name, data):
-        (path := self.folder / name).parent.mkdir(parents=True, exist_ok=True)
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(data)
         return path
 
     def sleepers(self, seconds, token=None):
-        """The ids of this run's `sleep SECONDS` there. Other tests may be sleeping on the same machine."""
+        """The processes of this run that are `sleep SECONDS`, leaving out other tests'."""
+        token = token or self.target.settings.token
         return self.target.shell(
-            f"for file in $(grep -ls {token or self.target.settings.token} /proc/[0-9]*/environ); do\n"
+            f"for file in $(grep -ls {token} /proc/[0-9]*/environ); do\n"
             f"""[ "$(cat "${{file%/*}}/cmdline")" != sleep{seconds} ] || echo "$file"\n"""
             "done 2>/dev/null"
         ).split()

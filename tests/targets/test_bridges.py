@@ -46,9 +46,10 @@ def test_captured_listings(file, case, expected):
 def test_adb_rows_that_only_usb_gives():
     rows = [
         "List of devices attached",
-        "R58M12ABCDE            device usb:1-2 product:beyond model:SM_G973F device:beyond transport_id:4",
+        "R58M12ABCDE            device usb:1-2 product:beyond model:SM_G973F transport_id:4",
         "0A1B2C                 unauthorized usb:1-3 transport_id:5",
-        "0D4E5F                 no permissions (missing udev rules? user is in the plugdev group); see [url] usb:1-4",
+        "0D4E5F                 no permissions (missing udev rules? user is in the plugdev group); "
+        "see [url] usb:1-4",
     ]
     assert adb_hop.parse_devices("\r\n".join(rows)) == [
         Device("R58M12ABCDE", "ready", "SM_G973F"),

@@ -5,36 +5,19 @@ import random
 import resource
 import shutil
 import subprocess
-from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
 from benchlab.errors import LabFault, LinkLost
 from benchlab.targets.remote.runner import Report
+from tests.rigs.disk import fill, mounted
 from tests.rigs.machine import install
-from tests.support import is_alive, need_root, samples, suite_file, wait_until
+from tests.support import is_alive, samples, suite_file, wait_until
 from tests.targets.places import Bench, reach
 
 KINDS = ["local", "ssh", "adb", "hdc"]
-
-
-@contextmanager
-def mounted(folder, options):
-    need_root("Mounting a file system")
-    folder.mkdir(parents=True, exist_ok=True)
-    subprocess.run(["mount", "-t", "tmpfs", "-o", options, "small", folder], check=True)
-    try:
-        yield folder
-    finally:
-        subprocess.run(["umount", "--lazy", folder], check=True)
-
-
-@pytest.fixture
-def small_disk(rig_folder):
-    """2 MB. Ask for it before a rig, whose sandbox sees only the mounts that came before it."""
-    with mounted(rig_folder / "small", "size=2m") as folder:
-        yield folder
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -89,11 +72,24 @@ def test_a_file_too_large_for_the_target_is_refused_and_leaves_nothing(
 
 
 def test_a_target_that_is_full_from_the_start_says_so(user, small_disk, sshd):
-    subprocess.run(f"cat /dev/zero >{small_disk}/filler", shell=True, capture_output=True)
+    fill(small_disk)
     file = suite_file(user, a="true")
     done = user("bench.run", file, "--on", sshd.on, f"--workdir={small_disk}", status=3)
     assert "No space left on device" in done.err
     assert os.listdir(small_disk) == ["filler"]
+
+
+def test_room_that_a_lease_renewal_frees_does_not_hide_a_full_disk(small_disk, sshd, tmp_path):
+    script = f"head -c 9000000 /dev/zero >filler; echo cut; touch {tmp_path}/full; "
+    script += f"until [ -e {tmp_path}/go ]; do sleep 0.02; done"
+    with Bench(sshd.on, tmp_path, workdir=str(small_disk)) as bench, ThreadPoolExecutor() as pool:
+        command = pool.submit(bench.sh, script)
+        wait_until((tmp_path / "full").exists, "the disk to fill")
+        with pytest.raises(LabFault, match="No space"):
+            bench.target.shell("true")
+        (tmp_path / "go").touch()
+        with pytest.raises(LabFault, match="No space"):
+            command.result()
 
 
 def test_output_cut_off_by_ulimit_is_never_a_sample(user):

@@ -129,7 +129,8 @@ def test_a_passphrase_and_a_second_factor_are_asked_once_and_stored_nowhere(user
     sshd.settings = ["PasswordAuthentication yes", "AuthenticationMethods publickey,password"]
     sshd.restart()
     # The first sample ends its own connection, so the run must log in again by itself.
-    cut = f"mkdir {sshd.tmp}/cut 2>/dev/null || exit 0; kill -9 $(ps -eo pid,args | awk '/sshd: root/ {{print $1}}')"
+    cut = f"mkdir {sshd.tmp}/cut 2>/dev/null || exit 0; "
+    cut += "kill -9 $(ps -eo pid,args | awk '/sshd: root/ {print $1}')"
     answers = [("Passphrase for", "open sesame"), ("password:", "wrong"), ("password:", PASSWORD)]
     shown = on_a_terminal(
         user, answers, "bench.run", suite_file(user, a=cut), "--on=ssh:strict", "--log-level=debug"
@@ -180,7 +181,8 @@ def test_a_changed_key_is_refused_even_where_new_ones_are_accepted(sshd, tmp_pat
 def test_marker_lines_and_hashed_names_are_read_and_a_revoked_key_is_refused(sshd, tmp_path):
     subprocess.run(["ssh-keygen", "-H", "-f", sshd.known_hosts], check=True, capture_output=True)
     other = make_key(tmp_path / "other")
-    lines = f"@cert-authority * {other}\r\n@revoked * {other}\n\n# note\nbroken\n{sshd.known_hosts.read_text()}"
+    lines = f"@cert-authority * {other}\r\n@revoked * {other}\n\n# note\nbroken\n"
+    lines += sshd.known_hosts.read_text()
     sshd.known_hosts.write_text(lines)
     assert works(sshd.on, tmp_path)
     sshd.known_hosts.write_text(f"{lines}@revoked * {sshd.host_key}\n")
@@ -190,7 +192,8 @@ def test_marker_lines_and_hashed_names_are_read_and_a_revoked_key_is_refused(ssh
 def test_a_talkative_login_and_a_flood_on_both_streams_do_no_harm(sshd, tmp_path):
     with (sshd.home / ".bashrc").open("a") as profile:
         profile.write("echo Welcome; echo 'Last login: never' >&2\n")
-    flood = "import sys\nfor _ in range(60): sys.stdout.write('o' * 99999); sys.stderr.write('e' * 99999)"
+    flood = "import sys\nfor _ in range(60): "
+    flood += "sys.stdout.write('o' * 99999); sys.stderr.write('e' * 99999)"
     with Bench(sshd.on, tmp_path) as bench:
         assert bench.sh(shlex.join([sys.executable, "-c", flood])).status == 0
         assert (bench.out, bench.err) == (b"o" * 5999940, b"e" * 5999940)

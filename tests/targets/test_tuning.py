@@ -1,4 +1,4 @@
-"""Test machines have no sensors or governors, so a private mount namespace puts files where the kernel would."""
+"""Test machines have no sensors or governors, so a mount namespace supplies their files."""
 
 import subprocess
 
