@@ -28,7 +28,6 @@ _RESTORED_SIGNALS = (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGPIP
 _RSS_UNIT = 1 if sys.platform == "darwin" else 1024
 _ENOEXEC = 8
 _PR_SET_CHILD_SUBREAPER = 36
-_WRITE = os.O_WRONLY | os.O_CREAT | os.O_TRUNC
 _OUTPUT_CHECK_INTERVAL = 0.1
 _KILL_TIMEOUT = 10.0
 _DETACH_TIME = 0.1
@@ -60,7 +59,7 @@ def _own_peak() -> int:
         return 0
 
 
-def _spawn(argv: list[str], env: dict[str, str], out: int, err: int) -> int:
+def _spawn(argv: list[str], env: dict[bytes, bytes], out: int, err: int) -> int:
     streams = [
         (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0),
         (os.POSIX_SPAWN_DUP2, out, 1),
@@ -77,6 +76,19 @@ def _spawn(argv: list[str], env: dict[str, str], out: int, err: int) -> int:
             raise
     # The program is a script with no #! line, which only a shell can start.
     return _spawn(["/bin/sh", "-c", 'exec "$@"', "sh", *argv], env, out, err)
+
+
+def _size(descriptor: int) -> int:
+    return os.lseek(descriptor, 0, os.SEEK_END)
+
+
+def _open_log(path: str) -> int:
+    """Most logs are empty already, and O_TRUNC would cost a write to the disk's journal."""
+    descriptor = os.open(path, os.O_WRONLY | os.O_CREAT, 0o666)
+    if _size(descriptor):
+        os.ftruncate(descriptor, 0)
+        os.lseek(descriptor, 0, os.SEEK_SET)
+    return descriptor
 
 
 def _kill(pid: int) -> bool:
@@ -148,26 +160,27 @@ def _wait(
         if not timed_out:
             pause = min(pause, max(0, deadline - time.perf_counter()))
         ready = select.select([0, wakeup], [], [], pause)[0]
+        now = time.perf_counter()
         if 0 in ready:
             _kill(-pid)
             raise EOFError
         if ready:
             os.read(wakeup, 4096)
-        while True:
-            ended, status, usage = os.wait4(-1, os.WNOHANG)  # This collects orphans too.
-            if ended == pid:
-                return time.perf_counter(), status, usage, timed_out
-            if not ended:
-                break
-        timed_out = time.perf_counter() >= deadline
+            ended, status, usage = os.wait4(-1, os.WNOHANG)
+            while ended not in (0, pid):  # An orphan has ended.
+                ended, status, usage = os.wait4(-1, os.WNOHANG)
+                now = time.perf_counter()
+            if ended:
+                return now, status, usage, timed_out
+        timed_out = now >= deadline
         if timed_out or any(os.fstat(output).st_size > max_output for output in outputs):
             _kill(-pid)
             _kill(pid)  # It may have left its group.
 
 
-def _run(request: "Message", env: dict[str, str], out: int, err: int, wakeup: int) -> "Message":
+def _run(request: "Message", env: dict[bytes, bytes], out: int, err: int, wakeup: int) -> "Message":
     argv = request["argv"]
-    os.putenv("PATH", env.get("PATH", os.defpath))
+    os.putenv(b"PATH", env.get(b"PATH", os.defpath))
     try:
         os.chdir(request["cwd"])
     except (OSError, ValueError) as error:
@@ -181,29 +194,45 @@ def _run(request: "Message", env: dict[str, str], out: int, err: int, wakeup: in
         return {"status": 127 if isinstance(error, FileNotFoundError) else 126}
     deadline = start + request["timeout"]
     end, status, usage, timed_out = _wait(pid, deadline, (out, err), request["max_output"], wakeup)
-    keep_daemons = request["keep"] and not timed_out
-    if keep_daemons and _reap():
-        time.sleep(_DETACH_TIME)
-    _kill(-pid)
-    killed = _kill_descendants(pid, only_group=keep_daemons)
     code = os.waitstatus_to_exitcode(status)
-    return {
+    reply = {
         "status": code if code >= 0 else 128 - code,
         "wall_time": round(end - start, 9),
         "timed_out": timed_out,
         "cpu_time": round(usage.ru_utime + usage.ru_stime, 6),
         "peak_memory": usage.ru_maxrss * _RSS_UNIT,
-        "killed": killed,
-        "left_running": _reap(),
     }
+    if _reap():
+        reply |= _end_leftovers(pid, wakeup, keep_daemons=request["keep"] and not timed_out)
+    elif not request["subreaper"]:
+        _kill(-pid)  # The rest of the group is not among our children.
+    return reply
 
 
-def _read_request(wakeup: int) -> "Message":
-    """Meanwhile collect the children that end, so that a stopped server leaves no zombie."""
+def _end_leftovers(group: int, wakeup: int, *, keep_daemons: bool) -> "Message":
+    if keep_daemons:
+        time.sleep(_DETACH_TIME)
+    _kill(-group)
+    names = _kill_descendants(group, only_group=keep_daemons)
+    left_running = _reap()
+    # The signals of these children must not wake the wait for the next command.
+    if select.select([wakeup], [], [], 0)[0]:
+        os.read(wakeup, 65536)
+    return {"killed": sorted(set(names))[:5], "left_running": left_running}
+
+
+def _stay_as_parent(wakeup: int) -> None:
+    """Until our input closes, collect the children that end, so that none stays a zombie."""
     while 0 not in select.select([0, wakeup], [], [])[0]:
         os.read(wakeup, 4096)
         _reap()
-    return dict(marshal.load(sys.stdin.buffer))
+
+
+def _read_request() -> "Message":
+    """A request follows its size. `marshal.load` would call the stream for each of its items."""
+    size = int.from_bytes(sys.stdin.buffer.read(4))
+    request: Message = marshal.loads(sys.stdin.buffer.read(size))  # EOFError once input is closed.
+    return request
 
 
 def _serve() -> None:
@@ -214,13 +243,13 @@ def _serve() -> None:
     # The engine decides when to stop, and then closes our standard input.
     signal.signal(signal.SIGTERM, lambda *_: None)
     subreaper = _become_subreaper()
-    base_env = _read_request(wakeup)
+    base_env = _read_request()["env"]
     os.write(1, marshal.dumps({"subreaper": subreaper, "memory_floor": _own_peak()}))
     memory_floor = 0
     pinned: list[int] = []
     all_cpus = os.sched_getaffinity(0) if sys.platform == "linux" else set()
     while True:
-        request = _read_request(wakeup)
+        request = _read_request()
         env = base_env
         if request["env"]:
             changed = base_env | request["env"]
@@ -230,19 +259,21 @@ def _serve() -> None:
             if request["cpus"] != pinned and sys.platform == "linux":
                 os.sched_setaffinity(0, request["cpus"] or all_cpus)
                 pinned = request["cpus"]
-            outputs.append(os.open(request["stdout"], _WRITE, 0o666))
-            outputs.append(os.open(request["stderr"], _WRITE, 0o666))
+            outputs.append(_open_log(request["stdout"]))
+            outputs.append(_open_log(request["stderr"]))
             reply = _run(request, env, outputs[0], outputs[1], wakeup)
-            reply["output_size"] = max(os.fstat(output).st_size for output in outputs)
+            reply["output_size"] = max(_size(outputs[0]), _size(outputs[1]))
         except OSError as error:
             reply = {"error": str(error)}
-        for output in outputs:
-            os.close(output)
         if reply.get("peak_memory", 0) > memory_floor:
             memory_floor = _own_peak()
         reply["memory_floor"] = memory_floor
-        reply["killed"] = sorted(set(reply.get("killed", ())))[:5]
         os.write(1, marshal.dumps(reply))
+        for output in outputs:
+            os.close(output)
+        if reply.get("left_running"):  # The engine starts another launcher for later commands.
+            _stay_as_parent(wakeup)
+            return
 
 
 if __name__ == "__main__":

@@ -63,7 +63,7 @@ class Launcher:
         assert self._process.stdout
         self._requests = self._process.stdin
         self._replies = self._process.stdout
-        self._send(dict(environment))
+        self._send({"env": _encoded(environment)})
 
     @cached_property
     def abilities(self) -> Abilities:
@@ -73,17 +73,17 @@ class Launcher:
     def run(
         self, command: Command, cwd: str, stdout: Path, stderr: Path, max_output: int
     ) -> LauncherReply:
-        keep = command.scope is not None
         self._send(
             {
                 "argv": list(command.argv),
-                "env": dict(command.env),
+                "env": _encoded(command.env),
                 "cwd": cwd,
                 "timeout": command.timeout,
                 "cpus": list(command.cpus),
-                "keep": self.abilities.subreaper and keep,
-                "stdout": os.path.abspath(stdout),
-                "stderr": os.path.abspath(stderr),
+                "keep": command.scope is not None,
+                "subreaper": self.abilities.subreaper,
+                "stdout": _absolute(stdout),
+                "stderr": _absolute(stderr),
                 "max_output": max_output,
             }
         )
@@ -102,7 +102,8 @@ class Launcher:
 
     def _send(self, message: dict[str, Any]) -> None:
         try:
-            self._requests.write(marshal.dumps(message))
+            packed = marshal.dumps(message)
+            self._requests.write(len(packed).to_bytes(4) + packed)
             self._requests.flush()
         except (OSError, ValueError):
             raise launcher_ended() from None
@@ -112,6 +113,19 @@ class Launcher:
         if not packed:
             raise launcher_ended()
         return dict(marshal.loads(packed))
+
+
+def _encoded(env: Mapping[str, str | None]) -> dict[bytes, bytes | None]:
+    """As bytes, so that the launcher need not encode each variable while it times a command."""
+    return {
+        os.fsencode(name): None if value is None else os.fsencode(value)
+        for name, value in env.items()
+    }
+
+
+def _absolute(path: Path) -> str:
+    text = str(path)
+    return text if text.startswith("/") else os.path.abspath(text)
 
 
 def launcher_ended() -> LabFault:

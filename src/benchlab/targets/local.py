@@ -33,7 +33,8 @@ MARKER = "BENCHLAB_TOKEN"
 """Every command inherits this variable. It finds a run's processes if the launcher was killed."""
 
 MIN_FREE_BYTES = 65536
-"""A disk with less room counts as full."""
+"""A disk that reports less room is tested with a write of `PROBE_BYTES`."""
+PROBE_BYTES = 16384
 
 
 class LocalTarget(Target):
@@ -101,8 +102,8 @@ class LocalTarget(Target):
         if reply.output_size > config.max_output_bytes:
             failure = messages.too_much_output(config.max_output)
             _shorten_logs(stdout, stderr)
-        self._check_work_folder(reply, cwd)
         self._check_output_is_whole(reply, stdout, stderr)
+        self._check_work_folder(reply, cwd)
         if reply.error:
             raise LabFault(f"Cannot start a command: {reply.error}.")
         measurable = reply.peak_memory > reply.memory_floor
@@ -224,9 +225,12 @@ class LocalTarget(Target):
                 size_limit = resource.getrlimit(resource.RLIMIT_FSIZE)[0]
                 if 0 <= size_limit <= reply.output_size:
                     raise messages.disk_full(self.name, stdout.parent, "ulimit -f was reached")
-            # Only a write finds a full quota. It costs more than statvfs, so silence skips it.
-            suspect = reply.output_size or reply.status or reply.error
-            if suspect or _free_bytes(os.statvfs(stdout.parent)) < MIN_FREE_BYTES:
+            # Only a write finds a full quota, but it is slow. After a silent success statvfs will
+            # do, and `_check_work_folder` calls it, unless the logs are on another disk.
+            suspect = bool(reply.output_size or reply.status or reply.error)
+            if not suspect and self.settings.config.workdir:
+                suspect = _free_bytes(os.statvfs(stdout.parent)) < MIN_FREE_BYTES
+            if suspect:
                 _check_writable(self.name, stdout.parent)
         except FileNotFoundError:
             raise LabFault(f"The folder {stdout.parent} was deleted while in use.") from None
@@ -278,8 +282,10 @@ def _free_bytes(disk: os.statvfs_result) -> int:
 def _check_writable(target: str, folder: Path) -> None:
     """Raise if the disk or the user's quota is full."""
     try:
-        with tempfile.TemporaryFile(dir=folder) as probe:
-            probe.write(bytes(MIN_FREE_BYTES))
+        with tempfile.TemporaryFile(dir=folder, buffering=0) as probe:
+            # A write that only partly fits raises nothing, but the next one does.
+            probe.write(bytes(PROBE_BYTES))
+            probe.write(b"\0")
     except OSError as error:
         if error.errno in (errno.ENOSPC, errno.EDQUOT):
             raise messages.disk_full(target, folder, os.strerror(error.errno)) from error
