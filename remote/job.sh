@@ -31,7 +31,8 @@ bl_read_last_pid() { # The id that the kernel gave out last.
 bl_nothing_left() {
     [ "$bl_first_pid" ] && [ "${bl_start%[.,]*}" = "${bl_end%[.,]*}" ] || return
     bl_read_last_pid
-    [ "$bl_last_pid" -gt "$bl_first_pid" ] && [ "$bl_last_pid" -lt $((bl_first_pid + 64)) ] || return
+    [ "$bl_last_pid" -gt "$bl_first_pid" ] || return
+    [ "$bl_last_pid" -lt $((bl_first_pid + 64)) ] || return
     while [ "$bl_last_pid" -gt "$bl_first_pid" ]; do
         [ ! -d "/proc/$bl_last_pid" ] || return
         bl_last_pid=$((bl_last_pid - 1))
@@ -45,7 +46,8 @@ echo started
 eval "$bl_request"
 
 # The pid file is overwritten in place, because truncating it would make ext4 flush it.
-if ! { echo "$$ $bl_limit $bl_mark" 1<>"$bl_slot.pid" && true >"$bl_slot.out" && true >"$bl_slot.err"; }; then
+if ! { echo "$$ $bl_limit $bl_mark" 1<>"$bl_slot.pid" &&
+    true >"$bl_slot.out" && true >"$bl_slot.err"; }; then
     echo full
     exit
 fi

@@ -9,8 +9,10 @@ enter() { # FOLDER, or nothing for the usual one.
         [ -w "$base" ] && break
     done
     # Not sticky, so that any account can clear an expired lease.
-    (umask 0 && mkdir -p "$folder") && [ ! -L "$folder" ] && cd "$folder" && [ -w . ] && umask 0 && return
-    echo "Cannot keep leases in $folder. Make it a folder that all may write, or set BENCHLAB_LEASES." >&2
+    (umask 0 && mkdir -p "$folder") && [ ! -L "$folder" ] && cd "$folder" && [ -w . ] &&
+        umask 0 && return
+    echo "Cannot keep leases in $folder." \
+        "Make it a folder that all may write, or set BENCHLAB_LEASES." >&2
     exit 1
 }
 
@@ -24,7 +26,9 @@ hold() { # NAME SECONDS HOLDER
     printf '%s\n%s\n' "$(($(date +%s) + $2))" "$3" | replace "$1.lease" || exit
 }
 
-holders() { # SECONDS. Clears what has expired, or lies so far ahead that the clock must have been reset.
+# holders SECONDS: prints the leases. Removes those that have expired, and those that expire so late
+# that the clock must have been set back.
+holders() {
     now=$(date +%s)
     for file in *.lease; do
         if [ ! -f "$file" ] || ! { read -r expiry && read -r holder; } <"$file"; then
@@ -62,7 +66,8 @@ restore_governors() {
     [ -f governors ] || return 0
     while read -r policy governor; do
         case $policy$governor in *[!A-Za-z0-9_-]*) continue ;; esac
-        [ ! -r "$policies/$policy/scaling_governor" ] || write_governor "$policy" "$governor" || exit
+        [ -r "$policies/$policy/scaling_governor" ] || continue
+        write_governor "$policy" "$governor" || exit
     done <governors
     rm -f governors
 }

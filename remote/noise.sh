@@ -10,7 +10,7 @@ holds() { # Whether one of some files holds this line.
 cpus=${1:-/sys}/devices/system/cpu
 holds 1 "$cpus/smt/active" && echo smt
 { holds 0 "$cpus/intel_pstate/no_turbo" || holds 1 "$cpus/cpufreq/boost"; } && echo boost
-# Favoured cores of one design differ in their top frequency by a few percent; big and little ones in capacity.
+# Compare capacities, because like cores also differ in their top frequency by a few percent.
 [ "$(cat "$cpus"/cpu[0-9]*/cpu_capacity 2>/dev/null | sort -u | wc -l)" -gt 1 ] && echo mixed
 holds Discharging "${1:-/sys}"/class/power_supply/*/status && echo battery
 grep -qw hypervisor /proc/cpuinfo 2>/dev/null && echo virtual

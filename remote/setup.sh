@@ -43,7 +43,12 @@ for usual in /data/local/tmp "$TMPDIR" /tmp "$HOME" ''; do
     if [ "$parent" ] || enter_folder "$usual"; then break; fi
 done
 case $parent in
-'') [ "$usual" ] || { echo "None of /data/local/tmp, \$TMPDIR, /tmp and \$HOME will do." >&2 && exit 1; } ;;
+'')
+    if [ ! "$usual" ]; then
+        echo "None of /data/local/tmp, \$TMPDIR, /tmp and \$HOME can be used." >&2
+        exit 1
+    fi
+    ;;
 \~ | \~/*) enter_folder "$HOME${parent#?}" || exit ;;
 /*) enter_folder "$parent" || exit ;;
 *) enter_folder "$PWD/$parent" || exit ;;

@@ -35,7 +35,11 @@ sweep() {
         denied=
         for pid in $found; do
             kill -9 "-$pid"
-            if kill -9 "$pid" || [ ! -d "/proc/$pid" ]; then killed=1; else denied="$denied $pid"; fi
+            if kill -9 "$pid" || [ ! -d "/proc/$pid" ]; then
+                killed=1
+            else
+                denied="$denied $pid"
+            fi
         done 2>/dev/null
         found=$denied
     done

@@ -118,7 +118,7 @@ class Campaign:
             self.plan.append("escape_child")
 
     def change_input(self):
-        """Edit the workload, make benchlab send it again, and put it back when the run has stopped."""
+        """Edit the workload, make benchlab send it again, and undo that once the run stops."""
         self._write_workload(WORK.replace("version 1", "version 2"))
         if self.random.random() < 0.5:
             self.kill_benchlab()

@@ -8,11 +8,14 @@ import pytest
 
 from tests.support import need_programs
 
-QUIET = "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update"
+QUIET = (
+    "--disable-gpu --disable-quic --no-first-run --disable-background-networking "
+    "--disable-component-update"
+)
 
 
 class Report:
-    """An open report. `trouble` collects every request, console message, script error and dialog."""
+    """An open report. `trouble` collects requests, console messages, script errors and dialogs."""
 
     def __init__(self, page, path):
         self.page, self.trouble = page, []
@@ -77,7 +80,7 @@ def chromium():
 
 @pytest.fixture
 def browse(chromium):
-    """Opens a report offline. Whatever the test does, the page must stay silent and all its images must decode."""
+    """Opens a report offline. Its `trouble` must stay empty, and all its images must decode."""
     opened = []
 
     def open_report(path, width=1280, **options):

@@ -4,6 +4,7 @@ import os
 import random
 import resource
 import shutil
+import signal
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -14,7 +15,15 @@ from benchlab.errors import LabFault, LinkLost
 from benchlab.targets.remote.runner import Report
 from tests.rigs.disk import fill, mounted
 from tests.rigs.machine import install
-from tests.support import is_alive, samples, suite_file, wait_until
+from tests.support import (
+    ENTRY_POINTS,
+    is_alive,
+    need_programs,
+    need_root,
+    samples,
+    suite_file,
+    wait_until,
+)
 from tests.targets.places import Bench, reach
 
 KINDS = ["local", "ssh", "adb", "hdc"]
@@ -184,6 +193,24 @@ def test_a_setups_server_serves_the_samples_and_ends_with_its_case_or_run(user):
     assert samples(user.cases()["client"], "other_server") == [0, 0, 0]
     assert not is_alive(shared_pid())
     assert not is_alive(own_pid())
+
+
+@pytest.mark.parametrize(
+    "template",
+    ["setsid {sleep} & echo $! >{pid}; sleep 0.5", "echo $$ >{pid}; exec {sleep}"],
+    ids=["daemon", "command"],
+)
+def test_a_process_that_cannot_be_killed_gets_a_warning_and_no_hang(user, template):
+    """Without CAP_KILL, root cannot kill another user's process, as a user cannot after sudo."""
+    need_root("Changing the user")
+    need_programs("setpriv")
+    line = template.format(sleep="setpriv --reuid=65534 sleep 7022", pid=user.folder / "pid")
+    argv = ["setpriv", "--bounding-set=-kill", *ENTRY_POINTS["benchlab"]("lab.run")]
+    try:
+        done = subprocess.run([*argv, "--timeout=2", line], capture_output=True, timeout=60)
+    finally:
+        os.kill(int((user.folder / "pid").read_text()), signal.SIGKILL)
+    assert b"benchlab could not kill" in done.stderr
 
 
 def test_an_ab_run_warns_that_both_sides_servers_run(user):

@@ -112,6 +112,8 @@ def _reap() -> bool:
 
 def _children() -> list[tuple[int, int, str]]:
     """The id, the process group and the name of each child."""
+    if not os.path.exists("/proc/self/stat"):
+        return []
     children = []
     for entry in os.listdir("/proc"):
         if not entry.isdigit():
@@ -152,8 +154,11 @@ def _kill_descendants(group: int = 0, *, only_group: bool = False) -> list[str]:
 
 def _wait(
     pid: int, deadline: float, outputs: tuple[int, int], max_output: int, wakeup: int
-) -> tuple[float, int, "struct_rusage", bool]:
-    """Wait for a command. Returns when it ended, its status and usage, and whether it timed out."""
+) -> tuple[float, int, "struct_rusage | None", bool]:
+    """Wait for a command. Returns when it ended, its status and usage, and whether it timed out.
+
+    A command that cannot be killed is given up, and has no usage.
+    """
     timed_out = False
     while True:
         pause = _OUTPUT_CHECK_INTERVAL
@@ -175,7 +180,9 @@ def _wait(
         timed_out = now >= deadline
         if timed_out or any(os.fstat(output).st_size > max_output for output in outputs):
             _kill(-pid)
-            _kill(pid)  # It may have left its group.
+            # It may have left its group, belong to another user, or be stuck in a driver.
+            if not _kill(pid) or now > deadline + _KILL_TIMEOUT:
+                return now, signal.SIGKILL, None, timed_out
 
 
 def _run(request: "Message", env: dict[bytes, bytes], out: int, err: int, wakeup: int) -> "Message":
@@ -199,9 +206,10 @@ def _run(request: "Message", env: dict[bytes, bytes], out: int, err: int, wakeup
         "status": code if code >= 0 else 128 - code,
         "wall_time": round(end - start, 9),
         "timed_out": timed_out,
-        "cpu_time": round(usage.ru_utime + usage.ru_stime, 6),
-        "peak_memory": usage.ru_maxrss * _RSS_UNIT,
     }
+    if usage:
+        reply["cpu_time"] = round(usage.ru_utime + usage.ru_stime, 6)
+        reply["peak_memory"] = usage.ru_maxrss * _RSS_UNIT
     if _reap():
         reply |= _end_leftovers(pid, wakeup, keep_daemons=request["keep"] and not timed_out)
     elif not request["subreaper"]:
@@ -240,6 +248,7 @@ def _serve() -> None:
     os.set_blocking(alarm, False)
     signal.set_wakeup_fd(alarm, warn_on_full_buffer=False)
     signal.signal(signal.SIGCHLD, lambda *_: None)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGCHLD])
     # The engine decides when to stop, and then closes our standard input.
     signal.signal(signal.SIGTERM, lambda *_: None)
     subreaper = _become_subreaper()
