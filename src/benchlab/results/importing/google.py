@@ -9,12 +9,12 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 from benchlab.results.importing.reading import (
+    Benchmarks,
     Source,
     amount,
     at,
@@ -70,14 +70,6 @@ _DIRECTIONS: tuple[tuple[str, Better], ...] = (
 )
 
 Row = Mapping[str, Any]
-
-
-@dataclass
-class Benchmarks:
-    """What the rows of one report say."""
-
-    cases: list[Case] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
 
 
 def load(text: str) -> Any:

@@ -8,7 +8,12 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from benchlab.results.record import Member, Run
+from benchlab.results.record import Case, Member, Run
+
+MAX_BYTES = 200_000_000
+
+TIME = "time"
+"""The primary metric of a harness's benchmark, in seconds an iteration."""
 
 
 @dataclass
@@ -26,6 +31,14 @@ class Source:
     """Why the source's own date cannot be used."""
     unknown_directions: list[str] = field(default_factory=list)
     """Metrics that count as lower-is-better only because nothing says otherwise."""
+
+
+@dataclass
+class Benchmarks:
+    """What one report of a harness says."""
+
+    cases: list[Case] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
 
 
 class Malformed(Exception):

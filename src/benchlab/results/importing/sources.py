@@ -7,10 +7,8 @@ from typing import Any
 
 from benchlab.errors import BadInput
 from benchlab.results.importing import google, hyperfine, vmb
-from benchlab.results.importing.reading import Malformed, Source
+from benchlab.results.importing.reading import MAX_BYTES, Malformed, Source
 from benchlab.text import read_text
-
-MAX_BYTES = 200_000_000
 
 Importer = Callable[[Path], Iterable[Source]]
 """A suite's reader of its own tool's results. It returns nothing for a path of another kind."""
