@@ -7,7 +7,8 @@ On Linux it is a subreaper (see prctl(2)): every orphan of a command becomes its
 setsid or a double fork. When its standard input closes, because the engine has closed the target
 or was killed, it kills all its descendants and exits.
 
-Requests and replies are marshalled dicts. `Launcher` in `launcher.py` is the other end.
+Requests and replies are marshalled dicts. A request holds only the keys that have changed.
+`Launcher` in `launcher.py` is the other end.
 """
 
 import _signal as signal  # type: ignore[import-not-found]
@@ -187,7 +188,6 @@ def _wait(
 
 def _run(request: "Message", env: dict[bytes, bytes], out: int, err: int, wakeup: int) -> "Message":
     argv = request["argv"]
-    os.putenv(b"PATH", env.get(b"PATH", os.defpath))
     try:
         os.chdir(request["cwd"])
     except (OSError, ValueError) as error:
@@ -243,6 +243,13 @@ def _read_request() -> "Message":
     return request
 
 
+def _encoded(env: dict[str, str | None]) -> dict[bytes, bytes]:
+    """As bytes, so that they need not be encoded while a command is being timed."""
+    return {
+        os.fsencode(name): os.fsencode(value) for name, value in env.items() if value is not None
+    }
+
+
 def _serve() -> None:
     wakeup, alarm = os.pipe()
     os.set_blocking(alarm, False)
@@ -252,17 +259,19 @@ def _serve() -> None:
     # The engine decides when to stop, and then closes our standard input.
     signal.signal(signal.SIGTERM, lambda *_: None)
     subreaper = _become_subreaper()
-    base_env = _read_request()["env"]
+    base_env = _read_request()
     os.write(1, marshal.dumps({"subreaper": subreaper, "memory_floor": _own_peak()}))
     memory_floor = 0
+    request: Message = {}
+    env: dict[bytes, bytes] = {}
     pinned: list[int] = []
     all_cpus = os.sched_getaffinity(0) if sys.platform == "linux" else set()
     while True:
-        request = _read_request()
-        env = base_env
-        if request["env"]:
-            changed = base_env | request["env"]
-            env = {name: value for name, value in changed.items() if value is not None}
+        changes = _read_request()
+        request |= changes
+        if "env" in changes:
+            env = _encoded(base_env | request["env"])
+            os.putenv(b"PATH", env.get(b"PATH", os.defpath))  # posix_spawnp searches our own PATH.
         outputs = []
         try:
             if request["cpus"] != pinned and sys.platform == "linux":

@@ -63,7 +63,8 @@ class Launcher:
         assert self._process.stdout
         self._requests = self._process.stdin
         self._replies = self._process.stdout
-        self._send({"env": _encoded(environment)})
+        self._last_request: dict[str, Any] = {}
+        self._send(dict(environment))
 
     @cached_property
     def abilities(self) -> Abilities:
@@ -73,20 +74,21 @@ class Launcher:
     def run(
         self, command: Command, cwd: str, stdout: Path, stderr: Path, max_output: int
     ) -> LauncherReply:
-        self._send(
-            {
-                "argv": list(command.argv),
-                "env": _encoded(command.env),
-                "cwd": cwd,
-                "timeout": command.timeout,
-                "cpus": list(command.cpus),
-                "keep": command.scope is not None,
-                "subreaper": self.abilities.subreaper,
-                "stdout": _absolute(stdout),
-                "stderr": _absolute(stderr),
-                "max_output": max_output,
-            }
-        )
+        request = {
+            "argv": list(command.argv),
+            "env": dict(command.env),
+            "cwd": cwd,
+            "timeout": command.timeout,
+            "cpus": list(command.cpus),
+            "keep": command.scope is not None,
+            "subreaper": self.abilities.subreaper,
+            "stdout": _absolute(stdout),
+            "stderr": _absolute(stderr),
+            "max_output": max_output,
+        }
+        # Most commands differ only in their arguments, so send only what has changed.
+        last, self._last_request = self._last_request, request
+        self._send({key: value for key, value in request.items() if value != last.get(key)})
         return LauncherReply(**self._receive())
 
     def abort(self) -> None:
@@ -113,14 +115,6 @@ class Launcher:
         if not packed:
             raise launcher_ended()
         return dict(marshal.loads(packed))
-
-
-def _encoded(env: Mapping[str, str | None]) -> dict[bytes, bytes | None]:
-    """As bytes, so that the launcher need not encode each variable while it times a command."""
-    return {
-        os.fsencode(name): None if value is None else os.fsencode(value)
-        for name, value in env.items()
-    }
 
 
 def _absolute(path: Path) -> str:
