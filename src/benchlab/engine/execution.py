@@ -64,7 +64,9 @@ class Execution:
         return self._ledger.suspects is not None
 
     def choose_suspects(self, cases: Sequence[Case], rounds: int) -> None:
-        self._ledger.write(SuspectsChosen([(case.launch, case.member) for case in cases], rounds))
+        places = list(dict.fromkeys((case.launch, case.member) for case in cases))
+        names = list(dict.fromkeys(case.name for case in cases))
+        self._ledger.write(SuspectsChosen(places, rounds, names))
 
     def take_confirming_rounds(self) -> None:
         """Further rounds of the suspects."""

@@ -129,6 +129,7 @@ class Member:
         If the link stays down, the lease expires by itself and the next run restores the governor.
         """
         try:
+            self._tear_down()
             try:
                 self._release_lease()
             except LinkLost:
@@ -139,6 +140,13 @@ class Member:
             warning = f"warning: {self.name} may not be as it was found. {fault}"
             self._ledger.listener.notify(warning)
         self._disconnect(keep_files=self._saw_failure)
+
+    def _tear_down(self) -> None:
+        try:
+            if self._sampler:
+                self._sampler.tear_down()
+        except LabFault as fault:
+            self._ledger.warn(f"The teardown could not be run on {self.name}. {fault}")
 
     def _identify(self) -> None:
         """Record the machine, and refuse one whose inputs changed since it was last seen."""
@@ -236,8 +244,12 @@ class Member:
             message = f"Each of {MAX_ATTEMPTS} attempts at one sample failed. {self._last_fault}"
             result = CaseResult(launch.name, dict(launch.params), "error", message=message)
             return SampleTaken(group.key, side, self.name, when.phase, when.number, [result])
+        chosen = self._ledger.suspects
+        suspects = chosen.names if chosen and chosen.names and when.phase == "confirm" else None
         try:
-            return self._sampler.take(group, side, when, first=first, before_sample=self._cool_down)
+            return self._sampler.take(
+                group, side, when, first=first, suspects=suspects, before_sample=self._cool_down
+            )
         except LinkLost as error:
             self._attempts[group.key, side, when] += 1
             self._last_fault = str(error)

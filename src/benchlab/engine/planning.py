@@ -32,7 +32,7 @@ OLDEST_PYTHON = (3, 11)
 class PlannedRun:
     request: Request
     sessions: Mapping[Side | None, Session]
-    """Empty in a dry run."""
+    """Empty in a dry run, and for commands that run in the caller's environment."""
     plans: Mapping[Side | None, Plan]
     groups: list[Group]
 
@@ -70,7 +70,7 @@ class PlannedRun:
 
     def session_programs(self, target: Target) -> str | None:
         """The folder that comes first on the PATH of the first side's commands."""
-        if not target.local:
+        if not target.local or not self.sessions:
             return None
         return f"{next(iter(self.sessions.values())).folder}/bin"
 
@@ -106,7 +106,7 @@ def planned(request: Request, notify: Callable[[str], None]) -> Iterator[Planned
     with ExitStack() as workers:
         plans = {}
         for side, options in request.sides.items():
-            if suite.task not in BUILT_IN and _can_host_plug_in(by_side[side]):
+            if suite.task not in BUILT_IN and _can_host_plug_in(by_side.get(side)):
                 process = workers.enter_context(worker.started(by_side[side]))
                 plans[side] = process.plan(suite.task, options.to_values())
             else:
@@ -126,9 +126,12 @@ def ensure_sessions(request: Request, notify: Callable[[str], None]) -> dict[Sid
     return {
         side: sessions.ensure(request.suite.name, needs[side], notify, keyed_only=differ)
         for side in needs
+        if needs[side].session
     }
 
 
-def _can_host_plug_in(session: Session) -> bool:
+def _can_host_plug_in(session: Session | None) -> bool:
+    if not session or not session.packages:
+        return False
     major, minor = session.python.split(".")[:2]
-    return bool(session.packages) and (int(major), int(minor)) >= OLDEST_PYTHON
+    return (int(major), int(minor)) >= OLDEST_PYTHON

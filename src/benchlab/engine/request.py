@@ -71,6 +71,11 @@ class Request:
                 "--versus requirements needs benchlab's own session, which serves only the local "
                 "target without --python. Prepare two interpreters, and vary --python."
             )
+        if lines and not needs.session:
+            raise BadInput(
+                "--versus requirements needs a session, and these commands run in your own "
+                "environment. List the packages under `requirements` in a suite file."
+            )
         return replace(needs, requirements=requirements.replaced(needs.requirements, lines))
 
     @property

@@ -1,9 +1,10 @@
 """Starts a run in a new folder, or resumes one from its journal."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import asdict, replace
 from pathlib import Path
+from typing import Any
 
 from benchlab import __version__
 from benchlab.engine.execution import EndedRun, Execution
@@ -12,6 +13,7 @@ from benchlab.engine.ledger import Ledger, Listener
 from benchlab.engine.planning import PlannedRun, planned
 from benchlab.engine.request import Request
 from benchlab.engine.secrets import mask_options, restore_options
+from benchlab.engine.sessions import Session
 from benchlab.engine.signals import shielded
 from benchlab.errors import BadInput
 from benchlab.lab.file import Lab, read_lab
@@ -85,10 +87,6 @@ def _empty_record(planned_run: PlannedRun) -> Run:
     addresses = _named_addresses(request)
     if addresses:
         details["addresses"] = addresses
-    first_session, *other_sessions = planned_run.sessions.values()
-    session = asdict(first_session)
-    if other_sessions and other_sessions[0] != first_session:
-        session["changed"] = asdict(other_sessions[0])
     return Run(
         suite=name,
         id=store.new_id(name),
@@ -100,11 +98,20 @@ def _empty_record(planned_run: PlannedRun) -> Run:
         seed=request.seed,
         options=values,
         versus=values["versus"],
-        session=session,
+        session=_sessions_as_json(list(planned_run.sessions.values())),
         inputs=planned_run.host_digests,
         pivot=list(request.suite.pivot),
         details=details,
     )
+
+
+def _sessions_as_json(sessions: Sequence[Session]) -> dict[str, Any]:
+    """The first side's session, and under `changed` the other's if that differs."""
+    if not sessions:
+        return {}
+    if sessions[0] == sessions[-1]:
+        return asdict(sessions[0])
+    return asdict(sessions[0]) | {"changed": asdict(sessions[-1])}
 
 
 def _start_event(plan: PlannedRun, run: Run) -> RunStarted:

@@ -15,7 +15,7 @@ from benchlab.results.events import CaseResult, Reading, SampleTaken
 from benchlab.results.record import Side
 from benchlab.results.store import slug
 from benchlab.suites.base import Failure, Launch, Result, Skip
-from benchlab.suites.site import SharedState, Site
+from benchlab.suites.site import Selection, SharedState, Site
 from benchlab.targets.base import Target
 
 _SIDE_FOLDERS = {None: "", "base": "/old", "changed": "/new"}
@@ -63,6 +63,17 @@ class Sampler:
         if None not in self._shared:
             target.shell(shlex.join(["mkdir", *(each.root for each in self._shared.values())]))
 
+    def tear_down(self) -> None:
+        """Run what the launches asked for with `Site.at_end`, the latest first."""
+        if any(shared.teardowns for shared in self._shared.values()):
+            self._target.recover()
+        for shared in self._shared.values():
+            while shared.teardowns:
+                try:
+                    shared.teardowns.pop()()
+                except Failure as failure:
+                    shared.warn(f"A teardown failed on {self._target.name}. {failure}")
+
     def close(self) -> None:
         for path in self._capture:
             path.unlink(missing_ok=True)
@@ -82,11 +93,14 @@ class Sampler:
         when: Round,
         *,
         first: bool,
+        suspects: Collection[str] | None,
         before_sample: Callable[[], None],
     ) -> SampleTaken:
         """A launch's `first` sample also reports its commands and what its preparation measured."""
         launch, site = group.launches[side], self.site(group, side)
         key = (group.key, side)
+        if launch.finds_cases and (group.filters or suspects):
+            site.selection = Selection(group.filters, suspects and set(suspects))
         try:
             prepared = self._prepare(key, launch, site)
             self._warm_up_again(key, launch, site, when)

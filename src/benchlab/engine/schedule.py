@@ -3,7 +3,7 @@
 import random
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
@@ -24,6 +24,8 @@ class Group:
 
     key: str
     launches: Mapping[Side | None, Launch]
+    filters: Sequence[str] = ()
+    """The globs that choose among the cases that its launches find. Empty for all."""
 
 
 def make_groups(plans: Mapping[Side | None, Plan], filters: Sequence[str]) -> list[Group]:
@@ -45,7 +47,12 @@ def make_groups(plans: Mapping[Side | None, Plan], filters: Sequence[str]) -> li
         raise BadInput("There is nothing to run: the suite has no case with these options.")
     if not filters:
         return groups
-    chosen = [group for group in groups if _matches(group, filters)]
+    chosen = []
+    for group in groups:
+        if _matches(group, filters):
+            chosen.append(group)
+        elif any(launch.finds_cases for launch in group.launches.values()):
+            chosen.append(replace(group, filters=filters))
     if chosen:
         return chosen
     names = {launch.name for plan in plans.values() for launch in plan.launches}

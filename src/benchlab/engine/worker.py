@@ -212,6 +212,7 @@ class _Service:
                 params=dict(launch.params),
                 expected_to_fail=launch.expected_to_fail,
                 timeout=launch.timeout,
+                finds_cases=launch.finds_cases,
                 index=index,
             )
             for index, launch in enumerate(plan.launches)

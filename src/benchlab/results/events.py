@@ -115,6 +115,8 @@ class SuspectsChosen:
 
     cases: list[tuple[str | None, str | None]]
     rounds: int
+    names: list[str] = field(default_factory=list)
+    """The suspects' names, for a launch that can run some of its cases alone."""
 
 
 @dataclass(slots=True)

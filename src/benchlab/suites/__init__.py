@@ -1,7 +1,8 @@
-"""The suites: those built in, and those that other packages add to the entry-point group `benchlab.suites`."""
+"""The suites: those built in, and those of the entry-point group `benchlab.suites`."""
 
 from collections.abc import Iterator
 from importlib import import_module
+from importlib.metadata import entry_points
 from typing import Any, NoReturn
 
 from benchlab.errors import BadInput
@@ -11,6 +12,7 @@ from benchlab.suites.release1 import adapted
 
 BUILT_IN = {
     "bench.run": "custom:CustomSuite",
+    "bench.cmd": "custom:CommandSuite",
     "bench.ark": "ark:ArkSuite",
     "bench.bolt": "bolt:BoltSuite",
     "bench.onednn": "onednn:OnednnSuite",
@@ -18,7 +20,7 @@ BUILT_IN = {
     "bench.fpga": "fpga:FpgaSuite",
     "onednn.replay": "onednn:ReplaySuite",
 }
-"""By task. Each module is imported to list the tasks, so it leaves heavy imports to its methods."""
+"""By task. Every start imports these modules, so they import the rest lazily."""
 
 
 def find_suite(task: str) -> Suite[Any] | None:
@@ -36,8 +38,6 @@ def all_suites() -> list[Suite[Any]]:
 
 def plug_ins() -> Iterator[Suite[Any]]:
     """The suites of other packages. One that cannot be loaded says why when it is run."""
-    from importlib.metadata import entry_points
-
     for entry in entry_points(group="benchlab.suites"):
         try:
             suite = entry.load()()
@@ -58,5 +58,5 @@ class _Broken(Suite[RunOptions]):
     def missing(self, options: RunOptions, /, **_: bool) -> str:
         return self.summary
 
-    def plan(self, values: object) -> NoReturn:
+    def plan(self, options: RunOptions, /) -> NoReturn:
         raise BadInput(self.summary)

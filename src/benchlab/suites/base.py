@@ -86,6 +86,8 @@ class Launch(ABC):
     expected_to_fail: bool = False
     timeout: float | None = None
     """Replaces the suite's default deadline. `--timeout` replaces both."""
+    finds_cases: bool = False
+    """Whether it learns its cases by running. `site.selection` then says which ones are wanted."""
 
     def prepare(self, site: "Site") -> Mapping[str, Measurement]:
         """Send files and compile, and return what that measured. It runs again after a reconnect."""
@@ -122,6 +124,8 @@ class Needs:
     """A version such as `3.12`, when benchlab's own Python will not do."""
     isolated: bool = False
     """Whether commands on this machine ignore the caller's PYTHONPATH."""
+    session: bool = True
+    """Without a session, commands run in the caller's own environment."""
 
 
 class TaskContext(Protocol):
@@ -164,6 +168,8 @@ class Suite(ABC, Generic[OptionsT]):
     timeout = 600.0
     pivot: Sequence[str] = ()
     """Params whose values are shown side by side."""
+    runs_in_place = False
+    """Whether its commands run in the caller's folder, which a worktree can then stand in for."""
     overrules: Mapping[str, str] = MappingProxyType({})
     """Maps an option to another, whose default in the lab file is ignored when the first is given."""
 

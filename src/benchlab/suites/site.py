@@ -5,6 +5,8 @@ import os
 import shlex
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
+from fnmatch import fnmatchcase
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -39,6 +41,27 @@ class Step:
     outcome: Outcome
 
 
+@dataclass(frozen=True)
+class Selection:
+    """Which cases are wanted of a launch that finds its own."""
+
+    globs: Sequence[str] = ()
+    """Those of `--filter`. Empty for all."""
+    names: Collection[str] | None = None
+    """In a confirming round, the suspects."""
+
+    def wants(self, name: str, *aliases: str) -> bool:
+        if self.names is not None:
+            return name in self.names
+        for candidate in (name, *aliases):
+            for glob in self.globs:
+                # A glob may be the case's label, which is its name and then its params.
+                is_label = glob.startswith(f"{candidate}[") and "=" in glob[len(candidate) :]
+                if candidate == glob or is_label or fnmatchcase(candidate, glob):
+                    return True
+        return not self.globs
+
+
 @dataclass
 class _SharedWork:
     """What came of the work behind one key of `Site.once`."""
@@ -65,6 +88,7 @@ class SharedState:
     """Puts commands into the side's session. Only the local target has any."""
     session_python: str | None = None
     launches_with_servers: set[str] = field(default_factory=set)
+    teardowns: list[Callable[[], None]] = field(default_factory=list)
     done: dict[Hashable, _SharedWork] = field(default_factory=dict)
 
 
@@ -83,6 +107,8 @@ class Site:
     steps: list[Step] = field(default_factory=list)
     kept: list[str] = field(default_factory=list)
     """The logs that the record is to list."""
+    selection: Selection | None = None
+    """None when all cases are wanted."""
     _in_shared_work: bool = False
 
     @property
@@ -110,12 +136,14 @@ class Site:
         timeout: float | None = None,
         check: bool = True,
         logs: tuple[str, str] | None = None,
+        scope: str | None = None,
     ) -> Outcome:
         """Run a command under `--env`, `--cpus` and the deadline.
 
         `--env` wins over `env`, except where `env` removes a variable with None. With `check`, a
         status other than 0 or a missed deadline raises `Failure`. `logs` names the files for
-        standard output and error, which then exist even when empty.
+        standard output and error, which then exist even when empty. With a `scope`, a daemon that
+        the command starts lives on until `end_daemons(scope)`.
         """
         shared, env = self.shared, env or {}
         removed = {name: None for name, value in env.items() if value is None}
@@ -125,7 +153,7 @@ class Site:
             {**env, **shared.options.env, **removed},
             cwd or self.root,
             shared.options.cpus or (),
-            self._scope(),
+            scope or self._scope(),
         )
         # The record shows the command without the session's variables, such as a long PATH.
         in_session = replace(command, env={**shared.session_variables, **command.env})
@@ -137,7 +165,7 @@ class Site:
         self.steps.append(Step(stage, command, outcome))
         for warning in outcome.warnings:
             self.warn(warning)
-        if outcome.left_running:
+        if outcome.left_running and not scope:
             self._warn_of_rival_servers()
         if outcome.failure:
             raise Failure(outcome.failure)
@@ -153,9 +181,14 @@ class Site:
         if outcome.status:
             raise Failure(f"{os.path.basename(command.argv[0])} ended with {outcome.ending}.")
 
-    def end_daemons(self) -> bool:
-        """Kill the servers that this launch's preparation started. Returns whether it had any."""
-        return self.shared.target.end_scope(self._own_scope)
+    def end_daemons(self, scope: str | None = None) -> bool:
+        """Kill the daemons of a scope, or else of this launch's preparation. Says if it had any."""
+        return self.shared.target.end_scope(scope or self._own_scope)
+
+    def at_end(self, teardown: "Callable[[Site], None]") -> None:
+        """Have this called when the run leaves the target, also after a failure or Ctrl-C."""
+        site = Site(self.shared, name=self.name, logs=self.logs, timeout=self.timeout, sample="end")
+        self.shared.teardowns.append(partial(teardown, site))
 
     def shell(self, script: str, *, timeout: float = HOUSEKEEPING_TIMEOUT) -> str:
         """The output of a short script, such as `ls`. It is not recorded, and must succeed."""

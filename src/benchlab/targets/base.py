@@ -194,6 +194,9 @@ class Target(ABC):
     def run(self, command: Command, stdout: Path, stderr: Path) -> Outcome:
         """Run a command with its output in these files, and then kill all that it started."""
 
+    def recover(self) -> None:  # noqa: B027
+        """After `abort` or an interrupted `run`, take commands again. The work folder stays."""
+
     def end_scope(self, scope: str) -> bool:
         """Kill the daemons of the commands with this scope. Returns whether they had left any."""
         return False

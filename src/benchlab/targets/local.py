@@ -88,6 +88,12 @@ class LocalTarget(Target):
         if launcher:
             launcher.abort()
 
+    def recover(self) -> None:
+        if self._launcher:
+            self._launcher.close()
+        self._launcher = Launcher(self.environment)
+        self._aborted = False
+
     def run(self, command: Command, stdout: Path, stderr: Path) -> Outcome:
         self._check_cpus(command.cpus)
         launcher = self._launcher

@@ -7,20 +7,20 @@ import invoke
 from benchlab.suites import all_suites
 from benchlab.tasks import (
     bench,
-    bisect,
     checks,
     compare,
     exchange,
     lab,
     report,
     results,
+    revisions,
     toolchain,
 )
 from benchlab.tasks.invoke_task import InvokeTask
 from benchlab.tasks.suite_tasks import extra_tasks
 from benchlab.tasks.task import Task
 
-_MODULES = (bench, bisect, checks, compare, exchange, lab, report, results, toolchain)
+_MODULES = (bench, revisions, checks, compare, exchange, lab, report, results, toolchain)
 
 
 def all_tasks() -> Iterator[Task]:

@@ -32,7 +32,7 @@ def main(folder: str, task: str, *words: str) -> int:
         return OK
     needs, *others = map(request.needs, request.sides)
     is_new = folder and not Path(folder, sessions.STAMP).exists()
-    if is_new and not needs.python and all(other == needs for other in others):
+    if is_new and needs.session and not needs.python and all(other == needs for other in others):
         print_json({"requirements": needs.requirements, "key": sessions.key_of(needs)})
     else:
         ensure_sessions(request, say)

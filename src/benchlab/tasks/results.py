@@ -17,7 +17,8 @@ from benchlab.text import plural
 
 with lazy_imports():
     from benchlab.report import terminal, verdicts
-    from benchlab.results import comparison, record, store
+    from benchlab.results import comparison, store
+    from benchlab.tasks import ranking
 
 _RUN_HELP = "A run's folder, its id, or latest."
 _LIST_COLUMNS = ("id", "suite", "status", "cases", "on", "revision", "started")
@@ -80,9 +81,10 @@ def _show(options: ShowOptions) -> int:
     result = own_comparison(run, place)
     run = comparison.with_verdict(run, result)
     if options.format == "json":
-        print_json(record.to_json(run))
+        print_json(ranking.json_with_rankings(run))
         return OK
     terminal.print_run(run, place, heading=True)
+    ranking.print_rankings(run)
     if result:
         verdicts.print_comparison(result)
     return OK

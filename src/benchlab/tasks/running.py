@@ -12,11 +12,11 @@ from benchlab.paths import own_command, shown
 from benchlab.report.progress import progress
 from benchlab.report.terminal import print_run
 from benchlab.results import store
-from benchlab.results.record import to_json
 from benchlab.suites import find_suite
 from benchlab.suites.base import Suite
 from benchlab.suites.options import RunOptions
 from benchlab.tasks.output import print_json, print_lines
+from benchlab.tasks.ranking import json_with_rankings, print_rankings
 from benchlab.tasks.status import FAILED, INTERRUPTED, LAB_FAULT, OK, say
 from benchlab.workflows.measure import MeasuredRun, measure, request_for, resume
 
@@ -66,13 +66,14 @@ def _conclude(measured: MeasuredRun, *, as_json: bool) -> int:
     status = _exit_status(measured, options)
     closing_lines = _closing_lines(measured, status)
     if as_json:
-        print_json(to_json(run))
+        print_json(json_with_rankings(run))
     elif options.log_level != "silence":
         if measured.comparison:
             print_run(comparison.with_verdict(run, measured.comparison), folder)
             verdicts.print_comparison(measured.comparison)
         else:
             print_run(run, folder)
+        print_rankings(run)
         print_lines(closing_lines)
     if measured.not_judged:
         raise measured.not_judged

@@ -242,13 +242,14 @@ def _one_sided_timeout(run: Run) -> Timeout | None:
 
 
 def _launch_of(change: Finding, run: Run) -> str | None:
-    """A finding lacks the params that restate the side, such as a path in the worktree."""
+    """What `--filter` needs. A finding lacks the params that restate the side, such as a path."""
     fitting = [
         case
         for case in run.cases
         if case.name == change.name and change.params.items() <= case.params.items()
     ]
-    return min(fitting, key=lambda case: len(case.params)).launch
+    case = min(fitting, key=lambda case: len(case.params))
+    return case.name if "harness" in case.details else case.launch
 
 
 def _end_of(case: Case) -> str:

@@ -63,7 +63,7 @@ def _suites() -> Iterator[tuple[str, Suite[Any], Values]]:
             for name, flags in EXAMPLES.items():
                 file = f"examples/{name}.toml"
                 yield f"bench.run {file}", suite, {"file": str(DATA / file), **flags}
-        elif suite.task.startswith("bench."):
+        elif suite.task.startswith("bench.") and not suite.runs_in_place:
             yield suite.task, suite, {}
 
 

@@ -1,4 +1,4 @@
-"""Git, as a bisection uses it. Everything that it changes belongs to a worktree of our own."""
+"""Git commands. All that they change belongs to a worktree or a clone of benchlab's own."""
 
 import os
 import shutil
@@ -27,7 +27,7 @@ class Commit:
 
     @property
     def short(self) -> str:
-        return self.hash[:10]
+        return self.hash[:10] + ("-dirty" if "-dirty" in self.hash else "")
 
     def __str__(self) -> str:
         return f"{self.short} ({self.subject})"
@@ -42,7 +42,7 @@ class Checkout:
     @classmethod
     def open(cls, folder: Path) -> "Checkout":
         if not shutil.which("git"):
-            raise BadInput("bench.bisect needs git. Install it, or put it on PATH.")
+            raise BadInput("This task needs git. Install it, or put it on PATH.")
         done = cls(folder)._attempt("rev-parse", "--git-dir")
         if done.returncode:
             raise BadInput(
@@ -59,6 +59,61 @@ class Checkout:
             raise BadInput(f"'{revision}' is no commit in {self.folder}. `git log` lists them.")
         subject = self._run("show", "--no-patch", "--no-show-signature", "--format=%s", found, "--")
         return Commit(found, subject)
+
+    def top_level(self) -> "Checkout":
+        """The root of the working tree. A bare repository has none, and is its own."""
+        top = self._attempt("rev-parse", "--show-toplevel").stdout.rstrip("\n")
+        return Checkout(Path(top)) if top else self
+
+    def has_commit(self, name: str) -> bool:
+        return bool(self._object_name(f"{name}^{{commit}}"))
+
+    def merge_base(self, one: Commit, other: Commit) -> Commit:
+        found = self._attempt("merge-base", one.hash, other.hash).stdout.strip()
+        if not found:
+            raise BadInput(
+                f"{one.short} and {other.short} have no common ancestor. In a shallow clone, "
+                "run `git fetch --unshallow`."
+            )
+        return self.commit(found)
+
+    def submodules(self, commit: str) -> dict[str, str]:
+        """The pinned commit of each submodule, by its path."""
+        pinned = {}
+        for entry in self._list("ls-tree", "-r", "-z", commit):
+            facts, _, name = entry.partition("\t")
+            _, kind, object_name = facts.split()
+            if kind == "commit":
+                pinned[name] = object_name
+        return pinned
+
+    def changed_paths(self, since: str) -> list[str]:
+        """Where the working tree may differ from a commit, untracked files included."""
+        # `git diff` refreshes the user's index, and `git status` does unless it is told not to.
+        staged = self._list("diff-index", "--cached", "--name-only", "--no-renames", "-z", since)
+        status = self._list(
+            "--no-optional-locks", "status", "--porcelain", "--no-renames", "-z", "-uall"
+        )
+        return sorted({*staged, *(entry[len("XY ") :] for entry in status)})
+
+    def files(self) -> list[str]:
+        return self._list("ls-files", "--cached", "--others", "--exclude-standard", "-z")
+
+    def clone(self, commit: str, folder: Path) -> None:
+        """Check a commit out in a repository that borrows this one's objects, and has its tags."""
+        clone = Checkout(folder)
+        objects = self._run("rev-parse", "--path-format=absolute", "--git-path", "objects")
+        object_format = self._run("rev-parse", "--show-object-format")
+        self._run("init", "--quiet", f"--object-format={object_format}", "--", str(folder))
+        (folder / ".git/objects/info/alternates").write_text(f"{objects}\n")
+        shallow = Path(objects).with_name("shallow")
+        if shallow.exists():
+            shutil.copy(shallow, folder / ".git")
+        tags = self._run("for-each-ref", "--format=%(objectname) %(refname)", "refs/tags")
+        (folder / ".git/packed-refs").write_text(
+            f"{tags}\n" if tags else "", errors="surrogateescape"
+        )
+        clone._run("checkout", "--quiet", "--detach", commit)
 
     def between(self, goods: Sequence[Commit], bad: Commit) -> list[str]:
         """The hashes of `bad` and of its ancestors that no good commit has, newest first."""
@@ -89,17 +144,24 @@ class Checkout:
         """Git exits 2 when only skipped commits are left, and 3 when a merge base is bad."""
         self._run("bisect", mark, commit.hash, accepted=(0, 2, 3))
 
+    def _list(self, *words: str) -> list[str]:
+        """The entries that a command prints under `-z`."""
+        return self._output(*words).split("\0")[:-1]
+
     def _object_name(self, revision: str) -> str:
         done = self._attempt("rev-parse", "--verify", "--quiet", "--end-of-options", revision)
         return done.stdout.strip()
 
     def _run(self, *words: str, accepted: Sequence[int] = (0,)) -> str:
+        return self._output(*words, accepted=accepted).strip()
+
+    def _output(self, *words: str, accepted: Sequence[int] = (0,)) -> str:
         done = self._attempt(*words)
         if done.returncode not in accepted:
             raise LabFault(
                 f"git {words[0]} failed in {self.folder}: {(done.stderr or done.stdout).strip()}"
             )
-        return done.stdout.strip()
+        return done.stdout
 
     def _attempt(self, *words: str) -> subprocess.CompletedProcess[str]:
         argv = ["git", "-C", str(self.folder), "-c", f"core.hooksPath={os.devnull}", *words]
@@ -109,7 +171,7 @@ class Checkout:
                 argv,
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
-                errors="replace",
+                errors="surrogateescape",
                 env=env,
                 timeout=GIT_TIMEOUT,
             )

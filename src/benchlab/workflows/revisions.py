@@ -3,6 +3,7 @@
 import os
 import shlex
 from collections.abc import Callable, Sequence
+from contextlib import chdir
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ from typing import Any
 from benchlab.engine.request import MIN_VERSUS_REPEATS, Request
 from benchlab.errors import CheckFailed, LabFault
 from benchlab.options import Values
-from benchlab.paths import shown
+from benchlab.paths import PACKAGE, shown
 from benchlab.report.progress import progress
 from benchlab.results.comparison import Comparison
 from benchlab.results.record import Run, Side
@@ -43,7 +44,8 @@ def build(tree: Worktree, line: str, timeout: float, logs: Path) -> None:
     argv = ["sh", "-c", 'exec 2>&1; eval "$0"', script]
     command = Command(argv, timeout, dict.fromkeys(REDIRECTIONS), str(tree.folder))
     log = logs / f"{tree.commit.short}.log"
-    settings = Settings(f"build-{os.urandom(8).hex()}", tree.folder.with_name("scratch"))
+    token = f"build-{os.urandom(8).hex()}"
+    settings = Settings(token, tree.folder.with_name(token))
     target = LocalTarget("local", settings)
     try:
         target.open()
@@ -69,7 +71,7 @@ class TaskTemplate:
         self, base: Worktree, changed: Worktree, folder: Path, flags: Values, effort: int = 1
     ) -> ComparedRun:
         """One A/B run. `flags` win over the task's own, and `effort` multiplies its repeats."""
-        request = self._request(base, changed, folder, flags, effort)
+        request = self.request(base, changed, folder, flags, effort)
         with progress(request.options.log_level) as listener:
             measured = measure(request, listener)
         error = measured.stopped_by or measured.not_judged
@@ -81,13 +83,13 @@ class TaskTemplate:
                 raise LabFault(f"{case.label}: {case.message}")
         return ComparedRun(measured.run, measured.comparison, folder)
 
-    def _request(
-        self, base: Worktree, changed: Worktree, folder: Path, flags: Values, effort: int
+    def request(
+        self, base: Worktree, changed: Worktree, folder: Path, flags: Values, effort: int = 1
     ) -> Request:
         trees: dict[Side | None, Worktree] = {"base": base, "changed": changed}
         sides: dict[Side | None, RunOptions] = {}
         for side, tree in trees.items():
-            given = self.parse([word.replace(WORKTREE, str(tree.folder)) for word in self.words])
+            given = self._given(tree)
             request = request_for(self.suite, {**given, **flags})
             flags = {**flags, "seed": request.seed}  # Both sides must generate the same inputs.
             repeats = given.get("repeats") or max(request.repeats, MIN_VERSUS_REPEATS)
@@ -99,3 +101,22 @@ class TaskTemplate:
                 repeats=repeats * effort,
             )
         return replace(request, sides=sides)
+
+    @property
+    def names_worktree(self) -> bool:
+        return any(WORKTREE in word for word in self.words)
+
+    def _given(self, tree: Worktree) -> Values:
+        """One side's flags. Without `{worktree}`, relative paths start in the side's worktree."""
+        start = Path.cwd() if self.names_worktree else tree.folder
+        with chdir(start):
+            given = self.parse([word.replace(WORKTREE, str(tree.folder)) for word in self.words])
+        if self.suite.runs_in_place:
+            return {**given, "folder": str(start), "worktree": str(tree.folder)}
+        return given
+
+    def depends_on_worktree(self) -> bool:
+        """Whether two worktrees would give different flags. If not, all sides measure the same."""
+        nowhere = Commit("", "")
+        here, root = (self._given(Worktree(nowhere, Path(at))) for at in (os.sep, PACKAGE))
+        return here != root

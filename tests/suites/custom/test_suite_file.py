@@ -4,7 +4,7 @@ from benchlab.errors import BadInput
 from benchlab.suites.custom.file import read_suite_file
 from benchlab.suites.custom.options import CustomOptions
 from benchlab.suites.custom.plan import make_plan
-from tests.support import ROOT, samples
+from tests.support import ROOT, need_programs, samples
 
 CASE = '[[cases]]\nname = "a"\ncommand = "true"\n'
 
@@ -49,6 +49,8 @@ def test_every_feature_of_a_suite_file(user):
     "example", sorted(path.name for path in (ROOT / "examples").glob("*.toml"))
 )
 def test_the_examples_run_as_they_are(user, example):
+    if example == "redis.toml":
+        need_programs("redis-server", "redis-benchmark")
     user("bench.run", f"examples/{example}", "--repeats=1", "--warmup=0")
     assert all(samples(case)[0] > 0 for case in user.cases().values())
 

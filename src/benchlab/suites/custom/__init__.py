@@ -1,4 +1,4 @@
-"""`bench.run`: a user's own suite, from a TOML file."""
+"""A user's own benchmarks: `bench.run` reads them from a file, and `bench.cmd` from its flags."""
 
 from collections.abc import Collection
 from dataclasses import replace
@@ -6,11 +6,11 @@ from dataclasses import replace
 from benchlab.errors import BadInput
 from benchlab.lazy import lazy_imports
 from benchlab.suites.base import Needs, Plan, Suite
-from benchlab.suites.custom.options import CustomOptions
+from benchlab.suites.custom.options import CommandOptions, CustomOptions
 from benchlab.targets.names import NO_NAMES, NamedTargets
 
 with lazy_imports():
-    from benchlab.suites.custom import file, plan
+    from benchlab.suites.custom import commands, file, plan
 
 
 class CustomSuite(Suite[CustomOptions]):
@@ -27,7 +27,10 @@ class CustomSuite(Suite[CustomOptions]):
         return _read(options).variables
 
     def needs(self, options: CustomOptions, /, *, local: bool) -> Needs:
-        return Needs(_read(options).requirements if local else ())
+        suite_file = _read(options)
+        return Needs(
+            suite_file.requirements if local else (), session=not suite_file.callers_python
+        )
 
     def plan(self, options: CustomOptions, /) -> Plan:
         return plan.make_plan(_read(options), options)
@@ -37,3 +40,24 @@ def _read(options: CustomOptions) -> "file.SuiteFile":
     if not options.file:
         raise BadInput("bench.run needs a suite file, as in: bench.run examples/compress.toml")
     return file.read_suite_file(options.file)
+
+
+class CommandSuite(Suite[CommandOptions]):
+    name = "cmd"
+    summary = "Measure commands in the current folder, with no suite file, and rank them."
+    options = CommandOptions
+    runs_in_place = True
+
+    def resolve(self, options: CommandOptions, named: NamedTargets = NO_NAMES, /) -> CommandOptions:
+        if not options.command:
+            raise BadInput("bench.cmd needs a command, as in: bench.cmd 'gzip -k -f data'")
+        return options
+
+    def variables(self, options: CommandOptions, /) -> Collection[str]:
+        return options.set
+
+    def needs(self, options: CommandOptions, /, *, local: bool) -> Needs:
+        return Needs(session=False)
+
+    def plan(self, options: CommandOptions, /) -> Plan:
+        return commands.make_plan(options)

@@ -4,7 +4,7 @@ import math
 import os
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -14,10 +14,12 @@ from benchlab.options import as_word
 from benchlab.paths import DATA
 from benchlab.results.record import Param
 from benchlab.suites.custom.metrics import Pattern, compile_pattern
+from benchlab.suites.custom.template import Value
 from benchlab.text import read_text, suggestion
 from benchlab.tomlfile import parse_toml
 
 MAX_CASES = 100_000
+READY_TIMEOUT = 60.0
 BUILT_IN_METRICS = ("wall_time", "cpu_time", "peak_memory")
 
 
@@ -29,29 +31,46 @@ class CaseTable:
     """Such as `cases[0]`, for messages."""
     name: str
     command: str
-    matrix: Mapping[str, Sequence[Param]]
-    setup: Sequence[str]
-    env: Mapping[str, str]
-    timeout: float | None
-    pipefail: bool | None
-    patterns: Sequence[Pattern]
-    primary: str
+    harness: str | None = None
+    matrix: Mapping[str, Sequence[Param]] = field(default_factory=dict)
+    setup: Sequence[str] = ()
+    before_each: Sequence[str] = ()
+    teardown: Sequence[str] = ()
+    cwd: str | None = None
+    artifacts: Sequence[str] = ()
+    env: Mapping[str, str] = field(default_factory=dict)
+    timeout: float | None = None
+    pipefail: bool | None = None
+    patterns: Sequence[Pattern] = ()
+    primary: str = "wall_time"
+
+
+@dataclass(frozen=True)
+class ServiceTable:
+    name: str
+    command: str
+    ready: str | None
+    timeout: float
 
 
 @dataclass(frozen=True, kw_only=True)
 class SuiteFile:
     path: Path
     name: str
-    variables: Mapping[str, str]
-    files: Sequence[str]
-    requirements: Sequence[str]
-    """For pip. Paths are absolute."""
-    repeats: int | None
-    warmup: int | None
-    setup: Sequence[str]
-    env: Mapping[str, str]
-    pipefail: bool | None
     cases: Sequence[CaseTable]
+    variables: Mapping[str, Value] = field(default_factory=dict)
+    files: Sequence[str] = ()
+    requirements: Sequence[str] = ()
+    """For pip. Paths are absolute."""
+    callers_python: bool = False
+    repeats: int | None = None
+    warmup: int | None = None
+    setup: Sequence[str] = ()
+    teardown: Sequence[str] = ()
+    services: Sequence[ServiceTable] = ()
+    cwd: str | None = None
+    env: Mapping[str, str] = field(default_factory=dict)
+    pipefail: bool | None = None
 
 
 def read_suite_file(name: str) -> SuiteFile:
@@ -75,15 +94,27 @@ def _parse(path: Path, text: str) -> SuiteFile:
         raise fault(
             path, "cases", f"the matrices make {size} cases, and the limit is {MAX_CASES:,}."
         )
+    if top.get("python") == "caller" and top.get("requirements"):
+        raise fault(path, "python", "benchlab installs no requirements in the caller's Python.")
+    services = [
+        ServiceTable(
+            name, table["command"], table.get("ready"), table.get("timeout", READY_TIMEOUT)
+        )
+        for name, table in top.get("services", {}).items()
+    ]
     return SuiteFile(
         path=path,
         name=str(top.get("name", "")).strip() or path.stem,
-        variables={name: as_word(value) for name, value in top.get("vars", {}).items()},
+        variables={name: _variable(value) for name, value in top.get("vars", {}).items()},
         files=top.get("files", ()),
         requirements=[_requirement(line, path.parent) for line in top.get("requirements", ())],
         repeats=_whole_number(top.get("repeats")),
         warmup=_whole_number(top.get("warmup")),
         setup=_lines(top.get("setup", ())),
+        teardown=_lines(top.get("teardown", ())),
+        services=services,
+        callers_python=top.get("python") == "caller",
+        cwd=top.get("cwd"),
         env=_environment(path, "env", top.get("env", {})),
         pipefail=top.get("pipefail"),
         cases=[
@@ -101,6 +132,10 @@ def _case(path: Path, key: str, case: Mapping[str, Any], top: Mapping[str, Any])
         place = f"{key}.metrics.{name}" if name in case.get("metrics", {}) else f"metrics.{name}"
         patterns.append(_pattern(path, place, name, table))
     marked = [name for name, table in tables.items() if table.get("primary")]
+    harness = case.get("harness", top.get("harness"))
+    if harness and (case.get("metrics") or case.get("primary")):
+        advice = "Choose among them with --metric."
+        raise fault(path, key, f"a case with a harness takes its metrics from it. {advice}")
     primary = case.get("primary") or (marked or [top.get("primary", "wall_time")])[-1]
     known = [*BUILT_IN_METRICS, *tables]
     if primary not in known:
@@ -110,6 +145,11 @@ def _case(path: Path, key: str, case: Mapping[str, Any], top: Mapping[str, Any])
         key=key,
         name=case["name"].strip(),
         command=case["command"],
+        harness=harness,
+        before_each=[*_lines(top.get("before_each", ())), *_lines(case.get("before_each", ()))],
+        teardown=_lines(case.get("teardown", ())),
+        cwd=case.get("cwd", top.get("cwd")),
+        artifacts=[*_lines(top.get("artifacts", ())), *_lines(case.get("artifacts", ()))],
         matrix=case.get("matrix", {}),
         setup=_lines(case.get("setup", ())),
         env=_environment(path, f"{key}.env", top.get("env", {}) | case.get("env", {})),
@@ -139,6 +179,12 @@ def _environment(path: Path, key: str, table: Mapping[str, Any]) -> dict[str, st
             advice = "Use letters, digits and underscores."
             raise fault(path, key, f"'{name}' is not a variable's name. {advice}")
     return {name: as_word(value) for name, value in table.items()}
+
+
+def _variable(value: object) -> Value:
+    if isinstance(value, list):
+        return [as_word(item) for item in value]
+    return as_word(value)
 
 
 def _lines(commands: str | Sequence[str]) -> Sequence[str]:

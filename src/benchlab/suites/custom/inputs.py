@@ -12,12 +12,12 @@ from benchlab.suites.custom.file import SuiteFile, fault
 
 
 def files_to_send(
-    file: SuiteFile, variables: Mapping[str, str], outputs: Collection[Path]
+    file: SuiteFile, variables: Mapping[str, template.Value], outputs: Collection[Path]
 ) -> dict[str, str]:
     """The source of each name in the work folder. `outputs` are the folders that runs go to."""
     found: dict[str, str] = {}
-    for index, written in enumerate(file.files):
-        entry = os.path.expanduser(template.fill(written, variables).strip())
+    for index, written in enumerate(template.fill_list(file.files, variables)):
+        entry = os.path.expanduser(written.strip())
         sources = dict(_expand(entry, file.path.parent, outputs))
         if not sources:
             raise fault(

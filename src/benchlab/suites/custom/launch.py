@@ -1,21 +1,24 @@
 """Prepares and measures one case of a suite file."""
 
-import os
-import re
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
 from benchlab.errors import BadInput
 from benchlab.options import on_target
-from benchlab.suites.base import Failure, Launch, Measurement, Result, usage
-from benchlab.suites.custom import programs
+from benchlab.suites import harnesses
+from benchlab.suites.base import Failure, Launch, Measurement, Result, Skip, usage
+from benchlab.suites.custom import artifacts, programs, services
 from benchlab.suites.custom.metrics import Pattern
+from benchlab.suites.custom.runner import Context, Layout, Runner
 from benchlab.suites.site import Site
 from benchlab.targets.base import Outcome
 from benchlab.text import log_lines
+
+TEARDOWN_TIMEOUT = 120.0
+"""A teardown cannot be interrupted, so it has a short deadline."""
 
 CASE_FOLDERS = ".cases"
 """Holds the private folder of each case that has a setup."""
@@ -41,152 +44,160 @@ done 2>/dev/null
 true
 """
 
-_FIND_PIPEFAIL_SHELL = """
-for shell in sh bash ksh mksh zsh; do
-    if "$shell" -o pipefail -c : 2>/dev/null; then echo "$shell"; break; fi
-done
-"""
-
-_HOME_PREFIX = re.compile(r"(?<![^:])~(?=[/:]|$)")
+Commands = Sequence[Sequence[str]]
 
 
 @dataclass(frozen=True, kw_only=True)
 class SuiteSetup:
-    """What all of a file's cases need first."""
+    """What all of a file's cases share."""
 
-    folder: Path
-    """The suite file's folder."""
-    files: Mapping[str, str]
-    """The source of each name in the work folder."""
-    commands: Sequence[Sequence[str]]
-    env: Mapping[str, str]
-    pipefail: bool
+    layout: Layout
+    context: Context
+    setup: Commands
+    teardown: Commands
+    services: Sequence[services.Service]
     needs_python: bool
 
-    def run(self, site: Site) -> None:
+    def runner(self, site: Site) -> Runner:
+        return Runner(site, self.layout, self.context)
+
+    def prepare(self, site: Site) -> None:
         if self.needs_python:
             site.python()
-        to_copy = {}
-        for name, source in self.files.items():
-            if not on_target(source):
-                to_copy[f"{site.root}/{name}"] = Path(source)
-        site.put(to_copy)
-        for name, source in self.files.items():
-            there = on_target(source)
-            if there:
-                _link(site, there, name)
-        runner = _Runner(site, self, self.env, site.root, self.pipefail)
-        for argv in self.commands:
-            runner.run(argv, "setup")
+        if self.layout.root(site) == site.root:
+            _send(site, self.layout.files)
+        if self.teardown:
+            site.at_end(lambda later: _tear_down(self.runner(later), self.teardown))
+        if self.services:
+            site.at_end(lambda later: services.stop(self.runner(later), self.services))
+        for argv in self.setup:
+            self.runner(site).run_setup(argv)
 
 
 @dataclass(frozen=True, kw_only=True)
 class CustomLaunch(Launch):
     suite_setup: SuiteSetup
+    context: Context
     own_folder: str | None
-    """Under the work folder: the copy of it in which this case's setup and command run."""
-    setup: Sequence[Sequence[str]]
+    """Under the work folder: the copy of it in which this case's commands run."""
+    setup: Commands
+    before_each: Commands
     argv: Sequence[str]
-    env: Mapping[str, str]
-    pipefail: bool
+    teardown: Commands
+    artifacts: Sequence[str]
+    harness: str | None
     patterns: Sequence[Pattern]
     primary: str
 
     def prepare(self, site: Site) -> Mapping[str, Measurement]:
-        site.once("suite setup", partial(self.suite_setup.run, site))
+        site.once("suite setup", partial(self.suite_setup.prepare, site))
+        if self.teardown:
+            site.at_end(lambda later: _tear_down(self._runner(later), self.teardown))
         if not self.setup:
             return {}
         runner = self._runner(site)
-        root, own = shlex.quote(site.root), shlex.quote(runner.cwd)
+        root, own = shlex.quote(site.root), shlex.quote(runner.root)
         if self.own_folder:
             site.shell(f"own={own}; cd {root} || exit{_COPY_WORK_FOLDER}", timeout=_COPY_TIMEOUT)
         for argv in self.setup:
-            runner.run(argv, "setup")
+            runner.run_setup(argv)
         if self.own_folder:
             site.shell(f"root={root}; cd {own} || exit{_SHARE_LARGE_FILES}", timeout=_COPY_TIMEOUT)
         return {}
 
-    def measure(self, site: Site, seed: int) -> Iterator[Result]:
-        outcome = self._runner(site).run(self.argv, "run")
+    def measure(self, site: Site, seed: int) -> Iterable[Result]:
+        if not self.suite_setup.services:
+            return self._take_sample(self._runner(site))
+        with services.running(self.suite_setup.runner(site), self.suite_setup.services):
+            return self._take_sample(self._runner(site))
+
+    def _runner(self, site: Site) -> Runner:
+        return Runner(site, self.suite_setup.layout, self.context, self.own_folder)
+
+    def _take_sample(self, runner: Runner) -> list[Result]:
+        for argv in self.before_each:
+            runner.run(argv, "before_each")
+        try:
+            if self.harness:
+                results = self._run_harness(runner, self.harness)
+            else:
+                results = [self._run_command(runner)]
+        except Failure:
+            artifacts.fetch(runner, self.artifacts)
+            raise
+        artifacts.fetch(runner, self.artifacts)
+        return results
+
+    def _run_command(self, runner: Runner) -> Result:
+        outcome = runner.run(self.argv, "run")
         if programs.hides_failures(self.argv):
             error = programs.shell_error(log_lines(outcome.stderr))
             if error:
                 raise Failure(f"A program in the pipeline failed: {error}")
         metrics = usage(outcome)
         for pattern in self.patterns:
-            metrics[pattern.name] = pattern.measure(outcome, site.timeout)
+            metrics[pattern.name] = pattern.measure(outcome, runner.site.timeout)
         if self.primary not in metrics:
             raise Failure(
                 f"The primary metric, {self.primary}, cannot be measured for this command here."
             )
-        yield Result({self.primary: metrics[self.primary], **metrics})
+        if self.primary in ("wall_time", "cpu_time") and runner.site.sample == "measure-0":
+            self._warn_of_harness(runner.site, outcome)
+        return Result({self.primary: metrics[self.primary], **metrics})
 
-    def _runner(self, site: Site) -> "_Runner":
-        cwd = f"{site.root}/{self.own_folder}" if self.own_folder else site.root
-        return _Runner(site, self.suite_setup, self.env, cwd, self.pipefail)
+    def _warn_of_harness(self, site: Site, outcome: Outcome) -> None:
+        harness = harnesses.recognise(outcome) if site.kept else None
+        if harness:
+            key = (
+                f"--harness {harness}"
+                if self.suite_setup.layout.in_place
+                else f'harness = "{harness}"'
+            )
+            site.warn(
+                f"THIS GATE CANNOT SEE A REGRESSION in {self.name}: its output is that of a "
+                f"benchmark harness, which fills a fixed time, so its {self.primary} says "
+                f"nothing about the code. Add {key}."
+            )
 
+    def _run_harness(self, runner: Runner, harness: str) -> list[Result]:
+        """Each benchmark is a case, named by this launch and the harness's own name for it."""
+        selection = runner.site.selection
 
-@dataclass(slots=True)
-class _Runner:
-    """Runs the commands of the file's setup, or of one case."""
+        def wanted(benchmark: str) -> bool:
+            return not selection or selection.wants(f"{self.name}/{benchmark}", benchmark)
 
-    site: Site
-    suite_setup: SuiteSetup
-    env: Mapping[str, str]
-    cwd: str
-    pipefail: bool
-
-    def run(self, argv: Sequence[str], stage: str) -> Outcome:
-        env = {name: self._expand_home(value) for name, value in self.env.items()}
         try:
-            return self.site.run(self._with_pipefail(argv), stage=stage, env=env, cwd=self.cwd)
+            found = harnesses.take_sample(harness, runner, self.argv, wanted if selection else None)
         except Failure as failure:
-            unsent = None if failure.timed_out else self._unsent_file(argv)
-            if not unsent:
-                raise
-            raise Failure(
-                f"{failure} {unsent} lies beside the suite file, but commands run in a work "
-                "folder. If the command needs it, list it under `files`."
-            ) from failure
-
-    def _with_pipefail(self, argv: Sequence[str]) -> Sequence[str]:
-        line = self.pipefail and programs.shell_line(argv)
-        if not line or "|" not in line:
-            return argv
-        site = self.site
-        shell = site.once("pipefail shell", lambda: site.shell(_FIND_PIPEFAIL_SHELL).strip())
-        if not shell and not site.dry:
-            raise Failure(
-                "pipefail needs a shell that has it, such as bash, and the target has none. "
-                "Join the steps with && and a file."
-            )
-        return [shell or "sh", "-o", "pipefail", "-c", line]
-
-    def _expand_home(self, value: str) -> str:
-        """As in a shell's assignment: `~` at the start or after a colon is the target's home."""
-        site = self.site
-        if not _HOME_PREFIX.search(value) or site.dry:
-            return value
-        home = site.once("home", lambda: site.shell('printf %s "$HOME"'))
-        if not home:
-            raise Failure(
-                f"env: the target has no HOME for the ~ in '{value}'. Write the path out."
-            )
-        return _HOME_PREFIX.sub(lambda _: home, value)
-
-    def _unsent_file(self, argv: Sequence[str]) -> str | None:
-        """A word of the command that names a file beside the suite file, which was not sent."""
-        setup = self.suite_setup
-        for word in programs.words_of(argv):
-            if os.path.isabs(word) or not os.path.isfile(setup.folder / word):
-                continue
-            path = Path(os.path.normpath(word))
-            if setup.files.keys().isdisjoint(map(str, (path, *path.parents))):
-                return word
-        return None
+            raise runner.with_hint(failure, self.argv) from None
+        results = []
+        for result in found:
+            if wanted(result.name or ""):
+                details = {**result.details, "harness": harness, "benchmark": result.name}
+                results.append(replace(result, name=f"{self.name}/{result.name}", details=details))
+        if not results and selection:
+            raise Skip("None of its benchmarks matches --filter.")
+        return results
 
 
-def _link(site: Site, there: str, name: str) -> None:
-    link = shlex.join(["ln", "-s", there, f"{site.root}/{name}"])
-    if site.shell(f"if [ -e {shlex.quote(there)} ]; then {link}; else echo missing; fi"):
-        raise BadInput(f"files: there is no {there} on the target.")
+def _send(site: Site, files: Mapping[str, str]) -> None:
+    to_copy = {name: source for name, source in files.items() if not on_target(source)}
+    site.put({f"{site.root}/{name}": Path(source) for name, source in to_copy.items()})
+    for name, source in files.items():
+        there = on_target(source)
+        if there:
+            link = shlex.join(["ln", "-s", there, f"{site.root}/{name}"])
+            if site.shell(f"if [ -e {shlex.quote(there)} ]; then {link}; else echo missing; fi"):
+                raise BadInput(f"files: there is no {there} on the target.")
+
+
+def _tear_down(runner: Runner, commands: Commands) -> None:
+    """Every command runs, even after one has failed."""
+    failures = []
+    for argv in commands:
+        try:
+            runner.run(argv, "teardown", timeout=min(runner.site.timeout, TEARDOWN_TIMEOUT))
+        except Failure as failure:
+            failures.append(f"{failure} {runner.site.steps[-1].outcome.tail}".strip())
+    if failures:
+        raise Failure(" ".join(failures))

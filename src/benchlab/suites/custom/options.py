@@ -1,8 +1,10 @@
-"""The options of `bench.run`."""
+"""The options of `bench.run` and `bench.cmd`."""
 
-from dataclasses import dataclass
+import os
+from dataclasses import dataclass, field
 
-from benchlab.options import option, path
+from benchlab.options import option, path, switch
+from benchlab.suites.harnesses import HARNESS_NAMES
 from benchlab.suites.options import RunOptions
 
 
@@ -12,3 +14,39 @@ class CustomOptions(RunOptions):
     set: dict[str, str] = option(
         "Change one of the file's vars.", many="pairs", metavar="NAME=VALUE"
     )
+
+
+@dataclass(frozen=True, kw_only=True)
+class CommandOptions(RunOptions):
+    command: list[str] = option(
+        "A command line, in quotes.", many="repeated", positional=True, metavar="CMD"
+    )
+    harness: str | None = option(
+        "The benchmark harness that the commands run.", choices=HARNESS_NAMES, metavar="NAME"
+    )
+    setup: list[str] = option("Run this once first.", many="repeated", metavar="CMD")
+    before_each: list[str] = option(
+        "Run this before each sample, unmeasured.", many="repeated", metavar="CMD"
+    )
+    teardown: list[str] = option(
+        "Run this at the end, also after a failure.", many="repeated", metavar="CMD"
+    )
+    scan: dict[str, str] = option(
+        "Measure with each value for {NAME}: a list such as 1,2,4, or a range such as 1..9:2.",
+        many="pairs",
+        metavar="NAME=VALUES",
+        repeated_key_advice="Join its values with commas.",
+    )
+    set: dict[str, str] = option(
+        "A value for {NAME}, which --versus can change.", many="pairs", metavar="NAME=VALUE"
+    )
+    pipefail: bool = option("Fail a pipeline when any of its programs fails.", switch)
+    files: list[str] = option(
+        "For another target: send these too, besides the files that the commands name.",
+        path,
+        many="list",
+    )
+    folder: str = field(default_factory=os.getcwd)
+    """The caller's folder, which a resume keeps."""
+    worktree: str | None = None
+    """Under `bench.diff` and `bench.bisect`, this side's checkout."""

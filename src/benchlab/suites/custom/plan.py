@@ -1,6 +1,8 @@
 """From a suite file to launches."""
 
 import itertools
+import shlex
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -8,28 +10,32 @@ from benchlab.errors import BadInput
 from benchlab.options import ON_TARGET, as_word
 from benchlab.suites.base import Plan
 from benchlab.suites.custom import template
-from benchlab.suites.custom.file import MAX_CASES, CaseTable, SuiteFile, fault
+from benchlab.suites.custom.file import MAX_CASES, CaseTable, ServiceTable, SuiteFile, fault
 from benchlab.suites.custom.inputs import files_to_send
 from benchlab.suites.custom.launch import CASE_FOLDERS, CustomLaunch, SuiteSetup
 from benchlab.suites.custom.options import CustomOptions
 from benchlab.suites.custom.programs import programs_of
+from benchlab.suites.custom.runner import Context, InPlace, Layout
+from benchlab.suites.custom.services import Service
+from benchlab.suites.custom.template import Value
 from benchlab.text import suggestion
 
 MAX_READ_COMMANDS = 500
 MAX_RECORDED_PROGRAMS = 50
 
 
-def make_plan(file: SuiteFile, options: CustomOptions) -> Plan:
-    for name in options.set.keys() - file.variables.keys():
-        hint = suggestion(name, file.variables)
-        raise BadInput(f"--set: '{name}' is not in the vars of {file.path}. {hint}")
-    variables = {**file.variables, **options.set}
+def make_plan(file: SuiteFile, options: CustomOptions, in_place: InPlace | None = None) -> Plan:
+    variables = _variables(file, options.set)
     suite_setup = SuiteSetup(
-        folder=file.path.parent,
-        files=files_to_send(file, variables, _output_folders(file, options)),
-        commands=_commands(file, "setup", file.setup, variables),
-        env=_filled(file.env, variables),
-        pipefail=bool(file.pipefail),
+        layout=Layout(
+            folder=file.path.parent,
+            files=files_to_send(file, variables, _output_folders(file, options)),
+            in_place=in_place,
+        ),
+        context=_context(file, variables),
+        setup=_commands(file, "setup", file.setup, variables),
+        teardown=_commands(file, "teardown", file.teardown, variables),
+        services=[_service(file, table, variables) for table in file.services],
         needs_python=bool(file.requirements),
     )
     launches = list(_launches(file, variables, suite_setup))
@@ -37,10 +43,37 @@ def make_plan(file: SuiteFile, options: CustomOptions) -> Plan:
     return Plan(
         launches,
         name=file.name,
-        inputs=[str(file.path), *suite_setup.files.values(), *programs],
+        inputs=[str(file.path), *suite_setup.layout.files.values(), *programs],
         details={"vars": variables} if variables else {},
-        warnings=list(_warnings(file, options)),
+        warnings=[*_warnings(file, options), *_shared_folder_warnings(launches)],
     )
+
+
+def _variables(file: SuiteFile, changes: Mapping[str, str]) -> dict[str, Value]:
+    variables = dict(file.variables)
+    for name, text in changes.items():
+        if name not in variables:
+            hint = suggestion(name, variables)
+            raise BadInput(f"--set: '{name}' is not in the vars of {file.path}. {hint}")
+        try:
+            variables[name] = shlex.split(text) if isinstance(variables[name], list) else text
+        except ValueError as error:
+            raise BadInput(f"--set: {name} is a list, written as in a shell: {error}.") from error
+    return variables
+
+
+def _context(table: SuiteFile | CaseTable, values: Mapping[str, Value]) -> Context:
+    return Context(
+        env={name: template.fill(text, values) for name, text in table.env.items()},
+        cwd=template.fill(table.cwd, values) if table.cwd else None,
+        pipefail=bool(table.pipefail),
+    )
+
+
+def _service(file: SuiteFile, table: ServiceTable, variables: Mapping[str, Value]) -> Service:
+    lines = [table.command, table.ready] if table.ready else [table.command]
+    command, *ready = _commands(file, f"services.{table.name}", lines, variables)
+    return Service(table.name, command, ready[0] if ready else None, table.timeout)
 
 
 def _output_folders(file: SuiteFile, options: CustomOptions) -> list[Path]:
@@ -50,15 +83,17 @@ def _output_folders(file: SuiteFile, options: CustomOptions) -> list[Path]:
 
 
 def _launches(
-    file: SuiteFile, variables: Mapping[str, str], suite_setup: SuiteSetup
+    file: SuiteFile, variables: Mapping[str, Value], suite_setup: SuiteSetup
 ) -> Iterator[CustomLaunch]:
     rows = [(case, row) for case in file.cases for row in itertools.product(*case.matrix.values())]
     for index, (case, row) in enumerate(rows):
         params = dict(zip(case.matrix, row, strict=True))
         words = {name: as_word(value) for name, value in params.items()}
         values = {**variables, **words}
+        context = _context(case, values)
         own_folder = None
-        if case.setup and len(rows) > 1:
+        in_work_folder = not suite_setup.layout.in_place and not context.is_elsewhere
+        if case.setup and len(rows) > 1 and in_work_folder:
             # The names have one length, because the length of a path moves a program's stack.
             own_folder = f"{CASE_FOLDERS}/{index:0{len(str(MAX_CASES))}}"
         yield CustomLaunch(
@@ -66,19 +101,23 @@ def _launches(
             name=template.fill(case.name, {**file.variables, **words}) or case.name,
             params=params,
             timeout=case.timeout,
+            finds_cases=bool(case.harness),
             suite_setup=suite_setup,
+            context=context,
             own_folder=own_folder,
             setup=_commands(file, f"{case.key}.setup", case.setup, values),
+            before_each=_commands(file, f"{case.key}.before_each", case.before_each, values),
             argv=_commands(file, f"{case.key}.command", [case.command], values)[0],
-            env=_filled(case.env, values),
-            pipefail=bool(case.pipefail),
+            teardown=_commands(file, f"{case.key}.teardown", case.teardown, values),
+            artifacts=template.fill_list(case.artifacts, values),
+            harness=case.harness,
             patterns=case.patterns,
             primary=case.primary,
         )
 
 
 def _commands(
-    file: SuiteFile, key: str, lines: Sequence[str], values: Mapping[str, str]
+    file: SuiteFile, key: str, lines: Sequence[str], values: Mapping[str, Value]
 ) -> list[list[str]]:
     try:
         return [template.command(line, values) for line in lines]
@@ -86,19 +125,16 @@ def _commands(
         raise fault(file.path, key, str(error)) from error
 
 
-def _filled(env: Mapping[str, str], values: Mapping[str, str]) -> dict[str, str]:
-    return {name: template.fill(text, values) for name, text in env.items()}
-
-
 def _programs(launches: Sequence[CustomLaunch], env: Mapping[str, str]) -> list[str]:
     """The first few programs that the commands name, for the record's digests."""
     commands = dict.fromkeys(
-        (tuple(launch.argv), env.get("PATH", launch.env.get("PATH", ""))) for launch in launches
+        (tuple(launch.argv), env.get("PATH", launch.context.env.get("PATH", "")))
+        for launch in launches
     )
     places: list[str] = []
     for argv, search_path in itertools.islice(commands, MAX_READ_COMMANDS):
         places += programs_of(argv, search_path)
-    setups = [*launches[0].suite_setup.commands] if launches else []
+    setups = [*launches[0].suite_setup.setup] if launches else []
     setups += [argv for launch in launches for argv in launch.setup]
     setup_arguments = " ".join({" ".join(argv[1:]) for argv in setups})
     # A setup that names a program's path may build it anew.
@@ -126,6 +162,15 @@ def _warnings(file: SuiteFile, options: CustomOptions) -> Iterator[str]:
                 f"Changing the var '{name}' does not reach the case {case.name}, "
                 "whose matrix has that key."
             )
+
+
+def _shared_folder_warnings(launches: Sequence[CustomLaunch]) -> Iterator[str]:
+    unisolated = [launch for launch in launches if launch.setup and not launch.own_folder]
+    if any(count > 1 for count in Counter(launch.context.cwd for launch in unisolated).values()):
+        yield (
+            "The setups of several cases run in one folder before the samples are interleaved. "
+            "If they write the same file, each case measures the last one's: give each its own."
+        )
 
 
 def _has_unchecked_pipeline(file: SuiteFile, case: CaseTable) -> bool:

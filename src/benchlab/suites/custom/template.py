@@ -7,6 +7,8 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import groupby
 
+Value = str | list[str]
+
 _NAME = re.compile(r"(?<!\$)\{([^{}\s]+)\}")
 _HARMLESS = re.compile(r"[A-Za-z0-9_@%+:,./-]+")
 _QUOTED = re.compile(r"""'[^']*'|"[^"$`\\]*\"""")
@@ -48,12 +50,26 @@ class ParsedLine:
     ends_in_background: bool
 
 
-def fill(template: str, values: Mapping[str, str]) -> str:
-    """Plain text with its declared names replaced."""
-    return _NAME.sub(lambda match: values.get(match[1], match[0]), template)
+def fill(template: str, values: Mapping[str, Value]) -> str:
+    """Plain text with its declared names replaced. A list's items are joined by spaces."""
+    return _NAME.sub(lambda match: _joined(values.get(match[1], match[0])), template)
 
 
-def command(template: str, values: Mapping[str, str]) -> list[str]:
+def fill_list(templates: Iterable[str], values: Mapping[str, Value]) -> list[str]:
+    """An entry that is only the name of a list gives an entry for each item."""
+    filled = []
+    for template in templates:
+        name = _NAME.fullmatch(template)
+        value = values.get(name[1]) if name else None
+        filled += value if isinstance(value, list) else [fill(template, values)]
+    return filled
+
+
+def _joined(value: Value) -> str:
+    return value if isinstance(value, str) else " ".join(value)
+
+
+def command(template: str, values: Mapping[str, Value]) -> list[str]:
     """The argv of a command line, which goes through `sh` only if it has shell syntax.
 
     Raises `ValueError` when a value cannot be quoted where it stands.
@@ -87,7 +103,10 @@ def parse(template: str, names: frozenset[str]) -> ParsedLine:
     )
 
 
-def _quote(name: _Token, value: str) -> str:
+def _quote(name: _Token, value: Value) -> str:
+    if isinstance(value, list):
+        # Within quotes, the spaces between the items are quoted too, and they stay one word.
+        return " ".join(_quote(name, item) for item in value)
     if _HARMLESS.fullmatch(value):
         return value
     for context in name.contexts:

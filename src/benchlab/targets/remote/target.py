@@ -92,6 +92,9 @@ class RemoteTarget(Target):
             for hop in self.hops:
                 hop.abort()
 
+    def recover(self) -> None:
+        self._aborted.clear()
+
     def run(self, command: Command, stdout: Path, stderr: Path) -> Outcome:
         session = self._session
         self._check_aborted()

@@ -1,4 +1,4 @@
-"""`bench.bisect`: the commit behind a regression."""
+"""The tasks that measure git revisions: `bench.diff` and `bench.bisect`."""
 
 import shlex
 from dataclasses import asdict, dataclass
@@ -8,10 +8,11 @@ from typing import Any
 
 from benchlab.errors import BadInput
 from benchlab.lazy import lazy_imports
-from benchlab.options import FormatOptions, StoreOptions, option, path, seconds, switch
+from benchlab.options import FormatOptions, StoreOptions, amount, option, path, seconds, switch
 from benchlab.output import Output
 from benchlab.paths import shown
 from benchlab.suites import all_suites, find_suite
+from benchlab.suites.options import OnOptions
 from benchlab.tasks.bench import suite_task
 from benchlab.tasks.invoke_task import parse
 from benchlab.tasks.output import print_output
@@ -22,17 +23,16 @@ from benchlab.text import suggestion
 with lazy_imports():
     from benchlab.analysis import rule
     from benchlab.results import store
-    from benchlab.workflows import bisect, revisions
+    from benchlab.tasks import running
+    from benchlab.workflows import bisect, diff, revisions
 
 _RESERVED_FLAGS = ("versus", "out", "store", "dry_run", "revision")
-"""The flags of a suite that a bisection sets itself."""
+"""The flags of a suite that these tasks set themselves."""
 
 
 @dataclass(frozen=True, kw_only=True)
-class BisectOptions(StoreOptions, FormatOptions):
+class RevisionOptions(StoreOptions, FormatOptions):
     repo: str = option("The git repository. Its checkout is left alone.", path, ".", metavar="DIR")
-    good: str | None = option("A revision from before the change.", metavar="REV")
-    bad: str = option("A revision from after it.", default="HEAD", metavar="REV")
     build: str | None = option(
         "A shell line that builds a commit, run in its worktree. Default: none.", metavar="CMD"
     )
@@ -40,19 +40,66 @@ class BisectOptions(StoreOptions, FormatOptions):
         "What to measure, with {worktree} for a commit's folder.", metavar="'TASK FLAGS'"
     )
     build_timeout: float = option("The deadline of each build.", seconds, 3600.0, metavar="SECONDS")
-    incremental: bool = option("Keep what the last build left in the worktree.", switch)
     out: str | None = option(
         "The folder for build logs and runs. Default: a new one in the store.", path, metavar="DIR"
     )
 
 
+@dataclass(frozen=True, kw_only=True)
+class DiffOptions(RevisionOptions, OnOptions):
+    base: str = option(
+        "The revision to compare with. A...B starts at the merge base of A and B.", positional=True
+    )
+    head: str = option(
+        "The changed revision. Default: the working tree.", default="", positional=True
+    )
+    keep: float = option("The size limit of the kept builds.", amount, 10.0, metavar="GIGABYTES")
+    rebuild: bool = option("Build both sides anew, even if their builds are kept.", switch)
+
+
+@dataclass(frozen=True, kw_only=True)
+class BisectOptions(RevisionOptions):
+    good: str | None = option("A revision from before the change.", metavar="REV")
+    bad: str = option("A revision from after it.", default="HEAD", metavar="REV")
+    incremental: bool = option("Keep what the last build left in the worktree.", switch)
+
+
+def _diff(options: DiffOptions) -> int:
+    task = _read_task("bench.diff", options.task)
+    if not task.depends_on_worktree():
+        raise _no_worktree()
+    flags = {"store": options.store}
+    if options.on:
+        flags["on"] = options.on
+    if options.format == "json":
+        flags["format"] = options.format
+    settings = diff.DiffSettings(
+        repo=Path(options.repo),
+        base=options.base,
+        head=options.head or None,
+        task=task,
+        flags=flags,
+        build=options.build,
+        build_timeout=options.build_timeout,
+        keep_bytes=options.keep * 1e9,
+        rebuild=options.rebuild,
+        folder=Path(options.out or Path(options.store, store.new_id("diff"))),
+    )
+    with diff.prepared_diff(settings, say) as request:
+        status, _ = running.run_request(request)
+    return status
+
+
 def _bisect(options: BisectOptions) -> int:
-    good = _required("good", options.good)
+    good = _required("bench.bisect", "good", options.good)
+    task = _read_task("bench.bisect", options.task)
+    if not task.names_worktree and not task.suite.runs_in_place:
+        raise _no_worktree()
     settings = bisect.BisectSettings(
         repo=Path(options.repo),
         good=good,
         bad=options.bad,
-        task=_read_task(_required("task", options.task)),
+        task=task,
         build=options.build,
         build_timeout=options.build_timeout,
         incremental=options.incremental,
@@ -62,16 +109,23 @@ def _bisect(options: BisectOptions) -> int:
     return print_output(_output(result, settings.folder), as_json=options.format == "json")
 
 
-def _required(flag: str, value: str | None) -> str:
+def _required(task: str, flag: str, value: str | None) -> str:
     if not value or not value.strip():
-        raise BadInput(f"bench.bisect needs --{flag}. `bench.bisect --help` lists what it takes.")
+        raise BadInput(f"{task} needs --{flag}. `{task} --help` lists what it takes.")
     return value
 
 
-def _read_task(line: str) -> "revisions.TaskTemplate":
+def _no_worktree() -> BadInput:
+    return BadInput(
+        f"--task has no {revisions.WORKTREE}, so every commit would measure the same files. "
+        "Add it to a path."
+    )
+
+
+def _read_task(caller: str, line: str | None) -> "revisions.TaskTemplate":
     """Refuse a wrong --task before anything is built."""
     try:
-        name, *words = shlex.split(line)
+        name, *words = shlex.split(_required(caller, "task", line))
     except ValueError as error:
         message = f"--task takes a task and its flags, quoted as in a shell: {error}."
         raise BadInput(message) from error
@@ -79,16 +133,11 @@ def _read_task(line: str) -> "revisions.TaskTemplate":
     if not suite:
         hint = suggestion(name, (each.task for each in all_suites()))
         raise BadInput(f"--task must start with a task that runs a suite, not '{name}'. {hint}")
-    if not any(revisions.WORKTREE in word for word in words):
-        raise BadInput(
-            f"--task has no {revisions.WORKTREE}, so every commit would measure the same files. "
-            "Add it to a path."
-        )
     template = revisions.TaskTemplate(suite, words, partial(parse, suite_task(suite)))
     given = template.parse(words)
     for key in given.keys() & _RESERVED_FLAGS:
         flag = key.replace("_", "-")
-        raise BadInput(f"--task cannot have --{flag}, as bench.bisect decides that. Leave it out.")
+        raise BadInput(f"--task cannot have --{flag}, as {caller} decides that. Leave it out.")
     if given.get("repeats", rule.MIN_SAMPLES) < rule.MIN_SAMPLES:
         raise BadInput(f"--task: a verdict needs --repeats {rule.MIN_SAMPLES} or more.")
     return template
@@ -130,4 +179,7 @@ def _change_as_json(result: "bisect.Bisection") -> dict[str, Any]:
     return {key: getattr(result.change, key) for key in keys}
 
 
-TASKS = (Task.of("bench.bisect", "Find the commit behind a regression.", BisectOptions, _bisect),)
+TASKS = (
+    Task.of("bench.diff", "Compare two git revisions in one A/B run.", DiffOptions, _diff),
+    Task.of("bench.bisect", "Find the commit behind a regression.", BisectOptions, _bisect),
+)

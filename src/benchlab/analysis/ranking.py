@@ -1,0 +1,59 @@
+"""Ranks the commands of one run by their primary metric. A ranking never gates."""
+
+import math
+import statistics
+from collections import defaultdict
+from collections.abc import Sequence
+
+from benchlab.analysis.estimate import paired
+from benchlab.analysis.rule import MIN_SAMPLES
+from benchlab.results.ranking import RankedCase, Ranking
+from benchlab.results.record import Case, Metric, Run
+
+ALPHA = 0.025
+"""The chance that equal commands are not called a tie is shared among all pairs of them."""
+
+
+def rank(run: Run, threshold: float) -> list[Ranking]:
+    """One ranking for each member, and with a harness for each benchmark. `threshold` is in %."""
+    rivals: dict[tuple[str | None, str], list[Case]] = defaultdict(list)
+    for case in run.cases:
+        if case.status == "passed" and case.main_metric and min(_metric(case).samples) > 0:
+            benchmark = case.details.get("benchmark", "")
+            rivals[case.member, benchmark].append(case)
+    return [_rank(cases, threshold / 100) for cases in rivals.values() if len(cases) > 1]
+
+
+def _rank(cases: Sequence[Case], min_change: float) -> Ranking:
+    fastest, *others = sorted(cases, key=_median)
+    # Which command comes first is known only afterwards, so every pair counts as a test.
+    alpha = ALPHA / math.comb(len(cases), 2)
+    ranked = [_against(case, fastest, alpha, min_change) for case in others]
+    first = RankedCase(fastest.name, fastest.params, _median(fastest), 1.0, None, "fastest")
+    return Ranking(
+        fastest.main_metric or "", _metric(fastest).unit, [first, *ranked], fastest.member
+    )
+
+
+def _against(case: Case, fastest: Case, alpha: float, min_change: float) -> RankedCase:
+    own, best = _metric(case).by_round("measure"), _metric(fastest).by_round("measure")
+    shifts = [math.log(own[number] / best[number]) for number in own.keys() & best.keys()]
+    if len(shifts) < MIN_SAMPLES:
+        ratio = _median(case) / _median(fastest)
+        return RankedCase(case.name, case.params, _median(case), ratio, None, "too few samples")
+    estimate = paired(shifts, alpha)
+    interval = math.exp(estimate.low), math.exp(estimate.high)
+    ratio = math.exp(estimate.shift)
+    is_slower = interval[0] > 1 and ratio > 1 + min_change
+    standing = "slower" if is_slower else "tie"
+    return RankedCase(
+        case.name, case.params, _median(case), ratio, interval, standing, estimate.confidence
+    )
+
+
+def _metric(case: Case) -> Metric:
+    return case.metrics[case.main_metric or ""]
+
+
+def _median(case: Case) -> float:
+    return statistics.median(_metric(case).samples)

@@ -1,0 +1,165 @@
+"""`bench.cmd`: makes a suite file in memory from the command line, and plans that."""
+
+import glob
+import math
+import os
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from decimal import Decimal
+from pathlib import Path
+
+from benchlab.errors import BadInput
+from benchlab.options import on_target
+from benchlab.results.record import Param
+from benchlab.suites.base import Plan
+from benchlab.suites.custom import plan, programs
+from benchlab.suites.custom.file import MAX_CASES, CaseTable, SuiteFile
+from benchlab.suites.custom.launch import CustomLaunch
+from benchlab.suites.custom.options import CommandOptions, CustomOptions
+from benchlab.suites.custom.runner import InPlace
+
+_NUMBER = r"-?\d{1,18}(?:\.\d{1,9})?"
+_RANGE = re.compile(rf"({_NUMBER})\.\.({_NUMBER})(?::({_NUMBER}))?")
+
+
+def make_plan(options: CommandOptions) -> Plan:
+    file = _suite_file(options)
+    file_options = CustomOptions.from_values(options.to_values())
+    in_place = InPlace(options.folder, options.worktree)
+    # The files that the commands name are known only when their names in braces are replaced.
+    draft = plan.make_plan(file, file_options, in_place)
+    launches = [launch for launch in draft.launches if isinstance(launch, CustomLaunch)]
+    named = _named_files(launches, options)
+    file = replace(file, files=[*options.files, *named])
+    planned = plan.make_plan(file, file_options, in_place)
+    # A named file that cannot be executed may be the command's output, which changes.
+    inputs = [*options.files, *(path for path in named if os.access(path, os.X_OK))]
+    inputs += [place for place in planned.inputs if on_target(place)]
+    return replace(
+        planned,
+        inputs=inputs,
+        details={**planned.details, "ranked": True},
+        warnings=[_as_flags(warning) for warning in planned.warnings],
+    )
+
+
+def _suite_file(options: CommandOptions) -> SuiteFile:
+    scan = {name: _scan_values(name, text) for name, text in options.scan.items()}
+    if math.prod(map(len, scan.values())) * len(options.command) > MAX_CASES:
+        raise BadInput(f"--scan makes more than the limit of {MAX_CASES:,} cases.")
+    lines = [*options.command, *options.setup, *options.before_each, *options.teardown]
+    for name in (*scan, *options.set):
+        if not _uses(lines, [name]):
+            raise BadInput(f"No command has {{{name}}}, so its value would change nothing.")
+    env = _python_path(options.worktree)
+    pipefail = options.pipefail or None
+    # With a scanned name in it, the setup or the teardown belongs to each case.
+    setup_by_case, teardown_by_case = _uses(options.setup, scan), _uses(options.teardown, scan)
+    cases = []
+    for name, command in zip(_case_names(options), options.command, strict=True):
+        own_lines = [command, *options.setup, *options.before_each, *options.teardown]
+        case = CaseTable(
+            key="command",
+            name=name,
+            command=command,
+            harness=options.harness,
+            matrix={key: values for key, values in scan.items() if _uses(own_lines, [key])},
+            setup=options.setup if setup_by_case else (),
+            before_each=options.before_each,
+            teardown=options.teardown if teardown_by_case else (),
+            env=env,
+            pipefail=pipefail,
+        )
+        cases.append(case)
+    return SuiteFile(
+        path=Path(options.worktree or options.folder, "bench.cmd"),
+        name="cmd",
+        cases=cases,
+        variables={name: f"{{{name}}}" for name in options.set},  # Names keep them in braces.
+        setup=() if setup_by_case else options.setup,
+        teardown=() if teardown_by_case else options.teardown,
+        env=env,
+        pipefail=pipefail,
+    )
+
+
+def _uses(lines: Sequence[str], names: Sequence[str] | Mapping[str, object]) -> bool:
+    return any(f"{{{name}}}" in line for line in lines for name in names)
+
+
+def _case_names(options: CommandOptions) -> Iterator[str]:
+    """The commands, spelled so that the two sides of an A/B run have the same names."""
+    if any(key.lower() == "command" for key in options.versus):
+        if len(options.command) > 1:
+            raise BadInput("--versus command=CMD compares with one command. Give only one.")
+        yield "command"
+        return
+    seen = Counter[str]()
+    for command in options.command:
+        name = command.strip()
+        if not name:
+            raise BadInput("bench.cmd: a command is blank.")
+        if options.worktree:
+            name = name.replace(f"{options.worktree}/", "").replace(options.worktree, ".")
+        seen[name] += 1
+        yield name if seen[name] == 1 else f"{name} ({seen[name]})"
+
+
+def _scan_values(name: str, text: str) -> list[Param]:
+    bounds = _RANGE.fullmatch(text.strip())
+    if not bounds:
+        words = [word.strip() for word in text.split(",") if word.strip()]
+        if not words:
+            raise BadInput(f"--scan {name} needs at least one value.")
+        return list(map(_param, words))
+    first, last, step = (Decimal(number or 1) for number in bounds.groups())
+    if step <= 0 or not 0 <= (last - first) / step < MAX_CASES:
+        raise BadInput(f"--scan {name}={text} must go upwards, in fewer than {MAX_CASES:,} steps.")
+    count = int((last - first) / step) + 1
+    return [_param(f"{first + index * step:f}") for index in range(count)]
+
+
+def _param(word: str) -> Param:
+    """A number only where it is spelled the same again, as 7 is and 007 is not."""
+    for kind in (int, float):
+        if re.fullmatch(_NUMBER, word) and str(kind(Decimal(word))) == word:
+            return kind(word)
+    return word
+
+
+def _python_path(worktree: str | None) -> dict[str, str]:
+    """Puts a Python project's worktree first. Both sides would import the installed copy."""
+    if not worktree:
+        return {}
+    if not any(Path(worktree, name).exists() for name in ("pyproject.toml", "setup.py")):
+        return {}
+    folders = [worktree]
+    if glob.glob("*.py", root_dir=f"{worktree}/src") or glob.glob(
+        "*/*.py", root_dir=f"{worktree}/src"
+    ):
+        folders.insert(0, f"{worktree}/src")
+    folders += filter(None, [os.environ.get("PYTHONPATH")])
+    return {"PYTHONPATH": os.pathsep.join(folders)}
+
+
+def _named_files(launches: Sequence[CustomLaunch], options: CommandOptions) -> list[str]:
+    """The files under the caller's folder, or under the worktree, that the commands name."""
+    top = Path(options.worktree or options.folder)
+    commands = {tuple(argv) for argv in launches[0].suite_setup.setup}
+    for launch in launches:
+        commands |= {tuple(argv) for argv in (launch.argv, *launch.setup, *launch.before_each)}
+    words = {word for argv in commands for word in programs.words_of(argv)}
+    named = set()
+    for word in words:
+        # Any other absolute path is one on the target.
+        if not os.path.isabs(word) or (options.worktree and word.startswith(options.worktree)):
+            path = Path(os.path.normpath(Path(options.folder, word)))
+            if path.is_relative_to(top) and os.path.isfile(path):
+                named.add(str(path))
+    return sorted(named)
+
+
+def _as_flags(warning: str) -> str:
+    return re.sub(r"Set pipefail = true.*", "Add --pipefail to fail the case then.", warning)

@@ -1,0 +1,161 @@
+"""Starts, awaits, watches and stops the servers that run beside a suite file's samples."""
+
+import shlex
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+
+from benchlab.errors import CheckFailed
+from benchlab.results.store import slug
+from benchlab.suites.base import Failure
+from benchlab.suites.custom.runner import Runner
+from benchlab.text import log_tail
+
+POLL_INTERVAL = 0.05
+BIND_TIME = 1.0
+"""The seconds in which a server is expected to fail, if its port is taken."""
+
+# $0 is the stem of the service's files: .pid while it runs, .status once it has ended, and .log.
+# The command must not return before setsid has moved the server out of its process group.
+_START = """
+command -v setsid >/dev/null || { echo "A service needs setsid on the target." >&2; exit 127; }
+mkdir -p "${0%/*}" && rm -f "$0.pid" "$0.status" || exit
+setsid sh -c 'trap : TERM; echo $$ >"$0.pid"; "$@"; echo $? >"$0.status"' "$0" "$@" >"$0.log" 2>&1 &
+until [ -s "$0.pid" ]; do sleep 0.01 2>/dev/null; done
+"""
+
+# SIGTERM first, so that a server can remove its socket and lock files.
+_TERMINATE = """
+if read -r group <"$stem.pid" && [ ! -e "$stem.status" ] && kill -TERM "-$group"; then
+    tries=100
+    until [ -e "$stem.status" ] || [ $((tries -= 1)) = 0 ]; do sleep 0.05; done
+fi 2>/dev/null
+rm -f "$stem.pid"
+"""
+
+_STATE = """
+if [ ! -e "$stem.pid" ]; then echo stopped
+elif [ -s "$stem.status" ]; then echo "exit status $(cat "$stem.status")"
+elif kill -0 "$(cat "$stem.pid")" 2>/dev/null; then echo running
+else echo "a signal"
+fi
+"""
+
+
+@dataclass(frozen=True)
+class Service:
+    name: str
+    argv: Sequence[str]
+    ready: Sequence[str] | None
+    timeout: float
+
+
+@contextmanager
+def running(runner: Runner, services: Sequence[Service]) -> Iterator[None]:
+    """Have the services ready for one sample, and fail it if one of them ends meanwhile.
+
+    The sides of an A/B run may use one port, so there each sample has newly started services.
+    Otherwise they stay for the next sample.
+    """
+    servers = [_Server(runner, index, service) for index, service in enumerate(services)]
+    try:
+        for server in servers:
+            server.ensure_ready()
+        try:
+            yield
+        except Failure:
+            _check_all(servers)  # A dead server is the likelier cause.
+            raise
+        _check_all(servers)
+    except CheckFailed:
+        stop(runner, services)
+        raise
+    if runner.site.shared.options.versus:
+        stop(runner, services)
+
+
+def stop(runner: Runner, services: Sequence[Service]) -> None:
+    for index, service in reversed(list(enumerate(services))):
+        _Server(runner, index, service).stop()
+
+
+def _check_all(servers: Sequence["_Server"]) -> None:
+    for server in servers:
+        server.check()
+
+
+class _Server:
+    """One service on one side. Its state is in files on the target."""
+
+    def __init__(self, runner: Runner, index: int, service: Service) -> None:
+        self._runner = runner
+        self._site = runner.site
+        self._service = service
+        self._stem = f"{runner.site.root}/.services/{index}"
+
+    def ensure_ready(self) -> None:
+        if self._site.dry:
+            self._runner.run(self._service.argv, "service")
+            self._is_ready()
+        elif self._state() == "stopped":
+            self._start()
+        else:
+            self.check()
+
+    def check(self) -> None:
+        if self._site.dry:
+            return
+        state = self._state()
+        if state == "running":
+            return
+        message = f"The service {self._service.name} ended with {state}."
+        if state == "exit status 0":
+            message += " A service must stay in the foreground."
+        raise self._failure(message)
+
+    def stop(self) -> None:
+        self._site.shell(f"stem={shlex.quote(self._stem)}\n{{ {_TERMINATE} }} 2>/dev/null")
+        self._site.end_daemons(self._stem)
+
+    def _start(self) -> None:
+        service = self._service
+        answered_early = bool(service.ready) and self._is_ready()
+        self._runner.run(
+            ["sh", "-c", _START, self._stem, *service.argv], "service", scope=self._stem
+        )
+        deadline = time.monotonic() + service.timeout
+        if answered_early:
+            self._site.warn(
+                f"The ready command of {service.name} passes before the service has started. "
+                "If another server answers there, the samples may measure that one."
+            )
+            time.sleep(BIND_TIME)
+        while not self._is_ready():
+            self.check()
+            if time.monotonic() > deadline:
+                message = f"The service {service.name} was not ready within {service.timeout:g} s."
+                raise self._failure(message)
+            time.sleep(POLL_INTERVAL)
+        self.check()
+
+    def _is_ready(self) -> bool:
+        """Only the latest attempt is kept among the steps, and so in the record."""
+        service = self._service
+        if not service.ready:
+            return True
+        self._site.steps[:] = [step for step in self._site.steps if step.stage != "ready"]
+        outcome = self._runner.run(service.ready, "ready", check=False, timeout=service.timeout)
+        return not outcome.status
+
+    def _state(self) -> str:
+        return self._site.shell(f"stem={shlex.quote(self._stem)}{_STATE}").strip()
+
+    def _failure(self, message: str) -> Failure:
+        log = self._site.log(f"{self._site.sample}.{slug(self._service.name)}.log")
+        with suppress(FileNotFoundError):
+            self._site.get(f"{self._stem}.log", log)
+        tail = log_tail(log)
+        if tail:
+            message += f" Its log ends with:\n{tail}"
+        return Failure(message, stage="service")

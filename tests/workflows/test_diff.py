@@ -1,0 +1,200 @@
+"""`bench.diff`, and the CI recipes that call it."""
+
+import json
+import os
+import re
+import signal
+import subprocess
+import sys
+
+import pytest
+import yaml
+
+from tests.support import ROOT, need_programs, samples, wait_until
+
+SUITE = """
+vars.tool = ""
+repeats = 5
+[[cases]]
+name = "work"
+command = "{tool}"
+metrics.cost = { pattern = 'cost (\\d+)', primary = true }
+"""
+BUILD = "echo >>$BUILDS; cat *.part >tool && chmod +x tool"
+
+
+class Project:
+    def __init__(self, user):
+        need_programs("git")
+        self.user = user
+        self.folder = user.folder / "repo"
+        self.env = {"BENCHLAB_CACHE": user.folder / "cache", "BUILDS": user.folder / "builds"}
+        self.task = f"bench.run {user.write('suite.toml', SUITE)} --set tool={{worktree}}/tool"
+        user.write("repo/a.part", "#!/bin/sh\n")
+        self.git("init", "--initial-branch=main")
+        self.first = self.commit(1000)
+
+    def git(self, *words, folder=None):
+        identity = ["-c", "user.name=Test", "-c", "user.email=test@example.org"]
+        argv = ["git", *identity, "-c", "protocol.file.allow=always", *words]
+        return subprocess.check_output(argv, cwd=folder or self.folder, text=True).strip()
+
+    def commit(self, cost):
+        self.user.write("repo/b.part", f"echo cost {cost}\n")
+        self.git("add", ".")
+        self.git("commit", "-m", f"Cost {cost}")
+        return self.git("rev-parse", "HEAD")
+
+    def files(self):
+        return {path: path.read_bytes() for path in self.folder.rglob("*") if path.is_file()}
+
+    def words(self, *words):
+        return "bench.diff", "--repo=repo", "--build", BUILD, "--task", self.task, *words
+
+    def diff(self, *words, status=0):
+        before = self.files()
+        done = self.user(*self.words(*words), env=self.env, status=status)
+        assert self.files() == before
+        return done
+
+    def costs(self):
+        return [set(samples(case, "cost")) for case in self.user.record()["cases"]]
+
+    def builds(self):
+        return len((self.user.folder / "builds").read_text())
+
+    def kept(self):
+        return [path for path in self.user.folder.glob("cache/builds/*") if path.is_dir()]
+
+
+@pytest.fixture
+def project(user):
+    return Project(user)
+
+
+def test_the_working_tree_is_measured_with_all_its_changes(user, project):
+    project.user.write("repo/gone.part", "echo cost 1\n")
+    project.git("add", ".")
+    (project.folder / "gone.part").unlink()
+    (project.folder / "b.part").unlink()
+    user.write("repo/c new.part", "echo cost 1300\n")
+    project.diff("main", status=1)
+    assert project.costs() == [{1000}, {1300}]
+    assert user.record()["revision"] == project.first
+    assert user.record()["versus"]["revision"].startswith(f"{project.first}-dirty-")
+
+    user.write("repo/c new.part", "echo cost 1000\n")
+    project.diff("main")
+    assert project.builds() == 3, "the base's build is kept"
+    assert len({len(str(path)) for path in project.kept()}) == 1
+    project.diff("main", "--keep=0")
+    assert (project.builds(), project.kept()) == (3, [])
+
+
+def test_three_dots_start_at_the_merge_base(project):
+    project.git("checkout", "-b", "topic")
+    project.commit(900)
+    project.git("checkout", "main")
+    project.commit(500)
+    project.diff("main...topic")
+    assert project.costs() == [{1000}, {900}]
+
+
+def test_relative_paths_start_in_each_sides_worktree(user, project, sshd):
+    project.commit(1200)
+    project.task = "bench.cmd ./tool --repeats 5 --warmup 0 --threshold 1000"
+    for flags in ([], ["--on", sshd.on]):
+        project.diff("HEAD~", "HEAD", *flags)
+        logs = [user.latest() / case["logs"][0] for case in user.record()["cases"]]
+        assert [log.read_text() for log in logs] == ["cost 1000\n", "cost 1200\n"]
+
+
+def test_a_submodule_comes_from_the_users_copy(user, project):
+    user.write("library/cost", "700")
+    for words in (["init"], ["add", "."], ["commit", "-m."]):
+        project.git(*words, folder=user.folder / "library")
+    project.git("submodule", "add", "../library")
+    project.commit('$(cat "${0%/*}/library/cost")')
+    user.write("repo/library/cost", "600")
+    project.diff("HEAD")
+    assert project.costs() == [{700}, {600}]
+
+
+def test_a_python_project_imports_its_own_side(user, project):
+    user.write("repo/pyproject.toml", "")
+    user.write("repo/src/mine/__init__.py", "print('old')")
+    project.commit(1)
+    user.write("repo/src/mine/__init__.py", "print('new')")
+    project.env["PYTHONPATH"] = project.folder / "src"
+    project.task = (
+        f"bench.cmd '{sys.executable} -B -c \"import mine\"' --repeats 5 --threshold 1000"
+    )
+    project.diff("HEAD")
+    logs = [user.latest() / case["logs"][0] for case in user.record()["cases"]]
+    assert [log.read_text() for log in logs] == ["old\n", "new\n"]
+
+
+@pytest.mark.parametrize(
+    ("words", "status", "complaint"),
+    [
+        (["absent"], 2, "'absent' is no commit"),
+        (["main", "--build=exit 3"], 2, "The base"),
+        (["main", "--task=bench.run /suite.toml"], 2, "every commit would measure the same"),
+        (["main", "--build=test ! -e new"], 1, "The changed side"),
+    ],
+)
+def test_what_cannot_be_compared_is_named(user, project, words, status, complaint):
+    user.write("repo/new", "")
+    assert complaint in project.diff(*words, status=status).err
+
+
+def test_ctrl_c_leaves_no_half_built_worktree(user, project):
+    process = user.start(
+        *project.words("main", "--build=touch $BUILDS; sleep 300"), env=project.env
+    )
+    wait_until((user.folder / "builds").exists, "the build")
+    process.send_signal(signal.SIGINT)
+    assert process.wait() == 130
+    assert project.kept() == []
+
+
+def test_the_github_action_gates_a_shallow_clone_and_leaves_its_reports(user, project):
+    project.git("branch", "old")
+    project.commit(1500)
+    project.git("clone", "--depth=1", project.folder.as_uri(), user.folder / "clone")
+    user.write("action/run", f'#!/bin/sh\nexec {sys.executable} -m benchlab "$@"', executable=True)
+    action = yaml.safe_load((ROOT / "action.yml").read_text())
+    env = {
+        "GITHUB_ACTION_PATH": user.folder / "action",
+        "GITHUB_OUTPUT": user.folder / "output",
+        "GITHUB_STEP_SUMMARY": user.folder / "summary",
+        "RUNNER_TEMP": user.folder,
+    }
+    inputs = {"task": project.task, "build": BUILD, "base": "old", "head": "HEAD"}
+    step = action["runs"]["steps"][1]
+    for name, expression in step["env"].items():
+        env[name] = inputs[re.fullmatch(r"\$\{\{ inputs\.(\w+) }}", expression)[1]]
+    assert run_script(step["run"], user.folder / "clone", env | project.env) == 1
+    folder = user.folder / (user.folder / "output").read_text().strip().removeprefix("folder=")
+    assert "regressed" in (user.folder / "summary").read_text()
+    assert "<failure" in (folder / "junit.xml").read_text()
+    assert (folder / "report.html").exists()
+
+
+def test_the_gitlab_job_gates_and_leaves_its_reports(user, project):
+    project.commit(1500)
+    text = re.search(r"```yaml\n(# .gitlab-ci.yml.*?)```", (ROOT / "docs/ci.md").read_text(), re.S)
+    job = yaml.safe_load(text[1])["benchmarks"]
+    env = {"CI_MERGE_REQUEST_DIFF_BASE_SHA": project.first, "BUILD": BUILD, "TASK": project.task}
+    env |= project.env | {"PATH": f"{sys.prefix}/bin:{os.environ['PATH']}"}
+    assert run_script("\n".join(job["script"]), project.folder, env) == 1
+    run_script("\n".join(job["after_script"]), project.folder, env)
+    assert "<failure" in (project.folder / job["artifacts"]["reports"]["junit"]).read_text()
+    assert json.loads((project.folder / "run/comparison.json").read_text())["failures"]
+    assert (project.folder / "run/report.html").exists()
+
+
+def run_script(script, folder, env):
+    environment = os.environ | {name: str(value) for name, value in env.items()}
+    argv = ["bash", "-eo", "pipefail", "-c", script]
+    return subprocess.run(argv, cwd=folder, env=environment).returncode
