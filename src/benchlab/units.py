@@ -25,3 +25,8 @@ def quantity(value: float, unit: str) -> str:
 def is_time(unit: str) -> bool:
     """Whether a unit is a duration, or a duration for each of something, such as `ns/op`."""
     return bool(_TIME.fullmatch(unit.partition("/")[0].strip()))
+
+
+def may_be_clock_tick(step: float, unit: str) -> bool:
+    """Whether a system clock may have this step. The coarsest, on Windows, is about 16 ms."""
+    return step <= {"s": 0.02, "ms": 20}.get(unit, 0)

@@ -232,6 +232,7 @@ def test_a_tail_has_a_direction_and_one_that_both_sides_have_is_no_change():
     def tail(factor):
         return cycle([1, 1.001, factor, 0.999, 1.002]).__next__
 
+    assert only(steady(0.1), cycle([0.1, 0.1, 0.2, 0.1]).__next__).verdict == "regressed"
     assert only(tail(2), noisy(1, 0.001)).verdict == "improved"
     assert only(noisy(1, 0.001), tail(0.5), better="higher").verdict == "regressed"
     verdicts = {only(slow_tail(seed), slow_tail(seed + 100)).verdict for seed in range(30)}

@@ -16,6 +16,7 @@ def case(samples, resolution=None):
     [
         ([0.008, 0.3, 0.0081, 0.31, 0.0082, 0.29], "3 near 8.1 ms and 3 near 300 ms"),
         ([0, 0.001, 0, 0.5, 0.001, 0.002, 0.51], "5 near 1 ms and 2 near 505 ms"),
+        ([0.1, 0.2] * 3, "3 near 100 ms and 3 near 200 ms"),
         ([1, 1.01, 1.02, 1.03, 2.1, 2.11], "4 near 1.015 s and 2 near 2.105 s"),
     ],
 )

@@ -110,3 +110,19 @@ def test_memory_that_grows_from_under_the_floor_regresses(user):
     (finding,) = comparison.load(user.latest()).gating
     assert finding.verdict == "regressed"
     assert finding.ratio > 4
+
+
+def test_a_cache_that_the_base_leaves_behind_is_no_improvement(user):
+    last = user.write("last", "")
+    command = f"if [ $(cat {last}){{side}} = ab ]; then echo 80.0; else echo 100.0; fi"
+    suite = f"""
+vars = {{ side = "a" }}
+metrics.time = {{ pattern = '(.+)', unit = "ms", primary = true }}
+[[cases]]
+name = "cached"
+command = "{command}; echo {{side}} >{last}"
+"""
+    done = user("bench.run", user.write("cache.toml", suite), "--versus=side=b", "--seed=1")
+    (finding,) = comparison.load(user.latest()).gating
+    assert finding.verdict == "inconclusive"
+    assert "the order of the sides matters" in done.out

@@ -209,7 +209,8 @@ def _judge(item: _Screened, alpha: float, orders: order.Orders) -> Finding:
         for effect in order.find_effects(evidence, by_round, orders.of(evidence.pair.base)):
             if not change or not _holds_in_both(evidence, effect, change.verdict, alpha):
                 estimate = paired(item.first + fresh, EQUIVALENCE_ALPHA)
-                return evidence.finding("inconclusive", estimate, note=_describe(evidence, effect))
+                note = _describe(evidence, effect)
+                return evidence.finding("inconclusive", estimate, detectable, note=note)
     return change or _without_change(item, fresh, alpha, detectable)
 
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from benchlab.results.record import Metric
+from benchlab.units import may_be_clock_tick
 
 _TIME_UNITS = frozenset(
     {"s", "ms", "us", "µs", "μs", "ns", "min"}
@@ -67,6 +68,8 @@ def _clock_tick(metrics: Sequence[Metric]) -> float:
     if all(len(set(metric.samples)) == 1 for metric in metrics):
         return 0  # The step from one constant side to the other is the change, not a tick.
     step = min(high - low for low, high in pairwise(sorted(counts)))
+    if len(counts) == 2 and not may_be_clock_tick(step, metrics[0].unit):
+        return 0  # 100 ms and 200 ms are more likely two kinds of sample than one tick and two.
     if all(abs(math.remainder(time, step)) < step / 1000 for time in counts):
         return step
     return 0

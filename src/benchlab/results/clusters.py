@@ -8,7 +8,7 @@ from itertools import pairwise
 from benchlab.results.cases import case_title, primary_metric
 from benchlab.results.record import Case, Metric
 from benchlab.text import plural
-from benchlab.units import quantity
+from benchlab.units import may_be_clock_tick, quantity
 
 MIN_SAMPLES = 5
 MIN_GROUP_SIZE = 2
@@ -58,7 +58,8 @@ def _two_groups(metric: Metric) -> tuple[list[float], list[float]] | None:
     spread = max(_interquartile_range(logs[:cut]), _interquartile_range(logs[cut:]))
     if gaps[cut - 1] < max(MIN_GAP, GAP_OVER_SPREAD * spread):
         return None
-    if math.isclose(samples[cut], 2 * samples[cut - 1]) and samples[cut - 1] <= step:
+    is_tick = metric.resolution or may_be_clock_tick(step, metric.unit)
+    if is_tick and math.isclose(samples[cut], 2 * step):
         return None  # One step of a coarse clock against two.
     return samples[:cut], samples[cut:]
 
