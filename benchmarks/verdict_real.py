@@ -2,8 +2,9 @@
 
     .venv/bin/python benchmarks/verdict_real.py [--runs 20] [--planted 5]
 
-A suite of 30 gzip commands runs against itself, and then with 30% more input for one command. benchstat's rule, a
-U test at p < 0.05, is rebuilt from its defaults and sees the same first rounds; the tool is not run.
+A suite of 30 gzip commands runs against itself, and then with 30% more input for one command.
+benchstat's rule, a U test at p < 0.05, is rebuilt from its defaults and sees the same first rounds.
+The tool itself is not run.
 """
 
 import argparse
@@ -11,6 +12,7 @@ import random
 import subprocess
 import sys
 import tempfile
+from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
@@ -40,34 +42,39 @@ command = "gzip -1 -kf larger.txt"
 
 
 def write_suite(folder: Path) -> None:
-    dice = random.Random(1)
-    vocabulary = [dice.randbytes(dice.randint(1, 4)).hex() for _ in range(2000)]
-    words = dice.choices(vocabulary, k=WORDS * 13 // 10)
+    generator = random.Random(1)
+    vocabulary = [generator.randbytes(generator.randint(1, 4)).hex() for _ in range(2000)]
+    words = generator.choices(vocabulary, k=WORDS * 13 // 10)
     (folder / "usual.txt").write_text(" ".join(words[:WORDS]))
     (folder / "larger.txt").write_text(" ".join(words))
     (folder / "suite.toml").write_text(SUITE)
 
 
-def measure(folder: Path, changed_input: str) -> tuple[int, set[str], set[str]]:
-    """One run's exit status, and the cases that benchlab and benchstat's rule call slower."""
+@dataclass(frozen=True)
+class Outcome:
+    """One run's exit status, and the cases that each rule calls slower."""
+
+    status: int
+    benchlab: set[str]
+    benchstat: set[str]
+
+
+def measure(folder: Path, changed_input: str) -> Outcome:
+    command = [sys.executable, "-m", "benchlab", "bench.run", "suite.toml"]
     flags = ["--versus", f"input={changed_input}", "--log-level", "silence"]
-    status = subprocess.run(
-        [sys.executable, "-m", "benchlab", "bench.run", "suite.toml", *flags], cwd=folder
-    ).returncode
+    status = subprocess.run([*command, *flags], cwd=folder).returncode
     place = store.find("latest", folder / "results")
     run = store.load(place)
     if status > 1 or run.status != "passed":
         raise SystemExit(f"The suite itself failed, with exit status {status}: {run.message}")
     times = {
-        (case.name, case.side): [*case.metrics["wall_time"].by_round("measure").values()]
+        (case.name, case.side): list(case.metrics["wall_time"].by_round("measure").values())
         for case in run.cases
     }
+    findings = comparison.load(place).gating
+    ours = {finding.name for finding in findings if finding.verdict == "regressed"}
     theirs = {name for name, _ in times if is_slower(times[name, "base"], times[name, "changed"])}
-    return (
-        status,
-        {each.name for each in comparison.load(place).gating if each.verdict == "regressed"},
-        theirs,
-    )
+    return Outcome(status, ours, theirs)
 
 
 def is_slower(base: list[float], changed: list[float]) -> bool:
@@ -84,17 +91,18 @@ def main() -> int:
     )
     flags = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
-        write_suite(folder := Path(name))
+        folder = Path(name)
+        write_suite(folder)
         same = [measure(folder, "usual.txt") for _ in range(flags.runs)]
         print(comparison.load(store.find("latest", folder / "results")).summary)
         more = [measure(folder, "larger.txt") for _ in range(flags.planted)]
-    alarms = sum(status for status, _, _ in same)
-    caught = sum(status == 1 and "planted" in ours for status, ours, _ in more)
+    alarms = sum(outcome.status for outcome in same)
+    caught = sum(outcome.status == 1 and "planted" in outcome.benchlab for outcome in more)
+    their_alarms = sum(bool(outcome.benchstat) for outcome in same)
+    their_caught = sum("planted" in outcome.benchstat for outcome in more)
     print(f"{'rule':11}{f'alarms in {len(same)} runs':>20}{f'caught in {len(more)} runs':>20}")
     print(f"{'benchlab':11}{alarms:20}{caught:20}")
-    print(
-        f"{'benchstat':11}{sum(bool(each[2]) for each in same):20}{sum('planted' in each[2] for each in more):20}"
-    )
+    print(f"{'benchstat':11}{their_alarms:20}{their_caught:20}")
     return 0 if alarms <= len(same) / 20 and caught == len(more) else 1
 
 

@@ -8,11 +8,12 @@ from dataclasses import dataclass, replace
 from benchlab.analysis import memory_floor
 from benchlab.analysis.estimate import Estimate, robust_deviation
 from benchlab.analysis.pairing import Pair
-from benchlab.analysis.resolution import is_time, is_whole, resolution_of
+from benchlab.analysis.resolution import is_whole, resolution_of
 from benchlab.analysis.rule import MIN_SAMPLES, Rule
 from benchlab.analysis.scale import Scale
 from benchlab.results.comparison import Finding, Summary, Verdict
 from benchlab.results.record import Metric, Run
+from benchlab.units import is_time
 
 OUTLIER_DEVIATIONS = 5
 OUTLIER_MIN_CHANGE = 0.05

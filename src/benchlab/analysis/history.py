@@ -8,12 +8,13 @@ from dataclasses import replace
 from benchlab.analysis.change_points import MIN_RUNS_AT_LEVEL, find_cuts, segments
 from benchlab.analysis.drift import machine_of
 from benchlab.analysis.pairing import base_cases
-from benchlab.analysis.resolution import is_time, rounding_between_runs
+from benchlab.analysis.resolution import rounding_between_runs
 from benchlab.analysis.rule import Rule
 from benchlab.analysis.scale import Scale
 from benchlab.results.cases import grouped
 from benchlab.results.history import ChangePoint, Point, Series
 from benchlab.results.record import Metric, Run, identity
+from benchlab.units import is_time
 
 
 def histories(

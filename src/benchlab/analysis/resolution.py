@@ -6,19 +6,9 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from benchlab.results.record import Metric
-from benchlab.units import may_be_clock_tick
+from benchlab.units import is_time, may_be_clock_tick
 
-_TIME_UNITS = frozenset(
-    {"s", "ms", "us", "µs", "μs", "ns", "min"}
-    | {"sec", "msec", "usec", "nsec", "secs", "msecs", "usecs", "nsecs"}
-    | {"seconds", "milliseconds", "microseconds", "nanoseconds", "minutes"}
-)
 _EXACT_UNITS = frozenset({"b", "byte", "bytes", "count", "instructions"})
-
-
-def is_time(unit: str) -> bool:
-    """Return whether a unit is a time, or a time for each operation such as `ns/op`."""
-    return unit.partition("/")[0].strip().lower() in _TIME_UNITS
 
 
 def is_whole(samples: Sequence[float]) -> bool:

@@ -19,10 +19,11 @@ from benchlab.analysis.estimate import (
 from benchlab.analysis.evidence import Evidence, gather
 from benchlab.analysis.gate import conclude
 from benchlab.analysis.pairing import base_cases, check_ignored, pair_cases, pairing_hint
-from benchlab.analysis.resolution import is_time, rounding_between_runs
+from benchlab.analysis.resolution import rounding_between_runs
 from benchlab.analysis.rule import EQUIVALENCE_ALPHA, FALSE_ALARMS, MIN_SAMPLES, Rule
 from benchlab.results.comparison import Comparison, Finding
 from benchlab.results.record import Case, Run, identity
+from benchlab.units import is_time
 
 ASSUMED_DRIFT = math.log(1.15)
 """The drift that is allowed for where there is no history."""

@@ -1,1 +1,1 @@
-"""Runs as people read them: in a terminal or a browser."""
+"""Render runs, comparisons and histories for a terminal, as Markdown and as HTML."""

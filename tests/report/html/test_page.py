@@ -1,4 +1,4 @@
-"""The page in real Chromium. `browse` fails any test whose page makes a request or writes to the console."""
+"""The page in real Chromium. `browse` fails if a page makes a request or writes to the console."""
 
 import pytest
 

@@ -1,4 +1,4 @@
-// Sorts, filters and pages each table. Only the rows on show are in the document, which keeps long tables quick.
+// Sorts, filters and pages each table. Only visible rows are in the document, for speed.
 "use strict";
 
 const FIRST_ROWS = 20;
@@ -20,7 +20,7 @@ function sorted(rows, column, numeric, sign) {
     .map(([, row]) => row);
 }
 
-function enliven(box) {
+function makeInteractive(box) {
   const body = box.querySelector("tbody");
   const heads = [...box.querySelectorAll("th")];
   const textOf = (node) => Array.from(node.cells, (cell) => cell.textContent).join(" ").toLowerCase();
@@ -69,4 +69,4 @@ function enliven(box) {
   show();
 }
 
-document.querySelectorAll(".table").forEach(enliven);
+document.querySelectorAll(".table").forEach(makeInteractive);
