@@ -159,6 +159,10 @@ class Campaign:
             output = "".join(self.process.communicate())
             refused_change = self.process.returncode == 2 and "has changed" in output
             assert self.process.returncode in (0, 3, -9) or refused_change, output
+            if refused_change and not self.folder.exists():  # A refused new run is not kept.
+                assert not seen, "a run with samples was discarded"
+                self.tally["refused runs"] += 1
+                return None
             if self.user.record(self.folder)["status"] != "unfinished":
                 return self._check(seen, faults, output)
             resumes += 1
@@ -167,7 +171,10 @@ class Campaign:
             self.process = self.user.start("bench.resume", self.folder, env=self.env)
 
     def _wait_for_sample(self, count):
-        wait_until(lambda: len(sampled(self.folder)) > count or self._has_ended(), "a sample", 200)
+        def has_new_sample():  # Parsing the journal at each poll would take a whole CPU.
+            return (self.folder / "journal.jsonl").read_bytes().count(b'"event":"sample"') > count
+
+        wait_until(lambda: self._has_ended() or has_new_sample(), "a sample", 200)
 
     def _has_ended(self):
         return self.process.poll() is not None

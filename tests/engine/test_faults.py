@@ -83,6 +83,26 @@ def test_a_pool_finishes_when_a_member_is_killed(user, sshd, rig_folder):
     assert f"{spare.on} was lost" in user.record("run")["warnings"][0]
 
 
+@pytest.mark.parametrize("resumed", [False, True], ids=["new", "resumed"])
+def test_an_input_that_changes_while_the_run_waits_for_its_target_is_refused(user, resumed):
+    user.write("data", "old")
+    file = user.write("own.toml", "files = ['data']\n[[cases]]\nname = 'a'\ncommand = 'sleep 0.1'")
+    words = ["bench.run", file, "--out=own", "--repeats=50"]
+    if resumed:
+        process = user.start(*words)
+        wait_until(lambda: sampled(user.folder / "own"), "a sample")
+        process.terminate()
+        process.wait()
+        words = ["bench.resume", "own"]
+    holder = start(user, "local", "--repeats=5000", a="sleep 0.1")
+    process = user.start(*words)
+    assert any("Waiting up to" in line for line in process.stderr)
+    user.write("data", "new")
+    holder.terminate()
+    assert "data has changed" in process.stderr.read()
+    assert process.wait() == 2
+
+
 def test_a_lease_holds_between_ways_to_one_machine(user, sshd):
     first = start(user, sshd.on, "--repeats=1000", a="sleep 0.2")
     assert f"process {first.pid}" in user("bench.run", "suite.toml", "--wait=0", status=3).err

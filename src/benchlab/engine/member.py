@@ -38,6 +38,7 @@ class Member:
         self._sampler: Sampler | None = None
         self._lease: Lease | None = None
         self._connections = 0
+        self._resumed = ledger.has_samples
         self._attempts = Counter[tuple[str, Side | None, Round]]()
         self._last_fault = ""
         self._stopped = threading.Event()
@@ -169,8 +170,12 @@ class Member:
         return inputs.target_digests(self._planned.inputs, shell, programs)
 
     def _check_sent_files(self, paths: Collection[Path]) -> None:
-        """Files that are sent again after a reconnect must be those that earlier samples had."""
-        if self._connections > 1:
+        """Sent files must be those that the record's digests and the earlier samples describe.
+
+        Once a new run has samples, its first connection is exempt: the run's own output may have
+        changed a folder that is an input.
+        """
+        if self._connections > 1 or self._resumed or not self._ledger.has_samples:
             inputs.require_sent_unchanged(self._planned.host_digests, paths)
 
     def _acquire_lease(self) -> None:
