@@ -1,12 +1,14 @@
-"""A stand-in for the ARK toolchain, in POSIX sh so that it also runs on a device. It executes no bytecode.
+"""A stand-in for the ARK toolchain, in POSIX sh so that it also runs on a device.
 
-A body steers it with comments such as `# standin: prints 0.25`; the scripts list them. Every call is appended to the
-file that STANDIN_CALLS names.
+It executes no bytecode. It prints what a wrapper or one of benchlab's drivers would, and what the
+real tools log. A benchmark steers it with comments such as `# standin: prints 0.25`, which the
+scripts list. Every call is appended to the file that STANDIN_CALLS names.
 """
 
 from pathlib import Path
 
 HERE = Path(__file__).parent
+TOOLS = ("ark", "ark_asm", "ark_aot", "es2panda")
 MAGIC = b"PANDA\0\0\0"
 
 BODY = """\
@@ -32,26 +34,34 @@ def body(*directions):
     return BODY + "".join(f"# standin: {direction}\n" for direction in directions)
 
 
-def install_tools(folder, names=("ark", "ark_asm", "ark_aot"), *, version="5.0", seconds=1.5):
-    """`version` is 2022 (core runtime only), 5.0 or 2026. `seconds` is what a body takes unless it says otherwise."""
+def install_tools(folder, names=TOOLS, *, version="5.0", seconds=1.5, compiles=False):
+    """`version` is 2022 (core runtime only), 5.0 or 2026.
+
+    `seconds` is what an interpreted benchmark takes unless it says otherwise. With `compiles`,
+    compiled code is 100 times faster.
+    """
     folder.mkdir(parents=True, exist_ok=True)
+    settings = f"version={version} seconds={seconds} compiles={compiles}"
     for name in names:
         script = (HERE / "common.sh").read_text() + (HERE / f"{name}.sh").read_text()
-        (folder / name).write_text(f"#!/bin/sh\nversion={version} seconds={seconds}\n{script}")
+        (folder / name).write_text(f"#!/bin/sh\n{settings}\n{script}")
         (folder / name).chmod(0o755)
     (folder.parent / "lib").mkdir(exist_ok=True)
     (folder.parent / "lib" / "libarkbase.so").write_text(version)
     return folder
 
 
-def install_stdlib(path):
+def install_stdlib(path, *, nano_clock=True):
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(MAGIC)
+    path.write_bytes(MAGIC + (b"nanoNow" if nano_clock else b""))
 
 
-def build_tree(root, *, version="5.0", seconds=1.5):
+def build_tree(root, *, version="5.0", **speed):
     """Lay out a build tree, and return its bin folder."""
-    core = version == "2022"
-    install_stdlib(root / ("pandastdlib/arkstdlib.abc" if core else "plugins/ets/etsstdlib.abc"))
-    names = ("ark", "ark_asm") if core else ("ark", "ark_asm", "ark_aot")
-    return install_tools(root / "bin", names, version=version, seconds=seconds)
+    if version == "2022":
+        install_stdlib(root / "pandastdlib/arkstdlib.abc")
+        return install_tools(root / "bin", ("ark", "ark_asm"), version=version, **speed)
+    install_stdlib(root / "plugins/ets/etsstdlib.abc")
+    bindir = install_tools(root / "bin", version=version, **speed)
+    (bindir / "arktsconfig.json").write_text("{}")
+    return bindir

@@ -1,5 +1,9 @@
-known="aot-file boot-panda-files compiler-enable-jit gc-type print-gc-statistics startup-time"
-[ "$version" = 2022 ] || known="$known compiler-ignore-failures interpreter-type load-runtimes"
+# Directions: prints SECONDS, returns N, sleeps SECONDS, throws INTERPRETER|epilog, jit hangs.
+# A program with the word Allocation in it makes garbage.
+known="aot-file boot-panda-files compiler-enable-jit gc-type gc-trigger-type print-gc-statistics"
+known="$known startup-time log-level log-components log-info log-stream log-file panda-files"
+[ "$version" = 2022 ] || known="$known compiler-ignore-failures interpreter-type load-runtimes \
+aot-files compiler-regex compiler-dump-jit-stats-csv compiler-hotness-threshold no-async-jit"
 
 usage() {
     printf '\nUsage: panda [OPTIONS] [file] [entrypoint] -- [arguments]\n\noptional arguments:\n' >&2
@@ -7,8 +11,27 @@ usage() {
     exit 1
 }
 
+# Logs a line such as `I/gc: text`, if its level and component are on.
 log() {
-    echo "[TID 000bf2] $1" >&2
+    component=${1%%:*}
+    case $level$component in errorI/*) return ;; esac
+    case $components:$component in all:* | *:F/* | *"${component#?/}"*:?/*) ;; *) return ;; esac
+    if [ -n "$log_file" ]; then
+        echo "[TID 000bf2] $1" >>"$log_file"
+    else
+        echo "[TID 000bf2] $1" >&2
+    fi
+}
+
+abort() {
+    log "$1"
+    echo "FATAL ERROR" >&2
+    kill -ABRT $$
+}
+
+throw() {
+    log "E/runtime: Unhandled exception: $1"
+    exit 1
 }
 
 load() {
@@ -21,12 +44,14 @@ load() {
     die 255 "Error: cannot create runtime"
 }
 
-gc=g1-gc boot= file= entry= code= banner= interpreter=cpp
+gc=g1-gc boot= file= entry= code= banner= interpreter=cpp jit=true synchronous= index=
+level=error components=all log_file= regex=".*" jit_csv= trigger=heap-trigger-test threshold=3000
 while [ $# != 0 ]; do
     word=$1
     shift
     case $word in
     --help) usage ;;
+    --) index=$1 use=$2 && break ;;
     --*=*) name=${word%%=*} value=${word#*=} ;;
     --*) name=$word value=$1 && shift ;;
     *)
@@ -41,6 +66,16 @@ while [ $# != 0 ]; do
     --aot-file) code=$value ;;
     --startup-time) banner=$value ;;
     --interpreter-type) interpreter=$value ;;
+    --compiler-enable-jit) jit=$value ;;
+    --no-async-jit) synchronous=$value gc=stw ;;
+    --compiler-regex) regex=$value ;;
+    --compiler-hotness-threshold) threshold=$value ;;
+    --compiler-dump-jit-stats-csv) jit_csv=$value ;;
+    --gc-trigger-type) trigger=$value ;;
+    --log-level) level=$value ;;
+    --log-components) components=$value ;;
+    --log-info) level=info components=$value ;;
+    --log-file) log_file=$value ;;
     esac
 done
 [ -n "$entry" ] || usage
@@ -53,17 +88,97 @@ while [ -n "$boot" ]; do
     boot=${boot#*:}
 done
 load "$file"
-if ! grep -q "^.function i32 main" "$file"; then
+case $entry in
+_GLOBAL::*) heading="^.function i32 ${entry#*::}(" ;;
+*) heading="^function ${entry#*::}(" ;;
+esac
+if ! grep -q "$heading" "$file"; then
     log "E/runtime: Cannot find method '$entry'"
     die 255 "Cannot execute panda file '$file' with entry '$entry'"
 fi
-if [ -n "$code" ] && [ "$(cat "$code")" != "$file $gc" ]; then
-    [ "$version" = 2026 ] || { log "F/aot: Failed to load AoT file: Wrong AotHeader gc-type" && kill -ABRT $$; }
-    log "E/aot: Failed to load AoT file: Wrong AotHeader gc-type"
+log "I/runtime: find sigaction success"
+
+loop='_GLOBAL::(benchlab_rounds|test_loop)'
+[ -z "$index" ] || loop=benchlab_Case$index::loop
+compiled=
+if [ -n "$code" ]; then
+    read -r code_gc code_file <"$code"
+    if [ "$code_gc" != "$gc" ]; then
+        text="Failed to load AoT file: AotFile::Open failed: Wrong AotHeader gc-type: $code_gc vs $gc"
+        [ "$version" = 2026 ] || abort "F/AOT: $text"
+        log "E/AOT: $text"
+    elif [ "$code_file" != "$file" ]; then
+        abort "F/AOT: Aborting due to mismatched class hierarchy"
+    else
+        for method in $(sed 1d "$code"); do
+            log "I/AOT: Found AOT entrypoint [0x7f4e405a0010:0x7f4e405a0547] for method: $method"
+        done
+        ! grep -qxE "$loop" "$code" || compiled=yes
+    fi
+elif [ "$jit" = true ]; then
+    hot=$(methods "$file" | grep -xE "$loop|_GLOBAL::test_[12]")
+    sentinel=
+    case $entry:$use in *_jit* | *:jit) sentinel=_GLOBAL::benchlab_sentinel ;; esac
+    # The wrapper's warm-up has 10,000 rounds. A timed loop that does not wait loses the race.
+    if [ "$threshold" -gt 10000 ] && [ "$threshold" -lt 32768 ]; then
+        order="$sentinel $hot"
+    else
+        order="$hot $sentinel"
+        [ -z "$sentinel$synchronous" ] || ! echo "$hot" | grep -xE "$regex" | grep -qxE "$loop" ||
+            compiled=yes
+    fi
+    if [ -n "$sentinel" ] && { [ "$(direction jit "$file")" = hangs ] ||
+        ! echo $sentinel | grep -qxE "$regex"; }; then
+        echo "benchlab: jit_timeout 1"
+        compiled=
+    fi
+    [ -z "$jit_csv" ] ||
+        printf '%s\n' $order | grep -xE "$regex" | sed 's/.*/"&",0,15,538,2360961/' >"$jit_csv"
 fi
 
-[ "$(direction throws "$file")" != "$interpreter" ] || die 1 "Unhandled exception: std.core.ClassCastException"
-sleep "$(direction sleeps "$file" | grep . || echo 0)"
+[ "$(direction throws "$file")" != "$interpreter" ] || throw std.core.ClassCastException
+sleep "$(direction sleeps "$file" 0)"
 [ "$banner" != true ] || printf '\nStartup start time: 1798195727462979523\n'
-! grep -q "call.short test_1" "$file" || direction prints "$file" | grep . || echo "$seconds"
-exit "$(direction returns "$file" | grep . || echo 0)"
+[ -n "$index" ] || grep -q "call.short test_1" "$file" || exit 0
+
+collections=0 cause="YOUNG (Young)" exponent=0
+if grep -q Allocation "$file"; then
+    collections=2
+    [ "$trigger" != heap-trigger-test ] || collections=12 cause="TENURED (Threshold)"
+    [ "$gc" != stw ] || exponent=1
+fi
+time=$(direction prints "$file" "$seconds")
+[ "$compiled$compiles" != yesTrue ] || exponent=$((exponent - 2))
+
+collect() {
+    log "I/gc: [1] [$cause] Dec 25 20:32:28.963 G1 GC freed 0(4MB), 0(0B) LOS objects, 100% free, \
+41KB/512MB,  phase: COMMON_PAUSE paused: $1 total: 193.789us"
+}
+marks=
+case $entry in *_logged | ETSGLOBAL::*) marks=yes ;; esac
+[ "$collections" = 0 ] || collect 9.000ms
+[ -z "$marks" ] || echo "benchlab: start 1"
+while [ "$collections" != 0 ]; do
+    collect 150.000us
+    collections=$((collections - 1))
+done
+if [ -n "$index" ]; then
+    # A thousand million operations, so that `time` is in nanoseconds an operation.
+    echo "benchlab: stop 1000000000"
+    echo "benchlab: nanoseconds ${time}e$((exponent + 9))"
+    exit 0
+fi
+[ "$exponent" = 0 ] || time=${time}e$exponent
+[ -z "$marks" ] || echo "benchlab: stop 1"
+
+status=$(direction returns "$file" 0)
+has_driver=$(grep -c "^.function i32 benchlab_pass" "$file")
+[ "$has_driver" != 0 ] || echo "$time"
+[ "$(direction throws "$file")" != epilog ] || throw std.core.ArithmeticError
+if [ "$has_driver" != 0 ]; then
+    [ "$status" = 0 ] || { echo "benchlab: epilog $status" && exit 1; }
+    echo "$time"
+elif grep -q "call.short benchlab_epilog" "$file"; then
+    [ "$status" -ge 0 ] && [ "$status" -le 125 ] || status=125
+fi
+exit $((status & 255))

@@ -1,3 +1,4 @@
+# Directions: assembles nothing.
 usage() {
     die 1 "Usage:" "pandasm [OPTIONS] INPUT_FILE OUTPUT_FILE" "" "Supported options:" "" \
         "--version: Ark version, file format version and minimum supported file format version"

@@ -7,9 +7,17 @@ die() {
     exit "$status"
 }
 
-# The rest of the first line `# standin: $1 ...` in the file $2.
+# The rest of the first comment `standin: $1 ...` in the file $2, or else $3.
 direction() {
-    sed -n "s/^# standin: $1 //p" "$2" | head -n 1
+    sed -n "s/^[#/]* standin: $1 //p" "$2" | head -n 1 | grep . || echo "$3"
+}
+
+# The methods of the program $1, as the VM's logs name them.
+methods() {
+    sed -n -e '/<external/d' -e 's/^\.function [^ ]* \([a-z_0-9]*\)(.*/_GLOBAL::\1/p' \
+        -e 's/^final class \(benchlab_Case[0-9]*\) .*/\1::loop/p' "$1"
+    class=$(sed -n 's/^    state: \([A-Za-z]*\) = .*/\1/p' "$1" | head -n 1)
+    sed -n "s/.*i < count; i++) .*state\.\([A-Za-z]*\)().*/$class::\1/p" "$1"
 }
 
 is_bytecode() {

@@ -22,13 +22,10 @@ class Lab:
         return self.user("bench.ark", *usual, *words, env={"STANDIN_CALLS": self.log}, **how)
 
     def calls(self, tool):
-        """The arguments of each call in the last run, apart from questions."""
+        """The arguments of each call in the last run, apart from questions and inspections."""
         calls = [line.split() for line in self.log.read_text().splitlines()]
-        return [
-            words[1:]
-            for words in calls
-            if words[0] == tool and words[1] not in ("--help", "--version")
-        ]
+        unmeasured = {"--help", "--version", "--log-components=gc:AOT:runtime"}
+        return [words[1:] for words in calls if words[0] == tool and unmeasured.isdisjoint(words)]
 
 
 @pytest.fixture

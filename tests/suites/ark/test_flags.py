@@ -9,7 +9,6 @@ from benchlab.errors import BadInput
 from benchlab.lab.file import Lab
 from benchlab.suites.ark import ArkSuite
 from benchlab.suites.ark.arguments import split_options
-from benchlab.suites.release1 import adapted
 from benchlab.tasks.bench import suite_task
 from benchlab.tasks.invoke_task import parse
 from tests.support import ENTRY_POINTS
@@ -20,7 +19,7 @@ def plan(ark, user, monkeypatch):
     monkeypatch.chdir(user.folder)
 
     def make(*words):
-        suite = adapted(ArkSuite())
+        suite = ArkSuite()
         return suite.plan(
             make_request(
                 suite, parse(suite_task(suite), ["--bindir", "build/bin", *words]), Lab()

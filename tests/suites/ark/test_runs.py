@@ -108,7 +108,8 @@ def test_each_failure_is_told_by_stage_and_stops_no_other(ark, user):
 def test_compiled_code_that_was_not_loaded_fails(ark, user, version):
     standin.build_tree(user.folder / "build", version=version)
     ark.add("one")
-    ark("--mode", "aot", "--runtime-options", "gc-type=stw", status=1)
+    conflict = "--runtime-options", "gc-type=stw", "--aot-options", "gc-type=g1-gc"
+    ark("--mode", "aot", *conflict, status=1)
     assert "did not load the AOT file" in user.cases()["one"]["message"]
     assert "gc-type must be the same" in user.cases()["one"]["message"]
 
@@ -139,6 +140,7 @@ def test_a_run_of_only_expected_failures_measured_nothing(ark, user):
 
 
 def test_a_banner_is_passed_over_and_a_coarse_clock_is_told(ark, user):
+    standin.install_stdlib(user.folder / "build/plugins/ets/etsstdlib.abc", nano_clock=False)
     ark.add("fast", "prints 0.004")
     ark.add("slow", "prints 1.25e+01")
     ark("--runtime-options", "startup-time=true")

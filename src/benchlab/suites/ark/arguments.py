@@ -1,31 +1,47 @@
 """The command lines of `ark_aot` and `ark`."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from benchlab.suites.ark.program import SENTINEL, Executable
 from benchlab.suites.ark.toolchain import Tools
 
 JIT = "compiler-enable-jit"
 INTERPRETER = "interpreter-type"
-STRICT_COMPILER = "compiler-ignore-failures"
+IGNORE_FAILURES = "compiler-ignore-failures"
+REGEX = "compiler-regex"
+
+AOT_FILE_OPTIONS = ("gc-type", "ets.gc-type", "core.gc-type", "boot-panda-files", "panda-files")
+"""An AOT file records these, and `ark` refuses it unless its own are the same."""
 
 
 def split_options(text: str | None) -> list[str]:
     """`gc-type=stw, log-level=info` as `--gc-type=stw` and `--log-level=info`."""
-    pairs = (item.partition("=") for item in (text or "").split(","))
-    return [
-        f"--{name.strip().lstrip('-')}{equals}{value.strip()}"
-        for name, equals, value in pairs
-        if name.strip()
-    ]
+    options = []
+    for item in (text or "").split(","):
+        name, equals, value = item.partition("=")
+        if name.strip():
+            options.append(f"--{name.strip().lstrip('-')}{equals}{value.strip()}")
+    return options
 
 
 def setting(options: Sequence[str], name: str) -> str | None:
-    """An option's value. As in ARK, the last one counts."""
-    return next(
-        (each.partition("=")[2] for each in reversed(options) if each.startswith(f"--{name}=")),
-        None,
-    )
+    """An option's value, which is empty for a bare one. As in ARK, the last one counts."""
+    for option in reversed(options):
+        key, _, value = option.partition("=")
+        if key == f"--{name}":
+            return value
+    return None
+
+
+def boolean(options: Sequence[str], name: str) -> bool | None:
+    """A boolean option in any spelling that ARK takes."""
+    value = setting(options, name)
+    if value in ("", "true", "on", "1"):
+        return True
+    if value in ("false", "off", "0"):
+        return False
+    return None
 
 
 @dataclass(frozen=True)
@@ -37,42 +53,68 @@ class Configuration:
     runtime_options: Sequence[str]
     aot_options: Sequence[str]
 
-    def compile_line(self, tools: Tools, bytecode: str, code: str) -> list[str]:
-        files = ["--paoc-panda-files", bytecode, "--paoc-output", code]
-        common = [*_boot(tools), f"--{STRICT_COMPILER}=false"]
-        return [tools.ark_aot, "--paoc-mode=aot", *common, *self.aot_options, *files]
+    @property
+    def sets_logging(self) -> bool:
+        return any(option.startswith("--log-") for option in self.runtime_options)
 
-    def run_line(self, tools: Tools, bytecode: str, code: str) -> list[str]:
-        strict = _known(tools, {STRICT_COMPILER: "false"})
-        wanted = {JIT: "true" if self.mode == "jit" else "false", INTERPRETER: self.interpreter}
-        unsaid = {
-            name: value
-            for name, value in wanted.items()
-            if setting(self.runtime_options, name) != value
-        }
-        compiled = ["--aot-file", code] if self.mode == "aot" else []
-        options = [*_boot(tools), *strict, *self.runtime_options, *_known(tools, unsaid), *compiled]
-        return [tools.ark, *options, bytecode, "_GLOBAL::main"]
+    def with_logging(self, *options: str) -> "Configuration":
+        """With these options in place of the user's `log-*` ones, which could hide lines."""
+        kept = [option for option in self.runtime_options if not option.startswith("--log-")]
+        return replace(self, runtime_options=[*kept, *options])
 
-    def obstacle(self, tools: Tools) -> str | None:
-        """Why this `ark` would measure something else than what was asked for."""
+    def aot_command(
+        self, tools: Tools, bytecode: Sequence[str], output: str, extra: Sequence[str] = ()
+    ) -> list[str]:
+        argv = [tools.ark_aot, "--paoc-mode=aot", *_boot_options(tools)]
+        argv += _shared_options(self.aot_options, self.runtime_options)
+        argv += [f"--{IGNORE_FAILURES}=false", *self.aot_options, *extra]
+        return [*argv, "--paoc-panda-files", ",".join(bytecode), "--paoc-output", output]
+
+    def run_command(
+        self, tools: Tools, executable: Executable, *, logged: bool = False
+    ) -> list[str]:
+        uses_jit = self.mode == "jit"
+        argv = [tools.ark, *_boot_options(tools)]
+        if tools.accepts(IGNORE_FAILURES):
+            argv.append(f"--{IGNORE_FAILURES}=false")
+        argv += self.runtime_options
+        if self.mode == "aot":
+            argv += _shared_options(self.runtime_options, self.aot_options)
+        for name, value in ((JIT, str(uses_jit).lower()), (INTERPRETER, self.interpreter)):
+            if tools.accepts(name) and setting(self.runtime_options, name) != value:
+                argv.append(f"--{name}={value}")
+        regex = setting(self.runtime_options, REGEX)
+        if regex is not None and uses_jit and executable.has_driver:
+            # The driver waits until the JIT has compiled its sentinel.
+            argv.append(f"--{REGEX}={regex}|.*{SENTINEL}")
+        if executable.modules:
+            argv.append(f"--panda-files={':'.join(executable.modules)}")
+        if executable.library_aot_file:
+            argv.append(f"--aot-files={executable.library_aot_file}")
+        if executable.aot_file:
+            argv += ["--aot-file", executable.aot_file]
+        return [*argv, executable.bytecode, *executable.entry_points[uses_jit, logged]]
+
+    def skip_reason(self, tools: Tools) -> str | None:
+        """Why this `ark` would measure something other than what was asked for."""
         if not tools.known_options:
             return None
-        if self.interpreter != "cpp" and INTERPRETER not in tools.known_options:
+        if self.interpreter != "cpp" and not tools.accepts(INTERPRETER):
             return "This ark has only the cpp interpreter."
-        # A VM without a compiler still accepts --compiler-enable-jit=true, but none of the compiler's own options.
-        if self.mode != "int" and STRICT_COMPILER not in tools.known_options:
+        # A VM without a compiler accepts --compiler-enable-jit=true, but no option of the compiler.
+        if self.mode != "int" and not tools.accepts(IGNORE_FAILURES):
             return "This ark has no compiler, so it would only interpret."
         return None
 
 
-def _boot(tools: Tools) -> list[str]:
-    return [
-        f"--boot-panda-files={tools.stdlib}",
-        *(["--load-runtimes=ets"] if tools.known_options is None else []),
-    ]
+def _boot_options(tools: Tools) -> list[str]:
+    options = [f"--boot-panda-files={tools.stdlib}"]
+    if tools.runtime == "ets":
+        options.append("--load-runtimes=ets")
+    return options
 
 
-def _known(tools: Tools, options: dict[str, str]) -> list[str]:
-    known = options if tools.known_options is None else tools.known_options
-    return [f"--{name}={value}" for name, value in options.items() if name in known]
+def _shared_options(own: Sequence[str], others: Sequence[str]) -> list[str]:
+    """Those of the other tool's options that an AOT file is tied to, and that this tool lacks."""
+    lacking = {f"--{name}" for name in AOT_FILE_OPTIONS if setting(own, name) is None}
+    return [option for option in others if option.partition("=")[0] in lacking]

@@ -1,169 +1,192 @@
-"""One benchmark in one configuration: compile it once, and run it for each sample."""
+"""One benchmark in one configuration: compile it once, check it, and run it for each sample."""
 
-import shlex
-import shutil
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from urllib.parse import quote
 
-from benchlab.errors import BadInput
-from benchlab.suites.ark import output
+from benchlab.suites.ark import commands, compilers, inspection, output
 from benchlab.suites.ark.arguments import Configuration
-from benchlab.suites.ark.sources import Program
+from benchlab.suites.ark.arkts import ArkTsBenchmark
+from benchlab.suites.ark.assembly import AssemblyBenchmark
+from benchlab.suites.ark.compilers import Compiled
+from benchlab.suites.ark.options import ArkOptions
+from benchlab.suites.ark.program import JIT_TIMEOUT, NANOSECONDS, Benchmark, Executable
 from benchlab.suites.ark.toolchain import Toolchain, Tools
 from benchlab.suites.base import Failure, Launch, Measurement, Result, Skip
 from benchlab.suites.site import Site
 from benchlab.targets.base import Outcome
 from benchlab.text import log_lines
 
+COMPILE_TIMEOUT = 600.0
+MILLISECOND = 0.001
 COARSE_SECONDS = 0.1
 """Below this, one tick of a millisecond clock is more than 1%."""
-
-_LOGS = {"compile": "asm", "aot": "aot", "exec": "ark"}
-"""By stage, the original script's name for its logs."""
-
-_HINTS = {
-    'Invalid option "load-runtimes"': "For a VM without the ETS plugin, add --runtime core.",
-    "error while loading": "Give the libraries' folder with --libdir.",
-    "Failed to load AoT": "Options such as gc-type must be the same in --aot-options and --runtime-options.",
-}
 
 
 @dataclass(frozen=True, kw_only=True)
 class ArkLaunch(Launch):
-    program: Program
+    benchmark: Benchmark
     toolchain: Toolchain
     configuration: Configuration
+    options: ArkOptions
 
     def prepare(self, site: Site) -> Mapping[str, Measurement]:
         tools = self.toolchain.install(site)
-        if reason := self.configuration.obstacle(tools):
+        reason = self.configuration.skip_reason(tools)
+        if reason:
             raise Skip(reason)
-        metrics = self._assemble(site, tools)
-        return (
-            metrics | self._compile_ahead(site, tools)
-            if self.configuration.mode == "aot"
-            else metrics
-        )
+        return self._compiled(site, tools).metrics
 
     def measure(self, site: Site, seed: int) -> Iterator[Result]:
         tools = self.toolchain.install(site)
-        argv = self.configuration.run_line(tools, self._file(site, "abc"), self._file(site, "an"))
-        seconds = self._seconds(site, _run(site, "exec", argv, tools.env))
-        if seconds < COARSE_SECONDS and self.program.counts_milliseconds:
-            site.warn(
-                f"{self.name} took under {COARSE_SECONDS:g} s, and the wrapper's millisecond clock is too coarse "
-                "for that: one tick is over 1%. Do more work in each round, or give a --wrapper with more rounds."
-            )
-        per_round = Measurement(seconds * 1e9 / self.program.rounds, "ns")
+        executable = self._compiled(site, tools).executable
+        argv = self.configuration.run_command(tools, executable)
+        keep_files = bool(self.configuration.runtime_options)
+        outcome = commands.run(site, "exec", argv, tools.env, keep_files=keep_files)
+        self._check_exit(site, tools, executable, outcome)
+        if isinstance(self.benchmark, AssemblyBenchmark):
+            metrics = self._assembly_times(site, self.benchmark, executable, outcome)
+        else:
+            metrics = _arkts_time(outcome)
+        site.once(("checked", id(self)), partial(self._check_mode, site, tools, executable))
+        metrics |= self._statistics(site, tools, executable)
         details = {"on_skiplist": True} if self.expected_to_fail else {}
-        yield Result(
-            {"time": Measurement(seconds, "s"), "ns_per_round": per_round}, details=details
-        )
+        yield Result(metrics, details=details)
 
-    def _file(self, site: Site, extension: str) -> str:
-        """The same in every configuration. ARK splits lists of files on commas and colons, hence the quoting."""
-        return f"{site.folder('benchmarks/' + quote(self.name, errors='replace'))}/test.{extension}"
+    def _compiled(self, site: Site, tools: Tools) -> Compiled:
+        return site.once(("compiled", id(self)), partial(self._compile, site, tools))
 
-    def _assemble(self, site: Site, tools: Tools) -> dict[str, Measurement]:
-        text, bytecode = self._file(site, "pa"), self._file(site, "abc")
-        copy = site.log("test.pa")
-        copy.write_bytes(self.program.content)
-        site.once(text, partial(site.put, {text: copy}))
-        outcome = _run_once(site, "compile", [tools.ark_asm, text, bytecode], tools.assembler_env)
-        if outcome.status and (error := output.source_error(outcome.lines())):
-            source, line = self.program.origin(error.line)
-            contract = " A body defines A, B, prolog, test_1, test_2 and epilog."
-            advice = contract if source is self.program.wrapper else ""
-            raise Failure(
-                f"{source.path}, line {line}, column {error.column}: {error.message}{advice}"
-            )
-        _check(site, outcome)
-        return {
-            "compile_time": Measurement(outcome.wall_time, "s"),
-            "code_size": _size(site, bytecode),
-        }
+    def _compile(self, site: Site, tools: Tools) -> Compiled:
+        benchmark = self.benchmark
+        if isinstance(benchmark, AssemblyBenchmark):
+            bytecode = compilers.assemble(site, tools, benchmark, plain=self.options.plain_wrapper)
+        else:
+            assert isinstance(benchmark, ArkTsBenchmark)
+            assert self.toolchain.es2panda
+            timeout = self.options.timeout or COMPILE_TIMEOUT
+            bytecode = compilers.compile_arkts(site, self.toolchain.es2panda, benchmark, timeout)
+        if self.configuration.mode != "aot":
+            return bytecode
+        native = compilers.compile_ahead(site, tools, self.configuration, bytecode.executable)
+        executable = native.executable
+        if isinstance(benchmark, ArkTsBenchmark):
+            stdlib = compilers.compile_stdlib(site, tools, self.configuration)
+            executable = replace(executable, library_aot_file=stdlib)
+        if "aot" in self.options.stats:  # Then each sample measures ark_aot.
+            return Compiled(executable, bytecode.metrics)
+        return Compiled(executable, {**bytecode.metrics, **native.metrics})
 
-    def _compile_ahead(self, site: Site, tools: Tools) -> dict[str, Measurement]:
-        if "," in site.root:
-            raise BadInput(
-                f"ark_aot would split {site.root} at its comma. Name another folder with --workdir."
-            )
-        code = self._file(site, "an")
-        argv = self.configuration.compile_line(tools, self._file(site, "abc"), code)
-        outcome = _run_once(site, "aot", argv, tools.env)
-        _check(site, outcome)
-        return {
-            "aot_compile_time": Measurement(outcome.wall_time, "s"),
-            "aot_code_size": _size(site, code),
-        }
+    def _check_exit(
+        self, site: Site, tools: Tools, executable: Executable, outcome: Outcome
+    ) -> None:
+        refusal = output.aot_refusal(outcome.lines())
+        if refusal:
+            raise Failure(commands.with_cause("ark did not load the AOT file.", refusal))
+        reports = output.reports(log_lines(outcome.stdout))
+        if "epilog" in reports:
+            raise _self_check_failure(f"{reports['epilog']:.0f}")
+        if "jit_timeout" in reports:
+            self._warn_of_interpreter(site, f"the JIT had not finished after {JIT_TIMEOUT} s")
 
-    def _seconds(self, site: Site, outcome: Outcome) -> float:
-        if refusal := output.aot_refusal(outcome.lines()):
-            raise Failure(_explained("ark did not load the AOT file.", refusal))
-        found = output.times(log_lines(outcome.stdout))
-        if (
-            found
-            and 0 < outcome.status < 126
-            and not outcome.timed_out
-            and not output.complaint(outcome.lines())
-        ):
-            raise Failure(
-                f"The self-check failed: epilog returned {outcome.status}, so the time does not count."
-            )
-        _check(site, outcome)
-        if not found:
+        is_silent = not outcome.timed_out and not output.complaint(outcome.lines())
+        if outcome.status == 1 and is_silent and self.configuration.sets_logging:
+            # An uncaught exception also exits 1, and the user's log options can hide it.
+            argv = self.configuration.with_logging().run_command(tools, executable)
+            again = site.run(argv, stage=inspection.STAGE, env=tools.env, check=False)
+            cause = output.complaint(again.lines())
+            if cause:
+                message = commands.with_cause(f"ark ended with {outcome.ending}.", cause)
+                raise Failure(message, stage="exec")
+        # Without the driver, the wrapper prints the time and exits with what epilog returns.
+        if is_silent and not executable.has_driver and output.times(log_lines(outcome.stdout)):
+            if outcome.status == 125:
+                raise _self_check_failure("a number outside 0 to 124")
+            if 0 < outcome.status < 125:
+                raise _self_check_failure(str(outcome.status))
+        commands.check(site, outcome)
+
+    def _assembly_times(
+        self, site: Site, benchmark: AssemblyBenchmark, executable: Executable, outcome: Outcome
+    ) -> dict[str, Measurement]:
+        numbers = output.times(log_lines(outcome.stdout))
+        if not numbers:
             raise Failure("ark ended with exit status 0, but printed no time.")
-        if found[0] < 0:
-            raise Failure(
-                f"The time is {found[0]:g} s: the target's clock was set back during the run."
-            )
-        if len(found) > 1:
+        seconds = numbers[-1] if executable.has_driver else numbers[0]
+        if len(numbers) > 1 and not executable.has_driver:
             site.warn(f"{self.name} prints more than one number. The first is taken as its time.")
-        return found[0]
+        if seconds < 0:
+            raise Failure(
+                f"The time is {seconds:g} s: the target's clock was set back during the run."
+            )
+
+        scale = NANOSECONDS / benchmark.rounds
+        if executable.has_driver or not benchmark.counts_milliseconds:
+            return {
+                "time": Measurement(seconds, "s"),
+                "ns_per_round": Measurement(seconds * scale, "ns"),
+            }
+        if seconds < COARSE_SECONDS:
+            site.warn(
+                f"{self.name} took under {COARSE_SECONDS:g} s, and the wrapper's millisecond clock "
+                "is too coarse for that: one tick is over 1%. The nanosecond clock is not used "
+                f"because {executable.race}. Do more work in each round, or give a --wrapper with "
+                "more rounds."
+            )
+        return {
+            "time": Measurement(seconds, "s", resolution=MILLISECOND),
+            "ns_per_round": Measurement(seconds * scale, "ns", resolution=MILLISECOND * scale),
+        }
+
+    def _check_mode(self, site: Site, tools: Tools, executable: Executable) -> None:
+        """See, in a launch of its own, whether the samples are what the mode says."""
+        configuration = self.configuration
+        may_collect = executable.allocates and not inspection.chooses_gc_trigger(configuration)
+        if configuration.mode == "int" and not (may_collect and tools.runtime == "ets"):
+            return
+        found = inspection.inspect(site, tools, configuration, executable)
+        reason = inspection.check_compiled(found, configuration, executable)
+        if reason:
+            self._warn_of_interpreter(site, reason)
+        if inspection.suffers_from_gc_trigger(found, configuration):
+            site.warn(
+                f"{self.name} is slowed by the VM's default GC trigger, heap-trigger-test, which "
+                "collects very often. Add --runtime-options gc-trigger-type=heap-trigger."
+            )
+
+    def _statistics(
+        self, site: Site, tools: Tools, executable: Executable
+    ) -> dict[str, Measurement]:
+        configuration = self.configuration
+        kinds = {"gc", configuration.mode} & set(self.options.stats)
+        metrics: dict[str, Measurement] = {}
+        if kinds & {"gc", "jit"}:
+            found = inspection.inspect(site, tools, configuration, executable)
+            if found.problem:
+                raise Failure(commands.with_cause("The launch for --stats failed.", found.problem))
+            if "gc" in kinds:
+                metrics |= inspection.gc_metrics(found)
+            if "jit" in kinds:
+                metrics |= inspection.jit_metrics(found)
+        if "aot" in kinds:
+            metrics |= compilers.measure_ark_aot(site, tools, configuration, executable)
+            count = partial(inspection.count_aot_methods, site, tools, configuration, executable)
+            metrics["aot_methods"] = site.once(("aot methods", executable.bytecode), count)
+        return metrics
+
+    def _warn_of_interpreter(self, site: Site, reason: str) -> None:
+        mode = self.configuration.mode
+        site.warn(f"The {mode} samples of {self.name} may be interpreted: {reason}.")
 
 
-def _log_names(stage: str) -> tuple[str, str]:
-    return f"test.{_LOGS[stage]}_out", f"test.{_LOGS[stage]}_err"
+def _arkts_time(outcome: Outcome) -> dict[str, Measurement]:
+    reports = output.reports(log_lines(outcome.stdout))
+    operations, nanoseconds = reports.get("stop", 0), reports.get("nanoseconds", 0)
+    if operations <= 0 or nanoseconds <= 0:
+        raise Failure("ark ended with exit status 0, but printed no time.")
+    return {"time": Measurement(nanoseconds / operations / NANOSECONDS, "s")}
 
 
-def _run(site: Site, stage: str, argv: list[str], env: Mapping[str, str]) -> Outcome:
-    return site.run(argv, stage=stage, env=env, check=False, logs=_log_names(stage))
-
-
-def _run_once(site: Site, stage: str, argv: list[str], env: Mapping[str, str]) -> Outcome:
-    """Run a command that configurations share. Each of them gets the logs."""
-    outcome = site.once(tuple(argv), partial(_run, site, stage, argv, env))
-    for log, name in zip((outcome.stdout, outcome.stderr), _log_names(stage), strict=True):
-        if log.exists() and log != (own := site.log(name)):
-            shutil.copyfile(log, own)
-    return outcome
-
-
-def _check(site: Site, outcome: Outcome) -> None:
-    try:
-        site.check(outcome)
-    except Failure as failure:
-        cause = output.complaint(outcome.lines())
-        raise Failure(_explained(str(failure), cause), timed_out=failure.timed_out) from None
-
-
-def _explained(message: str, cause: str | None) -> str:
-    if not cause:
-        return message
-    return " ".join(
-        [
-            message,
-            f"{cause.rstrip('.')}.",
-            *(hint for sign, hint in _HINTS.items() if sign in cause),
-        ]
+def _self_check_failure(value: str) -> Failure:
+    return Failure(
+        f"The self-check failed: epilog returned {value}, so the time does not count.", stage="exec"
     )
-
-
-def _size(site: Site, file: str) -> Measurement:
-    quoted = shlex.quote(file)
-    size = int(site.shell(f"if [ -f {quoted} ]; then wc -c <{quoted}; fi").strip() or 0)
-    if not size and not site.dry:
-        raise Failure(f"It ended with exit status 0, but wrote no {file.rpartition('/')[2]}.")
-    return Measurement(size, "B")

@@ -1,66 +1,153 @@
-"""What the ARK tools print."""
+"""What the ARK tools and benchlab's drivers print."""
 
+import csv
 import re
+from collections import deque
 from collections.abc import Iterable
-from dataclasses import dataclass
-from itertools import islice
+from dataclasses import dataclass, field
 
 _NUMBER = re.compile(r"-?[0-9]+(?:\.[0-9]*)?(?:[eE][-+]?[0-9]+)?")
 _COMPLAINT = re.compile(
     r"\b[EF]/\w+: |^(?:pandargs|Error|ERROR|Unhandled exception)\b|error while loading"
 )
+_AOT_REFUSAL = re.compile(r"Failed to load (AoT file|'.*\.an')")
 _THREAD = re.compile(r"^\[TID \w+\] ")
+_ASSEMBLER_PLACE = re.compile(r"\s*Line ([0-9]{1,9}), Column ([0-9]{1,9}):")
+_ES2PANDA_PLACE = re.compile(r" \[([^\[\]]+):([0-9]{1,9}):([0-9]{1,9})\]\s*$")
+_REPORT = re.compile(r"benchlab: (\w+) (-?[0-9]{1,19}(?:\.[0-9]+)?(?:[eE]\+?[0-9]{1,2})?)")
+_AOT_METHOD = re.compile(r"Found AOT entrypoint \S+ for method: (\S+)")
+_COLLECTION = re.compile(r"I/gc: \[[0-9]+\] \[\w+ \(([^)]*)\)\]")
+_PAUSE = re.compile(r"\bpaused:? ([0-9]{1,12}(?:\.[0-9]+)?)(ns|us|ms|s|m)\b")
+_SECONDS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1.0, "m": 60.0}
 
 
 @dataclass(frozen=True)
 class SourceError:
-    """The assembler's complaint. Its line counts from the start of the wrapper."""
+    """A compiler's first error, with its place in the file that the compiler read."""
 
     message: str
     line: int
     column: int
+    file: str = ""
+
+
+@dataclass(frozen=True)
+class JitMethod:
+    name: str
+    code_size: int
+    seconds: float
+
+
+@dataclass
+class VmLog:
+    """What a launch with `--log-level=info` tells. Of the GC, only the timed loop counts."""
+
+    is_visible: bool = False
+    """Whether any line of the log arrived. Some builds send it to the system's log."""
+    aot_methods: set[str] = field(default_factory=set)
+    pauses: list[float] = field(default_factory=list)
+    triggered_collections: int = 0
+    """The collections that the GC trigger started, rather than a full young space."""
 
 
 def times(lines: Iterable[str]) -> list[float]:
-    """The first few lines that hold only a number. Some options print a banner before the wrapper's line."""
-    return [
-        float(match[0])
-        for match in islice(filter(None, (_NUMBER.fullmatch(line.strip()) for line in lines)), 2)
-    ]
+    """The first and the last line that hold only a number. Some options print banners too."""
+    numbers = (float(line) for line in lines if _NUMBER.fullmatch(line.strip()))
+    first = next(numbers, None)
+    if first is None:
+        return []
+    return [first, *deque(numbers, maxlen=1)]
+
+
+def reports(lines: Iterable[str]) -> dict[str, float]:
+    """A driver's lines, such as `benchlab: epilog 256`."""
+    matches = (_REPORT.search(line) for line in lines)
+    return {match[1]: float(match[2]) for match in matches if match}
 
 
 def source_error(lines: Iterable[str]) -> SourceError | None:
+    """The error of `ark_asm`, whose place is on the line after its message."""
     message = None
     for line in lines:
-        if message and (place := re.match(r"\s*Line ([0-9]{1,9}), Column ([0-9]{1,9}):", line)):
+        place = _ASSEMBLER_PLACE.match(line)
+        if message and place:
             return SourceError(message, int(place[1]), int(place[2]))
-        message = line.removeprefix("ERROR:").strip() if line.startswith("ERROR:") else None
+        message = None
+        if line.startswith("ERROR:"):
+            message = line.removeprefix("ERROR:").strip()
+    return None
+
+
+def es2panda_error(lines: Iterable[str]) -> SourceError | None:
+    for line in lines:
+        place = _ES2PANDA_PLACE.search(line)
+        if place and re.match(r"\w*Error: ", line):
+            return SourceError(line[: place.start()], int(place[2]), int(place[3]), place[1])
     return None
 
 
 def complaint(lines: Iterable[str]) -> str | None:
     """The first error. The end of the output is often only usage text or a backtrace."""
-    return next((_tidy(line) for line in lines if _COMPLAINT.search(line)), None)
+    return _first(_COMPLAINT, lines)
 
 
 def aot_refusal(lines: Iterable[str]) -> str | None:
-    """The line that says the compiled code was not loaded. Newer VMs go on to interpret, and exit 0."""
-    return next(
-        (_tidy(line) for line in lines if re.search(r"Failed to load (AoT file|'.*\.an')", line)),
-        None,
-    )
+    """The line that says an AOT file was not loaded. Newer VMs go on to interpret, and exit 0."""
+    return _first(_AOT_REFUSAL, lines)
+
+
+def vm_log(lines: Iterable[str], *, has_marks: bool) -> VmLog:
+    """Read both streams in the order of their writing. Without a driver's marks, all counts."""
+    log = VmLog()
+    is_timed = not has_marks
+    for line in lines:
+        if "[TID " in line:
+            log.is_visible = True
+        mark = _REPORT.search(line)
+        if mark and mark[1] in ("start", "stop"):
+            is_timed = mark[1] == "start"
+        method = _AOT_METHOD.search(line)
+        if method:
+            log.aot_methods.add(method[1])
+        collection = _COLLECTION.search(line)
+        if collection and is_timed:
+            log.pauses += [float(number) * _SECONDS[unit] for number, unit in _PAUSE.findall(line)]
+            if collection[1] == "Threshold":
+                log.triggered_collections += 1
+    return log
+
+
+def jit_methods(lines: Iterable[str]) -> list[JitMethod]:
+    """The methods that got code, in order, from the file of `--compiler-dump-jit-stats-csv`.
+
+    Its columns are the method, whether it is OSR, bytecode size, code size and nanoseconds.
+    """
+    methods = []
+    for row in csv.reader(lines):
+        if len(row) == 5 and row[3].isdecimal() and row[4].isdecimal() and int(row[3]):
+            methods.append(JitMethod(row[0], int(row[3]), int(row[4]) / 1e9))
+    return methods
+
+
+def aot_methods(lines: Iterable[str]) -> list[str]:
+    """The methods in the file of `--paoc-dump-stats-csv`."""
+    return [line.partition(",paoc-summary,")[0] for line in lines if ",paoc-summary," in line]
 
 
 def known_options(usage: Iterable[str]) -> frozenset[str]:
-    return frozenset(match[1] for line in usage if (match := re.match(r"\s*--([\w-]+)", line)))
+    matches = (re.match(r"\s*--([\w-]+)", line) for line in usage)
+    return frozenset(match[1] for match in matches if match)
 
 
 def version(lines: Iterable[str]) -> str:
-    """The answer to `ark_asm --version` on one line. Old assemblers do not know that option."""
+    """The answer to `--version` on one line. Old assemblers do not know that option."""
     return "; ".join(
         line.strip() for line in lines if re.match(r"(Ark|Bytecode) version|Built from ", line)
     )
 
 
-def _tidy(line: str) -> str:
-    return _THREAD.sub("", line).strip()[:300]
+def _first(pattern: re.Pattern[str], lines: Iterable[str]) -> str | None:
+    for line in lines:
+        if pattern.search(line):
+            return _THREAD.sub("", line).strip()[:300]
+    return None

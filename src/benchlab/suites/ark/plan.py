@@ -1,75 +1,111 @@
 """From the flags to launches."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from benchlab.errors import BadInput
-from benchlab.options import Values
-from benchlab.suites.ark import INTERPRETERS
-from benchlab.suites.ark.arguments import INTERPRETER, JIT, Configuration, setting, split_options
+from benchlab.suites.ark.arguments import (
+    INTERPRETER,
+    JIT,
+    Configuration,
+    boolean,
+    setting,
+    split_options,
+)
+from benchlab.suites.ark.arkts import ArkTsBenchmark
+from benchlab.suites.ark.assembly import AssemblyBenchmark
 from benchlab.suites.ark.launch import ArkLaunch
-from benchlab.suites.ark.sources import find_programs, plain, read_skiplist
+from benchlab.suites.ark.options import INTERPRETERS, ArkOptions
+from benchlab.suites.ark.sources import find_benchmarks, is_listed, read_skiplist
 from benchlab.suites.ark.toolchain import find_toolchain
 from benchlab.suites.base import Plan
 from benchlab.text import suggestion
 
 
-def make_plan(values: Values) -> Plan:
-    configurations, warnings = _configurations(values)
-    toolchain = find_toolchain(values, aot=any(each.mode == "aot" for each in configurations))
-    if not values["dry_run"]:
+def make_plan(options: ArkOptions) -> Plan:
+    runtime_options = split_options(options.runtime_options)
+    modes = _modes(options, runtime_options)
+    interpreters = _interpreters(options, runtime_options)
+    aot_options = split_options(options.aot_options)
+    configurations = [
+        Configuration(mode, interpreter, runtime_options, aot_options)
+        for mode in modes
+        for interpreter in interpreters
+    ]
+    benchmarks = find_benchmarks(options)
+    toolchain = find_toolchain(
+        options,
+        aot="aot" in modes,
+        assembly=any(isinstance(each, AssemblyBenchmark) for each in benchmarks),
+        arkts=any(isinstance(each, ArkTsBenchmark) for each in benchmarks),
+    )
+    if not options.dry_run:
         toolchain.require_local_files()
-    programs = find_programs(values)
-    skiplists = [_skiplist(Path(values["skiplist_dir"]), each) for each in configurations]
+    skiplists = [_skiplist(Path(options.skiplist_dir), each) for each in configurations]
     launches = [
         ArkLaunch(
-            name=name,
-            params={"mode": configuration.mode, "interpreter": configuration.interpreter},
-            expected_to_fail=plain(name) in skiplist,
-            program=program,
+            name=benchmark.name,
+            params={
+                **benchmark.params,
+                "mode": configuration.mode,
+                "interpreter": configuration.interpreter,
+            },
+            expected_to_fail=is_listed(benchmark, skiplist),
+            benchmark=benchmark,
             toolchain=toolchain,
             configuration=configuration,
+            options=options,
         )
-        for name, program in programs.items()
+        for benchmark in benchmarks
         for configuration, skiplist in zip(configurations, skiplists, strict=True)
     ]
-    sources = (
-        str(source.path)
-        for program in programs.values()
-        for source in (program.wrapper, program.body)
-    )
+    sources = dict.fromkeys(str(file) for benchmark in benchmarks for file in benchmark.files)
+    warnings = list(_warnings(options, modes, interpreters))
     return Plan(launches, inputs=[*toolchain.inputs, *sources], warnings=warnings)
 
 
-def _configurations(values: Values) -> tuple[list[Configuration], list[str]]:
-    """Every mode with every interpreter, and warnings. As in the original, `--runtime-options` has the last word."""
-    options, aot_options = (
-        split_options(values["runtime_options"]),
-        split_options(values["aot_options"]),
-    )
-    interpreter = setting(options, INTERPRETER)
-    if interpreter not in (None, *INTERPRETERS):
-        hint = suggestion(interpreter or "", INTERPRETERS)
+def _modes(options: ArkOptions, runtime_options: Sequence[str]) -> list[str]:
+    """As in the original script, `--runtime-options` can turn the JIT on."""
+    uses_jit = boolean(runtime_options, JIT)
+    if uses_jit:
+        return ["jit"]
+    if uses_jit is False and "jit" in options.mode:
+        raise BadInput(
+            f"--mode jit conflicts with {JIT}=false in --runtime-options. "
+            "To see the JIT beside the interpreter, give only --mode int,jit."
+        )
+    if "aot" in options.mode and boolean(runtime_options, "no-async-jit"):
+        raise BadInput("ark refuses no-async-jit with an AOT file. Leave it out, or --mode aot.")
+    return list(dict.fromkeys(options.mode))
+
+
+def _interpreters(options: ArkOptions, runtime_options: Sequence[str]) -> list[str]:
+    """As in the original script, `--runtime-options` has the last word."""
+    interpreter = setting(runtime_options, INTERPRETER)
+    if interpreter is None:
+        return list(dict.fromkeys(options.interpreter_type))
+    if interpreter not in INTERPRETERS:
+        hint = suggestion(interpreter, INTERPRETERS)
         raise BadInput(f"--runtime-options: {INTERPRETER} cannot be '{interpreter}'. {hint}")
-    mode = "jit" if setting(options, JIT) == "true" else None
-    modes = [mode] if mode else dict.fromkeys(values["mode"])
-    interpreters = [interpreter] if interpreter else dict.fromkeys(values["interpreter_type"])
-    warnings = _overruled("--mode", values["mode"], "int", mode)
-    warnings += _overruled("--interpreter-type", values["interpreter_type"], "cpp", interpreter)
-    return [
-        Configuration(m, i, options, aot_options) for m in modes for i in interpreters
-    ], warnings
+    return [interpreter]
 
 
-def _overruled(flag: str, given: Sequence[str], default: str, inferred: str | None) -> list[str]:
-    if inferred is None or list(given) in ([default], [inferred]):
-        return []
-    return [f"--runtime-options selects {inferred}, which overrules {flag} {','.join(given)}."]
+def _warnings(options: ArkOptions, modes: list[str], interpreters: list[str]) -> Iterator[str]:
+    for flag, given, default, used in (
+        ("--mode", options.mode, "int", modes),
+        ("--interpreter-type", options.interpreter_type, "cpp", interpreters),
+    ):
+        if given != [default] and set(given) != set(used):
+            yield f"--runtime-options selects {used[0]}, which overrules {flag} {','.join(given)}."
+    for kind in ("jit", "aot"):
+        if kind in options.stats and kind not in modes:
+            yield f"--stats {kind} adds nothing without --mode {kind}."
 
 
 def _skiplist(folder: Path, configuration: Configuration) -> set[str]:
     if not folder.is_dir():
         raise BadInput(
-            f"--skiplist-dir: {folder} is no folder. Give the one that holds the skiplist_*.txt files."
+            f"--skiplist-dir: {folder} is no folder. "
+            "Give the one that holds the skiplist_*.txt files."
         )
     return read_skiplist(folder / f"skiplist_{configuration.mode}_{configuration.interpreter}.txt")

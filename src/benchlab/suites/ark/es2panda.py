@@ -1,0 +1,154 @@
+"""Compiling ArkTS. `es2panda` reads the standard library's sources, so it runs where it lies."""
+
+import json
+import os
+import subprocess
+import tempfile
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from benchlab.errors import BadInput
+from benchlab.options import on_target
+from benchlab.suites.ark import commands, output
+from benchlab.suites.ark.arkts import ArkTsProgram
+from benchlab.suites.ark.program import DRIVERS, Listing
+from benchlab.suites.ark.toolchain import absent
+from benchlab.suites.base import Failure
+from benchlab.suites.build import Build
+from benchlab.suites.site import Site
+from benchlab.targets.base import Outcome
+
+CONFIG = "arktsconfig.json"
+
+
+def compile_program(
+    site: Site, compiler: Build, program: ArkTsProgram, folder: str, timeout: float
+) -> tuple[list[str], float]:
+    """The bytecode files in `folder` on the target, the program's first, and the seconds taken."""
+    [location] = compiler.files["es2panda"]
+    on_site = bool(site.local or site.dry or on_target(location))
+    listings = _layout(program)
+    names = ["test.abc", *(f"module{number}.abc" for number in range(1, len(listings)))]
+    seconds = 0.0
+    with tempfile.TemporaryDirectory(prefix="benchlab-") as scratch:
+        files = _write_sources(Path(scratch), listings, location)
+        work = scratch
+        if on_site:
+            work = folder
+            site.put({f"{folder}/{name}": Path(scratch, name) for name in files})
+
+        # Modules come first, so that an error in one is not blamed on the file that imports it.
+        for source, name in reversed(list(zip(listings, names, strict=True))):
+            arguments = ["--extension=ets", "--opt-level=2"]
+            if CONFIG in files:
+                arguments.append(f"--arktsconfig={work}/{CONFIG}")
+            if name != "test.abc":
+                arguments.append("--ets-module")
+            arguments += [f"--output={work}/{name}", f"{work}/{source}"]
+            if on_site:
+                outcome = _run_on_target(site, compiler, arguments)
+            else:
+                outcome = _run_here(site, compiler, arguments, timeout)
+            _check(outcome, listings, location)
+            seconds += outcome.wall_time
+
+        if not on_site:
+            made = [name for name in names if Path(scratch, name).exists()]
+            site.put({f"{folder}/{name}": Path(scratch, name) for name in made})
+    return [f"{folder}/{name}" for name in names], seconds
+
+
+def _layout(program: ArkTsProgram) -> dict[str, Listing]:
+    """The program and its modules by relative paths, under which their imports still hold."""
+    listings = {program.path: program.listing}
+    for module in program.modules:
+        listings.setdefault(module.path, Listing([module]))
+    root = os.path.commonpath([path.parent for path in listings])
+    return {f"src/{path.relative_to(root)}": listing for path, listing in listings.items()}
+
+
+def _write_sources(folder: Path, listings: dict[str, Listing], compiler: str) -> list[str]:
+    contents = {name: listing.content for name, listing in listings.items()}
+    # An SDK has the standard library's sources, but no file that tells es2panda where they are.
+    bindir = Path(compiler).parent
+    stdlib = bindir.parent.parent / "ets" / "stdlib"
+    if stdlib.is_dir() and not (bindir / CONFIG).exists():
+        paths = {name: [str(stdlib / name)] for name in ("std", "escompat")}
+        config = {"compilerOptions": {"baseUrl": str(stdlib), "paths": paths}}
+        contents[CONFIG] = json.dumps(config, ensure_ascii=False).encode()
+    for name, content in contents.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content)
+    return list(contents)
+
+
+def _run_on_target(site: Site, compiler: Build, arguments: Sequence[str]) -> Outcome:
+    installed = compiler.install(site)
+    if "es2panda" not in installed.paths:
+        raise absent(compiler, "es2panda")
+    return commands.run(site, "compile", [installed.paths["es2panda"], *arguments], installed.env)
+
+
+def _run_here(site: Site, compiler: Build, arguments: Sequence[str], timeout: float) -> Outcome:
+    [program] = compiler.files["es2panda"]
+    env = dict(os.environ)
+    if compiler.libraries:
+        folders = [os.path.dirname(compiler.libraries[0]), env.get("LD_LIBRARY_PATH")]
+        env["LD_LIBRARY_PATH"] = ":".join(filter(None, folders))
+    stdout, stderr = map(site.log, commands.log_names("compile"))
+    start = time.monotonic()
+    with stdout.open("wb") as out, stderr.open("wb") as err:
+        try:
+            status = subprocess.run(
+                [program, *arguments],
+                stdin=subprocess.DEVNULL,
+                stdout=out,
+                stderr=err,
+                env=env,
+                timeout=timeout,
+            ).returncode
+        except subprocess.TimeoutExpired:
+            return Outcome(1, timeout, stdout, stderr, timed_out=True)
+        except OSError as error:
+            raise _cannot_start(program, str(error.strerror)) from error
+    if status < 0:
+        status = 128 - status
+    return Outcome(status, time.monotonic() - start, stdout, stderr)
+
+
+def _check(outcome: Outcome, listings: dict[str, Listing], compiler: str) -> None:
+    if outcome.timed_out:
+        raise Failure("es2panda was killed at the deadline.", stage="compile", timed_out=True)
+    if outcome.status in (126, 127):
+        raise _cannot_start(compiler, outcome.tail or outcome.ending)
+    if not outcome.status:
+        return
+    error = output.es2panda_error(outcome.lines())
+    if error:
+        raise Failure(_located(error, listings), stage="compile")
+    message = f"es2panda ended with {outcome.ending}."
+    raise Failure(commands.with_cause(message, outcome.tail[:300]), stage="compile")
+
+
+def _located(error: output.SourceError, listings: dict[str, Listing]) -> str:
+    """es2panda's error, with the place in the user's own file."""
+    for name, listing in listings.items():
+        if os.path.basename(name) != os.path.basename(error.file):
+            continue
+        path, line = listing.origin(error.line)
+        if path.parent == DRIVERS:
+            return (
+                f"benchlab's driver does not compile behind {listing.sources[0].path}: "
+                f"{error.message}. Check the file for an unclosed bracket, and that es2panda "
+                "is of OpenHarmony 5.0."
+            )
+        return f"{path}, line {line}: {error.message}"
+    return f"{error.file}, line {error.line}: {error.message}"
+
+
+def _cannot_start(compiler: str, cause: str) -> BadInput:
+    return BadInput(
+        f"{compiler} cannot start: {cause}. Name an ArkTS compiler for this machine with "
+        "--es2panda, or one on the target with --es2panda target:/path."
+    )

@@ -1,0 +1,111 @@
+"""What is compiled and launched, whatever its language."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from string import Template
+
+from benchlab.results.record import Params
+from benchlab.text import read_text
+
+MAX_SOURCE_BYTES = 64_000_000
+NANOSECONDS = 1_000_000_000
+JIT_TIMEOUT = 60
+"""The seconds for which a driver waits for the JIT."""
+
+SENTINEL = "benchlab_sentinel"
+"""The drivers' method that the JIT compiles last."""
+
+DRIVERS = Path(__file__).with_name("drivers")
+
+
+@dataclass(frozen=True)
+class Source:
+    """Whole lines of a program, and where they were written."""
+
+    path: Path
+    text: str
+    first_line: int = 1
+
+    @classmethod
+    def read(cls, path: Path) -> "Source":
+        text = read_text(path, limit=MAX_SOURCE_BYTES, errors="surrogateescape")
+        return cls(path, text.removesuffix("\n") + "\n")
+
+    @classmethod
+    def driver(cls, name: str, **fields: object) -> "Source":
+        """One of benchlab's own files, with its `$fields` filled in."""
+        template = cls.read(DRIVERS / name)
+        return cls(template.path, Template(template.text).substitute(fields))
+
+
+@dataclass(frozen=True)
+class Listing:
+    """The one file that a compiler reads, joined from sources."""
+
+    sources: Sequence[Source]
+
+    @property
+    def content(self) -> bytes:
+        return "".join(source.text for source in self.sources).encode(errors="surrogateescape")
+
+    def origin(self, line: int) -> tuple[Path, int]:
+        """The file and line where a line of the listing was written."""
+        for source in self.sources[:-1]:
+            length = source.text.count("\n")
+            if line <= length:
+                return source.path, source.first_line + line - 1
+            line -= length
+        last = self.sources[-1]
+        return last.path, last.first_line + line - 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class Benchmark(ABC):
+    """One thing to time."""
+
+    name: str
+    params: Params = field(default_factory=dict)
+
+    @property
+    @abstractmethod
+    def files(self) -> list[Path]:
+        """The sources, whose digests the record keeps."""
+
+    @property
+    def aliases(self) -> list[str]:
+        """The names that select it in a test list or a skiplist."""
+        return [self.name]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Executable:
+    """A compiled benchmark on the target."""
+
+    bytecode: str
+    modules: Sequence[str] = ()
+    """The bytecode of the modules that it imports."""
+    aot_file: str | None = None
+    library_aot_file: str | None = None
+    """The standard library's compiled code."""
+    entry_points: Mapping[tuple[bool, bool], Sequence[str]]
+    """The last words of the command line, by whether the JIT is on and the launch is logged."""
+    loop: str | None
+    """The method that holds the timed loop, as the VM's logs name it."""
+    methods: Sequence[str]
+    """The methods that the loop calls."""
+    has_driver: bool
+    race: str | None
+    """Why timing may start before the JIT has finished, if it may."""
+    allocates: bool
+
+    @property
+    def timed_methods(self) -> list[str]:
+        if self.loop is None:
+            return list(self.methods)
+        return [self.loop, *self.methods]
+
+    @property
+    def all_bytecode(self) -> list[str]:
+        return [*self.modules, self.bytecode]
