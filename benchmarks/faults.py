@@ -2,7 +2,7 @@
 
     ./run test -- -s benchmarks/faults.py -p tests.conftest
 
-The eight parts mostly wait, so they can run side by side: add `-n 4 -rP` in place of `-s`.
+The eight parts mostly wait, so they can run side by side: add `-n 8 -rP` in place of `-s`.
 """
 
 import pytest
@@ -18,5 +18,4 @@ FAULTS_IN_EACH_PART = 125
 def test_campaign(user, request, rig, seed):
     with campaign.against(user, request, rig, seed) as faults:
         tally = faults.survive(FAULTS_IN_EACH_PART)
-    print(f"\n{rig}, seed {seed}:", ", ".join(f"{n} {what}" for what, n in sorted(tally.items())))
     assert sum(tally[fault] for fault in campaign.FAULTS) == FAULTS_IN_EACH_PART

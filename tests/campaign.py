@@ -83,6 +83,7 @@ class Campaign:
             self.tally["runs"] += 1
             self.folder = self.user.folder / f"run{self.tally['runs']}"
             self._one_run()
+            print(f"{count - len(self.plan)} of {count} faults:", dict(self.tally), flush=True)
         return self.tally
 
     def kill_benchlab(self):
