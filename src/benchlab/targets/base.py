@@ -129,7 +129,7 @@ class TargetOptions:
     hop: Mapping[str, Any] = field(default_factory=dict)
     """The `hop` table of a named target, for hops from other packages."""
 
-    @property
+    @cached_property
     def max_output_bytes(self) -> int:
         return round(self.max_output * 1e6)
 
