@@ -194,12 +194,20 @@ class Campaign:
             assert case["metrics"]["wall_time"]["rounds"] == list(range(REPEATS))
             assert min(samples(case)) >= SLEEP
             assert set(samples(case, "version")) == {1}, "samples of two inputs were mixed"
-        assert not list(self.here.glob("leases/*.lease")), f"a lease was left\n{output}"
+        self._check_leases(output)
         wait_until(lambda: not self.machine.processes(), "the target's processes to end", 20)
         disk = self.here / "disk"
         assert not list(disk.glob(f"benchlab-{record['id']}*")), "the work folder was left"
         assert not list(disk.glob("benchlab-cache-*/incoming-*")), "an upload was left"
         self.tally.update(samples=len(stored), reconnects=len(record.get("retries", ())))
+
+    def _check_leases(self, output):
+        """A run that loses its link at the very end cannot reconnect while the disk is full."""
+        for lease in self.here.glob("leases/*.lease"):
+            warned = "may not be as it was found. Cannot make a work folder" in output
+            assert warned, f"a lease was left\n{output}"
+            self.tally["leases left to expire, with a warning"] += 1
+            lease.unlink()
 
     def _check_notes(self):
         """Check that no daemon ran beside a later launch. Returns the launches that ended."""

@@ -6,12 +6,14 @@ import resource
 import shutil
 import signal
 import subprocess
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
 from benchlab.errors import LabFault, LinkLost
+from benchlab.lab.lease import Lease
 from benchlab.targets.remote.runner import Report
 from tests.rigs.disk import fill, mounted
 from tests.rigs.machine import install
@@ -99,6 +101,15 @@ def test_room_that_a_lease_renewal_frees_does_not_hide_a_full_disk(small_disk, s
         (tmp_path / "go").touch()
         with pytest.raises(LabFault, match="No space"):
             command.result()
+
+
+def test_a_lease_is_released_when_the_disk_fills_after_the_last_sample(small_disk, sshd, tmp_path):
+    with Bench(sshd.on, tmp_path, workdir=str(small_disk)) as bench:
+        lease = Lease(bench.target, bench.target)
+        lease.acquire(0, time.sleep)
+        fill(small_disk)
+        lease.release()
+    assert not os.listdir(os.environ["BENCHLAB_LEASES"])
 
 
 def test_output_cut_off_by_ulimit_is_never_a_sample(user):

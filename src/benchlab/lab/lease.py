@@ -150,7 +150,13 @@ class Lease:
     def release(self) -> None:
         self.abandon()
         with self._renewing:
-            holders = self.folder.holders(timeout=10)
+            try:
+                holders = self.folder.holders(timeout=10)
+            except LinkLost:
+                raise
+            except LabFault:
+                # The first script that meets a full disk fails, but makes room for the next.
+                holders = self.folder.holders(timeout=10)
             others = self._others(holders)
             if others == holders:
                 self.lost = True
