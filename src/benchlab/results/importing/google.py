@@ -1,7 +1,4 @@
-"""Google Benchmark's JSON. Rows that share a name are the samples of one case.
-
-`load` and `read_cases` need no file, so they also parse the output of a live command.
-"""
+"""Google Benchmark's JSON. Rows that share a name are the samples of one case."""
 
 import json
 import math
@@ -13,6 +10,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from benchlab.results.importing.counters import direction
 from benchlab.results.importing.reading import (
     Benchmarks,
     Source,
@@ -23,7 +21,7 @@ from benchlab.results.importing.reading import (
     moment,
     stamp,
 )
-from benchlab.results.record import Better, Case, Metric, Run
+from benchlab.results.record import Case, Metric, Run
 
 ROW_KEYS = frozenset(
     {
@@ -52,22 +50,6 @@ ROW_KEYS = frozenset(
 
 _PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
 _COUNTER_UNITS = {"bytes_per_second": "B/s", "items_per_second": "items/s"}
-
-# Each pattern is searched for in a counter's lower-case words. The first that matches decides.
-_DIRECTIONS: tuple[tuple[str, Better], ...] = (
-    (
-        r"\b(miss|mispredict|error|err|fail|failure|fault|drop|loss|lost|collision|conflict|retry"
-        r"|retries|abort|stall|timeout|eviction|false positive|false negative|inv|inverse|invert)"
-        r"(s|es|ed|ped|ions?)? ?(rate)?\b",
-        "lower",
-    ),
-    (r"per ?([mun]?s|secs?|seconds?|min|minute|hour|cycle)\b", "higher"),
-    (r"flops|throughput|bandwidth|speedup|\b(ipc|[kmg]?hz)\b", "higher"),
-    (r"\b([fqrtp]|[kmg]?i?b|[kmg]?io|[kmgt]o|[mg]i|mp)ps\b", "higher"),
-    (r"\b(time|latency|duration|[mun]s|seconds?|cycles|allocs?|allocations|memory|rss)\b", "lower"),
-    (r"\b(heap|bytes used|allocated|instructions)\b", "lower"),
-    (r"\b(bit|frame|data|hit|success)?rate\b|\bhit ratio\b", "higher"),
-)
 
 Row = Mapping[str, Any]
 
@@ -103,16 +85,6 @@ def read_cases(rows: Sequence[Row]) -> Benchmarks:
             _add_row(cases[name], rows[index], found.warnings)
     found.cases = list(cases.values())
     return found
-
-
-def direction(counter: str) -> Better | None:
-    """Which way a counter improves, where its name tells. The format itself does not."""
-    words = re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", counter).lower().replace("/", " per ")
-    words = re.sub(r"[\W_]+", " ", words)
-    for pattern, better in _DIRECTIONS:
-        if re.search(pattern, words):
-            return better
-    return None
 
 
 def _read_context(context: Mapping[str, Any], path: Path) -> Source:

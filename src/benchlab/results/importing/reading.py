@@ -1,14 +1,14 @@
 """Types and value checks that the readers of all sources share."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from benchlab.results.record import Case, Member, Run
+from benchlab.results.record import Better, Case, Member, Metric, Run
 
 MAX_BYTES = 200_000_000
 
@@ -39,6 +39,11 @@ class Benchmarks:
 
     cases: list[Case] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    unknown_directions: set[str] = field(default_factory=set)
+
+    def as_source(self, suite: str, tool: str, path: Path) -> Source:
+        run = Run(suite, cases=self.cases, warnings=self.warnings)
+        return Source(run, tool, path, [path], unknown_directions=sorted(self.unknown_directions))
 
 
 class Malformed(Exception):
@@ -54,7 +59,7 @@ def at(place: str) -> Iterator[None]:
         raise Malformed(f"{place} lacks {error}") from error
     except (AttributeError, TypeError) as error:
         raise Malformed(f"{place} has a value of the wrong type ({error})") from error
-    except (OverflowError, ValueError) as error:
+    except (ArithmeticError, RecursionError, ValueError) as error:
         raise Malformed(f"{place}: {error}") from error
 
 
@@ -74,6 +79,34 @@ def amount(value: Any) -> float:
     if number(value) < 0:
         raise ValueError(f"{value} is no time or size")
     return number(value)
+
+
+def add_sample(
+    case: Case,
+    name: str,
+    value: float,
+    unit: str,
+    better: Better = "lower",
+    resolution: float | None = None,
+) -> None:
+    """Append a sample to a case's metric. The first metric of a case is its primary one."""
+    case.primary = case.primary or name
+    metric = case.metrics.setdefault(name, Metric(unit, better))
+    metric.add(number(value), "measure", len(metric.samples))
+    if resolution:
+        metric.resolution = max(resolution, metric.resolution or 0)
+
+
+def last_digit(printed: str) -> float:
+    """The step of a printed number's last digit: 0.01 for `3.25`."""
+    return 10.0 ** -len(printed.partition(".")[2])
+
+
+def name_uniquely(cases: Sequence[Case]) -> None:
+    """Put ` #2` and so on after the name of a case whose name and params have come before."""
+    labels = [case.label for case in cases]
+    for case, old, new in zip(cases, labels, unique(labels), strict=True):
+        case.name += new.removeprefix(old)
 
 
 def moment(text: Any) -> datetime | None:

@@ -11,8 +11,8 @@ from pathlib import Path
 from benchlab import __version__, schema
 from benchlab.errors import BadInput
 from benchlab.results import store
-from benchlab.results.importing.reading import Source, members, stamp, unique
-from benchlab.results.record import FAILURES, Better, Case, Run, to_json
+from benchlab.results.importing.reading import Source, members, name_uniquely, stamp
+from benchlab.results.record import FAILURES, Better, Run, to_json
 from benchlab.text import plural
 
 
@@ -34,7 +34,7 @@ def completed(source: Source, overrides: Overrides) -> Run:
     if not source.run.cases:
         raise BadInput(f"{source.path} holds no benchmark, so there is nothing to import.")
     run = _overridden(source.run, overrides)
-    _name_cases_uniquely(run.cases)
+    name_uniquely(run.cases)
     _set_statuses(run)
     document = to_json(run)
     schema.check(document, "run", f"The run made from {source.path}")
@@ -99,12 +99,6 @@ def _notes(source: Source, overrides: Overrides) -> list[str]:
             "direction. --better NAME=higher changes that."
         )
     return notes
-
-
-def _name_cases_uniquely(cases: list[Case]) -> None:
-    labels = [case.label for case in cases]
-    for case, old, new in zip(cases, labels, unique(labels), strict=True):
-        case.name += new.removeprefix(old)
 
 
 def _set_statuses(run: Run) -> None:

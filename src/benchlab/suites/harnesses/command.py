@@ -78,6 +78,12 @@ class HarnessCommand:
             return self
         return self.plus(f"{flag}={value}")
 
+    def with_switch(self, flag: str, *aliases: str) -> "HarnessCommand":
+        """The command with a flag that takes no value, unless the user gave it or an alias."""
+        if self.has(flag, *aliases):
+            return self
+        return self.plus(flag)
+
     def without(self, *flags: str) -> "HarnessCommand":
         """The command without these flags and their values."""
         kept = []

@@ -7,10 +7,12 @@ import shlex
 import statistics
 import tempfile
 from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NoReturn
 
 from benchlab.errors import BadInput
-from benchlab.results.importing.reading import MAX_BYTES, Benchmarks, Malformed
+from benchlab.results.importing.reading import MAX_BYTES, Benchmarks, Malformed, at
 from benchlab.results.record import Case
 from benchlab.suites.base import Failure, Measurement, Result
 from benchlab.suites.harnesses import Runner, Wanted
@@ -21,8 +23,19 @@ from benchlab.text import read_text
 SAMPLE_SECONDS = 0.05
 """How long a harness is asked to measure each benchmark in one launch."""
 
-MAX_FILTER_CHARACTERS = 20_000
-"""With a longer filter everything runs, since it may not fit a command line or a regex engine."""
+MAX_COMMAND_CHARACTERS = 20_000
+
+
+@dataclass
+class Selection:
+    """The known benchmarks, split by whether they are wanted."""
+
+    kept: list[str] = field(default_factory=list)
+    dropped: list[str] = field(default_factory=list)
+
+    @property
+    def is_empty(self) -> bool:
+        return bool(self.dropped) and not self.kept
 
 
 def output_folder(runner: Runner) -> str:
@@ -31,7 +44,7 @@ def output_folder(runner: Runner) -> str:
 
 
 def with_report_file(
-    runner: Runner, command: HarnessCommand, flag: str, *aliases: str
+    runner: Runner, command: HarnessCommand, folder: str, flag: str, *aliases: str
 ) -> tuple[HarnessCommand, str]:
     """The command with the flag that names its report, and that file's path on the target.
 
@@ -39,7 +52,7 @@ def with_report_file(
     """
     given = command.value(flag, *aliases)
     if given is None:
-        path = f"{output_folder(runner)}/report"
+        path = f"{folder}/{flag.lstrip('-')}"
         return command.plus(f"{flag}={path}"), path
     changes_folder = command.before and not given.startswith("/")
     if changes_folder or (command.before is not None and re.search(r"[$`~]", given)):
@@ -86,10 +99,7 @@ def text_of(path: Path) -> str:
     """The text of a file on this machine. Empty output has no file."""
     if not path.exists():
         return ""
-    try:
-        return read_text(path, limit=MAX_BYTES, errors="replace")
-    except BadInput as error:
-        raise Failure(str(error)) from error
+    return read_text(path, limit=MAX_BYTES, errors="replace")
 
 
 def listed_names(runner: Runner, list_names: Callable[[], Iterable[str]]) -> list[str]:
@@ -102,34 +112,49 @@ def seen_names(runner: Runner) -> list[str]:
     return runner.site.once(("seen benchmarks", runner.site.name), list)
 
 
-def selection(names: Collection[str], wanted: Wanted) -> list[str] | None:
-    """The wanted names, or None if the command is to run as the user gave it."""
-    if wanted is None:
-        return None
-    selected = [name for name in names if wanted(name)]
-    if len(selected) == len(names) or sum(map(len, selected)) > MAX_FILTER_CHARACTERS:
-        return None
-    return selected
+def select(names: Collection[str], wanted: Wanted) -> Selection:
+    """Which of the known names to run. With no names yet, everything runs."""
+    selection = Selection()
+    for name in names:
+        if wanted is None or wanted(name):
+            selection.kept.append(name)
+        else:
+            selection.dropped.append(name)
+    return selection
+
+
+def escaped(name: str) -> str:
+    """A regex for this text. POSIX allows fewer escapes than `re.escape` writes."""
+    return re.sub(r"[.[\\()*+?{|^$]", r"\\\g<0>", name)
 
 
 def exact_pattern(names: Iterable[str]) -> str:
-    """A regex for exactly these names. POSIX allows fewer escapes than `re.escape` writes."""
-    escaped = [re.sub(r"[.[\\()*+?{|^$]", r"\\\g<0>", name) for name in dict.fromkeys(names)]
-    return f"^({'|'.join(escaped)})$"
+    return f"^({'|'.join(map(escaped, dict.fromkeys(names)))})$"
 
 
-def results_of(
-    runner: Runner, outcome: Outcome, text: str, parse: Callable[[str], Benchmarks]
-) -> list[Result]:
+def without_copy_number(name: str) -> str:
+    """The harness's name for a benchmark that got ` #2` because another has the same name."""
+    return re.sub(r" #\d+$", "", name)
+
+
+def unless_too_long(narrowed: HarnessCommand, whole: HarnessCommand) -> HarnessCommand:
+    """The command with our filter, unless that may be too long for the system or a regex engine."""
+    if sum(map(len, narrowed.words)) > MAX_COMMAND_CHARACTERS:
+        return whole
+    return narrowed
+
+
+def results_of(runner: Runner, outcome: Outcome, read: Callable[[], Benchmarks]) -> list[Result]:
     """The results in the report of the last command. Raises `Failure` unless it ran to its end."""
     site = runner.site
     if outcome.timed_out or outcome.status > 128:
         site.check(outcome)
     try:
-        benchmarks = parse(text) if text.strip() else Benchmarks()
-    except Malformed as error:
+        with at("the report"):
+            benchmarks = read()
+    except (BadInput, Malformed) as error:
         site.check(outcome)
-        raise Failure(f"Its report cannot be read: {error}.") from error
+        raise Failure(f"Its report cannot be read: {str(error).rstrip('.')}.") from error
     results = [_result(case) for case in benchmarks.cases]
     if not any(result.status == "failed" for result in results):
         site.check(outcome)
@@ -144,6 +169,11 @@ def results_of(
     if not names:
         names += dict.fromkeys(case.name for case in benchmarks.cases)
     return results
+
+
+def stopped_early(runner: Runner, outcome: Outcome) -> NoReturn:
+    runner.site.check(outcome)
+    raise Failure("It exited with status 0 before its last benchmark had ended.")
 
 
 def _result(case: Case) -> Result:

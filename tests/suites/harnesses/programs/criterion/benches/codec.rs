@@ -1,0 +1,36 @@
+// Each iteration sleeps, which a busy machine disturbs far less than computing.
+use criterion::{criterion_group, criterion_main, measurement::WallTime};
+use criterion::{BenchmarkGroup, BenchmarkId, Criterion, Throughput};
+use std::{env, process, thread::sleep, time::Duration};
+
+fn encode(criterion: &mut Criterion) {
+    let mut group = short_group(criterion, "encode (all)");
+    group.throughput(Throughput::Bytes(1000));
+    for micros in [2000, 3000] {
+        group.bench_function(BenchmarkId::new("buffer", micros), |b| {
+            b.iter(|| sleep(Duration::from_micros(micros)))
+        });
+    }
+}
+
+fn parse(criterion: &mut Criterion) {
+    let extra: u64 = env::var("EXTRA_PERCENT").map_or(0, |text| text.parse().unwrap());
+    short_group(criterion, "parse").bench_function("text", |b| {
+        match env::var("FAULT").as_deref() {
+            Ok("error") => panic!("bad input"),
+            Ok("crash") => process::abort(),
+            _ => b.iter(|| sleep(Duration::from_micros(40 * (100 + extra)))),
+        }
+    });
+}
+
+// criterion 0.3 takes only whole seconds as flags, and a group's own times win over flags.
+fn short_group<'a>(criterion: &'a mut Criterion, name: &str) -> BenchmarkGroup<'a, WallTime> {
+    let mut group = criterion.benchmark_group(name);
+    group.warm_up_time(Duration::from_millis(5));
+    group.measurement_time(Duration::from_millis(50));
+    group
+}
+
+criterion_group!(benches, encode, parse);
+criterion_main!(benches);
