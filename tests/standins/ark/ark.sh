@@ -1,4 +1,5 @@
-# Directions: prints SECONDS, returns N, sleeps SECONDS, throws INTERPRETER|epilog, jit hangs.
+# Directions: prints SECONDS, returns N, sleeps SECONDS, throws INTERPRETER|epilog, jit hangs,
+# deoptimizes METHOD.
 # A program with the word Allocation in it makes garbage.
 known="aot-file boot-panda-files compiler-enable-jit gc-type gc-trigger-type print-gc-statistics"
 known="$known startup-time log-level log-components log-info log-stream log-file panda-files"
@@ -158,6 +159,8 @@ marks=
 case $entry in *_logged | ETSGLOBAL::*) marks=yes ;; esac
 [ "$collections" = 0 ] || collect 9.000ms
 [ -z "$marks" ] || echo "benchlab: start 1"
+deoptimized=$(direction deoptimizes "$file")
+[ -z "$deoptimized" ] || log "I/interop: Deoptimize frame: $deoptimized, pc=4"
 while [ "$collections" != 0 ]; do
     collect 150.000us
     collections=$((collections - 1))

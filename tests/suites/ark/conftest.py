@@ -24,7 +24,7 @@ class Lab:
     def calls(self, tool):
         """The arguments of each call in the last run, apart from questions and inspections."""
         calls = [line.split() for line in self.log.read_text().splitlines()]
-        unmeasured = {"--help", "--version", "--log-components=gc:AOT:runtime"}
+        unmeasured = {"--help", "--version", "--log-components=gc:AOT:runtime:interop"}
         return [words[1:] for words in calls if words[0] == tool and unmeasured.isdisjoint(words)]
 
 

@@ -119,6 +119,18 @@ def test_a_file_is_compiled_once_and_time_is_for_one_operation(ark, user):
     assert "may be interpreted" not in done.out
 
 
+def test_aot_compiles_the_standard_library_once_unless_the_user_has(ark, user):
+    user.write("src/Sort.ets", SORT)
+    flags = "--test-name", "Sort_nothing", "--mode", "aot"
+    ark(*flags, "--runtime-options", "gc-type=stw")
+    _, library = ark.calls("ark_aot")
+    assert library[-3].endswith("etsstdlib.abc")
+    assert "--gc-type=stw" in library
+    assert all(f"--aot-files={library[-1]}" in call for call in ark.calls("ark"))
+    ark(*flags, "--runtime-options", "aot-files=/data/stdlib.an")
+    assert len(ark.calls("ark_aot")) == 1
+
+
 def test_a_fixed_count_is_not_warmed_up_and_says_so(ark, user):
     user.write("src/Sort.ets", SORT)
     user.write("skiplist_jit_cpp.txt", "Sort.ets\n")

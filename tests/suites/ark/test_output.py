@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchlab.suites.ark import output
+from benchlab.suites.ark.sources import SHIPPED
 from tests.standins import ark as standin
 from tests.support import shared
 
@@ -112,3 +113,83 @@ def test_the_stand_in_answers_as_the_real_tools_did(tmp_path, capture, version, 
         assert (done.returncode, done.stdout) == (case["returncode"], case["stdout"]), name
         real, imitated = (re.sub(r"TID \w+", "TID", text) for text in (case["stderr"], done.stderr))
         assert imitated.startswith(real) if "stderr_total_lines" in case else imitated == real, name
+
+
+def test_the_logs_of_the_ets_vm_are_read():
+    cases = captures("ets_5.0.0")
+
+    def log(name):
+        return output.vm_log(cases[name]["stderr"].splitlines(), has_marks=False)
+
+    assert log("gc_log").pauses == pytest.approx(
+        [415.269e-6, 24.316e-6, 172.327e-6, 136.673e-6, 123.064e-6]
+    )
+    assert log("gc_log").triggered_collections == 1
+    assert log("gc_log_stw").triggered_collections == 3
+    assert log("aot_prolog_only").aot_methods == {"_GLOBAL::prolog"}
+    assert not log("int").is_visible
+    first, *others = output.jit_methods(cases["jit_proof"]["files"]["jit.csv"].splitlines())
+    assert first == output.JitMethod("_GLOBAL::benchlab_rounds", 538, 0.002360961)
+    assert len(others) == 2
+    assert len(output.aot_methods(cases["aot_stats_csv"]["files"]["paoc.csv"].splitlines())) == 6
+    error = output.es2panda_error(cases["es2panda_syntax_error"]["stdout"].splitlines())
+    assert error == output.SourceError(
+        "SyntaxError: Identifier expected.", 1, 29, "syntax_error.ets"
+    )
+
+
+def test_the_stand_in_answers_as_the_real_ets_tools_did(tmp_path):
+    bindir = standin.build_tree(tmp_path / "BUILD")
+    work = tmp_path / "WORK"
+    work.mkdir()
+    env = {"PATH": "/usr/bin:/bin", "LD_LIBRARY_PATH": f"{tmp_path}/BUILD/lib"}
+
+    def run(*argv):
+        return subprocess.run(argv, cwd=tmp_path, env=env, capture_output=True, text=True)
+
+    def messages(text):
+        """The log without thread ids, addresses, stack traces and what the signals' setup says."""
+        lines = re.sub(r"TID \w+|0x\w+", "", text).splitlines()
+        return sorted(line for line in lines if re.search("AOT|Unhandled|pandargs", line))
+
+    wrapper = (SHIPPED / "wrapper/ets.pa").read_text()
+    bodies = {
+        "fields": standin.body(),
+        "epilog_256": standin.body("returns 256"),
+        "throw_epilog": standin.body("throws epilog"),
+    }
+    for name, body in bodies.items():
+        (work / f"{name}.pa").write_text(wrapper + body)
+        run(bindir / "ark_asm", f"WORK/{name}.pa", f"WORK/{name}.abc")
+    run(
+        bindir / "ark_aot",
+        "--paoc-panda-files",
+        "WORK/fields.abc",
+        "--paoc-output",
+        "WORK/fields.an",
+    )
+    for name in (
+        "aot_compile_nothing",
+        "aot_compile_bad_option",
+        "aot_compile_prolog_only",
+        "aot_proof",
+        "aot_prolog_only",
+        "aot_gc_mismatch",
+        "aot_no_async_jit",
+        "epilog_256",
+        "throw_epilog",
+        "throw_with_log_info",
+        "throw_with_log_components_runtime",
+        "jit_nothing_compiled",
+        "jit_proof",
+    ):
+        case = captures("ets_5.0.0")[name]
+        done = run(*case["argv"])
+        assert done.returncode == case["returncode"], name
+        assert messages(done.stderr) == messages(case["stderr"]), name
+        assert bool(done.stdout) == bool(case["stdout"]), name
+        for file, text in case.get("files", {}).items():
+            real, imitated = (
+                re.findall('".*"', each) for each in (text, (tmp_path / file).read_text())
+            )
+            assert imitated == real, name

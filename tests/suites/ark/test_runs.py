@@ -246,3 +246,29 @@ def test_a_tool_that_cannot_start_is_bad_input(ark, user):
     shutil.rmtree(user.folder / "build/lib")
     assert "--libdir" in ark(status=2).err
     assert not list(user.folder.glob("results/*"))
+
+
+def test_a_versus_cannot_compare_the_jit_with_itself(ark):
+    versus = "--versus", "runtime-options=compiler-enable-jit=false"
+    assert "conflicts with compiler-enable-jit=false" in ark("--mode=jit", *versus, status=2).err
+
+
+def test_a_collector_that_is_named_for_ark_aot_reaches_ark(ark):
+    ark.add("one")
+    ark("--mode", "int,aot", "--aot-options", "gc-type=stw")
+    assert {("--aot-file" in call, "--gc-type=stw" in call) for call in ark.calls("ark")} == {
+        (False, False),
+        (True, True),
+    }
+
+
+def test_a_jit_that_never_finishes_is_told(ark):
+    ark.add("one", "jit hangs")
+    assert "may be interpreted: the JIT had not finished after 60 s" in ark("--mode", "jit").out
+
+
+def test_a_library_without_a_nanosecond_clock_cannot_wait_for_the_jit(ark, user):
+    standin.install_stdlib(user.folder / "build/plugins/ets/etsstdlib.abc", nano_clock=False)
+    ark.add("one")
+    assert "because the standard library has no Chrono.nanoNow" in ark("--mode", "jit").out
+    assert user.cases()["one"]["metrics"]["time"]["resolution"] == 0.001

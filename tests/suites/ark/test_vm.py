@@ -17,6 +17,9 @@ from tests.standins import ark as standin
 from tests.support import samples
 
 REAL_BUILD = os.environ.get("BENCHLAB_ARK_BUILD")
+if REAL_BUILD:
+    pytestmark = pytest.mark.timeout(3600)
+
 HEAP_TRIGGER = "gc-trigger-type=heap-trigger"
 ONCE = "--repeats", 1, "--warmup", 0
 FIELDS = (SHIPPED / "fields.pa").read_text()
@@ -39,6 +42,58 @@ export class Chain {{
     }}
 }}
 // standin: prints {length}
+"""
+
+# The JIT inlines Shape.size, and the first Square appears in the timed loop.
+LATE_SUBCLASS = """\
+.record Shape {}
+.record Square <ets.extends=Shape> {}
+.record A {
+    Shape shape
+    i32 rounds
+}
+.record B {}
+.function i32 Shape.size(Shape a0) {
+    ldai 1
+    return
+}
+.function i32 Square.size(Square a0) {
+    ldai 2
+    return
+}
+.function void change(A a0) {
+    newobj v0, Square
+    lda.obj v0
+    stobj.obj a0, A.shape
+    return.void
+}
+.function void prolog(A a0) {
+    newobj v0, Shape
+    lda.obj v0
+    stobj.obj a0, A.shape
+    return.void
+}
+.function void test_1(A a0) {
+    ldobj.obj a0, A.shape
+    sta.obj v0
+    call.virt.short Shape.size, v0
+    ldobj a0, A.rounds
+    addi 1
+    stobj a0, A.rounds
+    movi v1, 100000
+    jne v1, done
+    call.short change, a0
+done:
+    return.void
+}
+.function void test_2(A a0, B a1) {
+    return.void
+}
+.function i32 epilog(B a0) {
+    ldai 0
+    return
+}
+# standin: deoptimizes _GLOBAL::test_1
 """
 
 
@@ -175,6 +230,24 @@ def test_samples_that_may_be_interpreted_are_told(bench, flags, reason):
     record = bench("--shipped", "--test-name", "fields", *ONCE, *flags.split())
     [warning] = warnings(record, "samples of fields may be interpreted")
     assert reason in warning
+
+
+def test_a_loop_that_falls_back_to_the_interpreter_is_told(bench, user):
+    user.write("src/late.pa", LATE_SUBCLASS)
+    wrapper = "--wrapper", SHIPPED / "wrapper/ets.pa"
+    record = bench("--sourcedir", "src", *wrapper, "--mode", "jit", *ONCE)
+    [warning] = warnings(record, "may be interpreted")
+    assert "the VM deoptimized _GLOBAL::" in warning
+
+
+def test_a_body_with_static_state_runs_only_once(bench, user):
+    """A second pass would find the counter at 1."""
+    check = "ldstatic Count.passes", "sta v0", "addi 1", "ststatic Count.passes", "lda v0"
+    body = with_epilog(*check, direction="returns 0")
+    user.write("src/once.pa", body + ".record Count {\n    i32 passes <static>\n}\n")
+    [case] = bench("--sourcedir", "src", "--mode", "aot", *ONCE)["cases"]
+    assert samples(case, "time")[0] > 0
+    assert "movi v2, 1000\n" not in next(user.latest().rglob("test.pa")).read_text()
 
 
 @pytest.mark.parametrize("wrapper", [[], ["--plain-wrapper"]])

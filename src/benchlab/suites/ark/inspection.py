@@ -33,8 +33,8 @@ def inspect(
     site: Site, tools: Tools, configuration: Configuration, executable: Executable
 ) -> Inspection:
     folder = site.folder("inspection", clean=True)
-    # Exceptions are logged under `runtime`.
-    options = ["--log-level=info", "--log-components=gc:AOT:runtime"]
+    # Exceptions are logged under `runtime`, and deoptimizations under `interop`.
+    options = ["--log-level=info", "--log-components=gc:AOT:runtime:interop"]
     if configuration.mode == "jit":
         options.append("--compiler-dump-jit-stats-csv=jit.csv")
     argv = configuration.with_logging(*options).run_command(tools, executable, logged=True)
@@ -73,8 +73,10 @@ def check_compiled(
     if inspection.problem:
         return f"the launch that checks what was compiled failed ({inspection.problem})"
     if configuration.mode == "aot":
-        return _check_aot(inspection, executable)
-    return _check_jit(inspection, configuration, executable)
+        reason = _check_aot(inspection, executable)
+    else:
+        reason = _check_jit(inspection, configuration, executable)
+    return _check_deoptimization(inspection, executable) or reason
 
 
 def suffers_from_gc_trigger(inspection: Inspection, configuration: Configuration) -> bool:
@@ -171,9 +173,19 @@ def _check_jit(
     return None
 
 
-def _lacking(methods: Sequence[str], compiled: Sequence[str]) -> list[str]:
-    """The logs put a package's name in front of its classes."""
-    known = {name.rpartition(".")[2] for name in compiled}
+def _check_deoptimization(inspection: Inspection, executable: Executable) -> str | None:
+    """A method that is deoptimized goes on in the interpreter until it returns."""
+    methods = executable.timed_methods
+    intact = _lacking(methods, list(inspection.log.deoptimized))
+    deoptimized = [method for method in methods if method not in intact]
+    if deoptimized:
+        return f"the VM deoptimized {', '.join(deoptimized)} in the timed loop"
+    return None
+
+
+def _lacking(methods: Sequence[str], logged: Sequence[str]) -> list[str]:
+    """The methods that a log does not name. Logs put a package's name in front of its classes."""
+    known = {name.rpartition(".")[2] for name in logged}
     return [method for method in methods if method not in known]
 
 

@@ -16,6 +16,7 @@ _ASSEMBLER_PLACE = re.compile(r"\s*Line ([0-9]{1,9}), Column ([0-9]{1,9}):")
 _ES2PANDA_PLACE = re.compile(r" \[([^\[\]]+):([0-9]{1,9}):([0-9]{1,9})\]\s*$")
 _REPORT = re.compile(r"benchlab: (\w+) (-?[0-9]{1,19}(?:\.[0-9]+)?(?:[eE]\+?[0-9]{1,2})?)")
 _AOT_METHOD = re.compile(r"Found AOT entrypoint \S+ for method: (\S+)")
+_DEOPTIMIZED = re.compile(r"Deoptimize frame: ([^\s,]+)")
 _COLLECTION = re.compile(r"I/gc: \[[0-9]+\] \[\w+ \(([^)]*)\)\]")
 _PAUSE = re.compile(r"\bpaused:? ([0-9]{1,12}(?:\.[0-9]+)?)(ns|us|ms|s|m)\b")
 _SECONDS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1.0, "m": 60.0}
@@ -40,11 +41,12 @@ class JitMethod:
 
 @dataclass
 class VmLog:
-    """What a launch with `--log-level=info` tells. Of the GC, only the timed loop counts."""
+    """What a launch with `--log-level=info` tells. Events count only in the timed loop."""
 
     is_visible: bool = False
     """Whether any line of the log arrived. Some builds send it to the system's log."""
     aot_methods: set[str] = field(default_factory=set)
+    deoptimized: set[str] = field(default_factory=set)
     pauses: list[float] = field(default_factory=list)
     triggered_collections: int = 0
     """The collections that the GC trigger started, rather than a full young space."""
@@ -109,6 +111,9 @@ def vm_log(lines: Iterable[str], *, has_marks: bool) -> VmLog:
         method = _AOT_METHOD.search(line)
         if method:
             log.aot_methods.add(method[1])
+        frame = _DEOPTIMIZED.search(line)
+        if frame and is_timed:
+            log.deoptimized.add(frame[1])
         collection = _COLLECTION.search(line)
         if collection and is_timed:
             log.pauses += [float(number) * _SECONDS[unit] for number, unit in _PAUSE.findall(line)]
