@@ -3,15 +3,15 @@
 Flags, help, completion, lab defaults, `--versus` and the tables in the docs all come from them.
 """
 
-import inspect
 import math
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import MISSING, dataclass, field, fields
 from functools import cache
+from inspect import get_annotations
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, TypeVar, dataclass_transform
 
 from benchlab.errors import BadInput
 from benchlab.text import suggestion
@@ -19,6 +19,7 @@ from benchlab.text import suggestion
 Values = Mapping[str, Any]
 """Option values by `Option.key`, as the parser gives them and a run stores them: JSON data."""
 
+T = TypeVar("T")
 Many = Literal["list", "repeated", "pairs"]
 
 ON_TARGET = "target:"
@@ -231,33 +232,64 @@ def option(
     repeated_key_advice: str | None = None,
 ) -> Any:
     """Declare a field of an `Options` dataclass. Its flag is the field's name with dashes."""
-    unnamed = Option(
-        "", help, kind, default, short, choices, many, positional, metavar, repeated_key_advice
-    )
-    return field(default_factory=lambda: unnamed.initial(Path.cwd()), metadata={"option": unnamed})
+
+    @cache
+    def flag(name: str) -> Option:
+        return Option(
+            name,
+            help,
+            kind,
+            default,
+            short,
+            choices,
+            many,
+            positional,
+            metavar,
+            repeated_key_advice,
+        )
+
+    return field(default_factory=lambda: flag("").initial(Path.cwd()), metadata={"flag": flag})
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass_transform(kw_only_default=True, frozen_default=True)
+def options_dataclass(cls: type[T]) -> type[T]:
+    """Like `dataclass(frozen=True, kw_only=True)`, but with the methods of `Options`.
+
+    Every start declares the options of all tasks, and generating their methods would take longer
+    than all else that `invoke --list` does.
+    """
+    cls.__doc__ = cls.__doc__ or cls.__name__  # Otherwise `dataclass` makes one, slowly.
+    return dataclass(frozen=True, kw_only=True, init=False, repr=False, eq=False)(cls)
+
+
+@options_dataclass
 class Options:
     """The base of every task's options. Each field holds JSON data, so that a run can store it.
 
     A field made with `option` is a flag. Any other needs a default, and is set by code.
     """
 
+    def __init__(self, **values: Any) -> None:
+        for each in fields(self):
+            default = each.default if each.default_factory is MISSING else each.default_factory()
+            object.__setattr__(self, each.name, values.pop(each.name, default))
+        if values:
+            raise TypeError(f"{type(self).__name__} has no field {next(iter(values))}")
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and vars(other) == vars(self)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({vars(self)})"
+
     @classmethod
     @cache
     def flags(cls) -> tuple[Option, ...]:
         """The class's own flags, then those that it inherits."""
-        declared = {each.name: each.metadata.get("option") for each in fields(cls)}
-        names = dict.fromkeys(
-            name for base in cls.__mro__ for name in inspect.get_annotations(base)
-        )
-        flags = []
-        for name in names:
-            unnamed = declared.get(name)
-            if unnamed:
-                flags.append(replace(unnamed, name=name.replace("_", "-")))
-        return tuple(flags)
+        declared = {each.name: each.metadata.get("flag") for each in fields(cls)}
+        names = dict.fromkeys(name for base in cls.__mro__ for name in get_annotations(base))
+        flags = [(name, declared.get(name)) for name in names]
+        return tuple(make_flag(name.replace("_", "-")) for name, make_flag in flags if make_flag)
 
     @classmethod
     def from_values(cls, values: Values) -> Self:
@@ -268,19 +300,19 @@ class Options:
         return {each.name: getattr(self, each.name) for each in fields(self)}
 
 
-@dataclass(frozen=True, kw_only=True)
+@options_dataclass
 class FormatOptions(Options):
     format: str = option(
         "With json, only JSON goes to standard output.", default="table", choices=("table", "json")
     )
 
 
-@dataclass(frozen=True, kw_only=True)
+@options_dataclass
 class StoreOptions(Options):
     store: str = option("The folder that holds runs.", path, "results", metavar="DIR")
 
 
-@dataclass(frozen=True, kw_only=True)
+@options_dataclass
 class VerdictOptions(Options):
     threshold: float = option(
         "The smallest change that counts, in percent.", amount, 2.0, metavar="PERCENT"

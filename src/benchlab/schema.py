@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from functools import cache
 from typing import Any
 
@@ -40,10 +40,9 @@ def check(document: Any, name: str, source: object) -> None:
         raise BadInput(f"{source}: {place}: NaN and infinity are not allowed as numbers.") from None
     errors = list(_validator(name).iter_errors(document))
     # A misspelt key also shows up as a missing one, and the misspelling is the better hint.
-    error = next((e for e in errors if e.validator == "additionalProperties"), None) or best_match(
-        errors
-    )
-    if error:
+    unknown_keys = [error for error in errors if error.validator == "additionalProperties"]
+    if errors:
+        error = unknown_keys[0] if unknown_keys else best_match(errors)
         raise BadInput(f"{source}: {json_path(error.absolute_path)}: {_explain(error)}")
 
 
@@ -78,10 +77,10 @@ def _explain(error: Any) -> str:
 
 @cache
 def _validator(name: str) -> Any:
-    """A validator that checks one item of each shape in an array: jsonschema takes 1 ms for one case.
+    """A validator that checks one item of each shape in an array, because jsonschema is slow.
 
-    Items have the same shape when no keyword of ours could tell them apart. `tests/test_schema.py` holds
-    the schemas to the keywords for which that is true.
+    Items have the same shape when no keyword of ours could tell them apart. `tests/test_schema.py`
+    holds the schemas to the keywords for which that is true.
     """
     from jsonschema import Draft202012Validator, validators
 
@@ -93,7 +92,8 @@ def _validator(name: str) -> Any:
         by_value = not EXACT_KEYWORDS.isdisjoint(schema)
         seen = set()
         for index, item in enumerate(instance if isinstance(instance, list) else ()):
-            if (shape := _shape(item, exact, by_value)) not in seen:
+            shape = _shape(item, exact, by_value)
+            if shape not in seen:
                 seen.add(shape)
                 yield from validator.descend(item, schema, path=index)
 
@@ -102,29 +102,30 @@ def _validator(name: str) -> Any:
 
 
 def _exact_keys(node: Any) -> Iterator[str]:
-    """The keys whose very value matters to a schema."""
+    """The keys whose exact value matters to a schema, and not only its shape."""
     if isinstance(node, dict):
         for key, child in node.get("properties", {}).items():
             if not EXACT_KEYWORDS.isdisjoint({*child, *child.get("items", ())}):
                 yield key
-    for child in (
-        node.values() if isinstance(node, dict) else node if isinstance(node, list) else ()
-    ):
+        children = list(node.values())
+    elif isinstance(node, list):
+        children = node
+    else:
+        children = []
+    for child in children:
         yield from _exact_keys(child)
 
 
-def _shape(value: Any, exact: frozenset[str], by_value: bool) -> tuple[Any, ...]:
+def _shape(value: Any, exact: frozenset[str], by_value: bool) -> Hashable:
+    """All that the keywords in our schemas can tell about a value."""
     kind = type(value)
+    if kind is str:
+        return value if by_value else bool(value)
     if kind is dict:
         return tuple([(key, _shape(item, exact, key in exact)) for key, item in value.items()])
     if kind is list:
-        return (
-            len(value) > 1,
-            len(value) > 2,
-            frozenset([_shape(item, exact, by_value) for item in value]),
-        )
-    if by_value:
-        return kind, value
-    if kind is float or kind is int:
-        return kind, value < 0, value == 0, value < 1, value % 1 == 0
-    return kind, not value
+        shapes = frozenset([_shape(item, exact, by_value) for item in value])
+        return min(len(value), 3), shapes
+    if by_value or kind not in (float, int):
+        return kind, repr(value)
+    return kind, value < 0, value == 0, value < 1, value % 1 == 0

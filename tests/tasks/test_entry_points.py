@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from benchlab.tasks.collection import all_tasks
-from benchlab.tasks.invoke_task import parse
+from benchlab.tasks.fallback import parse
 from tests.support import ENTRY_POINTS, ROOT, samples, suite_file
 
 

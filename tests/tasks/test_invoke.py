@@ -2,14 +2,17 @@
 
 import subprocess
 import sys
+from collections import deque
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from invoke.parser import Parser, ParserContext
 
 from benchlab.errors import BadInput
 from benchlab.tasks.collection import all_tasks
-from benchlab.tasks.invoke_task import parse
+from benchlab.tasks.fallback import CommandLine, parse, take_words
+from benchlab.tasks.invoke_task import InvokeTask, respell
 from tests.support import Done, samples, suite_file
 
 TASKS = {task.name: task for task in all_tasks()}
@@ -110,7 +113,11 @@ def test_spellings_that_invoke_lacks(task, line, expected):
 @given(st.lists(st.text("-=ab '\\,", min_size=1).map("k={}".format), min_size=1), st.text("-=a "))
 def test_any_value_passes_through_invokes_parser_unchanged(filters, revision):
     words = [f"--revision={revision}", *(word for each in filters for word in ("--filter", each))]
-    assert parse(TASKS["bench.run"], words) == {"filter": filters, "revision": revision}
+    task = TASKS["bench.run"]
+    respelled = respell(take_words(task, deque(words), [], CommandLine()))
+    context = ParserContext(args=InvokeTask(task).get_arguments())
+    (parsed,) = Parser(initial=context).parse_argv(respelled)
+    assert task.read(parsed.as_kwargs) == {"filter": filters, "revision": revision}
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchlab.engine import inputs, pool
+from benchlab.engine import inputs
 from benchlab.engine.ledger import Ledger
 from benchlab.engine.member import Member
 from benchlab.engine.planning import PlannedRun
@@ -15,12 +15,16 @@ from benchlab.engine.request import Request
 from benchlab.engine.schedule import Group, Round, first_rounds
 from benchlab.engine.signals import shielded
 from benchlab.errors import LabFault
+from benchlab.lazy import lazy_imports
 from benchlab.results import journal, store
 from benchlab.results.events import MemberConnected, RunEnded, SuspectsChosen, UnreachedCase
 from benchlab.results.record import Case, Run, now
 from benchlab.results.replay import replay
 from benchlab.targets.base import Settings, Target
 from benchlab.targets.chain import make_target
+
+with lazy_imports():
+    from benchlab.engine import pool
 
 RESERVE_BYTES = 131072
 """Kept in a run's folder and freed at its end, so that a full disk has room for the record."""
@@ -112,7 +116,11 @@ class Execution:
             work[member] = [group for group in self._planned.groups if is_wanted(group, member)]
             due = sum(ledger.count_due(group, rounds, member.name) for group in work[member])
             ledger.listener.expect(due)
-        if shares_work:
+        if not self.request.pooled:
+            if not members[0].connected:
+                members[0].connect()
+            members[0].work(work[members[0]], rounds, timeout)
+        elif shares_work:
             pool.work_together(members, work[members[0]], rounds, timeout, ledger)
         else:
             pool.work_apart(work, rounds, timeout)

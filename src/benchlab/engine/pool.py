@@ -21,20 +21,14 @@ def work_apart(
     """Each member takes its own groups. A lab fault on one lets the others finish."""
 
     def serve(member: Member) -> None:
-        if not member.connected:
-            member.connect()
-        member.work(work[member], rounds, reconnect_timeout)
-
-    def serve_and_release(member: Member) -> None:
         if work[member]:
-            serve(member)
+            if not member.connected:
+                member.connect()
+            member.work(work[member], rounds, reconnect_timeout)
         if member.holds_node:
             member.close()
 
-    if len(work) == 1:
-        serve(*work)
-        return
-    jobs = {member: partial(serve_and_release, member) for member in work}
+    jobs = {member: partial(serve, member) for member in work}
     faults = _in_threads(jobs, on_stop=lambda: None)
     if faults:
         raise faults[0]

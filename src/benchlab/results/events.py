@@ -106,7 +106,7 @@ class SampleTaken:
     @property
     def ends_launch(self) -> bool:
         """A launch none of whose cases passed is not started again."""
-        return all(result.status != "passed" for result in self.results)
+        return "passed" not in [result.status for result in self.results]
 
 
 @dataclass(slots=True)

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, fields
 from datetime import UTC, datetime
 from typing import Any, Literal
 from unicodedata import normalize
@@ -17,6 +17,8 @@ Side = Literal["base", "changed"]
 Status = Literal["passed", "failed", "expected_failure", "timeout", "skipped", "error"]
 
 FAILURES = ("failed", "timeout", "error")
+
+_encode_params = json.JSONEncoder(sort_keys=True, ensure_ascii=False).encode
 
 
 @dataclass(slots=True)
@@ -127,10 +129,9 @@ def label(name: str, params: Params) -> str:
 def identity(name: str, params: Params, ignored: Iterable[str] = ()) -> tuple[str, str]:
     """What makes two cases the same case, on two sides or in two runs."""
     kept = {key: value for key, value in params.items() if key not in ignored}
-    text = json.dumps(kept, sort_keys=True, ensure_ascii=False) if kept else ""
-    return normalize("NFC", name), normalize(
-        "NFC", text
-    )  # macOS spells accents in file names its own way.
+    text = _encode_params(kept) if kept else ""
+    # macOS decomposes the accents in file names, and Linux does not.
+    return normalize("NFC", name), normalize("NFC", text)
 
 
 def varied_params(base: Iterable[Params], changed: Iterable[Params]) -> set[str]:
@@ -159,42 +160,45 @@ _FIELDS: dict[type, list[str]] = {
 
 def to_json(run: Run) -> dict[str, Any]:
     """The run as JSON data, without its empty optional fields."""
-    document = {"format": FORMAT, **_table(run)}
-    for key in document.keys() & {"cases", "superseded"}:
-        document[key] = [
-            _table(case)
-            | {"metrics": {name: _table(metric) for name, metric in case.metrics.items()}}
-            for case in document[key]
-        ]
+    document = {"format": FORMAT, **_to_dict(run)}
+    document["cases"] = list(map(_case_to_json, run.cases))
+    if run.superseded:
+        document["superseded"] = list(map(_case_to_json, run.superseded))
     if run.members:
-        document["members"] = [_table(member) for member in run.members]
+        document["members"] = list(map(_to_dict, run.members))
     return document
 
 
 def from_json(document: Mapping[str, Any]) -> Run:
     """The run in a document that obeys the schema."""
-
-    def case(table: Mapping[str, Any]) -> Case:
-        metrics = {
-            name: Metric(**_known(Metric, metric)) for name, metric in table["metrics"].items()
-        }
-        return replace(Case(**_known(Case, table)), metrics=metrics)
-
-    nested: dict[str, Any] = {
-        key: [case(t) for t in document.get(key, ())] for key in ("cases", "superseded")
-    }
-    nested["members"] = [Member(**_known(Member, table)) for table in document.get("members", ())]
-    return Run(**_known(Run, document) | nested)
+    run = Run(**_known(Run, document))
+    run.cases = list(map(_case_from_json, document["cases"]))
+    run.superseded = list(map(_case_from_json, document.get("superseded", ())))
+    run.members = [Member(**_known(Member, member)) for member in document.get("members", ())]
+    return run
 
 
-def _table(item: object) -> dict[str, Any]:
-    names = _FIELDS[type(item)]
-    return {
-        name: value
-        for name in names
-        if (value := getattr(item, name)) or name in _ALWAYS or value == 0
-    }
+def _case_to_json(case: Case) -> dict[str, Any]:
+    document = _to_dict(case)
+    document["metrics"] = {name: _to_dict(metric) for name, metric in case.metrics.items()}
+    return document
 
 
-def _known(kind: type, table: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: table[name] for name in _FIELDS[kind] if name in table}
+def _case_from_json(document: Mapping[str, Any]) -> Case:
+    case = Case(**_known(Case, document))
+    metrics = document["metrics"]
+    case.metrics = {name: Metric(**_known(Metric, metrics[name])) for name in metrics}
+    return case
+
+
+def _to_dict(item: object) -> dict[str, Any]:
+    document = {}
+    for name in _FIELDS[type(item)]:
+        value = getattr(item, name)
+        if value or name in _ALWAYS or value == 0:
+            document[name] = value
+    return document
+
+
+def _known(kind: type, document: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: document[name] for name in _FIELDS[kind] if name in document}

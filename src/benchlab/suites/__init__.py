@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from importlib import import_module
-from importlib.metadata import entry_points
 from typing import Any, NoReturn
 
 from benchlab.errors import BadInput
@@ -38,6 +37,8 @@ def all_suites() -> list[Suite[Any]]:
 
 def plug_ins() -> Iterator[Suite[Any]]:
     """The suites of other packages. One that cannot be loaded says why when it is run."""
+    from importlib.metadata import entry_points  # It imports the whole email package.
+
     for entry in entry_points(group="benchlab.suites"):
         try:
             suite = entry.load()()

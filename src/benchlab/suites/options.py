@@ -1,7 +1,5 @@
 """The options that every suite has. A suite's own options are a subclass."""
 
-from dataclasses import dataclass
-
 from benchlab.options import (
     FormatOptions,
     Options,
@@ -11,6 +9,7 @@ from benchlab.options import (
     count,
     cpu_list,
     option,
+    options_dataclass,
     path,
     positive,
     seconds,
@@ -18,7 +17,7 @@ from benchlab.options import (
 )
 
 
-@dataclass(frozen=True, kw_only=True)
+@options_dataclass
 class OnOptions(Options):
     on: str | None = option(
         "The target, such as ssh:lab1+adb:SERIAL. Commas make a pool. Default: local.",
@@ -26,7 +25,7 @@ class OnOptions(Options):
     )
 
 
-@dataclass(frozen=True, kw_only=True)
+@options_dataclass
 class SlurmOptions(Options):
     account: str | None = option("Slurm's account.", metavar="NAME")
     time: str | None = option("Slurm's time limit for each allocation.", metavar="LIMIT")
@@ -34,7 +33,7 @@ class SlurmOptions(Options):
     shared: bool = option("Let other Slurm jobs use the nodes too.", switch)
 
 
-@dataclass(frozen=True, kw_only=True)
+@options_dataclass
 class RunOptions(OnOptions, StoreOptions, VerdictOptions, FormatOptions, SlurmOptions):
     """`repeats`, `warmup` and `seed` are None until the engine has filled them in for `plan`."""
 

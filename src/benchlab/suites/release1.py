@@ -1,11 +1,11 @@
 """Plug-ins written for release 1, whose methods take `Values` in place of an options dataclass."""
 
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from benchlab.options import Option, Values
+from benchlab.options import Option, Values, options_dataclass
 from benchlab.suites.base import Needs, Plan, Suite
 from benchlab.suites.options import RunOptions
 from benchlab.targets.names import NO_NAMES, NamedTargets
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from benchlab.results.record import Run
 
 
-@dataclass(frozen=True, kw_only=True)
+@options_dataclass
 class Release1Options(RunOptions):
     own: Values = field(default_factory=dict)
     """The values of the plug-in's own options, and any that its `resolve` adds."""

@@ -147,22 +147,23 @@ class Site:
         """
         shared, env = self.shared, env or {}
         removed = {name: None for name, value in env.items() if value is None}
-        command = Command(
+        variables = {**env, **shared.options.env, **removed}
+        with_variables = partial(
+            Command,
             argv,
             timeout or self.timeout,
-            {**env, **shared.options.env, **removed},
-            cwd or self.root,
-            shared.options.cpus or (),
-            scope or self._scope(),
+            cwd=cwd or self.root,
+            cpus=shared.options.cpus or (),
+            scope=scope or self._scope(),
         )
-        # The record shows the command without the session's variables, such as a long PATH.
-        in_session = replace(command, env={**shared.session_variables, **command.env})
+        in_session = with_variables(env={**shared.session_variables, **variables})
         try:
             outcome = shared.target.run(in_session, *shared.capture)
         finally:
             stdout, stderr = self._keep_output(logs or self._log_names(stage), always=bool(logs))
         outcome = replace(outcome, stdout=stdout, stderr=stderr)
-        self.steps.append(Step(stage, command, outcome))
+        # The record shows the command without the session's variables, such as a long PATH.
+        self.steps.append(Step(stage, with_variables(env=variables), outcome))
         for warning in outcome.warnings:
             self.warn(warning)
         if outcome.left_running and not scope:

@@ -3,10 +3,17 @@
 from benchlab.tasks import namespace
 """
 
-from benchlab.tasks.collection import make_namespace
-from benchlab.tasks.program import install_fallback
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
-__all__ = ["namespace"]
+if TYPE_CHECKING:
+    import invoke
 
-namespace = make_namespace()
-install_fallback()
+    namespace: invoke.Collection
+
+
+def __getattr__(name: str) -> Any:
+    """`namespace` is made on first use, because it imports invoke and every task."""
+    if name != "namespace":
+        raise AttributeError(f"module 'benchlab.tasks' has no attribute '{name}'")
+    return import_module("benchlab.tasks.program").namespace()

@@ -1,12 +1,16 @@
-"""The tasks that run suites: one for each suite, `bench.resume` and `bench.all`."""
-
-from dataclasses import dataclass
-from functools import partial
-from typing import Any
+"""`bench.resume` and `bench.all`."""
 
 from benchlab.lazy import lazy_imports
-from benchlab.options import FormatOptions, Option, StoreOptions, Values, amount, option, switch
-from benchlab.suites.base import Suite
+from benchlab.options import (
+    FormatOptions,
+    Option,
+    StoreOptions,
+    Values,
+    amount,
+    option,
+    options_dataclass,
+    switch,
+)
 from benchlab.suites.options import RunOptions
 from benchlab.tasks.task import Task
 
@@ -14,15 +18,7 @@ with lazy_imports():
     from benchlab.tasks import bench_all, running
 
 
-def suite_task(suite: Suite[Any]) -> Task:
-    return Task(suite.task, suite.summary, suite.flags, partial(_run, suite), fills_defaults=False)
-
-
-def _run(suite: Suite[Any], given: Values) -> int:
-    return running.run_suite(suite, given)
-
-
-@dataclass(frozen=True, kw_only=True)
+@options_dataclass
 class ResumeOptions(StoreOptions, FormatOptions):
     run: str = option("A run's folder, its id, or latest.", default="latest", positional=True)
     reconnect: float | None = option(

@@ -2,14 +2,14 @@
 
 import subprocess
 import sys
-from dataclasses import dataclass, field
+from dataclasses import field
 
-from benchlab.options import Options
+from benchlab.options import Options, options_dataclass
 from benchlab.paths import CHECKOUT
 from benchlab.tasks.task import Task
 
 
-@dataclass(frozen=True, kw_only=True)
+@options_dataclass
 class PytestOptions(Options):
     rest: list[str] = field(default_factory=list)
 

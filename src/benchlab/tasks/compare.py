@@ -2,13 +2,21 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 
 from benchlab.errors import BadInput
 from benchlab.lazy import lazy_imports
-from benchlab.options import FormatOptions, StoreOptions, VerdictOptions, amount, option, path
+from benchlab.options import (
+    FormatOptions,
+    StoreOptions,
+    VerdictOptions,
+    amount,
+    option,
+    options_dataclass,
+    path,
+)
 from benchlab.tasks.output import print_json
 from benchlab.tasks.status import FAILED, LAB_FAULT, OK, say
 from benchlab.tasks.task import Task
@@ -20,7 +28,7 @@ with lazy_imports():
     from benchlab.results import comparison, record, store
 
 
-@dataclass(frozen=True, kw_only=True)
+@options_dataclass
 class CompareOptions(VerdictOptions, StoreOptions, FormatOptions):
     base: str = option("The earlier run: a folder, an id, or latest.", positional=True, metavar="A")
     changed: str = option(
@@ -32,7 +40,7 @@ class CompareOptions(VerdictOptions, StoreOptions, FormatOptions):
     out: str | None = option("Also write the comparison to this JSON file.", path, metavar="FILE")
 
 
-@dataclass(frozen=True, kw_only=True)
+@options_dataclass
 class HistoryOptions(StoreOptions, FormatOptions):
     suite: str | None = option("Show only this suite.", metavar="NAME")
     filter: list[str] = option(

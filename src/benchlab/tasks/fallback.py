@@ -1,25 +1,19 @@
-"""Respells a task's words so that invoke's parser can read them.
+"""Reads the spellings that invoke's parser lacks, and that the original scripts' users type.
 
-The original scripts' command lines have spellings that invoke lacks:
-
-    -l 4 6 8              --lengths=4 --lengths=6 --lengths=8
-    --benchdnn_path DIR   --benchdnn-path=DIR
-    one two               --run=one --run=two      (positional words, any number)
-    -c 1                  an error if the task has no -c, and not invoke's own --collection
+-l 4 6 8              several values after one flag
+--benchdnn_path DIR   underscores for dashes
+one two               any number of positional words
+-c 1                  an error if the task has no -c, and not invoke's own --collection
 """
 
 import re
 from collections import deque
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field
-
-from invoke.parser.context import to_flag
+from typing import Any
 
 from benchlab.options import Option, switch
-from benchlab.tasks.task import Task
-
-ESCAPE = "\0"
-"""Put before a value that starts with a dash, which invoke would take for a flag."""
+from benchlab.tasks.task import REST, Task
 
 _NEGATIVE_NUMBER = re.compile(r"-\.?\d")
 
@@ -28,15 +22,39 @@ _NEGATIVE_NUMBER = re.compile(r"-\.?\d")
 class CommandLine:
     """What may stand on a command line besides a task's own words."""
 
-    task_names: Collection[str] = ()
+    task_names: Container[str] = ()
     core_flags: Mapping[str, bool] = field(default_factory=dict)
     """invoke's own flags that may follow a task, each with whether it takes a value."""
 
 
-def respell(task: Task, words: deque[str], rest: Iterable[str], line: CommandLine) -> list[str]:
+@dataclass
+class TaskWords:
+    """One task's part of a command line."""
+
+    settings: dict[str, Any] = field(default_factory=dict)
+    """By a flag's name: its words, or True for a switch."""
+    core_words: list[str] = field(default_factory=list)
+    """invoke's own flags that stood among them."""
+
+
+def parse(task: Task, words: Sequence[str]) -> dict[str, Any]:
+    """The values that one task's words give, as for the `--task` of `bench.diff`."""
+    own, rest = split_rest(words)
+    return task.read(take_words(task, deque(own), rest, CommandLine()).settings)
+
+
+def split_rest(words: Sequence[str]) -> tuple[Sequence[str], Sequence[str]]:
+    """The words before `--`, and those after it."""
+    if "--" not in words:
+        return words, []
+    index = words.index("--")
+    return words[:index], words[index + 1 :]
+
+
+def take_words(task: Task, words: deque[str], rest: Sequence[str], line: CommandLine) -> TaskWords:
     """Take a task's words from the front of `words`, up to the next task's name.
 
-    `rest` has the words after `--`. They belong to the last task, as positional words.
+    `rest` has the words after `--`. They belong to the last task.
     """
     reader = _Reader(task, words, line)
     while words and not reader.is_next_task(words[0]):
@@ -45,10 +63,12 @@ def respell(task: Task, words: deque[str], rest: Iterable[str], line: CommandLin
             reader.read_flag(word)
         else:
             reader.read_positional(word)
-    if not words and not task.takes_rest:
+    if not words and task.takes_rest:
+        reader.result.settings[REST] = list(rest)
+    elif not words:
         for word in rest:
             reader.read_positional(word)
-    return reader.result()
+    return reader.result
 
 
 class _Reader:
@@ -59,8 +79,7 @@ class _Reader:
         self._flags = {f"--{flag.name}": flag for flag in task.flags}
         self._flags |= {f"-{flag.short}": flag for flag in task.flags if flag.short}
         self._open_positionals = deque(task.positionals)
-        self._values: dict[str, list[str]] = {}
-        self._plain_words: list[str] = []
+        self.result = TaskWords()
 
     def is_next_task(self, word: str) -> bool:
         if word not in self._line.task_names:
@@ -69,7 +88,7 @@ class _Reader:
             return True
         # A name without a dot may also be a folder or a program, as in `lab.run make test`.
         flag = self._open_positionals[0]
-        required = flag.default is None and flag.name not in self._values
+        required = flag.default is None and flag.name not in self.result.settings
         return not required and word != "test"
 
     def read_positional(self, word: str) -> None:
@@ -86,7 +105,7 @@ class _Reader:
         if not flag:
             self._read_core_flag(word, name, value)
         elif flag.kind is switch:
-            self._plain_words.append(to_flag(flag.name))
+            self.result.settings[flag.name] = True
             if value is not None and name.startswith("--"):
                 raise self._task.misuse(f"{name} takes no value")
             if value:  # As in -ab.
@@ -95,14 +114,6 @@ class _Reader:
             self._add(flag, value)
         else:
             self._read_values(flag)
-
-    def result(self) -> list[str]:
-        respelled = list(self._plain_words)
-        for name, values in self._values.items():
-            for value in values:
-                escaped = ESCAPE + value if value.startswith("-") else value
-                respelled.append(f"{to_flag(name)}={escaped}")
-        return respelled
 
     def _read_values(self, flag: Option) -> None:
         words = self._words
@@ -126,15 +137,15 @@ class _Reader:
         core_flags = self._line.core_flags
         if name not in core_flags:
             raise self._task.unknown(word)
-        self._plain_words.append(word)
+        self.result.core_words.append(word)
         if core_flags[name] and value is None and self._words:
-            self._plain_words.append(self._words.popleft())
+            self.result.core_words.append(self._words.popleft())
 
     def _add(self, flag: Option, value: str) -> None:
         if flag.many:
-            self._values.setdefault(flag.name, []).append(value)
-        else:  # invoke refuses a second value. Here the last one counts.
-            self._values[flag.name] = [value]
+            self.result.settings.setdefault(flag.name, []).append(value)
+        else:  # The last value counts.
+            self.result.settings[flag.name] = [value]
 
 
 def _is_flag(word: str) -> bool:

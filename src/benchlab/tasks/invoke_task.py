@@ -1,20 +1,21 @@
 """A benchlab task as an invoke task."""
 
-import copy
-from collections import deque
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
 import invoke
-from invoke.parser.context import ParserContext
-from invoke.parser.parser import Parser
+from invoke.parser.context import to_flag
 
 from benchlab.engine.signals import interruptible
 from benchlab.options import Option, Values, find_option, switch
 from benchlab.tasks import fallback
+from benchlab.tasks.collection import all_tasks
 from benchlab.tasks.status import FAILED, OK, guarded, say
 from benchlab.tasks.task import REST, Task
+
+_ESCAPE = "\0"
+"""Put before each value, so that invoke cannot take one for a flag."""
 
 
 class InvokeTask(invoke.Task[Any]):
@@ -52,21 +53,15 @@ class InvokeTask(invoke.Task[Any]):
         return [_Argument(flag) for flag in self.declaration.flags]
 
 
-def parse(task: Task, words: Sequence[str]) -> dict[str, Any]:
-    """The values that one task's words give, as for the `--task` of `bench.bisect`."""
-    own, rest = split_rest(words)
-    respelled = fallback.respell(task, deque(own), rest, fallback.CommandLine())
-    context = ParserContext(args=InvokeTask(task).get_arguments())
-    (parsed,) = Parser(initial=context).parse_argv(respelled)
-    return task.read(parsed.as_kwargs | ({REST: rest} if task.takes_rest else {}))
-
-
-def split_rest(words: Sequence[str]) -> tuple[Sequence[str], Sequence[str]]:
-    """The words before `--`, and those after it."""
-    if "--" not in words:
-        return words, []
-    index = words.index("--")
-    return words[:index], words[index + 1 :]
+def respell(words: fallback.TaskWords) -> list[str]:
+    """A task's words as invoke's parser reads them: `--flag=value`, once for each value."""
+    respelled = list(words.core_words)
+    for name, setting in words.settings.items():
+        if setting is True:
+            respelled.append(to_flag(name))
+        elif name != REST:
+            respelled += [f"{to_flag(name)}={_ESCAPE}{value}" for value in setting]
+    return respelled
 
 
 class _Argument(invoke.Argument):
@@ -86,12 +81,8 @@ class _Argument(invoke.Argument):
 
     def set_value(self, value: Any, cast: bool = True) -> None:
         if isinstance(value, str):
-            value = value.removeprefix(fallback.ESCAPE)
+            value = value.removeprefix(_ESCAPE)
         super().set_value(value, cast)
-
-    def __deepcopy__(self, memo: object) -> "_Argument":
-        """invoke copies all arguments of all tasks at each start. It never changes a list in place."""
-        return copy.copy(self)
 
 
 def _run(task: Task, context: invoke.Context, args: Sequence[Any], kwargs: Values) -> int:
@@ -118,3 +109,18 @@ def _core_settings(task: Task, config: invoke.Config) -> Values:
     elif config.run.echo:
         settings["log_level"] = "debug"
     return {key: value for key, value in settings.items() if value and find_option(task.flags, key)}
+
+
+def make_namespace() -> invoke.Collection:
+    """Of two tasks with one name the first counts, so a plug-in cannot replace a built-in one."""
+    root = invoke.Collection()
+    for task in all_tasks():
+        *groups, name = task.name.split(".")
+        collection = root
+        for group in map(root.transform, groups):
+            if group not in collection.collections:
+                collection.add_collection(invoke.Collection(group))
+            collection = collection.collections[group]
+        if name not in collection.tasks:
+            collection.add_task(InvokeTask(task))
+    return root

@@ -2,13 +2,13 @@
 
 import sys
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, field
 from functools import partial
 from pathlib import Path
 
 from benchlab.errors import BadInput, LabFault
 from benchlab.lazy import lazy_imports
-from benchlab.options import FormatOptions, cpu_list, option, path, seconds
+from benchlab.options import FormatOptions, cpu_list, option, options_dataclass, path, seconds
 from benchlab.output import Output, Table
 from benchlab.suites.options import OnOptions
 from benchlab.targets.address import Address, parse_on
@@ -22,7 +22,7 @@ with lazy_imports():
     from benchlab.lab import file as lab_file
 
 
-@dataclass(frozen=True, kw_only=True)
+@options_dataclass
 class ListOptions(FormatOptions):
     on: str | None = option(
         "Look behind these hosts. Default: this machine and the lab file's.", metavar="TARGET"
@@ -64,7 +64,7 @@ def list_targets(options: ListOptions) -> int:
     return LAB_FAULT if faults and options.on else OK
 
 
-@dataclass(frozen=True, kw_only=True)
+@options_dataclass
 class CheckOptions(OnOptions, FormatOptions):
     pass
 
@@ -104,7 +104,7 @@ def _print_diagnosis(name: str, found: "diagnosis.Diagnosis") -> None:
     sys.stdout.flush()
 
 
-@dataclass(frozen=True, kw_only=True)
+@options_dataclass
 class CommandOptions(OnOptions):
     command: list[str] = option(
         "A shell line. Or give a program's words after --.",

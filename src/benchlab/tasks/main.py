@@ -1,35 +1,21 @@
-"""The `benchlab` command: invoke, with benchlab's tasks built in."""
+"""The `benchlab` command."""
 
 import sys
+from collections import deque
 from collections.abc import Sequence
 from typing import NoReturn
 
-import invoke
-
-from benchlab import __version__
-from benchlab.tasks import namespace
+from benchlab.engine.signals import interruptible
+from benchlab.errors import BadInput
+from benchlab.lazy import lazy_imports
+from benchlab.options import Values
+from benchlab.tasks import fallback
+from benchlab.tasks.collection import find_task
 from benchlab.tasks.status import guarded
+from benchlab.tasks.task import Task
 
-_INTRODUCTION = """\
-Usage: benchlab TASK [flags] [TASK [flags] ...]
-
-Measure benchmarks on any target, and compare them. For example:
-
-  benchlab bench.run examples/sort.toml --versus lines=20000 results.report latest
-
-`benchlab TASK --help` lists a task's flags.
-"""
-
-
-class _Program(invoke.Program):
-    def print_help(self) -> None:
-        print(_INTRODUCTION)
-        self.list_tasks()
-        print("Flags of invoke, which go before the first task:\n")
-        self.print_columns(self.initial_context.help_tuples())
-
-    def task_list_opener(self, extra: str = "") -> str:
-        return "Tasks"
+with lazy_imports():
+    from benchlab.tasks import program
 
 
 def main() -> NoReturn:
@@ -37,10 +23,32 @@ def main() -> NoReturn:
 
 
 def run_task(words: Sequence[str]) -> int:
-    """Run a command line, and return its exit status."""
-    program = _Program(__version__, namespace, "benchlab", "benchlab", binary_names=["benchlab"])
+    """Run a command line, and return its exit status.
+
+    Importing invoke takes longer than converting most logs, so a line with one task and nothing
+    for invoke to do is run without it.
+    """
+    single = _single_task(words)
+    if not single:
+        return program.run(words)
+    task, given = single
+    with interruptible():
+        return guarded(lambda: task.run(given))
+
+
+class _TaskNames:
+    def __contains__(self, word: object) -> bool:
+        return find_task(str(word)) is not None
+
+
+def _single_task(words: Sequence[str]) -> tuple[Task, Values] | None:
+    own, rest = fallback.split_rest(words)
+    remaining = deque(own)
+    task = find_task(remaining.popleft()) if remaining else None
+    if not task:
+        return None
     try:
-        program.run(["benchlab", *words])
-    except SystemExit as stop:
-        return int(stop.code or 0)
-    return 0
+        taken = fallback.take_words(task, remaining, rest, fallback.CommandLine(_TaskNames()))
+        return None if remaining else (task, task.read(taken.settings))
+    except BadInput:  # The word may be --help or another of invoke's flags.
+        return None

@@ -13,10 +13,10 @@ from benchlab.engine import sessions
 from benchlab.engine.planning import ensure_sessions
 from benchlab.engine.signals import interruptible
 from benchlab.suites import find_suite
-from benchlab.tasks.bench import suite_task
-from benchlab.tasks.invoke_task import parse
+from benchlab.tasks.fallback import parse
 from benchlab.tasks.output import print_json
 from benchlab.tasks.status import OK, guarded, say
+from benchlab.tasks.suite_tasks import suite_task
 from benchlab.workflows.measure import request_for
 
 

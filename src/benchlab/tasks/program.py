@@ -1,6 +1,6 @@
 """Connects the fallback, a task's help and completion to invoke's command line.
 
-invoke has no hook between loading `tasks.py` and parsing the tasks' words, so `install_fallback`
+invoke has no hook between loading `tasks.py` and parsing the tasks' words, so `namespace`
 wraps `Program.parse_tasks`. A command line with none of benchlab's tasks is parsed as before.
 """
 
@@ -8,15 +8,18 @@ import os
 import sys
 from collections import deque
 from collections.abc import Mapping, Sequence
-from typing import Any
+from functools import cache
+from types import SimpleNamespace
+from typing import Any, cast
 
 import invoke
 from invoke.parser.context import ParserContext
 from invoke.parser.parser import Parser
 
+from benchlab import __version__
 from benchlab.errors import BadInput
 from benchlab.tasks import completion, fallback
-from benchlab.tasks.invoke_task import InvokeTask, split_rest
+from benchlab.tasks.invoke_task import InvokeTask, make_namespace, respell
 from benchlab.tasks.status import BAD_INPUT
 from benchlab.tasks.task import REST, Task
 from benchlab.text import printable, suggestion
@@ -24,8 +27,42 @@ from benchlab.text import printable, suggestion
 _invokes_parse_tasks = invoke.Program.parse_tasks
 
 
-def install_fallback() -> None:
+_INTRODUCTION = """\
+Usage: benchlab TASK [flags] [TASK [flags] ...]
+
+Measure benchmarks on any target, and compare them. For example:
+
+  benchlab bench.run examples/sort.toml --versus lines=20000 results.report latest
+
+`benchlab TASK --help` lists a task's flags.
+"""
+
+
+@cache
+def namespace() -> invoke.Collection:
     invoke.Program.parse_tasks = _parse_tasks  # type: ignore[method-assign, assignment]
+    return make_namespace()
+
+
+def run(words: Sequence[str]) -> int:
+    """Run a command line of the `benchlab` command through invoke, and return its exit status."""
+    program = _Program(__version__, namespace(), "benchlab", "benchlab", binary_names=["benchlab"])
+    try:
+        program.run(["benchlab", *words])
+    except SystemExit as stop:
+        return int(stop.code or 0)
+    return 0
+
+
+class _Program(invoke.Program):
+    def print_help(self) -> None:
+        print(_INTRODUCTION)
+        self.list_tasks()
+        print("Flags of invoke, which go before the first task:\n")
+        self.print_columns(self.initial_context.help_tuples())
+
+    def task_list_opener(self, extra: str = "") -> str:
+        return "Tasks"
 
 
 def _parse_tasks(program: invoke.Program) -> None:
@@ -36,10 +73,10 @@ def _parse_tasks(program: invoke.Program) -> None:
         return _invokes_parse_tasks(program)
     if program.args.complete.value:
         completion.complete(program.core.remainder.split(), tasks)
-    rest = split_rest(program.argv)[1]
+    rest = fallback.split_rest(program.argv)[1]
     try:
         program.core.unparsed = _respell_all(program, tasks, rest)
-        _invokes_parse_tasks(program)
+        _parse_named_tasks(program)
     except (BadInput, invoke.ParseError) as error:
         raise invoke.Exit(printable(f"error: {error}"), BAD_INPUT) from error
     if program.args.help.value in tasks:
@@ -49,6 +86,22 @@ def _parse_tasks(program: invoke.Program) -> None:
     if last and last.takes_rest:  # invoke's own `remainder` has lost the words' boundaries.
         program.tasks[-1].add_arg(name=REST, default=rest)
     return None
+
+
+def _parse_named_tasks(program: invoke.Program) -> None:
+    """invoke's parser builds and copies every flag of every task, so it gets only those named."""
+    collection = program.collection
+    words = {*program.core.unparsed, program.args.help.value}
+    contexts = []
+    for name, aliases in collection.task_names.items():
+        if not words.isdisjoint([name, *aliases]):
+            arguments = collection[name].get_arguments(program.config.tasks.ignore_unknown_help)
+            contexts.append(ParserContext(name, aliases, arguments))
+    program.collection = cast(invoke.Collection, SimpleNamespace(to_contexts=lambda **_: contexts))
+    try:
+        _invokes_parse_tasks(program)
+    finally:
+        program.collection = collection
 
 
 def _benchlab_tasks(collection: invoke.Collection) -> dict[str, Task]:
@@ -81,7 +134,7 @@ def _respell_all(
             raise BadInput(f"There is no task '{word}'. {suggestion(word, names)}")
         respelled.append(names[word])
         if names[word] in tasks:
-            respelled += fallback.respell(tasks[names[word]], words, rest, line)
+            respelled += respell(fallback.take_words(tasks[names[word]], words, rest, line))
         else:
             respelled += _take_users_words(collection[word], words, line)
     return respelled

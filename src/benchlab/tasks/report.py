@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from benchlab.errors import BadInput
 from benchlab.lazy import lazy_imports
-from benchlab.options import amount, option, path
+from benchlab.options import amount, option, options_dataclass, path
 from benchlab.paths import shown
 from benchlab.suites import find_suite
 from benchlab.tasks.compare import own_comparison, stored_runs
@@ -28,7 +28,7 @@ MAX_HISTORY_BYTES = 50_000_000
 """The size of the stored records that are read for the history. That takes a few seconds."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@options_dataclass
 class ReportOptions(RunsOptions):
     out: str | None = option(
         f"The file. Default: {NAME} in the run's folder, or in the store for several.",

@@ -1,12 +1,11 @@
 """Tasks that list, show and check stored runs."""
 
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from benchlab.errors import BadInput
 from benchlab.lazy import lazy_imports
-from benchlab.options import FormatOptions, StoreOptions, option
+from benchlab.options import FormatOptions, StoreOptions, option, options_dataclass
 from benchlab.output import Output, Table
 from benchlab.paths import shown
 from benchlab.tasks.compare import own_comparison
@@ -24,22 +23,22 @@ _RUN_HELP = "A run's folder, its id, or latest."
 _LIST_COLUMNS = ("id", "suite", "status", "cases", "on", "revision", "started")
 
 
-@dataclass(frozen=True, kw_only=True)
+@options_dataclass
 class ListOptions(StoreOptions, FormatOptions):
     pass
 
 
-@dataclass(frozen=True, kw_only=True)
+@options_dataclass
 class ShowOptions(StoreOptions, FormatOptions):
     run: str = option(_RUN_HELP, default="latest", positional=True)
 
 
-@dataclass(frozen=True, kw_only=True)
+@options_dataclass
 class RunsOptions(StoreOptions):
     run: list[str] = option(_RUN_HELP, default=("latest",), many="repeated", positional=True)
 
 
-@dataclass(frozen=True, kw_only=True)
+@options_dataclass
 class ValidateOptions(RunsOptions, FormatOptions):
     pass
 

@@ -1,22 +1,31 @@
 """The tasks that measure git revisions: `bench.diff` and `bench.bisect`."""
 
 import shlex
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from benchlab.errors import BadInput
 from benchlab.lazy import lazy_imports
-from benchlab.options import FormatOptions, StoreOptions, amount, option, path, seconds, switch
+from benchlab.options import (
+    FormatOptions,
+    StoreOptions,
+    amount,
+    option,
+    options_dataclass,
+    path,
+    seconds,
+    switch,
+)
 from benchlab.output import Output
 from benchlab.paths import shown
 from benchlab.suites import all_suites, find_suite
 from benchlab.suites.options import OnOptions
-from benchlab.tasks.bench import suite_task
-from benchlab.tasks.invoke_task import parse
+from benchlab.tasks.fallback import parse
 from benchlab.tasks.output import print_output
 from benchlab.tasks.status import say
+from benchlab.tasks.suite_tasks import suite_task
 from benchlab.tasks.task import Task
 from benchlab.text import suggestion
 
@@ -30,7 +39,7 @@ _RESERVED_FLAGS = ("versus", "out", "store", "dry_run", "revision")
 """The flags of a suite that these tasks set themselves."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@options_dataclass
 class RevisionOptions(StoreOptions, FormatOptions):
     repo: str = option("The git repository. Its checkout is left alone.", path, ".", metavar="DIR")
     build: str | None = option(
@@ -45,7 +54,7 @@ class RevisionOptions(StoreOptions, FormatOptions):
     )
 
 
-@dataclass(frozen=True, kw_only=True)
+@options_dataclass
 class DiffOptions(RevisionOptions, OnOptions):
     base: str = option(
         "The revision to compare with. A...B starts at the merge base of A and B.", positional=True
@@ -57,7 +66,7 @@ class DiffOptions(RevisionOptions, OnOptions):
     rebuild: bool = option("Build both sides anew, even if their builds are kept.", switch)
 
 
-@dataclass(frozen=True, kw_only=True)
+@options_dataclass
 class BisectOptions(RevisionOptions):
     good: str | None = option("A revision from before the change.", metavar="REV")
     bad: str = option("A revision from after it.", default="HEAD", metavar="REV")

@@ -1,5 +1,6 @@
 """Exit statuses, and the one place where errors become them."""
 
+import gc
 import io
 import os
 import sys
@@ -16,12 +17,16 @@ LAB_FAULT = 3
 INTERRUPTED = 130
 BROKEN_PIPE = 141
 
+_GC_THRESHOLD = 100_000
+"""Modules and samples live until the task ends, so frequent collections would only cost time."""
+
 
 def guarded(work: Callable[[], int]) -> int:
     """The status of some work. Anything but a bug ends in one short message."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
+    gc.set_threshold(_GC_THRESHOLD)
     if sys.stdout is None:  # The caller closed it, as with `>&-`.
         sys.stdout = open(os.devnull, "w")  # noqa: SIM115
     try:

@@ -1,4 +1,4 @@
-"""The extra tasks that suites declare, such as `onednn.convert`."""
+"""A suite's tasks: the one that runs it, and extra ones such as `onednn.convert`."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -6,14 +6,14 @@ from functools import partial
 from typing import Any
 
 from benchlab.lazy import lazy_imports
-from benchlab.options import FormatOptions, Options
+from benchlab.options import FormatOptions, Options, Values
 from benchlab.suites.base import Needs, Suite, SuiteTask
 from benchlab.tasks import status
 from benchlab.tasks.task import Task
 
 with lazy_imports():
     from benchlab.engine import sessions
-    from benchlab.tasks import output
+    from benchlab.tasks import output, running
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,15 @@ class _Context:
         return [sessions.ensure(self.suite_name, needs, self.say).interpreter, "-I"]
 
 
-def extra_tasks(suite: Suite[Any]) -> Iterator[Task]:
+def suite_task(suite: Suite[Any]) -> Task:
+    def run(given: Values) -> int:
+        return running.run_suite(suite, given)
+
+    return Task(suite.task, suite.summary, suite.flags, run, fills_defaults=False)
+
+
+def tasks_of(suite: Suite[Any]) -> Iterator[Task]:
+    yield suite_task(suite)
     for task in suite.extra_tasks():
         yield Task.of(task.name, task.summary, task.options, partial(_run, suite, task))
 

@@ -3,11 +3,20 @@
 import re
 import shlex
 import sys
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, field
 
 from benchlab.errors import BadInput, CheckFailed, LabFault
 from benchlab.lazy import lazy_imports
-from benchlab.options import FormatOptions, Options, cpu_list, option, path, seconds, switch
+from benchlab.options import (
+    FormatOptions,
+    Options,
+    cpu_list,
+    option,
+    options_dataclass,
+    path,
+    seconds,
+    switch,
+)
 from benchlab.output import Output, Table
 from benchlab.tasks.output import print_lines, print_output
 from benchlab.tasks.status import OK, say
@@ -17,14 +26,14 @@ with lazy_imports():
     from benchlab.lab import containers
 
 
-@dataclass(frozen=True, kw_only=True)
+@options_dataclass
 class EngineOptions(Options):
     on: str | None = option(
         "The host of the Docker engine, such as ssh:lab1. Default: local.", metavar="TARGET"
     )
 
 
-@dataclass(frozen=True, kw_only=True)
+@options_dataclass
 class ListOptions(EngineOptions, FormatOptions):
     pass
 
@@ -46,7 +55,7 @@ def list_toolchains(options: ListOptions) -> int:
     return print_output(Output([table], data), as_json=options.format == "json")
 
 
-@dataclass(frozen=True, kw_only=True)
+@options_dataclass
 class ImageOptions(EngineOptions):
     ca_bundle: str | None = option(
         "More certificate authorities to trust, in PEM form.", path, metavar="FILE"
@@ -61,7 +70,7 @@ def _debian_release(text: str) -> str:
     return name
 
 
-@dataclass(frozen=True, kw_only=True)
+@options_dataclass
 class BaseOptions(ImageOptions):
     release: str = option("The Debian release.", _debian_release, "trixie", positional=True)
     mirror: str | None = option(
@@ -76,7 +85,7 @@ def make_base(options: BaseOptions) -> int:
     return OK
 
 
-@dataclass(frozen=True, kw_only=True)
+@options_dataclass
 class BuildOptions(ImageOptions):
     name: list[str] = option("The toolchains.", many="list", positional=True)
     base: str | None = option(
@@ -93,7 +102,7 @@ def build(options: BuildOptions) -> int:
     return OK
 
 
-@dataclass(frozen=True, kw_only=True)
+@options_dataclass
 class CommandOptions(Options):
     name: str = option("The toolchain, or any image.", positional=True)
     command: list[str] = option(

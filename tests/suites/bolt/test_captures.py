@@ -17,8 +17,8 @@ from benchlab.suites.bolt import BoltSuite, output
 from benchlab.suites.site import SharedState, Site
 from benchlab.targets.base import Settings
 from benchlab.targets.local import LocalTarget
-from benchlab.tasks.bench import suite_task
-from benchlab.tasks.invoke_task import parse
+from benchlab.tasks.fallback import parse
+from benchlab.tasks.suite_tasks import suite_task
 from tests.standins import bolt as standin
 from tests.support import shared
 

@@ -1,15 +1,13 @@
 """The flags of `bench.ark`."""
 
-from dataclasses import dataclass
-
-from benchlab.options import option, path, switch
+from benchlab.options import option, options_dataclass, path, switch
 from benchlab.suites.options import RunOptions
 
 MODES = ("int", "jit", "aot")
 INTERPRETERS = ("cpp", "irtoc", "llvm")
 
 
-@dataclass(frozen=True, kw_only=True)
+@options_dataclass
 class ArkOptions(RunOptions):
     bindir: str | None = option(
         "The folder of ark, ark_asm and ark_aot, in a build tree or an SDK.", path, metavar="DIR"

@@ -1,10 +1,9 @@
 """The options of `bench.bolt`, which are those of quick_benchmark.sh and a few more."""
 
 import re
-from dataclasses import dataclass
 
 from benchlab import options
-from benchlab.options import MAX_CPU, option, positive, switch
+from benchlab.options import MAX_CPU, option, options_dataclass, positive, switch
 from benchlab.suites.options import RunOptions
 
 
@@ -16,7 +15,7 @@ def _cpu_mask(text: str) -> str:
     return digits
 
 
-@dataclass(frozen=True, kw_only=True)
+@options_dataclass
 class BoltOptions(RunOptions):
     test: str | None = option(
         "The folder of test_mmm and the other tests.", options.path, short="t", metavar="DIR"

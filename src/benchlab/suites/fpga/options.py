@@ -1,9 +1,7 @@
 """The options of `bench.fpga`, which are those of benchmark_fpga.py and a few more."""
 
-from dataclasses import dataclass
-
 from benchlab import options
-from benchlab.options import amount, option, path, positive, switch
+from benchlab.options import amount, option, options_dataclass, path, positive, switch
 from benchlab.suites.options import RunOptions
 
 
@@ -13,7 +11,7 @@ def _name(text: str) -> str:
     return text.strip()
 
 
-@dataclass(frozen=True, kw_only=True)
+@options_dataclass
 class FpgaOptions(RunOptions):
     repeats: int | None = option(
         "Samples of each case, each with new patterns. Default: 5.",

@@ -1,12 +1,11 @@
 """The tasks `fpga.profile` and `fpga.index`."""
 
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from benchlab.errors import BadInput
 from benchlab.lazy import lazy_imports
-from benchlab.options import FormatOptions, option, path
+from benchlab.options import FormatOptions, option, options_dataclass, path
 from benchlab.output import Output
 from benchlab.paths import shown
 from benchlab.suites.base import Needs, SuiteTask, TaskContext
@@ -17,7 +16,7 @@ with lazy_imports():
 SESSION = Needs(("numpy==2.4.6", "pydivsufsort==0.0.23", "pyopencl==2026.1.5"), isolated=True)
 
 
-@dataclass(frozen=True, kw_only=True)
+@options_dataclass
 class ProfileOptions(FormatOptions):
     dir: str = option(
         "A folder of XRT's CSV files, a summary, or a run<n>.json.",
@@ -27,7 +26,7 @@ class ProfileOptions(FormatOptions):
     )
 
 
-@dataclass(frozen=True, kw_only=True)
+@options_dataclass
 class IndexOptions(FormatOptions):
     text: str = option(
         "The text, which is taken byte for byte.", path, positional=True, metavar="TEXT"

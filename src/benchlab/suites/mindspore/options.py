@@ -1,9 +1,8 @@
 """The options of the MindSpore tasks."""
 
 import shlex
-from dataclasses import dataclass
 
-from benchlab.options import FormatOptions, option, path, positive, switch
+from benchlab.options import FormatOptions, option, options_dataclass, path, positive, switch
 from benchlab.suites.mindspore._operators import OPERATORS
 from benchlab.suites.options import RunOptions
 
@@ -19,7 +18,7 @@ def _shell_words(text: str) -> str:
     return text
 
 
-@dataclass(frozen=True, kw_only=True)
+@options_dataclass
 class MindsporeOptions(RunOptions):
     mode: list[str] = option(
         "How the default workload runs. Default: both.", choices=MODES, many="list"
@@ -60,7 +59,7 @@ class MindsporeOptions(RunOptions):
         return bool(self.script or self.pytest)
 
 
-@dataclass(frozen=True, kw_only=True)
+@options_dataclass
 class CheckOptions(FormatOptions):
     log: str = option(
         "MindSpore's standard error, perhaps compressed with gzip, or - for standard input.",

@@ -2,9 +2,16 @@
 
 import os
 import re
-from dataclasses import dataclass
 
-from benchlab.options import FormatOptions, Options, count, option, path, positive
+from benchlab.options import (
+    FormatOptions,
+    Options,
+    count,
+    option,
+    options_dataclass,
+    path,
+    positive,
+)
 from benchlab.suites.onednn.lines import EVENTS, KEYS
 from benchlab.suites.options import RunOptions
 from benchlab.text import STANDARD_INPUT
@@ -39,14 +46,14 @@ def _version_text(text: str) -> str:
     return "{}.{}".format(*_version(text))
 
 
-@dataclass(frozen=True, kw_only=True)
+@options_dataclass
 class LogOptions(Options):
     log: str = option(
         "A verbose log, plain or gzip; - is standard input.", _log_location, positional=True
     )
 
 
-@dataclass(frozen=True, kw_only=True)
+@options_dataclass
 class BenchdnnOptions(RunOptions):
     benchdnn_path: str | None = option(
         "benchdnn, or the folder that holds it. Default: the one in the onednn image.",
@@ -58,7 +65,7 @@ class BenchdnnOptions(RunOptions):
     )
 
 
-@dataclass(frozen=True, kw_only=True)
+@options_dataclass
 class OnednnOptions(BenchdnnOptions):
     dataset: str | None = option(
         "A file of `driver,batch_file` lines. Default: our own, for all drivers.", path, short="d"
@@ -83,7 +90,7 @@ class OnednnOptions(BenchdnnOptions):
     )
 
 
-@dataclass(frozen=True, kw_only=True)
+@options_dataclass
 class ReplayOptions(LogOptions, BenchdnnOptions):
     top: int = option(
         "How many of the costliest calls to take; 0 means all.", count, 10, metavar="N"
@@ -91,7 +98,7 @@ class ReplayOptions(LogOptions, BenchdnnOptions):
     engine: str | None = option(f"{_ENGINE_HELP} Default: each call's own.", _engine)
 
 
-@dataclass(frozen=True, kw_only=True)
+@options_dataclass
 class BreakdownOptions(LogOptions, FormatOptions):
     keys: list[str] = option(
         "What to group calls by: mds are the memory descriptors, and exts the attributes.",
@@ -113,7 +120,7 @@ class BreakdownOptions(LogOptions, FormatOptions):
     )
 
 
-@dataclass(frozen=True, kw_only=True)
+@options_dataclass
 class ConvertOptions(LogOptions, FormatOptions):
     out: str = option(
         "The folder for the files, one <driver>.batch each.",
