@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import Any
 
@@ -116,7 +116,7 @@ def _exact_keys(node: Any) -> Iterator[str]:
         yield from _exact_keys(child)
 
 
-def _shape(value: Any, exact: frozenset[str], by_value: bool) -> Hashable:
+def _shape(value: Any, exact: frozenset[str], by_value: bool) -> object:
     """All that the keywords in our schemas can tell about a value."""
     kind = type(value)
     if kind is str:

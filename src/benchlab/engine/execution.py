@@ -141,7 +141,7 @@ class Execution:
             end.unreached = list(self._unreached())
         try:
             self._ledger.write(end)
-            run = self.record()
+            run = self._ledger.final_record()
             store.save(run, self._folder)
         except LabFault:
             if finished:

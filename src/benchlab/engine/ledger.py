@@ -12,7 +12,8 @@ from benchlab.engine.schedule import Group, Round
 from benchlab.engine.secrets import Secrets
 from benchlab.results import events
 from benchlab.results.journal import Journal
-from benchlab.results.record import Side
+from benchlab.results.record import Run, Side
+from benchlab.results.replay import RecordBuilder
 
 
 class Listener(Protocol):
@@ -58,6 +59,7 @@ class Ledger:
         self._each = each
         self._progress: dict[tuple[str, str], GroupProgress] = {}
         self._warnings: set[str] = set()
+        self._record: RecordBuilder | None = None
         self._lock = threading.RLock()
         for event in history:
             self._apply(event)
@@ -75,6 +77,11 @@ class Ledger:
 
     def add_details(self, details: Mapping[str, Any]) -> None:
         self.write(events.DetailsFound(self.secrets.mask_data(details)))
+
+    def final_record(self) -> Run:
+        """What a replay of the journal gives, without the cost of reading it again."""
+        assert self._record
+        return self._record.finish()
 
     @property
     def has_samples(self) -> bool:
@@ -116,7 +123,11 @@ class Ledger:
         return launch, member if self._each else ""
 
     def _apply(self, event: events.Event) -> None:
+        if self._record:
+            self._record.apply(event)
         match event:
+            case events.RunStarted():
+                self._record = RecordBuilder(event)
             case events.SampleTaken():
                 key = self._key(event.launch, event.member)
                 if key not in self._progress:

@@ -19,13 +19,15 @@ def replay(journal: Iterable[events.Event]) -> Run:
     start = next(remaining, None)
     if not isinstance(start, events.RunStarted):
         raise ValueError("it does not begin with the start of a run")
-    builder = _RecordBuilder(start)
+    builder = RecordBuilder(start)
     for event in remaining:
         builder.apply(event)
     return builder.finish()
 
 
-class _RecordBuilder:
+class RecordBuilder:
+    """Takes a run's events one by one. After `finish` it takes no more."""
+
     def __init__(self, start: events.RunStarted) -> None:
         self._run = from_json(start.run)
         self._pooled = start.pooled

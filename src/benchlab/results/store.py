@@ -19,10 +19,12 @@ from benchlab.text import read_text
 RECORD = "run.json"
 MAX_JSON_BYTES = 1_000_000_000
 
+_UNSAFE_IN_NAME = re.compile(r"[^A-Za-z0-9_.=-]+")
+
 
 def slug(text: str, limit: int = 60) -> str:
     """Text as one harmless file name."""
-    return re.sub(r"[^A-Za-z0-9_.=-]+", "_", text)[:limit].strip("_.-") or "x"
+    return _UNSAFE_IN_NAME.sub("_", text)[:limit].strip("_.-") or "x"
 
 
 def new_id(suite: str) -> str:
