@@ -1,9 +1,10 @@
-"""What benchlab adds to a benchmark, beside a bare loop, hyperfine, ReBench and ReFrame, all in one run.
+"""What benchlab adds to a benchmark, beside a bare loop, hyperfine, ReBench and ReFrame.
 
     .venv/bin/python benchmarks/overhead.py
 
-Needs hyperfine on PATH. ReBench and ReFrame are installed into a temporary folder. Each figure is the median of
-`--rounds` interleaved rounds. "Each further case" is the time for many cases less that for one, by their number.
+Needs hyperfine on PATH. ReBench and ReFrame are installed into a temporary folder. Each figure is
+the median of `--rounds` interleaved rounds. "Each further case" is the time for many cases less
+that for one, divided by their number.
 """
 
 import argparse
@@ -66,10 +67,14 @@ def hyperfine(folder, count, command=TRUE):
     ]
 
 
-def benchlab(folder, count, command=TRUE, repeats=1):
+def bench_cmd(folder, count, command):
+    return [BIN / "benchlab", "bench.cmd", command, f"--repeats={count}", "--out=run"]
+
+
+def benchlab(folder, count):
     matrix = list(range(count))
     (folder / "s.toml").write_text(
-        f'[[cases]]\nname = "c{{n}}"\ncommand = "{command}"\nmatrix.n = {matrix}'
+        f'[[cases]]\nname = "c{{n}}"\ncommand = "{TRUE}"\nmatrix.n = {matrix}'
     )
     return [
         BIN / "invoke",
@@ -77,7 +82,7 @@ def benchlab(folder, count, command=TRUE, repeats=1):
         ROOT,
         "bench.run",
         "s.toml",
-        f"--repeats={repeats}",
+        "--repeats=1",
         "--warmup=0",
         "--out=run",
     ]
@@ -139,7 +144,8 @@ def costs(home, rounds):
     for tool, count in [*MANY.items(), (benchlab, 10_000)]:
         one, each = statistics.median(seconds[tool, 1]), further(tool, count)
         print(
-            f"{f'{tool.__name__}, {count:,}':24}{one:8.2f} s{each * 1e3:12.2f} ms{each / further(bare, 1000):9.2f}"
+            f"{f'{tool.__name__}, {count:,}':24}{one:8.2f} s"
+            f"{each * 1e3:12.2f} ms{each / further(bare, 1000):9.2f}"
         )
     print(f"benchlab over ReBench: {further(benchlab, 1000) / further(rebench, 1000):.2f}")
     print(f"benchlab's peak memory at 10,000 cases: {memory[benchlab, 10_000]:.0f} MB")
@@ -149,7 +155,7 @@ def accuracy(home, rounds):
     ours, theirs = [], []
     for _ in range(rounds):
         record = json.loads(
-            (launch(home, benchlab, 1, "sleep 0.01", 100)[2] / "run/run.json").read_text()
+            (launch(home, bench_cmd, 100, "sleep 0.01")[2] / "run/run.json").read_text()
         )
         ours += record["cases"][0]["metrics"]["wall_time"]["samples"]
         export = json.loads(
@@ -158,7 +164,8 @@ def accuracy(home, rounds):
         theirs += export["results"][0]["times"]
     ours, theirs = statistics.median(ours), statistics.median(theirs)
     print(
-        f"sleep 0.01: benchlab {ours * 1e3:.2f} ms, hyperfine -N {theirs * 1e3:.2f} ms, ratio {ours / theirs:.3f}"
+        f"sleep 0.01: bench.cmd {ours * 1e3:.2f} ms, hyperfine -N {theirs * 1e3:.2f} ms, "
+        f"ratio {ours / theirs:.3f}"
     )
 
 
@@ -169,7 +176,8 @@ def listing(rounds):
     ]
     listed, version = map(statistics.median, zip(*pairs, strict=True))
     print(
-        f"invoke --list {listed:.3f} s, invoke --version {version:.3f} s, ratio {listed / version:.2f}"
+        f"invoke --list {listed:.3f} s, invoke --version {version:.3f} s, "
+        f"ratio {listed / version:.2f}"
     )
 
 

@@ -1,3 +1,3 @@
-"""benchlab: any suite, on any target, gives one checked record and a verdict that can be trusted."""
+"""Any suite, on any target, gives one checked record and a verdict that can be trusted."""
 
 __version__ = "0.1.0"

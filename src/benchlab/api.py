@@ -1,4 +1,4 @@
-"""The public Python API, for suites in other packages. With `benchlab.testing`, it is all that is promised."""
+"""The public Python API for suites and hops in other packages. Later releases keep it working."""
 
 from benchlab.errors import BadInput, LabFault, LinkLost
 from benchlab.options import (

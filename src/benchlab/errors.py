@@ -1,4 +1,4 @@
-"""Errors by kind. Each message names the cause and the next step; only `cli` makes exit codes of them."""
+"""Error types. Each message names the cause and the next step."""
 
 
 class BenchlabError(Exception):

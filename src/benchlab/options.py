@@ -96,7 +96,7 @@ class Option:
     """A positional argument is required unless it has a default."""
     metavar: str | None = None
     repeated_key_advice: str | None = None
-    """For `pairs`: refuse a key that has two values, with this advice. Otherwise the last counts."""
+    """For `pairs`: refuse a key that has two values, with this advice."""
 
     @property
     def key(self) -> str:
@@ -149,7 +149,7 @@ class Option:
         return values if self.many else values[-1]
 
     def read(self, setting: Any, base: Path) -> Any:
-        """The value of a setting in a lab file or in a call from Python. An empty one gives None."""
+        """The value of a setting in a lab file or in a call from Python, or None if it is empty."""
         if isinstance(setting, Mapping):
             if self.many != "pairs":
                 raise BadInput(f"{self.spelling} cannot be a table.")

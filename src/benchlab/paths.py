@@ -14,7 +14,8 @@ DATA = CHECKOUT or PACKAGE / "_data"
 
 def cache_folder() -> Path:
     """The folder for files that can be made again."""
-    if named := os.environ.get("BENCHLAB_CACHE"):
+    named = os.environ.get("BENCHLAB_CACHE")
+    if named:
         return Path(named).absolute()
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "benchlab"
 

@@ -30,7 +30,8 @@ def check(document: Any, name: str, source: object) -> None:
     version = document.get("format") if isinstance(document, dict) else None
     if type(version) is int and version > FORMAT:
         raise BadInput(
-            f"{source} has format {version}, newer than format {FORMAT}, which this benchlab reads. "
+            f"{source} has format {version}, newer than format {FORMAT}, "
+            "which this benchlab reads. "
             "Upgrade benchlab to open it."
         )
     try:
@@ -69,7 +70,10 @@ def _explain(error: Any) -> str:
     if error.validator == "enum":
         return f"{brief} is not valid. {suggestion(str(error.instance), error.validator_value)}"
     if error.validator_value == "array" and isinstance(error.instance, dict):
-        return "this must be a list. In TOML, each table of a list has double brackets, as in [[cases]]."
+        return (
+            "this must be a list. "
+            "In TOML, each table of a list has double brackets, as in [[cases]]."
+        )
     if error.validator == "pattern" and "description" in error.schema:
         return f"{brief} is not valid. {error.schema['description']}"
     return f"{error.message.replace(shown, brief)}."

@@ -22,10 +22,6 @@ _CONTROL = re.compile(
 )
 
 
-def encoding_of(start: bytes) -> str:
-    return json.detect_encoding(start)
-
-
 def as_text(
     file: io.BufferedReader | gzip.GzipFile, *, errors: str = "replace", newline: str | None = None
 ) -> TextIO:
@@ -57,7 +53,8 @@ def read_text(path: Path, *, limit: int = MAX_FILE_BYTES, errors: str = "strict"
 def read_entries(path: Path) -> Iterator[tuple[int, str]]:
     """The numbered lines of a list file, without `#` comments, blank lines and stray spaces."""
     for number, line in enumerate(read_text(path).split("\n"), 1):
-        if entry := re.sub(r"(^|\s)#.*", "", line).strip():
+        entry = re.sub(r"(^|\s)#.*", "", line).strip()
+        if entry:
             yield number, entry
 
 
@@ -92,9 +89,12 @@ def printable(text: str) -> str:
 def suggestion(word: str, choices: Iterable[str]) -> str:
     """A sentence that names the nearest valid word, or all of them when none is near."""
     valid = sorted(choices)
-    if nearest := difflib.get_close_matches(word.lower()[:100], valid, n=1, cutoff=0.5):
+    nearest = difflib.get_close_matches(word.lower()[:100], valid, n=1, cutoff=0.5)
+    if nearest:
         return f"Did you mean '{nearest[0]}'?"
-    return f"Choose from: {', '.join(valid[:30])}." if valid else "None is defined."
+    if not valid:
+        return "None is defined."
+    return f"Choose from: {', '.join(valid[:30])}."
 
 
 def plural(count: int, noun: str) -> str:

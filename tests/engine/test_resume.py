@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from tests.support import is_alive, need, need_root, sampled, samples, suite_file, wait_until
+from tests.support import ROOT, is_alive, need, need_root, sampled, samples, suite_file, wait_until
 
 
 def start_stuck(user, *flags, via="benchlab"):
@@ -134,3 +134,21 @@ def test_a_read_only_store_is_bad_input(user, small_disk):
     subprocess.run(["mount", "-o", "remount,ro", small_disk], check=True)
     done = user("bench.run", suite_file(user, a="true"), "--store=disk", status=2)
     assert "Read-only file system. Name another --store" in done.err
+
+
+def test_an_unfinished_run_of_release_1_is_finished(user):
+    """Release 1 wrote the files, and was killed. Its paths and machine are filled in here."""
+    stored = ROOT / "tests/results/format-1/unfinished"
+    user.write("suite.toml", (stored / "suite.toml").read_text())
+    user("bench.run", "suite.toml", "--repeats=1")
+    (member,) = user.record()["members"]
+    for name in ("run.json", "journal.jsonl"):
+        text = (stored / name).read_text().replace("/project", str(user.folder))
+        text = text.replace("MACHINE", member["facts"]["machine"])
+        user.write(f"run/{name}", text.replace("DIGEST", member["inputs"]["target:sleep"]))
+    before = sampled(user.folder / "run")
+    user("bench.resume", "run")
+    assert sampled(user.folder / "run")[: len(before)] == before
+    assert [samples(case, "n") for case in user.record("run")["cases"]] == [[1] * 4, [2] * 4]
+    assert "superseded" not in user.record("run")
+    user("results.validate", "run")

@@ -84,7 +84,7 @@ class Execution:
         )
 
     def complete(self, take_rounds: "Callable[[Execution], None]") -> EndedRun:
-        """Let a workflow take its rounds. Whatever stops it, the targets are freed and all is saved."""
+        """Let a workflow take its rounds. However that ends, free the targets and save the run."""
         reserve = self._folder / ".reserve"
         stopped_by: LabFault | KeyboardInterrupt | None = None
         finished = False

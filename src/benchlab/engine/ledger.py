@@ -129,12 +129,7 @@ class Ledger:
             case events.RunStarted():
                 self._record = RecordBuilder(event)
             case events.SampleTaken():
-                key = self._key(event.launch, event.member)
-                if key not in self._progress:
-                    self._progress[key] = GroupProgress(event.member, self.machine_of(event.member))
-                self._progress[key].taken.add((event.side, event.phase, event.round))
-                if event.ends_launch:
-                    self._progress[key].ended += (event.side,)
+                self._note_sample(event)
             case events.LaunchesAbandoned(member, launches):
                 for launch in launches:
                     self._progress.pop(self._key(launch, member), None)
@@ -144,3 +139,11 @@ class Ledger:
                 self.suspects = event
             case events.WarningGiven(text):
                 self._warnings.add(text)
+
+    def _note_sample(self, sample: events.SampleTaken) -> None:
+        key = self._key(sample.launch, sample.member)
+        if key not in self._progress:
+            self._progress[key] = GroupProgress(sample.member, self.machine_of(sample.member))
+        self._progress[key].taken.add((sample.side, sample.phase, sample.round))
+        if sample.ends_launch:
+            self._progress[key].ended += (sample.side,)

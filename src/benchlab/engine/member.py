@@ -233,7 +233,8 @@ class Member:
         self._check_stopped()
         if self._lease and self._lease.lost:
             raise LabFault(
-                f"The lease on {self.name} was freed or had expired, so another run may be using it."
+                f"The lease on {self.name} was freed or had expired, "
+                "so another run may be using it."
             )
         if sample.ends_launch:
             due = sum(ledger.is_due(group, side, each, self.name) for each in rounds)

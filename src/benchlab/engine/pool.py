@@ -166,7 +166,7 @@ class _WorkQueue:
         return any(progress.machine == machine for progress in begun)
 
     def _share(self, name: str) -> list[Group]:
-        """A member's own groups, or else some free ones. Shares shrink, so that all end together."""
+        """A member's own groups, or else free ones. Shares shrink, so that all end together."""
         own, free = [], []
         for group in self.pending:
             progress = self._ledger.progress(group)

@@ -53,7 +53,7 @@ def claim(folder: Path) -> None:
 
 
 def write_atomically(path: Path, text: str) -> None:
-    """Replace a file so that a reader, even after a crash, sees all of the old or all of the new."""
+    """Replace a file so that a reader sees the old or the new whole, even after a crash."""
     partial = path.with_name(f".{path.name}.{os.getpid()}")
     try:
         with partial.open("w", encoding="utf-8") as file:
@@ -85,7 +85,7 @@ def save(run: Run, folder: Path) -> None:
 
 
 def load(place: Path) -> Run:
-    """The run in a folder or a JSON file. An unfinished run is brought up to date from its journal."""
+    """The run in a folder or a JSON file. An unfinished run is read from its journal."""
     path = place / RECORD if place.is_dir() else place
     document = read_json(path)
     _check(document, path)
@@ -118,7 +118,7 @@ def folders(store: Path) -> list[Path]:
 
 
 def find(name: str, store: Path) -> Path:
-    """The run that a user means by a folder, a JSON file, an id, the start of an id, or `latest`."""
+    """The run that a folder, a JSON file, an id, the start of an id, or `latest` names."""
     if name.lower() != "latest":
         for place in (Path(name), store / name):
             if os.path.isfile(place / RECORD) or os.path.isfile(place):
@@ -127,7 +127,9 @@ def find(name: str, store: Path) -> Path:
     if name.lower() == "latest" and stored:
         return stored[-1]
     matches = [
-        at for at in stored if at.name.startswith(name) or _heading(at, "id").startswith(name)
+        at
+        for at in stored
+        if at.name.startswith(name) or _top_level_string(at, "id").startswith(name)
     ]
     if len(matches) > 1:
         raise BadInput(f"'{name}' fits {len(matches)} runs in {store}. Give more of the id.")
@@ -139,10 +141,10 @@ def find(name: str, store: Path) -> Path:
 
 
 def _age(folder: Path) -> tuple[str, float]:
-    return _heading(folder, "started"), (folder / RECORD).stat().st_mtime
+    return _top_level_string(folder, "started"), (folder / RECORD).stat().st_mtime
 
 
-def _heading(folder: Path, key: str) -> str:
+def _top_level_string(folder: Path, key: str) -> str:
     """A string from the top of a record, without the cost of reading it all."""
     with (folder / RECORD).open(encoding="utf-8", errors="replace") as file:
         match = re.search(rf'"{key}":\s*"([^"]*)"', file.read(16384))
@@ -159,7 +161,7 @@ def _check(document: Any, source: Path) -> None:
 
 
 def _contradictions(document: dict[str, Any]) -> Iterator[tuple[list[str | int], str]]:
-    """What a schema cannot say."""
+    """The faults that a JSON Schema cannot express, each with its place."""
     seen = set()
     for index, case in enumerate(document["cases"]):
         key = identity(case["name"], case["params"]), case.get("side"), case.get("member")
@@ -176,7 +178,7 @@ def _contradictions(document: dict[str, Any]) -> Iterator[tuple[list[str | int],
 
 
 def layout(document: dict[str, Any]) -> str:
-    """JSON with a line for each key and case: fit for diff and grep, and far quicker to write than indents."""
+    """JSON with a line for each key and case, which suits diff and grep and is quick to write."""
 
     def value(item: Any) -> str:
         if isinstance(item, list) and item and isinstance(item[0], dict):

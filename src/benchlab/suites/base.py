@@ -43,7 +43,7 @@ class Result:
     """What one launch found out about one case."""
 
     metrics: Mapping[str, Measurement] = field(default_factory=dict)
-    """The first is the primary one. A result that passes needs at least one; any other keeps none."""
+    """The first is the primary one. Only a result that passes keeps them, and it needs one."""
     name: str | None = None
     """By default, the launch's name."""
     params: "Params" = field(default_factory=dict)
@@ -90,7 +90,7 @@ class Launch(ABC):
     """Whether it learns its cases by running. `site.selection` then says which ones are wanted."""
 
     def prepare(self, site: "Site") -> Mapping[str, Measurement]:
-        """Send files and compile, and return what that measured. It runs again after a reconnect."""
+        """Send files and compile, and return what that measured. A reconnect repeats it."""
         return {}
 
     @abstractmethod
@@ -171,7 +171,7 @@ class Suite(ABC, Generic[OptionsT]):
     runs_in_place = False
     """Whether its commands run in the caller's folder, which a worktree can then stand in for."""
     overrules: Mapping[str, str] = MappingProxyType({})
-    """Maps an option to another, whose default in the lab file is ignored when the first is given."""
+    """When a key's flag is given, the lab file's default for its value's flag is ignored."""
 
     @property
     def task(self) -> str:
@@ -212,7 +212,7 @@ class Suite(ABC, Generic[OptionsT]):
         """The launches, found without touching the target. A dry run needs no toolchain."""
 
     def finish(self, run: "Run", folder: Path) -> Iterable[str]:
-        """Lines to print after the closing table. It may write files that derive from the record."""
+        """Lines to print after the closing table. It may write files made from the record."""
         return ()
 
     def charts(self, run: "Run") -> Iterable["ChartGroup"]:

@@ -1,4 +1,4 @@
-"""A user's own programs and shared libraries: used where they lie, or sent to the target in one go."""
+"""A user's programs and shared libraries: used where they lie, or sent in one transfer."""
 
 import os
 import re
@@ -46,23 +46,17 @@ class Build:
 
     def _install(self, site: Site) -> Installed:
         found = self._find(site)
-        travelling = (
-            []
-            if site.local
-            else [at for at in (*found.values(), *self.libraries) if not on_target(at)]
-        )
-        moved = {
-            place: f"{site.root}/{self.name}/{os.path.basename(place)}" for place in travelling
-        }
+        moved = {}
+        for place in (*found.values(), *self.libraries):
+            if not site.local and not on_target(place):
+                moved[place] = f"{site.root}/{self.name}/{os.path.basename(place)}"
         if moved:
             site.put({there: Path(place) for place, there in moved.items()})
         # Archives and Windows drives lose the exec bit.
-        if plain := [
-            moved[place]
-            for place in found.values()
-            if place in moved and not os.access(place, os.X_OK)
-        ]:
-            site.shell(shlex.join(["chmod", "+x", *plain]))
+        programs = [place for place in found.values() if place in moved]
+        not_executable = [moved[place] for place in programs if not os.access(place, os.X_OK)]
+        if not_executable:
+            site.shell(shlex.join(["chmod", "+x", *not_executable]))
         folders = [
             on_target(place) or os.path.dirname(moved.get(place, place)) for place in self.libraries
         ]
@@ -73,10 +67,11 @@ class Build:
         present = _existing([place for places in self.files.values() for place in places], site)
         found = {}
         for name, places in self.files.items():
-            if usable := [place for place in places if place in present] or (
-                places if site.dry else ()
-            ):
+            usable = [place for place in places if place in present]
+            if usable:
                 found[name] = usable[0]
+            elif site.dry and places:
+                found[name] = places[0]
         return found
 
 
@@ -92,11 +87,12 @@ def libraries_in(folder: str, pattern: str = "*") -> list[str]:
 
 
 def _existing(places: Sequence[str], site: Site) -> set[str]:
-    there = [(index, path) for index, place in enumerate(places) if (path := on_target(place))]
-    script = "".join(
-        f"if [ -f {shlex.quote(path)} ]; then echo {index}; fi\n" for index, path in there
-    )
-    answers = site.shell(script).split() if there else []
+    script = ""
+    for index, place in enumerate(places):
+        path = on_target(place)
+        if path:
+            script += f"if [ -f {shlex.quote(path)} ]; then echo {index}; fi\n"
+    answers = site.shell(script).split() if script else []
     return {
         place
         for index, place in enumerate(places)
@@ -105,8 +101,9 @@ def _existing(places: Sequence[str], site: Site) -> set[str]:
 
 
 def _search_path(folders: Iterable[str], site: Site) -> dict[str, str]:
-    """This outranks RUNPATH, by which a copied build would load the libraries of the tree that it was copied from."""
-    if not (own := list(dict.fromkeys(folders))):
+    """LD_LIBRARY_PATH, because a copied build's RUNPATH leads to the original's libraries."""
+    own = list(dict.fromkeys(folders))
+    if not own:
         return {}
     inherited = os.environ.get("LD_LIBRARY_PATH") if site.local else None
     return {"LD_LIBRARY_PATH": ":".join([*own, inherited] if inherited else own)}

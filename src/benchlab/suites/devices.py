@@ -15,7 +15,7 @@ def names_device(on: str | None, named: NamedTargets) -> bool:
 def with_device(
     on: str | None, named: NamedTargets, *, flag: str, bridge: str, serial: str = ""
 ) -> str:
-    """`--on`, completed so that it ends at a device. `bridge` serves unless `--on` names the other one."""
+    """`--on`, completed so that it ends at a device: by `bridge`, unless it names the other."""
     suffix = f":{serial}" if serial else ""
     if on is None:
         return bridge + suffix

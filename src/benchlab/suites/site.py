@@ -123,7 +123,7 @@ class Site:
 
     @property
     def dry(self) -> bool:
-        """Whether this is `--dry-run`: commands succeed with no output, and failures are ignored."""
+        """Whether this is `--dry-run`, where commands succeed with no output."""
         return isinstance(self.shared.target, DryTarget)
 
     def run(

@@ -2,8 +2,8 @@
 
     python -m benchlab.tasks.nox_session FOLDER TASK [FLAGS]
 
-FOLDER is the environment that nox made, or empty. If it is new and suits the task, this prints the JSON of
-what nox is to install there. Any other session that the task needs is made here.
+FOLDER is the environment that nox made, or empty. If it is new and suits the task, this prints
+what nox is to install there, as JSON. Any other session that the task needs is made here.
 """
 
 import sys

@@ -118,7 +118,8 @@ def ratio_text(finding: Finding) -> str:
     interval = finding.known_interval
     if interval is None:
         return format_ratio(finding.ratio)
-    return f"{format_ratio(finding.ratio)} ({format_ratio(interval[0])} to {format_ratio(interval[1])})"
+    low, high = map(format_ratio, interval)
+    return f"{format_ratio(finding.ratio)} ({low} to {high})"
 
 
 def as_json(document: object) -> str:

@@ -35,7 +35,7 @@ _ESCAPE_IN_PATTERN = re.compile(r"\x1b|\\x1b|\\0?33|\\u001b|\\\[[\d;]+m", re.IGN
 
 
 def compile_pattern(text: str) -> "regex.Pattern[str]":
-    """Raises `ValueError`. The module `regex` has the syntax of `re`, and can stop at a deadline."""
+    """Raises `ValueError`. `regex` has the syntax of `re`, and can stop at a deadline."""
     import regex
 
     try:
