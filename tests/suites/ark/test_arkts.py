@@ -95,6 +95,22 @@ def test_a_wrong_comment_is_named_with_its_line(tmp_path, old, new, message):
         read(tmp_path, SORT.replace(old, new))
 
 
+@pytest.mark.parametrize(
+    ("body", "is_consumed"),
+    [
+        ("if (this.size) { return 1; } return 2;", True),
+        ("let f = (): int => { return 1; }; return f();", True),
+        ("let f = (): int => { if (true) { return 1; } }; return;", False),
+        ('let s = "return 1 {"; } other() { return 1;', False),
+    ],
+)
+def test_a_result_without_a_declared_type_is_kept_alive(tmp_path, body, is_consumed):
+    benchmarks = read(tmp_path, SORT.replace("nothing() {}", f"nothing() {{ {body} }}"))
+    assert (
+        b"consume(this.state.nothing())" in benchmarks[0].program.listing.content
+    ) == is_consumed
+
+
 @given(st.lists(st.sampled_from(["1", "-2.5", '"a,b"', "'\\','", "f(1, 2)", "[1, [2, 3]]"])))
 def test_values_are_split_only_between_expressions(values):
     assert doclets.split_values(" , ".join(values)) == values

@@ -204,7 +204,7 @@ def _case_class(index: int, case: _Case) -> Iterator[tuple[str, int]]:
         warmup = max(warmup, settings.get("-wi", 1) * settings.get("-wt", 1))
     duration = max(SAMPLE_SECONDS, settings.get("-it", 0))
     call = f"{member(method)}()"
-    if method.return_type not in ("", "void"):
+    if method.returns_value:
         call = f"Consumer.consume({call})"
 
     yield f"final class benchlab_Case{index} extends benchlab_Case {{", state.line

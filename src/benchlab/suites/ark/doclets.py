@@ -16,6 +16,7 @@ _MODIFIERS = r"\s*+((?:(?:export|default|final|public|override|static)\s+)*)"
 _CLASS = re.compile(rf"{_MODIFIERS}class\s+(\w+)")
 _METHOD = re.compile(rf"{_MODIFIERS}(\w+)\s*\(\s*\)\s*(?::([^{{]*))?(?:throws\s*)?\{{")
 _FIELD = re.compile(rf"{_MODIFIERS}(\w+)\s*[:=]")
+_BODY_TOKEN = re.compile(rf"{_STRING}|=>\s*\{{|[{{}}]|\breturn\b(?=[ \t]*[^\s;}}])")
 
 _SETTINGS = {
     "-wi": "--warmup-iters",
@@ -42,8 +43,7 @@ class Method:
     name: str
     line: int
     is_static: bool
-    return_type: str
-    """Empty where none is declared."""
+    returns_value: bool
     settings: dict[str, int] = field(default_factory=dict)
     """The options after `@Benchmark`, by their short names."""
 
@@ -170,10 +170,29 @@ def _method(path: Path, tag: Tag, declaration: re.Match[str] | None) -> Method:
     if not declaration:
         raise _error(path, tag, "must stand before a public method without parameters")
     return_type = (declaration[3] or "").strip().removesuffix("throws").strip()
+    if return_type:
+        returns_value = return_type != "void"
+    else:
+        returns_value = _returns_value(declaration.string, declaration.end())
     settings = {}
     if tag.name == "Benchmark":
         settings = _settings(path, tag)
-    return Method(declaration[2], tag.line, "static" in declaration[1], return_type, settings)
+    return Method(declaration[2], tag.line, "static" in declaration[1], returns_value, settings)
+
+
+def _returns_value(code: str, start: int) -> bool:
+    """Whether the body from this position on has a `return` with a value, outside its lambdas."""
+    in_lambda = [False]  # One entry for each open brace.
+    for token in _BODY_TOKEN.finditer(code, start):
+        if token[0] == "}":
+            in_lambda.pop()
+            if not in_lambda:
+                break
+        elif token[0].endswith("{"):
+            in_lambda.append(in_lambda[-1] or token[0] != "{")
+        elif token[0] == "return" and not in_lambda[-1]:
+            return True
+    return False
 
 
 def _settings(path: Path, tag: Tag) -> dict[str, int]:
