@@ -26,6 +26,9 @@ cargo bench --offline --bench codec --no-run 2> log || {{ cat log; exit 1; }}
 cp "$(sed -n 's/.*Executable.*(\\(.*\\))/\\1/p' log)" bench
 """
 
+_CONFTEST = 'def pytest_benchmark_generate_machine_info(): return {"cpu": {}}'
+"""Saves the second that pytest-benchmark spends on describing the processor at every launch."""
+
 # Each harness's source, a file that shows the harness to be installed, its compiler and its build.
 _BUILDS = {
     "google": (
@@ -44,7 +47,9 @@ _BUILDS = {
 def command(harness):
     """The words that a user types to run this harness's program."""
     if harness == "pytest":
-        return [sys.executable, "-m", "pytest", str(built("pytest") / "bench_codec.py")]
+        program = str(built("pytest") / "bench_codec.py")
+        only_its_plug_in = ["--disable-plugin-autoload", "-p", "pytest_benchmark.plugin"]
+        return [sys.executable, "-m", "pytest", *only_its_plug_in, program]
     return [str(built(harness) / "bench")]
 
 
@@ -52,7 +57,7 @@ def command(harness):
 def built(harness):
     """The folder with a copy of the harness's source, and its program `bench`."""
     if harness == "pytest":  # A copy, so that this project's own configuration does not apply.
-        return _build(harness, PROGRAMS / "bench_codec.py", "true")
+        return _build(harness, PROGRAMS / "bench_codec.py", f"echo '{_CONFTEST}' > conftest.py")
     source, installed, compiler, script = _BUILDS[harness]
     need(Path(installed).exists(), f"{installed} is absent")
     need_programs(compiler)

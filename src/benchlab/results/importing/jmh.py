@@ -1,5 +1,6 @@
 """JMH's JSON. A fork's iterations share one JVM, so each fork is one sample."""
 
+import math
 import re
 import statistics
 from collections import defaultdict
@@ -87,9 +88,11 @@ def _add_secondary(found: Benchmarks, case: Case, name: str, metric: Entry) -> N
     numerator = unit.partition("/")[0]
     # Old releases start the name of a percentile with the benchmark's method.
     name = re.sub(r".*(p[01]\.\d+)$", r"\1", name)
-    for score in _fork_scores(metric):
+    for score in filter(math.isfinite, _fork_scores(metric)):
         if numerator in _SECONDS:
-            add_counter(found, case, name, score * _SECONDS[numerator], "s")
+            add_sample(case, name, score * _SECONDS[numerator], "s")
+        elif name.startswith("gc."):
+            add_sample(case, name, score, unit)
         else:
             add_counter(found, case, name, score, unit)
 

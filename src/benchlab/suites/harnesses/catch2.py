@@ -22,6 +22,7 @@ def take_sample(runner: Runner, command: HarnessCommand, wanted: Wanted) -> list
         narrowed = command.plus(*_exclusions(tests, set(selection.kept)))
         command = sampling.unless_too_long(narrowed, command)
     command = command.with_default("--reporter", "xml", "-r")
+    command = command.with_default("--order", "decl")  # From 3.9 the default is random.
     command = command.with_default("--benchmark-samples", "20")
     command = command.with_default("--benchmark-warmup-time", "10")
     command = command.with_switch("--benchmark-no-analysis", "--benchmark-resamples")
