@@ -17,8 +17,9 @@ from dataclasses import dataclass
 import numpy
 from scipy.stats import mannwhitneyu
 
-from benchlab.analysis.interleaved import compare_sides, screen
+from benchlab.analysis.interleaved import compare_sides
 from benchlab.analysis.rule import Rule
+from benchlab.analysis.screening import screen
 from benchlab.results.record import Case, Metric, Phase, Run
 
 CASES = 100

@@ -183,3 +183,9 @@ def plug_in(user, code, name="own"):
     entry_point = f"[benchlab.suites]\n{name} = {name}_suite:Own\n"
     user.write(f"site/{name}_suite-1.dist-info/entry_points.txt", entry_point)
     return {"PYTHONPATH": user.folder / "site"}
+
+
+def gating(user, folder=None):
+    """The findings that decide the gate of a run, by default the newest."""
+    path = (user.folder / folder if folder else user.latest()) / "comparison.json"
+    return [finding for finding in json.loads(path.read_text())["cases"] if finding["gates"]]

@@ -24,6 +24,8 @@ Many = Literal["list", "repeated", "pairs"]
 
 ON_TARGET = "target:"
 MAX_CPU = 4095
+COUNT_THRESHOLD = 0.5
+"""The default of `--threshold` for instruction counts, in percent."""
 
 
 def on_target(location: str) -> str | None:

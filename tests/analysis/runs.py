@@ -4,8 +4,9 @@ import math
 import random
 from itertools import accumulate, product
 
-from benchlab.analysis.interleaved import compare_sides, screen
+from benchlab.analysis.interleaved import compare_sides
 from benchlab.analysis.rule import Rule
+from benchlab.analysis.screening import screen
 from benchlab.results.record import Case, Member, Metric, Run
 
 

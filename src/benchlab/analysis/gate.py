@@ -5,24 +5,26 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
+from benchlab.analysis.advice import advise
 from benchlab.analysis.rule import Rule
 from benchlab.results.comparison import VERDICTS, Comparison, Finding, Subject
-from benchlab.results.record import Case
+from benchlab.results.record import Case, Run
 from benchlab.text import plural
 
 MAX_NAMED = 5
 ALWAYS_FAILING = ("regressed", "newly_failing", "newly_skipped", "error")
 
 
-def conclude(comparison: Comparison, rule: Rule, own_cases: Sequence[Case] = ()) -> Comparison:
+def conclude(comparison: Comparison, rule: Rule, own_run: Run | None = None) -> Comparison:
     """Return the comparison with its summary and its reasons to fail.
 
-    `own_cases` are those of an A/B run. A failure on either side fails such a run, so it also
-    fails the gate. Between two stored runs, only a new failure does.
+    `own_run` is the run of an A/B comparison. A failure on either side fails such a run, so it
+    also fails the gate. Between two stored runs, only a new failure does.
     """
     sentences = [_tally(comparison), *_sensitivity(comparison.gating)]
+    sentences += filter(None, [advise(comparison, own_run)])
     failures = list(_failures(comparison, rule))
-    failures += _run_failures(comparison, rule, own_cases)
+    failures += _run_failures(comparison, rule, own_run.cases if own_run else ())
     return replace(comparison, summary=" ".join(sentences), failures=failures)
 
 
@@ -92,10 +94,6 @@ def _sensitivity(findings: Sequence[Finding]) -> Iterator[str]:
     undetectable = sum(finding.detectable is None for finding in inconclusive)
     if undetectable:
         yield f"In {plural(undetectable, 'case')} no change of any size could have been seen."
-    more = [finding.more_samples for finding in inconclusive if finding.more_samples]
-    if more:
-        wanted = plural(statistics.median_high(more), "more sample")
-        yield f"A typical inconclusive case needs about {wanted} on each side: raise --repeats."
 
 
 def _percent(size: float) -> str:

@@ -8,7 +8,7 @@ from itertools import pairwise
 from benchlab.results.record import Metric
 from benchlab.units import is_time, may_be_clock_tick
 
-_EXACT_UNITS = frozenset({"b", "byte", "bytes", "count", "instructions"})
+_EXACT_UNITS = frozenset({"b", "byte", "bytes", "count", "instructions", "retired instructions"})
 
 
 def is_whole(samples: Sequence[float]) -> bool:

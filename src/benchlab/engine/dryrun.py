@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from benchlab.engine.execution import make_targets
+from benchlab.engine.methods.base import Method
 from benchlab.engine.planning import planned_without_sessions
 from benchlab.engine.request import Request
 from benchlab.engine.sampler import Sampler
@@ -29,7 +30,13 @@ def list_commands(request: Request) -> Iterator[LaunchCommands]:
     seed = round_seed(request.seed, Round("measure", 0))
     with tempfile.TemporaryDirectory() as scratch:
         sampler = Sampler(
-            planned, target, Path(scratch), warn=_ignore, record=_ignore, on_send=_ignore
+            planned,
+            target,
+            Path(scratch),
+            warn=_ignore,
+            record=_ignore,
+            on_send=_ignore,
+            method=Method(),
         )
         for group in planned.groups:
             for side, launch in group.launches.items():

@@ -5,11 +5,13 @@ import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from benchlab.engine import inputs
 from benchlab.engine.ledger import Ledger
 from benchlab.engine.member import Member
+from benchlab.engine.methods.base import Method
 from benchlab.engine.planning import PlannedRun
 from benchlab.engine.request import Request
 from benchlab.engine.schedule import Group, Round, first_rounds
@@ -17,14 +19,24 @@ from benchlab.engine.signals import shielded
 from benchlab.errors import LabFault
 from benchlab.lazy import lazy_imports
 from benchlab.results import journal, store
-from benchlab.results.events import MemberConnected, RunEnded, SuspectsChosen, UnreachedCase
+from benchlab.results.events import (
+    MemberConnected,
+    RoundsAdded,
+    RunEnded,
+    SuspectsChosen,
+    UnreachedCase,
+)
 from benchlab.results.record import Case, Run, now
 from benchlab.results.replay import replay
 from benchlab.targets.base import Settings, Target
 from benchlab.targets.chain import make_target
 
 with lazy_imports():
-    from benchlab.engine import pool
+    from benchlab.engine import duet_member, pool
+    from benchlab.engine.methods import counting, duet
+
+Places = list[tuple[str | None, str | None]]
+"""Pairs of a launch and a member."""
 
 RESERVE_BYTES = 131072
 """Kept in a run's folder and freed at its end, so that a full disk has room for the record."""
@@ -44,15 +56,21 @@ class EndedRun:
 class Execution:
     """Each method takes only the samples that the journal lacks, so a resume repeats the calls."""
 
-    def __init__(self, planned: PlannedRun, run_id: str, folder: Path, ledger: Ledger) -> None:
+    def __init__(
+        self,
+        planned: PlannedRun,
+        run_id: str,
+        folder: Path,
+        ledger: Ledger,
+        method: Method | None = None,
+    ) -> None:
         self.request = request = planned.request
         self._planned = planned
         self._folder = folder
         self._ledger = ledger
         self._each = request.options.each and request.pooled
         self._rounds = first_rounds(request.warmup, request.repeats)
-        targets = make_targets(request, run_id, folder, ledger.listener.notify, ledger.members)
-        self._members = [Member(target, planned, ledger, folder) for target in targets]
+        self._members = _make_members(planned, run_id, folder, ledger, method)
 
     def take_first_rounds(self) -> None:
         """The warm-up and measured rounds of every case."""
@@ -67,21 +85,31 @@ class Execution:
         """Whether `choose_suspects` was called, perhaps before an interruption."""
         return self._ledger.suspects is not None
 
+    @property
+    def is_out_of_time(self) -> bool:
+        budget = self._ledger.budget
+        groups = self._planned.groups
+        return bool(budget and not any(budget.has_time_for(group.key) for group in groups))
+
     def choose_suspects(self, cases: Sequence[Case], rounds: int) -> None:
-        places = list(dict.fromkeys((case.launch, case.member) for case in cases))
-        names = list(dict.fromkeys(case.name for case in cases))
-        self._ledger.write(SuspectsChosen(places, rounds, names))
+        self._ledger.write(SuspectsChosen(_places(cases), rounds, _names(cases)))
 
     def take_confirming_rounds(self) -> None:
         """Further rounds of the suspects."""
         chosen = self._ledger.suspects
         assert chosen
-        suspects = {(launch, member if self._each else None) for launch, member in chosen.cases}
-        numbers = range(self.request.repeats, self.request.repeats + chosen.rounds)
-        self._take(
-            [*self._rounds, *(Round("confirm", number) for number in numbers)],
-            lambda group, member: (group.key, member.name if self._each else None) in suspects,
-        )
+        if not self._ledger.added:
+            self._take_more(chosen.cases, self.request.repeats, chosen.rounds)
+
+    def add_rounds(self, cases: Sequence[Case], rounds: int) -> None:
+        """Take new rounds of these cases, as far as the budget allows."""
+        ledger = self._ledger
+        if ledger.added:
+            first = ledger.added.first + ledger.added.rounds
+        else:
+            first = self.request.repeats + (ledger.suspects.rounds if ledger.suspects else 0)
+        ledger.write(RoundsAdded(_places(cases), first, rounds, _names(cases)))
+        self._take_more(_places(cases), first, rounds)
 
     def complete(self, take_rounds: "Callable[[Execution], None]") -> EndedRun:
         """Let a workflow take its rounds. However that ends, free the targets and save the run."""
@@ -107,6 +135,13 @@ class Execution:
                 run = self._save(finished, stopped_by)
         return EndedRun(run, self._folder, stopped_by)
 
+    def _take_more(self, places: Places, first: int, rounds: int) -> None:
+        wanted = {(launch, member if self._each else None) for launch, member in places}
+        self._take(
+            [*self._rounds, *(Round("confirm", number) for number in range(first, first + rounds))],
+            lambda group, member: (group.key, member.name if self._each else None) in wanted,
+        )
+
     def _take(self, rounds: Sequence[Round], is_wanted: Callable[[Group, Member], bool]) -> None:
         ledger, members = self._ledger, self._members
         timeout = self.request.options.reconnect
@@ -130,6 +165,12 @@ class Execution:
         warnings = inputs.change_warnings(before, inputs.host_digests(before))
         for member in self._members:
             warnings += member.closing_warnings()
+        budget = self._ledger.budget
+        if budget and budget.is_overdrawn:
+            warnings.append(
+                f"The run took longer than its --budget of {budget.seconds:g} s. Every case is "
+                "set up, warmed up and measured once, and a sample that has begun is finished."
+            )
         for warning in warnings:
             self._ledger.warn(warning)
 
@@ -158,21 +199,58 @@ class Execution:
                         yield UnreachedCase(launch.name, dict(launch.params), group.key, side, name)
 
 
+def _places(cases: Sequence[Case]) -> Places:
+    return list(dict.fromkeys((case.launch, case.member) for case in cases))
+
+
+def _names(cases: Sequence[Case]) -> list[str]:
+    return list(dict.fromkeys(case.name for case in cases))
+
+
+def _make_members(
+    planned: PlannedRun, run_id: str, folder: Path, ledger: Ledger, method: Method | None
+) -> list[Member]:
+    """Without a `method`, the request decides how samples are taken."""
+    request = planned.request
+    make = partial(make_targets, request, run_id, folder, ledger.listener.notify, ledger.members)
+    if not method and request.method.duet:
+        method = duet.Duet()
+        pairs = zip(make(), make(second=True), strict=True)
+        members: list[Member] = [
+            duet_member.DuetMember(*pair, planned, ledger, folder) for pair in pairs
+        ]
+    else:
+        method = method or (counting.Counting() if request.method.count else Method())
+        members = [Member(target, planned, ledger, folder, method) for target in make()]
+    for group in planned.groups:
+        for launch in group.launches.values():
+            method.check(launch)
+    return members
+
+
 def make_targets(
     request: Request,
     run_id: str,
     folder: Path,
     notify: Callable[[str], None],
     known: Mapping[str, MemberConnected],
+    *,
+    second: bool = False,
 ) -> Iterator[Target]:
-    """The request's targets, not yet open. `known` has those that an interrupted run reached."""
+    """The request's targets, not yet open. `known` has those that an interrupted run reached.
+
+    A duet also needs a `second` set. The names of both sets' work folders have one length.
+    """
+    separator, work = ("_", "duet") if second else ("-", "work")
     # The folder is part of the token, because a copy of a run's folder is another run.
     prefix = f"{run_id}-{zlib.crc32(os.fsencode(folder.resolve())):08x}"
     for index, address in enumerate(request.addresses):
-        scratch = folder / "work"
+        scratch = folder / work
         if request.pooled:
             scratch /= str(index)
         earlier = known[address.name].facts if address.name in known else {}
         values = request.options.to_values()
-        settings = Settings(f"{prefix}-{index}", scratch, values, request.paths, notify, earlier)
+        settings = Settings(
+            f"{prefix}{separator}{index}", scratch, values, request.paths, notify, earlier
+        )
         yield make_target(address, settings)

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
+from benchlab.engine.budget import Budget
 from benchlab.engine.schedule import Group, Round
 from benchlab.engine.secrets import Secrets
 from benchlab.results import events
@@ -50,11 +51,15 @@ class Ledger:
         history: Iterable[events.Event],
         *,
         each: bool,
+        budget: Budget | None = None,
     ) -> None:
+        self.budget = budget
         self.listener = listener
         self.secrets = secrets
         self.members: dict[str, events.MemberConnected] = {}
         self.suspects: events.SuspectsChosen | None = None
+        self.added: events.RoundsAdded | None = None
+        """The latest rounds that were added."""
         self._journal = journal
         self._each = each
         self._progress: dict[tuple[str, str], GroupProgress] = {}
@@ -95,7 +100,18 @@ class Ledger:
         progress = self.progress(group, member)
         if not progress:
             return True
-        return side not in progress.ended and (side, *when) not in progress.taken
+        if side in progress.ended or (side, *when) in progress.taken:
+            return False
+        if not self.budget or when.phase == "warmup" or when.number == 0:
+            return True  # Whatever the budget, every case is measured once.
+        is_begun = any((other, *when) in progress.taken for other in group.launches)
+        return is_begun or self.budget.has_time_for(group.key)
+
+    @property
+    def names_to_confirm(self) -> list[str] | None:
+        """The cases that the rounds of the phase `confirm` are for, if not all."""
+        chosen = self.added or self.suspects
+        return chosen.names if chosen and chosen.names else None
 
     def count_due(self, group: Group, rounds: Sequence[Round], member: str = "") -> int:
         return sum(
@@ -137,6 +153,8 @@ class Ledger:
                 self.members[event.name] = event
             case events.SuspectsChosen():
                 self.suspects = event
+            case events.RoundsAdded():
+                self.added = event
             case events.WarningGiven(text):
                 self._warnings.add(text)
 

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from benchlab.engine import inputs
 from benchlab.engine.ledger import Ledger
+from benchlab.engine.methods.base import Method
 from benchlab.engine.planning import PlannedRun
 from benchlab.engine.sampler import Sampler
 from benchlab.engine.schedule import Group, Round, shuffled
@@ -28,8 +29,11 @@ DIGEST_TIMEOUT = 300.0
 
 
 class Member:
-    def __init__(self, target: Target, planned: PlannedRun, ledger: Ledger, folder: Path) -> None:
+    def __init__(
+        self, target: Target, planned: PlannedRun, ledger: Ledger, folder: Path, method: Method
+    ) -> None:
         self.name = target.name
+        self._method = method
         self._target = target
         self._planned = planned
         self._options = planned.request.options
@@ -65,14 +69,7 @@ class Member:
         self._identify()
         self._busy_warning = self._busy_warning or noise.busy_warning(self._target)
         self._connections += 1
-        self._sampler = Sampler(
-            self._planned,
-            self._target,
-            self._folder,
-            warn=self._ledger.warn,
-            record=self._ledger.add_details,
-            on_send=self._check_sent_files,
-        )
+        self._sampler = self._new_sampler(self._target, "running")
 
     def reconnect(self, timeout: float) -> None:
         """Connect again, with growing pauses, for up to `timeout` seconds."""
@@ -141,6 +138,18 @@ class Member:
             warning = f"warning: {self.name} may not be as it was found. {fault}"
             self._ledger.listener.notify(warning)
         self._disconnect(keep_files=self._saw_failure)
+
+    def _new_sampler(self, target: Target, capture: str) -> Sampler:
+        return Sampler(
+            self._planned,
+            target,
+            self._folder,
+            warn=self._ledger.warn,
+            record=self._ledger.add_details,
+            on_send=self._check_sent_files,
+            method=self._method,
+            capture=capture,
+        )
 
     def _tear_down(self) -> None:
         try:
@@ -227,36 +236,55 @@ class Member:
         self, group: Group, side: Side | None, when: Round, rounds: Sequence[Round]
     ) -> None:
         ledger = self._ledger
-        progress = ledger.progress(group, self.name)
-        first = not progress or (side, *rounds[0]) not in progress.taken
-        sample = self._attempt(group, side, when, first=first)
+        began = time.monotonic()
+        samples = self._attempt(group, side, when, rounds)
+        if ledger.budget:
+            seconds = (time.monotonic() - began) / len(samples)
+            ledger.budget.note(group.key, seconds * len(group.launches))
         self._check_stopped()
         if self._lease and self._lease.lost:
             raise LabFault(
                 f"The lease on {self.name} was freed or had expired, "
                 "so another run may be using it."
             )
-        if sample.ends_launch:
-            due = sum(ledger.is_due(group, side, each, self.name) for each in rounds)
-            ledger.listener.expect(1 - due)
-        if any(result.reproduce for result in sample.results):
-            self._saw_failure = True
-        ledger.write(sample)
+        for sample in samples:
+            if sample.ends_launch:
+                due = sum(ledger.is_due(group, sample.side, each, self.name) for each in rounds)
+                ledger.listener.expect(1 - due)
+            if any(result.reproduce for result in sample.results):
+                self._saw_failure = True
+            ledger.write(sample)
 
-    def _attempt(self, group: Group, side: Side | None, when: Round, *, first: bool) -> SampleTaken:
-        assert self._sampler
+    def _attempt(
+        self, group: Group, side: Side | None, when: Round, rounds: Sequence[Round]
+    ) -> list[SampleTaken]:
         if self._attempts[group.key, side, when] >= MAX_ATTEMPTS:
             launch = group.launches[side]
             message = f"Each of {MAX_ATTEMPTS} attempts at one sample failed. {self._last_fault}"
             result = CaseResult(launch.name, dict(launch.params), "error", message=message)
-            return SampleTaken(group.key, side, self.name, when.phase, when.number, [result])
-        chosen = self._ledger.suspects
-        suspects = chosen.names if chosen and chosen.names and when.phase == "confirm" else None
+            return [SampleTaken(group.key, side, self.name, when.phase, when.number, [result])]
         try:
-            return self._sampler.take(
-                group, side, when, first=first, suspects=suspects, before_sample=self._cool_down
-            )
+            return self._measure(group, side, when, rounds)
         except LinkLost as error:
             self._attempts[group.key, side, when] += 1
             self._last_fault = str(error)
             raise
+
+    def _measure(
+        self, group: Group, side: Side | None, when: Round, rounds: Sequence[Round]
+    ) -> list[SampleTaken]:
+        """The sample of this side, and any that are taken with it."""
+        assert self._sampler
+        sample = self._sampler.take(
+            group,
+            side,
+            when,
+            first=self._is_first(group, side, rounds),
+            suspects=self._ledger.names_to_confirm if when.phase == "confirm" else None,
+            before_sample=self._cool_down,
+        )
+        return [sample]
+
+    def _is_first(self, group: Group, side: Side | None, rounds: Sequence[Round]) -> bool:
+        progress = self._ledger.progress(group, self.name)
+        return not progress or (side, *rounds[0]) not in progress.taken

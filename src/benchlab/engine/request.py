@@ -12,15 +12,17 @@ from typing import Any
 from benchlab.engine import requirements
 from benchlab.errors import BadInput
 from benchlab.lab.file import Lab
-from benchlab.options import Option, Values, find_option, on_target, path
+from benchlab.options import COUNT_THRESHOLD, Option, Values, find_option, on_target, path
 from benchlab.paths import own_command
 from benchlab.results.record import Side
 from benchlab.suites.base import Needs, Suite
-from benchlab.suites.options import RunOptions
+from benchlab.suites.options import MethodOptions, RunOptions
 from benchlab.targets.address import Address, parse_on
 from benchlab.text import suggestion
 
 MIN_VERSUS_REPEATS = 10
+COUNT_REPEATS = 5
+"""The fewest that give a verdict, which are enough for a steady count."""
 MAX_ROUNDS = 1_000_000
 
 VARIABLE_COMMON_OPTIONS = frozenset({"cpus", "timeout", "python"})
@@ -38,6 +40,35 @@ class Request:
     def options(self) -> RunOptions:
         """The options of the only side, or of the base."""
         return next(iter(self.sides.values()))
+
+    @cached_property
+    def method(self) -> MethodOptions:
+        return _method(self.suite, self.options.to_values())
+
+    @property
+    def default_versus_repeats(self) -> int:
+        return _default_repeats(self.suite, self.options, versus=True)
+
+    def without_method(self) -> "Request":
+        """The same request, to be measured plainly."""
+        plain = {flag.key: flag.initial(Path.cwd()) for flag in _method_flags(self.suite)}
+        sides = {side: replace(options, **plain) for side, options in self.sides.items()}
+        return replace(self, sides=sides)
+
+    def check(self) -> None:
+        """Refuse a way of measuring that does not fit the rest of the request."""
+        method = self.method
+        for flag in ("duet", "explain"):
+            if getattr(method, flag) and len(self.sides) == 1:
+                raise BadInput(f"--{flag} needs two sides. Add --versus, or use bench.diff.")
+        if not method.duet:
+            return
+        if method.count:
+            raise BadInput("Noise cannot move a count, so --duet adds nothing to --count.")
+        if len({str(options.cpus) for options in self.sides.values()}) > 1:
+            raise BadInput("--duet runs both sides on one core, so --versus cannot change --cpus.")
+        for name in set(self.options.metric) - {"cpu_time", "peak_memory"}:
+            raise BadInput(f"--duet measures only cpu_time and peak_memory, and not {name}.")
 
     @property
     def repeats(self) -> int:
@@ -106,6 +137,9 @@ class Request:
             jobs=1,
             seed=None,
         ).to_values()
+        for flag in _method_flags(self.suite):
+            if flag.key != "count":
+                values[flag.key] = None
         words = [word for flag in self.suite.flags for word in flag.words(values[flag.key])]
         return f"{own_command()} {shlex.join([self.suite.task, *words])}"
 
@@ -128,8 +162,11 @@ def make_request(suite: Suite[Any], given: Values, lab: Lab) -> Request:
 
 def _with_defaults(suite: Suite[Any], given: Values, lab: Lab) -> dict[str, Any]:
     values = {flag.key: flag.initial(Path.cwd()) for flag in suite.flags}
+    defaults = lab.defaults(suite.name, suite.flags)
+    if _method(suite, {**defaults, **given}).count:
+        values["threshold"] = COUNT_THRESHOLD
     overruled = {suite.overrules.get(key) for key in given}
-    for key, value in lab.defaults(suite.name, suite.flags).items():
+    for key, value in defaults.items():
         if key not in overruled:
             values[key] = value
             if isinstance(value, dict) and key in given:
@@ -140,8 +177,8 @@ def _with_defaults(suite: Suite[Any], given: Values, lab: Lab) -> dict[str, Any]
 def _resolve(suite: Suite[Any], values: Values, lab: Lab) -> RunOptions:
     options: RunOptions = suite.resolve(suite.read_options(values), lab)
     repeats = options.repeats or suite.repeats
-    if options.versus and values["repeats"] is None:
-        repeats = max(repeats, MIN_VERSUS_REPEATS)
+    if values["repeats"] is None:
+        repeats = _default_repeats(suite, options, versus=bool(options.versus))
     warmup = suite.warmup if options.warmup is None else options.warmup
     if repeats + warmup > MAX_ROUNDS:
         raise BadInput(f"--repeats and --warmup together are limited to {MAX_ROUNDS:,} rounds.")
@@ -151,6 +188,22 @@ def _resolve(suite: Suite[Any], values: Values, lab: Lab) -> RunOptions:
                 f"--env: '{name}' is not a variable's name. Use letters, digits and underscores."
             )
     return replace(options, repeats=repeats, warmup=warmup)
+
+
+def _default_repeats(suite: Suite[Any], options: RunOptions, *, versus: bool) -> int:
+    if _method(suite, options.to_values()).count:
+        return COUNT_REPEATS
+    return max(options.repeats or suite.repeats, MIN_VERSUS_REPEATS if versus else 1)
+
+
+def _method_flags(suite: Suite[Any]) -> list[Option]:
+    """Those whose names the suite has not taken for flags of its own."""
+    return [flag for flag in MethodOptions.flags() if flag in suite.flags]
+
+
+def _method(suite: Suite[Any], values: Values) -> MethodOptions:
+    keys = {flag.key for flag in _method_flags(suite)}
+    return MethodOptions.from_values({key: values[key] for key in keys & values.keys()})
 
 
 def _apply_versus(suite: Suite[Any], base: Values) -> Values:

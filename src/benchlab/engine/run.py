@@ -1,4 +1,4 @@
-"""Starts a run in a new folder, or resumes one from its journal."""
+"""Starts a run in a new folder, or goes on with one from its journal."""
 
 from collections.abc import Callable, Sequence
 from contextlib import closing
@@ -7,9 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from benchlab import __version__
+from benchlab.engine.budget import Budget
 from benchlab.engine.execution import EndedRun, Execution
 from benchlab.engine.inputs import require_unchanged
 from benchlab.engine.ledger import Ledger, Listener
+from benchlab.engine.methods.base import Method
 from benchlab.engine.planning import PlannedRun, planned
 from benchlab.engine.request import Request
 from benchlab.engine.secrets import mask_options, restore_options
@@ -30,22 +32,27 @@ TakeRounds = Callable[[Execution], None]
 """A workflow's part: it decides which rounds to take."""
 
 
-def start(request: Request, listener: Listener, take_rounds: TakeRounds) -> EndedRun:
+def start(
+    request: Request, listener: Listener, take_rounds: TakeRounds, method: Method | None = None
+) -> EndedRun:
+    """A `method` replaces the request's own way of taking samples."""
+    request.check()
     options = request.options
+    budget = _budget(request.method.budget)
     with planned(request, listener.notify) as plan:
         run = _empty_record(plan)
         folder = Path(options.out or Path(options.store, run.id))
         existed = folder.exists()
         store.claim(folder)
         with closing(Journal(folder)) as journal:
-            ledger = Ledger(journal, listener, plan.secrets, history=(), each=options.each)
+            ledger = Ledger(journal, listener, plan.secrets, (), each=options.each, budget=budget)
             try:
                 with shielded():
                     ledger.write(_start_event(plan, run))
                     store.save(run, folder)
                 for warning in plan.warnings():
                     ledger.warn(warning)
-                return Execution(plan, run.id, folder, ledger).complete(take_rounds)
+                return Execution(plan, run.id, folder, ledger, method).complete(take_rounds)
             except BadInput:
                 if not ledger.has_samples:
                     _discard(folder, keep_folder=existed)
@@ -59,23 +66,63 @@ def resume(folder: Path, listener: Listener, take_rounds: TakeRounds, changes: V
     stored = store.read_json(folder / store.RECORD if folder.is_dir() else folder)
     if stored["status"] != "unfinished":
         raise BadInput(f"The run in {folder} has finished, so there is nothing to resume.")
-    if not (folder / JOURNAL).exists():
+    request = stored_request(folder, run, changes)
+    if stored.get("options") != run.options:
+        raise _options_changed(folder)
+    return go_on(folder, run, request, listener, take_rounds, budget=request.method.budget)
+
+
+def go_on(
+    folder: Path,
+    run: Run,
+    request: Request,
+    listener: Listener,
+    take_rounds: TakeRounds,
+    *,
+    budget: float | None,
+) -> EndedRun:
+    """Take more samples in a run's folder, if its inputs and cases are still the same."""
+    time_left = _budget(budget)
+    with closing(Journal(folder)) as journal, planned(request, listener.notify) as plan:
+        require_unchanged(run.inputs, plan.host_digests)
+        require_unchanged(run.details.get("addresses", {}), _named_addresses(request))
+        if [group.key for group in plan.groups] != _start_of(folder).launches:
+            raise BadInput("The suite's cases have changed since the run began. Start anew.")
+        history, each = read_events(folder), request.options.each
+        ledger = Ledger(journal, listener, plan.secrets, history, each=each, budget=time_left)
+        ledger.write(RunResumed(now()))
+        return Execution(plan, run.id, folder, ledger).complete(take_rounds)
+
+
+def stored_request(folder: Path, run: Run, changes: Values) -> Request:
+    """The request that made a run, with some options changed on every side."""
+    started = _start_of(folder)
+    if started.sides[0][1] != run.options:
+        raise _options_changed(folder)
+    suite = find_suite(run.task or "")
+    if not suite:
+        raise BadInput(f"The run cannot be resumed: the suite of {run.task} is missing.")
+    sides = {}
+    for side, stored in started.sides:
+        values = restore_options(stored, run.versus if side == "changed" else {})
+        sides[side] = replace(suite.read_options(values), **changes)
+    lab = read_lab(Path(started.lab)) if started.lab else Lab()
+    return Request(suite, sides, lab)
+
+
+def _start_of(folder: Path) -> RunStarted:
+    started = next(read_events(folder), None) if (folder / JOURNAL).exists() else None
+    if not isinstance(started, RunStarted):
         raise BadInput(f"The run in {folder} cannot be resumed: its journal is missing.")
-    with closing(Journal(folder)) as journal:
-        started = next(read_events(folder))
-        assert isinstance(started, RunStarted)  # store.load has replayed the journal.
-        if not started.sides[0][1] == run.options == stored.get("options"):
-            raise BadInput(f"The options in {folder / store.RECORD} have changed. Start a new run.")
-        request = _stored_request(run, started, changes)
-        with planned(request, listener.notify) as plan:
-            require_unchanged(run.inputs, plan.host_digests)
-            require_unchanged(run.details.get("addresses", {}), _named_addresses(request))
-            if [group.key for group in plan.groups] != started.launches:
-                raise BadInput("The suite's cases have changed since the run began. Start anew.")
-            history = read_events(folder)
-            ledger = Ledger(journal, listener, plan.secrets, history, each=request.options.each)
-            ledger.write(RunResumed(now()))
-            return Execution(plan, run.id, folder, ledger).complete(take_rounds)
+    return started
+
+
+def _options_changed(folder: Path) -> BadInput:
+    return BadInput(f"The options in {folder / store.RECORD} have changed. Start a new run.")
+
+
+def _budget(seconds: float | None) -> Budget | None:
+    return Budget(seconds) if seconds else None
 
 
 def _empty_record(planned_run: PlannedRun) -> Run:
@@ -102,6 +149,7 @@ def _empty_record(planned_run: PlannedRun) -> Run:
         inputs=planned_run.host_digests,
         pivot=list(request.suite.pivot),
         details=details,
+        budget=request.method.budget,
     )
 
 
@@ -127,18 +175,6 @@ def _start_event(plan: PlannedRun, run: Run) -> RunStarted:
     )
 
 
-def _stored_request(run: Run, started: RunStarted, changes: Values) -> Request:
-    suite = find_suite(run.task or "")
-    if not suite:
-        raise BadInput(f"The run cannot be resumed: the suite of {run.task} is missing.")
-    sides = {}
-    for side, stored in started.sides:
-        values = restore_options(stored, run.versus if side == "changed" else {})
-        sides[side] = replace(suite.read_options(values), **changes)
-    lab = read_lab(Path(started.lab)) if started.lab else Lab()
-    return Request(suite, sides, lab)
-
-
 def _named_addresses(request: Request) -> dict[str, str]:
     """What each name in `--on` stands for in the lab file."""
     named = {}
@@ -153,7 +189,7 @@ def _discard(folder: Path, *, keep_folder: bool) -> None:
     """Remove a run that was refused before its first sample, so that --out can be used again."""
     for name in (store.RECORD, JOURNAL):
         (folder / name).unlink(missing_ok=True)
-    for name in ("logs", "work"):
+    for name in ("logs", "work", "duet"):
         remove_tree(folder / name)
     if not keep_folder:
         folder.rmdir()

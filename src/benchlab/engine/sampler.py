@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from benchlab.engine import checking
+from benchlab.engine.methods.base import Method, Sample
 from benchlab.engine.planning import PlannedRun
 from benchlab.engine.schedule import Group, Round, round_seed
 from benchlab.results.events import CaseResult, Reading, SampleTaken
@@ -34,7 +35,10 @@ class Sampler:
         warn: Callable[[str], None],
         record: Callable[[Mapping[str, Any]], None],
         on_send: Callable[[Collection[Path]], None],
+        method: Method,
+        capture: str = "running",
     ) -> None:
+        self._method = method
         self._request = planned.request
         self._secrets = planned.secrets
         self._target = target
@@ -43,7 +47,7 @@ class Sampler:
         if self._request.pooled:
             self._logs /= _file_name(target.name)
         self._logs.mkdir(parents=True, exist_ok=True)
-        self._capture = self._logs / "running.out", self._logs / "running.err"
+        self._capture = self._logs / f"{capture}.out", self._logs / f"{capture}.err"
         self._prepared: set[tuple[str, Side | None]] = set()
         self._launch_counts = Counter[tuple[str, Side | None]]()
         self._shared = {
@@ -94,7 +98,7 @@ class Sampler:
         *,
         first: bool,
         suspects: Collection[str] | None,
-        before_sample: Callable[[], None],
+        before_sample: Callable[[], None] = lambda: None,
     ) -> SampleTaken:
         """A launch's `first` sample also reports its commands and what its preparation measured."""
         launch, site = group.launches[side], self.site(group, side)
@@ -150,7 +154,7 @@ class Sampler:
     ) -> list[CaseResult]:
         self._launch_counts[key] += 1
         seed = round_seed(self._request.seed, when)
-        return checking.case_results(launch, launch.measure(site, seed))
+        return self._method.measure(Sample(*key, launch, site, seed))
 
     def _add_evidence(
         self, result: CaseResult, site: Site, group: Group, side: Side | None

@@ -11,7 +11,7 @@ import sys
 import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import partial
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
@@ -38,7 +38,7 @@ from benchlab.engine.worker import serve
 serve(int(sys.argv[2]))
 """
 
-_CALLBACKS = ("warn", "record", "on_send")
+_CALLBACKS = ("warn", "record", "on_send", "before_wrapped")
 """The fields of `SharedState` that stay in the engine, besides the target."""
 
 
@@ -206,17 +206,7 @@ class _Service:
             raise BadInput(f"The session's interpreter cannot find the plug-in of {task}.")
         plan = suite.plan(suite.read_options(values))
         self._launches += plan.launches
-        stand_ins = [
-            _WorkerLaunch(
-                name=launch.name,
-                params=dict(launch.params),
-                expected_to_fail=launch.expected_to_fail,
-                timeout=launch.timeout,
-                finds_cases=launch.finds_cases,
-                index=index,
-            )
-            for index, launch in enumerate(plan.launches)
-        ]
+        stand_ins = [_stand_in(launch, index) for index, launch in enumerate(plan.launches)]
         return Plan(
             stand_ins, plan.name, list(plan.inputs), dict(plan.details), list(plan.warnings)
         )
@@ -249,6 +239,12 @@ class _TargetProxy:
         if callable(getattr(Target, name, None)):
             return partial(self._channel.call, f"target.{name}")
         return self._channel.request(_Call(f"target.{name}"))
+
+
+def _stand_in(launch: Launch, index: int) -> _WorkerLaunch:
+    declared = {each.name: getattr(launch, each.name) for each in fields(Launch)}
+    declared["params"] = dict(launch.params)
+    return _WorkerLaunch(**declared, index=index)
 
 
 def _plain_result(result: CaseResult) -> Result:

@@ -4,14 +4,16 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
-from benchlab.report import tables
+from benchlab.report import explanations, tables
 from benchlab.results.comparison import Comparison, with_verdict
+from benchlab.results.explanation import ExplainedCase
 from benchlab.results.exporting.source import Export, ExportedCase
 from benchlab.results.record import FAILURES
 from benchlab.text import plural, printable
 
-MAX_SECTION_CHARACTERS = 15_000
-"""GitHub refuses a comment of more than 65,536 characters, and there are up to four sections."""
+MAX_SECTION_CHARACTERS = 12_000
+"""GitHub refuses a comment of more than 65,536 characters, and there are up to five sections."""
+MAX_FUNCTIONS = 3
 MAX_NAME_CHARACTERS = 300
 MAX_TEXT_CHARACTERS = 1500
 
@@ -24,6 +26,7 @@ def markdown(export: Export) -> str:
     blocks = [f"### {_code(run.suite)} {with_verdict(run, comparison).status}"]
     if comparison:
         blocks += _verdicts(comparison)
+        blocks.append(_limited(map(_cause, export.explained), "explained case", "\n\n"))
     else:
         blocks.append(_escape(run.message or ""))
     failed = [entry for entry in export.entries if entry.case.status in FAILURES]
@@ -41,6 +44,15 @@ def _verdicts(comparison: Comparison) -> list[str]:
         "case", "metric", "verdict", "base", "changed", "ratio", "interval", "note"
     )
     return [f"With {_code(comparison.changed)}. {_escape(summary)}", _table(table)]
+
+
+def _cause(case: ExplainedCase) -> str:
+    lines = [f"Behind the change in {_code(case.label)}:", ""]
+    for function in case.functions[:MAX_FUNCTIONS]:
+        share, base, changed, name = explanations.cells(function, case.unit)
+        unit = "" if case.unit == "s" else f" {_escape(case.unit)}"
+        lines.append(f"- {_code(name)}: {share} of it, from {base} to {changed}{unit}")
+    return "\n".join([*lines, *(f"- {_escape(note)}" for note in case.notes)])
 
 
 def _results(export: Export) -> str:

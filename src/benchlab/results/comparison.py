@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from benchlab import schema
 from benchlab.results import store
-from benchlab.results.record import Better, Params, Run, label
+from benchlab.results.record import Better, Case, Params, Run, label
 
 NAME = "comparison.json"
 
@@ -47,6 +47,15 @@ class Subject:
     def label(self) -> str:
         text = label(self.name, self.params)
         return f"{text} on {self.member}" if self.member else text
+
+    def case_in(self, run: Run) -> Case:
+        """One of its sides. A subject lacks the params that restate the side, such as a path."""
+        fitting = [
+            case
+            for case in run.cases
+            if case.name == self.name and self.params.items() <= case.params.items()
+        ]
+        return min(fitting, key=lambda case: len(case.params))
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

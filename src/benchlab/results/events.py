@@ -120,6 +120,16 @@ class SuspectsChosen:
 
 
 @dataclass(slots=True)
+class RoundsAdded:
+    """`--budget` or `bench.extend` gives these launches and members more rounds."""
+
+    cases: list[tuple[str | None, str | None]]
+    first: int
+    rounds: int
+    names: list[str] = field(default_factory=list)
+
+
+@dataclass(slots=True)
 class RunResumed:
     time: str
 
@@ -141,6 +151,7 @@ Event = (
     | LaunchesAbandoned
     | SampleTaken
     | SuspectsChosen
+    | RoundsAdded
     | RunResumed
     | RunEnded
 )
@@ -154,6 +165,7 @@ KINDS: dict[str, type[Event]] = {
     "abandon": LaunchesAbandoned,
     "sample": SampleTaken,
     "suspects": SuspectsChosen,
+    "rounds": RoundsAdded,
     "resume": RunResumed,
     "end": RunEnded,
 }

@@ -16,6 +16,9 @@ Phase = Literal["prepare", "warmup", "measure", "confirm"]
 Side = Literal["base", "changed"]
 Status = Literal["passed", "failed", "expected_failure", "timeout", "skipped", "error"]
 
+COUNTED_METRIC = "instructions"
+"""The metric of `--count`."""
+
 FAILURES = ("failed", "timeout", "error")
 
 _encode_params = json.JSONEncoder(sort_keys=True, ensure_ascii=False).encode
@@ -77,6 +80,11 @@ class Case:
         return label(self.name, self.params)
 
     @property
+    def filter(self) -> str:
+        """What `--filter` needs to run this case, and as little else as it can."""
+        return self.name if "harness" in self.details else self.launch or self.name
+
+    @property
     def main_metric(self) -> str | None:
         """The name of the primary metric, or else of the first."""
         return self.primary if self.primary in self.metrics else next(iter(self.metrics), None)
@@ -118,6 +126,15 @@ class Run:
     cases: list[Case] = field(default_factory=list)
     superseded: list[Case] = field(default_factory=list)
     order: list[dict[str, Any]] = field(default_factory=list)
+    budget: float | None = None
+    """The seconds of `--budget`. An A/B run with one has no confirming rounds."""
+    added_from: int | None = None
+    """The first of the rounds that `--budget` or `bench.extend` added for open cases."""
+
+    @property
+    def is_counted(self) -> bool:
+        """Whether it was made with `--count`."""
+        return any("instruction_counter" in case.details for case in self.cases)
 
 
 def label(name: str, params: Params) -> str:

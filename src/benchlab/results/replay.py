@@ -54,10 +54,10 @@ class RecordBuilder:
                 run.retries.append(asdict(event))
             case events.LaunchesAbandoned():
                 self._supersede(event)
-            case events.RunResumed():
-                self._end = None
-            case events.RunEnded():
-                self._end = event
+            case events.RoundsAdded() if run.added_from is None:
+                run.added_from = event.first
+            case events.RunResumed() | events.RunEnded():
+                self._end = event if isinstance(event, events.RunEnded) else None
 
     def finish(self) -> Run:
         run = self._run

@@ -88,6 +88,14 @@ class Launch(ABC):
     """Replaces the suite's default deadline. `--timeout` replaces both."""
     finds_cases: bool = False
     """Whether it learns its cases by running. `site.selection` then says which ones are wanted."""
+    measured_stage: str = "run"
+    """The stage of the command that `--count`, `--duet` and `bench.explain` look at."""
+    fills_time: bool = False
+    """Whether that command repeats its work for a fixed time, as a benchmark harness does."""
+    takes_iterations: bool = False
+    """Whether it obeys `site.iterations` in place of that time."""
+    has_services: bool = False
+    """Whether servers run beside that command, so that it does only a part of the work."""
 
     def prepare(self, site: "Site") -> Mapping[str, Measurement]:
         """Send files and compile, and return what that measured. A reconnect repeats it."""

@@ -34,7 +34,26 @@ class SlurmOptions(Options):
 
 
 @options_dataclass
-class RunOptions(OnOptions, StoreOptions, VerdictOptions, FormatOptions, SlurmOptions):
+class MethodOptions(Options):
+    """A suite may have a flag of its own with one of these names, so read `Request.method`."""
+
+    count: str | None = option(
+        "Also count instructions, and gate on them with a default threshold of 0.5%.",
+        choices=("instructions",),
+    )
+    duet: bool = option("Run both sides at once on one core, and gate on CPU time.", switch)
+    budget: float | None = option(
+        "Fit the run into this time, and give the rounds to the cases that are still open.",
+        seconds,
+        metavar="SECONDS",
+    )
+    explain: bool = option("After an A/B run, profile the cases that regressed.", switch)
+
+
+@options_dataclass
+class RunOptions(
+    OnOptions, StoreOptions, VerdictOptions, MethodOptions, FormatOptions, SlurmOptions
+):
     """`repeats`, `warmup` and `seed` are None until the engine has filled them in for `plan`."""
 
     out: str | None = option(
@@ -53,7 +72,9 @@ class RunOptions(OnOptions, StoreOptions, VerdictOptions, FormatOptions, SlurmOp
     label: dict[str, str] = option("Store a label with the run.", many="pairs")
     revision: str | None = option("The revision of the measured project.", metavar="REV")
     seed: int | None = option(
-        "Fixes the order of rounds and generated inputs. Default: a new one.", count, metavar="N"
+        "Fixes the order of rounds and generated inputs. Default: a new one.",
+        count,
+        metavar="N",
     )
     versus: dict[str, str] = option(
         "Also measure with this changed, and compare.",
@@ -87,3 +108,5 @@ class RunOptions(OnOptions, StoreOptions, VerdictOptions, FormatOptions, SlurmOp
     )
     governor: str | None = option("Set this CPU governor for the run.", metavar="NAME")
     jobs: int = option("The number of Slurm allocations.", positive, 1, metavar="N")
+    checkout: dict[str, str] | None = None
+    """For a side that is a git revision: the fields of `workflows.revisions.Origin`."""

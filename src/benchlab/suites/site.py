@@ -19,6 +19,8 @@ from benchlab.targets.dry import DryTarget
 
 T = TypeVar("T")
 
+SAMPLE_SECONDS = 0.05
+
 _NO_OUTPUT = Path(os.devnull, "empty")
 """Stands for an empty log, which gets no file."""
 
@@ -39,6 +41,29 @@ class Step:
     stage: str
     command: Command
     outcome: Outcome
+
+
+@dataclass(frozen=True)
+class Wrapper:
+    """How the commands of one stage are run for a count, a duet or a profile."""
+
+    stage: str
+    words: Sequence[str] = ()
+    """They come before the command's own."""
+    env: Mapping[str, str] = field(default_factory=dict)
+    """The command's own variables win over these."""
+    cpus: Sequence[int] = ()
+    slowdown: float = 1.0
+    """The factor by which the deadline grows."""
+
+    def around(self, command: Command) -> Command:
+        return replace(
+            command,
+            argv=[*self.words, *command.argv],
+            timeout=command.timeout * self.slowdown,
+            env={**self.env, **command.env},
+            cpus=self.cpus or command.cpus,
+        )
 
 
 @dataclass(frozen=True)
@@ -87,6 +112,8 @@ class SharedState:
     session_variables: Mapping[str, str | None] = field(default_factory=dict)
     """Puts commands into the side's session. Only the local target has any."""
     session_python: str | None = None
+    before_wrapped: Callable[[], object] = lambda: None
+    """Called just before a wrapped command starts."""
     launches_with_servers: set[str] = field(default_factory=set)
     teardowns: list[Callable[[], None]] = field(default_factory=list)
     done: dict[Hashable, _SharedWork] = field(default_factory=dict)
@@ -109,6 +136,11 @@ class Site:
     """The logs that the record is to list."""
     selection: Selection | None = None
     """None when all cases are wanted."""
+    wrapper: Wrapper | None = None
+    sample_seconds: float = SAMPLE_SECONDS
+    """How long a harness is asked to measure each benchmark."""
+    iterations: int | None = None
+    """For a launch that takes iterations: how many each benchmark must run."""
     _in_shared_work: bool = False
 
     @property
@@ -157,6 +189,9 @@ class Site:
             scope=scope or self._scope(),
         )
         in_session = with_variables(env={**shared.session_variables, **variables})
+        if self.wrapper and self.wrapper.stage == stage:
+            in_session = self.wrapper.around(in_session)
+            shared.before_wrapped()
         try:
             outcome = shared.target.run(in_session, *shared.capture)
         finally:

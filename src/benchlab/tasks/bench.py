@@ -1,4 +1,4 @@
-"""`bench.resume` and `bench.all`."""
+"""`bench.all`, and the tasks that go on with a stored run."""
 
 from benchlab.lazy import lazy_imports
 from benchlab.options import (
@@ -9,18 +9,45 @@ from benchlab.options import (
     amount,
     option,
     options_dataclass,
+    seconds,
     switch,
 )
-from benchlab.suites.options import RunOptions
+from benchlab.suites.options import MethodOptions, RunOptions
 from benchlab.tasks.task import Task
 
 with lazy_imports():
-    from benchlab.tasks import bench_all, running
+    from benchlab.tasks import bench_all, explaining, running
 
 
 @options_dataclass
-class ResumeOptions(StoreOptions, FormatOptions):
+class StoredRunOptions(StoreOptions, FormatOptions):
     run: str = option("A run's folder, its id, or latest.", default="latest", positional=True)
+
+
+@options_dataclass
+class ExtendOptions(StoredRunOptions):
+    budget: float | None = option(
+        "Go on for this long. Default: until the open cases have about three times their rounds.",
+        seconds,
+        metavar="SECONDS",
+    )
+
+
+@options_dataclass
+class ExplainOptions(StoredRunOptions):
+    filter: list[str] = option(
+        "Profile the cases that match, whatever their verdict. Default: those that regressed.",
+        many="repeated",
+        metavar="GLOB",
+    )
+    profiler: str | None = option(
+        "Default: the first that fits the command and is on the target.",
+        choices=("py-spy", "perf", "valgrind"),
+    )
+
+
+@options_dataclass
+class ResumeOptions(StoredRunOptions):
     reconnect: float | None = option(
         "How long to keep trying after a lost link. Default: the run's own.",
         amount,
@@ -39,17 +66,35 @@ def _resume(options: ResumeOptions) -> int:
     return running.resume_run(options.run, options.store, changes, as_json=options.format == "json")
 
 
+def _extend(options: ExtendOptions) -> int:
+    as_json = options.format == "json"
+    return running.extend_run(options.run, options.store, options.budget, as_json=as_json)
+
+
+def _explain(options: ExplainOptions) -> int:
+    as_json = options.format == "json"
+    return explaining.explain_stored_run(
+        options.run, options.store, options.filter, options.profiler, as_json=as_json
+    )
+
+
 def _run_all(given: Values) -> int:
     return bench_all.run_all(given)
 
 
 _ALL_FLAGS = (
     Option("download", "Also run the suites that first need a large download or build.", switch),
-    *(flag for flag in RunOptions.flags() if flag.name not in ("versus", "filter")),
+    *(
+        flag
+        for flag in RunOptions.flags()
+        if flag.name not in ("versus", "filter") and flag not in MethodOptions.flags()
+    ),
 )
 
 TASKS = (
     Task.of("bench.resume", "Finish an interrupted run.", ResumeOptions, _resume),
+    Task.of("bench.extend", "Add rounds for a run's inconclusive cases.", ExtendOptions, _extend),
+    Task.of("bench.explain", "Name the functions behind a regression.", ExplainOptions, _explain),
     Task(
         "bench.all",
         "Run every suite that this machine can run.",

@@ -9,6 +9,7 @@ from pathlib import Path
 from benchlab.errors import BadInput
 from benchlab.lazy import lazy_imports
 from benchlab.options import (
+    COUNT_THRESHOLD,
     FormatOptions,
     StoreOptions,
     VerdictOptions,
@@ -36,6 +37,11 @@ class CompareOptions(VerdictOptions, StoreOptions, FormatOptions):
     )
     ignore_param: list[str] = option(
         "Pair the two runs' cases although this param differs.", many="repeated", metavar="NAME"
+    )
+    threshold: float | None = option(  # type: ignore[assignment]
+        "The smallest change that counts, in percent. Default: 2, or 0.5 for counted runs.",
+        amount,
+        metavar="PERCENT",
     )
     out: str | None = option("Also write the comparison to this JSON file.", path, metavar="FILE")
 
@@ -87,9 +93,8 @@ def _compare(options: CompareOptions) -> int:
     out = Path(options.out) if options.out else None
     if out and out.name == store.RECORD:
         raise BadInput(f"--out would overwrite a run's {store.RECORD}. Name another file.")
-    chosen_rule = rule.Rule(options.threshold, options.metric, options.fail_on)
     compare = _compare_runs if options.changed else _compare_sides
-    result = compare(options, chosen_rule)
+    result = compare(options)
     if out:
         out.parent.mkdir(parents=True, exist_ok=True)
         comparison.save(result, out)
@@ -102,10 +107,18 @@ def _compare(options: CompareOptions) -> int:
     return FAILED if result.failures else OK
 
 
-def _compare_runs(options: CompareOptions, chosen_rule: rule.Rule) -> comparison.Comparison:
+def _rule(options: CompareOptions, run: record.Run) -> rule.Rule:
+    threshold = options.threshold
+    if threshold is None:
+        threshold = COUNT_THRESHOLD if run.is_counted else rule.Rule.threshold
+    return rule.Rule(threshold, options.metric, options.fail_on)
+
+
+def _compare_runs(options: CompareOptions) -> comparison.Comparison:
     folder = Path(options.store)
     base = store.load(store.find(options.base, folder))
     changed = store.load(store.find(options.changed, folder))
+    chosen_rule = _rule(options, base)
     chosen_rule.check(base.cases + changed.cases)
     past = stored_runs(folder)
     result = stored.compare_runs(base, changed, past, chosen_rule, options.ignore_param)
@@ -116,7 +129,7 @@ def _compare_runs(options: CompareOptions, chosen_rule: rule.Rule) -> comparison
     return result
 
 
-def _compare_sides(options: CompareOptions, chosen_rule: rule.Rule) -> comparison.Comparison:
+def _compare_sides(options: CompareOptions) -> comparison.Comparison:
     if options.ignore_param:
         raise BadInput("--ignore-param pairs the cases of two runs. Name a second run.")
     run = store.load(store.find(options.base, Path(options.store)))
@@ -129,6 +142,7 @@ def _compare_sides(options: CompareOptions, chosen_rule: rule.Rule) -> compariso
             f"{run.id} is unfinished, and a verdict must wait for all its rounds. "
             "Run `bench.resume`."
         )
+    chosen_rule = _rule(options, run)
     chosen_rule.check(run.cases)
     return interleaved.compare_sides(run, chosen_rule)
 

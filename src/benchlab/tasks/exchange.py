@@ -17,7 +17,7 @@ from benchlab.text import plural, suggestion
 
 with lazy_imports():
     from benchlab.report import markdown
-    from benchlab.results import comparison, journal, store
+    from benchlab.results import comparison, explanation, journal, store
     from benchlab.results.exporting import google, junit, lnt, sheet, source, trackers
     from benchlab.results.importing import reading, sources, storing
     from benchlab.tasks import output
@@ -62,6 +62,7 @@ def _export(options: ExportOptions) -> int:
         better=options.better,
         each_sample=options.samples,
         stores=(Path(options.store), place.parent),
+        explained=explanation.load(place),
     )
     data = _render(export, format_name).encode(errors="replace")
     if options.out:

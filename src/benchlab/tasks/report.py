@@ -21,7 +21,7 @@ from benchlab.tasks.task import Task
 with lazy_imports():
     from benchlab.analysis import history, rule, stored
     from benchlab.report.html import content, page
-    from benchlab.results import charts, record, store
+    from benchlab.results import charts, explanation, record, store
 
 NAME = "report.html"
 MAX_HISTORY_BYTES = 50_000_000
@@ -141,7 +141,9 @@ def _gather(
         reported = content.ReportedRun(run, compared, baseline)
     else:
         other_rule = None if chosen_rule is own_rule else chosen_rule
-        reported = content.ReportedRun(run, own_comparison(run, place, other_rule))
+        explained = [explanation.with_stacks(case, place) for case in explanation.load(place)]
+        compared_sides = own_comparison(run, place, other_rule)
+        reported = content.ReportedRun(run, compared_sides, explained=explained)
     others = [other for other in past if other.suite == run.suite and other.id != run.id]
     if others:
         in_order = sorted([*others, run], key=lambda other: other.started or "")

@@ -21,7 +21,7 @@ from benchlab.options import (
 from benchlab.output import Output
 from benchlab.paths import shown
 from benchlab.suites import all_suites, find_suite
-from benchlab.suites.options import OnOptions
+from benchlab.suites.options import MethodOptions, OnOptions
 from benchlab.tasks.fallback import parse
 from benchlab.tasks.output import print_output
 from benchlab.tasks.status import say
@@ -55,7 +55,7 @@ class RevisionOptions(StoreOptions, FormatOptions):
 
 
 @options_dataclass
-class DiffOptions(RevisionOptions, OnOptions):
+class DiffOptions(RevisionOptions, OnOptions, MethodOptions):
     base: str = option(
         "The revision to compare with. A...B starts at the merge base of A and B.", positional=True
     )
@@ -77,7 +77,12 @@ def _diff(options: DiffOptions) -> int:
     task = _read_task("bench.diff", options.task)
     if not task.depends_on_worktree():
         raise _no_worktree()
-    flags = {"store": options.store}
+    flags: dict[str, Any] = {"store": options.store}
+    for flag in MethodOptions.flags():
+        if getattr(options, flag.key):
+            if flag not in task.suite.flags:
+                raise BadInput(f"{flag.spelling} means something else to {task.suite.task}.")
+            flags[flag.key] = getattr(options, flag.key)
     if options.on:
         flags["on"] = options.on
     if options.format == "json":
@@ -163,6 +168,8 @@ def _output(result: "bisect.Bisection", folder: Path) -> Output:
         *(f"  {commit.hash} {commit.subject}" for commit in result.suspects),
         f"The builds and runs are in {shown(folder)}",
     ]
+    if (folder / bisect.CULPRIT_RUN).exists() and not isinstance(result.change, bisect.Timeout):
+        lines.append(f"To find the function: bench.explain {shlex.quote(shown(folder))}")
     data = {
         "commit": result.suspects[0].hash if found else None,
         "suspects": list(map(asdict, result.suspects)),

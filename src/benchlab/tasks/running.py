@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from benchlab.engine.request import Request
+from benchlab.errors import BenchlabError
 from benchlab.lazy import lazy_imports
 from benchlab.options import Values
 from benchlab.paths import own_command, shown
@@ -18,12 +19,14 @@ from benchlab.suites.options import RunOptions
 from benchlab.tasks.output import print_json, print_lines
 from benchlab.tasks.ranking import json_with_rankings, print_rankings
 from benchlab.tasks.status import FAILED, INTERRUPTED, LAB_FAULT, OK, say
-from benchlab.workflows.measure import MeasuredRun, measure, request_for, resume
+from benchlab.workflows.measure import MeasuredRun, extend, measure, open_cases, request_for, resume
 
 with lazy_imports():
     from benchlab.engine import dryrun
     from benchlab.report import verdicts
     from benchlab.results import comparison
+    from benchlab.tasks import compare, explaining
+    from benchlab.workflows import reopening
 
 
 def run_suite(suite: Suite[Any], given: Values) -> int:
@@ -34,11 +37,28 @@ def run_suite(suite: Suite[Any], given: Values) -> int:
 def run_request(request: Request) -> tuple[int, Path | None]:
     """The exit status, and the run's folder unless it was a dry run."""
     if request.options.dry_run:
+        request.check()
         _print_commands(request)
         return OK, None
     with progress(request.options.log_level) as listener:
         measured = measure(request, listener)
-    return _conclude(measured, as_json=request.options.format == "json"), measured.folder
+    status = _conclude(measured, as_json=request.options.format == "json")
+    if request.method.explain and measured.comparison:
+        _explain(measured, request, measured.comparison)
+    return status, measured.folder
+
+
+def extend_run(name: str, store_folder: str, budget: float | None, *, as_json: bool) -> int:
+    folder = store.find(name, Path(store_folder))
+    run = store.load(folder)
+    reopening.require_finished_sides(run)
+    if open_cases(run):
+        with reopening.reopened(folder, run, say) as request, progress("info") as listener:
+            measured = extend(folder, run, request, listener, budget)
+    else:
+        say("No case is open that more rounds could settle, so none were taken.")
+        measured = MeasuredRun(run, folder, comparison=compare.own_comparison(run, folder))
+    return _conclude(measured, as_json=as_json)
 
 
 def resume_run(name: str, store_folder: str, changes: Values, *, as_json: bool) -> int:
@@ -46,6 +66,17 @@ def resume_run(name: str, store_folder: str, changes: Values, *, as_json: bool) 
     with progress("info") as listener:
         measured = resume(folder, listener, changes)
     return _conclude(measured, as_json=as_json)
+
+
+def _explain(measured: MeasuredRun, request: Request, verdicts: "comparison.Comparison") -> None:
+    """The verdict stands, whatever becomes of the profiles."""
+    try:
+        cases = explaining.explain_new_run(measured.folder, measured.run, request, verdicts)
+    except BenchlabError as error:
+        say(f"warning: --explain: {error}")
+        return
+    if request.options.format != "json" and request.options.log_level != "silence":
+        explaining.print_cases(cases, measured.folder)
 
 
 def _print_commands(request: Request) -> None:

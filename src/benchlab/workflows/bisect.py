@@ -4,6 +4,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from itertools import count
 from pathlib import Path
 
@@ -19,6 +20,9 @@ from benchlab.workflows.revisions import ComparedRun, TaskTemplate, Worktree, bu
 
 EFFORTS = (1, 2, 4)
 """A commit that cannot be placed is measured again with this many times the repeats."""
+
+CULPRIT_RUN = "first-bad"
+"""In a bisection's folder, a link to the run of the first bad commit against the good end."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,7 +71,8 @@ def bisect(settings: BisectSettings, say: Callable[[str], None]) -> Bisection:
         )
     _make_folder(settings.folder)
     with _worktrees(repo, good, bad) as (old, new, probe):
-        judge = _Judge(settings, Worktree(good, old.folder), Worktree(bad, new.folder))
+        tree = partial(Worktree, repo=repo.top_level().folder, build_line=settings.build)
+        judge = _Judge(settings, tree(good, old.folder), tree(bad, new.folder))
         judge.build_ends(say)
         change = judge.find_change()
         say(f"Following {describe(change)}.")
@@ -81,11 +86,15 @@ def bisect(settings: BisectSettings, say: Callable[[str], None]) -> Bisection:
             if commit in [step.commit for step in steps]:  # Git has no further commit to offer.
                 break
             probe.switch(commit, clean=not settings.incremental)
-            step = judge.judge(Worktree(commit, probe.folder), change)
+            step = judge.judge(tree(commit, probe.folder), change)
             say(f"{commit}: {step.mark}, {step.reason}.")
             steps.append(step)
             probe.mark(commit, step.mark)
-    return Bisection(change, steps, _suspects(repo, steps))
+    suspects = _suspects(repo, steps)
+    runs = sorted(settings.folder.glob(f"*-{suspects[0].short}-versus-{good.short}"))
+    if runs and len(suspects) == 1:
+        (settings.folder / CULPRIT_RUN).symlink_to(runs[-1].name)
+    return Bisection(change, steps, suspects)
 
 
 def describe(change: Finding | Timeout) -> str:
@@ -127,7 +136,7 @@ class _Judge:
             return timeout
         change = clearest_change(ends.comparison)
         if change:
-            self._flags = {"filter": [_launch_of(change, ends.run)], "metric": [change.metric]}
+            self._flags = {"filter": [change.case_in(ends.run).filter], "metric": [change.metric]}
             return change
         where = f"The run is in {shown(ends.folder)}"
         for case in ends.run.cases:
@@ -239,17 +248,6 @@ def _one_sided_timeout(run: Run) -> Timeout | None:
         if other_side and all(it.status == "passed" for it in other_side):
             return Timeout(case)
     return None
-
-
-def _launch_of(change: Finding, run: Run) -> str | None:
-    """What `--filter` needs. A finding lacks the params that restate the side, such as a path."""
-    fitting = [
-        case
-        for case in run.cases
-        if case.name == change.name and change.params.items() <= case.params.items()
-    ]
-    case = min(fitting, key=lambda case: len(case.params))
-    return case.name if "harness" in case.details else case.launch
 
 
 def _end_of(case: Case) -> str:

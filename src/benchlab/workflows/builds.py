@@ -16,7 +16,7 @@ from benchlab.engine.signals import shielded
 from benchlab.paths import cache_folder
 from benchlab.targets.local import remove_tree
 from benchlab.workflows.git import Checkout
-from benchlab.workflows.revisions import Worktree, build
+from benchlab.workflows.revisions import Origin, Worktree, build
 from benchlab.workflows.snapshots import Snapshot
 
 _BUILD_VARIABLES = (
@@ -49,13 +49,25 @@ class BuildCache:
     def built(self, snapshot: Snapshot) -> Iterator[Worktree]:
         """A revision's build, which no other side or run uses meanwhile."""
         with self._free_entry(snapshot) as folder:
-            tree = Worktree(snapshot.as_commit(), folder)
+            tree = Worktree(snapshot.as_commit(), folder, self.repo.folder, self.line)
             if _stamp(folder).exists() and folder.is_dir() and not self.rebuild:
                 self.say(f"Using the kept build of {tree.commit}.")
                 _stamp(folder).touch()
             else:
                 self._make(snapshot, tree)
             yield tree
+
+    @contextmanager
+    def restored(self, origin: Origin) -> Iterator[Path]:
+        """The folder of a stored run's side: the kept one, or else a new build of its revision."""
+        folder = Path(origin.folder)
+        if folder.parent == _home():
+            with _lock_file(folder) as lock:
+                if _try_lock(lock) and _stamp(folder).exists():
+                    yield folder
+                    return
+        with self.built(Snapshot.named(Checkout.open(self.repo.folder), origin.revision)) as tree:
+            yield tree.folder
 
     def trim(self) -> None:
         """Remove the entries that were used longest ago, until the rest fits the limit."""

@@ -2,6 +2,7 @@
 
 import shlex
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +21,7 @@ from benchlab.suites.base import Suite
 from benchlab.text import suggestion
 
 with lazy_imports():
-    from benchlab.analysis import interleaved, rule
+    from benchlab.analysis import allocation, interleaved, rule, screening
     from benchlab.results import comparison as comparisons
 
 
@@ -50,15 +51,44 @@ def resume(folder: Path, listener: Listener, changes: Values) -> MeasuredRun:
     return _judge(engine.resume(folder, listener, _take_rounds, changes))
 
 
+def extend(
+    folder: Path, run: Run, request: Request, listener: Listener, budget: float | None
+) -> MeasuredRun:
+    """Add rounds to a finished A/B run, for the cases that `open_cases` gives."""
+    limit = rule.CHECKPOINTS[-1] if budget else allocation.extension_limit(open_cases(run))
+    add_rounds = partial(_add_rounds, limit=limit)
+    return _judge(engine.go_on(folder, run, request, listener, add_rounds, budget=budget))
+
+
+def open_cases(run: Run) -> "list[interleaved.OpenCase]":
+    return interleaved.open_cases(run, rule.Rule.of(run.options))
+
+
 def _take_rounds(execution: Execution) -> None:
     execution.take_first_rounds()
     if not execution.request.options.versus:
         return
+    if execution.request.method.budget:
+        _add_rounds(execution, limit=rule.CHECKPOINTS[-1])
+        return
     if not execution.has_suspects:
         run = execution.record()
-        suspects, rounds = interleaved.screen(run, rule.Rule.of(run.options))
+        suspects, rounds = screening.screen(run, rule.Rule.of(run.options))
         execution.choose_suspects(suspects, rounds)
     execution.take_confirming_rounds()
+
+
+def _add_rounds(execution: Execution, *, limit: int) -> None:
+    """Give rounds to the open cases, until none is left that there is time for."""
+    served: set[tuple[str, str | None, int]] = set()
+    while not execution.is_out_of_time:
+        # A case that gained nothing from its last turn, for lack of time, gets no other.
+        cases = [each for each in open_cases(execution.record()) if each.state not in served]
+        chosen = allocation.next_rounds(cases, limit)
+        if not chosen:
+            return
+        served.update(each.state for each in chosen.cases)
+        execution.add_rounds([each.case for each in chosen.cases], chosen.rounds)
 
 
 def _judge(ended: EndedRun) -> MeasuredRun:

@@ -4,11 +4,11 @@ import os
 import shlex
 from collections.abc import Callable, Sequence
 from contextlib import chdir
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from benchlab.engine.request import MIN_VERSUS_REPEATS, Request
+from benchlab.engine.request import Request
 from benchlab.errors import CheckFailed, LabFault
 from benchlab.options import Values
 from benchlab.paths import PACKAGE, shown
@@ -29,6 +29,23 @@ WORKTREE = "{worktree}"
 class Worktree:
     commit: Commit
     folder: Path
+    repo: Path = Path()
+    build_line: str | None = None
+
+    @property
+    def origin(self) -> "Origin":
+        return Origin(str(self.repo), self.commit.hash, self.build_line or "", str(self.folder))
+
+
+@dataclass(frozen=True)
+class Origin:
+    """How a side's worktree was made. The run stores it, so that it can be made again."""
+
+    repo: str
+    revision: str
+    build: str
+    """Empty for none."""
+    folder: str
 
 
 @dataclass(frozen=True)
@@ -92,13 +109,14 @@ class TaskTemplate:
             given = self._given(tree)
             request = request_for(self.suite, {**given, **flags})
             flags = {**flags, "seed": request.seed}  # Both sides must generate the same inputs.
-            repeats = given.get("repeats") or max(request.repeats, MIN_VERSUS_REPEATS)
+            repeats = given.get("repeats") or request.default_versus_repeats
             sides[side] = replace(
                 request.options,
                 out=str(folder),
                 revision=base.commit.hash,
                 versus={"revision": changed.commit.hash},
                 repeats=repeats * effort,
+                checkout=asdict(tree.origin),
             )
         return replace(request, sides=sides)
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from benchlab.engine.inputs import digest
+from benchlab.errors import BadInput
 from benchlab.results.journal import NAME as JOURNAL
 from benchlab.targets.local import remove_tree
 from benchlab.workflows.git import Checkout, Commit
@@ -29,6 +30,19 @@ class Snapshot:
             if not any((folder / JOURNAL).exists() for folder in folders):
                 changes[name] = _state(repo.folder / name)
         return cls(repo, repo.commit("HEAD"), changes)
+
+    @classmethod
+    def named(cls, repo: Checkout, name: str) -> "Snapshot":
+        """The snapshot with this `name`. One with changes must still be the working tree."""
+        if "-dirty-" not in name:
+            return cls(repo, repo.commit(name))
+        snapshot = cls.of_working_tree(repo)
+        if snapshot.name != name:
+            raise BadInput(
+                "The run measured uncommitted changes. Their build is no longer kept, and the "
+                "working tree has changed since. Run bench.diff again."
+            )
+        return snapshot
 
     @property
     def name(self) -> str:

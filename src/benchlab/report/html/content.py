@@ -7,6 +7,7 @@ from functools import cached_property
 from benchlab.report.tables import by_importance
 from benchlab.results.charts import ChartGroup
 from benchlab.results.comparison import Comparison, Finding, Unmatched
+from benchlab.results.explanation import StackedCase
 from benchlab.results.history import Series
 from benchlab.results.record import FAILURES, Case, Run
 
@@ -22,6 +23,7 @@ class ReportedRun:
     unread_runs: int = 0
     """The stored runs that were too old to be read for the history."""
     suite_charts: Sequence[ChartGroup] = ()
+    explained: Sequence[StackedCase] = ()
     warnings: Sequence[str] = ()
     """What went wrong while gathering all this."""
 

@@ -11,7 +11,7 @@ from markupsafe import Markup, escape
 from benchlab import __version__
 from benchlab.report import tables
 from benchlab.report.formatting import clipped
-from benchlab.report.html import facts, summary
+from benchlab.report.html import facts, flames, summary
 from benchlab.report.html.content import MissingRun, ReportedRun
 from benchlab.report.html.figures import TEMPLATES, Section, render_section
 from benchlab.report.html.sections import charts, history, samples, sweeps
@@ -36,6 +36,7 @@ class Chapter:
     ratios: Section
     non_gating: PageTable
     unmatched: PageTable
+    flame_graphs: Sequence[flames.FlameGraph]
     sections: Sequence[Section]
     cases: PageTable
     machines: Sequence[facts.FactList]
@@ -76,6 +77,7 @@ def _chapter(reported: ReportedRun, share: float) -> Chapter:
         ratios=render_section(samples.ratios(reported), share),
         non_gating=page_table(samples.ratio_table(non_gating), MAX_NON_GATING_ROWS),
         unmatched=page_table(unmatched.renamed("Case", "Change", "Message")),
+        flame_graphs=[flames.flame_graph(case) for case in reported.explained],
         sections=[render_section(section, share) for section in _sections(reported)],
         cases=page_table(tables.cases_table(reported.run)),
         machines=facts.machines(reported),

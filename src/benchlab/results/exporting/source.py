@@ -12,6 +12,7 @@ from typing import TypeVar
 from benchlab.errors import BadInput
 from benchlab.results import comparison, store
 from benchlab.results.comparison import Comparison, Finding, Subject, Unmatched, format_ratio
+from benchlab.results.explanation import ExplainedCase
 from benchlab.results.importing.reading import moment, unique
 from benchlab.results.record import Better, Case, Metric, Run, identity, varied_params
 
@@ -52,6 +53,7 @@ class Export:
     each_sample: bool = False
     stores: Sequence[Path] = ()
     """The folders that may hold earlier runs."""
+    explained: Sequence[ExplainedCase] = ()
     notes: list[str] = field(default_factory=list)
     """Messages for the user, such as what a format left out."""
 

@@ -51,6 +51,8 @@ def make_plan(options: ArkOptions) -> Plan:
                 "interpreter": configuration.interpreter,
             },
             expected_to_fail=is_listed(benchmark, skiplist),
+            measured_stage="exec",
+            fills_time=not (options.plain_wrapper and isinstance(benchmark, AssemblyBenchmark)),
             benchmark=benchmark,
             toolchain=toolchain,
             configuration=configuration,

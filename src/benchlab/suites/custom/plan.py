@@ -18,6 +18,7 @@ from benchlab.suites.custom.programs import programs_of
 from benchlab.suites.custom.runner import Context, InPlace, Layout
 from benchlab.suites.custom.services import Service
 from benchlab.suites.custom.template import Value
+from benchlab.suites.harnesses import TAKE_ITERATIONS
 from benchlab.text import suggestion
 
 MAX_READ_COMMANDS = 500
@@ -102,6 +103,9 @@ def _launches(
             params=params,
             timeout=case.timeout,
             finds_cases=bool(case.harness),
+            fills_time=bool(case.harness),
+            takes_iterations=case.harness in TAKE_ITERATIONS,
+            has_services=bool(suite_setup.services),
             suite_setup=suite_setup,
             context=context,
             own_folder=own_folder,

@@ -19,7 +19,9 @@ class FpgaOptions(RunOptions):
         short="n",
         metavar="N",
     )
-    count: int = option("Patterns in each sample.", positive, 2000, short="c", metavar="N")
+    count: int = option(  # type: ignore[assignment]  # The original's flag keeps its meaning.
+        "Patterns in each sample.", positive, 2000, short="c", metavar="N"
+    )
     maxmatches: int = option(
         "Draw only patterns with at most this many matches.",
         positive,

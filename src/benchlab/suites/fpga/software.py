@@ -34,6 +34,7 @@ class SoftwareLaunch(Launch):
     text: str
     """A location, or the name of a generated text."""
     query: sweep.Query
+    measured_stage: str = "search"
 
     def prepare(self, site: Site) -> Mapping[str, Measurement]:
         site.once("files", lambda: sweep.require_on_target(site, self.needed))

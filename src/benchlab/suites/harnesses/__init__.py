@@ -33,6 +33,8 @@ _USUAL_OUTPUT = {
 _SEARCHED_BYTES = 16_000
 
 HARNESS_NAMES = tuple(_USUAL_OUTPUT)
+TAKE_ITERATIONS = ("google", "go")
+"""The harnesses that can be told to run an exact number of iterations, and nothing else."""
 
 Wanted = Callable[[str], bool] | None
 """Says by its name whether a benchmark is to be measured. None stands for all of them."""

@@ -56,7 +56,7 @@ def _seconds(runner: Runner, command: HarnessCommand) -> str:
     """The time to ask for. Fractions of a second came in 0.4, along with --quick."""
     outcome = runner.run(command.plus("--help").argv, "help")
     if any("--quick" in line for line in outcome.lines()):
-        return str(sampling.SAMPLE_SECONDS)
+        return str(runner.site.sample_seconds)
     return "1"
 
 

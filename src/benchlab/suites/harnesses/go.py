@@ -14,7 +14,6 @@ from benchlab.targets.base import Outcome
 _DEFAULTS = {
     "run": "^$",
     "bench": ".",
-    "benchtime": f"{sampling.SAMPLE_SECONDS * 1000:g}ms",
     "benchmem": "true",
     "v": "true",  # Without it a skipped benchmark prints nothing.
 }
@@ -33,11 +32,26 @@ def take_sample(runner: Runner, command: HarnessCommand, wanted: Wanted) -> list
             command.without(*_spellings("bench")), "bench", _filter(selection.kept)
         )
         command = sampling.unless_too_long(narrowed, command)
-    for name, value in _DEFAULTS.items():
+    site = runner.site
+    benchtime = f"{site.sample_seconds * 1000:g}ms"
+    if site.iterations:
+        command = _countable(command)
+        benchtime = f"{site.iterations}x"
+    for name, value in {**_DEFAULTS, "benchtime": benchtime}.items():
         if not command.has(*_spellings(name)):
             command = _with_flag(command, name, value)
     outcome = runner.run(command.argv, "run", check=False)
     return sampling.results_of(runner, outcome, lambda: _read(runner, whole, outcome))
+
+
+def _countable(command: HarnessCommand) -> HarnessCommand:
+    """The command without the flags that would change how often a benchmark runs."""
+    if command.index_of(["go"]) is not None:
+        raise BadInput(
+            "--count would count Go's compiler too. Build the benchmarks with `go test -c`, "
+            "and measure that program."
+        )
+    return command.without(*_spellings("benchtime"), *_spellings("count"))
 
 
 def _spellings(name: str) -> list[str]:

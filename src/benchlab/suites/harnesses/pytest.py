@@ -23,7 +23,7 @@ _NOT_A_BENCHMARK = "Skipping non-benchmark"
 
 def take_sample(runner: Runner, command: HarnessCommand, wanted: Wanted) -> list[Result]:
     folder = sampling.output_folder(runner)
-    command = _with_defaults(command, folder)
+    command = _with_defaults(command, folder, runner.site.sample_seconds)
     node_ids = sampling.listed_names(runner, lambda: _list(runner, command))
     names = {node_id: _name(node_id, command) for node_id in node_ids}
     selection = sampling.select(node_ids, wanted and (lambda node_id: wanted(names[node_id])))
@@ -46,11 +46,11 @@ def take_sample(runner: Runner, command: HarnessCommand, wanted: Wanted) -> list
     return sampling.results_of(runner, outcome, read)
 
 
-def _with_defaults(command: HarnessCommand, folder: str) -> HarnessCommand:
+def _with_defaults(command: HarnessCommand, folder: str, seconds: float) -> HarnessCommand:
     command = command.with_switch("--benchmark-only")
     # Many projects have --benchmark-disable in their configuration.
     command = command.with_switch("--benchmark-enable", "--benchmark-disable")
-    command = command.with_default("--benchmark-max-time", str(sampling.SAMPLE_SECONDS))
+    command = command.with_default("--benchmark-max-time", str(seconds))
     command = command.with_default("--benchmark-storage", f"file://{folder}", *_STORAGE_FLAGS)
     if any("cache_dir=" in word or "no:cacheprovider" in word for word in command.words):
         return command

@@ -20,9 +20,6 @@ from benchlab.suites.harnesses.command import HarnessCommand
 from benchlab.targets.base import Outcome
 from benchlab.text import read_text
 
-SAMPLE_SECONDS = 0.05
-"""How long a harness is asked to measure each benchmark in one launch."""
-
 MAX_COMMAND_CHARACTERS = 20_000
 
 

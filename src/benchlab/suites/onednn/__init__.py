@@ -13,13 +13,14 @@ from benchlab.suites.onednn.options import (
     BenchdnnOptions,
     BreakdownOptions,
     ConvertOptions,
+    DiffOptions,
     OnednnOptions,
     ReplayOptions,
 )
 from benchlab.targets.names import NO_NAMES, NamedTargets
 
 with lazy_imports():
-    from benchlab.suites.onednn import breakdown, charts, convert, image, launches, replay
+    from benchlab.suites.onednn import breakdown, charts, convert, image, launches, log_diff, replay
 
 if TYPE_CHECKING:
     from benchlab.results.charts import ChartGroup
@@ -80,6 +81,9 @@ class OnednnSuite(_BenchdnnSuite[OnednnOptions]):
             ConvertOptions,
             _convert,
         )
+        yield SuiteTask(
+            "onednn.diff", "Show what changed between two oneDNN verbose logs.", DiffOptions, _diff
+        )
 
 
 class ReplaySuite(_BenchdnnSuite[ReplayOptions]):
@@ -102,10 +106,14 @@ class ReplaySuite(_BenchdnnSuite[ReplayOptions]):
         return replay.side_by_side(run)
 
 
-# These two wrappers keep their modules from loading while the tasks are only listed.
+# These wrappers keep their modules from loading while the tasks are only listed.
 def _break_down(options: BreakdownOptions, context: TaskContext) -> Output:
     return breakdown.break_down(options, context)
 
 
 def _convert(options: ConvertOptions, context: TaskContext) -> Output:
     return convert.convert(options, context)
+
+
+def _diff(options: DiffOptions, context: TaskContext) -> Output:
+    return log_diff.diff_logs(options, context)

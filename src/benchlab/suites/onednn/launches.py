@@ -64,6 +64,7 @@ class _BatchLaunch(Launch):
     """The batch file's content, unless the file is on the target."""
     benchdnn: Benchdnn
     engine: str
+    fills_time: bool = True
 
     def _batch_option(self, site: Site) -> str:
         text = self.text

@@ -121,7 +121,7 @@ class BreakdownOptions(LogOptions, FormatOptions):
 
 
 @options_dataclass
-class ConvertOptions(LogOptions, FormatOptions):
+class BatchOptions(FormatOptions):
     out: str = option(
         "The folder for the files, one <driver>.batch each.",
         path,
@@ -146,3 +146,37 @@ class ConvertOptions(LogOptions, FormatOptions):
     @property
     def has_bia_dt(self) -> bool:
         return _version(self.benchdnn_version) >= (3, 8)
+
+
+@options_dataclass
+class ConvertOptions(LogOptions, BatchOptions):
+    pass
+
+
+@options_dataclass
+class DiffOptions(BatchOptions):
+    base: str = option(
+        "The earlier log, plain or gzip; - is standard input.",
+        _log_location,
+        positional=True,
+        metavar="LOG",
+    )
+    changed: str = option("The later log.", _log_location, positional=True, metavar="LOG")
+    top: int | None = option(
+        f"Only the N largest changes; 0 means all. A table has {MAX_TABLE_ROWS}.",
+        count,
+        metavar="N",
+    )
+    worst: int = option(
+        "How many of the rows that grew most go into batch files; 0 writes none.",
+        count,
+        10,
+        metavar="N",
+    )
+    out: str = option(
+        "The folder for the batch files, one <driver>.batch each.",
+        path,
+        "worst-batches",
+        short="o",
+        metavar="DIR",
+    )

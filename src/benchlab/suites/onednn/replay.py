@@ -119,6 +119,7 @@ class Replay(Launch):
     """Of the application's log."""
     benchdnn: Benchdnn
     engine: str
+    fills_time: bool = True
 
     def measure(self, site: Site, seed: int) -> list[Result]:
         details: dict[str, Any] = {"application": asdict(self.logged)}

@@ -1,0 +1,44 @@
+"""Decides which cases get the next rounds of `--budget` or `bench.extend`."""
+
+from bisect import bisect_right
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from benchlab.analysis.interleaved import OpenCase
+from benchlab.analysis.rule import CHECKPOINTS
+
+LEAD = 5
+"""By how many checkpoints a case that looks changed may be ahead: 4.5 times the rounds."""
+EXTENSION_CHECKPOINTS = 4
+"""Without a budget, an extension goes this far beyond the open case with the most rounds."""
+
+
+@dataclass(frozen=True)
+class Allocation:
+    cases: list[OpenCase]
+    rounds: int
+
+
+def next_rounds(cases: Sequence[OpenCase], limit: int = CHECKPOINTS[-1]) -> Allocation | None:
+    """Return the rounds that bring the open cases which are furthest behind to a checkpoint."""
+    cases = [each for each in cases if each.rounds < limit]
+    if not cases:
+        return None
+    lowest = min(map(_priority, cases))
+    chosen = [each for each in cases if _priority(each) == lowest]
+    rounds = min(CHECKPOINTS[_passed(each.rounds)] - each.rounds for each in chosen)
+    return Allocation(chosen, rounds)
+
+
+def extension_limit(cases: Sequence[OpenCase]) -> int:
+    """Return the number of rounds at which an extension without a budget stops."""
+    index = max(_passed(each.rounds) for each in cases) + EXTENSION_CHECKPOINTS - 1
+    return CHECKPOINTS[min(index, len(CHECKPOINTS) - 1)]
+
+
+def _passed(rounds: int) -> int:
+    return bisect_right(CHECKPOINTS, rounds)
+
+
+def _priority(case: OpenCase) -> int:
+    return _passed(case.rounds) - (LEAD if case.looks_changed else 0)

@@ -1,0 +1,67 @@
+"""The plain way to take a sample, and what the other ways share."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+
+from benchlab.engine import checking
+from benchlab.results.events import CaseResult
+from benchlab.results.record import Side
+from benchlab.suites.base import Launch
+from benchlab.suites.site import Selection, Site, Step, Wrapper
+
+
+@dataclass(frozen=True)
+class Sample:
+    """One launch on one side, ready to be started."""
+
+    group: str
+    side: Side | None
+    launch: Launch
+    site: Site
+    seed: int
+
+    def measure(self) -> list[CaseResult]:
+        return checking.case_results(self.launch, self.launch.measure(self.site, self.seed))
+
+    @property
+    def measured_steps(self) -> list[Step]:
+        """The commands of the launch's measured stage, so far."""
+        return [step for step in self.site.steps if step.stage == self.launch.measured_stage]
+
+    @contextmanager
+    def wrapped(self, wrapper: Wrapper, name: str, case: str | None = None) -> Iterator["Sample"]:
+        """A further start under a wrapper, perhaps of one case. Its logs get `name` in theirs."""
+        site = self.site
+        own = replace(site, wrapper=wrapper, sample=f"{site.sample}-{name}", steps=[], kept=[])
+        if case and self.launch.finds_cases:
+            own.selection = Selection(names={case})
+        try:
+            yield replace(self, site=own)
+        finally:
+            site.steps += own.steps
+            site.kept += own.kept
+
+    def scratch_folder(self) -> str:
+        """An empty folder on the target, for the files of a wrapper."""
+        return self.site.folder(".wrapper", clean=True)
+
+
+class Method:
+    """Starts the launch once, and takes its results as they are."""
+
+    def check(self, launch: Launch) -> None:
+        """Raise `BadInput` if this method cannot measure the launch."""
+
+    def measure(self, sample: Sample) -> list[CaseResult]:
+        return sample.measure()
+
+
+def passed(results: list[CaseResult]) -> list[CaseResult]:
+    return [result for result in results if result.status == "passed"]
+
+
+def works(site: Site, line: str) -> bool:
+    """Whether a shell line succeeds on the target. It is tried once for each connection."""
+    script = f"if {{ {line}; }} >/dev/null 2>&1; then echo yes; fi"
+    return site.once(("works", line), lambda: bool(site.shell(script)))

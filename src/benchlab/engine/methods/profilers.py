@@ -1,0 +1,164 @@
+"""perf, py-spy and valgrind: how each wraps a command, and how its stacks are read."""
+
+import re
+import shlex
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import PurePosixPath
+
+from benchlab.engine.methods import valgrind
+from benchlab.engine.methods.base import works
+from benchlab.results.explanation import Stack, Stacks
+from benchlab.suites.site import Site, Wrapper
+from benchlab.text import log_lines
+
+UNKNOWN = "[no symbol]"
+MAX_SAMPLES = 4000
+"""Of perf in one launch. Each holds 8 kB of the stack."""
+
+# What compilers append to a copy of a function. It differs from build to build.
+_CLONE_SUFFIX = re.compile(
+    r"( \[clone [^\]]*\]|\.(constprop|isra|part|cold|llvm|lto_priv)(\.\d+)?|::h[0-9a-f]{16}|@.*)+$"
+)
+_PERF_FRAME = re.compile(r"\s+[0-9a-f]+ (?P<name>.*) \((?P<file>[/\[].*)\)")
+
+
+@dataclass
+class Profile:
+    stacks: Stacks = field(default_factory=lambda: defaultdict(float))
+    unnamed: dict[str, float] = field(default_factory=lambda: defaultdict(float))
+    """By program or library, the cost of its code that has no symbol."""
+
+    @property
+    def total(self) -> float:
+        return sum(self.stacks.values())
+
+    def add(self, stack: Stack, cost: float, file: str = "") -> None:
+        """`file` holds the code of the stack's last function."""
+        self.stacks[stack] += cost
+        if stack[-1] == UNKNOWN and file:
+            self.unnamed[PurePosixPath(file).name] += cost
+
+
+class Profiler(ABC):
+    name: str
+    unit = "s"
+    is_exact = False
+    """Whether one launch is enough, because it counts rather than samples."""
+
+    @abstractmethod
+    def is_present(self, site: Site) -> bool: ...
+
+    @abstractmethod
+    def wrapper(self, stage: str, folder: str, seconds: float) -> Wrapper:
+        """It writes into the folder. Without it, the command takes about `seconds`."""
+
+    @abstractmethod
+    def read(self, site: Site, folder: str, profile: Profile) -> None:
+        """Add what the wrapped commands left in the folder."""
+
+
+class Perf(Profiler):
+    """It samples the software clock, which also virtual machines have."""
+
+    name = "perf"
+    _RECORD = ("perf", "record", "--quiet", "--no-buildid", "--no-buildid-cache", "-e", "cpu-clock")
+
+    def is_present(self, site: Site) -> bool:
+        return works(site, f"{shlex.join(self._RECORD)} -o - true")
+
+    def wrapper(self, stage: str, folder: str, seconds: float) -> Wrapper:
+        period = max(round(seconds / MAX_SAMPLES * 1e9), 250_000)
+        # Unwinding by DWARF needs no frame pointers, which optimised code lacks.
+        words = [*self._RECORD, "-c", str(period), "--call-graph=dwarf,8192"]
+        script = f'exec {shlex.join(words)} -o "$0/$$" -- "$@"'
+        return Wrapper(stage, ["sh", "-c", script, folder], slowdown=3)
+
+    def read(self, site: Site, folder: str, profile: Profile) -> None:
+        script = "perf script --no-inline -F period,ip,sym,dso -i"
+        for period, frames in _perf_samples(_each_file(site, folder, script)):
+            if frames:
+                stack = tuple(_function(frame["name"]) for frame in reversed(frames))
+                profile.add(stack, period / 1e9, frames[0]["file"])
+
+
+class PySpy(Profiler):
+    name = "py-spy"
+    _RATE = 500
+
+    def is_present(self, site: Site) -> bool:
+        return works(site, "py-spy --version")
+
+    def wrapper(self, stage: str, folder: str, seconds: float) -> Wrapper:
+        words = ["py-spy", "record", "--format=raw", f"--rate={self._RATE}", "--subprocesses"]
+        # Its exit status is not the command's, and is often 1 when the command has just ended.
+        script = f'{shlex.join(words)} --nolineno -o "$0/$$" -- "$@"; true'
+        return Wrapper(stage, ["sh", "-c", script, folder], slowdown=5)
+
+    def read(self, site: Site, folder: str, profile: Profile) -> None:
+        for line in _each_file(site, folder, "cat"):
+            names, _, samples = line.rpartition(" ")
+            # A process's frame is its command line, which may hold semicolons.
+            names = re.sub(r'process \d+:".*?"(;|$)', "", names)
+            if names and samples.isdecimal():
+                profile.add(tuple(names.split(";")), int(samples) / self._RATE)
+
+
+class Callgrind(Profiler):
+    name = "valgrind"
+    unit = "instructions"
+    is_exact = True
+
+    def is_present(self, site: Site) -> bool:
+        return valgrind.is_present(site)
+
+    def wrapper(self, stage: str, folder: str, seconds: float) -> Wrapper:
+        flags = ["--separate-callers=16", "--separate-recs=1"]
+        flags += ["--compress-strings=no", "--compress-pos=no"]
+        return valgrind.wrapper(stage, folder, *flags)
+
+    def read(self, site: Site, folder: str, profile: Profile) -> None:
+        stack: Stack = ()
+        file = previous = ""
+        for line in _each_file(site, folder, "cat"):
+            if line.startswith("ob="):
+                file = line.removeprefix("ob=")
+            elif line.startswith("fn="):  # Such as fn=leaf'caller'main
+                stack = tuple(map(_function, reversed(line.removeprefix("fn=").split("'"))))
+            elif line[:1].isdecimal() and stack and not previous.startswith("calls="):
+                profile.add(stack, int(line.partition(" ")[2] or 0), file)
+            previous = line
+
+
+PROFILERS = {profiler.name: profiler for profiler in (Perf(), PySpy(), Callgrind())}
+
+
+def _each_file(site: Site, folder: str, program: str) -> Iterator[str]:
+    """The output of a program for each file in a folder. It may be too long for `site.shell`."""
+    script = f'for file in "$0"/*; do [ ! -s "$file" ] || {program} "$file" || exit; done'
+    outcome = site.run(["sh", "-c", script, folder], stage="read-profile")
+    yield from log_lines(outcome.stdout)
+    if outcome.stdout.exists():
+        outcome.stdout.unlink()
+
+
+def _perf_samples(lines: Iterable[str]) -> Iterator[tuple[int, list[re.Match[str]]]]:
+    """Each sample's period in nanoseconds, and its frames from the innermost."""
+    period = 0
+    frames: list[re.Match[str]] = []
+    for line in lines:
+        frame = _PERF_FRAME.fullmatch(line)
+        if line.strip().isdecimal():
+            yield period, frames
+            period, frames = int(line), []
+        elif frame:
+            frames.append(frame)
+    yield period, frames
+
+
+def _function(name: str) -> str:
+    if name == "[unknown]" or name.startswith("0x"):
+        return UNKNOWN
+    return _CLONE_SUFFIX.sub("", name) or name

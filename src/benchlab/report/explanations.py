@@ -1,0 +1,39 @@
+"""The functions behind a case's change, as a table."""
+
+from benchlab.report.table import print_table
+from benchlab.report.terminal import print_lines
+from benchlab.results.explanation import ExplainedCase, FunctionChange
+from benchlab.units import quantity
+
+MAX_FUNCTIONS = 10
+MIN_SHARE = 0.01
+
+COLUMNS = ("share", "base", "changed", "function")
+
+
+def main_functions(case: ExplainedCase, most: int = MAX_FUNCTIONS) -> list[FunctionChange]:
+    """Return those with the largest parts of the change, in either direction."""
+    large = [function for function in case.functions if abs(function.share) >= MIN_SHARE]
+    largest = sorted(large, key=lambda function: -abs(function.share))[:most]
+    return sorted(largest, key=lambda function: -function.share)
+
+
+def cells(function: FunctionChange, unit: str) -> list[str]:
+    """Return the texts under `COLUMNS`."""
+    unit = unit if unit == "s" else ""
+    costs = quantity(function.base, unit), quantity(function.changed, unit)
+    return [f"{function.share:.0%}", *costs, function.name]
+
+
+def caption(case: ExplainedCase) -> str:
+    cost = "time" if case.unit == "s" else case.unit
+    return f"Each function's own {cost} and its share of the change, by {case.profiler}."
+
+
+def print_explanation(case: ExplainedCase) -> None:
+    print_lines(["", case.label])
+    if case.functions:
+        print_lines([caption(case)])
+        rows = [cells(function, case.unit) for function in main_functions(case)]
+        print_table(COLUMNS, rows, right=COLUMNS[:-1])
+    print_lines(case.notes)

@@ -1,0 +1,106 @@
+"""Writes hot spots as batch files for benchdnn, and overwrites only those of the same task."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from benchlab.errors import BadInput
+from benchlab.paths import shown
+from benchlab.suites.onednn.drivers import DRIVERS
+from benchlab.suites.onednn.problems import HotSpot
+from benchlab.text import plural
+
+
+@dataclass
+class Batch:
+    """The batch file of one driver."""
+
+    path: Path
+    spots: list[HotSpot] = field(default_factory=list)
+
+    @property
+    def mixes_engines(self) -> bool:
+        return len({spot.on_gpu for spot in self.spots}) > 1
+
+    def text(self, task: str) -> str:
+        command = f"--{self.path.stem} --mode=P --batch={self.path.name}"
+        if all(spot.on_gpu for spot in self.spots):
+            command = f"--engine=gpu {command}"
+        lines = [f"{_signature(task)} Run it with: benchdnn {command}"]
+        if self.mixes_engines:
+            lines.append(
+                "# Note: the calls ran on different engines, and benchdnn runs a file on one."
+            )
+        for spot in self.spots:
+            assert spot.problem
+            calls = plural(spot.cost.calls, "call")
+            comment = f"# {calls}, {spot.cost.total_ms:.6g} ms, {spot.call.impl}"
+            if self.mixes_engines:
+                comment += f" on {spot.call.engine}"
+            notes = [f"# Note: {note}." for note in spot.problem.notes]
+            lines += ["", comment, *notes, spot.problem.line]
+        return "\n".join(lines) + "\n"
+
+
+def write_batches(spots: Sequence[HotSpot], folder: Path, task: str) -> list[Batch]:
+    """Write `<driver>.batch` for each driver that has a problem."""
+    batches: dict[str, Batch] = {}
+    for spot in spots:
+        if spot.problem:
+            if spot.driver not in batches:
+                batches[spot.driver] = Batch(folder / f"{spot.driver}.batch")
+            batches[spot.driver].spots.append(spot)
+    for batch in batches.values():
+        if batch.path.exists() and not _has_signature(batch.path, task):
+            raise BadInput(
+                f"{batch.path} exists and {task} did not write it. "
+                "Move it, or choose another --out."
+            )
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise BadInput(
+            f"Cannot make the folder {folder}: {error.strerror}. Choose another --out."
+        ) from error
+    for batch in batches.values():
+        _write(batch, task)
+    return list(batches.values())
+
+
+def _write(batch: Batch, task: str) -> None:
+    """Write all of the file or none of it. A cut-off shape would be a valid, different problem."""
+    partial = batch.path.with_name(f".{batch.path.name}.partial")
+    try:
+        partial.write_text(batch.text(task), encoding="utf-8")
+        partial.replace(batch.path)
+    except OSError as error:
+        if partial.is_file():
+            partial.unlink()
+        raise BadInput(
+            f"Cannot write {batch.path}: {error.strerror}. Choose another --out."
+        ) from error
+
+
+def _signature(task: str) -> str:
+    return f"# Written by benchlab {task}."
+
+
+def _has_signature(path: Path, task: str) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(len(_signature(task))) == _signature(task).encode()
+
+
+def batch_warnings(batches: Sequence[Batch], folder: Path, task: str) -> list[str]:
+    warnings = [
+        f"{shown(batch.path)} mixes calls from the CPU and a GPU. Its comments tell them apart."
+        for batch in batches
+        if batch.mixes_engines
+    ]
+    written = {batch.path for batch in batches}
+    for driver in DRIVERS:
+        path = folder / f"{driver}.batch"
+        if path not in written and _has_signature(path, task):
+            warnings.append(f"{shown(path)} is from an earlier conversion.")
+    return warnings

@@ -1,0 +1,177 @@
+"""`bench.explain`: profiles both sides of a run's regressed cases, and compares their functions."""
+
+import tempfile
+import zlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from benchlab.analysis import profiles
+from benchlab.engine import run as engine
+from benchlab.engine.execution import Execution
+from benchlab.engine.inputs import change_warnings, host_digests
+from benchlab.engine.ledger import Listener
+from benchlab.engine.methods.profilers import UNKNOWN
+from benchlab.engine.methods.profiling import ROUNDS, Profiling, SideProfile
+from benchlab.engine.request import Request
+from benchlab.errors import BadInput
+from benchlab.results import explanation, store
+from benchlab.results.comparison import Comparison, Finding
+from benchlab.results.explanation import BASE_WEIGHT, ExplainedCase, Stacks
+from benchlab.results.record import COUNTED_METRIC, FAILURES, Case, Run
+from benchlab.text import suggestion
+
+MIN_SHARE_TO_NOTE = 0.2
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A case to explain."""
+
+    finding: Finding
+    case: Case
+    """Its base side."""
+    others: dict[str, Finding]
+    """The findings on all its metrics."""
+
+
+def choose(run: Run, comparison: Comparison, globs: Sequence[str]) -> list[Subject]:
+    """The cases that regressed, or else those that match, whatever their verdict."""
+    subjects = {}
+    for finding in comparison.gating:
+        names = finding.name, finding.label
+        matches = any(name == glob or fnmatchcase(name, glob) for name in names for glob in globs)
+        if matches or (not globs and finding.verdict == "regressed"):
+            others = {each.metric: each for each in comparison.cases if each.label == finding.label}
+            subjects[finding.label] = Subject(finding, finding.case_in(run), others)
+    if globs and not subjects:
+        hint = suggestion(globs[0], {finding.name for finding in comparison.gating})
+        raise BadInput(f"--filter {' '.join(globs)} matches no case with a verdict. {hint}")
+    return list(subjects.values())
+
+
+def explain(
+    folder: Path,
+    run: Run,
+    request: Request,
+    subjects: Sequence[Subject],
+    listener: Listener,
+    profiler: str | None = None,
+) -> list[ExplainedCase]:
+    """Profile the subjects, and store the result in the run's folder."""
+    present = {place: digest for place, digest in run.inputs.items() if Path(place).exists()}
+    if change_warnings(present, host_digests(present)):
+        raise BadInput(
+            "The run's programs or inputs have changed since, so a profile would not explain it. "
+            "Measure again, with --explain."
+        )
+    method = Profiling({each.case.name for each in subjects}, profiler, counted=run.is_counted)
+    profiled = _take_profiles(folder, request, subjects, listener, method)
+    cases = [_explain_case(folder, subject, method, profiled) for subject in subjects]
+    labels = {case.label for case in cases}
+    earlier = [case for case in explanation.load(folder) if case.label not in labels]
+    explanation.save(cases + earlier, folder)
+    return cases
+
+
+def _take_profiles(
+    folder: Path,
+    request: Request,
+    subjects: Sequence[Subject],
+    listener: Listener,
+    method: Profiling,
+) -> Run:
+    """The profiles come from a run of their own, which is not kept."""
+    filters = [subject.case.filter for subject in subjects]
+    with tempfile.TemporaryDirectory(prefix=".profiling-", dir=folder) as out:
+        sides = {
+            side: replace(options, out=out, filter=filters, repeats=ROUNDS, warmup=0)
+            for side, options in request.without_method().sides.items()
+        }
+        request = replace(request, sides=sides)
+        ended = engine.start(request, listener, Execution.take_first_rounds, method)
+    if ended.stopped_by:
+        raise ended.stopped_by
+    return ended.run
+
+
+def _explain_case(
+    folder: Path, subject: Subject, method: Profiling, profiled: Run
+) -> ExplainedCase:
+    finding, launch = subject.finding, subject.case.launch
+    case = ExplainedCase(finding.name, finding.params, finding.member)
+    sides = {
+        side: profile
+        for (group, name, side, member), profile in method.profiles.items()
+        if (group, name) == (launch, finding.name) and finding.member in (None, member)
+    }
+    failed = [each for each in profiled.cases if each.launch == launch and each.status in FAILURES]
+    if failed:
+        return replace(case, notes=[f"{failed[0].message} {failed[0].tail or ''}".strip()])
+    if len(sides) < 2 or not all(side.profile.total for side in sides.values()):
+        return replace(case, notes=["The profiler saw nothing of it. Try --profiler valgrind."])
+    base, changed, unit = _costs(subject, sides["base"], sides["changed"])
+    stem = f"{store.slug(case.label)}-{zlib.crc32(case.label.encode(errors='replace')):08x}"
+    files = [f"{explanation.FOLDER}/{stem}.{side}.folded" for side in ("base", "changed")]
+    for file, stacks in zip(files, (base, changed), strict=True):
+        explanation.write_folded(folder / file, stacks, BASE_WEIGHT / (profiles.total(base) or 1))
+    case = replace(
+        case,
+        unit=unit,
+        profiler=sides["base"].profiler.name,
+        functions=profiles.function_changes(base, changed),
+        base_stacks=files[0],
+        changed_stacks=files[1],
+    )
+    growth = profiles.total(changed) / (profiles.total(base) or 1) - 1
+    return replace(case, notes=list(_notes(subject, case, sides["changed"], growth)))
+
+
+def _costs(subject: Subject, base: SideProfile, changed: SideProfile) -> tuple[Stacks, Stacks, str]:
+    """The stacks of one launch or iteration, and their unit.
+
+    A profile shows how a side's cost is divided. Where the run has measured that cost itself, its
+    many interleaved samples give better totals. A harness fills its time, so only they give any.
+    """
+    stacks = [
+        profiles.without_start_up(side.profile.stacks, side.start_up.stacks)
+        for side in (base, changed)
+    ]
+    measured = None
+    if base.fills_time:
+        measured = subject.others.get(COUNTED_METRIC) or subject.others.get("time")
+    elif not base.profiler.is_exact:
+        measured = subject.others.get("cpu_time")
+    if measured and measured.base.median and measured.ratio:
+        unit = measured.unit
+        totals = [measured.base.median, measured.base.median * measured.ratio]
+    else:
+        unit = base.profiler.unit
+        totals = [side.profile.total / side.launches for side in (base, changed)]
+    return profiles.scaled(stacks[0], totals[0]), profiles.scaled(stacks[1], totals[1]), unit
+
+
+def _notes(
+    subject: Subject, case: ExplainedCase, changed: SideProfile, growth: float
+) -> Iterator[str]:
+    finding = subject.finding
+    change = abs((finding.ratio or 1) - 1)
+    if finding.verdict == "regressed" and growth < change / 3:
+        what = "instructions" if "instructions" in case.unit else "CPU time"
+        yield (
+            f"Its {finding.metric} moved by {change:.1%}, but its {what} by {growth:+.1%}. "
+            "The cause may lie elsewhere, such as in waiting, memory or caches."
+        )
+    if changed.is_python and changed.profiler.name != "py-spy":
+        yield "These are the interpreter's functions. For Python's own: pip install py-spy."
+    if changed.profiler.is_exact and case.unit == "s":
+        yield "The time is divided by each function's share of the instructions."
+    unnamed = changed.profile.unnamed
+    for function in case.functions:
+        if function.name == UNKNOWN and function.share >= MIN_SHARE_TO_NOTE and unnamed:
+            file = max(unnamed, key=unnamed.__getitem__)
+            yield (
+                f"{file} has code without symbols. If it is stripped, build it without -s and "
+                "strip, or install its debug symbols."
+            )

@@ -1,0 +1,60 @@
+"""The request of a finished A/B run, with the builds of its revisions if it had any."""
+
+import json
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from benchlab.engine.request import Request
+from benchlab.engine.run import stored_request
+from benchlab.errors import BadInput
+from benchlab.results.record import Run
+from benchlab.suites.options import RunOptions
+from benchlab.workflows.builds import BuildCache
+from benchlab.workflows.git import Checkout
+from benchlab.workflows.revisions import Origin
+
+BUILD_TIMEOUT = 3600.0
+
+
+def require_finished_sides(run: Run) -> None:
+    if not run.versus:
+        raise BadInput(f"{run.id} has no two sides. Make a run with --versus or bench.diff.")
+    if run.status == "unfinished":
+        raise BadInput(f"{run.id} is unfinished. Finish it with bench.resume.")
+
+
+@contextmanager
+def reopened(folder: Path, run: Run, say: Callable[[str], None]) -> Iterator[Request]:
+    """The request is valid until the block ends."""
+    request = stored_request(folder, run, {})
+    sides = dict(request.sides)
+    with ExitStack() as stack:
+        for side, options in request.sides.items():
+            if options.checkout:
+                origin = Origin(**options.checkout)
+                worktree = stack.enter_context(_cache(origin, folder, say).restored(origin))
+                sides[side] = _moved(options, origin.folder, str(worktree))
+        yield replace(request, sides=sides)
+
+
+def _cache(origin: Origin, folder: Path, say: Callable[[str], None]) -> BuildCache:
+    logs = folder / "builds"
+    logs.mkdir(exist_ok=True)
+    return BuildCache(
+        Checkout(Path(origin.repo)),
+        origin.build or None,
+        BUILD_TIMEOUT,
+        logs,
+        limit_bytes=float("inf"),
+        rebuild=False,
+        say=say,
+    )
+
+
+def _moved(options: RunOptions, old: str, new: str) -> RunOptions:
+    """The options with another folder in every text."""
+    text = json.dumps(options.to_values())
+    moved = text.replace(json.dumps(old)[1:-1], json.dumps(new)[1:-1])
+    return options.from_values(json.loads(moved))

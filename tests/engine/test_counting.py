@@ -1,0 +1,123 @@
+"""`--count instructions`, with the real valgrind and perf."""
+
+import shlex
+
+import pytest
+
+from benchlab.engine.methods import counting
+from benchlab.tasks.collection import find_task
+from tests.programs import build, path_without
+from tests.suites.harnesses.builds import command
+from tests.support import gating, need_programs, plug_in, samples, suite_file
+from tests.targets.places import reach
+
+COUNT = ("--count", "instructions")
+ONCE = ("--repeats", "1", "--warmup", "0")
+
+
+@pytest.fixture
+def work(user):
+    need_programs("valgrind")
+    build(user, "work.c", encode_steps=1_000_000)
+
+
+def count_of(user, line):
+    user("bench.cmd", line, *COUNT, *ONCE)
+    [case] = user.record()["cases"]
+    return samples(case, "instructions")[0]
+
+
+@pytest.mark.parametrize("place", ["local", "ssh"])
+def test_one_percent_more_work_is_found_in_few_rounds(request, user, work, place):
+    sides = ("--set", "n=1000", "--versus", "n=1020", "--on", reach(request, place))
+    user("bench.cmd", "./work {n}", *sides, *COUNT, "--warmup", "0", status=1)
+    [finding] = gating(user)
+    assert (finding["metric"], finding["verdict"]) == ("instructions", "regressed")
+    assert finding["ratio"] == pytest.approx(1.01, abs=0.001)
+    assert finding["base"]["samples"] <= 15
+    assert user.record()["options"]["threshold"] == 0.5
+    assert "threshold of 0.5%" in user("results.compare", "latest", status=1).out
+
+
+def test_the_same_code_is_unchanged_and_its_times_are_not_the_counters(user, work):
+    user("bench.cmd", "./work {n}", "--set", "n=1000", "--versus", "n=01000", *COUNT)
+    assert gating(user)[0]["verdict"] == "unchanged"
+    case = user.record()["cases"][0]
+    assert case["details"]["instruction_counter"] in ("valgrind", "hardware")
+    assert max(samples(case, "peak_memory"), default=0) < 20e6  # valgrind alone takes more.
+    assert "valgrind" not in " ".join(case["commands"])
+
+
+def test_children_count_once(user, work):
+    alone = count_of(user, "./work 1000")
+    assert count_of(user, "./work 1000 fork") == pytest.approx(alone, rel=0.01)
+    assert count_of(user, "./work 1000; ./work 1000; true") == pytest.approx(2 * alone, rel=0.03)
+
+
+def test_a_harness_gives_the_count_of_one_iteration(user):
+    need_programs("valgrind")
+    build(user, "work_test.go")
+    user("bench.cmd", "./work", "--harness", "go", "--env", "STEPS=1000", *COUNT, *ONCE)
+    encode, parse = (samples(case, "instructions")[0] for case in user.record()["cases"])
+    assert 5 * 1000 < encode < 12 * 1000
+    assert parse == pytest.approx(4 * encode, rel=0.1)
+
+
+@pytest.mark.parametrize(
+    ("harness", "reason"), [("pytest", "cannot be fixed"), ("google", "from release 1.8")]
+)
+def test_a_harness_whose_iterations_cannot_be_fixed_is_refused(user, harness, reason):
+    need_programs("valgrind")
+    line = shlex.join(command(harness))
+    assert reason in user("bench.cmd", line, "--harness", harness, *COUNT, status=2).err
+    assert not list(user.folder.glob("results/*/run.json"))
+
+
+def test_without_a_counter_it_says_what_to_install(user):
+    env = path_without(user, "valgrind", "perf")
+    assert "apt install valgrind" in user("bench.cmd", "true", *COUNT, env=env, status=2).err
+
+
+def test_a_failure_under_the_counter_fails_the_case(user):
+    need_programs("valgrind")
+    suite = suite_file(user, once="mkdir made")
+    user("bench.run", suite, *COUNT, *ONCE, status=1)
+    assert user.cases()["once"]["message"].startswith("Counting with")
+
+
+def test_counts_of_perf_and_valgrind_are_never_compared(user, work, monkeypatch):
+    """Most test machines have no hardware counters, so the real perf counts a software event."""
+    need_programs("perf")
+    user("bench.cmd", "./work 1000", *COUNT, "--out", "first", env=path_without(user, "perf"))
+    monkeypatch.setattr(counting, "COUNTERS", [counting.PerfCounter("page-faults:u")])
+    monkeypatch.chdir(user.folder)
+    task = find_task("bench.cmd")
+    given = {"commands": ["./work 1000"], "count": "instructions", "out": f"{user.folder}/second"}
+    assert task.run(given) == 0
+    [case] = user.record("second")["cases"]
+    assert case["details"]["instruction_counter"] == "hardware"
+    assert all(10 < faults < 1000 for faults in samples(case, "instructions"))
+    done = user("results.compare", "first", "second", "--format", "json", status=None)
+    finding = done.json()["cases"][0]
+    assert (finding["verdict"], finding["ratio"]) == ("inconclusive", None)
+
+
+def test_a_plug_in_of_release_1_keeps_its_own_flags_of_these_names(user):
+    code = """
+    from benchlab.api import Launch, Measurement, Option, Plan, Result, Suite
+
+    class Echo(Launch):
+        def measure(self, site, seed):
+            yield Result({"size": Measurement(1, "B")})
+
+    class Own(Suite):
+        name, summary = "own", "Has flags that every suite now has."
+        options = [Option(name, "Its own.") for name in ("count", "budget", "duet", "explain")]
+
+        def plan(self, values):
+            return Plan([Echo(name=values["count"] + values["budget"] + values["duet"])])
+    """
+    flags = ("--count=instructions", "--budget=-and", "--duet=-more", "--explain=yes")
+    user("bench.own", *flags, env=plug_in(user, code))
+    assert list(user.cases()["instructions-and-more"]["metrics"]) == ["size"]
+    assert user.record()["options"]["threshold"] == 2
