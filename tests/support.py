@@ -183,3 +183,8 @@ def plug_in(user, code, name="own"):
     entry_point = f"[benchlab.suites]\n{name} = {name}_suite:Own\n"
     user.write(f"site/{name}_suite-1.dist-info/entry_points.txt", entry_point)
     return {"PYTHONPATH": user.folder / "site"}
+
+
+def warnings_of(record):
+    """A run's warnings, without the one about a busy machine, which other tests cause."""
+    return [text for text in record.get("warnings", ()) if "is busy: other work" not in text]

@@ -2,7 +2,7 @@ import pytest
 
 from tests import campaign
 from tests.rigs.sshd import running
-from tests.support import sampled, samples, suite_file, wait_until
+from tests.support import sampled, samples, suite_file, wait_until, warnings_of
 
 
 @pytest.mark.parametrize("rig", ["sshd", "adbd"])
@@ -80,7 +80,7 @@ def test_a_pool_finishes_when_a_member_is_killed(user, sshd, rig_folder):
         spare.power_off()
         assert process.wait() == 0
     assert [len(samples(case)) for case in user.record("run")["cases"]] == [5] * 4
-    assert f"{spare.on} was lost" in user.record("run")["warnings"][0]
+    assert f"{spare.on} was lost" in warnings_of(user.record("run"))[0]
 
 
 @pytest.mark.parametrize("resumed", [False, True], ids=["new", "resumed"])

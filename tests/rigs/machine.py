@@ -40,7 +40,20 @@ class Machine:
         self._sandbox = None
 
     def boot(self, *arguments, fds=()):
-        """Start the sandbox, with a shell that starts what `launch` asks for."""
+        """Start the sandbox, with a shell that starts what `launch` asks for.
+
+        bwrap fails if another test removes a mount, such as a container's, while it copies them.
+        """
+        for _ in range(5):
+            if self._try_to_boot(arguments, fds):
+                break
+            self._sandbox.communicate()
+        else:
+            raise AssertionError(self.log.read_text())
+        self._namespace = os.readlink(f"/proc/{self.pid}/ns/pid")
+        self._sandbox_pids = set(self._members())
+
+    def _try_to_boot(self, arguments, fds):
         info, writer = os.pipe()
         argv = [
             "bwrap",
@@ -62,9 +75,7 @@ class Machine:
         os.close(log)
         with open(info) as file:
             self.pid = json.load(file)["child-pid"]
-        assert self._sandbox.stdout.readline() == b"up\n", self.log.read_text()
-        self._namespace = os.readlink(f"/proc/{self.pid}/ns/pid")
-        self._sandbox_pids = set(self._members())
+        return self._sandbox.stdout.readline() == b"up\n"
 
     def launch(self, *argv):
         """Start the daemon in the sandbox, under all its restrictions."""

@@ -11,7 +11,7 @@ from benchlab.errors import LabFault
 from benchlab.lab import lease
 from benchlab.targets.base import Settings
 from benchlab.targets.local import LocalTarget
-from tests.support import journal, need_root, sampled, suite_file, wait_until
+from tests.support import journal, need_root, sampled, suite_file, wait_until, warnings_of
 
 
 def make(name, shell=None, **options):
@@ -126,7 +126,7 @@ def test_a_run_that_lost_its_lease_says_so_however_soon_it_ends(user):
     user("lab.release")
     user.write("go", "")
     process.wait()
-    assert "may have disturbed the samples since" in user.record("run")["warnings"][0]
+    assert "may have disturbed the samples since" in warnings_of(user.record("run"))[0]
 
 
 def test_a_resume_takes_a_new_wait(user):

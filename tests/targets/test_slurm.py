@@ -7,7 +7,7 @@ import pytest
 
 from tests.rigs.machine import install
 from tests.rigs.slurm import NODES
-from tests.support import sampled, samples, suite_file, wait_until
+from tests.support import sampled, samples, suite_file, wait_until, warnings_of
 
 
 def nodes_of(record):
@@ -82,7 +82,7 @@ def test_a_job_that_could_never_start_is_bad_input(user, slurm, flags):
 def test_more_jobs_than_nodes_neither_wait_on_each_other_nor_raise_a_warning(user, slurm, flag):
     file = suite_file(user, a='sleep "0.$((A + 0))1"', b="true")
     user("bench.run", file, "--on=slurm", "--jobs=3", flag, status=0 if flag == "--each" else 1)
-    assert not user.record().get("warnings")
+    assert not warnings_of(user.record())
     assert len(user.record()["cases"]) == (6 if flag == "--each" else 4)
 
 

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchlab.suites.custom import template
-from tests.support import samples, shared, suite_file
+from tests.support import samples, shared, suite_file, warnings_of
 
 MATRIX = """
 files = ["given"]
@@ -100,7 +100,7 @@ def test_a_redirection_of_both_streams_does_what_it_does_in_bash(tmp_path, opera
 )
 def test_a_failure_that_the_shell_would_hide(user, top, line, status, warning):
     user("bench.run", suite_file(user, top=top, a=line), "--repeats=1", status=status)
-    warnings = [text for text in user.record().get("warnings", ()) if "busy" not in text]
+    warnings = warnings_of(user.record())
     assert [warning in text for text in warnings] == ([True] if warning else [])
 
 

@@ -5,7 +5,15 @@ import sys
 
 import pytest
 
-from tests.support import is_alive, need_programs, sampled, samples, suite_file, wait_until
+from tests.support import (
+    is_alive,
+    need_programs,
+    sampled,
+    samples,
+    suite_file,
+    wait_until,
+    warnings_of,
+)
 
 NUMBER = "metrics.n.pattern = '\\d+'\nwarmup = 0\n"
 
@@ -97,7 +105,7 @@ def test_a_service_that_dies_or_is_never_ready_fails_its_cases(user, service, me
 def test_a_server_that_already_answers_gets_a_warning(user):
     top = "[services.db]\ncommand = 'sleep 300'\nready = 'true'"
     user("bench.run", suite_file(user, top=top, a="true"), "--repeats=1")
-    assert "passes before the service has started" in user.record()["warnings"][0]
+    assert "passes before the service has started" in warnings_of(user.record())[0]
 
 
 def test_the_redis_example_compares_two_settings(user):

@@ -8,7 +8,7 @@ import pytest
 from benchlab.suites.fpga.fmindex import fmfile, texts
 from benchlab.suites.fpga.legacy import import_results
 from tests.standins import vitis
-from tests.support import ENTRY_POINTS
+from tests.support import ENTRY_POINTS, warnings_of
 
 SMALL = ("-c", "20", "-m", "500", "-l", "4", "-d", "data", "-f", "dna", "-k", "final", "-n", "1")
 
@@ -107,7 +107,7 @@ def test_a_card_is_measured_under_each_release(project, version):
     done = project(*SMALL, "-t", "hw", env={"XCL_EMULATION_MODE": "sw_emu"})
     assert medians(project.case()) == ON_A_CARD
     assert f"FPGA {vitis.USED}" in done.out
-    assert "warning" not in done.out
+    assert not warnings_of(project.user.record())
     assert project.user.record()["details"]["xrt_version"] == version
     kept = project.user.latest() / next(
         log for log in project.case()["logs"] if log.endswith(".profile")

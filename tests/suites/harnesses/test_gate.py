@@ -22,6 +22,8 @@ command = {command}
 """
 SLOWER = ("--versus", "extra=550")
 SAME = ("--versus", "extra=0400")
+FEWER_LAUNCHES = ("--repeats", "6", "--warmup", "0", "--threshold", "10")
+"""For the harnesses that take a second to start."""
 FEWER_ITERATIONS = {"catch2": ["--benchmark-samples", "3"]}
 
 
@@ -41,11 +43,12 @@ def regressed(user):
 @pytest.mark.parametrize("harness", ["google", "pytest", "go", "catch2", "criterion"])
 def test_a_regression_of_one_benchmark_is_named_and_the_same_code_passes(user, harness):
     suite = write_suite(user, harness)
-    done = user("bench.run", suite, *SLOWER, status=1)
+    flags = FEWER_LAUNCHES if harness in ("catch2", "pytest") else ()
+    done = user("bench.run", suite, *SLOWER, *flags, status=1)
     [name] = regressed(user)
     assert "parse" in name.lower()
     assert f"Regressed: {name}." in done.out
-    user("bench.run", suite, *SAME)
+    user("bench.run", suite, *SAME, *flags)
     assert regressed(user) == []
 
 
@@ -82,7 +85,7 @@ def test_confirmation_reruns_only_the_suspect(user):
 
 def test_filter_runs_only_what_it_names_and_matching_nothing_fails(user):
     line = shlex.join(command("google"))
-    user("bench.cmd", line, "--harness", "google", "--repeats", "1", "--filter", "encode/3000")
+    user("bench.cmd", line, "--harness", "google", "--repeats", "1", "--filter", "encode/3000/*")
     assert [case["details"]["benchmark"] for case in user.cases().values()] == [
         "encode/3000/real_time"
     ]

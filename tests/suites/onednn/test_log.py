@@ -2,7 +2,7 @@ import gzip
 import tracemalloc
 
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from benchlab.errors import BadInput
@@ -203,6 +203,8 @@ SCALED = MATMUL.replace(",,,", ",attr-post-ops:sum:0.5+eltwise_relu:0.25,,")
     st.sampled_from(["", "1798195501720.248047,"]),
 )
 def test_decimal_commas_read_like_decimal_points(tmp_path_factory, body, times, timestamp):
+    # `beta1,1,1e+06` also reads as a beta of 1.1, and is refused.
+    assume(not body.endswith("beta1") or all("e" not in f"{ms:g}" for ms in times))
     text = "".join(f"onednn_verbose,v1,{timestamp}primitive,exec,{body},{ms:g}\n" for ms in times)
     folder = tmp_path_factory.mktemp("log")
     log = read(folder, text.replace(".", ","))
