@@ -189,3 +189,8 @@ def gating(user, folder=None):
     """The findings that decide the gate of a run, by default the newest."""
     path = (user.folder / folder if folder else user.latest()) / "comparison.json"
     return [finding for finding in json.loads(path.read_text())["cases"] if finding["gates"]]
+
+
+def warnings_of(record):
+    """A run's warnings, without the one about a busy machine, which other tests cause."""
+    return [text for text in record.get("warnings", ()) if "is busy: other work" not in text]

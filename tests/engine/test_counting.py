@@ -92,7 +92,7 @@ def test_counts_of_perf_and_valgrind_are_never_compared(user, work, monkeypatch)
     monkeypatch.setattr(counting, "COUNTERS", [counting.PerfCounter("page-faults:u")])
     monkeypatch.chdir(user.folder)
     task = find_task("bench.cmd")
-    given = {"commands": ["./work 1000"], "count": "instructions", "out": f"{user.folder}/second"}
+    given = {"command": ["./work 1000"], "count": "instructions", "out": f"{user.folder}/second"}
     assert task.run(given) == 0
     [case] = user.record("second")["cases"]
     assert case["details"]["instruction_counter"] == "hardware"

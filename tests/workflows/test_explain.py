@@ -78,7 +78,7 @@ def test_explain_at_the_end_of_a_run_reaches_the_summary_and_the_report(user, br
     sides = ("--set", "n=1000", "--versus", "n=1100", "--count", "instructions")
     done = user("bench.cmd", "./work {n}", *sides, "--explain", status=1)
     assert "parse" in done.out.partition("The gate fails.")[2]
-    assert "- `parse`: 100% of it" in user("results.export", "--to", "markdown").out
+    assert "- `parse`: 100% of it" in user("results.export", "latest", "--format", "markdown").out
     [folded] = user.latest().glob("profiles/*.changed.folded")
     stacks = dict(line.rsplit(" ", 1) for line in folded.read_text().splitlines())
     assert sum(map(int, stacks.values())) == pytest.approx(gating(user)[0]["ratio"] * 1e6, rel=0.01)

@@ -177,7 +177,9 @@ class Execution:
     def _save(self, finished: bool, stopped_by: BaseException | None) -> Run:
         """Write the record. If the disk is full even now, readers rebuild it from the journal."""
         end = RunEnded(now(), finished)
-        if isinstance(stopped_by, LabFault):
+        if self._ledger.completed:  # An extension that took nothing leaves the run as it was.
+            end = self._ledger.completed
+        elif isinstance(stopped_by, LabFault):
             end.fault = self._planned.secrets.mask(str(stopped_by))
             end.unreached = list(self._unreached())
         try:

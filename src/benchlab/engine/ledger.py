@@ -60,6 +60,8 @@ class Ledger:
         self.suspects: events.SuspectsChosen | None = None
         self.added: events.RoundsAdded | None = None
         """The latest rounds that were added."""
+        self.completed: events.RunEnded | None = None
+        """The end of a finished run, until an extension takes a sample."""
         self._journal = journal
         self._each = each
         self._progress: dict[tuple[str, str], GroupProgress] = {}
@@ -141,9 +143,12 @@ class Ledger:
     def _apply(self, event: events.Event) -> None:
         if self._record:
             self._record.apply(event)
+        elif isinstance(event, events.RunStarted):
+            self._record = RecordBuilder(event)
+        self._note(event)
+
+    def _note(self, event: events.Event) -> None:
         match event:
-            case events.RunStarted():
-                self._record = RecordBuilder(event)
             case events.SampleTaken():
                 self._note_sample(event)
             case events.LaunchesAbandoned(member, launches):
@@ -155,10 +160,13 @@ class Ledger:
                 self.suspects = event
             case events.RoundsAdded():
                 self.added = event
+            case events.RunEnded(complete=True):
+                self.completed = event
             case events.WarningGiven(text):
                 self._warnings.add(text)
 
     def _note_sample(self, sample: events.SampleTaken) -> None:
+        self.completed = None
         key = self._key(sample.launch, sample.member)
         if key not in self._progress:
             self._progress[key] = GroupProgress(sample.member, self.machine_of(sample.member))

@@ -110,6 +110,7 @@ def _conclude(measured: MeasuredRun, *, as_json: bool) -> int:
         raise measured.not_judged
     if measured.stopped_by:
         say("Interrupted." if status == INTERRUPTED else f"error: {measured.stopped_by}")
+    if run.status == "unfinished":
         say(f"Finish the run with: {own_command()} bench.resume {shlex.quote(shown(folder))}")
     return status
 

@@ -104,7 +104,7 @@ def _judge(ended: EndedRun) -> MeasuredRun:
         return MeasuredRun(run, folder, not_judged=refusal)
     comparison = interleaved.compare_sides(run, verdict_rule)
     comparisons.save(comparison, folder)
-    return MeasuredRun(run, folder, comparison=comparison)
+    return MeasuredRun(run, folder, ended.stopped_by, comparison)
 
 
 def _checked_lab() -> Lab:

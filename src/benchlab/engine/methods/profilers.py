@@ -64,16 +64,16 @@ class Perf(Profiler):
     """It samples the software clock, which also virtual machines have."""
 
     name = "perf"
-    _RECORD = ("perf", "record", "--quiet", "--no-buildid", "--no-buildid-cache", "-e", "cpu-clock")
+    # The thread that watches BPF events would hold up the end of each launch for a second.
+    _RECORD = "perf record --quiet --no-buildid --no-buildid-cache --no-bpf-event -e cpu-clock"
 
     def is_present(self, site: Site) -> bool:
-        return works(site, f"{shlex.join(self._RECORD)} -o - true")
+        return works(site, f"{self._RECORD} -o - true")
 
     def wrapper(self, stage: str, folder: str, seconds: float) -> Wrapper:
         period = max(round(seconds / MAX_SAMPLES * 1e9), 250_000)
         # Unwinding by DWARF needs no frame pointers, which optimised code lacks.
-        words = [*self._RECORD, "-c", str(period), "--call-graph=dwarf,8192"]
-        script = f'exec {shlex.join(words)} -o "$0/$$" -- "$@"'
+        script = f'exec {self._RECORD} -c {period} --call-graph=dwarf,8192 -o "$0/$$" -- "$@"'
         return Wrapper(stage, ["sh", "-c", script, folder], slowdown=3)
 
     def read(self, site: Site, folder: str, profile: Profile) -> None:

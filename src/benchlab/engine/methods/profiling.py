@@ -16,7 +16,7 @@ ROUNDS = 3
 """The sides take turns, so that a drifting machine slows both."""
 ROUND_SECONDS = 0.7
 """How long a sampling profiler watches each side in a round."""
-MAX_LAUNCHES = 10
+MAX_LAUNCHES = 4
 """Of a short command in one round."""
 
 _PYTHON = re.compile(r"(^|[\s/;&|])(python[\d.]*|pytest|\S+\.py)($|[\s;&|])")
