@@ -19,7 +19,7 @@ from benchlab.targets.dry import DryTarget
 
 T = TypeVar("T")
 
-SAMPLE_SECONDS = 0.05
+SAMPLE_SECONDS = 0.02
 
 _NO_OUTPUT = Path(os.devnull, "empty")
 """Stands for an empty log, which gets no file."""
