@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from benchlab.results.explanation import FunctionChange, Stacks
+from benchlab.results.explanation import FunctionChange, Stack, Stacks
 
 MAX_FUNCTIONS = 50
 MIN_GROWTH = 1.2
@@ -21,15 +21,19 @@ def scaled(stacks: Stacks, wanted_total: float) -> Stacks:
 def without_start_up(long: Stacks, brief: Stacks) -> Stacks:
     """Return what a harness's long launch has more than its brief one, which is the benchmark.
 
-    Sampled stacks seldom repeat exactly, so the difference is taken for each running function.
+    The callers of the benchmark grow at least as much as the whole launch. A stack with a caller
+    that grew much less belongs to the start-up, even if chance gave it more samples.
     """
-    if total(long) < MIN_GROWTH * total(brief):
+    growth = total(long) / (total(brief) or 1)
+    if not brief or growth < MIN_GROWTH:
         return long
-    whole, start_up = _by_function(long), _by_function(brief)
+    in_long, in_brief = _by_caller(long), _by_caller(brief)
+    limit = (1 + growth) / 2
     return {
-        stack: cost * (1 - start_up[stack[-1]] / whole[stack[-1]])
+        stack: cost - brief.get(stack, 0)
         for stack, cost in long.items()
-        if whole[stack[-1]] > start_up[stack[-1]]
+        if cost > brief.get(stack, 0)
+        and all(in_long[path] >= limit * in_brief[path] for path in _paths(stack))
     }
 
 
@@ -51,3 +55,16 @@ def _by_function(stacks: Stacks) -> defaultdict[str, float]:
     for stack, cost in stacks.items():
         costs[stack[-1]] += cost
     return costs
+
+
+def _by_caller(stacks: Stacks) -> defaultdict[Stack, float]:
+    """Return the cost of each path of calls, with all that it calls."""
+    costs = defaultdict[Stack, float](float)
+    for stack, cost in stacks.items():
+        for path in _paths(stack):
+            costs[path] += cost
+    return costs
+
+
+def _paths(stack: Stack) -> list[Stack]:
+    return [stack[:depth] for depth in range(1, len(stack) + 1)]

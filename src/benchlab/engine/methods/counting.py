@@ -11,7 +11,7 @@ from benchlab.results.record import COUNTED_METRIC
 from benchlab.suites.base import Failure, Launch
 from benchlab.suites.site import Site, Wrapper
 
-COUNTED_SECONDS = 0.02
+COUNTED_SECONDS = 0.005
 """About how long a harness's counted iterations would take without a counter."""
 
 

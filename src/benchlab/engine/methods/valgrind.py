@@ -8,6 +8,7 @@ SLOWDOWN = 50.0
 STEADY_VARIABLES = {
     "PYTHONHASHSEED": "0",  # A random seed changes the work of every dict and set.
     "GODEBUG": "asyncpreemptoff=1",  # callgrind aborts on the signals of Go's scheduler.
+    "GOMAXPROCS": "1",  # Go's idle threads spin for as long as they wait.
 }
 
 
