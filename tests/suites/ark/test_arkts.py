@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from benchlab.errors import BadInput
 from benchlab.suites.ark import arkts, doclets
+from benchlab.suites.ark.output import es2panda_abort
 from benchlab.suites.ark.program import Source
 from tests.standins import ark as standin
 from tests.support import samples
@@ -170,3 +171,11 @@ def test_a_compiler_that_is_absent_or_cannot_start_is_bad_input(ark, user, adbd)
     assert "--es2panda" in ark("--es2panda", "nowhere", status=2).err
     user.write("arm/es2panda", b"\x7fELF", executable=True)
     assert "cannot start" in ark("--es2panda", "arm/es2panda", "--on", adbd.on, status=2).err
+
+
+def test_the_text_of_an_error_that_aborts_es2panda_is_found():
+    lines = [
+        "terminate called after throwing an instance of 'ark::es2panda::Error'",
+        "  what():  Type 'string' cannot be assigned to type 'int'",
+    ]
+    assert es2panda_abort(lines) == "Type 'string' cannot be assigned to type 'int'"

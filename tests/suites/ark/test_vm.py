@@ -310,7 +310,10 @@ def test_a_compile_error_names_the_users_file_and_line(bench, user):
     first, second = record["cases"]
     assert (first["stage"], second["stage"]) == ("compile", "compile")
     assert first["message"].startswith(f"{body}, line 5: TypeError: Type ")
-    assert second["message"].startswith(f"{param}, line 3: TypeError: Type ")
+    if REAL_BUILD and "aborted" in second["message"]:  # Some builds do, in a function's body.
+        assert second["message"].startswith(f"{param}, or a file that it imports: Type 'string'")
+    else:
+        assert second["message"].startswith(f"{param}, line 3: TypeError: Type ")
 
 
 def test_a_benchmark_imports_modules_beside_assembly_ones(bench, user):

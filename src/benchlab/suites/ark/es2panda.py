@@ -127,6 +127,11 @@ def _check(outcome: Outcome, listings: dict[str, Listing], compiler: str) -> Non
     error = output.es2panda_error(outcome.lines())
     if error:
         raise Failure(_located(error, listings), stage="compile")
+    uncaught = output.es2panda_abort(outcome.lines())
+    if uncaught:
+        path = next(iter(listings.values())).sources[0].path
+        message = f"{path}, or a file that it imports: {uncaught}. es2panda aborted with no line."
+        raise Failure(message, stage="compile")
     message = f"es2panda ended with {outcome.ending}."
     raise Failure(commands.with_cause(message, outcome.tail[:300]), stage="compile")
 

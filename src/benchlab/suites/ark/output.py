@@ -5,6 +5,7 @@ import re
 from collections import deque
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 _NUMBER = re.compile(r"-?[0-9]+(?:\.[0-9]*)?(?:[eE][-+]?[0-9]+)?")
 _COMPLAINT = re.compile(
@@ -85,6 +86,14 @@ def es2panda_error(lines: Iterable[str]) -> SourceError | None:
         place = _ES2PANDA_PLACE.search(line)
         if place and re.match(r"\w*Error: ", line):
             return SourceError(line[: place.start()], int(place[2]), int(place[3]), place[1])
+    return None
+
+
+def es2panda_abort(lines: Iterable[str]) -> str | None:
+    """The text of an error that es2panda did not catch. It comes with no place."""
+    for first, second in pairwise(lines):
+        if first.endswith("es2panda::Error'"):
+            return second.strip().removeprefix("what():").strip()
     return None
 
 
