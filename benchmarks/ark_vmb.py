@@ -1,12 +1,12 @@
 """The time of an operation by `bench.ark` and by ARK's own VMB, on the same files and options.
 
-    .venv/bin/python benchmarks/ark_vmb.py BUILD VMB [--sourcedir DIR]
+    .venv/bin/python benchmarks/ark_vmb.py BUILD VMB [--sourcedir DIR] [--turns 3]
 
 BUILD is a build tree of OpenHarmony 5.0, and VMB its `static_core/tests/vm-benchmarks` folder.
 VMB only generates its programs, which warm up and time themselves. This script compiles and starts
 them, because VMB's runner ends every process named `ark` on a timeout, and aborts in aot mode.
-VMB's program runs before and after ours, so its two times show the machine's own noise. The exit
-status is 1 if ours differs from their mean by more than 15%.
+The two take turns. A shared machine's speed can halve for seconds on end, so each tool's fastest
+iteration or sample counts. The exit status is 1 if these differ by more than 15%.
 """
 
 import argparse
@@ -17,7 +17,6 @@ import sys
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import mean, median
 
 from benchlab.results import store
 from benchlab.suites.ark.options import MODES
@@ -47,7 +46,8 @@ def boot_options(build: Path) -> list[str]:
 
 def generate(build: Path, vmb: Path, sources: Path, folder: Path) -> list[VmbProgram]:
     env = {"PYTHONPATH": str(vmb / "src"), "PYTHONDONTWRITEBYTECODE": "1"}
-    output(sys.executable, "-m", "vmb", "gen", "-l", "ets", "-o", folder, sources, env=env)
+    flags = "-l", "ets", "-wi", "1", "-mi", "1", "-o", folder
+    output(sys.executable, "-m", "vmb", "gen", *flags, sources, env=env)
     programs = []
     for source in sorted(folder.rglob("bench_*.ets")):
         text = source.read_text()
@@ -70,7 +70,7 @@ def vmb_seconds(build: Path, program: VmbProgram, mode: str, stdlib: Path) -> fl
         options += [f"--aot-files={stdlib}", f"--aot-file={program.bytecode}.an"]
     ark = build / "bin/ark"
     text = output(ark, *boot_options(build), *options, program.bytecode, "ETSGLOBAL::main")
-    return float(text.partition("Benchmark result:")[2].split()[1]) / 1e9
+    return min(map(float, re.findall(r"(?:Warmup|Iter) \d+:\d+ ops, (\S+) ns/op", text))) / 1e9
 
 
 def our_seconds(
@@ -81,10 +81,10 @@ def our_seconds(
     for modes, extra in (("int,jit", ""), ("aot", f",aot-files={stdlib}")):
         flags = ["--bindir", str(build), "--sourcedir", str(sources), "--test-name", program.name]
         flags += ["--mode", modes, "--runtime-options", TRIGGER + extra, "--store", str(runs)]
-        output(sys.executable, "-m", "benchlab", "bench.ark", *flags, "--repeats=5", "--warmup=0")
+        output(sys.executable, "-m", "benchlab", "bench.ark", *flags, "--repeats=3", "--warmup=0")
         for case in store.load(store.find("latest", runs)).cases:
             if all(str(case.params[key]) == value for key, value in program.params.items()):
-                seconds[str(case.params["mode"])] = median(case.metrics["time"].samples)
+                seconds[str(case.params["mode"])] = min(case.metrics["time"].samples)
     return seconds
 
 
@@ -93,6 +93,7 @@ def main() -> int:
     parser.add_argument("build", type=Path)
     parser.add_argument("vmb", type=Path)
     parser.add_argument("--sourcedir", type=Path, default=SHIPPED / "arkts")
+    parser.add_argument("--turns", type=int, default=3)
     args = parser.parse_args()
     build, sources = args.build.resolve(), args.sourcedir.resolve()
 
@@ -102,16 +103,18 @@ def main() -> int:
         files = f"--paoc-panda-files={build}/plugins/ets/etsstdlib.abc", f"--paoc-output={stdlib}"
         output(build / "bin/ark_aot", *boot_options(build), *files)
         programs = generate(build, args.vmb.resolve(), sources, Path(scratch, "vmb"))
-        print(f"{'case':28}{'mode':5}{'VMB before':>12}{'VMB after':>12}{'ours, ns':>12}   ratio")
+        print(f"{'case':28}{'mode':5}{'VMB, ns':>12}{'ours, ns':>12}   ratio")
         for program in programs:
-            before = {mode: vmb_seconds(build, program, mode, stdlib) for mode in MODES}
-            ours = our_seconds(build, sources, program, stdlib, Path(scratch, "runs"))
-            after = {mode: vmb_seconds(build, program, mode, stdlib) for mode in MODES}
+            theirs, ours = [], []
+            for _ in range(args.turns):
+                theirs.append({mode: vmb_seconds(build, program, mode, stdlib) for mode in MODES})
+                ours.append(our_seconds(build, sources, program, stdlib, Path(scratch, "runs")))
             label = f"{program.name} {' '.join(program.params.values())}"
             for mode in MODES:
-                ratio = ours[mode] / mean([before[mode], after[mode]])
+                fastest = [min(turn[mode] for turn in turns) for turns in (theirs, ours)]
+                ratio = fastest[1] / fastest[0]
                 worst = max(worst, abs(ratio - 1))
-                times = "".join(f"{each[mode] * 1e9:12.1f}" for each in (before, after, ours))
+                times = "".join(f"{seconds * 1e9:12.1f}" for seconds in fastest)
                 print(f"{label:28}{mode:5}{times}{ratio:8.2f}", flush=True)
     print(f"The largest difference is {worst:.0%}.")
     return int(worst > TOLERANCE)
