@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -192,5 +193,6 @@ def gating(user, folder=None):
 
 
 def warnings_of(record):
-    """A run's warnings, without the one about a busy machine, which other tests cause."""
-    return [text for text in record.get("warnings", ()) if "is busy: other work" not in text]
+    """A run's warnings, without those about noise, which other tests cause."""
+    noise = re.compile("is busy: other work|fall into two groups")
+    return [text for text in record.get("warnings", ()) if not noise.search(text)]

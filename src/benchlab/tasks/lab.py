@@ -1,18 +1,19 @@
 """Tasks that find, diagnose, use and free targets."""
 
+from __future__ import annotations
+
 import sys
 from collections.abc import Callable
 from dataclasses import asdict, field
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from benchlab.errors import BadInput, LabFault
 from benchlab.lazy import lazy_imports
 from benchlab.options import FormatOptions, cpu_list, option, options_dataclass, path, seconds
 from benchlab.output import Output, Table
 from benchlab.suites.options import OnOptions
-from benchlab.targets.address import Address, parse_on
-from benchlab.targets.base import Command
 from benchlab.tasks.output import print_json, print_lines, print_output
 from benchlab.tasks.status import BAD_INPUT, INTERRUPTED, LAB_FAULT, OK, guarded, say
 from benchlab.tasks.task import Task
@@ -20,6 +21,11 @@ from benchlab.tasks.task import Task
 with lazy_imports():
     from benchlab.lab import access, diagnosis, discovery
     from benchlab.lab import file as lab_file
+    from benchlab.targets import address as addresses
+    from benchlab.targets import base as targets
+
+if TYPE_CHECKING:
+    from benchlab.targets.address import Address
 
 
 @options_dataclass
@@ -32,7 +38,7 @@ class ListOptions(FormatOptions):
 def list_targets(options: ListOptions) -> int:
     lab = lab_file.load_lab()
     if options.on:
-        hosts = [discovery.host_of(address, lab) for address in parse_on(options.on, lab)]
+        hosts = [discovery.host_of(address, lab) for address in addresses.parse_on(options.on, lab)]
     else:
         hosts = discovery.hosts_in(lab)
     devices: list[discovery.FoundDevice] = []
@@ -93,7 +99,7 @@ def check(options: CheckOptions) -> int:
     return status
 
 
-def _print_diagnosis(name: str, found: "diagnosis.Diagnosis") -> None:
+def _print_diagnosis(name: str, found: diagnosis.Diagnosis) -> None:
     # The detail of a failed check is printed as the error.
     rows = [
         [each.name, each.status, each.detail if each.status == "passed" else ""]
@@ -129,7 +135,7 @@ def run_command(options: CommandOptions) -> int:
         raise BadInput("lab.run needs a command, as in `lab.run --on adb -- uname -a`.")
     if len(argv) == 1:
         argv = ["sh", "-c", argv[0]]
-    command = Command(argv, options.timeout, options.env, cpus=options.cpus or ())
+    command = targets.Command(argv, options.timeout, options.env, cpus=options.cpus or ())
     files = [Path(name) for name in options.file]
     addresses = _addresses(options)
 
@@ -153,13 +159,13 @@ def release(options: OnOptions) -> int:
 
 
 def _addresses(options: OnOptions) -> list[Address]:
-    return parse_on(options.on, lab_file.load_lab())
+    return addresses.parse_on(options.on, lab_file.load_lab())
 
 
-def _for_each(addresses: list[Address], action: Callable[[Address], int]) -> int:
+def _for_each(places: list[Address], action: Callable[[Address], int]) -> int:
     """Go on after one target's fault, and return the worst exit status."""
     status = OK
-    for address in addresses:
+    for address in places:
         status = max(status, guarded(partial(action, address)))
         if status >= INTERRUPTED:
             break

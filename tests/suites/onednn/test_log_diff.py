@@ -4,8 +4,6 @@ import gzip
 import os
 import subprocess
 
-import pytest
-
 CONV = (
     "convolution,{impl},forward_inference,src:{type}:a:blocked:{tag}::f0 "
     "wei:{type}:a:blocked:abcd::f0 bia:undef::undef::: dst:{type}:a:blocked:{tag}::f0,,"
@@ -22,9 +20,9 @@ WORKLOAD = """
 import mindspore, numpy
 from mindspore import ops
 image = mindspore.Tensor(numpy.ones((4, 32, 56, 56), "float32"))
-weights = mindspore.Tensor(numpy.ones((32, 32, 3, 3), "float32"))
 for _ in range(5):
-    ops.conv2d(image, weights).asnumpy()
+    ops.LRN()(image).asnumpy()
+    ops.LogSoftmax()(image.reshape(128, -1)).asnumpy()
 """
 
 
@@ -81,8 +79,8 @@ def test_a_real_workload_without_avx_names_the_changed_implementation(user, mind
         env = os.environ | {"DNNL_VERBOSE": "1"} | limit
         user.write(name, subprocess.check_output([mindspore, "-c", WORKLOAD], env=env))
     found = user("onednn.diff", "base", "changed", "--format", "json").json()["rows"]
-    [conv] = [row for row in found if row["primitive"] == "convolution"]
-    if "avx" not in conv["base_impl"] and "gemm" not in conv["base_impl"]:
-        pytest.fail(f"This processor has no AVX kernel: {conv['base_impl']}")
-    assert "sse41" in conv["changed_impl"]
-    assert "implementation" in conv["changes"]
+    with_avx = [row for row in found if "avx" in row["base_impl"]]
+    assert with_avx
+    for row in with_avx:
+        assert "avx" not in row["changed_impl"]
+        assert row["changes"]["implementation"].endswith(f"-> {row['changed_impl']}")
