@@ -20,9 +20,10 @@ WORKLOAD = """
 import mindspore, numpy
 from mindspore import ops
 image = mindspore.Tensor(numpy.ones((4, 32, 56, 56), "float32"))
+rows = mindspore.Tensor(numpy.ones((128, 1024), "float32"))
 for _ in range(5):
     ops.LRN()(image).asnumpy()
-    ops.LogSoftmax()(image.reshape(128, -1)).asnumpy()
+    ops.LogSoftmax()(rows).asnumpy()
 """
 
 
