@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from benchlab import schema
 from benchlab.analysis.interleaved import compare_sides
 from benchlab.analysis.rule import Rule
+from benchlab.analysis.screening import screen
 from benchlab.results.comparison import from_json, to_json
 from benchlab.results.record import Member, Metric
 from tests.analysis.runs import noisy, steady, versus
@@ -298,3 +299,15 @@ def test_memory_under_the_floor_is_an_upper_bound(side, other, verdict):
     (finding,) = compare_sides(run, Rule(metrics=["peak_memory"])).gating
     assert (finding.verdict, finding.interval) == (verdict, None)
     assert "upper bound" in finding.note
+
+
+@pytest.mark.parametrize(("is_counted", "suspects"), [(False, 1), (True, 0)])
+def test_a_counted_run_takes_no_rounds_for_a_metric_that_does_not_gate(is_counted, suspects):
+    _, run = versus({"case": (noisy(1), noisy(2))})
+    for case in run.cases:
+        case.metrics["instructions"] = Metric("instructions", "lower")
+        for number in range(10):
+            case.metrics["instructions"].add(1000, "measure", number)
+        if is_counted:
+            case.details["instruction_counter"] = "valgrind"
+    assert len(screen(run, Rule(metrics=["instructions"]))[0]) == suspects

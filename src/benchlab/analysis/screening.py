@@ -71,6 +71,9 @@ def screen(run: Run, rule: Rule) -> tuple[list[Case], int]:
     items, _ = screen_all(run, rule)
     alphas = confirmation_alphas(items)
     suspects = [item for item in items if isinstance(item, Screened) and item.tests]
+    if run.is_counted:
+        # A counted round is slow, so the noise of a time that does not gate must not ask for more.
+        suspects = [item for item in suspects if item.evidence.gates]
     rounds = [_rounds_needed(item, alphas[item.evidence.gates]) for item in suspects]
     return [item.evidence.pair.base for item in suspects], max(rounds, default=0)
 
