@@ -17,19 +17,30 @@ each() { # The first lines of several files, on one line.
     done
 }
 
+cpu_name() { # On Arm, the model name is the same for all chips: "ARMv8 Processor rev 0 (v8l)".
+    name=$(field /proc/cpuinfo 'model name')
+    case $name in ARMv*' Processor rev '* | AArch64' Processor rev '*) name='' ;; esac
+    [ "$name" ] || name=$(field /proc/cpuinfo Hardware)
+    [ "$name" ] || name=$(sed -n 's/^CPU part[^:]*: *//p' /proc/cpuinfo | sort -u)
+    # shellcheck disable=SC2086 # Splitting puts the kinds of core on one line.
+    echo $name
+}
+
+parameter() { # OpenHarmony's param prints its errors as if they were the value.
+    value=$(param get "$1")
+    case $value in *'fail!'*) ;; *) echo "$value" ;; esac
+}
+
 echo "machine=$(uname -n)"
 echo "kernel=$(uname -sr)"
 echo "architecture=$(uname -m)"
 if [ -r /proc/cpuinfo ]; then
-    echo "cpu=$(field /proc/cpuinfo 'CPU part')"
-    echo "cpu=$(field /proc/cpuinfo Hardware)"
-    echo "cpu=$(field /proc/cpuinfo 'model name')"
     echo "cpu_count=$(grep -c '^processor' /proc/cpuinfo)"
+    echo "cpu=$(cpu_name)"
     echo "memory=$(field /proc/meminfo MemTotal)"
     echo "system=$(field /etc/os-release PRETTY_NAME)"
     echo "load=$(first /proc/loadavg)"
     echo "governor=$(each /sys/devices/system/cpu/cpufreq/policy*/scaling_governor)"
-    echo "temperature=$(each /sys/class/thermal/thermal_zone*/temp)"
     echo "model=$(first /sys/devices/virtual/dmi/id/product_name)"
 else
     echo "cpu=$(sysctl -n machdep.cpu.brand_string 2>/dev/null)"
@@ -41,6 +52,7 @@ if command -v getprop >/dev/null; then
     echo "system=$(getprop ro.build.fingerprint)"
     echo "machine=$(getprop ro.serialno)"
 elif command -v param >/dev/null; then
-    echo "model=$(param get const.product.model)"
-    echo "system=$(param get const.ohos.fullname)"
+    echo "model=$(parameter const.product.model)"
+    echo "system=$(parameter const.ohos.fullname)"
+    echo "machine=$(parameter ohos.boot.sn)"
 fi

@@ -39,7 +39,7 @@ check_command() { # SLOT: adds to $report what else the host must know about a c
     if has_too_much_output "$1"; then
         report="$report too-much-output"
         for file in "$bl_home/$1.out" "$bl_home/$1.err"; do
-            head -c "$bl_kept_output" "$file" >"$file.start"
+            { head -c "$bl_kept_output" || dd bs="$bl_kept_output" count=1; } <"$file" >"$file.start"
             mv -f "$file.start" "$file"
         done
     fi
@@ -107,6 +107,8 @@ forward() { # REQUEST: hands it to the job that waits for one. mksh has no built
     if [ "$KSH_VERSION" ]; then print -r -- "$1"; else printf '%s\n' "$1"; fi >&6
 }
 
+# serve KEY: only a line that starts with the key is a request. If an upload breaks off, the rest of
+# its file arrives here, and must not be run.
 serve() {
     heartbeat command &
     heartbeat_pid=$!
@@ -114,7 +116,9 @@ serve() {
     exec 7>&1
     {
         trap : HUP TERM
-        (while IFS= read -r line; do eval "$line"; done) 6>&1 >&7 7>&-
+        (while IFS= read -r line; do
+            case $line in "$1"*) eval "${line#"$1"}" ;; esac
+        done) 6>&1 >&7 7>&-
         kill -9 "$heartbeat_pid"
         # Without its file the runner cannot start again, so it ends the processes from here.
         [ -f "$0" ] || sweep '' "$$ $(exec sh -c 'echo $PPID')"

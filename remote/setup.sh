@@ -15,7 +15,7 @@ runs_programs() { # Not where the file system is mounted noexec.
 
 has_room() { # Also sets aside a reserve, which the runner deletes when the disk fills up.
     rm -f "$1/reserve"
-    head -c 131072 /dev/zero >"$1/reserve" 2>/dev/null
+    { printf %131072s '' >"$1/reserve"; } 2>/dev/null
 }
 
 enter_folder() {
@@ -58,6 +58,7 @@ echo "usual=${usual:-$PWD}"
 echo "hasher=$(first_of sha256sum sha1sum shasum md5sum)"
 echo "detacher=$(first_of setsid perl)"
 echo "procfs=$([ -r /proc/self/environ ] && echo yes)"
+echo "head_bytes=$(echo yes | head -c 3 2>/dev/null)"
 echo "date=$(command -v date)"
 
 # bash has a clock of its own, and vendors write their set-up scripts for it.

@@ -162,6 +162,10 @@ class Device(Machine):
         for name, program in programs.items():
             (self.folder / "bin" / name).symlink_to(Path(shutil.which(program)).resolve())
 
+    def replace_tool(self, name, script):
+        (self.folder / "bin" / name).unlink(missing_ok=True)
+        install(self.folder / "bin" / name, script)
+
     def path(self, there):
         """Where a path under /data is on the host."""
         return self.data / Path(there).relative_to("/data")

@@ -36,12 +36,14 @@ SelectType=select/cons_tres
 SelectTypeParameters=CR_CPU
 SchedulerParameters=sched_interval=1,sched_min_interval=0
 SlurmdParameters=config_overrides
+GresTypes=card
 KillWait=2
 MessageTimeout=30
 ReturnToService=2
 NodeName=n1 NodeAddr=127.0.0.1 Port=17001 CPUs=2
-NodeName=n2 NodeAddr=127.0.0.1 Port=17002 CPUs=2 Features=fast
+NodeName=n2 NodeAddr=127.0.0.1 Port=17002 CPUs=2 Features=fast RealMemory=500 Gres=card:1
 PartitionName=main Nodes=n1,n2 Default=YES MaxTime=60
+PartitionName=members Nodes=n1 AllowAccounts=perf
 """
 
 # Slurm resolves no address, not even 127.0.0.1, where loopback is the only interface.
@@ -82,7 +84,9 @@ class Cluster:
         return sorted(self("squeue", "--noheader", f"--format={fields}").splitlines())
 
     def is_idle(self):
-        return self("sinfo", "--noheader", "--Node", "--format=%t").split() == ["idle"] * len(NODES)
+        return self("sinfo", "--noheader", "--Node", "--partition=main", "--format=%t").split() == [
+            "idle"
+        ] * len(NODES)
 
 
 @contextmanager
@@ -105,6 +109,7 @@ def running():
 def _start(folder):
     folder.chmod(0o755)
     (folder / "slurm.conf").write_text(_CONFIGURATION.format(folder))
+    (folder / "gres.conf").write_text("NodeName=n2 Name=card Count=1 Flags=CountOnly\n")
     (folder / "munge.key").write_bytes(os.urandom(128))
     (folder / "munge.key").chmod(0o600)
     argv = ["unshare", "--net", "--uts", "--pid", "--fork", "--mount-proc", "sh", "-c", _CLUSTER]

@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import shutil
 import socket
 import subprocess
 from contextlib import contextmanager, suppress
@@ -113,6 +114,11 @@ class Sshd(Machine):
         with suppress(AssertionError):
             return wait_until(lambda: f"port {self.port}." in self.log.read_text(), "sshd")
         pytest.fail(self.log.read_text())
+
+    def use_login_shell(self, shell):
+        need_programs(shell)
+        accounts = self.folder / "passwd"
+        accounts.write_text(accounts.read_text().replace("/bin/bash", shutil.which(shell)))
 
     def logins(self):
         return self.log.read_text().count("Accepted ")

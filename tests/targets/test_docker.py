@@ -2,12 +2,15 @@
 
 import os
 import signal
+import subprocess
 
+import docker
 import pytest
 
-from benchlab.errors import BadInput
-from tests.rigs.dockerd import BASE_IMAGE
-from tests.support import need, sampled, suite_file, wait_until
+from benchlab.errors import BadInput, LabFault
+from benchlab.targets.hops.docker.daemon import connect
+from tests.rigs.dockerd import BASE_IMAGE, HOST
+from tests.support import need, need_programs, sampled, suite_file, wait_until
 from tests.targets.places import Bench
 
 
@@ -92,3 +95,37 @@ def test_an_unknown_image_gets_the_nearest_toolchain(user, dockerd):
 
 def test_an_engine_that_is_not_running_is_a_lab_fault(user):
     assert "Docker" in user("lab.run", "--on=docker:ark", "true", status=3).err
+
+
+def test_the_current_context_names_the_engine(user, docker_on, monkeypatch):
+    need_programs("docker")
+    monkeypatch.setenv("DOCKER_CONFIG", str(user.folder / "docker"))
+    monkeypatch.delenv("DOCKER_HOST")
+    for words in (["create", "lab", f"--docker=host={HOST}"], ["use", "lab"]):
+        subprocess.run(["docker", "context", *words], check=True, capture_output=True)
+    assert user("lab.run", "--on", docker_on, "echo here").out == "here\n"
+
+
+def test_progress_and_failures_in_the_form_of_docker_29(dockerd):
+    """Its API 1.52 has only `progressDetail`, and announces the end of `error`."""
+    piece = {"status": "Downloading", "id": "a1", "progressDetail": {"current": 1, "total": 9}}
+    events = [{"stream": "Step 1/2 : FROM base"}, {"stream": "\n"}, piece, piece, piece]
+    events.append({"status": "Pull complete", "id": "a1", "progressDetail": {}})
+    events.append({"errorDetail": {"code": 1, "message": "returned a non-zero code"}})
+    daemon, shown = connect(), []
+    with pytest.raises(LabFault, match="non-zero code"), daemon.errors("build"):
+        daemon.follow(events, shown.append)
+    assert shown == ["Step 1/2 : FROM base", "Downloading a1", "Pull complete a1"]
+
+
+def test_docker_desktop_gets_only_the_mounts_that_were_asked_for(docker_on, tmp_path, monkeypatch):
+    """The real engine, with the three fields in which Docker Desktop describes itself."""
+    desktop = {"Name": "docker-desktop", "OperatingSystem": "Docker Desktop"}
+    desktop["KernelVersion"] = "6.10.14-linuxkit"
+    info = docker.APIClient.info
+    monkeypatch.setattr(docker.APIClient, "info", lambda api: info(api) | desktop)
+    (tmp_path / "shared").mkdir()
+    with Bench(docker_on, tmp_path, mounts=[f"{tmp_path}/shared:/shared"]) as bench:
+        assert bench.target.stage(tmp_path / "shared") == "/shared"
+        bench.run("cat", bench.target.stage(bench.write("other", b"sent")))
+        assert bench.out == b"sent"

@@ -72,7 +72,37 @@ def test_an_interruption_empties_the_queue_and_the_run_can_be_resumed(user, slur
     assert [len(samples(case)) for case in user.record("run")["cases"]] == [30] * 3
 
 
-@pytest.mark.parametrize("flags", [["--on=slurm:nowhere"], ["--on=slurm", "--time=99:00:00"]])
+def test_qos_memory_and_generic_resources_are_asked_for(user, slurm, rig_folder):
+    install(
+        rig_folder / "bin/salloc", f'echo "$@" >{user.folder}/asked; exec {slurm.bin}/salloc "$@"'
+    )
+    file = suite_file(user, a='test "$(uname -n)" = n2')
+    flags = ["--qos=normal", "--mem=300M", "--gres=card:1"]
+    user("bench.run", file, "--on=slurm", "--repeats=1", *flags)
+    assert {*flags, "--wait-all-nodes=1"} <= set((user.folder / "asked").read_text().split())
+
+
+def test_variables_that_change_the_streams_of_srun_do_no_harm(user, slurm):
+    env = {"SLURM_LABELIO": "1", "SLURM_STDOUTMODE": "/dev/null"}
+    assert user("lab.run", "--on=slurm", "echo plain", env=env).out == "plain\n"
+
+
+def test_behind_a_login_host_whose_shell_is_tcsh(user, slurm, sshd):
+    (sshd.home / ".tcshrc").write_text(f"setenv PATH {slurm.bin}:/usr/bin:/bin\n")
+    sshd.use_login_shell("tcsh")
+    assert user("lab.run", "--on", f"{sshd.on}+slurm", "echo 'hi!'").out == "hi!\n"
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        ["--on=slurm:nowhere"],
+        ["--on=slurm", "--time=99:00:00"],
+        ["--on=slurm", "--mem=1T"],
+        ["--on=slurm", "--gres=card:2"],
+        ["--on=slurm:members", "--account=guest"],
+    ],
+)
 def test_a_job_that_could_never_start_is_bad_input(user, slurm, flags):
     assert "sinfo" in user("bench.run", suite_file(user, a="true"), *flags, status=2).err
     assert not slurm.queue()

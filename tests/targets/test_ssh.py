@@ -10,9 +10,12 @@ import sys
 import termios
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from benchlab.errors import BadInput, LabFault, LinkLost
 from benchlab.targets.hops.ssh import config
+from benchlab.targets.hops.ssh.channel import login_line
 from benchlab.targets.hops.ssh.keyfiles import private_key, public_part
 from tests.rigs.sshd import PASSWORD, make_key
 from tests.support import need_programs, samples, suite_file, wait_until
@@ -231,3 +234,12 @@ def test_an_init_line_in_bash_sets_up_every_command(user, sshd):
         )
     }
     assert user("lab.run", "--on=rack", 'echo "$VENDOR"', env=env).out == "is set\n"
+
+
+@settings(max_examples=30, deadline=None, derandomize=True)
+@given(st.text(st.sampled_from("a0 \n!'\"\\%$`-é*~")))
+def test_a_script_passes_any_login_shell_unchanged(text):
+    need_programs("tcsh")
+    line = login_line(f"printf %s {shlex.quote(text)}")
+    for shell in ("tcsh", "bash", "dash"):
+        assert subprocess.check_output([shell, "-f", "-c", line], text=True) == text

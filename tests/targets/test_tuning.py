@@ -55,6 +55,8 @@ def test_each_sample_waits_until_the_target_is_cool(user, sysfs):
     user.write(
         "sys/class/thermal/thermal_zone1/temp", "3900000\n"
     )  # A voltage, as phones list them.
+    user.write("sys/class/thermal/thermal_zone2/type", "lmh-dcvs-00\n")
+    user.write("sys/class/thermal/thermal_zone2/temp", "75000\n")
     zone = user.write("sys/class/thermal/thermal_zone0/temp", "30000\n")
     file = suite_file(user, a=f"echo 71500 > {zone}")
     flags = ["--cool-to=40", "--warmup=0", "--repeats=2"]

@@ -20,6 +20,7 @@ from benchlab.lab.lease import Lease
 from benchlab.results.events import CaseResult, LinkRetried, MemberConnected, SampleTaken
 from benchlab.results.record import Side, now
 from benchlab.targets.base import Target
+from benchlab.targets.facts import UNNAMED
 
 MAX_ATTEMPTS = 8
 """A launch that takes the link down this often in one sample is given up, and the others run."""
@@ -166,9 +167,10 @@ class Member:
         if known:
             inputs.require_unchanged(known.inputs, digests)
         before, after = self._ledger.machine_of(self.name), facts.get("machine")
-        if known and before != after:
+        moved = before not in (after, UNNAMED)  # Release 1 gave no board a name of its own.
+        if known and moved:
             self._ledger.warn(f"{self.name} moved from {before} to {after}.")
-        if not known or before != after:
+        if not known or moved:
             self._ledger.write(MemberConnected(self.name, facts, digests))
         for warning in noise.in_clock(facts):
             self._ledger.warn(f"{self.name}: {warning}")

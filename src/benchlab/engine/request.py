@@ -46,6 +46,12 @@ class Request:
         return _method(self.suite, self.options.to_values())
 
     @property
+    def target_values(self) -> Values:
+        """The options for targets. A suite's own `--mem`, `--qos` or `--gres` is not for Slurm."""
+        own = {flag.key for flag in _own_flags(self.suite)} & {"mem", "qos", "gres"}
+        return {key: value for key, value in self.options.to_values().items() if key not in own}
+
+    @property
     def default_versus_repeats(self) -> int:
         return _default_repeats(self.suite, self.options, versus=True)
 

@@ -28,6 +28,9 @@ class OnOptions(Options):
 @options_dataclass
 class SlurmOptions(Options):
     account: str | None = option("Slurm's account.", metavar="NAME")
+    qos: str | None = option("Slurm's quality of service.", metavar="NAME")
+    mem: str | None = option("Slurm's memory for each node, such as 16G.", metavar="SIZE")
+    gres: str | None = option("Slurm's generic resources, such as gpu:1.", metavar="LIST")
     time: str | None = option("Slurm's time limit for each allocation.", metavar="LIMIT")
     constraint: str | None = option("Slurm's node features.", metavar="FEATURES")
     shared: bool = option("Let other Slurm jobs use the nodes too.", switch)

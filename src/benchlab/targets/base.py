@@ -122,6 +122,9 @@ class TargetOptions:
 
     # Slurm
     account: str | None = None
+    qos: str | None = None
+    mem: str | int | None = None
+    gres: str | None = None
     time: str | int | None = None
     constraint: str | None = None
     shared: bool = False

@@ -6,6 +6,18 @@ from typing import Any
 from benchlab.paths import DATA
 from benchlab.targets.base import Target
 
+UNNAMED = "localhost"
+"""The host name of every OpenHarmony board, and of many other devices."""
+
+
+def temperature(target: Target) -> float:
+    """In degrees Celsius. Raises ValueError if the target has no sensor."""
+    return hottest(target.shell(_script("thermal")))
+
+
+def _script(name: str) -> str:
+    return (DATA / "remote" / f"{name}.sh").read_text()
+
 
 def hottest(readings: str) -> float:
     """The highest of some thermal zones' readings, in degrees Celsius.
@@ -34,7 +46,8 @@ _READERS: dict[str, Callable[[str], Any]] = {
 def machine_facts(target: Target) -> dict[str, Any]:
     """The facts that `remote/facts.sh` finds. Of two values for one name, the later one counts."""
     facts = {}
-    for line in target.shell((DATA / "remote" / "facts.sh").read_text()).splitlines():
+    script = f"{_script('facts')}\nprintf temperature=\n{_script('thermal')}"
+    for line in target.shell(script).splitlines():
         name, _, text = line.partition("=")
         try:
             if text.strip():

@@ -34,11 +34,17 @@ _STEP_FLAGS = (
 )
 _GRANTED = re.compile(r"^granted (?P<job>\d+) (?P<node>\S+) (?P<partition>\S*)\.$", re.MULTILINE)
 _QUEUED = re.compile(r"Pending job allocation (\d+)")
+_OUTPUT_VARIABLES = (
+    "SLURM_LABELIO SLURM_STDINMODE SLURM_STDOUTMODE SLURM_STDERRMODE SLURM_DEBUG SRUN_DEBUG"
+)
+"""With these, srun would label, redirect or add to a step's streams."""
 _PERMANENT_REASONS = re.compile(
-    r"Partition(TimeLimit|NodeLimit|Config)|BadConstraints|Invalid(Account|QOS)|Max\w*PerJob"
+    r"Partition(TimeLimit|NodeLimit|Config|M(in|ax)Nodes)|BadConstraints|Invalid(Account|QOS)"
+    r"|Max\w*Per(Job|Node|Limit)|QOSMin|(QOS|Account)NotAllowed|use this partition"
+    r"|DependencyNeverSatisfied|ReservationDeleted"
 )
 """Reasons for which Slurm would keep a job queued for ever."""
-_ADVICE = "Check the partition, --account, --time and --constraint against `sinfo`."
+_ADVICE = "Check the partition and the Slurm flags, such as --time and --mem, against `sinfo`."
 
 
 @dataclass(frozen=True)
@@ -84,7 +90,8 @@ class SlurmHop(Hop):
     def start(self, script: str) -> Process:
         assert self._allocation
         srun = f"srun --jobid={self._allocation.job} {_STEP_FLAGS}"
-        return self.outer.spawn(f"exec {srun} /bin/sh -c {shlex.quote(script)}")
+        step = f"exec {srun} /bin/sh -c {shlex.quote(script)}"
+        return self.outer.spawn(f"unset {_OUTPUT_VARIABLES}; {step}")
 
     def facts(self) -> dict[str, Any]:
         if not self._allocation:
@@ -133,12 +140,16 @@ class SlurmHop(Hop):
             "partition": self.argument,
             "nodelist": node,
             "account": config.account,
+            "qos": config.qos,
+            "mem": config.mem,
+            "gres": config.gres,
             "time": config.time,
             "constraint": config.constraint,
             "nodes": 1,
             "ntasks": 1,
+            "wait-all-nodes": 1,  # A node that is powering up would miss the first step's deadline.
         }
-        flags = [f"--{name}={value}" for name, value in values.items() if value]
+        flags = [f"--{name}={value}" for name, value in values.items() if value not in (None, "")]
         if not config.shared:
             flags.append("--exclusive")
         return flags

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, fields
 from functools import cache
 
-from benchlab.errors import BadInput
+from benchlab.errors import BadInput, LabFault
 from benchlab.paths import DATA
 from benchlab.targets.base import Command, cpu_mask
 from benchlab.targets.messages import KEPT_OUTPUT_BYTES
@@ -49,6 +49,8 @@ class Setup:
     """`setsid`, `perl` or nothing: the program that starts a new process group."""
     procfs: str
     """Empty where /proc does not list processes."""
+    head_bytes: str
+    """Empty where `head` has no `-c`, as before Android 8.1."""
     date: str
     shell: str
     clock: str
@@ -56,7 +58,10 @@ class Setup:
     @classmethod
     def parse(cls, text: str) -> "Setup":
         found = dict(re.findall(r"^(\w+)=(.*)$", text, re.MULTILINE))
-        return cls(**{each.name: found[each.name] for each in fields(cls)})
+        try:
+            return cls(**{each.name: found[each.name] for each in fields(cls)})
+        except KeyError:
+            raise LabFault(f"Something changes the target's output: {text[:200]!r}") from None
 
 
 @dataclass(frozen=True)

@@ -44,6 +44,8 @@ class StreamSession(Session):
         self._early_output = b""
         """What the link printed before the shell first answered. It may say why it refused."""
         self._answered = False
+        self._request_key = ""
+        """Starts each line for the runner, which ignores all others."""
         self._shell_lock = threading.Lock()
         self._read_timeout = hop.start_timeout
         self._process = hop.spawn(_READ_EVAL_LOOP)
@@ -57,14 +59,20 @@ class StreamSession(Session):
         self._process.kill()
 
     def upload(self, source: Path, destination: str) -> None:
-        self.request(f"true >{quote(destination)}")
-        # On a full disk the data must still be read, or the shell would take it for requests.
-        append = f"{{ cat >>{quote(destination)} || {{ cat >/dev/null; false; }}; }}"
+        if not self.setup.head_bytes:
+            self.hop.upload(source, destination)
+            return
+        path = quote(destination)
+        self.request(f"true >{path}")
+        # On a full disk the data is still read, because skipping it line by line is slow.
+        append = f"{{ cat >>{path} || {{ cat >/dev/null; false; }}; }}"
         with source.open("rb") as file:
             while piece := file.read(UPLOAD_PIECE):
-                self.request(f"head -c {len(piece)} | {append}", data=piece)
+                # The newline ends the last line of what `head` may have left unread.
+                self.request(f"head -c {len(piece)} | {append}", data=piece + b"\n")
                 if len(piece) == UPLOAD_PIECE:
                     self.check_aborted()
+            self.request(f"[ $(wc -c <{path}) = {file.tell()} ] || ! echo It was cut off. >&2")
 
     def download(self, source: str, destination: Path) -> None:
         with destination.open("wb") as file:
@@ -99,10 +107,12 @@ class StreamSession(Session):
         for name, text in scripts.items():
             path = f"{self.setup.home}/{name}"
             steps.append(f"printf %s {quote(text)} >{quote(path)}")
-        steps.append(f"{self._exec_runner} serve")
+        key = secrets.token_hex(8)
+        steps.append(f"{self._exec_runner} serve {key}")
         remove = f"rm -rf {quote(self.setup.home)}"
         with self._using_shell():
             self._send_line(f"{' && '.join(steps)}; {remove}; exit")
+            self._request_key = key
 
     def _start(self, slot: str, request: str) -> "_StreamJob":
         job = _StreamJob(self, f"{self.setup.home}/{slot}")
@@ -138,7 +148,7 @@ class StreamSession(Session):
                 raise
 
     def _send_line(self, line: str) -> None:
-        self._send(os.fsencode(f"{line}\n"))
+        self._send(os.fsencode(f"{self._request_key}{line}\n"))
 
     def _send(self, data: bytes) -> None:
         try:

@@ -20,7 +20,7 @@ from benchlab.targets.base import (
     Target,
     cpu_mask,
 )
-from benchlab.targets.facts import machine_facts
+from benchlab.targets.facts import UNNAMED, machine_facts
 from benchlab.targets.hops.base import Hop
 from benchlab.targets.local import LocalTarget, remove_tree
 from benchlab.targets.remote.calls import CallSession
@@ -160,6 +160,8 @@ class RemoteTarget(Target):
         facts = machine_facts(self) | {"clock": clock, "clock_resolution": CLOCK_RESOLUTIONS[clock]}
         for hop in self.hops:
             facts |= hop.facts()
+        if facts.get("machine") == UNNAMED:
+            facts["machine"] = facts.get("serial", UNNAMED)
         return facts
 
     @property

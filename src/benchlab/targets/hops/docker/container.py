@@ -19,6 +19,7 @@ _IDLE_COMMAND = ["/bin/sh", "-c", "cat >/dev/null; exit"]
 _ADVICE = {
     "Requested CPUs are not available": "Choose others with --cpus.",
     "bind source path does not exist": "Check the mounts, which are paths on the engine's host.",
+    "ounts denied": "Add the folder under File sharing in Docker Desktop's settings.",
     "error gathering device information": "Check the devices' paths on the engine's host.",
     "Duplicate mount point": "Check the mounts.",
     "could not find a network": "Check the network.",
@@ -84,6 +85,7 @@ class Container:
             name=self.name,
             entrypoint=_IDLE_COMMAND,
             stdin_open=True,
+            stop_timeout=0,  # Podman would wait 10 s for process 1, which ignores SIGTERM.
             healthcheck={"test": ["NONE"]},
             use_config_proxy=host["network_mode"] != "none",
             host_config=self._api.create_host_config(auto_remove=True, **host),

@@ -74,13 +74,17 @@ class Daemon:
     def follow(self, events: Iterable[Mapping[str, Any]], progress: Notify) -> None:
         """Pass on a long call's output line by line. A failure is an event, after status 200."""
         unfinished = ""
+        statuses: dict[str, str] = {}
         for event in events:
-            if "error" in event:
-                raise APIError(event["error"], explanation=event["error"])
-            if "stream" in event:
-                unfinished += event["stream"]
-            elif "status" in event and "progress" not in event:
-                unfinished += f"{event['status']} {event.get('id', '')}\n"
+            failure = event.get("errorDetail", {}).get("message") or event.get("error")
+            if failure:
+                raise APIError(failure, explanation=failure)
+            unfinished += event.get("stream", "")
+            # A layer's status repeats with each piece of it. Docker 29 no longer marks the repeats.
+            status, layer = event.get("status"), event.get("id", "")
+            if status and statuses.get(layer) != status:
+                statuses[layer] = status
+                unfinished += f"{status} {layer}\n"
             *lines, unfinished = unfinished.split("\n")
             for line in filter(str.strip, lines):
                 progress(line.rstrip().rpartition("\r")[2])
@@ -117,7 +121,8 @@ def connect(*, timeout: int = CALL_TIMEOUT) -> Daemon:
             ) from error
         if not isinstance(cause, OSError):
             raise BadInput(
-                f"Cannot use the Docker engine {location}: {cause}. Check DOCKER_HOST."
+                f"Cannot use the Docker engine {location}: {cause}. "
+                "Check DOCKER_HOST and `docker context ls`."
             ) from error
         raise LinkLost(
             f"No Docker engine answers {location}: {cause.strerror or cause}. "

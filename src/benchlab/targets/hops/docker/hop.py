@@ -88,7 +88,7 @@ class DockerHop(Hop):
         return container.execute(script)[1]
 
     def mounted(self, path: Path) -> str | None:
-        if not self._shares_files:
+        if not self._shares_files and not self._is_desktop:
             return None
         inside = path_in_container(path, self._mounts)
         return str(inside) if inside else None
@@ -113,6 +113,14 @@ class DockerHop(Hop):
     def _shares_files(self) -> bool:
         """False for a remote DOCKER_HOST, an engine in a VM, or a socket lent to a container."""
         return self.outer.is_local and self._engine.get("Name") == platform.node()
+
+    @property
+    def _is_desktop(self) -> bool:
+        """Docker Desktop mounts only the folders in its settings, and slowly.
+
+        So it gets the mounts that were asked for, and other files are sent.
+        """
+        return self.outer.is_local and self._engine.get("OperatingSystem") == "Docker Desktop"
 
     def _check_aborted(self) -> None:
         if self._aborted:
@@ -165,8 +173,10 @@ class DockerHop(Hop):
             self.collect(chown, self.start_timeout)
 
     def _user(self) -> _User:
-        if "name=rootless" in (self._engine.get("SecurityOptions") or ()):
-            return _User("root", "0", "0", [])  # Root in a rootless engine is the user.
+        is_rootless = "name=rootless" in (self._engine.get("SecurityOptions") or ())
+        in_own_vm = self._is_desktop and "linuxkit" in self._engine["KernelVersion"]  # Not WSL.
+        if is_rootless or in_own_vm:
+            return _User("root", "0", "0", [])  # There, the user's files belong to root.
         output = self.outer.check("id -un 2>/dev/null || :; id -u; id -g; id -G")
         name, uid, gid, groups = output.splitlines()[-4:]
         return _User(name, uid, gid, groups.split())

@@ -7,6 +7,7 @@ from benchlab.errors import LabFault, LinkLost
 from benchlab.targets.base import Settings
 from benchlab.targets.hops.base import Hop
 from benchlab.targets.hops.process import Process
+from benchlab.targets.hops.ssh.channel import login_line
 from benchlab.targets.hops.ssh.config import route
 from benchlab.targets.hops.ssh.connection import Connection
 
@@ -56,8 +57,7 @@ class SshHop(Hop):
 
     def start(self, script: str) -> Process:
         if not self._uses_paramiko:
-            command = f"exec sh -c {shlex.quote(script)}"
-            return self.outer.spawn(f"{_CLIENT} {shlex.join([self.argument, command])}")
+            return self.outer.spawn(f"{_CLIENT} {shlex.join([self.argument, login_line(script)])}")
         if not self._connections:
             raise LinkLost(f"{self.name} is not connected.")
         return self._connections[-1].spawn(script)

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shlex
 import threading
 import time
 from collections.abc import Callable
@@ -17,6 +16,16 @@ PACKET = 32768
 """paramiko's `sendall` copies the unsent rest after each packet, so give it one at a time."""
 
 _BEGUN = re.compile(rb"@begun (\d+)\n")
+
+
+def login_line(script: str) -> str:
+    """A line that makes any login shell execute `sh -c script`.
+
+    Within single quotes, tcsh takes no newline and expands `!`, and fish reads backslashes.
+    These characters therefore travel as printf's escapes.
+    """
+    escaped = re.sub(r"[\n!'\\%]|^-", lambda match: f"\\{ord(match[0]):03o}", script)
+    return f"""exec sh -c 'exec sh -c "$(printf "$0")"' '{escaped}'"""
 
 
 class _SharedEvent(threading.Event):
@@ -95,7 +104,7 @@ class ChannelProcess(Process):
 
     def _execute(self, script: str) -> paramiko.Channel:
         channel = self._transport.open_session(timeout=self._timeout)
-        channel.exec_command(os.fsencode(f"exec sh -c {shlex.quote(script)}"))
+        channel.exec_command(os.fsencode(login_line(script)))
         return channel
 
     def _without_greeting(self, data: bytes) -> bytes:

@@ -2,6 +2,7 @@
 
 import getpass
 import glob
+import hashlib
 import os
 import re
 import shlex
@@ -28,6 +29,8 @@ _DESTINATION = re.compile(
     r"(?:\[(?P<literal>[\w:.%]+)\]|(?P<host>\w[\w.-]*|[0-9a-fA-F]*:[0-9a-fA-F]*:[\w:.%]+))"
     r"(?::(?P<port>\d{1,5}))?"
 )
+_CONNECTION_HASH = "benchlab-connection-hash"
+"""What `ssh` makes of `%C`, which depends on its version."""
 _DEFAULTS = {
     "port": ["22"],
     "identityfile": ["~/.ssh/id_rsa", "~/.ssh/id_ecdsa", "~/.ssh/id_ed25519"],
@@ -51,6 +54,18 @@ class Host:
     def is_yes(self, keyword: str, default: str = "no") -> bool:
         return (self.get(keyword) or default).lower() in ("yes", "true")
 
+    def allows(self, keyword: str, algorithm: str) -> bool:
+        """Whether a list such as `Ciphers` has this algorithm. `ssh -G` spells each list out."""
+        listed = self.get(keyword)
+        if re.search(r"^[-+^]|[*?]", listed):
+            raise BadInput(
+                f"The {keyword} of {self.alias} can only be read with `ssh`. Install OpenSSH's "
+                "client, or list the algorithms in full."
+            )
+        if not listed:
+            return algorithm not in ("ssh-rsa", "ssh-dss")
+        return algorithm in listed.split(",")
+
     @property
     def address(self) -> tuple[str, int]:
         return self.get("hostname"), int(self.get("port"))
@@ -62,6 +77,13 @@ class Host:
         if self.get("hostkeyalias"):
             return self.get("hostkeyalias")
         return name if port == 22 else f"[{name}]:{port}"
+
+    @property
+    def key_names(self) -> list[str]:
+        """`key_name`, and then the name without the port, which ssh tries if that is unknown."""
+        if self.get("hostkeyalias") or self.address[1] == 22:
+            return [self.key_name]
+        return [self.key_name, self.get("hostname")]
 
     @property
     def ssh_words(self) -> str:
@@ -83,7 +105,7 @@ class Host:
         expanded = [os.path.expandvars(self.expand(name)) for name in values if name != "none"]
         return [Path(os.path.expanduser(name)) for name in expanded]
 
-    def expand(self, text: str) -> str:
+    def expand(self, text: str, more: Mapping[str, str] | None = None) -> str:
         """Replace the tokens that ssh_config(5) lists, such as `%h`."""
         local_host = socket.gethostname()
         tokens = {
@@ -91,6 +113,7 @@ class Host:
             "d": str(Path.home()),
             "h": self.get("hostname"),
             "i": str(os.getuid()),
+            "j": self.get("proxyjump"),
             "k": self.get("hostkeyalias") or self.alias,
             "L": local_host.partition(".")[0],
             "l": local_host,
@@ -98,7 +121,10 @@ class Host:
             "p": self.get("port"),
             "r": self.get("user"),
             "u": getpass.getuser(),
+            **(more or {}),
         }
+        connection = "".join(tokens[name] for name in "lhprj")
+        tokens["C"] = self.get(_CONNECTION_HASH) or hashlib.sha1(connection.encode()).hexdigest()
         return re.sub("%(.)", lambda match: tokens.get(match[1], match[0]), text)
 
 
@@ -137,7 +163,7 @@ def _ask_ssh(name: str, given: Mapping[str, str]) -> dict[str, list[str]]:
             print(read_text(Path(named)), file=clean, flush=True)
             words += ["-F", clean.name]
         try:
-            argv = ["ssh", "-G", "-T", *words, name]
+            argv = ["ssh", "-G", "-T", "-oControlPath=%C", *words, name]
             done = subprocess.run(
                 argv, stdin=subprocess.DEVNULL, capture_output=True, timeout=HOUSEKEEPING_TIMEOUT
             )
@@ -152,6 +178,7 @@ def _ask_ssh(name: str, given: Mapping[str, str]) -> dict[str, list[str]]:
     for line in os.fsdecode(done.stdout).splitlines():
         keyword, _, value = line.partition(" ")
         settings[keyword].append(value)
+    settings[_CONNECTION_HASH] = settings["controlpath"]
     return settings
 
 

@@ -17,7 +17,7 @@ from benchlab.errors import LabFault, LinkLost
 from benchlab.targets.hops.process import Process
 from benchlab.targets.hops.ssh.channel import LINK_ERRORS, ChannelProcess
 from benchlab.targets.hops.ssh.config import Host
-from benchlab.targets.hops.ssh.hostkeys import check_key, entries_for
+from benchlab.targets.hops.ssh.hostkeys import HostKeyCheck, key_algorithms
 from benchlab.targets.hops.ssh.login import Login
 
 T = TypeVar("T")
@@ -76,6 +76,27 @@ class WatchedSocket:
         return result
 
 
+class _Transport(paramiko.Transport):
+    """Offers only the algorithms that ssh_config allows, and host certificates where they help."""
+
+    def __init__(self, link: WatchedSocket, host: Host) -> None:
+        super().__init__(link)  # type: ignore[arg-type]
+        self._key_algorithms = key_algorithms(host, super().preferred_keys)
+        offered = {
+            "kex": ("kexalgorithms", self.preferred_kex),
+            "ciphers": ("ciphers", self.preferred_ciphers),
+            "macs": ("macs", self.preferred_macs),
+        }
+        self.disabled_algorithms = {
+            kind: [each for each in algorithms if not host.allows(keyword, each)]
+            for kind, (keyword, algorithms) in offered.items()
+        }
+
+    @property
+    def preferred_keys(self) -> tuple[str, ...]:
+        return self._key_algorithms
+
+
 class Connection:
     def __init__(self, host: Host, silence: float, aborted: threading.Event) -> None:
         self._host = host
@@ -84,6 +105,7 @@ class Connection:
         self._resources = ExitStack()
         self._threads: list[threading.Thread] = []
         self._socket: WatchedSocket | None = None
+        self._ip_address: str | None = None
         self._proxy_stderr: IO[bytes] | None = None
 
     def open(self, through: "Connection | None", secrets: dict[str, str]) -> None:
@@ -93,16 +115,18 @@ class Connection:
         try:
             watched = WatchedSocket(self._connect(through, timeout), timeout, self._aborted)
             self._socket = watched
-            self._transport = paramiko.Transport(watched)  # type: ignore[arg-type]
-            self._resources.callback(self._transport.close)
             self._resources.callback(watched.close)
+            self._transport = _Transport(watched, host)
+            self._resources.callback(self._transport.close)
+            self._resources.callback(watched.close)  # First, so that closing cannot block.
             self._handshake()
             watched.max_silence = LOGIN_TIMEOUT
             self._transport.auth_timeout = LOGIN_TIMEOUT
             Login(self._transport, host, secrets).run()
         except paramiko.ssh_exception.IncompatiblePeer as error:
             raise LabFault(
-                f"{host.alias} offers no algorithm that paramiko has ({error}). "
+                f"{host.alias} offers no algorithm that paramiko has and your ssh_config allows "
+                f"({error}). "
                 "Old boards know only SHA-1 or DSA, which were dropped: "
                 "update its SSH server, or give it an Ed25519 or ECDSA host key."
             ) from error
@@ -144,6 +168,7 @@ class Connection:
         connection = socket.create_connection(self._host.address, timeout)
         # Without this, each request waits 40 ms for Nagle's algorithm.
         connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self._ip_address = connection.getpeername()[0]
         return connection
 
     def _start_proxy(self, command: str) -> socket.socket:
@@ -162,20 +187,9 @@ class Connection:
 
     def _handshake(self) -> None:
         transport = self._transport
-        entries = entries_for(self._host)
-        # Ask first for the kinds of key that known_hosts has, as ssh does.
-        known = {entry.kind for entry in entries if not entry.marker}
-        if "ssh-rsa" in known:
-            known |= {"rsa-sha2-512", "rsa-sha2-256"}
-        options = transport.get_security_options()
-        options.key_types = sorted(options.key_types, key=lambda kind: kind not in known)
-        transport.disabled_algorithms = {
-            "keys": [kind for kind in transport.preferred_keys if "-cert-" in kind]
-        }
         transport.banner_timeout = transport.handshake_timeout = LOGIN_TIMEOUT
         transport.start_client(timeout=LOGIN_TIMEOUT)
-        key = transport.get_remote_server_key()
-        check_key(self._host, entries, key.get_name(), key.get_base64())
+        HostKeyCheck(self._host, transport.get_remote_server_key()).run(self._ip_address)
 
     def _keep_alive(self) -> None:
         """paramiko's own keep-alives ask for no answer, so they cannot detect a dead link."""

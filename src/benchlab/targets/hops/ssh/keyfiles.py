@@ -11,6 +11,9 @@ import paramiko
 from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec, ed25519, rsa
+from paramiko.pkey import PublicBlob
+
+from benchlab.targets.hops.ssh.certificates import Certificate
 
 
 def private_key(file: Path, passphrase: str | None) -> paramiko.PKey | None:
@@ -45,6 +48,13 @@ def public_part(file: Path) -> str:
         return Path(f"{str(file).removesuffix('.pub')}.pub").read_text(errors="replace")
     except OSError:
         return ""
+
+
+def read_certificate(file: Path) -> Certificate | None:
+    try:
+        return Certificate.read(PublicBlob.from_file(str(file)))
+    except (OSError, ValueError):
+        return None
 
 
 def is_locked(file: Path) -> bool:

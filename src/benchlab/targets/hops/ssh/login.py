@@ -10,13 +10,19 @@ from pathlib import Path
 
 import paramiko
 from paramiko.agent import AgentSSH
+from paramiko.pkey import PublicBlob
 
 from benchlab.errors import LabFault, LinkLost
 from benchlab.targets.hops.ssh.config import Host
-from benchlab.targets.hops.ssh.keyfiles import is_locked, private_key, public_part
+from benchlab.targets.hops.ssh.keyfiles import is_locked, private_key, public_part, read_certificate
 from benchlab.text import printable
 
 ATTEMPTS = 3
+_SWITCHES = {
+    "publickey": "pubkeyauthentication",
+    "password": "passwordauthentication",
+    "keyboard-interactive": "kbdinteractiveauthentication",
+}
 _terminal_lock = threading.Lock()  # The members of a pool connect at the same time.
 
 
@@ -70,7 +76,12 @@ class Login:
                 self._secrets[prompt] = password
 
     def _wants(self, method: str) -> bool:
-        return method in self._methods and not self._transport.is_authenticated()
+        if method not in self._methods or self._transport.is_authenticated():
+            return False
+        preferred = self._host.get("preferredauthentications")
+        if preferred and method not in preferred.split(","):
+            return False
+        return self._host.get(_SWITCHES[method]).lower() not in ("no", "false")
 
     def _attempt(self, method: str, *arguments: object) -> bool:
         """Whether the server accepted this, though it may want a second factor too."""
@@ -87,32 +98,38 @@ class Login:
         return False
 
     def _keys(self) -> Iterator[paramiko.PKey]:
+        """Each key with each certificate that ssh_config has for it, and then alone."""
+        files = self._host.paths("certificatefile")
+        files += [Path(f"{file}-cert.pub") for file in self._host.paths("identityfile")]
+        certificates = list(filter(None, map(read_certificate, files)))
+        for key in self._identities():
+            if not key.public_blob:
+                for certificate in certificates:
+                    if certificate.key == key.get_base64():
+                        key.public_blob = certificate.blob
+                        yield key
+                key.public_blob = None
+            yield key
+
+    def _identities(self) -> Iterator[paramiko.PKey]:
         """The agent's keys that ssh_config names, the key files, then the agent's other keys."""
         files = self._host.paths("identityfile")
         public = " ".join(public_part(file) for file in files)
         agent_keys = self._agent.keys_of(self._host)
-        yield from (key for key in agent_keys if key.get_base64() in public)
+        yield from (key for key in agent_keys if key.plain_base64 in public)
         for file in files:
-            key = self._load(file, None)
+            key = private_key(file, None)
             if key:
                 yield key
         if not self._host.is_yes("identitiesonly"):
-            yield from (key for key in agent_keys if key.get_base64() not in public)
+            yield from (key for key in agent_keys if key.plain_base64 not in public)
         for file in filter(is_locked, files):
             prompt = f"Passphrase for {file}: "
             passphrase = self._secret(prompt)
-            key = self._load(file, passphrase) if passphrase else None
+            key = private_key(file, passphrase) if passphrase else None
             if key:
                 self._secrets[prompt] = passphrase
                 yield key
-
-    def _load(self, file: Path, passphrase: str | None) -> paramiko.PKey | None:
-        key = private_key(file, passphrase)
-        if key:
-            for certificate in (*self._host.paths("certificatefile"), f"{file}-cert.pub"):
-                with suppress(OSError, ValueError):
-                    key.load_certificate(str(certificate))
-        return key
 
     def _respond(
         self, title: str, instructions: str, prompts: Sequence[tuple[str, bool]]
@@ -135,10 +152,23 @@ class Login:
         return not self._host.is_yes("batchmode")
 
 
+class _AgentKey(paramiko.AgentKey):
+    """paramiko's own sends a certificate's type with its plain key, which servers refuse."""
+
+    def __init__(self, key: paramiko.AgentKey) -> None:
+        super().__init__(key.agent, key.blob)
+        self.plain_base64 = key.get_base64()
+        if "-cert-" in key.name:
+            self.public_blob = PublicBlob(key.name, key.blob)  # type: ignore[assignment]
+
+    def asbytes(self) -> bytes:
+        return self.blob
+
+
 class _Agent(AgentSSH):
     """paramiko's `Agent` knows neither IdentityAgent nor a deadline."""
 
-    def keys_of(self, host: Host) -> Sequence[paramiko.PKey]:
+    def keys_of(self, host: Host) -> Sequence[_AgentKey]:
         named = host.get("identityagent") not in ("", "SSH_AUTH_SOCK")
         path = str(host.paths("identityagent")[0]) if named else os.environ.get("SSH_AUTH_SOCK")
         if not path or host.settings.get("identityagent") == ["none"]:
@@ -149,7 +179,7 @@ class _Agent(AgentSSH):
             connection.settimeout(60)  # A hardware key may be waiting for a touch.
             connection.connect(path)
             self._connect(connection)  # type: ignore[attr-defined]
-        return self.get_keys()
+        return [_AgentKey(key) for key in self.get_keys()]
 
     def close(self) -> None:
         self._close()  # type: ignore[attr-defined]
