@@ -1,6 +1,7 @@
 # shellcheck shell=sh
 # Leases and the saved CPU governors, in a folder that every account on the machine shares.
-# A lease is a file of two lines: when it expires by this machine's clock, and who holds it.
+# NAME.lease is a file of two lines: when it expires by this machine's clock, and who holds it.
+# NAME.ticket is the same for a run that waits.
 
 enter() { # FOLDER, or nothing for the usual one.
     folder=$1
@@ -22,19 +23,19 @@ replace() { # FILE, from standard input. Never writes through a link that someon
     false
 }
 
-hold() { # NAME SECONDS HOLDER
-    printf '%s\n%s\n' "$(($(date +%s) + $2))" "$3" | replace "$1.lease" || exit
+hold() { # FILE SECONDS HOLDER
+    printf '%s\n%s\n' "$(($(date +%s) + $2))" "$3" | replace "$1" || exit
 }
 
-# holders SECONDS: prints the leases. Removes those that have expired, and those that expire so late
-# that the clock must have been set back.
+# holders SECONDS: prints the leases and tickets. Removes those that have expired, and those that
+# expire so late that the clock must have been set back.
 holders() {
     now=$(date +%s)
-    for file in *.lease; do
+    for file in *.lease *.ticket; do
         if [ ! -f "$file" ] || ! { read -r expiry && read -r holder; } <"$file"; then
             continue
         elif [ "$expiry" -ge "$now" ] 2>/dev/null && [ "$expiry" -le "$((now + 3 * $1))" ]; then
-            printf '%s %s\n' "${file%.lease}" "$holder"
+            printf '%s %s\n' "$file" "$holder"
         else
             rm -f "$file"
         fi

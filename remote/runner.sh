@@ -5,6 +5,7 @@
 # call of `once`. Files go to standard output. Events go to standard error, as lines that start
 # with @. A slot is the name of a job's files: SLOT.pid, SLOT.out and SLOT.err.
 
+encoder=
 padding=0123456789abcdef
 for _ in 1 2 3 4 5 6 7 8 9; do padding=$padding$padding; done # 8 KiB
 
@@ -25,10 +26,22 @@ run_job() { # SLOT [REQUEST]: runs one job, ends what it left, and reports it.
         echo 0 0 0 1<>"$bl_home/$1.pid"
     fi 2>/dev/null
     check_disk "$1" 2>/dev/null
-    [ -s "$bl_home/$1.out" ] && report="$report out"
-    [ -s "$bl_home/$1.err" ] && report="$report err"
+    for stream in out err; do
+        [ -s "$bl_home/$1.$stream" ] || continue
+        report="$report $stream"
+        [ ! "$encoder" ] || send_output "$1" "$stream"
+    done
     # shellcheck disable=SC2086 # Splitting makes it one line.
     echo "@ended $1" $report >&2
+}
+
+# send_output SLOT STREAM: a small output goes ahead of the report, which saves a round trip. Each
+# line is a write of its own, because other jobs write events too.
+send_output() {
+    # shellcheck disable=SC2046 # The seventh word is then the size.
+    set -- "$1" "$2" $(ls -lnd "$bl_home/$1.$2")
+    [ "${#7}" -le 9 ] && [ "$7" -le "$bl_inline" ] || return
+    for piece in $("$encoder" <"$bl_home/$1.$2"); do echo "@output $1 $2 $7 $piece"; done >&2
 }
 
 check_command() { # SLOT: adds to $report what else the host must know about a command.
@@ -110,6 +123,7 @@ forward() { # REQUEST: hands it to the job that waits for one. mksh has no built
 # serve KEY: only a line that starts with the key is a request. If an upload breaks off, the rest of
 # its file arrives here, and must not be run.
 serve() {
+    encoder=$(command -v base64)
     heartbeat command &
     heartbeat_pid=$!
     trap : HUP TERM

@@ -28,6 +28,7 @@ def _own_lab(tmp_path_factory, monkeypatch):
     (folder / "lab.toml").touch()
     monkeypatch.setenv("BENCHLAB_LAB", str(folder / "lab.toml"))
     monkeypatch.setenv("BENCHLAB_LEASES", str(folder / "leases"))
+    monkeypatch.setenv("XDG_STATE_HOME", str(folder / "state"))
     # A pytest-benchmark that inherits this takes itself for a worker, and measures nothing.
     monkeypatch.delenv("PYTEST_XDIST_WORKER", raising=False)
 

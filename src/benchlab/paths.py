@@ -9,7 +9,7 @@ from pathlib import Path
 PACKAGE = Path(__file__).resolve().parent
 CHECKOUT = None if (PACKAGE / "_data").is_dir() else PACKAGE.parents[1]
 DATA = CHECKOUT or PACKAGE / "_data"
-"""Holds `docker/`, `examples/`, `remote/`, `schemas/` and `constraints.txt`."""
+"""Holds `docker/`, `examples/`, `remote/`, `schemas/`, and the files that `run` needs."""
 
 
 def cache_folder() -> Path:

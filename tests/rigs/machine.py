@@ -4,6 +4,7 @@ import ctypes
 import json
 import os
 import platform
+import queue
 import shlex
 import shutil
 import signal
@@ -12,6 +13,7 @@ import struct
 import subprocess
 import tempfile
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
@@ -219,13 +221,17 @@ def _no_vsock():
 
 
 class Link:
-    """A port on loopback that leads to a daemon. `sent` counts the bytes towards it."""
+    """A port on loopback that leads to a daemon. `sent` counts the bytes towards it.
+
+    `round_trip` is the latency in seconds of connections that are made after it is set.
+    """
 
     def __init__(self, dial):
         self._dial = dial
         self._server = socket.create_server(("127.0.0.1", 0))
         self.port = self._server.getsockname()[1]
         self.sent = self.connections = 0
+        self.round_trip = 0
         self._sockets = []
         self._flowing = threading.Event()
         self._flowing.set()
@@ -270,13 +276,33 @@ class Link:
 
     def _pump(self, source, sink, counted):
         with suppress(OSError):
-            while data := source.recv(1 << 18):
+            for data in _delayed(source, self.round_trip / 2):
                 self._flowing.wait()
                 self.sent += len(data) if counted else 0
                 sink.sendall(data)
         self._flowing.wait()
         _end(source)
         _end(sink)
+
+
+def _delayed(source, seconds):
+    """What a socket receives. Pieces that follow each other are delayed side by side."""
+    pieces = iter(lambda: source.recv(1 << 18), b"")
+    if not seconds:
+        yield from pieces
+        return
+    arrivals = queue.SimpleQueue()
+
+    def receive():
+        with suppress(OSError):
+            for piece in pieces:
+                arrivals.put((time.monotonic() + seconds, piece))
+        arrivals.put(None)
+
+    threading.Thread(target=receive, daemon=True).start()
+    for due, piece in iter(arrivals.get, None):
+        time.sleep(max(0, due - time.monotonic()))
+        yield piece
 
 
 def _end(connection):

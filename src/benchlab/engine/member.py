@@ -192,7 +192,7 @@ class Member:
     def _acquire_lease(self) -> None:
         machine = self._target.hardware
         if machine:
-            self._lease = Lease(self._target, machine)
+            self._lease = Lease(self._target, machine, reconnected=self._connections > 0)
             self._lease.acquire(self._options.wait, self._pause)
         if not self._options.governor:
             return

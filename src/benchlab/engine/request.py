@@ -24,6 +24,8 @@ MIN_VERSUS_REPEATS = 10
 COUNT_REPEATS = 5
 """The fewest that give a verdict, which are enough for a steady count."""
 MAX_ROUNDS = 1_000_000
+DETACHED_WAIT = 7 * 86400.0
+"""The default `--wait` of a detached run, which may be queued behind others."""
 
 VARIABLE_COMMON_OPTIONS = frozenset({"cpus", "timeout", "python"})
 """The common options that may differ between the sides of an A/B run."""
@@ -35,6 +37,8 @@ class Request:
     sides: Mapping[Side | None, RunOptions]
     """The only side is None, unless `--versus` makes a base and a changed one."""
     lab: Lab
+    run_id: str | None = None
+    """Set for a detached run, whose id is needed before it starts."""
 
     @cached_property
     def options(self) -> RunOptions:
@@ -44,6 +48,10 @@ class Request:
     @cached_property
     def method(self) -> MethodOptions:
         return _method(self.suite, self.options.to_values())
+
+    @property
+    def is_detached(self) -> bool:
+        return _is_detached(self.suite, self.options.to_values())
 
     @property
     def target_values(self) -> Values:
@@ -177,7 +185,14 @@ def _with_defaults(suite: Suite[Any], given: Values, lab: Lab) -> dict[str, Any]
             values[key] = value
             if isinstance(value, dict) and key in given:
                 given = {**given, key: value | given[key]}
+    if "wait" not in {*defaults, *given} and _is_detached(suite, {**values, **given}):
+        values["wait"] = DETACHED_WAIT
     return values | dict(given)
+
+
+def _is_detached(suite: Suite[Any], values: Values) -> bool:
+    """A suite may have a flag of its own with that name."""
+    return bool(values["detach"]) and all(flag.key != "detach" for flag in _own_flags(suite))
 
 
 def _resolve(suite: Suite[Any], values: Values, lab: Lab) -> RunOptions:

@@ -37,6 +37,8 @@ def start(
 ) -> EndedRun:
     """A `method` replaces the request's own way of taking samples."""
     request.check()
+    if request.is_detached:
+        raise BadInput("--detach is for one run of a suite, and not for a task that makes several.")
     options = request.options
     budget = _budget(request.method.budget)
     with planned(request, listener.notify) as plan:
@@ -136,7 +138,7 @@ def _empty_record(planned_run: PlannedRun) -> Run:
         details["addresses"] = addresses
     return Run(
         suite=name,
-        id=store.new_id(name),
+        id=request.run_id or store.new_id(name),
         benchlab=__version__,
         task=request.suite.task,
         started=now(),

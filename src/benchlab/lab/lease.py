@@ -1,11 +1,13 @@
 """Leases keep two runs off one machine or card. They are files on the target.
 
 A run writes its lease and then looks for others. Two runs that arrive together may both withdraw
-and try again, but they cannot both stay.
+and try again, but they cannot both stay. A run that has to wait draws a numbered ticket, and lets
+lower numbers go first.
 """
 
 import getpass
 import json
+import math
 import os
 import random
 import shlex
@@ -14,7 +16,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, fields, replace
 from functools import cache
 
 from benchlab.errors import LabFault, LinkLost
@@ -29,6 +31,8 @@ RENEWAL = 10
 """The seconds between renewals."""
 
 WHOLE_MACHINE = TargetOptions.lease
+WAITING = "Waiting up to"
+"""Starts the message of a run that waits for a lease."""
 
 
 @dataclass(frozen=True)
@@ -41,13 +45,16 @@ class Holder:
     processes: str
     """The boot and the pid namespace in which `pid` is valid."""
     since: str
+    ticket: int = 0
+    """Its place in the queue. 0 for one that holds the lease."""
 
     @classmethod
     def parse(cls, line: str) -> "Holder":
         """From a line of `holders` in lease.sh. A lease that cannot be read holds the machine."""
-        token, _, description = line.partition(" ")
+        file, _, description = line.partition(" ")
+        token = file.rpartition(".")[0]
         try:
-            values = json.loads(description) | {"token": token}
+            values = {"ticket": 0} | json.loads(description) | {"token": token}
             return cls(**{each.name: values[each.name] for each in fields(cls)})
         except (ValueError, LookupError, TypeError):
             return cls(token, WHOLE_MACHINE, "unknown", "unknown", 0, "", "an unknown time")
@@ -55,6 +62,9 @@ class Holder:
     def __str__(self) -> str:
         run = self.token.rsplit("-", 2)[0]
         return f"{self.user}@{self.host} (run {run}, process {self.pid}, since {self.since})"
+
+    def as_obstacle(self) -> str:
+        return f"awaited first by {self}" if self.ticket else f"held by {self}"
 
     def overlaps(self, what: str) -> bool:
         return self.what == what or WHOLE_MACHINE in (self.what, what)
@@ -87,12 +97,15 @@ class LeaseFolder:
 
     def holders(self, first: str = "", *, timeout: float = 30) -> list[Holder]:
         """Who holds a lease, after running the script `first`."""
+        return [each for each in self.holders_and_queue(first, timeout=timeout) if not each.ticket]
+
+    def holders_and_queue(self, first: str = "", *, timeout: float = 30) -> list[Holder]:
         listing = self.call(f"{first}\nholders {LIFETIME}", timeout=timeout)
         return [Holder.parse(line) for line in listing.splitlines()]
 
     def free(self, tokens: list[str], *, restore: bool, timeout: float = 30) -> None:
         """End leases. `restore` puts the governors back, for when no other holder is left."""
-        files = shlex.join(f"./{token}.lease" for token in tokens)
+        files = shlex.join(f"./{token}.{kind}" for token in tokens for kind in ("lease", "ticket"))
         first = "restore_governors" if restore else ":"
         self.call(f"({first}); status=$?; rm -f {files}; exit $status", timeout=timeout)
 
@@ -100,7 +113,7 @@ class LeaseFolder:
 class Lease:
     """One run's hold on a machine, or on the part of it that the lab file's `lease` key names."""
 
-    def __init__(self, target: Target, machine: Target) -> None:
+    def __init__(self, target: Target, machine: Target, *, reconnected: bool = False) -> None:
         self.folder = LeaseFolder(machine)
         self.lost = False
         """Set when somebody freed the lease, or found it expired, while the run was alive."""
@@ -111,14 +124,15 @@ class Lease:
         self._holder = Holder(
             token=target.settings.token,
             what=target.settings.config.lease,
-            user=_user(),
+            user=user_name(),
             host=socket.gethostname(),
             pid=os.getpid(),
             processes=_process_table(),
             since=time.strftime("%Y-%m-%d %H:%M %Z"),
         )
-        description = json.dumps(asdict(self._holder))
-        self._hold_script = shlex.join(["hold", self._holder.token, str(LIFETIME), description])
+        self._ticket = 0
+        self._had_lease = reconnected
+        """Whether this run has had the target, and so need not join the queue."""
         self._ended = threading.Event()
         self._renewing = threading.Lock()
 
@@ -129,17 +143,19 @@ class Lease:
         while blocker := self._try_acquire():
             left = deadline - time.monotonic()
             if left <= 0:
+                self.folder.call(f"rm -f ./{self._holder.token}.ticket")
                 on = shlex.quote(self._name.partition("#")[0])
                 raise LabFault(
-                    f"{self._name} is held by {blocker}. Wait longer with --wait SECONDS, "
+                    f"{self._name} is {blocker.as_obstacle()}. Wait longer with --wait SECONDS, "
                     f"or free it with `lab.release --on {on}`."
                 )
             if blocker != announced:
                 self._notify(
-                    f"Waiting up to {left:.0f} s for {self._name}, which is held by {blocker}."
+                    f"{WAITING} {left:.0f} s for {self._name}, which is {blocker.as_obstacle()}."
                 )
                 announced = blocker
             pause(min(left, random.uniform(0.5, 1.5)))
+        self._had_lease = True
         self.confirmed = now()
         threading.Thread(target=self._renew, daemon=True).start()
 
@@ -158,7 +174,7 @@ class Lease:
                 # The first script that meets a full disk fails, but makes room for the next.
                 holders = self.folder.holders(timeout=10)
             others = self._others(holders)
-            if others == holders:
+            if others == holders and self._had_lease:
                 self.lost = True
             self.folder.free([self._holder.token], restore=not others, timeout=10)
 
@@ -166,20 +182,43 @@ class Lease:
         return [holder for holder in holders if holder.token != self._holder.token]
 
     def _try_acquire(self) -> Holder | None:
-        """Write the lease. If another run holds the target, withdraw it and return that run."""
-        others = self._others(self.folder.holders(self._hold_script))
+        """Write the lease. If another run comes first, withdraw it and return that run."""
+        if self._ticket:  # Look first, or the attempts of the queue would block its head.
+            blocker = self._first_blocker(self.folder.holders_and_queue(self._hold(self._ticket)))
+            if blocker:
+                return blocker
+        others = self._others(self.folder.holders_and_queue(self._hold()))
+        blocker = self._first_blocker(others)
+        token = self._holder.token
+        if blocker:
+            self._ticket = self._ticket or 1 + max(other.ticket for other in others)
+            self.folder.call(f"{self._hold(self._ticket)}; rm -f ./{token}.lease")
+            return blocker
         dead = [holder for holder in others if holder.is_dead()]
-        blockers = [holder for holder in others if holder not in dead and self._blocks(holder)]
-        to_free = [holder.token for holder in dead]
-        if blockers:
-            to_free.append(self._holder.token)
+        is_alone = all(holder.ticket or holder in dead for holder in others)
         try:
-            self.folder.free(to_free, restore=others == dead)
+            self.folder.free([holder.token for holder in dead], restore=is_alone)
         except LinkLost:
             raise
         except LabFault as fault:
             self._notify(f"warning: {self._name} still has the governor of an earlier run. {fault}")
-        return blockers[0] if blockers else None
+        if self._ticket:
+            self.folder.call(f"rm -f ./{token}.ticket")
+        return None
+
+    def _first_blocker(self, holders: list[Holder]) -> Holder | None:
+        own_place = (self._ticket or math.inf, self._holder.token)
+        for other in sorted(self._others(holders), key=lambda each: each.ticket):
+            is_ahead = (other.ticket, other.token) < own_place and not self._had_lease
+            if (not other.ticket or is_ahead) and self._blocks(other) and not other.is_dead():
+                return other
+        return None
+
+    def _hold(self, ticket: int = 0) -> str:
+        """The script that writes or renews the lease, or with a number the ticket."""
+        file = f"{self._holder.token}.{'ticket' if ticket else 'lease'}"
+        description = json.dumps(asdict(replace(self._holder, ticket=ticket)))
+        return shlex.join(["hold", file, str(LIFETIME), description])
 
     def _blocks(self, other: Holder) -> bool:
         """Other members of this run's pool do not block it, nor does a run that started it."""
@@ -189,9 +228,7 @@ class Lease:
         return other.overlaps(self._holder.what) and _run_of(other.token) not in related
 
     def _renew(self) -> None:
-        script = (
-            f"if [ -f {self._holder.token}.lease ]; then {self._hold_script}; else echo lost; fi"
-        )
+        script = f"if [ -f {self._holder.token}.lease ]; then {self._hold()}; else echo lost; fi"
         while not self._ended.wait(RENEWAL) and not self.lost:
             # A fault here is reported by the sample under way, which meets it too.
             with self._renewing, suppress(LabFault, OSError):
@@ -221,7 +258,7 @@ def _process_table() -> str:
         return socket.gethostname()
 
 
-def _user() -> str:
+def user_name() -> str:
     try:
         return getpass.getuser()
     except (KeyError, OSError):

@@ -121,6 +121,8 @@ class Plan:
     """
     details: Mapping[str, Any] = field(default_factory=dict)
     warnings: Sequence[str] = ()
+    other_files: Sequence[str] = ()
+    """Files on this machine that launches use but may change, so that they have no digests."""
 
 
 @dataclass(frozen=True)

@@ -89,6 +89,9 @@ class RunOptions(
             "requirements.NAME=LINE for each."
         ),
     )
+    detach: bool = option(
+        "Print the run's id and return. The run goes on, on the first hop if that is SSH.", switch
+    )
     dry_run: bool = option("Print the commands and run nothing.", switch)
     log_level: str = option(
         "With debug, print every sample.", default="info", choices=("silence", "info", "debug")

@@ -1,5 +1,6 @@
 """The syntax of `--on`: hops joined by `+`, pool members by `,`, and names from the lab file."""
 
+import os
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -7,7 +8,7 @@ from typing import Any
 
 from benchlab.errors import BadInput
 from benchlab.targets.kinds import LOCAL, hop_kinds, is_hop_kind, required_argument
-from benchlab.targets.names import NamedTargets
+from benchlab.targets.names import HERE, NamedTargets
 from benchlab.text import suggestion
 
 MAX_MEMBERS = 256
@@ -87,7 +88,8 @@ def _parse_chain(text: str, named: NamedTargets, expanding: tuple[str, ...]) -> 
             tables[len(hops) - 1] = {**inner.table, **named.targets[part]}
             continue
         hop = _parse_hop(part, named, expanding)
-        if hop.kind != LOCAL:
+        is_this_machine = hop.kind == LOCAL or (not hops and str(hop) == os.environ.get(HERE))
+        if not is_this_machine:
             hops.append(hop)
     own_table = tables.pop(len(hops) - 1, {})
     return Address(text, tuple(hops), own_table, tables)

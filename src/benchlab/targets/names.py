@@ -5,6 +5,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+HERE = "BENCHLAB_HERE"
+"""In a detached job, this variable has the SSH hop that the job's own machine is."""
+
 
 @dataclass(frozen=True)
 class NamedTargets:

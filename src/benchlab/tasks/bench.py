@@ -16,7 +16,7 @@ from benchlab.suites.options import MethodOptions, RunOptions
 from benchlab.tasks.task import Task
 
 with lazy_imports():
-    from benchlab.tasks import bench_all, explaining, running
+    from benchlab.tasks import attaching, bench_all, explaining, running
 
 
 @options_dataclass
@@ -60,6 +60,28 @@ class ResumeOptions(StoredRunOptions):
     )
 
 
+@options_dataclass
+class JobOptions(StoreOptions):
+    run: str = option(
+        "A detached run's folder, its id, or latest.", default="latest", positional=True
+    )
+    on: str | None = option("The host of a run that another machine started.", metavar="TARGET")
+
+
+@options_dataclass
+class AttachOptions(JobOptions, FormatOptions):
+    pass
+
+
+def _attach(options: AttachOptions) -> int:
+    as_json = options.format == "json"
+    return attaching.attach(options.run, options.store, options.on, as_json=as_json)
+
+
+def _cancel(options: JobOptions) -> int:
+    return attaching.cancel(options.run, options.store, options.on)
+
+
 def _resume(options: ResumeOptions) -> int:
     waits = {"reconnect": options.reconnect, "wait": options.wait}
     changes = {key: seconds for key, seconds in waits.items() if seconds is not None}
@@ -87,12 +109,14 @@ _ALL_FLAGS = (
     *(
         flag
         for flag in RunOptions.flags()
-        if flag.name not in ("versus", "filter") and flag not in MethodOptions.flags()
+        if flag.name not in ("versus", "filter", "detach") and flag not in MethodOptions.flags()
     ),
 )
 
 TASKS = (
     Task.of("bench.resume", "Finish an interrupted run.", ResumeOptions, _resume),
+    Task.of("bench.attach", "Follow a detached run, and bring it home.", AttachOptions, _attach),
+    Task.of("bench.cancel", "Stop a detached run, so that it can be resumed.", JobOptions, _cancel),
     Task.of("bench.extend", "Add rounds for a run's inconclusive cases.", ExtendOptions, _extend),
     Task.of("bench.explain", "Name the functions behind a regression.", ExplainOptions, _explain),
     Task(

@@ -11,7 +11,15 @@ from typing import TYPE_CHECKING
 
 from benchlab.errors import BadInput, LabFault
 from benchlab.lazy import lazy_imports
-from benchlab.options import FormatOptions, cpu_list, option, options_dataclass, path, seconds
+from benchlab.options import (
+    FormatOptions,
+    StoreOptions,
+    cpu_list,
+    option,
+    options_dataclass,
+    path,
+    seconds,
+)
 from benchlab.output import Output, Table
 from benchlab.suites.options import OnOptions
 from benchlab.tasks.output import print_json, print_lines, print_output
@@ -23,6 +31,7 @@ with lazy_imports():
     from benchlab.lab import file as lab_file
     from benchlab.targets import address as addresses
     from benchlab.targets import base as targets
+    from benchlab.tasks import attaching
 
 if TYPE_CHECKING:
     from benchlab.targets.address import Address
@@ -158,6 +167,18 @@ def release(options: OnOptions) -> int:
     return _for_each(_addresses(options), free)
 
 
+@options_dataclass
+class JobsOptions(StoreOptions, FormatOptions):
+    on: str | None = option(
+        "Ask these hosts. Default: this machine, the lab file's, and those of the store's runs.",
+        metavar="TARGET",
+    )
+
+
+def list_jobs(options: JobsOptions) -> int:
+    return attaching.list_jobs(options.on, options.store, as_json=options.format == "json")
+
+
 def _addresses(options: OnOptions) -> list[Address]:
     return addresses.parse_on(options.on, lab_file.load_lab())
 
@@ -181,6 +202,9 @@ TASKS = (
     ),
     Task.of(
         "lab.run", "Run one command on a target, in a private folder.", CommandOptions, run_command
+    ),
+    Task.of(
+        "lab.jobs", "List detached runs, with their states and owners.", JobsOptions, list_jobs
     ),
     Task.of(
         "lab.release",

@@ -9,6 +9,7 @@ from pathlib import Path
 from benchlab.engine.request import Request
 from benchlab.engine.run import stored_request
 from benchlab.errors import BadInput
+from benchlab.lab.jobs import Job
 from benchlab.results.record import Run
 from benchlab.suites.options import RunOptions
 from benchlab.workflows.builds import BuildCache
@@ -28,6 +29,12 @@ def require_finished_sides(run: Run) -> None:
 @contextmanager
 def reopened(folder: Path, run: Run, say: Callable[[str], None]) -> Iterator[Request]:
     """The request is valid until the block ends."""
+    job = Job.of_run(folder)
+    if job and job.host.ssh:
+        raise BadInput(
+            f"{run.id} ran on {job.host} with copies of its inputs, which are gone. "
+            "Start a detached run with --budget or --explain."
+        )
     request = stored_request(folder, run, {})
     sides = dict(request.sides)
     with ExitStack() as stack:

@@ -40,6 +40,7 @@ def make_plan(options: CommandOptions) -> Plan:
     return replace(
         planned,
         inputs=inputs,
+        other_files=named,
         details={**planned.details, "ranked": True},
         warnings=[_as_flags(warning) for warning in planned.warnings],
     )

@@ -22,7 +22,7 @@ UNSCOPED_MARK = "000"
 SCOPE_MARKS = [f"{number:03}" for number in range(1, 1000)]
 
 INLINE_BYTES = 16384
-"""Output up to this size comes with the report, on links without standard input."""
+"""Output up to this size comes with the report."""
 
 CLOCK_RESOLUTIONS = {"EPOCHREALTIME": 1e-6, "date +%N": 1e-9, "/proc/uptime": 0.01, "date +%s": 1.0}
 """In seconds, for each clock that `setup.sh` may choose."""

@@ -1,5 +1,6 @@
 """A session in one long-lived shell, for links that carry standard input."""
 
+import base64
 import os
 import queue
 import secrets
@@ -211,6 +212,10 @@ class StreamSession(Session):
             slot, *words = line.rpartition("@ended ")[2].split()
             with suppress(KeyError):
                 self._jobs.pop(slot).reports.put(Report.parse(words))
+        elif "@output " in line:
+            with suppress(KeyError, ValueError):  # What is damaged is fetched instead.
+                slot, stream, size, piece = line.rpartition("@output ")[2].split()
+                self._jobs[slot].add_output(stream, int(size), piece)
         elif line == "@deleted":
             self.lost = self.lost or self.folder_deleted()
         elif line == "@gone":
@@ -224,6 +229,11 @@ class _StreamJob:
     session: StreamSession
     stem: str
     reports: queue.SimpleQueue[Report] = field(default_factory=queue.SimpleQueue)
+    _outputs: dict[str, tuple[int, list[str]]] = field(default_factory=dict)
+    """For each stream that came with the report: its size, and its lines of base64."""
+
+    def add_output(self, stream: str, size: int, piece: str) -> None:
+        self._outputs.setdefault(stream, (size, []))[1].append(piece)
 
     def wait(self, seconds: float) -> Report | None:
         with suppress(queue.Empty):
@@ -232,4 +242,10 @@ class _StreamJob:
         return None
 
     def fetch(self, stream: str, file: BinaryIO) -> None:
+        size, pieces = self._outputs.get(stream, (None, []))
+        with suppress(ValueError):
+            content = base64.b64decode("".join(pieces))
+            if len(content) == size:
+                file.write(content)
+                return
         self.session.request(f"cat {quote(f'{self.stem}.{stream}')}", file)

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 import paramiko
+from paramiko.common import cMSG_CHANNEL_REQUEST
 
 from benchlab.targets.hops.process import CHUNK, STDERR, STDOUT, Output, Process
 
@@ -103,8 +104,12 @@ class ChannelProcess(Process):
             self._in_background(self._hang_up)
 
     def _execute(self, script: str) -> paramiko.Channel:
+        """Unlike `exec_command`, this waits for no answer. A refusal closes the channel."""
         channel = self._transport.open_session(timeout=self._timeout)
-        channel.exec_command(os.fsencode(login_line(script)))
+        request = paramiko.Message()
+        request.add_byte(cMSG_CHANNEL_REQUEST)
+        request.add(channel.remote_chanid, "exec", True, os.fsencode(login_line(script)))
+        self._transport._send_user_message(request)  # type: ignore[attr-defined]
         return channel
 
     def _without_greeting(self, data: bytes) -> bytes:

@@ -6,6 +6,7 @@ import socket
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
 import paramiko
@@ -40,9 +41,8 @@ class Login:
         self._agent = _Agent()
 
     def run(self) -> None:
-        self._attempt("none")
         try:
-            self._offer_keys()
+            self._offer_keys(skipped=self._begin())
             for _ in range(ATTEMPTS):
                 self._answer_questions()
                 if self._methods == ["publickey"] and self._answered:
@@ -58,8 +58,21 @@ class Login:
                 f"Add a key to your agent or ssh_config, and try: ssh {self._host.ssh_words} true"
             )
 
-    def _offer_keys(self) -> None:
-        keys = self._keys()
+    def _begin(self) -> int:
+        """Learn which methods the server takes. Returns the number of keys that were offered.
+
+        The first key usually fits, and offering it without asking saves two round trips.
+        """
+        key = next(self._keys(may_ask=False), None) if self._allows("publickey") else None
+        if key:
+            self._attempt("publickey", key)
+        is_declined = not self._methods and not self._transport.is_authenticated()
+        if is_declined:
+            self._attempt("none")
+        return int(key is not None and is_declined)
+
+    def _offer_keys(self, *, skipped: int = 0) -> None:
+        keys = islice(self._keys(may_ask=True), skipped, None)
         while self._wants("publickey") and (key := next(keys, None)):
             self._attempt("publickey", key)
 
@@ -76,8 +89,10 @@ class Login:
                 self._secrets[prompt] = password
 
     def _wants(self, method: str) -> bool:
-        if method not in self._methods or self._transport.is_authenticated():
-            return False
+        is_open = method in self._methods and not self._transport.is_authenticated()
+        return is_open and self._allows(method)
+
+    def _allows(self, method: str) -> bool:
         preferred = self._host.get("preferredauthentications")
         if preferred and method not in preferred.split(","):
             return False
@@ -97,12 +112,12 @@ class Login:
                 ) from error
         return False
 
-    def _keys(self) -> Iterator[paramiko.PKey]:
+    def _keys(self, *, may_ask: bool) -> Iterator[paramiko.PKey]:
         """Each key with each certificate that ssh_config has for it, and then alone."""
         files = self._host.paths("certificatefile")
         files += [Path(f"{file}-cert.pub") for file in self._host.paths("identityfile")]
         certificates = list(filter(None, map(read_certificate, files)))
-        for key in self._identities():
+        for key in self._identities(may_ask=may_ask):
             if not key.public_blob:
                 for certificate in certificates:
                     if certificate.key == key.get_base64():
@@ -111,7 +126,7 @@ class Login:
                 key.public_blob = None
             yield key
 
-    def _identities(self) -> Iterator[paramiko.PKey]:
+    def _identities(self, *, may_ask: bool) -> Iterator[paramiko.PKey]:
         """The agent's keys that ssh_config names, the key files, then the agent's other keys."""
         files = self._host.paths("identityfile")
         public = " ".join(public_part(file) for file in files)
@@ -123,6 +138,8 @@ class Login:
                 yield key
         if not self._host.is_yes("identitiesonly"):
             yield from (key for key in agent_keys if key.plain_base64 not in public)
+        if not may_ask:
+            return
         for file in filter(is_locked, files):
             prompt = f"Passphrase for {file}: "
             passphrase = self._secret(prompt)

@@ -1,0 +1,195 @@
+"""Detached jobs on this machine or on an SSH host. `remote/jobs.sh` describes their folders."""
+
+import json
+import shlex
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
+from dataclasses import asdict, dataclass, field, fields
+from pathlib import Path
+from typing import Any, Literal, cast
+
+from benchlab.errors import BadInput, LabFault
+from benchlab.paths import DATA
+from benchlab.results import store
+from benchlab.targets.address import Address, HopSpec
+from benchlab.targets.base import Settings
+from benchlab.targets.hops.base import TRANSFER_TIMEOUT, Hop, ThisMachine
+from benchlab.targets.hops.process import Reply
+from benchlab.targets.kinds import hop_class
+from benchlab.targets.remote.files import unpack
+
+NAME = "job.json"
+"""In a job's folder, and in the folder of its run at home."""
+
+Stage = Literal["waiting", "running", "finished", "killed", "rebooted", "unknown"]
+
+
+@dataclass(frozen=True)
+class Host:
+    """Where the engine of a job runs."""
+
+    ssh: str = ""
+    """What follows `ssh:`. Empty for this machine."""
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    """From its table in the lab file."""
+
+    @classmethod
+    def first_of(cls, address: Address) -> "Host":
+        if not address.hops or address.hops[0].kind != "ssh":
+            return cls()
+        table = address.table if len(address.hops) == 1 else address.outer_tables.get(0, {})
+        settings = {key: table[key] for key in ("init", "silence") if key in table}
+        return cls(address.hops[0].argument, settings)
+
+    def __str__(self) -> str:
+        return str(HopSpec("ssh", self.ssh)) if self.ssh else "this machine"
+
+
+@dataclass(frozen=True)
+class Job:
+    id: str
+    """Also that of its run."""
+    task: str
+    on: str
+    owner: str
+    submitted: str
+    host: Host
+    secrets: list[str]
+    """The names of the variables that a resume needs."""
+
+    @classmethod
+    def from_json(cls, document: Mapping[str, Any]) -> "Job":
+        if store.slug(document["id"], 99) != document["id"]:  # It names a folder.
+            raise BadInput(f"'{document['id']}' is not the id of a job.")
+        values = {each.name: document[each.name] for each in fields(cls)}
+        values["host"] = Host(**document["host"])
+        return cls(**values)
+
+    @classmethod
+    def of_run(cls, folder: Path) -> "Job | None":
+        if not (folder / NAME).is_file():
+            return None
+        try:
+            return cls.from_json(store.read_json(folder / NAME))
+        except (LookupError, TypeError) as error:
+            raise BadInput(f"{folder / NAME} is damaged: {error}.") from error
+
+    def text(self) -> str:
+        return f"{json.dumps(asdict(self))}\n"
+
+
+@dataclass(frozen=True)
+class State:
+    stage: Stage
+    status: int | None = None
+    """The exit status of a finished job."""
+
+    @classmethod
+    def parse(cls, line: str) -> "State":
+        stage, _, status = line.strip().partition(" ")
+        return cls(cast(Stage, stage), int(status) if status else None)
+
+    @property
+    def is_alive(self) -> bool:
+        return self.stage in ("waiting", "running")
+
+
+class JobFolders:
+    """The jobs of one account on a host that is open."""
+
+    def __init__(self, host: Host, hop: Hop) -> None:
+        self.host = host
+        self.hop = hop
+
+    def call(self, line: str, *, timeout: float | None = None) -> Reply:
+        """Run a line that may use the functions and variables of `remote/jobs.sh`."""
+        functions = (DATA / "remote" / "jobs.sh").read_text()
+        return self.hop.call(f"{functions}\n{line}", timeout=timeout)
+
+    def check(self, *words: str, timeout: float | None = None) -> str:
+        reply = self.call(shlex.join(words), timeout=timeout)
+        if reply.status:
+            raise LabFault(f"{self.host}: {reply.error_text}")
+        return reply.out.removesuffix("\n")
+
+    def all(self) -> list[tuple[Job, State]]:
+        lines = self.check("list").splitlines()
+        pairs = zip(lines[::2], lines[1::2], strict=True)
+        found = [(Job.from_json(json.loads(job)), State.parse(state)) for state, job in pairs]
+        return sorted(found, key=lambda pair: pair[0].submitted)
+
+    def watch(self, job: Job, seen: int) -> tuple[State, bytes]:
+        """The job's state, and its log after so many bytes."""
+        state, _, digits = self.check("watch", job.id, str(seen)).partition("\n")
+        return State.parse(state), bytes.fromhex(digits)
+
+    def write(self, text: str, destination: str) -> None:
+        with tempfile.NamedTemporaryFile("w") as file:
+            print(text, end="", file=file, flush=True)
+            self.hop.upload(Path(file.name), destination)
+
+    def fetch_run(self, job: Job, folder: Path) -> None:
+        """Copy the run of a job that has ended from its host, if it has one."""
+        place = f'"$jobs"/{shlex.quote(job.id)}'
+        pack = (
+            f'cd {place} && [ -d run ] || exit 0; tar -cf run.tar -C run . && echo "$PWD/run.tar"'
+        )
+        archive = self.check("eval", f"{pack} && wc -c <run.tar", timeout=TRANSFER_TIMEOUT)
+        if not archive:
+            return
+        path, size = archive.splitlines()
+        with tempfile.NamedTemporaryFile() as copy:
+            self.hop.download(path, Path(copy.name))
+            self.check("rm", path)
+            if Path(copy.name).stat().st_size != int(size):
+                raise LabFault(f"Only part of the run came from {self.host}. Attach again.")
+            unpack(Path(copy.name), folder)
+
+    def mark_collected(self, job: Job) -> None:
+        """Delete the host's copies of a finished run and of its inputs."""
+        folder = f'"$jobs"/{shlex.quote(job.id)}'
+        self.check("eval", f"cd {folder} && rm -rf run files && touch collected")
+
+
+def all_in_store(store_folder: Path) -> list[tuple[Job, Path]]:
+    """The store's detached runs with their folders, oldest first."""
+    folders = [path.parent.absolute() for path in store_folder.glob(f"*/{NAME}")]
+    found = [(job, folder) for folder in folders if (job := Job.of_run(folder))]
+    return sorted(found, key=lambda pair: pair[0].submitted)
+
+
+def in_store(
+    store_folder: Path, name: str, *, among_all_runs: bool = False
+) -> tuple[Job, Path] | None:
+    """The detached run that a folder, an id, the start of an id, or `latest` names.
+
+    With `among_all_runs`, `latest` names none if another run began later.
+    """
+    for place in (Path(name), store_folder / name):
+        job = Job.of_run(place)
+        if job:
+            return job, place.absolute()
+    found = all_in_store(store_folder)
+    if name.lower() != "latest":
+        found = [pair for pair in found if pair[0].id.startswith(name)]
+        if len(found) > 1:
+            raise BadInput(
+                f"'{name}' fits {len(found)} runs in {store_folder}. Give more of the id."
+            )
+    elif found and among_all_runs and store.folders(store_folder):
+        newest = store.folders(store_folder)[-1]
+        if not Job.of_run(newest) and store.load(newest).id > found[-1][0].id:
+            return None
+    return found[-1] if found else None
+
+
+@contextmanager
+def opened(host: Host) -> Iterator[JobFolders]:
+    """This uses hops and no target, because a target ends all that its commands start."""
+    hop: Hop = ThisMachine(Settings("jobs", Path()))
+    if host.ssh:
+        hop = hop_class("ssh")(str(host), host.ssh, hop, Settings("jobs", Path(), host.settings))
+    with closing(hop):
+        hop.open()
+        yield JobFolders(host, hop)

@@ -1,0 +1,218 @@
+"""Runs that go on without the user's machine: starting, following, cancelling and resuming them."""
+
+import json
+import os
+import shlex
+import socket
+import sys
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from benchlab.engine.planning import planned_without_sessions
+from benchlab.engine.request import Request
+from benchlab.engine.secrets import is_secret
+from benchlab.errors import BadInput, LabFault
+from benchlab.lab import installing, jobs
+from benchlab.lab.jobs import Host, Job, JobFolders, State
+from benchlab.lab.lease import user_name
+from benchlab.options import Values
+from benchlab.results import store
+from benchlab.suites import BUILT_IN
+from benchlab.workflows.mirror import Mirror
+
+ORDER = "order.json"
+FIRST_POLL = 0.1
+LAST_POLL = 2.0
+"""A poll starts a few processes on the host, which may be measuring."""
+START_TIMEOUT = 20.0
+"""How long a new job is watched for a refusal, unless it reaches its target earlier."""
+FIRST_SAMPLE_TIMEOUT = 0.5
+"""How much longer it is watched then, because some flags are checked by the first command."""
+CANCEL_TIMEOUT = 600.0
+CONNECTED = "connected"
+"""A file in a job's folder, once it has had its target."""
+
+Say = Callable[[str], None]
+
+
+@dataclass(frozen=True)
+class Order:
+    """What a job's process is to do. It may hold secrets, so the process deletes its file."""
+
+    run_id: str
+    out: str
+    """The run's folder, where the job runs."""
+    here: str
+    """The SSH hop that stands for the machine on which the job runs."""
+    task: str = ""
+    sides: Sequence[tuple[Any, Values]] = ()
+    """Empty for a resume."""
+    lab: str | None = None
+    folder: str = "/"
+    """The caller's."""
+    sent: list[str] = field(default_factory=list)
+    """The inputs' paths on the caller's machine."""
+    changes: Values = field(default_factory=dict)
+    """For a resume."""
+    variables: Mapping[str, str] = field(default_factory=dict)
+
+
+def submit(request: Request, say: Say) -> tuple[Job, Path]:
+    """Start a job. Returns it, and the folder in which its run will be."""
+    request.check()
+    options = request.options
+    planned = planned_without_sessions(request)
+    job = _new_job(request, next(iter(planned.plans.values())).name or request.suite.name)
+    home = Path(options.out or Path(options.store, job.id)).absolute()
+    if home.is_file() or any((home / name).exists() for name in (store.RECORD, jobs.NAME)):
+        raise BadInput(f"{home} is taken, and benchlab never overwrites. Name another --out.")
+    sides = [(side, each.to_values() | {"detach": False}) for side, each in request.sides.items()]
+    lab = str(request.lab.path) if request.lab.path else None
+    order = Order(job.id, str(home), "", job.task, sides, lab, os.getcwd())
+    with jobs.opened(job.host) as folders:
+        place = folders.check("make_folder", job.id)
+        try:
+            python = _interpreter(folders, place, say)
+            if job.host.ssh:
+                mirror = Mirror(planned, f"{place}/files")
+                mirror.send(folders)
+                order = _on_host(order, job, place, mirror)
+        except (BadInput, KeyboardInterrupt):
+            folders.check("rm", "-rf", place)
+            raise
+        home.mkdir(parents=True, exist_ok=True)
+        store.write_atomically(home / jobs.NAME, job.text())
+        folders.write(job.text(), f"{place}/{jobs.NAME}")
+        _start(folders, place, python, order)
+    return job, home
+
+
+def first_state(job: Job) -> State:
+    """Wait briefly until a new job is under way, waits for its target, or has ended."""
+    deadline = time.monotonic() + START_TIMEOUT
+    with jobs.opened(job.host) as folders:
+        while True:
+            if not folders.call(f'[ -f "$jobs"/{job.id}/{CONNECTED} ]').status:
+                deadline = min(deadline, time.monotonic() + FIRST_SAMPLE_TIMEOUT)
+            state, _ = folders.watch(job, 0)
+            if state.stage != "running" or time.monotonic() > deadline:
+                return state
+            time.sleep(2 * FIRST_POLL)
+
+
+def restart(job: Job, home: Path, changes: Values, say: Say) -> None:
+    """Have the host of a job that has ended go on with its run."""
+    with jobs.opened(job.host) as folders:
+        state, _ = folders.watch(job, 0)
+        if state.is_alive:
+            raise BadInput(f"{job.id} is still {state.stage}. Follow it with bench.attach.")
+        if state.stage == "unknown":
+            raise _not_there(job)
+        place = folders.check("make_folder", job.id)
+        secrets = {name: os.environ[name] for name in job.secrets if name in os.environ}
+        order = Order(job.id, str(home), "", changes=changes, variables=secrets)
+        if job.host.ssh:
+            order = replace(order, out=f"{place}/run", here=str(job.host))
+        _start(folders, place, _interpreter(folders, place, say), order)
+
+
+def follow(job: Job, home: Path, say: Say, *, cancel: bool = False) -> State:
+    """Show a job's progress until it ends, and then bring its run home."""
+    with jobs.opened(job.host) as folders:
+        state, log = folders.watch(job, 0)
+        if state.stage == "unknown":
+            raise _not_there(job)
+        deadline = float("inf")
+        if cancel:
+            folders.check("cancel", job.id)
+            deadline = time.monotonic() + CANCEL_TIMEOUT
+        shown, pause = (len(log) if cancel else 0), FIRST_POLL
+        while True:
+            whole_lines = log.rfind(b"\n") + 1
+            for line in log[shown:whole_lines].decode(errors="replace").splitlines():
+                say(line)
+            shown = max(shown, whole_lines)
+            if not state.is_alive:
+                break
+            if time.monotonic() > deadline:
+                raise LabFault(f"{job.id} has not stopped within {CANCEL_TIMEOUT:g} s.")
+            time.sleep(pause)
+            pause = min(1.5 * pause, LAST_POLL)
+            state, more = folders.watch(job, len(log))
+            log += more
+        _collect(folders, job, home)
+    return state
+
+
+def _collect(folders: JobFolders, job: Job, home: Path) -> None:
+    if job.host.ssh:
+        folders.fetch_run(job, home)
+    if not (home / store.RECORD).exists() or store.load(home).status != "unfinished":
+        folders.mark_collected(job)
+
+
+def _new_job(request: Request, name: str) -> Job:
+    hosts = [Host.first_of(address) for address in request.addresses]
+    host = hosts[0] if len({each.ssh for each in hosts}) == 1 else Host()
+    if host.ssh and request.suite.task not in BUILT_IN:
+        raise BadInput(
+            f"{host} lacks the package of {request.suite.task}, and --detach sends only benchlab. "
+            "Install both there, and start the run there."
+        )
+    names = [name for options in request.sides.values() for name in _keys(options.to_values())]
+    secrets = sorted({name for name in names if is_secret(name)})
+    return Job(
+        id=store.new_id(name),
+        task=request.suite.task,
+        on=request.options.on or "local",
+        owner=f"{user_name()}@{socket.gethostname()}",
+        submitted=datetime.now(UTC).isoformat(timespec="milliseconds"),
+        host=host,
+        secrets=[*secrets, *(f"{name}_CHANGED" for name in secrets)],
+    )
+
+
+def _keys(values: Values) -> list[str]:
+    inner = [key for value in values.values() if isinstance(value, Mapping) for key in value]
+    return [*values, *inner]
+
+
+def _interpreter(folders: JobFolders, place: str, say: Say) -> str:
+    return installing.install(folders, place, say) if folders.host.ssh else sys.executable
+
+
+def _on_host(order: Order, job: Job, place: str, mirror: Mirror) -> Order:
+    return replace(
+        order,
+        out=f"{place}/run",
+        here=str(job.host),
+        sides=[(side, mirror.moved(values)) for side, values in order.sides],
+        lab=mirror.moved(order.lab),
+        folder=f"{mirror.root}{order.folder}",
+        sent=list(map(str, mirror.sources)),
+    )
+
+
+def _start(folders: JobFolders, place: str, python: str, order: Order) -> None:
+    """The process puts itself in the background once it has written its `pid`."""
+    folders.write(json.dumps(asdict(order)), f"{place}/{ORDER}")
+    launch = shlex.join([python, "-P", "-m", "benchlab.tasks.job", place])
+    clear = f"cd {shlex.quote(place)} && rm -f status waiting {CONNECTED} collected"
+    # A job on this machine writes to the user's own store, with their own umask.
+    mask = "" if folders.host.ssh else f"umask {_own_umask():03o} && "
+    line = f"{clear} && : >log && {mask}{launch} >>log 2>&1 || {{ cat log >&2; false; }}"
+    folders.check("eval", line, timeout=START_TIMEOUT + folders.hop.start_timeout)
+
+
+def _own_umask() -> int:
+    mask = os.umask(0o077)
+    os.umask(mask)
+    return mask
+
+
+def _not_there(job: Job) -> BadInput:
+    return BadInput(f"{job.host} has no job {job.id}. `lab.jobs` lists those that it has.")

@@ -1,0 +1,71 @@
+"""A run's inputs on a lab host. They keep their paths under one folder, so relative names hold."""
+
+import os
+import shlex
+import tarfile
+import tempfile
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from benchlab.engine.planning import PlannedRun
+from benchlab.lab.jobs import JobFolders
+from benchlab.options import on_target
+from benchlab.targets.hops.base import TRANSFER_TIMEOUT
+from benchlab.targets.tree import Tree
+
+
+@dataclass(frozen=True)
+class Mirror:
+    planned: PlannedRun
+    root: str
+    """The folder on the host that stands for this machine's `/`."""
+
+    @cached_property
+    def sources(self) -> list[Path]:
+        """The files and folders that are sent whole."""
+        request = self.planned.request
+        places = [*self.planned.inputs]
+        places += [file for plan in self.planned.plans.values() for file in plan.other_files]
+        paths = [Path(place).absolute() for place in places if not on_target(place)]
+        paths += filter(Path.is_file, request.paths)
+        paths += filter(None, [request.lab.path])
+        return sorted(set(filter(Path.exists, paths)))
+
+    def send(self, folders: JobFolders) -> None:
+        tree = Tree(Path(self.planned.request.options.store).resolve())
+        tree.folders.update(map(str, filter(Path.is_dir, self._named)))
+        for source in self.sources:
+            tree.add(os.path.normpath(source), source)
+        with tempfile.NamedTemporaryFile() as file:
+            with tarfile.open(file.name, "w", dereference=True) as archive:
+                for folder in sorted(tree.folders):
+                    archive.add(folder, f".{folder}", recursive=False, filter=_private)
+                for name, source in tree.files.items():
+                    archive.add(source, f".{name}", filter=_private)
+            folders.hop.upload(Path(file.name), f"{self.root}.tar")
+        root = shlex.quote(self.root)
+        unpack = f"mkdir {root} && tar -xof {root}.tar -C {root} && rm {root}.tar"
+        folders.check("eval", unpack, timeout=TRANSFER_TIMEOUT)
+
+    def moved(self, value: Any) -> Any:
+        """Option values, with the paths of this machine replaced by those on the host."""
+        if isinstance(value, dict):
+            return {key: self.moved(item) for key, item in value.items()}
+        if isinstance(value, list | tuple):
+            return [self.moved(item) for item in value]
+        if isinstance(value, str) and value != "/" and Path(value) in self._named:
+            return f"{self.root}{value}"
+        return value
+
+    @cached_property
+    def _named(self) -> set[Path]:
+        """What an option may name: a source or a folder above it, a flag's path, or this folder."""
+        above = {folder for source in self.sources for folder in source.parents}
+        return {*self.sources, *above, *self.planned.request.paths, Path.cwd()}
+
+
+def _private(member: tarfile.TarInfo) -> tarfile.TarInfo:
+    member.mode = member.mode & 0o700 | (0o700 if member.isdir() else 0o600)
+    return member
