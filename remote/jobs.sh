@@ -16,7 +16,9 @@ boot_id() {
 }
 
 is_alive() { # Of the job in the current folder. Its process id may have been given out again.
-    [ -f pid ] && read -r pid boot <pid && [ "$boot" = "$(boot_id)" ] && kill -0 "$pid" 2>/dev/null &&
+    [ -f pid ] || return
+    read -r pid boot <pid
+    [ "$boot" = "$(boot_id)" ] && kill -0 "$pid" 2>/dev/null &&
         { [ ! -d /proc/self ] || grep -qF "${PWD##*/}" "/proc/$pid/cmdline"; }
 }
 
