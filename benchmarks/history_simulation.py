@@ -13,7 +13,8 @@ import random
 from collections import Counter
 from dataclasses import dataclass
 
-from benchlab.analysis.history import histories
+from benchlab.analysis import history
+from benchlab.analysis.readings import readings_of
 from benchlab.analysis.rule import Rule
 from benchlab.analysis.stored import compare_runs
 from benchlab.results.record import Case, Member, Metric, Run
@@ -49,6 +50,11 @@ LABS = (
 )
 
 
+def change_points(runs):
+    keys, readings = zip(*(pair for run in runs for pair in readings_of(run)), strict=True)
+    return history.histories({keys[0]: list(readings)})[0].change_points
+
+
 def make_runs(lab: Lab, generator: random.Random, step: float) -> list[Run]:
     level = generator.uniform(10, 50)
     phase = generator.uniform(0, math.tau)
@@ -73,11 +79,11 @@ def regressed(runs: list[Run], base: int, changed: int) -> bool:
 
 def trial(lab: Lab, generator: random.Random) -> dict[str, bool]:
     unchanged, slowed = make_runs(lab, generator, 1), make_runs(lab, generator, STEP)
-    steps = histories(slowed)[0].change_points
+    steps = change_points(slowed)
     return {
         "alarm: next run": regressed(unchanged, -2, -1),
         "alarm: far run": regressed(unchanged, 0, -1),
-        "alarm: history": bool(histories(unchanged)[0].change_points),
+        "alarm: history": bool(change_points(unchanged)),
         "found: next run": regressed(slowed, STEP_AT - 1, STEP_AT),
         "found: history": any(change.index == STEP_AT for change in steps),
     }

@@ -1,4 +1,4 @@
-# shellcheck shell=sh
+# shellcheck shell=sh disable=SC2094
 # Detached jobs. Each has a folder in $jobs, which only this account can enter:
 #
 #   job.json   what it is, and whose        pid      its process, and the boot in which that is valid

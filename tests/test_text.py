@@ -33,3 +33,11 @@ def test_printable_text_cannot_steer_a_terminal(text):
     shown = printable(text)
     assert not set(shown) & set("\x1b\r\x07\x00\x9b\u202e")
     assert shown.encode().decode() == shown
+
+
+def test_a_tail_keeps_the_first_error_that_it_would_cut_off(tmp_path):
+    log = tmp_path / "log"
+    log.write_text("start\nmain.c:3: error: no such type\n" + "note: here\n" * 50)
+    assert log_tail(log, lines=1) == "main.c:3: error: no such type\n[...]\nnote: here"
+    log.write_text("start\nValueError: late\n")
+    assert log_tail(log, lines=1) == "ValueError: late"

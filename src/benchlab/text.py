@@ -15,7 +15,12 @@ from benchlab.errors import BadInput
 STANDARD_INPUT = "-"
 MAX_FILE_BYTES = 4_000_000
 MAX_LINE_CHARACTERS = 1_000_000
+MAX_SEARCHED_BYTES = 1_000_000
+MAX_CAUSE_CHARACTERS = 500
 
+_NAMES_AN_ERROR = re.compile(
+    r"(?i:\b(?:error|fatal|panic(?:ked)?|assertion)\b)|\w(?:Error|Exception):|Segmentation fault"
+)
 _ESCAPE_SEQUENCE = re.compile(r"\x1b(?:\[[0-9;:?]*[A-Za-z]|\([A-Z0-9])")
 _CONTROL = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
@@ -68,12 +73,16 @@ def log_lines(path: Path) -> Iterator[str]:
 
 
 def log_tail(path: Path, *, lines: int = 15, size: int = 4000) -> str:
-    """The end of a program's output."""
+    """The end of a program's output. An earlier line that first names an error goes before it."""
     if not path.exists():
         return ""
     with path.open("rb") as file:
+        start = file.read(MAX_SEARCHED_BYTES).decode(errors="replace")
         file.seek(max(0, file.seek(0, os.SEEK_END) - size))
-        return "\n".join(file.read(size).decode(errors="replace").rstrip().splitlines()[-lines:])
+        tail = "\n".join(file.read(size).decode(errors="replace").rstrip().splitlines()[-lines:])
+    found = (line for line in start.splitlines() if _NAMES_AN_ERROR.search(line))
+    cause = next(found, "")[:MAX_CAUSE_CHARACTERS].rstrip()
+    return tail if cause in tail else f"{cause}\n[...]\n{tail}"
 
 
 def without_colours(text: str) -> str:

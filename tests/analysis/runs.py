@@ -4,7 +4,9 @@ import math
 import random
 from itertools import accumulate, product
 
+from benchlab.analysis import history
 from benchlab.analysis.interleaved import compare_sides
+from benchlab.analysis.readings import readings_of
 from benchlab.analysis.rule import Rule
 from benchlab.analysis.screening import screen
 from benchlab.results.record import Case, Member, Metric, Run
@@ -57,6 +59,15 @@ def versus(sources, *, repeats=10, unit="s", better="lower", resolution=None, se
     suspects, rounds = screen(run, Rule(**rule))
     measure([case.name for case in suspects], "confirm", range(repeats, repeats + rounds))
     return compare_sides(run, Rule(**rule)), run
+
+
+def histories(runs, threshold=2):
+    """The series of runs that are given oldest first."""
+    readings = {}
+    for run in runs:
+        for key, reading in readings_of(run):
+            readings.setdefault(key, []).append(reading)
+    return history.histories(readings, threshold)
 
 
 def stored(

@@ -1,7 +1,6 @@
 import pytest
 
-from benchlab.analysis.history import histories
-from tests.analysis.runs import drifting, noisy, stored
+from tests.analysis.runs import drifting, histories, noisy, stored
 
 
 def changes(levels, drift=0.01, seed=0, threshold=2, **fields):

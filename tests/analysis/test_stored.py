@@ -6,13 +6,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchlab import schema
-from benchlab.analysis.history import histories
 from benchlab.analysis.rule import Rule
 from benchlab.analysis.stored import compare_runs
 from benchlab.errors import BadInput
 from benchlab.results.comparison import to_json
 from benchlab.results.record import Case, Member, Metric, Run
-from tests.analysis.runs import drifting, noisy, stored
+from tests.analysis.runs import drifting, histories, noisy, stored
 
 
 def verdict(level, past=(), **fields):

@@ -1,8 +1,6 @@
 """Real Chromium, driven by playwright, for pages on disk."""
 
-import base64
 import shutil
-from xml.etree import ElementTree
 
 import pytest
 
@@ -17,9 +15,9 @@ QUIET = (
 class Report:
     """An open report. `trouble` collects requests, console messages, script errors and dialogs."""
 
-    def __init__(self, page, path):
+    def __init__(self, page, path, within):
         self.page, self.trouble = page, []
-        own = (path.as_uri(), "data:")
+        own = (f"{within.as_uri()}/" if within else path.as_uri(), "data:")
         page.on(
             "request",
             lambda request: request.url.startswith(own) or self.trouble.append(request.url),
@@ -45,20 +43,21 @@ class Report:
         )
         return [dict(zip(titles, row, strict=True)) for row in cells]
 
+    def plots(self, section):
+        """The figures of a section, each scrolled into view and drawn."""
+        plots = self.page.locator(f"[id$=-{section}] .plot").all()
+        for plot in plots:
+            plot.scroll_into_view_if_needed()
+            plot.locator(".main-svg").first.wait_for()
+        return plots
+
     def drawings(self, section):
         """The SVG of each figure in a section."""
-        sources = self.page.locator(f"[id$=-{section}] img").evaluate_all(
-            "images => images.map(image => image.src)"
-        )
-        return [base64.b64decode(source.partition(",")[2]).decode() for source in sources]
+        return [plot.inner_html() for plot in self.plots(section)]
 
     def words(self, section):
         """The texts in each figure of a section."""
-        trees = map(ElementTree.fromstring, self.drawings(section))
-        return [
-            ["".join(node.itertext()).strip() for node in tree.iterfind(".//{*}text")]
-            for tree in trees
-        ]
+        return [plot.locator("text").all_text_contents() for plot in self.plots(section)]
 
     def fits(self):
         return self.page.evaluate("document.documentElement.scrollWidth <= innerWidth")
@@ -80,14 +79,13 @@ def chromium():
 
 @pytest.fixture
 def browse(chromium):
-    """Opens a report offline. Its `trouble` must stay empty, and all its images must decode."""
+    """Opens a report offline. Its `trouble` must stay empty. A site may load files `within`."""
     opened = []
 
-    def open_report(path, width=1280, **options):
+    def open_report(path, width=1280, within=None, **options):
         page = chromium.new_page(viewport={"width": width, "height": 900}, offline=True, **options)
         page.set_default_timeout(120_000)
-        opened.append(report := Report(page, path))
-        assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
+        opened.append(report := Report(page, path, within))
         return report
 
     yield open_report

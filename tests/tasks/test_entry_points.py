@@ -39,10 +39,10 @@ def test_listing_the_tasks_imports_nothing_heavy():
         "docker",
         "jinja2",
         "jsonschema",
-        "matplotlib",
         "nox",
         "numpy",
         "paramiko",
+        "plotly",
         "rich",
     }
     assert {task.name for task in all_tasks()} <= set(done.stdout.split())

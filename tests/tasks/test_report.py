@@ -72,10 +72,9 @@ def test_several_runs_share_one_file_in_the_store(user, browse):
     assert report.texts("h2") == ["by-hand", "other"]
 
 
-def test_the_same_run_gives_the_same_bytes_whatever_matplotlibs_settings(user):
+def test_the_same_run_gives_the_same_bytes(user):
     user.write("one.json", json.dumps(MINIMAL))
     user("results.report", "one.json")
-    user.write("matplotlibrc", "text.usetex: True\nfigure.facecolor: black\n")
     user("results.report", "one.json", "--out", "new/folder/page.html", via="invoke")
     assert (user.folder / "report.html").read_bytes() == (
         user.folder / "new/folder/page.html"

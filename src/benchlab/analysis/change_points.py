@@ -2,7 +2,9 @@
 
 import math
 import statistics
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
+from heapq import heappop, heappush
 from itertools import accumulate, pairwise
 
 from benchlab.analysis.drift import STEP_FACTOR, measure_drift
@@ -72,13 +74,23 @@ def _t_statistic(totals: Sequence[float], start: int, cut: int, end: int) -> flo
 
 def _segment(totals: Sequence[float]) -> list[int]:
     """Split each segment at its best cut, until no cut is worth the penalty."""
+    import numpy
+
+    sums = numpy.array(totals)
     cuts = []
     pending = [(0, len(totals) - 1)]
     while pending:
         start, end = pending.pop()
-        scores = [(_t_statistic(totals, start, cut, end), cut) for cut in range(start + 1, end)]
-        score, cut = max(scores, default=(0.0, start))
-        if score**2 > SEARCH_PENALTY:
+        if end - start < 2:
+            continue
+        left = numpy.arange(1, end - start)
+        right = left[::-1]
+        inner = sums[start + 1 : end]
+        steps = (sums[end] - inner) / right - (inner - sums[start]) / left
+        squared_scores = steps**2 / (1 / left + 1 / right)
+        best = int(squared_scores.argmax())
+        if squared_scores[best] > SEARCH_PENALTY:
+            cut = start + 1 + best
             cuts.append(cut)
             pending += [(start, cut), (cut, end)]
     return sorted(cuts)
@@ -86,14 +98,25 @@ def _segment(totals: Sequence[float]) -> list[int]:
 
 def _remove_weak(cuts: list[int], totals: Sequence[float], limit: float) -> None:
     """Remove the cuts whose level does not last, or whose step independent noise explains."""
-    while cuts:
-        scores = []
-        for start, cut, end in segments(cuts, len(totals) - 1):
-            lasts = min(cut - start, end - cut) >= MIN_RUNS_AT_LEVEL
-            scores.append((lasts, _t_statistic(totals, start, cut, end)))
-        if min(scores) >= (True, limit):
-            return
-        del cuts[scores.index(min(scores))]
+    length = len(totals) - 1
+
+    def score(index: int) -> tuple[bool, float]:
+        start = cuts[index - 1] if index else 0
+        end = cuts[index + 1] if index + 1 < len(cuts) else length
+        lasts = min(cuts[index] - start, end - cuts[index]) >= MIN_RUNS_AT_LEVEL
+        return lasts, _t_statistic(totals, start, cuts[index], end)
+
+    scores = {cut: score(index) for index, cut in enumerate(cuts)}
+    weakest_first = sorted((each, cut) for cut, each in scores.items())
+    while weakest_first and weakest_first[0][0] < (True, limit):
+        old_score, cut = heappop(weakest_first)
+        if scores.get(cut) != old_score:  # It was removed, or scored anew.
+            continue
+        index = bisect_left(cuts, cut)
+        del cuts[index], scores[cut]
+        for neighbour in range(max(index - 1, 0), min(index + 1, len(cuts))):
+            scores[cuts[neighbour]] = score(neighbour)
+            heappush(weakest_first, (scores[cuts[neighbour]], cuts[neighbour]))
 
 
 def _remove_gradual(cuts: list[int], signal: Sequence[float], alpha: float) -> None:

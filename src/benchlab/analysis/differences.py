@@ -1,5 +1,7 @@
 """Describe how two runs differ in machine, toolchain and options, which may explain a change."""
 
+import json
+import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
@@ -16,8 +18,10 @@ _VOLATILE_FACTS = frozenset(
 _TOOLCHAIN_FACTS = frozenset({"image", "image_id"})
 _IRRELEVANT_OPTIONS = frozenset(
     {"out", "store", "seed", "label", "revision", "format", "log_level", "wait", "reconnect"}
-    | {"threshold", "metric", "fail_on", "versus"}
+    | {"threshold", "metric", "fail_on", "versus", "checkout", "detach", "machine"}
 )
+_JOB_FOLDER = re.compile(r'[^"]*/benchlab/jobs/[^/"]+/files')
+"""Where a detached run has the copies of its inputs."""
 
 
 def differences(base: Run, changed: Run) -> Iterator[str]:
@@ -25,21 +29,42 @@ def differences(base: Run, changed: Run) -> Iterator[str]:
     if base.suite != changed.suite:
         yield f"The suites differ: {base.suite} -> {changed.suite}."
     for title, describe in _ASPECTS.items():
-        before, after = dict(_flatten(describe(base))), dict(_flatten(describe(changed)))
-        keys = [key for key in before | after if before.get(key) != after.get(key)]
-        listed = [
-            f"{key} {_shorten(before.get(key))} -> {_shorten(after.get(key))}"
-            for key in keys[:MAX_LISTED]
-        ]
-        if len(keys) > MAX_LISTED:
-            listed.append(f"and {len(keys) - MAX_LISTED:,} more")
+        listed = list_changes(dict(_flatten(describe(base))), dict(_flatten(describe(changed))))
         if listed:
-            yield f"The {title} differ: {'; '.join(listed)}."
+            yield f"The {title} differ: {listed}."
     for run in (base, changed):
         if run.status == "unfinished":
             yield f"{run.id} is unfinished."
         if any(case.side == "changed" for case in run.cases):
             yield f"{run.id} is an A/B run, of which only the base side counts here."
+
+
+def list_changes(before: Mapping[str, Any], after: Mapping[str, Any]) -> str:
+    keys = [key for key in {**before, **after} if before.get(key) != after.get(key)]
+    listed = [
+        f"{key} {_shorten(before.get(key))} -> {_shorten(after.get(key))}"
+        for key in keys[:MAX_LISTED]
+    ]
+    if len(keys) > MAX_LISTED:
+        listed.append(f"and {len(keys) - MAX_LISTED:,} more")
+    return "; ".join(listed)
+
+
+def settings_of(run: Run) -> dict[str, dict[str, Any]]:
+    """Return what should stay the same from commit to commit. Digests of programs do not."""
+    options = dict(_flatten(_options(run)))
+    for key in ("--filter", "--folder", "--worktree"):
+        options.pop(key, None)
+    text = json.dumps(options)
+    checkout = run.options.get("checkout")
+    if isinstance(checkout, dict) and checkout.get("folder"):
+        text = text.replace(json.dumps(str(checkout["folder"]))[1:-1], "{worktree}")
+    image = {key: value for key, value in _facts(run).items() if key in _TOOLCHAIN_FACTS}
+    session = {key: run.session.get(key) for key in ("python", "packages")}
+    versions = {key: value for key, value in run.details.items() if "version" in key}
+    build = {"build": run.provenance.build or None} if run.provenance else {}
+    toolchain = dict(_flatten({"benchlab": run.benchlab, **image, **session, **versions, **build}))
+    return {"options": json.loads(_JOB_FOLDER.sub("", text)), "toolchain": toolchain}
 
 
 def _facts(run: Run) -> dict[str, str]:
@@ -87,7 +112,7 @@ def _flatten(table: Mapping[str, Any], path: tuple[str, ...] = ()) -> Iterator[t
     for key, value in table.items():
         if isinstance(value, dict) and len(path) < MAX_DEPTH:
             yield from _flatten(value, (*path, key))
-        elif value not in (None, []):
+        elif value is not False and value not in (None, []):
             yield " ".join((*path, key)), value
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 
-from benchlab.results.record import Case, Run
+from benchlab.results.record import Case, Member, Run
 
 MIN_RUNS = 3
 STEP_FACTOR = 6
@@ -62,7 +62,16 @@ def _is_undone(moves: Sequence[float], index: int) -> bool:
 
 def machine_of(run: Run, case: Case) -> str:
     """Return the name of the machine that measured a case, or "" if the run does not say."""
-    for member in run.members:
-        if case.member in (None, member.name):
-            return str(member.facts.get("machine") or member.name)
-    return case.member or ""
+    member = _member_of(run, case)
+    if run.machine or not member:
+        return run.machine or case.member or ""
+    return str(member.facts.get("machine") or member.name)
+
+
+def cpu_of(run: Run, case: Case) -> str:
+    member = _member_of(run, case)
+    return str(member.facts.get("cpu") or "") if member else ""
+
+
+def _member_of(run: Run, case: Case) -> Member | None:
+    return next((member for member in run.members if case.member in (None, member.name)), None)

@@ -1,55 +1,69 @@
-"""Each case over time, with its change points."""
+"""Each case over its commits, with its change points."""
 
+import json
 import math
+import shlex
 import statistics
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from benchlab.analysis.change_points import MIN_RUNS_AT_LEVEL, find_cuts, segments
-from benchlab.analysis.drift import machine_of
-from benchlab.analysis.pairing import base_cases
-from benchlab.analysis.resolution import rounding_between_runs
+from benchlab.analysis.commit_order import in_commit_order
+from benchlab.analysis.differences import list_changes
 from benchlab.analysis.rule import Rule
 from benchlab.analysis.scale import Scale
 from benchlab.results.cases import grouped
-from benchlab.results.history import ChangePoint, Point, Series
-from benchlab.results.record import Metric, Run, identity
+from benchlab.results.history import (
+    ChangePoint,
+    Point,
+    Reading,
+    Readings,
+    Series,
+    SeriesKey,
+    Source,
+    short,
+)
 from benchlab.units import is_time
 
 
-def histories(
-    runs: Iterable[Run], metrics: Sequence[str] = (), threshold: float = Rule.threshold
-) -> list[Series]:
-    """Return the series of the named metrics, or of each case's primary one.
+def by_case(keys: Iterable[SeriesKey]) -> list[list[SeriesKey]]:
+    """Group series, so that a large store can be read one case at a time."""
+    return list(grouped(keys, lambda key: (key.suite, key.name, key.params)).values())
 
-    The runs are given oldest first. A metric whose unit or direction changes starts a new series.
-    """
-    rule = Rule(threshold, metrics)
-    found: dict[object, Series] = {}
-    measured: dict[object, list[Metric]] = {}
-    for run in runs:
-        for case in base_cases(run):
-            for name, metric in case.metrics.items():
-                if case.status != "passed" or not metric.samples or not rule.gates(case, name):
-                    continue
-                kind = machine_of(run, case), name, metric.unit, metric.better
-                key = run.suite, identity(case.name, case.params), kind
-                series = found.setdefault(key, Series(run.suite, case.name, case.params, *kind))
-                series.points.append(_point(run, metric.samples))
-                measured.setdefault(key, []).append(metric)
-    variants = grouped(found.values(), _without_unit)
-    return [
-        replace(
-            series,
-            change_points=_change_points(series, measured[key], rule.min_change),
-            note=_unit_note(series, variants[_without_unit(series)]),
-        )
-        for key, series in found.items()
-    ]
+
+def histories(readings: Readings, threshold: float = Rule.threshold) -> list[Series]:
+    """A metric whose unit or direction changes starts a new series."""
+    found = []
+    for keys in grouped(readings, lambda key: key._replace(filter="")).values():
+        joined = [reading for key in keys for reading in readings[key]]
+        if len(keys) > 1:
+            joined.sort(key=lambda reading: reading.source.started or "")
+        found.append(_series(keys[-1], in_commit_order(joined), Rule(threshold).min_change))
+    variants = grouped(found, _without_unit)
+    return [replace(each, note=_unit_note(each, variants[_without_unit(each)])) for each in found]
+
+
+def _series(key: SeriesKey, groups: Sequence[Sequence[Reading]], min_change: float) -> Series:
+    """Changes are looked for among the points of each CPU, so that a new CPU is not one."""
+    points = list(map(_point, groups))
+    kind = key.machine, key.metric, key.unit, key.better
+    series = Series(key.suite, key.name, json.loads(key.params), *kind, points)
+    for indexes in grouped(range(len(points)), lambda index: points[index].cpu).values():
+        rounding = statistics.median_high(groups[index][0].rounding for index in indexes)
+        of_one_cpu = replace(series, points=[points[index] for index in indexes])
+        for change in _change_points(of_one_cpu, rounding, min_change):
+            previous, first = indexes[change.index - 1], indexes[change.index]
+            sources = groups[previous][-1].source, groups[first][-1].source
+            series.change_points.append(_explained(replace(change, index=first), *sources, key))
+    series.change_points.sort(key=lambda change: change.index)
+    series.cpu_changes.extend(
+        index for index in range(1, len(points)) if points[index].cpu != points[index - 1].cpu
+    )
+    return series
 
 
 def _without_unit(series: Series) -> tuple[object, ...]:
-    return series.suite, identity(series.name, series.params), series.machine, series.metric
+    return series.suite, series.label, series.machine, series.metric
 
 
 def _unit_note(series: Series, variants: Sequence[Series]) -> str | None:
@@ -66,16 +80,51 @@ def _describe_unit(series: Series) -> str:
     return f"'{series.unit}' ({series.better} is better)"
 
 
-def _point(run: Run, samples: Sequence[float]) -> Point:
-    low = high = median = statistics.median(samples)
-    if len(samples) > 1:
-        low, _, high = statistics.quantiles(samples, method="inclusive")
-    return Point(run.id, run.started, run.revision, median, low, high, len(samples))
+def _point(readings: Sequence[Reading]) -> Point:
+    source, cpu, value, low, high, samples, _, _ = readings[-1]
+    if len(readings) > 1:
+        value = statistics.median(each.value for each in readings)
+        low = statistics.median(each.low for each in readings)
+        high = statistics.median(each.high for each in readings)
+        samples = sum(each.samples for each in readings)
+    runs = [each.source.run for each in readings]
+    point = Point(source.run, source.started, source.revision, value, low, high, samples, runs)
+    point.cpu = cpu
+    commit = source.provenance
+    if commit:
+        point.commit_time, point.branch, point.dirty = commit.time, commit.branch, commit.dirty
+    return point
 
 
-def _change_points(
-    series: Series, metrics: Sequence[Metric], min_change: float
-) -> list[ChangePoint]:
+def _explained(change: ChangePoint, before: Source, after: Source, key: SeriesKey) -> ChangePoint:
+    return replace(
+        change,
+        previous_run=before.run,
+        previous_revision=before.revision,
+        also_changed=list(_changed_settings(before, after)),
+        bisect=_bisect_line(before, after, key),
+    )
+
+
+def _changed_settings(before: Source, after: Source) -> Iterator[str]:
+    for aspect, settings in after.settings.items():
+        listed = list_changes(before.settings.get(aspect, {}), settings)
+        if listed:
+            yield f"The {aspect} changed there too: {listed}."
+
+
+def _bisect_line(before: Source, after: Source, key: SeriesKey) -> str | None:
+    old, new = before.provenance, after.provenance
+    if not old or not new or old.commit == new.commit or new.dirty:
+        return None
+    task = f"{new.task} {shlex.join([f'--filter={key.filter}', f'--metric={key.metric}'])}"
+    words = ["bench.bisect", "--good", short(old.commit), "--bad", short(new.commit)]
+    if new.build:
+        words += ["--build", new.build]
+    return shlex.join([*words, "--task", task])
+
+
+def _change_points(series: Series, rounding: float, min_change: float) -> list[ChangePoint]:
     values = [point.value for point in series.points]
     if len(values) < 2 * MIN_RUNS_AT_LEVEL:
         return []
@@ -83,7 +132,6 @@ def _change_points(
     levels = list(map(scale.transform, values))
     if not scale.reaches(max(levels) - min(levels), min_change):
         return []
-    rounding = rounding_between_runs(metrics)
     cuts = find_cuts(levels, scale.width(rounding))
     while cuts:
         changes = [_change_point(series, *segment) for segment in segments(cuts, len(values))]

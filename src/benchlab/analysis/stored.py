@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from benchlab.analysis import tail
 from benchlab.analysis.differences import differences
-from benchlab.analysis.drift import MIN_RUNS, Drift, machine_of, measure_drift
+from benchlab.analysis.drift import MIN_RUNS, Drift, cpu_of, machine_of, measure_drift
 from benchlab.analysis.estimate import (
     Difference,
     Estimate,
@@ -36,10 +36,11 @@ MIN_TAIL_SHARE = 0.125
 class _History:
     """The stored runs from which drift is measured."""
 
-    def __init__(self, runs: Sequence[Run], base: Run, changed: Run) -> None:
+    def __init__(self, runs: Sequence[Run], base: Run, changed: Run, unread: int) -> None:
         self._base, self._changed = base, changed
-        self._cases: dict[tuple[tuple[str, str], str], list[tuple[int, Case]]] = {}
-        self._span = range(0)
+        self._cases: dict[tuple[tuple[str, str], tuple[str, str]], list[tuple[int, Case]]] = {}
+        self._unread = unread
+        self._span = range(len(runs) if unread else 0)
         if base in runs:
             ends = runs.index(base), runs.index(changed) if changed in runs else len(runs)
             self._span = range(min(ends) + 1, max(ends))
@@ -49,15 +50,15 @@ class _History:
         for position, run in enumerate(runs):
             for case in base_cases(run) if run != changed else ():
                 if case.status == "passed":
-                    key = identity(case.name, case.params), machine_of(run, case)
+                    key = identity(case.name, case.params), _hardware(run, case)
                     self._cases.setdefault(key, []).append((position, case))
 
     def drift(self, evidence: Evidence) -> Drift | None:
         case, scale = evidence.pair.base, evidence.scale
-        machine = machine_of(self._base, case)
-        if machine != machine_of(self._changed, evidence.pair.changed):
+        machine = _hardware(self._base, case)
+        if machine != _hardware(self._changed, evidence.pair.changed):
             return None
-        levels, distance = [], 1
+        levels, distance = [], 1 + self._unread
         for position, earlier in self._cases.get((identity(case.name, case.params), machine), []):
             metric = earlier.metrics.get(evidence.name)
             if not metric or not metric.samples or metric.unit != evidence.base.unit:
@@ -69,19 +70,27 @@ class _History:
         return measure_drift(levels, resolution=_rounding(evidence), distance=distance)
 
 
+def _hardware(run: Run, case: Case) -> tuple[str, str]:
+    return machine_of(run, case), cpu_of(run, case)
+
+
 def compare_runs(
     base: Run,
     changed: Run,
     history: Iterable[Run],
     rule: Rule,
     ignored_params: Collection[str] = (),
+    unread: int = 0,
 ) -> Comparison:
-    """Compare two runs. `history` is the stored runs, oldest first, and may hold these two."""
+    """Compare two runs. `history` is stored runs, oldest first, and may hold these two.
+
+    `unread` is the number of runs between the two that `history` leaves out.
+    """
     sides = _cases_with_members(base), _cases_with_members(changed)
     check_ignored(*sides, ignored_params)
     pairs, unmatched = pair_cases(*sides, ignored_params)
     items = gather(pairs, rule, [base, changed])
-    past = _History([run for run in history if run.suite == base.suite], base, changed)
+    past = _History([run for run in history if run.suite == base.suite], base, changed, unread)
     comparable = [item for item in items if isinstance(item, Evidence)]
     shifts = dict(zip(comparable, unpaired(list(map(_transformed, comparable))), strict=True))
     gating = sum(item.gates for item in items)
@@ -93,6 +102,9 @@ def compare_runs(
         drift = past.drift(item)
         tests = gating if item.gates else len(items) - gating
         findings.append(_judge(item, shifts[item], drift, FALSE_ALARMS / tests))
+        if findings[-1].verdict in ("regressed", "improved") and _cpu_differs(item, base, changed):
+            note = "the CPU differs too, so this may not be the code's doing"
+            findings[-1] = replace(findings[-1], verdict="inconclusive", note=note)
         if item.gates and not _is_deterministic(item):
             has_history.append(drift is not None)
     comparison = Comparison(
@@ -108,6 +120,13 @@ def compare_runs(
     comparison = conclude(comparison, rule)
     sentences = [comparison.summary, _describe_drift(has_history), pairing_hint(unmatched)]
     return replace(comparison, summary=" ".join(filter(None, sentences)))
+
+
+def _cpu_differs(evidence: Evidence, base: Run, changed: Run) -> bool:
+    """Return whether one class of runners has used two CPUs for a metric that depends on them."""
+    cpus = cpu_of(base, evidence.pair.base), cpu_of(changed, evidence.pair.changed)
+    is_one_class = bool(base.machine) and base.machine == changed.machine
+    return is_one_class and cpus[0] != cpus[1] and not _is_deterministic(evidence)
 
 
 def _cases_with_members(run: Run) -> list[Case]:

@@ -14,7 +14,7 @@ from benchlab.results.journal import NAME as JOURNAL
 MAX_HASHED_BYTES = 256_000_000
 """A larger file is known by its size, and on this machine also by its modification time."""
 
-_IGNORED_FOLDERS = frozenset({".git", ".nox", ".venv", "__pycache__"})
+_IGNORED_FOLDERS = frozenset({".git", ".index", ".nox", ".venv", "__pycache__"})
 
 _DIGEST_FUNCTION = f"""digest() {{
     case $1 in /*) file=$1 ;; *) file=$(command -v "$1") ;; esac

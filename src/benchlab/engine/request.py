@@ -4,7 +4,7 @@ import os
 import re
 import shlex
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,7 @@ from benchlab.errors import BadInput
 from benchlab.lab.file import Lab
 from benchlab.options import COUNT_THRESHOLD, Option, Values, find_option, on_target, path
 from benchlab.paths import own_command
-from benchlab.results.record import Side
+from benchlab.results.record import Provenance, Side
 from benchlab.suites.base import Needs, Suite
 from benchlab.suites.options import MethodOptions, RunOptions
 from benchlab.targets.address import Address, parse_on
@@ -39,6 +39,7 @@ class Request:
     lab: Lab
     run_id: str | None = None
     """Set for a detached run, whose id is needed before it starts."""
+    provenance: Mapping[Side | None, Provenance] = field(default_factory=dict)
 
     @cached_property
     def options(self) -> RunOptions:
@@ -52,6 +53,12 @@ class Request:
     @property
     def is_detached(self) -> bool:
         return _is_detached(self.suite, self.options.to_values())
+
+    @property
+    def machine(self) -> str | None:
+        """From `--machine`, unless the suite has a flag of its own with that name."""
+        is_own = any(flag.key == "machine" for flag in _own_flags(self.suite))
+        return None if is_own else self.options.machine
 
     @property
     def target_values(self) -> Values:

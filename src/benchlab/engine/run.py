@@ -133,6 +133,7 @@ def _empty_record(planned_run: PlannedRun) -> Run:
     name = plan.name or request.suite.name
     values = mask_options(request.options.to_values())
     details = planned_run.secrets.mask_data(plan.details)
+    provenance = request.provenance.get(next(iter(request.sides)))
     addresses = _named_addresses(request)
     if addresses:
         details["addresses"] = addresses
@@ -142,7 +143,10 @@ def _empty_record(planned_run: PlannedRun) -> Run:
         benchlab=__version__,
         task=request.suite.task,
         started=now(),
-        revision=request.options.revision,
+        revision=request.options.revision or (provenance.commit if provenance else None),
+        provenance=provenance,
+        changed_provenance=request.provenance.get("changed"),
+        machine=request.machine,
         labels=values["label"],
         seed=request.seed,
         options=values,

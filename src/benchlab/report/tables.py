@@ -4,7 +4,14 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from benchlab.report.formatting import clipped, format_interval, format_spread, relative_spread
+from benchlab.report.formatting import (
+    clipped,
+    describe_revision,
+    explain_ratio,
+    format_interval,
+    format_spread,
+    relative_spread,
+)
 from benchlab.results.cases import median, primary_metric
 from benchlab.results.charts import Pivot
 from benchlab.results.comparison import VERDICTS, Finding, Unmatched, format_ratio
@@ -24,6 +31,8 @@ class Cell:
     """The value by which the cell sorts. A column with numbers is aligned to the right."""
     is_status: bool = False
     """Whether the text is a status or a verdict, which renderers highlight."""
+    unit: str = ""
+    """That of the number. Only numbers of one unit are compared."""
 
 
 @dataclass(frozen=True)
@@ -126,8 +135,8 @@ def findings_table(findings: Iterable[Finding]) -> DataTable:
         row = [
             Cell(finding.label),
             Cell(finding.metric),
-            _quantity_cell(finding.base.median, finding.unit),
-            _quantity_cell(finding.changed.median, finding.unit),
+            quantity_cell(finding.base.median, finding.unit),
+            quantity_cell(finding.changed.median, finding.unit),
             Cell(format_ratio(finding.ratio), finding.ratio),
             Cell(format_interval(finding), interval[0] if interval else None),
             Cell(finding.verdict, is_status=True),
@@ -150,21 +159,24 @@ def unmatched_table(cases: Iterable[Unmatched]) -> DataTable:
     return DataTable(["case", "without a verdict", "message"], rows)
 
 
-def points_table(series: Series) -> DataTable:
-    """Return a row for each run of a series."""
-    verdicts = {change.index: change.verdict for change in series.change_points}
+def points_table(series: Series, *, start: int = 0) -> DataTable:
+    """Return a row for each point of a series."""
+    marks = dict.fromkeys(series.cpu_changes, "new CPU")
+    marks |= {change.index: change.verdict for change in series.change_points}
     rows = []
-    for index, point in enumerate(series.points):
+    for index, point in enumerate(series.points[start:], start):
+        others = f" and {len(point.runs) - 1:,} more" if len(point.runs) > 1 else ""
         row = [
-            Cell(point.run),
+            Cell(point.run + others),
             Cell((point.started or "")[:19].replace("T", " ")),
-            Cell(point.revision or ""),
-            _quantity_cell(point.value, series.unit),
+            Cell(describe_revision(point)),
+            quantity_cell(point.value, series.unit),
             _count_cell(point.samples),
-            Cell(verdicts.get(index, ""), is_status=True),
+            Cell(marks.get(index, ""), is_status=True),
+            Cell(point.cpu if series.cpu_changes else ""),
         ]
         rows.append(row)
-    return DataTable(["run", "started", "revision", "median", "samples", "change"], rows)
+    return DataTable(["run", "started", "revision", "median", "samples", "change", "CPU"], rows)
 
 
 def series_table(all_series: Iterable[Series]) -> DataTable:
@@ -175,8 +187,8 @@ def series_table(all_series: Iterable[Series]) -> DataTable:
         row = [
             *map(Cell, names),
             _count_cell(len(series.points)),
-            _quantity_cell(series.points[0].value, series.unit),
-            _quantity_cell(series.points[-1].value, series.unit),
+            quantity_cell(series.points[0].value, series.unit),
+            quantity_cell(series.points[-1].value, series.unit),
             _count_cell(len(series.change_points)),
         ]
         rows.append(row)
@@ -200,11 +212,11 @@ def _metric_cells(metric: Metric | None) -> list[Cell]:
 def _median_cell(metric: Metric | None) -> Cell:
     if not metric or not metric.samples:
         return Cell()
-    return _quantity_cell(median(metric), metric.unit)
+    return quantity_cell(median(metric), metric.unit)
 
 
-def _quantity_cell(value: float | None, unit: str) -> Cell:
-    return Cell() if value is None else Cell(quantity(value, unit), value)
+def quantity_cell(value: float | None, unit: str) -> Cell:
+    return Cell() if value is None else Cell(quantity(value, unit), value, unit=unit)
 
 
 def _count_cell(count: int) -> Cell:
@@ -225,7 +237,7 @@ def _pivot_cell(pivot: Pivot, case: Case | None) -> Cell:
 
 
 def _quotient_cell(cell: Cell, reference: Cell) -> Cell:
-    if cell.number is None or not reference.number:
+    if cell.number is None or not reference.number or cell.unit != reference.unit:
         return Cell()
     quotient = cell.number / reference.number
     return Cell(f"{quotient:.3g}", quotient)
@@ -237,6 +249,7 @@ def _finding_notes(finding: Finding) -> list[str]:
         notes.append("does not gate")
     if finding.note:
         notes.append(finding.note)
+    notes += filter(None, [explain_ratio(finding)])
     if finding.more_samples:
         notes.append(f"needs {plural(finding.more_samples, 'more sample')}")
     outliers = len(finding.base.outliers) + len(finding.changed.outliers)

@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 
 from benchlab.report import tables
+from benchlab.report.formatting import describe_change
 from benchlab.report.terminal import print_data_table, print_lines
-from benchlab.results.comparison import Comparison, format_ratio
-from benchlab.results.history import ChangePoint, Series
+from benchlab.results.comparison import Comparison
+from benchlab.results.history import Series
 from benchlab.text import plural
-from benchlab.units import quantity
 
 MAX_SERIES_IN_FULL = 10
+MAX_POINTS = 1000
 
 
 def print_comparison(comparison: Comparison) -> None:
@@ -38,32 +39,33 @@ def print_history(all_series: Sequence[Series]) -> None:
     if len(all_series) <= MAX_SERIES_IN_FULL:
         for series in all_series:
             print_lines([_title(series)])
-            print_data_table(tables.points_table(series))
+            earlier = max(0, len(series.points) - MAX_POINTS)
+            if earlier:
+                print_lines([f"--format json also has the {plural(earlier, 'earlier point')}."])
+            print_data_table(tables.points_table(series, start=earlier))
             print_lines([""])
     else:
         print_data_table(tables.series_table(all_series))
         advice = f"--filter or --suite shows every run of up to {MAX_SERIES_IN_FULL} cases."
         print_lines([advice, ""])
     print_lines(f"warning: {_title(series)}: {series.note}" for series in all_series if series.note)
-    changes = [
-        f"  {_title(series)} {_describe(series, change)}"
-        for series in all_series
-        for change in series.change_points
-    ]
-    print_lines([plural(len(changes), "change point") + (":" if changes else "."), *changes])
+    print_lines(line for series in all_series for line in _cpu_changes(series))
+    changes = [(series, change) for series in all_series for change in series.change_points]
+    print_lines([plural(len(changes), "change point") + (":" if changes else ".")])
+    for series, change in changes:
+        print_lines([f"  {_title(series)} {describe_change(series, change)}."])
+        print_lines(f"    {sentence}" for sentence in change.also_changed)
+        if change.bisect:
+            print_lines([f"    To find the commit: {change.bisect}"])
+
+
+def _cpu_changes(series: Series) -> list[str]:
+    if not series.cpu_changes:
+        return []
+    cpus = dict.fromkeys(point.cpu or "an unknown one" for point in series.points)
+    return [f"{_title(series)}: each CPU is compared only with itself: {'; '.join(cpus)}."]
 
 
 def _title(series: Series) -> str:
     title = f"{series.suite} {series.label} {series.metric}"
     return f"{title} on {series.machine}" if series.machine else title
-
-
-def _describe(series: Series, change: ChangePoint) -> str:
-    before, after = quantity(change.before, series.unit), quantity(change.after, series.unit)
-    text = f"{change.verdict} from {before} to {after}"
-    if change.ratio is not None:
-        text += f" (ratio {format_ratio(change.ratio)})"
-    previous = series.points[change.index - 1]
-    if previous.revision and change.revision and previous.revision != change.revision:
-        return f"{text}, between {previous.revision} and {change.revision}."
-    return f"{text}, between {previous.run} and {change.run}."

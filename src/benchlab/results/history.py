@@ -1,14 +1,82 @@
-"""Cases over time: what `results.history` shows."""
+"""Cases over time: what the index keeps of a run, and what `results.history` makes of it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal, NamedTuple
 
-from benchlab.results.record import Better, Params, label
+from benchlab.results.record import Better, Params, Provenance, label
 
 
 @dataclass(frozen=True, slots=True)
+class RunSummary:
+    """A line of `results.list`."""
+
+    id: str
+    folder: str
+    """Its name in the store."""
+    status: str
+    suite: str = ""
+    verdict: str | None = None
+    """Of an A/B run: the worst among those that gate."""
+    message: str | None = None
+    revision: str | None = None
+    started: str | None = None
+    finished: str | None = None
+    labels: Mapping[str, str] = field(default_factory=dict)
+    cases: int = 0
+    on: str = ""
+    machines: list[str] = field(default_factory=list)
+    commit: str | None = None
+    """With `task`, from the provenance of a run that has one side and no uncommitted changes."""
+    task: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    """A run, or a side of one, whose values belong to one revision."""
+
+    run: str
+    started: str | None
+    revision: str | None
+    provenance: Provenance | None = None
+    settings: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    """The `options` and the `toolchain`, whose change may explain that of a value."""
+
+
+class SeriesKey(NamedTuple):
+    suite: str
+    name: str
+    params: str
+    """As JSON."""
+    machine: str
+    metric: str
+    unit: str
+    better: Better
+    filter: str
+    """What `--filter` needs to run the case."""
+
+
+class Reading(NamedTuple):
+    """One source's samples of a series. A tuple, because a history reads very many."""
+
+    source: Source
+    cpu: str
+    value: float
+    """The median, with the quartiles as `low` and `high`."""
+    low: float
+    high: float
+    samples: int
+    rounding: float
+    is_primary: bool
+
+
+Readings = Mapping[SeriesKey, list[Reading]]
+"""Each list is in the order in which the runs started."""
+
+
+@dataclass(slots=True)
 class Point:
-    """The median of one run's samples, with their quartiles as `low` and `high`."""
+    """The median of one commit's runs, or of one run. `run` and `started` are of the latest."""
 
     run: str
     started: str | None
@@ -17,6 +85,11 @@ class Point:
     low: float
     high: float
     samples: int
+    runs: list[str] = field(default_factory=list)
+    commit_time: str | None = None
+    branch: str | None = None
+    dirty: bool = False
+    cpu: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,11 +103,24 @@ class ChangePoint:
     after: float
     ratio: float | None
     verdict: Literal["regressed", "improved"]
+    previous_run: str = ""
+    previous_revision: str | None = None
+    """Of the last point at the old level."""
+    also_changed: list[str] = field(default_factory=list)
+    """Sentences on the options and the toolchain, if they changed at the same place."""
+    bisect: str | None = None
+    """The task that finds the commit, with its flags."""
+
+    @property
+    def place(self) -> str:
+        if self.previous_revision and self.revision and self.previous_revision != self.revision:
+            return f"between {short(self.previous_revision)} and {short(self.revision)}"
+        return f"between {self.previous_run} and {self.run}"
 
 
 @dataclass(frozen=True, slots=True)
 class Series:
-    """One metric of one case on one machine, oldest first."""
+    """One metric of one case on one machine, in commit order."""
 
     suite: str
     name: str
@@ -47,7 +133,17 @@ class Series:
     change_points: list[ChangePoint] = field(default_factory=list)
     note: str | None = None
     """Says which other units the metric has had, in runs that are not in this series."""
+    cpu_changes: list[int] = field(default_factory=list)
+    """The indexes of the points whose CPU is not that of the point before."""
 
     @property
     def label(self) -> str:
         return label(self.name, self.params)
+
+
+def short(revision: str) -> str:
+    """A commit's hash in ten digits. Any other revision is left as it is."""
+    digits, dash, rest = revision.partition("-")
+    if len(digits) in (40, 64) and digits.isalnum():
+        return digits[:10] + dash + rest.partition("-")[0]
+    return revision

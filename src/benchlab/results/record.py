@@ -1,7 +1,7 @@
 """The record of a run: what `run.json` holds. `schemas/run.schema.json` describes each field."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from datetime import UTC, datetime
 from typing import Any, Literal
@@ -99,6 +99,23 @@ class Member:
     inputs: dict[str, str] = field(default_factory=dict)
 
 
+@dataclass(frozen=True, slots=True)
+class Provenance:
+    """The git commit that was measured, and how."""
+
+    commit: str
+    time: str
+    """When it was committed, in UTC."""
+    parents: Sequence[str] = ()
+    depth: int | None = None
+    """The number of commits that it has, itself included. A shallow clone does not know it."""
+    branch: str | None = None
+    dirty: bool = False
+    task: str = ""
+    """The run as a `--task` of `bench.bisect`."""
+    build: str = ""
+
+
 @dataclass(slots=True)
 class Run:
     """One suite, measured once."""
@@ -130,6 +147,11 @@ class Run:
     """The seconds of `--budget`. An A/B run with one has no confirming rounds."""
     added_from: int | None = None
     """The first of the rounds that `--budget` or `bench.extend` added for open cases."""
+    machine: str | None = None
+    """From `--machine`: the name under which all its members are filed."""
+    provenance: Provenance | None = None
+    changed_provenance: Provenance | None = None
+    """That of the changed side, if it is another revision."""
 
     @property
     def is_counted(self) -> bool:
@@ -169,9 +191,10 @@ def now() -> str:
     return datetime.now(UTC).isoformat(timespec="milliseconds")
 
 
+_PROVENANCES = ("provenance", "changed_provenance")
 _ALWAYS = frozenset({"cases", "params", "metrics", "unit", "samples"})
 _FIELDS: dict[type, list[str]] = {
-    kind: [each.name for each in fields(kind)] for kind in (Metric, Case, Member, Run)
+    kind: [each.name for each in fields(kind)] for kind in (Metric, Case, Member, Provenance, Run)
 }
 
 
@@ -183,6 +206,9 @@ def to_json(run: Run) -> dict[str, Any]:
         document["superseded"] = list(map(_case_to_json, run.superseded))
     if run.members:
         document["members"] = list(map(_to_dict, run.members))
+    for name in _PROVENANCES:
+        if name in document:
+            document[name] = _to_dict(document[name])
     return document
 
 
@@ -192,6 +218,9 @@ def from_json(document: Mapping[str, Any]) -> Run:
     run.cases = list(map(_case_from_json, document["cases"]))
     run.superseded = list(map(_case_from_json, document.get("superseded", ())))
     run.members = [Member(**_known(Member, member)) for member in document.get("members", ())]
+    for name in _PROVENANCES:
+        if name in document:
+            setattr(run, name, Provenance(**_known(Provenance, document[name])))
     return run
 
 

@@ -52,6 +52,13 @@ def claim(folder: Path) -> None:
         raise BadInput(message) from error
 
 
+def make_ignored_folder(folder: Path) -> None:
+    """Make a folder of benchlab's own in a store, which may lie in the user's checkout."""
+    if not (folder / ".gitignore").exists():
+        folder.mkdir(exist_ok=True)
+        (folder / ".gitignore").write_text("*\n")
+
+
 def write_atomically(path: Path, text: str) -> None:
     """Replace a file so that a reader sees the old or the new whole, even after a crash."""
     partial = path.with_name(f".{path.name}.{os.getpid()}")

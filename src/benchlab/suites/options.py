@@ -73,7 +73,13 @@ class RunOptions(
     )
     env: dict[str, str] = option("Set a variable for every command.", many="pairs")
     label: dict[str, str] = option("Store a label with the run.", many="pairs")
-    revision: str | None = option("The revision of the measured project.", metavar="REV")
+    revision: str | None = option(
+        "The revision of the measured project. Default: the checkout's commit.", metavar="REV"
+    )
+    machine: str | None = option(
+        "File the run's history under this name, such as that of a class of runners.",
+        metavar="NAME",
+    )
     seed: int | None = option(
         "Fixes the order of rounds and generated inputs. Default: a new one.",
         count,

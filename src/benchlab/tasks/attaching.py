@@ -15,11 +15,11 @@ from benchlab.paths import own_command, shown
 from benchlab.results import explanation, store
 from benchlab.targets.address import parse_on
 from benchlab.tasks import explaining
-from benchlab.tasks.compare import own_comparison
 from benchlab.tasks.conclusion import advise_resuming, print_measured
 from benchlab.tasks.output import print_json, print_lines, print_output
 from benchlab.tasks.status import BAD_INPUT, INTERRUPTED, LAB_FAULT, OK, say
 from benchlab.workflows import detached
+from benchlab.workflows.catalog import own_comparison
 from benchlab.workflows.measure import MeasuredRun
 
 _ENDINGS = {"rebooted": "{host} was restarted", "killed": "its process on {host} was killed"}

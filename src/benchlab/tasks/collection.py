@@ -11,7 +11,7 @@ from benchlab.tasks.task import Task
 _MODULES = {
     "bench": ("bench", "revisions"),
     "lab": ("lab",),
-    "results": ("results", "compare", "report", "exchange"),
+    "results": ("results", "compare", "history", "report", "exchange", "team"),
     "toolchain": ("toolchain",),
     "test": ("checks",),
 }

@@ -1,9 +1,7 @@
-"""Tasks that judge stored runs: `results.compare` and `results.history`."""
+"""`results.compare`: the verdicts on two stored runs, or on the sides of one."""
 
 from __future__ import annotations
 
-from dataclasses import asdict, replace
-from fnmatch import fnmatchcase
 from pathlib import Path
 
 from benchlab.errors import BadInput
@@ -21,12 +19,12 @@ from benchlab.options import (
 from benchlab.tasks.output import print_json
 from benchlab.tasks.status import FAILED, LAB_FAULT, OK, say
 from benchlab.tasks.task import Task
-from benchlab.text import suggestion
 
 with lazy_imports():
-    from benchlab.analysis import history, interleaved, rule, stored
+    from benchlab.analysis import interleaved, rule, stored
     from benchlab.report import verdicts
     from benchlab.results import comparison, record, store
+    from benchlab.workflows import catalog as catalogs
 
 
 @options_dataclass
@@ -44,49 +42,6 @@ class CompareOptions(VerdictOptions, StoreOptions, FormatOptions):
         metavar="PERCENT",
     )
     out: str | None = option("Also write the comparison to this JSON file.", path, metavar="FILE")
-
-
-@options_dataclass
-class HistoryOptions(StoreOptions, FormatOptions):
-    suite: str | None = option("Show only this suite.", metavar="NAME")
-    filter: list[str] = option(
-        "Show only the cases whose name, or name[params], matches.", many="repeated", metavar="GLOB"
-    )
-    metric: list[str] = option(
-        "The metrics to show. Default: each case's primary one.", many="list", metavar="NAME"
-    )
-    threshold: float = option(
-        "The smallest change that counts, in percent.", amount, 2.0, metavar="PERCENT"
-    )
-
-
-def stored_runs(folder: Path) -> list[record.Run]:
-    """Return a store's runs, oldest first. One that cannot be read is left out with a warning."""
-    runs = []
-    for run_folder in store.folders(folder):
-        try:
-            runs.append(store.load(run_folder))
-        except BadInput as error:
-            say(f"warning: {error}")
-    return runs
-
-
-def own_comparison(
-    run: record.Run, place: Path, other_rule: rule.Rule | None = None
-) -> comparison.Comparison | None:
-    """Return the verdicts that an A/B run was given, or those under another rule.
-
-    An unfinished run has none, because judging early would raise false alarms.
-    """
-    if run.status == "unfinished" or not any(case.side for case in run.cases):
-        return None
-    if other_rule or not (place / comparison.NAME).exists():
-        return interleaved.compare_sides(run, other_rule or rule.Rule.of(run.options))
-    found = comparison.load(place)
-    if run.status == "failed" and not found.failures:
-        # An older comparison.json does not name the cases that failed only on the base.
-        return replace(found, failures=[run.message or "The run failed."])
-    return found
 
 
 def _compare(options: CompareOptions) -> int:
@@ -115,13 +70,14 @@ def _rule(options: CompareOptions, run: record.Run) -> rule.Rule:
 
 
 def _compare_runs(options: CompareOptions) -> comparison.Comparison:
-    folder = Path(options.store)
-    base = store.load(store.find(options.base, folder))
-    changed = store.load(store.find(options.changed, folder))
+    catalog = catalogs.Catalog(Path(options.store), say)
+    runs = catalog.runs()
+    base = store.load(catalog.find(options.base, runs))
+    changed = store.load(catalog.find(options.changed, runs))
     chosen_rule = _rule(options, base)
     chosen_rule.check(base.cases + changed.cases)
-    past = stored_runs(folder)
-    result = stored.compare_runs(base, changed, past, chosen_rule, options.ignore_param)
+    past, unread = catalog.drift_runs(base, changed, runs)
+    result = stored.compare_runs(base, changed, past, chosen_rule, options.ignore_param, unread)
     if base.suite != changed.suite and not result.cases:
         raise BadInput(
             f"The runs share no measured case: one is of {base.suite}, and one of {changed.suite}."
@@ -147,50 +103,8 @@ def _compare_sides(options: CompareOptions) -> comparison.Comparison:
     return interleaved.compare_sides(run, chosen_rule)
 
 
-def _history(options: HistoryOptions) -> int:
-    runs = stored_runs(Path(options.store))
-    if options.suite:
-        runs = _of_suite(runs, options.suite)
-    if options.filter:
-        runs = _with_matching_cases(runs, options.filter)
-    rule.Rule(metrics=options.metric).check(case for run in runs for case in run.cases)
-    series = history.histories(runs, options.metric, options.threshold)
-    if options.format == "json":
-        print_json({"cases": list(map(asdict, series))})
-    elif series:
-        verdicts.print_history(series)
-    else:
-        say(f"There are no measurements in {options.store}. `bench.all` makes some.")
-    return OK
-
-
-def _of_suite(runs: list[record.Run], suite: str) -> list[record.Run]:
-    suites = {run.suite for run in runs}
-    if suite not in suites:
-        raise BadInput(f"--suite: no stored run is of '{suite}'. {suggestion(suite, suites)}")
-    return [run for run in runs if run.suite == suite]
-
-
-def _with_matching_cases(runs: list[record.Run], globs: list[str]) -> list[record.Run]:
-    def matches(case: record.Case) -> bool:
-        names = case.name, case.label
-        return any(name == glob or fnmatchcase(name, glob) for name in names for glob in globs)
-
-    filtered = [replace(run, cases=list(filter(matches, run.cases))) for run in runs]
-    if not any(run.cases for run in filtered):
-        hint = suggestion(globs[0], {case.name for run in runs for case in run.cases})
-        raise BadInput(f"--filter {' '.join(globs)} matches no case. {hint}")
-    return filtered
-
-
 TASKS = (
     Task.of(
         "results.compare", "Compare two stored runs, allowing for drift.", CompareOptions, _compare
-    ),
-    Task.of(
-        "results.history",
-        "Show each case over time, with its change points.",
-        HistoryOptions,
-        _history,
     ),
 )

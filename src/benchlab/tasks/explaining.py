@@ -10,11 +10,11 @@ from benchlab.report.progress import progress
 from benchlab.results import explanation, store
 from benchlab.results.comparison import Comparison
 from benchlab.results.record import Run
-from benchlab.tasks.compare import own_comparison
 from benchlab.tasks.output import print_json, print_lines
 from benchlab.tasks.status import FAILED, OK, say
 from benchlab.workflows import explain
 from benchlab.workflows.bisect import CULPRIT_RUN
+from benchlab.workflows.catalog import own_comparison
 from benchlab.workflows.reopening import reopened, require_finished_sides
 
 

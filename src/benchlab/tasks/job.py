@@ -17,6 +17,7 @@ from benchlab.lab.lease import WAITING
 from benchlab.report.progress import Lines
 from benchlab.results import store
 from benchlab.results.events import Event, MemberConnected, SampleTaken
+from benchlab.results.record import Provenance
 from benchlab.suites import find_suite
 from benchlab.targets.names import HERE
 from benchlab.tasks import running
@@ -96,7 +97,8 @@ def _request(order: Order) -> Request:
     assert suite
     sides = {side: replace(suite.read_options(each), out=order.out) for side, each in order.sides}
     lab = read_lab(Path(order.lab)) if order.lab else Lab()
-    request = Request(suite, sides, lab, order.run_id)
+    provenance = {next(iter(sides)): Provenance(**order.provenance)} if order.provenance else {}
+    request = Request(suite, sides, lab, order.run_id, provenance)
     for path in set(planned_without_sessions(request).inputs) & set(order.sent):
         raise BadInput(
             f"{path} is named by its whole path, which on {order.here} is another file. "

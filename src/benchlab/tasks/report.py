@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,20 +11,18 @@ from benchlab.lazy import lazy_imports
 from benchlab.options import amount, option, options_dataclass, path
 from benchlab.paths import shown
 from benchlab.suites import find_suite
-from benchlab.tasks.compare import own_comparison, stored_runs
 from benchlab.tasks.output import print_lines
 from benchlab.tasks.results import RunsOptions
 from benchlab.tasks.status import OK, say
 from benchlab.tasks.task import Task
 
 with lazy_imports():
-    from benchlab.analysis import history, rule, stored
+    from benchlab.analysis import rule, stored
     from benchlab.report.html import content, page
     from benchlab.results import charts, explanation, record, store
+    from benchlab.workflows import catalog as catalogs
 
 NAME = "report.html"
-MAX_HISTORY_BYTES = 50_000_000
-"""The size of the stored records that are read for the history. That takes a few seconds."""
 
 
 @options_dataclass
@@ -60,18 +57,11 @@ def write_report(
     missing: Sequence[content.MissingRun] = (),
 ) -> None:
     """Write the report on the runs at some places, and print its path."""
-    folder = Path(options.store)
-    runs = [store.load(place) for place in places]
+    catalog = catalogs.Catalog(Path(options.store), say)
     baseline = None
     if options.against:
-        baseline = store.load(store.find(options.against, folder))
-        past, unread = stored_runs(folder), 0
-    else:
-        past, unread = _newest_runs(folder)
-    reported = [
-        replace(_gather(run, place, baseline, past, options), unread_runs=unread)
-        for run, place in zip(runs, places, strict=True)
-    ]
+        baseline = store.load(store.find(options.against, catalog.folder))
+    reported = [_gather(store.load(place), place, baseline, catalog, options) for place in places]
     out.parent.mkdir(parents=True, exist_ok=True)
     store.write_atomically(out, page.render(reported, missing))
     print_lines([f"The report is in {shown(out)}"])
@@ -105,24 +95,11 @@ def _checked_file(out: Path) -> Path:
     return out
 
 
-def _newest_runs(folder: Path) -> tuple[list[record.Run], int]:
-    """Return the newest readable runs, oldest first, and how many older ones were not read."""
-    remaining = list(store.folders(folder))
-    runs, size = [], 0
-    while remaining:
-        size += (remaining[-1] / store.RECORD).stat().st_size
-        if size > MAX_HISTORY_BYTES:
-            break
-        with suppress(BadInput):  # It may be of another suite. `results.list` warns about it.
-            runs.append(store.load(remaining.pop()))
-    return runs[::-1], len(remaining)
-
-
 def _gather(
     run: record.Run,
     place: Path,
     baseline: record.Run | None,
-    past: list[record.Run],
+    catalog: catalogs.Catalog,
     options: ReportOptions,
 ) -> content.ReportedRun:
     own_rule = chosen_rule = rule.Rule.of(run.options)
@@ -132,7 +109,9 @@ def _gather(
         chosen_rule = replace(chosen_rule, metrics=options.metric)
         chosen_rule.check(run.cases)
     if baseline:
-        compared = stored.compare_runs(baseline, run, past, chosen_rule, options.ignore_param)
+        past, unread = catalog.drift_runs(baseline, run, catalog.runs())
+        ignored = options.ignore_param
+        compared = stored.compare_runs(baseline, run, past, chosen_rule, ignored, unread)
         if baseline.suite != run.suite and not compared.cases:
             raise BadInput(
                 f"--against: a run of {baseline.suite} shares no measured case "
@@ -142,14 +121,9 @@ def _gather(
     else:
         other_rule = None if chosen_rule is own_rule else chosen_rule
         explained = [explanation.with_stacks(case, place) for case in explanation.load(place)]
-        compared_sides = own_comparison(run, place, other_rule)
+        compared_sides = catalogs.own_comparison(run, place, other_rule)
         reported = content.ReportedRun(run, compared_sides, explained=explained)
-    others = [other for other in past if other.suite == run.suite and other.id != run.id]
-    if others:
-        in_order = sorted([*others, run], key=lambda other: other.started or "")
-        all_series = history.histories(in_order, chosen_rule.metrics, chosen_rule.threshold)
-        own = [each for each in all_series if any(point.run == run.id for point in each.points)]
-        reported = replace(reported, history=own)
+    reported = replace(reported, history=catalog.history_of(run, chosen_rule))
     try:
         return replace(reported, suite_charts=_suite_charts(run))
     except Exception as error:  # A fault in a suite's charts must not cost the whole report.

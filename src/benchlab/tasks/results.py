@@ -3,12 +3,11 @@
 from pathlib import Path
 from typing import Any
 
-from benchlab.errors import BadInput
 from benchlab.lazy import lazy_imports
 from benchlab.options import FormatOptions, StoreOptions, option, options_dataclass
-from benchlab.output import Output, Table
+from benchlab.output import Output
 from benchlab.paths import shown
-from benchlab.tasks.compare import own_comparison
+from benchlab.report.table import print_table
 from benchlab.tasks.output import print_json, print_output
 from benchlab.tasks.status import OK, say
 from benchlab.tasks.task import Task
@@ -16,16 +15,39 @@ from benchlab.text import plural
 
 with lazy_imports():
     from benchlab.report import terminal, verdicts
-    from benchlab.results import comparison, store
+    from benchlab.results import comparison, history, store
     from benchlab.tasks import ranking
+    from benchlab.workflows import catalog as catalogs
 
 _RUN_HELP = "A run's folder, its id, or latest."
-_LIST_COLUMNS = ("id", "suite", "status", "cases", "on", "revision", "started")
+_LIST_COLUMNS = (
+    "id",
+    "suite",
+    "status",
+    "verdict",
+    "cases",
+    "on",
+    "machine",
+    "revision",
+    "started",
+)
+_LIST_KEYS = (
+    *("id", "suite", "status", "verdict", "message", "revision", "started", "labels"),
+    *("cases", "on", "machines"),
+)
+_STATUSES = ("passed", "failed", "unfinished", "unreadable")
+_VERDICTS = ("regressed", "improved", "inconclusive", "unchanged")
 
 
 @options_dataclass
 class ListOptions(StoreOptions, FormatOptions):
-    pass
+    suite: str | None = option("List only this suite.", metavar="NAME")
+    machine: str | None = option("List only this machine.", metavar="NAME")
+    revision: str | None = option("List only revisions that start with this.", metavar="REV")
+    label: dict[str, str] = option("List only runs with this label.", many="pairs")
+    status: str | None = option(
+        "List only runs with this status or verdict.", choices=(*_STATUSES, *_VERDICTS)
+    )
 
 
 @options_dataclass
@@ -44,40 +66,49 @@ class ValidateOptions(RunsOptions, FormatOptions):
 
 
 def _list(options: ListOptions) -> int:
-    summaries = [_summary(folder) for folder in store.folders(Path(options.store))]
-    if not summaries and options.format != "json":
+    stored = catalogs.Catalog(Path(options.store), say).runs()
+    runs = _filtered(stored, options)
+    if options.format == "json":
+        print_json([_to_json(run, options.store) for run in runs])
+    elif runs:
+        print_table(_LIST_COLUMNS, list(map(_row, runs)), right=["cases"])
+    elif stored:
+        say(f"None of the {plural(len(stored), 'run')} in {options.store} matches.")
+    else:
         say(f"There are no runs in {options.store}. `bench.all` makes some.")
-        return OK
-    rows = [[str(summary.get(column) or "") for column in _LIST_COLUMNS] for summary in summaries]
-    table = Table(_LIST_COLUMNS, rows, right=["cases"])
-    return print_output(Output([table], data=summaries), as_json=options.format == "json")
+    return OK
 
 
-def _summary(folder: Path) -> dict[str, Any]:
-    try:
-        run = store.load(folder)
-        run = comparison.with_verdict(run, own_comparison(run, folder))
-    except BadInput as error:
-        say(f"warning: {error}")
-        return {"id": folder.name, "folder": str(folder), "status": "unreadable"}
-    return {
-        "id": run.id,
-        "suite": run.suite,
-        "status": run.status,
-        "message": run.message,
-        "revision": run.revision,
-        "started": run.started,
-        "labels": run.labels,
-        "cases": len(run.cases),
-        "on": ",".join(member.name for member in run.members),
-        "folder": str(folder),
+def _filtered(runs: "list[history.RunSummary]", options: ListOptions) -> "list[history.RunSummary]":
+    if options.suite:
+        runs = [run for run in runs if run.suite == options.suite]
+    if options.machine:
+        runs = [run for run in runs if options.machine in run.machines]
+    if options.revision:
+        runs = [run for run in runs if (run.revision or "").startswith(options.revision)]
+    if options.label:
+        runs = [run for run in runs if options.label.items() <= run.labels.items()]
+    if options.status:
+        runs = [run for run in runs if options.status in (run.status, run.verdict)]
+    return runs
+
+
+def _row(run: "history.RunSummary") -> list[str]:
+    outcome = run.status, run.verdict or "", str(run.cases or "")
+    place = run.on, ",".join(run.machines), history.short(run.revision or "")
+    return [run.id, run.suite, *outcome, *place, run.started or ""]
+
+
+def _to_json(run: "history.RunSummary", store_folder: str) -> dict[str, Any]:
+    return {key: getattr(run, key) for key in _LIST_KEYS} | {
+        "folder": f"{store_folder}/{run.folder}"
     }
 
 
 def _show(options: ShowOptions) -> int:
     place = store.find(options.run, Path(options.store))
     run = store.load(place)
-    result = own_comparison(run, place)
+    result = catalogs.own_comparison(run, place)
     run = comparison.with_verdict(run, result)
     if options.format == "json":
         print_json(ranking.json_with_rankings(run))
@@ -95,7 +126,7 @@ def _validate(options: ValidateOptions) -> int:
     for place in places:
         run = store.load(place)
         store.check_journal(place)
-        status = comparison.with_verdict(run, own_comparison(run, place)).status
+        status = comparison.with_verdict(run, catalogs.own_comparison(run, place)).status
         lines.append(f"{shown(place)} is valid: {plural(len(run.cases), 'case')}, {status}.")
     data = {"valid": True, "runs": [str(place) for place in places]}
     return print_output(Output(lines, data=data), as_json=options.format == "json")

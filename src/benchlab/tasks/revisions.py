@@ -1,6 +1,7 @@
-"""The tasks that measure git revisions: `bench.diff` and `bench.bisect`."""
+"""The tasks that measure git revisions: `bench.diff`, `bench.sweep` and `bench.bisect`."""
 
 import shlex
+from collections import Counter
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -12,6 +13,7 @@ from benchlab.options import (
     FormatOptions,
     StoreOptions,
     amount,
+    find_option,
     option,
     options_dataclass,
     path,
@@ -21,19 +23,19 @@ from benchlab.options import (
 from benchlab.output import Output
 from benchlab.paths import shown
 from benchlab.suites import all_suites, find_suite
-from benchlab.suites.options import MethodOptions, OnOptions
+from benchlab.suites.options import MethodOptions, OnOptions, RunOptions
 from benchlab.tasks.fallback import parse
 from benchlab.tasks.output import print_output
 from benchlab.tasks.status import say
 from benchlab.tasks.suite_tasks import suite_task
 from benchlab.tasks.task import Task
-from benchlab.text import suggestion
+from benchlab.text import plural, suggestion
 
 with lazy_imports():
     from benchlab.analysis import rule
     from benchlab.results import store
     from benchlab.tasks import running
-    from benchlab.workflows import bisect, diff, revisions
+    from benchlab.workflows import bisect, diff, provenance, revisions, sweep
 
 _RESERVED_FLAGS = ("versus", "out", "store", "dry_run", "revision")
 """The flags of a suite that these tasks set themselves."""
@@ -49,25 +51,40 @@ class RevisionOptions(StoreOptions, FormatOptions):
         "What to measure, with {worktree} for a commit's folder.", metavar="'TASK FLAGS'"
     )
     build_timeout: float = option("The deadline of each build.", seconds, 3600.0, metavar="SECONDS")
+
+
+@options_dataclass
+class OutOptions(RevisionOptions):
     out: str | None = option(
         "The folder for build logs and runs. Default: a new one in the store.", path, metavar="DIR"
     )
 
 
 @options_dataclass
-class DiffOptions(RevisionOptions, OnOptions, MethodOptions):
+class KeptBuildOptions(RevisionOptions, OnOptions):
+    keep: float = option("The size limit of the kept builds.", amount, 10.0, metavar="GIGABYTES")
+    machine: str | None = option("File the history under this name.", metavar="NAME")
+
+
+@options_dataclass
+class SweepOptions(KeptBuildOptions):
+    commits: str = option("The commits after A, up to B.", positional=True, metavar="A..B")
+    retry: bool = option("Also try the commits that did not build or pass before.", switch)
+
+
+@options_dataclass
+class DiffOptions(KeptBuildOptions, OutOptions, MethodOptions):
     base: str = option(
         "The revision to compare with. A...B starts at the merge base of A and B.", positional=True
     )
     head: str = option(
         "The changed revision. Default: the working tree.", default="", positional=True
     )
-    keep: float = option("The size limit of the kept builds.", amount, 10.0, metavar="GIGABYTES")
     rebuild: bool = option("Build both sides anew, even if their builds are kept.", switch)
 
 
 @options_dataclass
-class BisectOptions(RevisionOptions):
+class BisectOptions(OutOptions):
     good: str | None = option("A revision from before the change.", metavar="REV")
     bad: str = option("A revision from after it.", default="HEAD", metavar="REV")
     incremental: bool = option("Keep what the last build left in the worktree.", switch)
@@ -77,14 +94,12 @@ def _diff(options: DiffOptions) -> int:
     task = _read_task("bench.diff", options.task)
     if not task.depends_on_worktree():
         raise _no_worktree()
-    flags: dict[str, Any] = {"store": options.store}
+    flags = _run_flags(options)
     for flag in MethodOptions.flags():
         if getattr(options, flag.key):
             if flag not in task.suite.flags:
                 raise BadInput(f"{flag.spelling} means something else to {task.suite.task}.")
             flags[flag.key] = getattr(options, flag.key)
-    if options.on:
-        flags["on"] = options.on
     if options.format == "json":
         flags["format"] = options.format
     settings = diff.DiffSettings(
@@ -102,6 +117,38 @@ def _diff(options: DiffOptions) -> int:
     with diff.prepared_diff(settings, say) as request:
         status, _ = running.run_request(request)
     return status
+
+
+def _sweep(options: SweepOptions) -> int:
+    task = _read_task("bench.sweep", options.task, min_repeats=1)
+    if not task.depends_on_worktree():
+        raise _no_worktree()
+    settings = sweep.SweepSettings(
+        repo=Path(options.repo),
+        commits=options.commits,
+        task=task,
+        flags=_run_flags(options),
+        build=options.build,
+        build_timeout=options.build_timeout,
+        keep_bytes=options.keep * 1e9,
+        retry=options.retry,
+        store=Path(options.store),
+    )
+    steps = []
+    for step in sweep.sweep(settings, say):
+        say(f"{step.commit}: {step.outcome}, {step.detail}")
+        steps.append(asdict(step.commit) | {"outcome": step.outcome, "detail": step.detail})
+    counts = Counter(step["outcome"] for step in steps)
+    tally = ", ".join(f"{outcome}: {count}" for outcome, count in counts.items())
+    lines = [f"{plural(len(steps), 'commit')}; {tally}. `results.history` shows them."]
+    failed = bool(counts["failed"]) or counts["does not build"] == len(steps)
+    output = Output(lines, {"commits": steps}, failed=failed)
+    return print_output(output, as_json=options.format == "json")
+
+
+def _run_flags(options: KeptBuildOptions) -> dict[str, Any]:
+    flags = {"store": options.store, "on": options.on, "machine": options.machine}
+    return {key: value for key, value in flags.items() if value}
 
 
 def _bisect(options: BisectOptions) -> int:
@@ -131,12 +178,14 @@ def _required(task: str, flag: str, value: str | None) -> str:
 
 def _no_worktree() -> BadInput:
     return BadInput(
-        f"--task has no {revisions.WORKTREE}, so every commit would measure the same files. "
+        f"--task has no {provenance.WORKTREE}, so every commit would measure the same files. "
         "Add it to a path."
     )
 
 
-def _read_task(caller: str, line: str | None) -> "revisions.TaskTemplate":
+def _read_task(
+    caller: str, line: str | None, *, min_repeats: int | None = None
+) -> "revisions.TaskTemplate":
     """Refuse a wrong --task before anything is built."""
     try:
         name, *words = shlex.split(_required(caller, "task", line))
@@ -152,8 +201,10 @@ def _read_task(caller: str, line: str | None) -> "revisions.TaskTemplate":
     for key in given.keys() & _RESERVED_FLAGS:
         flag = key.replace("_", "-")
         raise BadInput(f"--task cannot have --{flag}, as {caller} decides that. Leave it out.")
-    if given.get("repeats", rule.MIN_SAMPLES) < rule.MIN_SAMPLES:
+    if given.get("repeats", rule.MIN_SAMPLES) < (min_repeats or rule.MIN_SAMPLES):
         raise BadInput(f"--task: a verdict needs --repeats {rule.MIN_SAMPLES} or more.")
+    if given.get("detach") and find_option(suite.flags, "detach") in RunOptions.flags():
+        raise BadInput(f"{caller} cannot be detached. Leave --detach out of --task.")
     return template
 
 
@@ -197,5 +248,6 @@ def _change_as_json(result: "bisect.Bisection") -> dict[str, Any]:
 
 TASKS = (
     Task.of("bench.diff", "Compare two git revisions in one A/B run.", DiffOptions, _diff),
+    Task.of("bench.sweep", "Store a run for each commit of a range.", SweepOptions, _sweep),
     Task.of("bench.bisect", "Find the commit behind a regression.", BisectOptions, _bisect),
 )

@@ -19,8 +19,8 @@ from benchlab.workflows.measure import MeasuredRun, extend, measure, open_cases,
 with lazy_imports():
     from benchlab.engine import dryrun
     from benchlab.lab import jobs
-    from benchlab.tasks import attaching, compare, explaining
-    from benchlab.workflows import reopening
+    from benchlab.tasks import attaching, explaining
+    from benchlab.workflows import catalog, reopening
 
 
 def run_suite(suite: Suite[Any], given: Values) -> int:
@@ -54,7 +54,7 @@ def extend_run(name: str, store_folder: str, budget: float | None, *, as_json: b
             measured = extend(folder, run, request, listener, budget)
     else:
         say("No case is open that more rounds could settle, so none were taken.")
-        measured = MeasuredRun(run, folder, comparison=compare.own_comparison(run, folder))
+        measured = MeasuredRun(run, folder, comparison=catalog.own_comparison(run, folder))
     return conclude(measured, as_json=as_json)
 
 

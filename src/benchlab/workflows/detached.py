@@ -23,6 +23,7 @@ from benchlab.options import Values
 from benchlab.results import store
 from benchlab.suites import BUILT_IN
 from benchlab.workflows.mirror import Mirror
+from benchlab.workflows.provenance import with_provenance
 
 ORDER = "order.json"
 FIRST_POLL = 0.1
@@ -56,6 +57,7 @@ class Order:
     """The caller's."""
     sent: list[str] = field(default_factory=list)
     """The inputs' paths on the caller's machine."""
+    provenance: Mapping[str, Any] | None = None
     changes: Values = field(default_factory=dict)
     """For a resume."""
     variables: Mapping[str, str] = field(default_factory=dict)
@@ -73,6 +75,8 @@ def submit(request: Request, say: Say) -> tuple[Job, Path]:
     sides = [(side, each.to_values() | {"detach": False}) for side, each in request.sides.items()]
     lab = str(request.lab.path) if request.lab.path else None
     order = Order(job.id, str(home), "", job.task, sides, lab, os.getcwd())
+    for provenance in with_provenance(request).provenance.values():
+        order = replace(order, provenance=asdict(provenance))
     with jobs.opened(job.host) as folders:
         place = folders.check("make_folder", job.id)
         try:

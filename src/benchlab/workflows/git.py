@@ -6,16 +6,20 @@ import subprocess
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
 
 from benchlab.engine.signals import shielded
 from benchlab.errors import BadInput, LabFault
+from benchlab.results.record import Provenance
 from benchlab.targets.local import remove_tree
 
 GIT_TIMEOUT = 900.0
 REDIRECTIONS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
 """Set inside hooks and aliases, where they would aim every command at the user's checkout."""
+
+_BRANCH_VARIABLES = ("GITHUB_HEAD_REF", "GITHUB_REF_NAME", "CI_COMMIT_REF_NAME")
 
 Mark = Literal["good", "bad", "skip"]
 
@@ -59,6 +63,23 @@ class Checkout:
             raise BadInput(f"'{revision}' is no commit in {self.folder}. `git log` lists them.")
         subject = self._run("show", "--no-patch", "--no-show-signature", "--format=%s", found, "--")
         return Commit(found, subject)
+
+    def provenance(self, revision: str) -> Provenance:
+        commit = self._object_name(f"{revision}^{{commit}}")
+        if not commit or commit.startswith("^"):
+            raise BadInput(f"'{revision}' is no commit in {self.folder}.")
+        # The object itself names its parents even in a shallow clone, where `git log` does not.
+        header = self._run("cat-file", "commit", commit).partition("\n\n")[0].splitlines()
+        parents = [line.split()[1] for line in header if line.startswith("parent ")]
+        seconds = next(line.split()[-2] for line in header if line.startswith("committer "))
+        time = datetime.fromtimestamp(int(seconds), UTC).isoformat()
+        is_shallow = self._run("rev-parse", "--is-shallow-repository") == "true"
+        depth = None if is_shallow else int(self._run("rev-list", "--count", commit, "--"))
+        return Provenance(commit, time, parents, depth, self._branch_of(commit))
+
+    def has_changed_files(self) -> bool:
+        """Untracked files do not count, because builds and runs leave many."""
+        return bool(self._run("--no-optional-locks", "status", "--porcelain", "-uno"))
 
     def top_level(self) -> "Checkout":
         """The root of the working tree. A bare repository has none, and is its own."""
@@ -118,7 +139,7 @@ class Checkout:
     def between(self, goods: Sequence[Commit], bad: Commit) -> list[str]:
         """The hashes of `bad` and of its ancestors that no good commit has, newest first."""
         return self._run(
-            "rev-list", bad.hash, "--not", *(good.hash for good in goods), "--"
+            "rev-list", "--topo-order", bad.hash, "--not", *(good.hash for good in goods), "--"
         ).split()
 
     @contextmanager
@@ -143,6 +164,13 @@ class Checkout:
     def mark(self, commit: Commit, mark: Mark) -> None:
         """Git exits 2 when only skipped commits are left, and 3 when a merge base is bad."""
         self._run("bisect", mark, commit.hash, accepted=(0, 2, 3))
+
+    def _branch_of(self, commit: str) -> str | None:
+        """The current branch if it has the commit. CI services name theirs in a variable."""
+        branch = self._attempt("symbolic-ref", "--quiet", "--short", "HEAD").stdout.strip()
+        if self._attempt("merge-base", "--is-ancestor", commit, "HEAD").returncode:
+            return None
+        return branch or next(filter(None, map(os.environ.get, _BRANCH_VARIABLES)), None)
 
     def _list(self, *words: str) -> list[str]:
         """The entries that a command prints under `-z`."""

@@ -19,6 +19,7 @@ from benchlab.results.record import Run
 from benchlab.suites import all_suites
 from benchlab.suites.base import Suite
 from benchlab.text import suggestion
+from benchlab.workflows.provenance import with_provenance
 
 with lazy_imports():
     from benchlab.analysis import allocation, interleaved, rule, screening
@@ -44,6 +45,8 @@ def request_for(suite: Suite[Any], given: Values) -> Request:
 
 
 def measure(request: Request, listener: Listener) -> MeasuredRun:
+    if not request.run_id:  # A detached run brings the provenance from the user's machine.
+        request = with_provenance(request)
     return _judge(engine.start(request, listener, _take_rounds))
 
 

@@ -21,8 +21,7 @@ from benchlab.targets.base import Command, Settings
 from benchlab.targets.local import LocalTarget
 from benchlab.workflows.git import REDIRECTIONS, Commit
 from benchlab.workflows.measure import measure, request_for
-
-WORKTREE = "{worktree}"
+from benchlab.workflows.provenance import WORKTREE
 
 
 @dataclass(frozen=True)
@@ -119,6 +118,12 @@ class TaskTemplate:
                 checkout=asdict(tree.origin),
             )
         return replace(request, sides=sides)
+
+    def single_request(self, tree: Worktree, flags: Values) -> Request:
+        """One run of one revision. `flags` win over the task's own."""
+        request = request_for(self.suite, {**self._given(tree), **flags})
+        options = replace(request.options, revision=tree.commit.hash, checkout=asdict(tree.origin))
+        return replace(request, sides={None: options})
 
     @property
     def names_worktree(self) -> bool:

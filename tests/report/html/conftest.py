@@ -6,7 +6,7 @@ from benchlab.tasks.main import run_task
 
 @pytest.fixture
 def report_on(tmp_path, browse):
-    """Store runs and open the report on the last. It runs in-process, to import matplotlib once."""
+    """Store runs and open the report on the last."""
 
     def make(*runs, flags=(), **view):
         for number, run in enumerate(runs):

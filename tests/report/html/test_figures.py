@@ -60,20 +60,36 @@ def test_history_names_the_revision_of_a_change(report_on):
     report = report_on(run(0, "other"), *map(run, range(10)))
     step, steady = report.texts("#run1-history figcaption")
     assert step.startswith("step time")
-    assert step.endswith("10 runs; regressed from 1.002 s to 2.001 s at r6")
-    assert steady.endswith("10 runs")
-    assert {"r0", "r9"} <= set(report.words("history")[0])
-
-
-def test_history_reads_only_the_newest_of_a_large_store(report_on, monkeypatch):
-    monkeypatch.setattr("benchlab.tasks.report.MAX_HISTORY_BYTES", 25_000)
-    runs = [
-        Run("demo", "passed", started=f"200{n}", details={"x": "x" * 10_000}, cases=[timed("a", 1)])
-        for n in range(5)
+    assert (step[-7:], steady[-7:]) == ("10 runs", "10 runs")
+    assert report.texts("#run1-history .note") == [
+        "It regressed from 1.002 s to 2.001 s (ratio 1.997), between r5 and r6."
     ]
-    report = report_on(*runs)
-    assert report.text("#run1-history figcaption").endswith("2 runs")
-    assert "oldest 3 runs" in report.text("#run1-history .legend")
+    assert {"r0", "r9"} <= set(report.words("history")[0])
+    report.plots("history")[0].locator(".point").nth(6).click(force=True)
+    report.page.get_by_text("2 s · r6 · demo6").wait_for()
+
+
+def test_history_has_every_case_and_every_change(report_on):
+    def run(day):
+        cases = [timed(f"case-{n}", (2 if 8 <= day < 16 else 1) + day % 3 / 500) for n in range(12)]
+        return Run("demo", "passed", f"day{day}", started=f"2025-01-{day + 1:02}", cases=cases)
+
+    report = report_on(*map(run, range(24)))
+    assert [note.split()[1] for note in report.texts("#run1-history .note")] == [
+        "regressed",
+        "improved",
+    ] * 12
+    report.page.get_by_label("Filter figures of history").fill("case-11")
+    assert report.page.locator("#run1-history figure:visible").count() == 1
+
+
+def test_long_names_are_told_apart(report_on):
+    names = [f"{'prefix_' * 12}{middle}{'_suffix' * 12}" for middle in ("alpha", "beta")]
+    (words,) = report_on(Run("demo", "passed", cases=[timed(name, 1) for name in names])).words(
+        "medians"
+    )
+    assert "alpha" in words[0]
+    assert "beta" in words[2]
 
 
 def test_a_sweep_joins_cases_whose_names_hold_the_value(report_on):
@@ -83,8 +99,8 @@ def test_a_sweep_joins_cases_whose_names_hold_the_value(report_on):
     (words,) = report_on(
         Run("demo", "passed", cases=[*cases, failed("sha1-4", params={"n": 4})])
     ).words("sweeps")
-    assert words[:4] == ["1", "2", "256", "n"]
-    assert words[-2:] == ["sha1-{n}", "sha256-{n}"]
+    assert words[:3] == ["1", "2", "256"]
+    assert {"n", "sha1-{n}", "sha256-{n}"} <= set(words)
 
 
 def test_a_parameter_that_is_constant_or_no_number_is_no_sweep():
@@ -146,7 +162,7 @@ def test_a_cards_power_is_drawn_with_the_kernels_span(user, browse):
     assert report.text("#run1-power-over-time figcaption").endswith(
         "mean_power 36.09 W, energy 1.433 J (unreliable)"
     )
-    assert "fill: #e4e7eb" in report.drawings("power-over-time")[0]
+    assert report.plots("power-over-time")[0].locator(".shapelayer path").count() == 1
     assert "FPGA" in report.text(".byline")
 
 

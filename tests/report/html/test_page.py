@@ -1,6 +1,9 @@
 """The page in real Chromium. `browse` fails if a page makes a request or writes to the console."""
 
+import re
+
 import pytest
+from playwright.sync_api import expect
 
 from benchlab.results.record import Case, Member, Metric, Run
 from tests.report.html.synthetic import failed, timed
@@ -97,8 +100,8 @@ def test_hostile_text_stays_text(report_on):
         )
 
     report = report_on(run("old", 1), run("new", 2), flags=["--against", "old"], width=360)
-    assert report.page.locator("script").count() == 1
-    assert report.page.locator("[onerror], [onclick], svg, td b").count() == 0
+    assert report.page.locator("script:not([type])").count() == 2
+    assert report.page.locator("[onerror], [onclick], img, td b, .plot a").count() == 0
     assert {row["Case"].partition("[n=")[0] for row in report.rows("cases")} > set(HOSTILE)
     legends = [
         word for figure in report.words("sweeps") for word in figure
@@ -109,33 +112,81 @@ def test_hostile_text_stays_text(report_on):
     assert report.fits()
 
 
-def test_a_thousand_cases_stay_usable(report_on, tmp_path):
-    cases = [timed(f"case-{number}", (number * 7 % 1000 + 1) / 500) for number in range(1000)]
+def test_two_thousand_cases_stay_usable(report_on):
+    cases = [timed(f"case-{number}", (number * 7 % 2000 + 1) / 1000) for number in range(2000)]
     report = report_on(
         Run("large", "failed", cases=[*cases, *(failed(f"bad-{number}") for number in range(150))])
     )
     page = report.page
-    assert (tmp_path / "results/run-0/report.html").stat().st_size < 600_000
-    assert page.locator("img").count() == 13
-    assert report.text(".left-out") == "Left out: 988 figures."
+    assert report.text(".left-out") == "Left out: 1,988 figures."
     assert "Left out here: 50 failures." in report.text("#run1-failures")
-    assert report.text("output") == "20 of 1,150 rows"
+    assert report.text("#run1-cases output") == "2,150 of 2,150 rows"
+    assert page.evaluate("window.find('case-1999')")
+    assert page.locator(".plot.drawn").count() < page.locator(".plot").count()
 
-    page.get_by_role("button", name="time").click()
-    assert [row["time"] for row in report.rows("cases")[:2]] == ["2 ms", "4 ms"]
-    page.get_by_role("button", name="time").click()
-    assert [row["time"] for row in report.rows("cases")[:2]] == ["2 s", "1.998 s"]
+    page.locator("th button", has_text="time").click()
+    assert [row["time"] for row in report.rows("cases")[:2]] == ["1 ms", "2 ms"]
+    page.locator("th button", has_text="time").click()
+    assert [row["time"] for row in report.rows("cases")[:2]] == ["2 s", "1.999 s"]
 
-    page.get_by_role("button", name="Show more").click()
-    assert len(report.rows("cases")) == 220
+    page.locator("#run1-cases input").fill("PASSED case-199")
+    page.locator("th button", has_text="Case").click()
+    shown = page.locator("#run1-cases tbody tr:not([hidden]) a").all_text_contents()
+    assert shown == ["case-199", *(f"case-199{digit}" for digit in range(10))]
 
-    page.get_by_role("searchbox").fill("PASSED case-99")
-    page.get_by_role("button", name="Case").click()
-    assert [row["Case"] for row in report.rows("cases")] == [
-        "case-99",
-        *(f"case-99{digit}" for digit in range(10)),
+
+def test_a_link_leads_to_a_case_and_print_has_every_row(report_on):
+    report = report_on(Run("demo", "passed", cases=[timed(f"c{n}", 1) for n in range(200)]))
+    page = report.page
+    page.locator("#run1-cases").get_by_text("c150").click()
+    link = page.url
+    page.goto("about:blank")
+    page.goto(link)
+    assert report.text("tr:target a") == "c150"
+    expect(page.locator("tr:target")).to_be_in_viewport()
+    page.emulate_media(media="print")
+    assert page.locator("#run1-cases .scroll").evaluate("e => e.scrollHeight <= e.clientHeight")
+
+
+def test_numbers_sort_within_their_unit(report_on):
+    values = {"a": (3, "s"), "b": (2, "B"), "c": (1, "s"), "d": (4, "B")}
+    cases = [
+        Case(name, metrics={"m": Metric(unit, "lower", [n])}) for name, (n, unit) in values.items()
     ]
-    assert page.get_by_role("button", name="Show more").count() == 0
+    report = report_on(Run("demo", "passed", cases=cases))
+    report.page.get_by_role("button", name=re.compile("^m\\b")).click()
+    assert [row["m"] for row in report.rows("cases")] == ["2 B", "4 B", "1 s", "3 s"]
+
+
+def test_a_regression_outside_the_gate_is_not_shown_as_green(report_on):
+    def run(name, size):
+        case = timed("a", 1)
+        case.metrics["size"] = Metric("B", "lower", [size] * 10)
+        return Run("demo", "passed", name, cases=[case])
+
+    report = report_on(run("old", 1000), run("new", 3000), flags=["--against", "old"])
+    assert report.text("header.unsure h1") == "The gate passes, but 1 metric outside it regressed"
+    assert "size +200.0%" in report.text(".highlights li")
+    assert report.rows("ratios")[0]["Confidence"] == "90%"
+
+
+def test_a_case_that_fails_on_both_sides_counts_once_and_its_command_can_be_copied(report_on):
+    cases = [failed("a", side=side, reproduce="make test") for side in ("base", "changed")]
+    permissions = ["clipboard-read", "clipboard-write"]
+    report = report_on(Run("demo", "failed", cases=cases), permissions=permissions)
+    assert report.text("h1") == "1 failed"
+    report.page.get_by_role("button", name="Copy").first.click()
+    report.page.get_by_text("Copied").wait_for()
+    assert report.page.evaluate("navigator.clipboard.readText()") == "make test"
+
+
+def test_the_dark_theme_reaches_the_figures(report_on):
+    report = report_on(Run("demo", "passed", cases=[timed("a", 1), timed("b", 2)]))
+    label = report.plots("medians")[0].locator("text").first
+    expect(label).to_have_css("fill", "rgb(28, 33, 40)")
+    report.page.emulate_media(color_scheme="dark")
+    expect(report.page.locator("body")).to_have_css("background-color", "rgb(15, 20, 26)")
+    expect(label).to_have_css("fill", "rgb(230, 237, 243)")
 
 
 def test_a_phone_shows_every_value_without_scrolling_sideways(report_on):
@@ -146,7 +197,7 @@ def test_a_phone_shows_every_value_without_scrolling_sideways(report_on):
         width=320,
     )
     assert report.fits()
-    assert report.page.locator("td, th, img").evaluate_all(
+    assert report.page.locator("td, th, .plot").evaluate_all(
         "all => all.every(e => e.getBoundingClientRect().right <= 320)"
     )
     assert "run.json has 2 more metrics." in report.text("#run1-cases .legend")

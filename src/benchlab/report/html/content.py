@@ -20,8 +20,6 @@ class ReportedRun:
     comparison: Comparison | None = None
     baseline: Run | None = None
     history: Sequence[Series] = ()
-    unread_runs: int = 0
-    """The stored runs that were too old to be read for the history."""
     suite_charts: Sequence[ChartGroup] = ()
     explained: Sequence[StackedCase] = ()
     warnings: Sequence[str] = ()
@@ -35,6 +33,12 @@ class ReportedRun:
     def gating(self) -> list[Finding]:
         """The findings that decide the gate, the most important first."""
         return by_importance(self.comparison.gating) if self.comparison else []
+
+    @cached_property
+    def other_regressions(self) -> list[Finding]:
+        """Those in metrics that do not gate."""
+        findings = by_importance(self.comparison.cases) if self.comparison else []
+        return [each for each in findings if not each.gates and each.verdict == "regressed"]
 
     @property
     def unmatched(self) -> list[Unmatched]:

@@ -1,7 +1,7 @@
 """What a run was measured on and with, as titled lists of names and values."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
@@ -9,6 +9,7 @@ from typing import Any
 from benchlab.report.formatting import clipped
 from benchlab.report.html.content import ReportedRun
 from benchlab.results.cases import devices
+from benchlab.results.history import short
 from benchlab.results.record import Run
 from benchlab.text import plural
 from benchlab.units import quantity
@@ -16,6 +17,12 @@ from benchlab.units import quantity
 MAX_FACTS = 60
 MAX_VALUE_CHARACTERS = 600
 MAX_NAMED = 3
+_TELLING: tuple[Callable[[Run], str], ...] = (
+    lambda run: short(run.revision or ""),
+    lambda run: run.machine or ", ".join(member.name for member in run.members),
+    lambda run: " ".join(f"{key}={value}" for key, value in run.labels.items()),
+    lambda run: run.id,
+)
 _UNITS = {"memory": "B", "memory_floor": "B", "temperature": "°C", "clock_resolution": "s"}
 
 
@@ -23,6 +30,17 @@ _UNITS = {"memory": "B", "memory_floor": "B", "temperature": "°C", "clock_resol
 class FactList:
     title: str
     facts: Mapping[str, str]
+
+
+def titles(runs: Sequence[Run]) -> list[str]:
+    """Return each run's suite, with the first fact that tells it from the other runs of that."""
+    found = []
+    for run in runs:
+        same_suite = [other for other in runs if other.suite == run.suite]
+        telling = [fact for fact in _TELLING if len(set(map(fact, same_suite))) == len(same_suite)]
+        fact = telling[0](run) if telling and len(same_suite) > 1 else ""
+        found.append(f"{run.suite} {fact}".strip())
+    return found
 
 
 def byline(run: Run) -> list[str]:
@@ -34,7 +52,8 @@ def byline(run: Run) -> list[str]:
         parts.append(f"on {', '.join(member.name for member in run.members)}")
     parts += devices(run)[:MAX_NAMED]
     if run.revision:
-        parts.append(f"revision {run.revision}")
+        changes = " with uncommitted changes" if run.provenance and run.provenance.dirty else ""
+        parts.append(f"revision {short(run.revision)}{changes}")
     if run.started:
         parts.append(_format_time(run.started))
     if run.id:

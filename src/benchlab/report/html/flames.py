@@ -4,7 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from benchlab.report import explanations
-from benchlab.results.explanation import StackedCase
+from benchlab.report.formatting import clipped
+from benchlab.report.html.tables import PageTable, page_table
+from benchlab.report.tables import Cell, DataTable
+from benchlab.results.explanation import ExplainedCase, StackedCase
 
 MIN_WIDTH = 0.003
 """Narrower boxes are left out."""
@@ -38,7 +41,7 @@ class Box:
 class FlameGraph:
     title: str
     caption: str
-    rows: list[list[str]]
+    functions: PageTable
     notes: list[str]
     boxes: list[Box]
 
@@ -49,14 +52,22 @@ class FlameGraph:
 
 def flame_graph(stacked: StackedCase) -> FlameGraph:
     case = stacked.case
-    rows = [explanations.cells(each, case.unit) for each in explanations.main_functions(case)]
     root = _tree(stacked)
     boxes = []
     if root.base and root.changed:
         largest = max(abs(node.own_growth) for node in _nodes(root)) or 1
         boxes = list(_boxes(root, "all", 0, 0, root, largest))
-    caption = explanations.caption(case) if rows else ""
-    return FlameGraph(case.label, caption, rows, case.notes, boxes)
+    caption = explanations.caption(case) if explanations.main_functions(case) else ""
+    return FlameGraph(case.label, caption, _functions_table(case), case.notes, boxes)
+
+
+def _functions_table(case: ExplainedCase) -> PageTable:
+    rows = []
+    for each in explanations.main_functions(case):
+        share, base, changed, name = explanations.cells(each, case.unit)
+        costs = Cell(base, each.base), Cell(changed, each.changed)
+        rows.append([Cell(clipped(name, 200)), Cell(share, each.changed - each.base), *costs])
+    return page_table(DataTable(["Function", "Share", "Base", "Changed"], rows))
 
 
 def _tree(stacked: StackedCase) -> _Node:

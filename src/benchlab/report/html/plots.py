@@ -4,41 +4,53 @@ import statistics
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
-
-import numpy
-from matplotlib.axes import Axes
 
 from benchlab.report.formatting import clipped
-from benchlab.report.html.axes import add_ticks, fitted, label_rows, limits, needs_log_scale
+from benchlab.report.html.axes import (
+    ROW_CHARACTERS,
+    limits,
+    needs_log_scale,
+    row_layout,
+    told_apart,
+    value_axis,
+)
 from benchlab.report.html.figures import (
     AMBER,
-    BLACK,
+    BAND,
     BLUE,
     GREEN,
     GREY,
-    LIGHT_GREY,
+    INK,
     PURPLE,
     RED,
+    Attributes,
     Figure,
     Plot,
+    plain,
 )
 from benchlab.results.charts import BarChart, Chart, LineChart, Timeline
+from benchlab.results.comparison import format_ratio
+from benchlab.units import quantity
 
-ROW_HEIGHT = 28
+ROW_HEIGHT = 38
+AXIS_HEIGHT = 30
 MAX_DOTS = 120
 MAX_MARKED_POINTS = 30
 LINE_STYLES = (
-    ("o", "-", BLUE),
-    ("s", "--", AMBER),
-    ("^", "-.", GREEN),
-    ("D", ":", PURPLE),
-    ("v", "-", GREY),
+    ("circle", "solid", BLUE),
+    ("square", "dash", AMBER),
+    ("triangle-up", "dashdot", GREEN),
+    ("diamond", "dot", PURPLE),
+    ("triangle-down", "solid", GREY),
 )
 """The marker, dashes and colour of each line in a plot."""
 
-_VERDICT_MARKERS = {"regressed": ("X", RED), "improved": ("D", GREEN), "unchanged": ("o", BLACK)}
-_HATCHED: dict[str, Any] = {"facecolor": "white", "edgecolor": RED, "hatch": "/////"}
+_VERDICT_MARKERS = {
+    "regressed": ("x", RED),
+    "improved": ("diamond", GREEN),
+    "unchanged": ("circle", INK),
+    "inconclusive": ("circle-open", GREY),
+}
 
 
 @dataclass(frozen=True)
@@ -52,146 +64,196 @@ class Interval:
 
 def figure_of(chart: Chart) -> Figure:
     """Return the figure that a description asks for."""
+    if isinstance(chart, LineChart):
+        return Figure(chart.title, chart.caption, partial(_line, chart))
+    if isinstance(chart, Timeline):
+        return Figure(chart.title, chart.caption, partial(_timeline, chart))
     caption = chart.caption
-    if isinstance(chart, BarChart):
-        rows = min(len(chart.bars), chart.max_bars)
-        if rows < len(chart.bars):
-            caption += f"; the first {rows} of {len(chart.bars):,}"
-        plot = Plot(partial(_draw_bars, chart), ROW_HEIGHT * rows, left=1, bottom=2)
-    elif isinstance(chart, LineChart):
-        plot = Plot(partial(_draw_line, chart), 90, left=48)
-    else:
-        plot = Plot(partial(_draw_timeline, chart), ROW_HEIGHT * len(chart.lanes), left=8)
-    return Figure(chart.title, caption, plot)
+    if chart.max_bars < len(chart.bars):
+        caption += f"; the first {chart.max_bars} of {len(chart.bars):,}"
+    return Figure(chart.title, caption, partial(_bars, chart))
 
 
-def _draw_bars(chart: BarChart, axes: Axes) -> None:
+def hover(*texts: str) -> str:
+    """What a reader sees on pointing at a mark, or on tapping it."""
+    return "<br>".join(plain(text) for text in texts if text)
+
+
+def band(xs: Sequence[float], lows: Sequence[float], highs: Sequence[float]) -> Attributes:
+    outline = {"x": [*xs, *xs[::-1]], "y": [*lows, *highs[::-1]], "mode": "none"}
+    return {
+        **outline,
+        "fill": "toself",
+        "fillcolor": BAND,
+        "hoverinfo": "skip",
+        "showlegend": False,
+    }
+
+
+def _box(xs: Sequence[float], ys: Sequence[float], colour: str = BAND) -> Attributes:
+    corners = {"x0": xs[0], "x1": xs[1], "y0": ys[0], "y1": ys[1]}
+    return {"type": "rect", **corners, "fillcolor": colour, "line": {"width": 0}, "layer": "below"}
+
+
+def _upright(x: float, row: int, half_height: float, colour: str) -> Attributes:
+    ends = {"x0": x, "x1": x, "y0": row - half_height, "y1": row + half_height}
+    return {"type": "line", **ends, "line": {"color": colour, "width": 1.5}}
+
+
+def _bar_trace(
+    rows: Sequence[int], lengths: Sequence[float], hatched: Sequence[bool]
+) -> Attributes:
+    colours = [RED if each else BLUE for each in hatched]
+    marker = {
+        "color": colours,
+        "line": {"color": colours, "width": 1},  # It keeps a bar visible that is under a pixel.
+        "pattern": {"shape": ["/" if each else "" for each in hatched]},
+    }
+    bars = {"type": "bar", "orientation": "h", "width": 0.32, "x": list(lengths), "y": list(rows)}
+    return {**bars, "marker": marker}
+
+
+def _bars(chart: BarChart) -> Plot:
     """Each bar is labelled with its value, so there is no axis."""
     bars = chart.bars[: chart.max_bars]
-    values = [bar.value for bar in bars]
-    patches = axes.barh(range(len(bars)), values, height=0.32, color=BLUE, linewidth=0.8)
-    for patch, bar in zip(patches, bars, strict=True):
-        if bar.hatched:
-            patch.set(**_HATCHED)
-    label_rows(axes, [(bar.name, bar.text) for bar in bars])
-    axes.margins(x=0)
-    axes.set_xlim(right=chart.full_scale)
-    axes.set_axis_off()
+    values = [float(bar.value) for bar in bars]
+    trace = _bar_trace(range(len(bars)), values, [bar.hatched for bar in bars])
+    trace["hovertext"] = [hover(bar.name, bar.text) for bar in bars]
+    extent = [min(0, *values), chart.full_scale or max(0, *values) or 1]
+    layout = row_layout([(bar.name, bar.text) for bar in bars])
+    layout["xaxis"] = {"visible": False, "range": extent}
+    return Plot([trace], layout, ROW_HEIGHT * len(bars) + 10)
 
 
-def _draw_line(chart: LineChart, axes: Axes) -> None:
-    for start, end in chart.shaded:
-        # The edge keeps a span visible when it is thinner than a pixel.
-        axes.axvspan(start, end, facecolor=LIGHT_GREY, edgecolor=GREY, linewidth=0.5)
-    marker = "o" if len(chart.x) <= MAX_MARKED_POINTS else ""
-    axes.plot(chart.x, chart.y, color=BLUE, marker=marker, markersize=2.5)
-    axes.set_ylim(min(0, *chart.y) * 1.15, max(0, *chart.y) * 1.15)
-    add_ticks(axes.xaxis, chart.x_unit)
-    add_ticks(axes.yaxis, chart.y_unit)
-    axes.xaxis.grid(False)
+def _line(chart: LineChart) -> Plot:
+    xs, ys = list(map(float, chart.x)), list(map(float, chart.y))
+    points = zip(xs, ys, strict=True)
+    trace = {
+        "x": xs,
+        "y": ys,
+        "mode": "lines+markers" if len(xs) <= MAX_MARKED_POINTS else "lines",
+        "line": {"color": BLUE},
+        "hovertext": [
+            hover(quantity(y, chart.y_unit), quantity(x, chart.x_unit)) for x, y in points
+        ],
+    }
+    edge = {"yref": "paper", "line": {"color": GREY, "width": 0.5}}
+    layout = {
+        "xaxis": value_axis(chart.x_unit) | {"showgrid": False},
+        "yaxis": value_axis(chart.y_unit) | {"range": [min(0, *ys) * 1.15, max(0, *ys) * 1.15]},
+        "shapes": [_box(span, (0, 1)) | edge for span in chart.shaded],
+    }
+    return Plot([trace], layout, 150)
 
 
-def _draw_timeline(chart: Timeline, axes: Axes) -> None:
+def _timeline(chart: Timeline) -> Plot:
     ends = [end for lane in chart.lanes for _, end in lane.spans]
     unfinished = [start for lane in chart.lanes for start in lane.unfinished]
-    last = max(ends + unfinished, default=0) or 0.001
-    right = last * (1.15 if unfinished else 1.01)
+    right = (max(ends + unfinished, default=0) or 0.001) * (1.15 if unfinished else 1.01)
+    traces = []
     for row, lane in enumerate(chart.lanes):
-        band = row - 0.18, 0.36
-        finished_bars = [(start, end - start) for start, end in lane.spans]
-        unfinished_bars = [(start, right - start) for start in lane.unfinished]
-        axes.axhline(row, color=LIGHT_GREY, linewidth=0.6, zorder=0)
-        axes.broken_barh(finished_bars, band, color=BLUE, linewidth=0.4)
-        axes.broken_barh(unfinished_bars, band, linewidth=0.8, **_HATCHED)
-    axes.set_xlim(0, right)
-    add_ticks(axes.xaxis, "s")
-    label_rows(axes, [(lane.name, lane.text) for lane in chart.lanes])
+        spans = [*lane.spans, *((start, right) for start in lane.unfinished)]
+        hatched = [index >= len(lane.spans) for index in range(len(spans))]
+        trace = _bar_trace([row] * len(spans), [end - start for start, end in spans], hatched)
+        texts = [
+            hover(lane.name, "unfinished" if is_open else quantity(end - start, "s"))
+            for (start, end), is_open in zip(spans, hatched, strict=True)
+        ]
+        traces.append(trace | {"base": [start for start, _ in spans], "hovertext": texts})
+    layout = row_layout([(lane.name, lane.text) for lane in chart.lanes])
+    layout |= {"xaxis": value_axis("s") | {"range": [0, right]}, "barmode": "overlay"}
+    return Plot(traces, layout, ROW_HEIGHT * len(chart.lanes) + AXIS_HEIGHT)
 
 
 def intervals(rows: Sequence[Interval], min_change: float) -> Plot:
     """Plot ratios with their intervals, over the band of changes that are too small to count."""
-
-    def draw(axes: Axes) -> None:
-        band = 1 / (1 + min_change), 1 + min_change
-        for y, row in enumerate(rows):
-            axes.axhline(y, color=LIGHT_GREY, linewidth=0.6, zorder=0)
-            axes.fill_between(band, y - 0.2, y + 0.2, color=LIGHT_GREY, linewidth=0)
-            axes.plot([1, 1], [y - 0.2, y + 0.2], color=GREY, linewidth=0.8)
-            marker, colour = _VERDICT_MARKERS.get(row.verdict, ("o", GREY))
-            face = colour if row.verdict in _VERDICT_MARKERS else "white"
-            axes.plot([row.low, row.high], [y, y], color=colour)
-            axes.plot(row.ratio, y, marker, color=colour, markerfacecolor=face, markersize=5.5)
-        values = [value for row in rows for value in (row.low, row.ratio, row.high)]
-        log = needs_log_scale([*band, *values])
-        if log:
-            axes.set_xscale("log")
-        add_ticks(axes.xaxis, "", log=log)
-        axes.xaxis.set_major_formatter("{x:g}")
-        label_rows(axes, [(row.name, row.verdict) for row in rows])
-
-    return Plot(draw, (ROW_HEIGHT + 2) * len(rows), left=8)
+    too_small = 1 / (1 + min_change), 1 + min_change
+    traces, shapes = [], []
+    for y, row in enumerate(rows):
+        symbol, colour = _VERDICT_MARKERS[row.verdict]
+        errors = {"array": [row.high - row.ratio], "arrayminus": [row.ratio - row.low]}
+        ratio = f"{format_ratio(row.ratio)} ({format_ratio(row.low)} to {format_ratio(row.high)})"
+        trace = {
+            "x": [row.ratio],
+            "y": [y],
+            "mode": "markers",
+            "marker": {"symbol": symbol, "color": colour, "size": 9},
+            "error_x": {**errors, "symmetric": False, "color": colour, "width": 0},
+            "hovertext": [hover(row.name, ratio)],
+        }
+        traces.append(trace)
+        shapes += [_box(too_small, (y - 0.2, y + 0.2)), _upright(1, y, 0.2, GREY)]
+    values = [*too_small, *(value for row in rows for value in (row.low, row.high))]
+    axis = value_axis("", log=True) if needs_log_scale(values) else {"range": limits(values)}
+    layout = row_layout([(row.name, row.verdict) for row in rows])
+    layout |= {"xaxis": {"showgrid": False, "nticks": 5, **axis}, "shapes": shapes}
+    return Plot(traces, layout, ROW_HEIGHT * len(rows) + AXIS_HEIGHT)
 
 
 def strips(rows: Mapping[str, Sequence[float]], unit: str) -> Plot:
     """Plot samples as dots, over a box between their quartiles with a line at the median."""
-
-    def draw(axes: Axes) -> None:
-        for y, samples in enumerate(rows.values()):
-            low, median, high = statistics.quantiles(samples, method="inclusive")
-            dots = numpy.array(samples)
-            if len(dots) > MAX_DOTS:
-                dots = numpy.quantile(dots, numpy.linspace(0, 1, MAX_DOTS))
+    traces, shapes = [], []
+    for y, samples in enumerate(rows.values()):
+        low, median, high = statistics.quantiles(samples, method="inclusive")
+        dots = list(samples)
+        if len(dots) > MAX_DOTS:
+            inner = statistics.quantiles(dots, n=MAX_DOTS - 1, method="inclusive")
+            dots = [min(dots), *inner, max(dots)]
+        symbol, _, colour = LINE_STYLES[y]
+        trace = {
+            "x": dots,
             # Multiples of the golden ratio spread the dots evenly, and the same way each time.
-            jitter = numpy.arange(len(dots)) * 0.618 % 1 - 0.5
-            marker, _, colour = LINE_STYLES[y]
-            axes.barh(y, high - low, left=low, height=0.7, color=LIGHT_GREY)
-            axes.plot(dots, y + jitter / 2, marker, color=colour, markersize=3.5, alpha=0.75, mew=0)
-            axes.plot([median, median], [y - 0.35, y + 0.35], color=BLACK, solid_capstyle="butt")
-        axes.set_yticks(range(len(rows)), list(rows))
-        axes.set_ylim(len(rows) - 0.5, -0.5)
-        axes.set_xlim(limits([value for samples in rows.values() for value in samples]))
-        add_ticks(axes.xaxis, unit)
-
-    return Plot(draw, ROW_HEIGHT * len(rows), left=44 if any(rows) else 14)
+            "y": [round(y + (index * 0.618 % 1 - 0.5) / 2, 2) for index in range(len(dots))],
+            "mode": "markers",
+            "marker": {"symbol": symbol, "color": colour, "size": 5, "opacity": 0.75},
+            "hovertext": [hover(quantity(dot, unit)) for dot in dots],
+        }
+        traces.append(trace)
+        shapes += [_box((low, high), (y - 0.35, y + 0.35)), _upright(median, y, 0.35, INK)]
+    extent = limits([value for samples in rows.values() for value in samples])
+    names = {"tickvals": list(range(len(rows))), "ticktext": list(rows), "showgrid": False}
+    layout = {
+        "xaxis": value_axis(unit) | {"range": extent},
+        "yaxis": {**names, "range": [len(rows) - 0.5, -0.5]},
+        "shapes": shapes,
+    }
+    return Plot(traces, layout, ROW_HEIGHT * len(rows) + AXIS_HEIGHT)
 
 
 def lines(series: Mapping[str, Mapping[float, Sequence[float]]], param: str, unit: str) -> Plot:
     """Plot each series' median at each value of a param, with its quartiles as a band."""
+    traces = []
+    all_medians: list[float] = []
+    labels = told_apart(list(series), ROW_CHARACTERS - 8)
+    for (name, samples), label, style in zip(series.items(), labels, LINE_STYLES, strict=False):
+        symbol, dashes, colour = style
+        xs = sorted(samples)
+        lows, medians, highs = zip(*(_quartiles(samples[x]) for x in xs), strict=True)
+        points = zip(xs, medians, strict=True)
+        trace = {
+            "x": xs,
+            "y": medians,
+            "name": plain(label),
+            "mode": "lines+markers",
+            "marker": {"symbol": symbol, "maxdisplayed": 20},
+            "line": {"color": colour, "dash": dashes},
+            "hovertext": [hover(name, f"{param}={x:g}", quantity(y, unit)) for x, y in points],
+        }
+        traces += [band(xs, lows, highs), trace]
+        all_medians += medians
+    all_xs = sorted({x for samples in series.values() for x in samples})
+    x_axis = value_axis("", log=needs_log_scale(all_xs))
+    x_axis |= {"title": {"text": plain(clipped(param, 40)), "standoff": 4}, "showgrid": False}
+    if len(all_xs) <= 7:
+        x_axis |= {"tickvals": all_xs, "ticktext": [f"{x:g}" for x in all_xs]}
+    layout = {
+        "xaxis": x_axis,
+        "yaxis": value_axis(unit, log=needs_log_scale(all_medians)) | {"rangemode": "tozero"},
+        "showlegend": True,
+        "legend": {"x": 0, "y": 1.02, "yanchor": "bottom"},
+    }
+    return Plot(traces, layout, 190 + 20 * len(series))
 
-    def draw(axes: Axes) -> None:
-        all_medians = []
-        for (name, samples), style in zip(series.items(), LINE_STYLES, strict=False):
-            marker, dashes, colour = style
-            xs = sorted(samples)
-            quartiles = [numpy.quantile(samples[x], [0.25, 0.5, 0.75]) for x in xs]
-            lows, medians, highs = numpy.transpose(quartiles)
-            label = " " + fitted(name, 190)  # matplotlib hides a label that starts with _.
-            every = len(xs) // 20 + 1
-            axes.plot(
-                xs, medians, marker=marker, ls=dashes, color=colour, label=label, markevery=every
-            )
-            axes.fill_between(xs, lows, highs, color=colour, alpha=0.15, linewidth=0)
-            all_medians += list(medians)
-        all_xs = sorted({x for samples in series.values() for x in samples})
-        _set_sweep_axes(axes, all_xs, all_medians, param, unit)
-        axes.legend(loc="lower left", bbox_to_anchor=(0, 1.04))
 
-    return Plot(draw, 105, left=48, top=8 + 11.5 * len(series), bottom=30)
-
-
-def _set_sweep_axes(
-    axes: Axes, xs: Sequence[float], ys: Sequence[float], param: str, unit: str
-) -> None:
-    log_x, log_y = needs_log_scale(xs), needs_log_scale(ys)
-    if log_x:
-        axes.set_xscale("log")
-    if log_y:
-        axes.set_yscale("log")
-    else:
-        axes.set_ylim(min(0, *ys), max(0, axes.get_ylim()[1] * 1.05))
-    axes.set_xlabel(clipped(param, 40))
-    add_ticks(axes.yaxis, unit, log=log_y)
-    add_ticks(axes.xaxis, "", log=log_x)
-    axes.xaxis.grid(False)
-    if len(xs) <= 7:
-        axes.set_xticks(xs, [f"{x:g}" for x in xs])
+def _quartiles(samples: Sequence[float]) -> Sequence[float]:
+    return statistics.quantiles(samples, method="inclusive") if samples[1:] else [samples[0]] * 3

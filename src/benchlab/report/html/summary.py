@@ -3,11 +3,13 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
+from benchlab.report.formatting import explain_ratio, format_confidence
 from benchlab.report.html.content import MissingRun, ReportedRun
-from benchlab.results.cases import case_title
+from benchlab.results.cases import case_title, grouped
 from benchlab.results.comparison import VERDICTS, Finding
+from benchlab.results.record import FAILURES, Case, Run, Side, identity, varied_params
 from benchlab.text import plural
 from benchlab.units import quantity
 
@@ -61,14 +63,22 @@ def highlights(reported: ReportedRun) -> list[list[Highlight]]:
     """Return a list for each kind of highlight that the run has, the worst kind first."""
     failures = [
         Highlight(case.status, case_title(case), case.message or "", "failures")
-        for case in reported.failed
+        for case in _without_second_sides(reported.run)
+        if case.status in FAILURES
+    ]
+    others = [
+        Highlight(
+            "regressed", finding.label, f"{_describe(finding)}; does not gate", "other-metrics"
+        )
+        for finding in reported.other_regressions
     ]
     unmeasured = [
         Highlight(case.kind, case.label, case.message or "", "ratios")
         for case in reported.unmatched
         if case.kind in _NO_LONGER_MEASURED
     ]
-    kinds = [_changes(reported, "regressed"), failures, unmeasured, _changes(reported, "improved")]
+    kinds = [_changes(reported, "regressed"), failures, others, unmeasured]
+    kinds.append(_changes(reported, "improved"))
     return [kind for kind in kinds if kind]
 
 
@@ -82,13 +92,24 @@ def _changes(reported: ReportedRun, verdict: str) -> list[Highlight]:
 
 def _outcomes(reported: ReportedRun) -> Counter[str]:
     """Count each outcome. Verdicts take the place of the cases that passed."""
-    counts = Counter[str](case.status for case in reported.run.cases)
+    counts = Counter[str](case.status for case in _without_second_sides(reported.run))
+    counts["other_regressions"] = len(reported.other_regressions)
     counts["failed"] += counts.pop("timeout", 0)
     if reported.comparison:
         del counts["passed"]
         counts.update(finding.verdict for finding in reported.gating)
         counts.update(case.kind for case in reported.unmatched if case.kind in _NO_LONGER_MEASURED)
     return counts
+
+
+def _without_second_sides(run: Run) -> list[Case]:
+    """A case that has one status on both sides counts once."""
+    sides = [[case.params for case in run.cases if case.side == side] for side in get_args(Side)]
+    varied = varied_params(*sides)
+    alike = grouped(
+        run.cases, lambda case: (identity(case.name, case.params, varied), case.member, case.status)
+    )
+    return [cases[-1] for cases in alike.values()]
 
 
 def _assess(runs: Sequence[ReportedRun], counts: Counter[str]) -> tuple[Severity, str]:
@@ -108,6 +129,13 @@ def _assess(runs: Sequence[ReportedRun], counts: Counter[str]) -> tuple[Severity
         return "bad", "The comparison did not pass"
     if statuses["unfinished"]:
         return "unsure", f"{those(statuses['unfinished'])} did not finish"
+    return _assess_passed(counts)
+
+
+def _assess_passed(counts: Counter[str]) -> tuple[Severity, str]:
+    if counts["other_regressions"]:
+        metrics = plural(counts["other_regressions"], "metric")
+        return "unsure", f"The gate passes, but {metrics} outside it regressed"
     if counts["inconclusive"]:
         return "unsure", "Nothing failed, and no regression was confirmed"
     if any(counts[verdict] for verdict in VERDICTS):
@@ -128,10 +156,8 @@ def _describe(finding: Finding) -> str:
         text += f" {finding.ratio - 1:+.1%}"
     if finding.known_interval:
         low, high = finding.known_interval
-        text += f" ({low - 1:+.1%} to {high - 1:+.1%})"
+        text += f" ({low - 1:+.1%} to {high - 1:+.1%}, at {format_confidence(finding)} confidence)"
     before, after = finding.base.median, finding.changed.median
     if before is not None and after is not None:
         text += f", from {quantity(before, finding.unit)} to {quantity(after, finding.unit)}"
-    if finding.note:
-        text += f"; {finding.note}"
-    return text
+    return "; ".join(filter(None, (text, finding.note, explain_ratio(finding))))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain, repeat
 
 from benchlab.report.tables import Cell, DataTable
 from benchlab.text import plural
@@ -22,6 +23,8 @@ class Row:
     note: str
     """Shown below the name."""
     cells: Sequence[Cell]
+    link: str = ""
+    """The page that the name leads to."""
 
 
 @dataclass(frozen=True)
@@ -31,7 +34,9 @@ class PageTable:
     note: str
 
 
-def page_table(table: DataTable, max_rows: int = MAX_ROWS) -> PageTable:
+def page_table(
+    table: DataTable, max_rows: int = MAX_ROWS, *, links: Sequence[str] = ()
+) -> PageTable:
     """Drop empty columns and surplus rows. A last column named `note` goes below the names."""
     note = table.note
     if len(table.rows) > max_rows:
@@ -43,5 +48,6 @@ def page_table(table: DataTable, max_rows: int = MAX_ROWS) -> PageTable:
         table = table.with_columns(range(len(table.columns) - 1))
     table = table.without_empty_columns()
     columns = [Column(title, table.is_numeric(at)) for at, title in enumerate(table.columns)]
-    rows = [Row(row[0].text, text, row[1:]) for row, text in zip(table.rows, notes, strict=True)]
+    parts = zip(table.rows, notes, chain(links, repeat("")), strict=False)
+    rows = [Row(row[0].text, text, row[1:], link) for row, text, link in parts]
     return PageTable(columns, rows, note.strip())

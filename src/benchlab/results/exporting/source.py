@@ -87,7 +87,7 @@ class Export:
     @property
     def machine(self) -> str:
         names = [str(member.facts.get("machine") or member.name) for member in self.run.members]
-        return ",".join(names) or "unknown"
+        return self.run.machine or ",".join(names) or "unknown"
 
     @property
     def started(self) -> datetime | None:

@@ -1,36 +1,57 @@
-"""The section that shows each case over the stored runs of its machine."""
+"""The section that shows each case over its commits."""
 
+from collections.abc import Iterable
 from functools import partial
 
-from matplotlib.axes import Axes
-
-from benchlab.report.formatting import clipped
-from benchlab.report.html.axes import add_ticks, limits
+from benchlab.report.formatting import clipped, describe_change, describe_revision
+from benchlab.report.html.axes import limits, value_axis
 from benchlab.report.html.content import ReportedRun
-from benchlab.report.html.figures import BLACK, BLUE, Figure, Plot, Section
+from benchlab.report.html.figures import AMBER, BLUE, INK, Attributes, Figure, Plot, Section, plain
+from benchlab.report.html.plots import band, hover
 from benchlab.results.history import Point, Series
 from benchlab.text import plural
 from benchlab.units import quantity
 
-MAX_MARKED_RUNS = 50
+MAX_POINTS = 40_000
+MIN_POINTS_EACH = 20
+"""A report shares so many points among its cases, which keeps it to about 10 MB."""
+MAX_MARKED_POINTS = 100
+MAX_MARKED_CPU_CHANGES = 50
 MAX_TICK_CHARACTERS = 13
-COMMIT_HASH_CHARACTERS = 40
+
+LEGEND = (
+    "The median of each commit's runs, oldest first, with its quartiles as a band. Dashes mark the "
+    "levels before and after a lasting change, and an upright dotted line another CPU. Point at a "
+    "commit or tap it to read it, and drag to zoom."
+)
 
 
 def histories(reported: ReportedRun) -> Section:
-    figures = []
-    for series in sorted(reported.history, key=_importance, reverse=True):
-        if len(series.points) > 1:
-            plot = Plot(partial(_draw, series, reported.run.id), 80, left=48)
-            figures.append(Figure(series.label, _caption(series), plot))
-    legend = (
-        "The median of each stored run, oldest first, with its quartiles as a band. "
-        "This run is ringed. Dashes mark the levels before and after a lasting change."
-    )
-    if reported.unread_runs:
-        unread = plural(reported.unread_runs, "run")
-        legend += f" The store's oldest {unread} can be seen with results.history."
-    return Section("History", legend, figures)
+    all_series = [series for series in reported.history if len(series.points) > 1]
+    all_series.sort(key=_importance, reverse=True)
+    most = max(MIN_POINTS_EACH, MAX_POINTS // max(len(all_series), 1))
+    figures = [figure_of(series, reported.run.id, most) for series in all_series]
+    return Section("History", f"{LEGEND} This run is ringed.", figures, max_figures=None)
+
+
+def figure_of(series: Series, run_id: str | None = None, most: int | None = None) -> Figure:
+    """`most` limits the figure to the latest points, or to those up to the run."""
+    count = len(series.points)
+    shown = range(count)
+    runs = sum(len(point.runs) for point in series.points)
+    caption = f"{series.metric} on {series.machine or 'an unnamed machine'}, {plural(runs, 'run')}"
+    if most and count > most:
+        own = next((at for at in shown if run_id in series.points[at].runs), count)
+        start = min(count - most, max(0, own - most // 2))
+        shown = range(start, start + most)
+        caption += f"; {most:,} points are drawn, and results.site has all"
+    notes = [
+        " ".join([f"It {describe_change(series, change)}.", *change.also_changed])
+        for change in series.change_points
+    ]
+    notes += filter(None, [series.note])
+    commands = [f"benchlab {change.bisect}" for change in series.change_points if change.bisect]
+    return Figure(series.label, caption, partial(_plot, series, shown, run_id), notes, commands)
 
 
 def _importance(series: Series) -> int:
@@ -39,40 +60,63 @@ def _importance(series: Series) -> int:
     return 2 if series.change_points[-1].verdict == "regressed" else 1
 
 
-def _caption(series: Series) -> str:
-    caption = f"{series.metric} on {series.machine}, {plural(len(series.points), 'run')}"
-    if series.change_points:
-        change = series.change_points[-1]
-        before, after = quantity(change.before, series.unit), quantity(change.after, series.unit)
-        caption += f"; {change.verdict} from {before} to {after} at {change.revision or change.run}"
-    if series.note:
-        caption += f"; {series.note}"
-    return caption
-
-
-def _draw(series: Series, run_id: str, axes: Axes) -> None:
-    points, changes = series.points, series.change_points
-    xs = range(len(points))
+def _plot(series: Series, xs: range, run_id: str | None) -> Plot:
+    points = series.points[xs.start : xs.stop]
     lows, highs = [point.low for point in points], [point.high for point in points]
-    marker = "o" if len(points) <= MAX_MARKED_RUNS else ""
-    axes.fill_between(xs, lows, highs, color=BLUE, alpha=0.15, linewidth=0)
-    axes.plot(xs, [point.value for point in points], color=BLUE, marker=marker, markersize=3)
-    for x, point in enumerate(points):
-        if point.run == run_id:
-            axes.plot(x, point.value, "o", color=BLACK, ms=8, fillstyle="none", clip_on=False)
-    if changes:
-        edges = [0, *(change.index - 0.5 for change in changes), xs[-1]]
-        levels = [changes[0].before, *(change.after for change in changes)]
-        axes.hlines(levels, edges[:-1], edges[1:], colors=BLACK, linestyles="--", linewidth=0.9)
-    axes.set_ylim(limits(lows + highs, min_range=0.1))
-    add_ticks(axes.yaxis, series.unit)
-    ticks = sorted({0, xs[-1] // 2, xs[-1]})
-    axes.set_xticks(ticks, [clipped(_tick_label(points[x]), MAX_TICK_CHARACTERS) for x in ticks])
-    axes.get_xticklabels()[-1].set_horizontalalignment("right")
+    line = {
+        "x": list(xs),
+        "y": [point.value for point in points],
+        "mode": "lines+markers" if len(points) <= MAX_MARKED_POINTS else "lines",
+        "line": {"color": BLUE, "width": 1.5},
+        "marker": {"size": 5},
+        "hovertext": [_describe(series, point) for point in points],
+    }
+    own = [x for x in xs if run_id in series.points[x].runs]
+    ring = {
+        "x": own,
+        "y": [series.points[x].value for x in own],
+        "mode": "markers",
+        "marker": {"symbol": "circle-open", "size": 12, "color": INK},
+        "hoverinfo": "skip",
+    }
+    ticks = sorted({xs[0], xs[len(xs) // 2], xs[-1]})
+    labels = [plain(clipped(_tick_label(series.points[x]), MAX_TICK_CHARACTERS)) for x in ticks]
+    x_axis = {"tickvals": ticks, "ticktext": labels, "showgrid": False, "tickangle": 0}
+    margin = 0.5 + len(xs) / 12  # The labels at both ends need it.
+    layout = {
+        "xaxis": {**x_axis, "range": [xs[0] - margin, xs[-1] + margin]},
+        "yaxis": value_axis(series.unit) | {"range": limits(lows + highs, min_range=0.1)},
+        "shapes": [*_levels(series), *_cpu_marks(series)],
+        "hovermode": "x",
+        "dragmode": "zoom",
+    }
+    return Plot([band(list(xs), lows, highs), line, ring], layout, 170)
+
+
+def _levels(series: Series) -> Iterable[Attributes]:
+    changes = series.change_points
+    if not changes or series.cpu_changes:  # With several CPUs there is no one level.
+        return
+    edges = [0, *(change.index - 0.5 for change in changes), len(series.points) - 1]
+    levels = [changes[0].before, *(change.after for change in changes)]
+    for start, end, level in zip(edges, edges[1:], levels, strict=False):
+        ends = {"x0": start, "x1": end, "y0": level, "y1": level}
+        yield {"type": "line", **ends, "line": {"color": INK, "width": 1, "dash": "dash"}}
+
+
+def _cpu_marks(series: Series) -> Iterable[Attributes]:
+    for index in series.cpu_changes[-MAX_MARKED_CPU_CHANGES:]:
+        ends = {"x0": index - 0.5, "x1": index - 0.5, "y0": 0, "y1": 1, "yref": "paper"}
+        yield {"type": "line", **ends, "line": {"color": AMBER, "width": 1, "dash": "dot"}}
+
+
+def _describe(series: Series, point: Point) -> str:
+    others = f" and {len(point.runs) - 1:,} more" if len(point.runs) > 1 else ""
+    cpu = point.cpu if series.cpu_changes else ""
+    value = quantity(point.value, series.unit)
+    return hover(value, describe_revision(point), point.run + others, cpu)
 
 
 def _tick_label(point: Point) -> str:
-    if point.revision and len(point.revision) == COMMIT_HASH_CHARACTERS:
-        return point.revision[:8]
     day_and_time = (point.started or "")[5:16].replace("T", " ")
-    return point.revision or day_and_time or point.run
+    return describe_revision(point) or day_and_time or point.run

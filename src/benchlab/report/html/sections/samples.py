@@ -1,13 +1,14 @@
 """The sections that show ratios with their intervals, and the distributions of samples."""
 
 from collections.abc import Sequence
+from functools import partial
 
-from benchlab.report.formatting import format_spread, relative_spread
+from benchlab.report.formatting import format_confidence, format_spread, relative_spread
 from benchlab.report.html import plots
 from benchlab.report.html.content import ReportedRun
 from benchlab.report.html.figures import Figure, Section
 from benchlab.report.html.tables import page_table
-from benchlab.report.tables import DataTable, findings_table
+from benchlab.report.tables import Cell, DataTable, by_importance, findings_table
 from benchlab.results.cases import batches, case_title, grouped, measured, median
 from benchlab.results.comparison import Finding
 from benchlab.results.record import Case, Metric, Run, identity, varied_params
@@ -23,10 +24,11 @@ def ratios(reported: ReportedRun) -> Section:
     figures = []
     for (metric, better), findings in groups.items():
         for batch in batches(findings, RATIOS_IN_A_FIGURE):
-            plot = plots.intervals(list(map(_interval, batch)), threshold / 100)
+            plot = partial(plots.intervals, list(map(_interval, batch)), threshold / 100)
             figures.append(Figure(metric, f"{better} is better", plot))
     legend = (
-        "Changed over base, with its interval. "
+        "Changed over base, with its interval. It is estimated from the samples, round by round "
+        "where the sides took turns, and so can differ from the ratio of the medians. "
         f"A change within the grey band of {threshold:g}% does not count."
     )
     table = page_table(ratio_table(reported.gating))
@@ -35,10 +37,27 @@ def ratios(reported: ReportedRun) -> Section:
 
 def ratio_table(findings: Sequence[Finding]) -> DataTable:
     """Return the findings with the verdict first, and without a metric that the figures name."""
-    columns = ["case", "verdict", "ratio", "interval", "base", "changed", "metric", "note"]
+    columns = [
+        "case",
+        "verdict",
+        "ratio",
+        "interval",
+        "confidence",
+        "base",
+        "changed",
+        "metric",
+        "note",
+    ]
     if len({finding.metric for finding in findings}) == 1 and findings[0].gates:
         columns.remove("metric")
-    return findings_table(findings).select(*columns).renamed(*map(str.capitalize, columns))
+    table = findings_table(findings)
+    confidences = [
+        Cell(format_confidence(each), each.confidence if each.known_interval else None)
+        for each in by_importance(findings)
+    ]
+    rows = [[*row, cell] for row, cell in zip(table.rows, confidences, strict=True)]
+    table = DataTable([*table.columns, "confidence"], rows)
+    return table.select(*columns).renamed(*map(str.capitalize, columns))
 
 
 def _interval(finding: Finding) -> plots.Interval:
@@ -66,7 +85,7 @@ def _single_cases(run: Run) -> list[Figure]:
     for case, metric in varying:
         value = f"{quantity(median(metric), metric.unit)} {format_spread(metric.samples)}"
         caption = f"{case.main_metric} {value}, {_sample_counts([metric])}"
-        plot = plots.strips({"": metric.samples}, metric.unit)
+        plot = partial(plots.strips, {"": metric.samples}, metric.unit)
         figures.append(Figure(case_title(case), caption, plot))
     return figures
 
@@ -86,7 +105,9 @@ def _both_sides(reported: ReportedRun) -> list[Figure]:
         before = _metric_of(finding, base_cases.get(key, []))
         after = _metric_of(finding, changed_cases.get(key, []))
         if before and after:
-            plot = plots.strips({"base": before.samples, "changed": after.samples}, finding.unit)
+            plot = partial(
+                plots.strips, {"base": before.samples, "changed": after.samples}, finding.unit
+            )
             caption = f"{finding.metric} {finding.verdict}, {_sample_counts([before, after])}"
             figures.append(Figure(finding.label, caption, plot))
     return figures

@@ -4,6 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 
 from benchlab.report.html import plots
 from benchlab.report.html.figures import Figure, Section
@@ -37,7 +38,7 @@ def _ranked_figures(
         if unit not in ("", "s", "B"):
             caption += f"; in {unit}"
         for number, batch in enumerate(batches(list(lines.items()), len(plots.LINE_STYLES))):
-            plot = plots.lines(dict(batch), param, unit)
+            plot = partial(plots.lines, dict(batch), param, unit)
             yield (number, position), Figure(f"{name} by {param}", caption, plot)
 
 

@@ -1,72 +1,133 @@
-// Sorts, filters and pages each table. Only visible rows are in the document, for speed.
+// Sorts and filters tables, draws figures as they come into view, and copies commands.
 "use strict";
 
-const FIRST_ROWS = 20;
-const MORE_ROWS = 200;
 const FILTER_FROM = 8;
 const collator = new Intl.Collator("en", { numeric: true });
+const isDark = matchMedia("(prefers-color-scheme: dark)");
 
 function element(tag, properties) {
   return Object.assign(document.createElement(tag), properties);
 }
 
-// Cells with no value come last in both directions.
-function sorted(rows, column, numeric, sign) {
-  const key = ({ cells }) => (numeric ? cells[column].dataset.n : cells[column].textContent.trim()) || null;
-  const order = numeric ? (a, b) => a - b : collator.compare;
-  return rows
-    .map((row) => [key(row.node), row])
-    .sort(([a], [b]) => (a === null || b === null ? (a === null) - (b === null) : sign * order(a, b)))
-    .map(([, row]) => row);
+// Every item stays in the document, where the browser's own find and print see it.
+function addFilter(box, items, noun, textOf) {
+  if (items.length < FILTER_FROM) return;
+  const input = element("input", { type: "search", placeholder: "Filter", ariaLabel: `Filter ${box.dataset.name}` });
+  const count = element("output");
+  const texts = items.map((item) => textOf(item).toLowerCase());
+  input.oninput = () => {
+    const words = input.value.toLowerCase().split(/\s+/);
+    items.forEach((item, at) => (item.hidden = !words.every((word) => texts[at].includes(word))));
+    const shown = items.filter((item) => !item.hidden).length;
+    count.value = `${shown.toLocaleString("en")} of ${items.length.toLocaleString("en")} ${noun}`;
+  };
+  const tools = element("div", { className: "tools" });
+  tools.append(input, count);
+  box.prepend(tools);
+  input.oninput();
 }
 
-function makeInteractive(box) {
+// Numbers of one unit stay together, and cells with no value come last in both directions.
+function sorted(rows, column, isNumeric, sign) {
+  const keyOf = (cell) => ({
+    unit: cell.dataset.unit || "",
+    value: (isNumeric ? cell.dataset.n : cell.textContent.trim()) || null,
+  });
+  const order = isNumeric ? (a, b) => a - b : collator.compare;
+  const compare = (a, b) =>
+    (a.value === null) - (b.value === null) ||
+    (a.value !== null && (collator.compare(a.unit, b.unit) || sign * order(a.value, b.value)));
+  return rows.map((row) => ({ row, ...keyOf(row.cells[column]) })).sort(compare).map(({ row }) => row);
+}
+
+function setUpTable(box) {
   const body = box.querySelector("tbody");
   const heads = [...box.querySelectorAll("th")];
-  const textOf = (node) => Array.from(node.cells, (cell) => cell.textContent).join(" ").toLowerCase();
-  let rows = Array.from(body.rows, (node) => ({ node, text: textOf(node) }));
-  let limit = FIRST_ROWS;
-
-  const filter = element("input", { type: "search", placeholder: "Filter", ariaLabel: `Filter ${box.dataset.name}` });
-  const count = element("output");
-  const more = element("button", { className: "more", textContent: "Show more" });
-
-  function show() {
-    const words = filter.value.toLowerCase().split(/\s+/);
-    const matching = rows.filter(({ text }) => words.every((word) => text.includes(word)));
-    const shown = matching.slice(0, limit);
-    for (const { node } of shown) {
-      heads.forEach((head, column) => (node.cells[column].dataset.label = head.textContent)); // For narrow screens.
-    }
-    body.replaceChildren(...shown.map(({ node }) => node));
-    count.value = `${shown.length.toLocaleString("en")} of ${matching.length.toLocaleString("en")} rows`;
-    more.hidden = shown.length === matching.length;
+  const titles = heads.map((head) => head.textContent);
+  for (const cell of body.querySelectorAll("td[data-n]")) {
+    cell.dataset.label = titles[cell.cellIndex]; // For narrow screens.
   }
-
-  function sortBy(head, column) {
-    const ascending = head.ariaSort !== "ascending";
-    for (const each of heads) each.ariaSort = null;
-    head.ariaSort = ascending ? "ascending" : "descending";
-    rows = sorted(rows, column, head.classList.contains("n"), ascending ? 1 : -1);
-    show();
-  }
-
   heads.forEach((head, column) => {
-    head.replaceChildren(element("button", { textContent: head.textContent, onclick: () => sortBy(head, column) }));
+    const onclick = () => {
+      const ascending = head.ariaSort !== "ascending";
+      for (const each of heads) each.ariaSort = null;
+      head.ariaSort = ascending ? "ascending" : "descending";
+      const rows = sorted([...body.rows], column, head.classList.contains("n"), ascending ? 1 : -1);
+      body.replaceChildren();
+      for (const row of rows) body.append(row);
+    };
+    head.replaceChildren(element("button", { textContent: titles[column], onclick }));
   });
   box.classList.add("live");
-  filter.oninput = show;
-  more.onclick = () => {
-    limit += MORE_ROWS;
-    show();
-  };
-  if (rows.length >= FILTER_FROM) {
-    const tools = element("div", { className: "tools" });
-    tools.append(filter, count);
-    box.prepend(tools);
-    box.querySelector(".scroll").after(more);
-  }
-  show();
+  addFilter(box, [...body.rows], "rows", (row) => Array.from(row.cells, (cell) => cell.textContent).join(" "));
 }
 
-document.querySelectorAll(".table").forEach(makeInteractive);
+function draw(plot) {
+  const style = getComputedStyle(document.documentElement);
+  const colour = (name) => style.getPropertyValue(name).trim();
+  const resolve = (key, value) =>
+    typeof value === "string" && /^var\(--\w+\)$/.test(value) ? colour(value.slice(4, -1)) : value;
+  const { data, layout } = JSON.parse(plot.previousElementSibling.textContent, resolve);
+  const axis = { automargin: true, zeroline: false, gridcolor: colour("--band"), tickfont: { color: colour("--muted") } };
+  const template = {
+    layout: {
+      font: { family: getComputedStyle(document.body).fontFamily, size: 12, color: colour("--ink") },
+      paper_bgcolor: "rgba(0,0,0,0)",
+      plot_bgcolor: "rgba(0,0,0,0)",
+      margin: { l: 6, r: 14, t: 4, b: 4 },
+      hoverlabel: { bgcolor: colour("--paper"), bordercolor: colour("--muted"), font: { color: colour("--ink") } },
+      hovermode: "closest",
+      showlegend: false,
+      dragmode: false,
+      xaxis: axis,
+      yaxis: axis,
+    },
+  };
+  for (const trace of data) trace.hoverinfo ??= "text";
+  // A finger must be able to scroll past a figure.
+  if (matchMedia("(pointer: coarse)").matches) layout.dragmode = false;
+  const isNew = !plot.classList.contains("drawn");
+  Plotly.react(plot, data, { ...layout, template }, { displayModeBar: false, responsive: true, showTips: false });
+  plot.classList.add("drawn");
+  if (isNew) plot.on("plotly_click", ({ points }) => readOut(plot, points[0].hovertext));
+}
+
+// Unlike a tooltip, this stays and can be selected. The text is escaped, apart from its line breaks.
+function readOut(plot, text) {
+  const parsed = new DOMParser().parseFromString(text.replaceAll("<br>", " · "), "text/html");
+  plot.nextElementSibling.textContent = parsed.body.textContent;
+}
+
+function setUpFigures() {
+  const plots = [...document.querySelectorAll(".plot")];
+  const observer = new IntersectionObserver((entries) => {
+    for (const { target, isIntersecting } of entries) {
+      if (isIntersecting && !target.classList.contains("drawn")) draw(target);
+    }
+  }, { rootMargin: "200px" });
+  plots.forEach((plot) => observer.observe(plot));
+  isDark.onchange = () => document.querySelectorAll(".plot.drawn").forEach(draw);
+  onbeforeprint = () => plots.filter((plot) => !plot.closest("[hidden]")).forEach(draw);
+  for (const box of document.querySelectorAll(".figures")) {
+    addFilter(box, [...box.querySelectorAll("figure")], "figures", (figure) => figure.querySelector("figcaption").textContent);
+  }
+}
+
+function addCopyButton(command) {
+  const button = element("button", { className: "copy", textContent: "Copy" });
+  button.onclick = async () => {
+    getSelection().selectAllChildren(command);
+    try {
+      await navigator.clipboard.writeText(command.textContent);
+      button.textContent = "Copied";
+    } catch {
+      // A page on plain HTTP has no clipboard.
+      button.textContent = document.execCommand("copy") ? "Copied" : "Press Ctrl-C";
+    }
+  };
+  command.after(button);
+}
+
+document.querySelectorAll(".table").forEach(setUpTable);
+document.querySelectorAll("pre.command").forEach(addCopyButton);
+setUpFigures();

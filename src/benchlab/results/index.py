@@ -1,0 +1,280 @@
+"""A cache in SQLite of what lists and histories need from each run. The folders stay the truth."""
+
+import json
+import os
+import sqlite3
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import closing, suppress
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypeVar
+
+from benchlab import __version__
+from benchlab.results import store
+from benchlab.results.cases import batches
+from benchlab.results.history import Reading, RunSummary, SeriesKey, Source
+from benchlab.results.record import Provenance
+
+T = TypeVar("T")
+
+FOLDER = ".index"
+FILE = f"runs-1-{__version__}.sqlite"
+"""Each layout and release has its own file, so that two releases can share a store."""
+BUSY_TIMEOUT = 120.0
+RUNS_IN_A_TRANSACTION = 25
+
+# Texts are JSON, because SQLite takes no lone surrogate. The readings of a removed run stay
+# behind, where no join finds them: deleting them would need a second index of the same size.
+_TABLES = """
+CREATE TABLE IF NOT EXISTS runs (folder TEXT PRIMARY KEY, stamp TEXT, companions TEXT,
+    started TEXT, changed INTEGER, summary TEXT);
+CREATE TABLE IF NOT EXISTS settings (id INTEGER PRIMARY KEY, value TEXT UNIQUE);
+CREATE TABLE IF NOT EXISTS sources (id INTEGER PRIMARY KEY AUTOINCREMENT, folder TEXT,
+    settings INTEGER, value TEXT);
+CREATE INDEX IF NOT EXISTS sources_by_folder ON sources (folder);
+CREATE TABLE IF NOT EXISTS series (id INTEGER PRIMARY KEY, value TEXT UNIQUE);
+CREATE TABLE IF NOT EXISTS cpus (id INTEGER PRIMARY KEY, value TEXT UNIQUE);
+CREATE TABLE IF NOT EXISTS readings (series INTEGER, source INTEGER, cpu INTEGER, value REAL,
+    low REAL, high REAL, samples INTEGER, rounding REAL, is_primary INTEGER,
+    PRIMARY KEY (series, source)) WITHOUT ROWID;
+"""
+
+
+@dataclass(frozen=True)
+class Entry:
+    """What the index keeps of one run."""
+
+    summary: RunSummary
+    readings: Sequence[tuple[SeriesKey, Reading]] = ()
+
+
+Reader = Callable[[Path], Entry]
+
+
+class Index:
+    def __init__(self, database: sqlite3.Connection, folder: Path) -> None:
+        self._database = database
+        self._folder = folder
+        self._ids: dict[tuple[str, object], int] = {}
+
+    @cached_property
+    def runs(self) -> list[RunSummary]:
+        """Oldest first."""
+        rows = self._json_rows("SELECT summary FROM runs ORDER BY started, changed")
+        return [RunSummary(*row) for row in rows]
+
+    def unreadable_runs(self) -> list[RunSummary]:
+        rows = self._json_rows("SELECT summary FROM runs WHERE companions LIKE '%journal%'")
+        return [run for run in (RunSummary(*row) for row in rows) if run.status == "unreadable"]
+
+    @cached_property
+    def series(self) -> dict[SeriesKey, int]:
+        """Every series that a run has had, with its id. Its runs may have been deleted since."""
+        rows = self._json_rows("SELECT '[' || id || ',' || value || ']' FROM series ORDER BY id")
+        return {SeriesKey(*key): number for number, key in rows}
+
+    @cached_property
+    def sources(self) -> dict[int, Source]:
+        """By id, oldest first."""
+        settings = self._values("settings")
+        rows = self._json_rows(
+            "SELECT '[' || id || ',' || settings || ',' || value || ']' FROM sources "
+            "JOIN runs USING (folder) ORDER BY started, changed, id"
+        )
+        return {
+            number: Source(run, started, revision, commit and Provenance(*commit), settings[own])
+            for number, own, (run, started, revision, commit) in rows
+        }
+
+    def readings(self, key: SeriesKey, *, only_primary: bool = False) -> list[Reading]:
+        """In the order in which their runs started."""
+        rows = self._database.execute(
+            "SELECT source, cpu, value, low, high, samples, rounding, is_primary FROM readings "
+            "WHERE series = ? AND is_primary >= ?",
+            (self.series[key], only_primary),
+        )
+        by_source = {row[0]: row for row in rows}
+        if not by_source:
+            return []
+        cpus = self._values("cpus")
+        return [
+            Reading(source, cpus[row[1]], *row[2:])
+            for number, source in self.sources.items()
+            if (row := by_source.get(number))
+        ]
+
+    def refresh(self, read: Reader, notify: Callable[[str], None]) -> None:
+        """Take in the runs that were added or changed, and forget those that were deleted."""
+        self._database.executescript(_TABLES)
+        rows = self._database.execute("SELECT folder, stamp, companions FROM runs")
+        known = {folder: (stamp, companions) for folder, stamp, companions in rows}
+        stale = []
+        for name, (stamp, companions) in self._stamps(known).items():
+            if known.pop(name, None) != (stamp, companions):
+                stale.append(name)
+        if len(stale) >= 10 * RUNS_IN_A_TRANSACTION:
+            notify(f"Indexing {len(stale):,} runs.")
+        if known:
+            self._write({}, removed=known)
+        for names in batches(stale, RUNS_IN_A_TRANSACTION):
+            self._write({name: self._read(name, read) for name in names}, removed=names)
+
+    def _stamps(self, known: Mapping[str, tuple[str, str]]) -> dict[str, tuple[str, str]]:
+        stamps = {}
+        prefix = f"{self._folder}/"
+        for name in os.listdir(self._folder) if self._folder.is_dir() else ():
+            key = name if name.isascii() and "\\" not in name else _escaped(name)
+            companions = known[key][1] if key in known else ""
+            stamp = _stamp(prefix + name, companions)
+            if stamp:
+                stamps[key] = stamp, companions
+        return stamps
+
+    def _read(self, name: str, read: Reader) -> tuple[str, str, Entry]:
+        """The stamps are taken first, so that a change during the reading is seen next time."""
+        folder = self._folder / _unescaped(name)
+        stamps = {each: _stamp(str(folder), each) for each in _COMPANIONS}
+        entry = read(folder)
+        companions = ""
+        if entry.summary.status in ("unfinished", "unreadable"):
+            companions = _COMPANIONS[2]
+        elif entry.summary.verdict:
+            companions = _COMPANIONS[1]
+        return stamps[companions], companions, entry
+
+    def _write(self, entries: Mapping[str, tuple[str, str, Entry]], removed: Iterable[str]) -> None:
+        database = self._database
+        with database:
+            database.execute("BEGIN IMMEDIATE")
+            for table in ("runs", "sources"):
+                database.executemany(f"DELETE FROM {table} WHERE folder = ?", zip(removed))
+            for name, (stamp, companions, entry) in entries.items():
+                summary = entry.summary
+                row = name, stamp, companions, json.dumps(summary.started or "")
+                changed = int(stamp.split()[0]) if stamp else 0
+                fields = json.dumps(list(asdict(summary).values()))
+                database.execute("INSERT INTO runs VALUES (?,?,?,?,?,?)", (*row, changed, fields))
+                self._write_readings(name, entry.readings)
+
+    def _write_readings(self, name: str, readings: Iterable[tuple[SeriesKey, Reading]]) -> None:
+        sources: dict[int, int] = {}
+        rows = []
+        for key, reading in readings:
+            if id(reading.source) not in sources:
+                sources[id(reading.source)] = self._write_source(name, reading.source)
+            ids = (
+                self._id("series", key),
+                sources[id(reading.source)],
+                self._id("cpus", reading.cpu),
+            )
+            rows.append((*ids, *map(float, reading[2:5]), *reading[5:]))
+        self._database.executemany(
+            "INSERT OR IGNORE INTO readings VALUES (?,?,?,?,?,?,?,?,?)", rows
+        )
+
+    def _write_source(self, name: str, source: Source) -> int:
+        commit = list(asdict(source.provenance).values()) if source.provenance else None
+        fields = json.dumps([source.run, source.started, source.revision, commit])
+        row = name, self._look_up("settings", source.settings), fields
+        return self._database.execute("INSERT INTO sources VALUES (NULL,?,?,?)", row).lastrowid or 0
+
+    def _id(self, table: str, value: object) -> int:
+        if (table, value) not in self._ids:
+            self._ids[table, value] = self._look_up(table, value)
+        return self._ids[table, value]
+
+    def _look_up(self, table: str, value: object) -> int:
+        text = (json.dumps(value),)
+        self._database.execute(f"INSERT OR IGNORE INTO {table} (value) VALUES (?)", text)
+        query = f"SELECT id FROM {table} WHERE value = ?"
+        return int(self._database.execute(query, text).fetchone()[0])
+
+    def _values(self, table: str) -> dict[int, Any]:
+        return dict(self._json_rows(f"SELECT '[' || id || ',' || value || ']' FROM {table}"))
+
+    def _json_rows(self, query: str) -> list[Any]:
+        """Parsing one long array is several times as fast as parsing each row."""
+        rows = self._database.execute(query)
+        try:
+            return list(json.loads(f"[{','.join(text for (text,) in rows)}]"))
+        except (ValueError, TypeError) as error:
+            raise sqlite3.DatabaseError(error) from error
+
+
+_COMPANIONS = ("", "comparison.json", "comparison.json journal.jsonl")
+"""The files beside a record that an entry may depend on. Most depend on none, which saves time."""
+
+
+def query(
+    folder: Path, read: Reader, ask: Callable[[Index], T], notify: Callable[[str], None]
+) -> T:
+    """Bring a store's index up to date and ask it. `ask` is called again if the index is damaged.
+
+    Where the file cannot be written, a copy in memory serves.
+    """
+    path = folder / FOLDER / FILE
+
+    def attempt(database: sqlite3.Connection) -> T:
+        with closing(database):
+            index = Index(database, folder)
+            index.refresh(read, notify)
+            database.execute("BEGIN")  # All answers then come from one state.
+            return ask(index)
+
+    for _ in range(2):
+        try:
+            store.make_ignored_folder(path.parent)
+        except OSError:
+            break
+        try:
+            return attempt(_connect(path))
+        except sqlite3.DatabaseError as error:
+            if _is_unwritable(error):
+                break
+        with suppress(OSError):
+            path.unlink()
+    with suppress(sqlite3.DatabaseError):
+        return attempt(_copy_in_memory(path))
+    return attempt(_connect(":memory:"))
+
+
+def _connect(path: Path | str) -> sqlite3.Connection:
+    database = sqlite3.connect(path, timeout=BUSY_TIMEOUT, isolation_level=None)
+    database.execute("PRAGMA synchronous = OFF")  # After a power cut it is made again.
+    return database
+
+
+def _copy_in_memory(path: Path) -> sqlite3.Connection:
+    copy = _connect(":memory:")
+    with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)) as original:
+        original.execute("SELECT count(*) FROM runs")  # `backup` would wait for a lock for ever.
+        original.backup(copy)
+    return copy
+
+
+def _is_unwritable(error: sqlite3.DatabaseError) -> bool:
+    name = getattr(error, "sqlite_errorname", "")
+    return any(word in name for word in ("READONLY", "CANTOPEN", "FULL", "BUSY", "IOERR", "PERM"))
+
+
+def _stamp(folder: str, companions: str) -> str:
+    """Changes whenever a run does. Empty for a folder that holds none."""
+    try:
+        status = os.stat(f"{folder}/{store.RECORD}")
+    except OSError:
+        return ""
+    stamp = f"{status.st_mtime_ns} {status.st_ctime_ns} {status.st_size}"
+    for name in companions.split():
+        with suppress(OSError):
+            status = os.stat(f"{folder}/{name}")
+            stamp += f" {name} {status.st_ctime_ns} {status.st_size}"
+    return stamp
+
+
+def _escaped(name: str) -> str:
+    return name.encode("unicode_escape").decode()
+
+
+def _unescaped(key: str) -> str:
+    return key.encode().decode("unicode_escape")

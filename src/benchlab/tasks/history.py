@@ -1,0 +1,87 @@
+"""`results.history`, and the flags with which it and `results.site` choose series."""
+
+from dataclasses import asdict, fields, replace
+from pathlib import Path
+from typing import Any
+
+from benchlab.lazy import lazy_imports
+from benchlab.options import FormatOptions, StoreOptions, amount, option, options_dataclass
+from benchlab.tasks.output import print_json
+from benchlab.tasks.status import OK, say
+from benchlab.tasks.task import Task
+
+with lazy_imports():
+    from benchlab.analysis import history
+    from benchlab.report import verdicts
+    from benchlab.results import history as results
+    from benchlab.results import index
+    from benchlab.workflows import catalog, git
+
+
+@options_dataclass
+class SeriesOptions(StoreOptions, FormatOptions):
+    suite: str | None = option("Show only this suite.", metavar="NAME")
+    machine: str | None = option("Show only this machine.", metavar="NAME")
+    branch: str | None = option(
+        "Show only the commits that this revision of the current checkout has.", metavar="REV"
+    )
+    filter: list[str] = option(
+        "Show only the cases whose name, or name[params], matches.", many="repeated", metavar="GLOB"
+    )
+    metric: list[str] = option(
+        "The metrics to show. Default: each case's primary one.", many="list", metavar="NAME"
+    )
+    threshold: float = option(
+        "The smallest change that counts, in percent.", amount, 2.0, metavar="PERCENT"
+    )
+
+
+def selection_of(options: SeriesOptions) -> "catalog.Selection":
+    commits = None
+    if options.branch:
+        repo = git.Checkout.open(Path.cwd())
+        commits = set(repo.between([], repo.commit(options.branch)))
+    return catalog.Selection(
+        suite=options.suite,
+        machine=options.machine,
+        globs=options.filter,
+        metrics=options.metric,
+        commits=commits,
+    )
+
+
+def _history(options: SeriesOptions) -> int:
+    selection = selection_of(options)
+
+    def find(stored: "index.Index") -> "list[results.Series]":
+        catalog.warn_of_unreadable(stored, say)
+        found = []
+        for keys in history.by_case(selection.keys(stored)):
+            found += history.histories(selection.read(stored, keys), options.threshold)
+        return found
+
+    series = catalog.Catalog(Path(options.store), say).ask(find)
+    if options.format == "json":
+        print_json({"cases": list(map(_to_json, series))})
+    elif series:
+        verdicts.print_history(series)
+    else:
+        say(f"There are no measurements in {options.store}. `bench.all` makes some.")
+    return OK
+
+
+def _to_json(series: "results.Series") -> dict[str, Any]:
+    """`asdict` copies each value, which is slow for thousands of points."""
+    names = [each.name for each in fields(results.Point)]
+    points = [{name: getattr(point, name) for name in names} for point in series.points]
+    return asdict(replace(series, points=[])) | {"points": points}
+
+
+TASKS = (
+    Task.of(
+        "results.history",
+        "Show each case over its commits, with its change points.",
+        SeriesOptions,
+        _history,
+    ),
+)

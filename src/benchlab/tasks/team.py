@@ -1,0 +1,104 @@
+"""Tasks for a store that a team keeps: sharing it, pruning it, and writing its site."""
+
+from dataclasses import asdict
+from pathlib import Path
+
+from benchlab.errors import BadInput
+from benchlab.lazy import lazy_imports
+from benchlab.options import (
+    FormatOptions,
+    StoreOptions,
+    amount,
+    option,
+    options_dataclass,
+    path,
+    switch,
+)
+from benchlab.output import Output
+from benchlab.paths import shown
+from benchlab.tasks.history import SeriesOptions, selection_of
+from benchlab.tasks.output import print_output
+from benchlab.tasks.status import BAD_INPUT, OK, say
+from benchlab.tasks.task import Task
+from benchlab.text import plural
+from benchlab.units import quantity
+
+with lazy_imports():
+    from benchlab.targets import local
+    from benchlab.workflows import catalog, pruning, site
+    from benchlab.workflows.sharing import bundles, destinations
+
+
+@options_dataclass
+class ShareOptions(StoreOptions, FormatOptions):
+    destination: str = option(
+        "A folder, ssh:HOST:PATH or git:URL#BRANCH.", positional=True, metavar="DEST"
+    )
+
+
+@options_dataclass
+class PruneOptions(StoreOptions, FormatOptions):
+    older_than: float | None = option("Prune runs that ended so long ago.", amount, metavar="DAYS")
+    dry_run: bool = option("Say what would be freed, and delete nothing.", switch)
+
+
+@options_dataclass
+class SiteOptions(SeriesOptions):
+    out: str = option("The site's folder.", path, "site", metavar="DIR")
+
+
+def _push(options: ShareOptions) -> int:
+    with destinations.opened(options.destination, must_exist=False) as destination:
+        transfer = bundles.push(catalog.Catalog(Path(options.store), say), destination)
+    return _print_transfer("Pushed", transfer, options)
+
+
+def _pull(options: ShareOptions) -> int:
+    with destinations.opened(options.destination, must_exist=True) as destination:
+        transfer = bundles.pull(catalog.Catalog(Path(options.store), say), destination, say)
+    return _print_transfer("Pulled", transfer, options)
+
+
+def _print_transfer(verb: str, transfer: "bundles.Transfer", options: ShareOptions) -> int:
+    line = f"{verb} {plural(len(transfer.moved), 'run')}. Already there: {transfer.present:,}."
+    if transfer.refused:
+        line += f" Refused: {len(transfer.refused):,}."
+    print_output(Output([line], asdict(transfer)), as_json=options.format == "json")
+    return BAD_INPUT if transfer.refused else OK
+
+
+def _prune(options: PruneOptions) -> int:
+    if options.older_than is None:
+        raise BadInput("results.prune needs --older-than DAYS.")
+    folder = Path(options.store)
+    found = list(pruning.leftovers(folder, catalog.Catalog(folder, say).runs(), options.older_than))
+    if not options.dry_run:
+        for leftover in found:
+            for each in leftover.folders:
+                local.remove_tree(each)
+    size = sum(leftover.size for leftover in found)
+    line = (
+        f"{'Would free' if options.dry_run else 'Freed'} {quantity(size, 'B')} in the logs and "
+        f"work folders of {plural(len(found), 'run')}. Every sample stays."
+    )
+    data = {"bytes": size, "runs": [each.run for each in found], "dry_run": options.dry_run}
+    return print_output(Output([line], data), as_json=options.format == "json")
+
+
+def _site(options: SiteOptions) -> int:
+    out = Path(options.out)
+    stored = catalog.Catalog(Path(options.store), say)
+    built = site.build(stored, selection_of(options), options.threshold, out)
+    line = (
+        f"The site is in {shown(out / 'index.html')}, with {plural(built.cases, 'case')}. "
+        f"Pages of cases that were written: {built.written:,}."
+    )
+    return print_output(Output([line], asdict(built)), as_json=options.format == "json")
+
+
+TASKS = (
+    Task.of("results.push", "Share the store's finished runs.", ShareOptions, _push),
+    Task.of("results.pull", "Add shared runs to the store.", ShareOptions, _pull),
+    Task.of("results.prune", "Delete the logs and work folders of old runs.", PruneOptions, _prune),
+    Task.of("results.site", "Write static pages for the whole store.", SiteOptions, _site),
+)

@@ -1,0 +1,221 @@
+"""Questions about a whole store, answered from its index."""
+
+import json
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+from benchlab.errors import BadInput
+from benchlab.lazy import lazy_imports
+from benchlab.results import index, store
+from benchlab.results.history import Reading, RunSummary, Series, SeriesKey
+from benchlab.results.index import Entry, Index
+from benchlab.results.record import Run, label
+from benchlab.text import suggestion
+
+with lazy_imports():
+    from benchlab.analysis import drift, history, interleaved, readings, rule
+    from benchlab.results import comparison
+
+T = TypeVar("T")
+
+_BEFORE_UNIT = SeriesKey._fields.index("unit")
+
+MAX_DRIFT_RUNS = 40
+MAX_DRIFT_BYTES = 20_000_000
+"""Drift is measured on so many earlier runs, as far as their records fit this size."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Selection:
+    """Some of a store's series."""
+
+    suite: str | None = None
+    machine: str | None = None
+    globs: Sequence[str] = ()
+    metrics: Sequence[str] = ()
+    """Empty for each case's primary one."""
+    commits: Collection[str] | None = None
+    """If given, only the runs of these commits count."""
+
+    def keys(self, stored: Index) -> list[SeriesKey]:
+        """Refuses a name that matches nothing."""
+        keys = list(stored.series)
+        for flag, wanted in (("suite", self.suite), ("machine", self.machine)):
+            known = {getattr(key, flag) for key in keys}
+            if wanted and wanted not in known:
+                hint = suggestion(wanted, known)
+                raise BadInput(f"--{flag}: no stored run is of '{wanted}'. {hint}")
+            keys = [key for key in keys if wanted in (None, getattr(key, flag))]
+        names = {key.name for key in keys}
+        keys = list(filter(self._matches, keys))
+        if self.globs and not keys:
+            hint = suggestion(self.globs[0], names)
+            raise BadInput(f"--filter {' '.join(self.globs)} matches no case. {hint}")
+        metrics = {key.metric for key in keys}
+        for name in self.metrics:
+            if metrics and name not in metrics:
+                hint = suggestion(name, metrics)
+                raise BadInput(f"--metric: no case has the metric '{name}'. {hint}")
+        return [key for key in keys if not self.metrics or key.metric in self.metrics]
+
+    def read(self, stored: Index, keys: Sequence[SeriesKey]) -> dict[SeriesKey, list[Reading]]:
+        found = {key: stored.readings(key, only_primary=not self.metrics) for key in keys}
+        if self.commits is not None:
+            found = {key: list(filter(self._has_commit, each)) for key, each in found.items()}
+        return {key: each for key, each in found.items() if each}
+
+    def _matches(self, key: SeriesKey) -> bool:
+        if not self.globs:
+            return True
+        names = key.name, label(key.name, json.loads(key.params))
+        return any(name == glob or fnmatchcase(name, glob) for name in names for glob in self.globs)
+
+    def _has_commit(self, reading: Reading) -> bool:
+        provenance = reading.source.provenance
+        return (provenance.commit if provenance else reading.source.revision) in (
+            self.commits or ()
+        )
+
+
+@dataclass(frozen=True)
+class Catalog:
+    folder: Path
+    say: Callable[[str], None]
+
+    def ask(self, question: Callable[[Index], T]) -> T:
+        return index.query(self.folder, _entry, question, self.say)
+
+    def runs(self) -> list[RunSummary]:
+        """Oldest first. One that cannot be read is listed with a warning."""
+
+        def listed(stored: Index) -> list[RunSummary]:
+            warn_of_unreadable(stored, self.say)
+            return stored.runs
+
+        return self.ask(listed)
+
+    def find(self, name: str, runs: Sequence[RunSummary]) -> Path:
+        """As `store.find`, without opening every record."""
+        if name.lower() == "latest" and runs:
+            return self.folder / runs[-1].folder
+        fitting = [run for run in runs if run.id.startswith(name) or run.folder.startswith(name)]
+        if len(fitting) == 1 and not Path(name).exists():
+            return self.folder / fitting[0].folder
+        return store.find(name, self.folder)
+
+    def drift_runs(
+        self, base: Run, changed: Run, runs: Sequence[RunSummary]
+    ) -> tuple[list[Run], int]:
+        """The runs nearest before `changed`, oldest first, and how many more lie after `base`."""
+        machines = {drift.machine_of(base, case) for case in base.cases}
+        related = [
+            run
+            for run in runs
+            if run.suite == base.suite and (machines & set(run.machines) or run.id == changed.id)
+        ]
+        ids = [run.id for run in related]
+        end = ids.index(changed.id) + 1 if changed.id in ids else len(ids)
+        if end <= drift.MIN_RUNS:  # Later runs then count too.
+            end = min(len(ids), MAX_DRIFT_RUNS)
+        nearest = list(self._newest(related[max(0, end - MAX_DRIFT_RUNS) : end]))[::-1]
+        start = end - len(nearest)
+        own = {run.id: run for run in (base, changed)}
+        loaded = [own.get(run.id, run) for run in nearest]
+        if base.id not in ids or start <= ids.index(base.id) < end:
+            return loaded, 0
+        position = ids.index(base.id)
+        return loaded, start - position if position < start else position - end
+
+    def history_of(self, run: Run, chosen: "rule.Rule") -> list[Series]:
+        """The series that have this run, which need not be in the store."""
+        return self.ask(
+            partial(_history_of, run, Selection(metrics=chosen.metrics), chosen.threshold)
+        )
+
+    def _newest(self, runs: Sequence[RunSummary]) -> Iterator[Run]:
+        size = 0
+        for number, summary in enumerate(reversed(runs)):
+            place = self.folder / summary.folder
+            with suppress(BadInput, OSError):  # It has changed since the index was asked.
+                size += (place / store.RECORD).stat().st_size
+                if size > MAX_DRIFT_BYTES and number > drift.MIN_RUNS:
+                    return
+                yield store.load(place)
+
+
+def warn_of_unreadable(stored: Index, say: Callable[[str], None]) -> None:
+    for summary in stored.unreadable_runs():
+        say(f"warning: {summary.message}")
+
+
+def own_comparison(
+    run: Run, place: Path, other_rule: "rule.Rule | None" = None
+) -> "comparison.Comparison | None":
+    """Return the verdicts that an A/B run was given, or those under another rule.
+
+    An unfinished run has none, because judging early would raise false alarms.
+    """
+    if run.status == "unfinished" or not any(case.side for case in run.cases):
+        return None
+    if other_rule or not (place / comparison.NAME).exists():
+        return interleaved.compare_sides(run, other_rule or rule.Rule.of(run.options))
+    found = comparison.load(place)
+    if run.status == "failed" and not found.failures:
+        # An older comparison.json does not name the cases that failed only on the base.
+        return replace(found, failures=[run.message or "The run failed."])
+    return found
+
+
+def _history_of(run: Run, selection: Selection, threshold: float, stored: Index) -> list[Series]:
+    own: dict[SeriesKey, list[Reading]] = {}
+    for key, reading in readings.readings_of(run):
+        if key.metric in selection.metrics or (reading.is_primary and not selection.metrics):
+            own.setdefault(key, []).append(reading)
+    wanted = {key[:_BEFORE_UNIT] for key in own}  # A note names the metric's other units.
+    found = []
+    for keys in history.by_case(
+        key for key in {**stored.series, **own} if key[:_BEFORE_UNIT] in wanted
+    ):
+        series = selection.read(stored, [key for key in keys if key in stored.series])
+        for key in own.keys() & keys:
+            others = [each for each in series.get(key, []) if each.source.run != run.id]
+            series[key] = sorted([*others, *own[key]], key=lambda each: each.source.started or "")
+        found += history.histories(series, threshold)
+    return [each for each in found if any(run.id in point.runs for point in each.points)]
+
+
+def _entry(folder: Path) -> Entry:
+    try:
+        run = store.load(folder)
+        compared = own_comparison(run, folder)
+    except BadInput as error:
+        return Entry(RunSummary(folder.name, folder.name, "unreadable", message=str(error)))
+    judged = comparison.with_verdict(run, compared)
+    summary = RunSummary(
+        id=run.id,
+        folder=folder.name,
+        status=judged.status,
+        suite=run.suite,
+        verdict=_verdict(compared) if compared else None,
+        message=judged.message,
+        revision=run.revision,
+        started=run.started,
+        finished=run.finished,
+        labels=run.labels,
+        cases=len(run.cases),
+        on=",".join(member.name for member in run.members),
+        machines=sorted({drift.machine_of(run, case) for case in run.cases}),
+    )
+    if run.provenance and not run.provenance.dirty and not run.versus:
+        summary = replace(summary, commit=run.provenance.commit, task=run.provenance.task)
+    return Entry(summary, list(readings.readings_of(run)))
+
+
+def _verdict(compared: "comparison.Comparison") -> str:
+    verdicts = {finding.verdict for finding in compared.gating}
+    return next((each for each in comparison.VERDICTS if each in verdicts), "inconclusive")

@@ -1,0 +1,61 @@
+"""Finds the commit that a run measures, and the task with which `bench.bisect` could repeat it."""
+
+import shlex
+import shutil
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from benchlab.engine.request import Request
+from benchlab.engine.secrets import mask_options
+from benchlab.errors import BenchlabError
+from benchlab.results.record import Provenance, Side
+from benchlab.suites.options import MethodOptions, RunOptions
+from benchlab.workflows.git import Checkout
+
+WORKTREE = "{worktree}"
+
+_NOT_OF_THE_TASK = frozenset(
+    {"versus", "out", "store", "dry_run", "revision", "seed", "label", "format", "log_level"}
+    | {"detach", "explain", "filter", "repeats", "warmup", "wait", "reconnect", "threshold"}
+)
+
+
+def with_provenance(request: Request) -> Request:
+    """A run outside a checkout, or in one that git cannot read, has none."""
+    found: dict[Side | None, Provenance] = {}
+    for side, options in request.sides.items():
+        if options.checkout or not found:
+            with suppress(BenchlabError):
+                provenance = _of_side(request, options)
+                if provenance:
+                    found[side] = provenance
+    return replace(request, provenance=found)
+
+
+def task_line(request: Request, options: RunOptions, root: str) -> str:
+    """The run as a `--task`, with `{worktree}` in place of the folder `root`."""
+    values = mask_options(options.to_values())
+    common = (*RunOptions.flags(), *MethodOptions.flags())
+    words = [request.suite.task]
+    for flag in request.suite.flags:
+        if flag.key not in _NOT_OF_THE_TASK or flag not in common:
+            words += flag.words(values[flag.key])
+    return shlex.join(words).replace(root, WORKTREE)
+
+
+def _of_side(request: Request, options: RunOptions) -> Provenance | None:
+    origin = options.checkout
+    if origin:
+        commit, _, changes = origin["revision"].partition("-")
+        found = Checkout(Path(origin["repo"])).provenance(commit)
+        task = task_line(request, options, origin["folder"])
+        return replace(found, dirty=bool(changes), task=task, build=origin["build"])
+    here = Path.cwd()
+    top = next((each for each in (here, *here.parents) if (each / ".git").exists()), None)
+    if not top or not shutil.which("git"):
+        return None
+    repo = Checkout(top)
+    found = repo.provenance(options.revision or "HEAD")
+    is_dirty = not options.revision and repo.has_changed_files()
+    return replace(found, dirty=is_dirty, task=task_line(request, options, str(top)))

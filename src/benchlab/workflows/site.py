@@ -1,0 +1,108 @@
+"""`results.site`: writes the pages of the cases whose runs have changed, and the overview."""
+
+import hashlib
+import json
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from functools import partial
+from pathlib import Path
+
+from benchlab import __version__
+from benchlab.analysis import history
+from benchlab.errors import BadInput
+from benchlab.report.html import site as pages
+from benchlab.report.html.assets import TEMPLATES, assets
+from benchlab.results import store
+from benchlab.results.history import Readings
+from benchlab.results.index import Index
+from benchlab.results.record import label
+from benchlab.workflows.catalog import Catalog, Selection, warn_of_unreadable
+
+MANIFEST = "site.json"
+
+
+@dataclass(frozen=True)
+class CasePage:
+    """What the next build needs to know of a page, in order to leave it alone."""
+
+    stamp: str
+    latest: list[pages.Latest]
+    changes: list[pages.Change]
+
+
+@dataclass(frozen=True)
+class BuiltSite:
+    cases: int
+    written: int
+
+
+def build(catalog: Catalog, selection: Selection, threshold: float, out: Path) -> BuiltSite:
+    if out.is_file() or ((out / "index.html").exists() and not (out / MANIFEST).exists()):
+        raise BadInput(f"{out} holds something other than benchlab's site. Name another --out.")
+    return catalog.ask(partial(_build, catalog, selection, threshold, out))
+
+
+def _build(
+    catalog: Catalog, selection: Selection, threshold: float, out: Path, stored: Index
+) -> BuiltSite:
+    warn_of_unreadable(stored, catalog.say)
+    cases = history.by_case(selection.keys(stored))
+    (out / "cases").mkdir(parents=True, exist_ok=True)
+    earlier = _read_manifest(out)
+    templates = [file.read_bytes() for file in sorted(TEMPLATES.glob("*.html"))]
+    settings = hashlib.sha256(ascii((__version__, threshold, templates)).encode()).hexdigest()
+    current, written = {}, 0
+    for keys in cases:
+        readings = selection.read(stored, keys)
+        if not readings:
+            continue
+        name = pages.page_name(keys[0].suite, label(keys[0].name, json.loads(keys[0].params)))
+        stamp = _stamp(readings, settings)
+        page = earlier.get(name)
+        if not page or page.stamp != stamp or not (out / "cases" / name).exists():
+            all_series = history.histories(readings, threshold)
+            written += _write(out / "cases" / name, pages.render_case(all_series))
+            changes = [change for series in all_series for change in pages.changes_of(series)]
+            page = CasePage(stamp, list(map(pages.latest_of, all_series)), changes)
+        current[name] = page
+    for file in (out / "cases").iterdir():
+        if file.name in earlier and file.name not in current:
+            file.unlink()
+    for name, text in assets().items():
+        _write(out / name, text)
+    _write(out / MANIFEST, json.dumps({name: asdict(page) for name, page in current.items()}))
+    latest = [each for page in current.values() for each in page.latest]
+    changes = [each for page in current.values() for each in page.changes]
+    runs = [run for run in stored.runs if selection.suite in (None, run.suite)]
+    _write(out / "index.html", pages.render_overview(latest, changes, runs))
+    return BuiltSite(len(current), written)
+
+
+def _stamp(readings: Readings, settings: str) -> str:
+    digest = hashlib.sha256(settings.encode())
+    for key, series in readings.items():
+        values = [(each.source.run, each.source.revision, each.cpu, each.value) for each in series]
+        digest.update(ascii((key, values)).encode())
+    return digest.hexdigest()
+
+
+def _read_manifest(out: Path) -> dict[str, CasePage]:
+    """Without a sound one, every page is made again."""
+    with suppress(BadInput, AttributeError, LookupError, TypeError):
+        return {
+            name: CasePage(
+                page["stamp"],
+                [pages.Latest(**each) for each in page["latest"]],
+                [pages.Change(**each) for each in page["changes"]],
+            )
+            for name, page in store.read_json(out / MANIFEST).items()
+        }
+    return {}
+
+
+def _write(file: Path, text: str) -> bool:
+    """A file that has this text already keeps its date, so that a sync tool skips it."""
+    if file.is_file() and file.read_bytes() == text.encode():
+        return False
+    store.write_atomically(file, text)
+    return True

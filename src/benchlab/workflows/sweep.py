@@ -1,0 +1,155 @@
+"""`bench.sweep`: one stored run for each commit of a range, coarse to fine."""
+
+import hashlib
+import socket
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from benchlab.engine.request import Request
+from benchlab.errors import BadInput, CheckFailed, LabFault
+from benchlab.options import Values
+from benchlab.paths import shown
+from benchlab.report.progress import progress
+from benchlab.results import store
+from benchlab.results.history import RunSummary
+from benchlab.workflows.builds import BuildCache
+from benchlab.workflows.catalog import Catalog
+from benchlab.workflows.git import Checkout, Commit
+from benchlab.workflows.measure import MeasuredRun, measure, resume
+from benchlab.workflows.provenance import task_line
+from benchlab.workflows.revisions import TaskTemplate, Worktree
+from benchlab.workflows.snapshots import Snapshot
+
+FOLDER = ".sweeps"
+"""In the store: the build logs, and a mark for each commit that does not build."""
+
+Outcome = Literal["measured", "stored", "failed", "does not build"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class SweepSettings:
+    repo: Path
+    commits: str
+    task: TaskTemplate
+    flags: Values
+    """They win over the task's own."""
+    build: str | None
+    build_timeout: float
+    keep_bytes: float
+    retry: bool
+    store: Path
+
+
+@dataclass(frozen=True)
+class Step:
+    commit: Commit
+    outcome: Outcome
+    detail: str
+    """The run's id, or why the commit does not build."""
+
+
+def sweep(settings: SweepSettings, say: Callable[[str], None]) -> Iterator[Step]:
+    repo = Checkout.open(settings.repo).top_level()
+    hashes = _commits(repo, settings.commits)
+    settings.store.mkdir(parents=True, exist_ok=True)
+    store.make_ignored_folder(settings.store / FOLDER)
+    logs = settings.store / FOLDER / hashlib.sha256(ascii(settings.build).encode()).hexdigest()[:12]
+    logs.mkdir(exist_ok=True)
+    limits = settings.build_timeout, logs, settings.keep_bytes
+    cache = BuildCache(repo, settings.build, *limits, rebuild=False, say=say)
+    stored = _stored_runs(settings, say)
+    for name in coarse_to_fine(hashes):
+        commit, earlier = repo.commit(name), stored.get(name)
+        mark = logs / f"{name}.broken"
+        if earlier and _is_settled(earlier, retry=settings.retry):
+            yield Step(commit, "stored", earlier.id)
+        elif mark.exists() and not settings.retry:
+            yield Step(commit, "does not build", mark.read_text())
+        else:
+            yield _build_and_measure(settings, cache, commit, earlier, mark)
+
+
+def coarse_to_fine(items: Sequence[str]) -> Iterator[str]:
+    """Both ends, and then the middle of each gap, so that a sweep is useful whenever it stops."""
+    yield from dict.fromkeys([*items[-1:], *items[:1]])
+    gaps = deque([(0, len(items) - 1)])
+    while gaps:
+        low, high = gaps.popleft()
+        if high - low > 1:
+            middle = (low + high) // 2
+            yield items[middle]
+            gaps += [(low, middle), (middle, high)]
+
+
+def _commits(repo: Checkout, text: str) -> list[str]:
+    """Oldest first."""
+    first, dots, last = text.partition("..")
+    if not dots or not first or last.startswith("."):
+        raise BadInput(f"'{text}' is no range. Write A..B, for the commits after A up to B.")
+    hashes = repo.between([repo.commit(first)], repo.commit(last or "HEAD"))
+    if not hashes:
+        raise BadInput(f"{text} holds no commit. The older end comes first.")
+    return hashes[::-1]
+
+
+def _is_settled(run: RunSummary, *, retry: bool) -> bool:
+    return run.status == "passed" or (run.status == "failed" and not retry)
+
+
+def _stored_runs(settings: SweepSettings, say: Callable[[str], None]) -> dict[str, RunSummary]:
+    """By commit, a run of the same task on the same machine. One that passed is preferred."""
+    nowhere = Worktree(Commit("", ""), settings.repo.absolute())
+    request = settings.task.single_request(nowhere, settings.flags)
+    task = task_line(request, request.options, str(nowhere.folder))
+    # The task's own flags name any other machine.
+    host = None if request.options.on or request.machine else socket.gethostname()
+    fitting = [
+        run
+        for run in Catalog(settings.store, say).runs()
+        if run.task == task and (not host or not run.machines or host in run.machines)
+    ]
+    fitting.sort(key=lambda run: (run.status == "passed", run.status != "unfinished"))
+    return {run.commit: run for run in fitting if run.commit}
+
+
+def _build_and_measure(
+    settings: SweepSettings,
+    cache: BuildCache,
+    commit: Commit,
+    earlier: RunSummary | None,
+    mark: Path,
+) -> Step:
+    try:
+        with cache.built(Snapshot(cache.repo, commit)) as tree:
+            mark.unlink(missing_ok=True)
+            unfinished = earlier if earlier and earlier.status == "unfinished" else None
+            request = settings.task.single_request(tree, settings.flags)
+            measured = _measure(request, settings.store / unfinished.folder if unfinished else None)
+    except CheckFailed as error:
+        reason = str(error).removeprefix("it does not build: ")
+        mark.write_text(reason)
+        return Step(commit, "does not build", reason)
+    except BadInput as error:  # An old commit may lack the suite file or the program.
+        return Step(commit, "failed", str(error))
+    finally:
+        cache.trim()
+    if measured.stopped_by:
+        raise measured.stopped_by
+    for case in measured.run.cases:
+        if case.status == "error":
+            raise LabFault(f"{case.label}: {case.message} The run is in {shown(measured.folder)}")
+    return Step(
+        commit, "measured" if measured.run.status == "passed" else "failed", measured.run.id
+    )
+
+
+def _measure(request: Request, unfinished: Path | None) -> MeasuredRun:
+    with progress(request.options.log_level) as listener:
+        if unfinished:
+            with suppress(BadInput):  # Its build is gone, and the new one differs.
+                return resume(unfinished, listener, {})
+        return measure(request, listener)
