@@ -65,7 +65,7 @@ def test_failures_lead_and_come_with_their_output(report_on):
 def test_the_headline_never_claims_more_than_the_run_shows(report_on, status, cases, headline):
     report = report_on(Run("demo", status, cases=cases))
     assert report.text("h1") == headline
-    assert "None" not in report.text("body")
+    assert "None" not in report.page.inner_text("body")
     assert "Ratios" not in report.texts("h2")
 
 

@@ -62,7 +62,7 @@ function setUpTable(box) {
   addFilter(box, [...body.rows], "rows", (row) => Array.from(row.cells, (cell) => cell.textContent).join(" "));
 }
 
-function draw(plot) {
+async function draw(plot) {
   const style = getComputedStyle(document.documentElement);
   const colour = (name) => style.getPropertyValue(name).trim();
   const resolve = (key, value) =>
@@ -87,9 +87,13 @@ function draw(plot) {
   // A finger must be able to scroll past a figure.
   if (matchMedia("(pointer: coarse)").matches) layout.dragmode = false;
   const isNew = !plot.classList.contains("drawn");
-  Plotly.react(plot, data, { ...layout, template }, { displayModeBar: false, responsive: true, showTips: false });
   plot.classList.add("drawn");
-  if (isNew) plot.on("plotly_click", ({ points }) => readOut(plot, points[0].hovertext));
+  try {
+    await Plotly.react(plot, data, { ...layout, template }, { displayModeBar: false, responsive: true, showTips: false });
+    if (isNew) plot.on("plotly_click", ({ points }) => readOut(plot, points[0].hovertext));
+  } catch {
+    plot.nextElementSibling.textContent = "These values fit on no axis."; // Such as 1e308.
+  }
 }
 
 // Unlike a tooltip, this stays and can be selected. The text is escaped, apart from its line breaks.

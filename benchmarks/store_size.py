@@ -1,0 +1,108 @@
+"""What questions about a store cost at 10,000 runs of 100 cases, beside the same at 10 runs.
+
+    .venv/bin/python benchmarks/store_size.py [--runs 10000] [--rounds 7] [--folder DIR]
+
+The runs are made up: one for each commit, with ten samples of three metrics in each case, and a
+step of 10% in one case. The large store takes about 1 GB. Times are medians of interleaved rounds,
+from command to exit, with a warm index.
+"""
+
+import argparse
+import hashlib
+import random
+import statistics
+import sys
+import tempfile
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from overhead import timed
+
+from benchlab.results import index, store
+from benchlab.results.record import Case, Member, Metric, Provenance, Run, to_json
+
+CASES = 100
+FEW_RUNS = 10
+METRICS = {"wall_time": "s", "cpu_time": "s", "user_time": "s"}
+MAX_RATIO = 2
+MAX_MEGABYTES = 200
+
+
+def commit(number):
+    return hashlib.sha1(str(number).encode()).hexdigest()
+
+
+def make_run(number, is_late, generator):
+    time = (datetime(2025, 1, 1, tzinfo=UTC) + timedelta(hours=number)).isoformat()
+    cases = []
+    for at in range(CASES):
+        level = generator.gauss(1.1 if is_late and not at else 1, 0.01)
+        samples = [round(generator.gauss(level, 0.01), 6) for _ in range(10)]
+        metrics = {name: Metric(unit, "lower", samples) for name, unit in METRICS.items()}
+        cases.append(Case(f"case-{at}", metrics=metrics))
+    provenance = Provenance(commit(number), time, [commit(number - 1)], number + 1, "main")
+    members = [Member("local", {"machine": "lab1", "cpu": "A"})]
+    run = Run("made-up", "passed", f"run-{number:05}", members=members, cases=cases)
+    run.started = run.finished = time
+    run.revision, run.provenance = provenance.commit, provenance
+    return run
+
+
+def fill(folder, count):
+    generator = random.Random(1)
+    for number in range(count):
+        place = folder / f"run-{number:05}"
+        if not place.exists():
+            run = make_run(number, number >= count // 2, generator)
+            place.mkdir(parents=True)
+            (place / store.RECORD).write_text(store.layout(to_json(run)))
+
+
+def questions(count):
+    return {
+        "results.list": ["results.list"],
+        "results.compare": ["results.compare", f"run-{count - 2:05}", "latest"],
+        "results.history": ["results.history", "--filter=case-0"],
+    }
+
+
+def ask(folder, words):
+    return timed([sys.executable, "-m", "benchlab", *words, f"--store={folder}"], folder)
+
+
+def measure(home, runs, rounds):
+    stores = {count: home / str(count) for count in (FEW_RUNS, runs)}
+    for count, folder in stores.items():
+        fill(folder, count)
+        if not (folder / index.FOLDER / index.FILE).exists():
+            seconds, megabytes = ask(folder, ["results.list"])
+            size = (folder / index.FOLDER / index.FILE).stat().st_size / 1e6
+            print(
+                f"Indexing {count:,} runs: {seconds:.1f} s, {megabytes:.0f} MB, a file of {size:.0f} MB"
+            )
+    is_met = True
+    for name in questions(runs):
+        turns = [
+            [ask(folder, questions(count)[name]) for count, folder in stores.items()]
+            for _ in range(rounds)
+        ]
+        few, many = (statistics.median(turn[at][0] for turn in turns) for at in (0, 1))
+        megabytes = max(turn[1][1] for turn in turns)
+        print(f"{name:18}{few:6.2f} s{many:6.2f} s  ratio {many / few:.2f}{megabytes:6.0f} MB")
+        is_met &= many <= MAX_RATIO * few and megabytes < MAX_MEGABYTES
+    return is_met
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--runs", type=int, default=10_000)
+    parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--folder", type=Path, help="keep the stores here for the next time")
+    flags = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        home = (flags.folder or Path(scratch)).resolve()
+        return 0 if measure(home, flags.runs, flags.rounds) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
