@@ -77,9 +77,7 @@ def measure(home, runs, rounds):
         if not (folder / index.FOLDER / index.FILE).exists():
             seconds, megabytes = ask(folder, ["results.list"])
             size = (folder / index.FOLDER / index.FILE).stat().st_size / 1e6
-            print(
-                f"Indexing {count:,} runs: {seconds:.1f} s, {megabytes:.0f} MB, a file of {size:.0f} MB"
-            )
+            print(f"Indexing {count:,}: {seconds:.1f} s, {megabytes:.0f} MB, file {size:.0f} MB")
     is_met = True
     for name in questions(runs):
         turns = [

@@ -1,5 +1,6 @@
 """Detached runs, on this machine and on a real sshd that sets up its own copy of benchlab."""
 
+import json
 import os
 import shutil
 import signal
@@ -9,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from benchlab.suites.ark.es2panda import standard_library
 from tests.support import is_alive, sampled, samples, suite_file, wait_until
 
 INSTALLER_SETTINGS = ("PIP_", "UV_", "SSL_CERT_")
@@ -139,3 +141,15 @@ def test_bad_input_is_refused_at_once(user):
     file = suite_file(user, a="true")
     assert "no usable CPU" in user("bench.run", file, "--cpus=999", "--detach", status=2).err
     assert "lab.jobs" in user("bench.attach", "nothing", status=2).err
+
+
+def test_es2panda_finds_its_library_in_the_copy_of_a_build(user):
+    paths = {name: [f"/source/stdlib/{name}"] for name in ("std", "escompat")}
+    user.write(
+        "files/build/bin/arktsconfig.json", json.dumps({"compilerOptions": {"paths": paths}})
+    )
+    compiler = f"{user.folder}/files/build/bin/es2panda"
+    assert standard_library(compiler)["std"] == Path("/source/stdlib/std")
+    for name in paths:
+        (user.folder / "files/source/stdlib" / name).mkdir(parents=True)
+    assert standard_library(compiler)["std"] == user.folder / "files/source/stdlib/std"

@@ -12,7 +12,7 @@ MAX_GROWTH = 5
 MIN_CPU_SHARE = 0.2
 """Of wall time. On a busy machine, a command that only computes can have so little."""
 DUET_GAIN = 4
-"""About how many times narrower a duet's interval is. docs/verdicts.md has the measurements."""
+"""A cautious guess at how many times narrower a duet's interval is than that of wall time."""
 
 
 def advise(comparison: Comparison, run: Run | None) -> str | None:

@@ -122,7 +122,7 @@ class Plan:
     details: Mapping[str, Any] = field(default_factory=dict)
     warnings: Sequence[str] = ()
     other_files: Sequence[str] = ()
-    """Files on this machine that launches use but may change, so that they have no digests."""
+    """Further files and folders on this machine that `--detach` must send. They get no digests."""
 
 
 @dataclass(frozen=True)

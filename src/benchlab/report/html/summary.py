@@ -66,11 +66,13 @@ def highlights(reported: ReportedRun) -> list[list[Highlight]]:
         for case in _without_second_sides(reported.run)
         if case.status in FAILURES
     ]
+    regressed = {each.label for each in reported.gating if each.verdict == "regressed"}
     others = [
         Highlight(
             "regressed", finding.label, f"{_describe(finding)}; does not gate", "other-metrics"
         )
         for finding in reported.other_regressions
+        if finding.label not in regressed
     ]
     unmeasured = [
         Highlight(case.kind, case.label, case.message or "", "ratios")

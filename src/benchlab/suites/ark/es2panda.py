@@ -6,6 +6,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from benchlab.errors import BadInput
@@ -20,6 +21,7 @@ from benchlab.suites.site import Site
 from benchlab.targets.base import Outcome
 
 CONFIG = "arktsconfig.json"
+_PACKAGES = ("std", "escompat")
 
 
 def compile_program(
@@ -59,6 +61,43 @@ def compile_program(
     return [f"{folder}/{name}" for name in names], seconds
 
 
+def standard_library(compiler: str) -> dict[str, Path]:
+    """The folders of its packages on this machine, or nothing if they are not known.
+
+    An SDK has them, but no file that tells es2panda where. A build's file has whole paths, and
+    the copy of a detached run has these below the folder that stands for the root.
+    """
+    bindir = Path(compiler).parent
+    configured = _configured_library(compiler)
+    for root in bindir.parents:
+        moved = {name: Path(f"{root}/{place}").resolve() for name, place in configured.items()}
+        if root != root.parent and moved and all(map(Path.is_dir, moved.values())):
+            return moved
+    sdk = bindir.parent.parent / "ets" / "stdlib"
+    if sdk.is_dir() and not (bindir / CONFIG).exists():
+        return {name: sdk / name for name in _PACKAGES}
+    return configured
+
+
+def _configured_library(compiler: str) -> dict[str, Path]:
+    """If the file cannot be read here, es2panda will say what is wrong with it."""
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        paths = json.loads(Path(compiler).with_name(CONFIG).read_bytes())["compilerOptions"][
+            "paths"
+        ]
+        found = {name: Path(paths[name][0]) for name in _PACKAGES}
+        if all(map(Path.is_absolute, found.values())):
+            return found
+    return {}
+
+
+def files_beside(compiler: Build) -> list[str]:
+    """What es2panda reads apart from the program."""
+    [location] = compiler.files["es2panda"]
+    files = [Path(location).with_name(CONFIG), *standard_library(location).values()]
+    return [] if on_target(location) else list(map(str, files))
+
+
 def _layout(program: ArkTsProgram) -> dict[str, Listing]:
     """The program and its modules by relative paths, under which their imports still hold."""
     listings = {program.path: program.listing}
@@ -70,12 +109,10 @@ def _layout(program: ArkTsProgram) -> dict[str, Listing]:
 
 def _write_sources(folder: Path, listings: dict[str, Listing], compiler: str) -> list[str]:
     contents = {name: listing.content for name, listing in listings.items()}
-    # An SDK has the standard library's sources, but no file that tells es2panda where they are.
-    bindir = Path(compiler).parent
-    stdlib = bindir.parent.parent / "ets" / "stdlib"
-    if stdlib.is_dir() and not (bindir / CONFIG).exists():
-        paths = {name: [str(stdlib / name)] for name in ("std", "escompat")}
-        config = {"compilerOptions": {"baseUrl": str(stdlib), "paths": paths}}
+    library = standard_library(compiler)
+    if library != _configured_library(compiler):
+        paths = {name: [str(place)] for name, place in library.items()}
+        config = {"compilerOptions": {"baseUrl": str(library["std"].parent), "paths": paths}}
         contents[CONFIG] = json.dumps(config, ensure_ascii=False).encode()
     for name, content in contents.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from benchlab.errors import BadInput
+from benchlab.suites.ark import es2panda
 from benchlab.suites.ark.arguments import (
     INTERPRETER,
     JIT,
@@ -63,7 +64,11 @@ def make_plan(options: ArkOptions) -> Plan:
     ]
     sources = dict.fromkeys(str(file) for benchmark in benchmarks for file in benchmark.files)
     warnings = list(_warnings(options, modes, interpreters))
-    return Plan(launches, inputs=[*toolchain.inputs, *sources], warnings=warnings)
+    others = [str(file) for file in Path(options.skiplist_dir).glob("skiplist*")]
+    if toolchain.es2panda:
+        others += es2panda.files_beside(toolchain.es2panda)
+    inputs = [*toolchain.inputs, *sources]
+    return Plan(launches, inputs=inputs, warnings=warnings, other_files=others)
 
 
 def _modes(options: ArkOptions, runtime_options: Sequence[str]) -> list[str]:

@@ -74,7 +74,7 @@ async function draw(plot) {
       font: { family: getComputedStyle(document.body).fontFamily, size: 12, color: colour("--ink") },
       paper_bgcolor: "rgba(0,0,0,0)",
       plot_bgcolor: "rgba(0,0,0,0)",
-      margin: { l: 6, r: 14, t: 4, b: 4 },
+      margin: { l: 6, r: 14, t: 4, b: layout.xaxis?.visible === false ? 4 : 22 },
       hoverlabel: { bgcolor: colour("--paper"), bordercolor: colour("--muted"), font: { color: colour("--ink") } },
       hovermode: "closest",
       showlegend: false,
