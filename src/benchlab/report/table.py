@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Collection, Sequence
+from itertools import repeat
 
 from benchlab.text import printable
 
@@ -19,32 +20,31 @@ def print_table(
     columns: Sequence[str], rows: Sequence[Sequence[str]], *, right: Collection[str] = ()
 ) -> None:
     """Print rows of text, without the empty columns. `right` names those that hold numbers."""
-    used = [index for index in range(len(columns)) if not rows or any(row[index] for row in rows)]
-    lines = [[_one_line(row[index]) for index in used] for row in (columns, *rows)]
-    numeric = [columns[index] in right for index in used]
+    all_columns = zip(columns, *rows, strict=True)
+    used = [_on_one_line(cells) for cells in all_columns if not rows or any(cells[1:])]
+    numeric = [cells[0] in right for cells in used]
     if sys.stdout.isatty() and len(rows) <= MAX_RICH_ROWS:
-        _print_rich(lines, numeric)
+        _print_rich(list(zip(*used, strict=True)), numeric)
     else:
-        _print_plain(lines, numeric)
+        _print_plain(used, numeric)
 
 
-def _one_line(text: str) -> str:
-    if text.isprintable():
-        return text
-    return printable(text).replace("\n", "\\n").replace("\t", " ")
+def _on_one_line(cells: Sequence[str]) -> Sequence[str]:
+    if "".join(cells).isprintable():
+        return cells
+    return [printable(text).replace("\n", "\\n").replace("\t", " ") for text in cells]
 
 
-def _print_plain(lines: list[list[str]], numeric: list[bool]) -> None:
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    fields = []
-    for is_number, width in zip(numeric, widths, strict=True):
-        alignment = ">" if is_number else "<"
-        fields.append(f"{{:{alignment}{width}}}")
-    layout = "  ".join(fields)
-    sys.stdout.write("".join(layout.format(*line).rstrip() + "\n" for line in lines))
+def _print_plain(columns: list[Sequence[str]], numeric: list[bool]) -> None:
+    padded = []
+    for cells, is_number in zip(columns, numeric, strict=True):
+        pad = str.rjust if is_number else str.ljust
+        padded.append(map(pad, cells, repeat(max(map(len, cells)))))
+    lines = map("  ".join, zip(*padded, strict=True))
+    sys.stdout.write("".join(f"{line.rstrip()}\n" for line in lines))
 
 
-def _print_rich(lines: list[list[str]], numeric: list[bool]) -> None:
+def _print_rich(lines: Sequence[Sequence[str]], numeric: list[bool]) -> None:
     from rich import box
     from rich.console import Console
     from rich.table import Table

@@ -1,15 +1,14 @@
 """Cases over time: what the index keeps of a run, and what `results.history` makes of it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from benchlab.results.record import Better, Params, Provenance, label
 
 
-@dataclass(frozen=True, slots=True)
-class RunSummary:
-    """A line of `results.list`."""
+class RunSummary(NamedTuple):
+    """A line of `results.list`. A tuple, because a list makes very many."""
 
     id: str
     folder: str
@@ -22,10 +21,10 @@ class RunSummary:
     revision: str | None = None
     started: str | None = None
     finished: str | None = None
-    labels: Mapping[str, str] = field(default_factory=dict)
+    labels: Mapping[str, str] = {}
     cases: int = 0
     on: str = ""
-    machines: list[str] = field(default_factory=list)
+    machines: Sequence[str] = ()
     commit: str | None = None
     """With `task`, from the provenance of a run that has one side and no uncommitted changes."""
     task: str | None = None
@@ -143,7 +142,7 @@ class Series:
 
 def short(revision: str) -> str:
     """A commit's hash in ten digits. Any other revision is left as it is."""
-    digits, dash, rest = revision.partition("-")
-    if len(digits) in (40, 64) and digits.isalnum():
-        return digits[:10] + dash + rest.partition("-")[0]
-    return revision
+    digits, _, changes = revision.partition("-")
+    if len(digits) not in (40, 64):
+        return revision
+    return f"{digits[:10]}-dirty" if changes else digits[:10]

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import asdict, dataclass
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -27,8 +28,9 @@ RUNS_IN_A_TRANSACTION = 25
 # Texts are JSON, because SQLite takes no lone surrogate. The readings of a removed run stay
 # behind, where no join finds them: deleting them would need a second index of the same size.
 _TABLES = """
-CREATE TABLE IF NOT EXISTS runs (folder TEXT PRIMARY KEY, stamp TEXT, companions TEXT,
-    started TEXT, changed INTEGER, summary TEXT);
+CREATE TABLE IF NOT EXISTS runs (folder TEXT, stamp TEXT, companions TEXT, started TEXT,
+    changed INTEGER, summary TEXT, PRIMARY KEY (started, changed, folder)) WITHOUT ROWID;
+CREATE INDEX IF NOT EXISTS runs_by_folder ON runs (folder, companions, stamp);
 CREATE TABLE IF NOT EXISTS settings (id INTEGER PRIMARY KEY, value TEXT UNIQUE);
 CREATE TABLE IF NOT EXISTS sources (id INTEGER PRIMARY KEY AUTOINCREMENT, folder TEXT,
     settings INTEGER, value TEXT);
@@ -56,16 +58,19 @@ class Index:
     def __init__(self, database: sqlite3.Connection, folder: Path) -> None:
         self._database = database
         self._folder = folder
+        self._prefix = f"{folder}/"
         self._ids: dict[tuple[str, object], int] = {}
 
     @cached_property
     def runs(self) -> list[RunSummary]:
         """Oldest first."""
         rows = self._json_rows("SELECT summary FROM runs ORDER BY started, changed")
-        return [RunSummary(*row) for row in rows]
+        return list(map(RunSummary._make, rows))
 
     def unreadable_runs(self) -> list[RunSummary]:
-        rows = self._json_rows("SELECT summary FROM runs WHERE companions LIKE '%journal%'")
+        rows = self._json_rows(
+            "SELECT summary FROM runs INDEXED BY runs_by_folder WHERE companions LIKE '%journal%'"
+        )
         return [run for run in (RunSummary(*row) for row in rows) if run.status == "unreadable"]
 
     @cached_property
@@ -107,29 +112,23 @@ class Index:
     def refresh(self, read: Reader, notify: Callable[[str], None]) -> None:
         """Take in the runs that were added or changed, and forget those that were deleted."""
         self._database.executescript(_TABLES)
-        rows = self._database.execute("SELECT folder, stamp, companions FROM runs")
-        known = {folder: (stamp, companions) for folder, stamp, companions in rows}
+        rows = self._database.execute("SELECT folder, companions, stamp FROM runs")
+        stamps = {folder: (companions, stamp) for folder, companions, stamp in rows}
         stale = []
-        for name, (stamp, companions) in self._stamps(known).items():
-            if known.pop(name, None) != (stamp, companions):
-                stale.append(name)
-        if len(stale) >= 10 * RUNS_IN_A_TRANSACTION:
-            notify(f"Indexing {len(stale):,} runs.")
-        if known:
-            self._write({}, removed=known)
-        for names in batches(stale, RUNS_IN_A_TRANSACTION):
-            self._write({name: self._read(name, read) for name in names}, removed=names)
-
-    def _stamps(self, known: Mapping[str, tuple[str, str]]) -> dict[str, tuple[str, str]]:
-        stamps = {}
-        prefix = f"{self._folder}/"
         for name in os.listdir(self._folder) if self._folder.is_dir() else ():
             key = name if name.isascii() and "\\" not in name else _escaped(name)
-            companions = known[key][1] if key in known else ""
-            stamp = _stamp(prefix + name, companions)
-            if stamp:
-                stamps[key] = stamp, companions
-        return stamps
+            companions, known = stamps.get(key, ("", ""))
+            stamp = _stamp(self._prefix + name, companions)
+            if stamp:  # What stays in `stamps` is no longer a run.
+                stamps.pop(key, None)
+                if stamp != known:
+                    stale.append(key)
+        if len(stale) >= 10 * RUNS_IN_A_TRANSACTION:
+            notify(f"Indexing {len(stale):,} runs.")
+        if stamps:
+            self._write({}, removed=stamps)
+        for names in batches(stale, RUNS_IN_A_TRANSACTION):
+            self._write({name: self._read(name, read) for name in names}, removed=names)
 
     def _read(self, name: str, read: Reader) -> tuple[str, str, Entry]:
         """The stamps are taken first, so that a change during the reading is seen next time."""
@@ -153,7 +152,7 @@ class Index:
                 summary = entry.summary
                 row = name, stamp, companions, json.dumps(summary.started or "")
                 changed = int(stamp.split()[0]) if stamp else 0
-                fields = json.dumps(list(asdict(summary).values()))
+                fields = json.dumps(summary)
                 database.execute("INSERT INTO runs VALUES (?,?,?,?,?,?)", (*row, changed, fields))
                 self._write_readings(name, entry.readings)
 
@@ -195,9 +194,9 @@ class Index:
 
     def _json_rows(self, query: str) -> list[Any]:
         """Parsing one long array is several times as fast as parsing each row."""
-        rows = self._database.execute(query)
+        texts = chain.from_iterable(self._database.execute(query))
         try:
-            return list(json.loads(f"[{','.join(text for (text,) in rows)}]"))
+            return list(json.loads(f"[{','.join(texts)}]"))
         except (ValueError, TypeError) as error:
             raise sqlite3.DatabaseError(error) from error
 

@@ -94,9 +94,9 @@ def _filtered(runs: "list[history.RunSummary]", options: ListOptions) -> "list[h
 
 
 def _row(run: "history.RunSummary") -> list[str]:
-    outcome = run.status, run.verdict or "", str(run.cases or "")
-    place = run.on, ",".join(run.machines), history.short(run.revision or "")
-    return [run.id, run.suite, *outcome, *place, run.started or ""]
+    verdict, cases, machines = run.verdict or "", str(run.cases or ""), ",".join(run.machines)
+    revision, started = history.short(run.revision or ""), run.started or ""
+    return [run.id, run.suite, run.status, verdict, cases, run.on, machines, revision, started]
 
 
 def _to_json(run: "history.RunSummary", store_folder: str) -> dict[str, Any]:

@@ -212,7 +212,7 @@ def _entry(folder: Path) -> Entry:
         machines=sorted({drift.machine_of(run, case) for case in run.cases}),
     )
     if run.provenance and not run.provenance.dirty and not run.versus:
-        summary = replace(summary, commit=run.provenance.commit, task=run.provenance.task)
+        summary = summary._replace(commit=run.provenance.commit, task=run.provenance.task)
     return Entry(summary, list(readings.readings_of(run)))
 
 
