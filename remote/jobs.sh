@@ -43,7 +43,7 @@ watch() { # ID BYTES: prints the state, and what the log has after so many bytes
 
 list() { # Prints two lines for each job: its state, and its job.json.
     for folder in "$jobs"/*; do
-        [ -f "$folder/job.json" ] && (cd "$folder" && state && cat job.json)
+        [ -s "$folder/job.json" ] && (cd "$folder" && state && cat job.json)
     done
     return 0
 }

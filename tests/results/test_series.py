@@ -62,6 +62,13 @@ def test_shallow_clones_are_ordered_by_their_parents(user):
     assert [point["revision"] for point in only_series(user)["points"]] == ["c0", "c1", "c2", "c3"]
 
 
+def test_runs_with_only_a_revision_are_placed_by_the_checkout(user):
+    commits = [commit[:8] for commit in project(user.folder, [1, 2, 3])]
+    for number, revision in enumerate([commits[2], commits[0], "abcdef12", commits[1], commits[0]]):
+        keep(user.folder / "results", number, revision=revision)
+    assert [point["revision"] for point in only_series(user)["points"]] == [*commits, "abcdef12"]
+
+
 def test_each_side_is_filed_under_its_own_revision(user):
     old, new = project(user.folder, [1000, 2000])
     user("bench.diff", old, new, "--task", "bench.run suite.toml", status=1)

@@ -35,6 +35,12 @@ def test_a_run_has_one_container_which_goes_however_the_run_ends(user, dockerd, 
     )
 
 
+def test_a_container_has_no_time_to_stop_which_podman_would_wait_for(dockerd, docker_on, tmp_path):
+    with Bench(docker_on, tmp_path) as bench:
+        (container,) = containers(dockerd, bench.target.settings.token)
+        assert dockerd.api.inspect_container(container["Id"])["Config"]["StopTimeout"] == 0
+
+
 def test_the_record_names_the_image(user, dockerd, docker_on):
     user(
         "bench.run",

@@ -115,7 +115,7 @@ def _changed_settings(before: Source, after: Source) -> Iterator[str]:
 
 def _bisect_line(before: Source, after: Source, key: SeriesKey) -> str | None:
     old, new = before.provenance, after.provenance
-    if not old or not new or old.commit == new.commit or new.dirty:
+    if not old or not new or old.commit == new.commit or new.dirty or not new.task:
         return None
     task = f"{new.task} {shlex.join([f'--filter={key.filter}', f'--metric={key.metric}'])}"
     words = ["bench.bisect", "--good", short(old.commit), "--bad", short(new.commit)]

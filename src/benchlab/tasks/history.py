@@ -60,7 +60,7 @@ def _history(options: SeriesOptions) -> int:
             found += history.histories(selection.read(stored, keys), options.threshold)
         return found
 
-    series = catalog.Catalog(Path(options.store), say).ask(find)
+    series = catalog.Catalog(Path(options.store), say).ask_about_series(find)
     if options.format == "json":
         print_json({"cases": list(map(_to_json, series))})
     elif series:

@@ -20,6 +20,7 @@ from benchlab.text import suggestion
 with lazy_imports():
     from benchlab.analysis import drift, history, interleaved, readings, rule
     from benchlab.results import comparison
+    from benchlab.workflows import git
 
 T = TypeVar("T")
 
@@ -90,6 +91,21 @@ class Catalog:
     def ask(self, question: Callable[[Index], T]) -> T:
         return index.query(self.folder, _entry, question, self.say)
 
+    def ask_about_series(self, question: Callable[[Index], T]) -> T:
+        """A run that has only a revision, as from release 1, gets its commit from the checkout."""
+
+        def with_commits(stored: Index) -> T:
+            bare = {at: each for at, each in stored.sources.items() if not each.provenance}
+            revisions = {each.revision for each in bare.values() if each.revision}
+            repo = git.Checkout.around(Path.cwd()) if revisions else None
+            commits = repo.commits_among(revisions) if repo else {}
+            for at, source in bare.items():
+                if source.revision in commits:
+                    stored.sources[at] = replace(source, provenance=commits[source.revision])
+            return question(stored)
+
+        return self.ask(with_commits)
+
     def runs(self) -> list[RunSummary]:
         """Oldest first. One that cannot be read is listed with a warning."""
 
@@ -133,7 +149,7 @@ class Catalog:
 
     def history_of(self, run: Run, chosen: "rule.Rule") -> list[Series]:
         """The series that have this run, which need not be in the store."""
-        return self.ask(
+        return self.ask_about_series(
             partial(_history_of, run, Selection(metrics=chosen.metrics), chosen.threshold)
         )
 
@@ -173,9 +189,11 @@ def own_comparison(
 
 def _history_of(run: Run, selection: Selection, threshold: float, stored: Index) -> list[Series]:
     own: dict[SeriesKey, list[Reading]] = {}
+    sources = {each.revision: each for each in stored.sources.values() if each.run == run.id}
     for key, reading in readings.readings_of(run):
+        source = sources.get(reading.source.revision, reading.source)
         if key.metric in selection.metrics or (reading.is_primary and not selection.metrics):
-            own.setdefault(key, []).append(reading)
+            own.setdefault(key, []).append(reading._replace(source=source))
     wanted = {key[:_BEFORE_UNIT] for key in own}  # A note names the metric's other units.
     found = []
     for keys in history.by_case(

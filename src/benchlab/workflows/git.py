@@ -1,9 +1,10 @@
 """Git commands. All that they change belongs to a worktree or a clone of benchlab's own."""
 
 import os
+import re
 import shutil
 import subprocess
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -12,6 +13,7 @@ from typing import Literal
 
 from benchlab.engine.signals import shielded
 from benchlab.errors import BadInput, LabFault
+from benchlab.results.cases import batches
 from benchlab.results.record import Provenance
 from benchlab.targets.local import remove_tree
 
@@ -72,10 +74,27 @@ class Checkout:
         header = self._run("cat-file", "commit", commit).partition("\n\n")[0].splitlines()
         parents = [line.split()[1] for line in header if line.startswith("parent ")]
         seconds = next(line.split()[-2] for line in header if line.startswith("committer "))
-        time = datetime.fromtimestamp(int(seconds), UTC).isoformat()
         is_shallow = self._run("rev-parse", "--is-shallow-repository") == "true"
         depth = None if is_shallow else int(self._run("rev-list", "--count", commit, "--"))
-        return Provenance(commit, time, parents, depth, self._branch_of(commit))
+        return Provenance(commit, _utc(seconds), parents, depth, self._branch_of(commit))
+
+    @classmethod
+    def around(cls, folder: Path) -> "Checkout | None":
+        """The checkout that holds a folder, if git is installed."""
+        top = next((each for each in (folder, *folder.parents) if (each / ".git").exists()), None)
+        return cls(top) if top and shutil.which("git") else None
+
+    def commits_among(self, revisions: Collection[str]) -> dict[str, Provenance]:
+        """Those that are hashes of this repository's commits, whole or shortened."""
+        hashes = sorted(each for each in revisions if re.fullmatch(r"[0-9a-f]{7,64}", each))
+        found: dict[str, Provenance] = {}
+        for batch in batches(hashes, 1000):
+            log = ["log", "--no-walk", "--ignore-missing", "--no-show-signature"]
+            for line in self._attempt(*log, "--format=%H %ct %P", *batch, "--").stdout.splitlines():
+                commit, seconds, *parents = line.split()
+                provenance = Provenance(commit, _utc(seconds), parents)
+                found |= {commit[:length]: provenance for length in range(7, len(commit) + 1)}
+        return {each: found[each] for each in hashes if each in found}
 
     def has_changed_files(self) -> bool:
         """Untracked files do not count, because builds and runs leave many."""
@@ -207,3 +226,7 @@ class Checkout:
             raise LabFault(
                 f"git {words[0]} did not end within {GIT_TIMEOUT:g} s in {self.folder}."
             ) from None
+
+
+def _utc(seconds: str) -> str:
+    return datetime.fromtimestamp(int(seconds), UTC).isoformat()

@@ -1,7 +1,6 @@
 """Finds the commit that a run measures, and the task with which `bench.bisect` could repeat it."""
 
 import shlex
-import shutil
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -51,11 +50,9 @@ def _of_side(request: Request, options: RunOptions) -> Provenance | None:
         found = Checkout(Path(origin["repo"])).provenance(commit)
         task = task_line(request, options, origin["folder"])
         return replace(found, dirty=bool(changes), task=task, build=origin["build"])
-    here = Path.cwd()
-    top = next((each for each in (here, *here.parents) if (each / ".git").exists()), None)
-    if not top or not shutil.which("git"):
+    repo = Checkout.around(Path.cwd())
+    if not repo:
         return None
-    repo = Checkout(top)
     found = repo.provenance(options.revision or "HEAD")
     is_dirty = not options.revision and repo.has_changed_files()
-    return replace(found, dirty=is_dirty, task=task_line(request, options, str(top)))
+    return replace(found, dirty=is_dirty, task=task_line(request, options, str(repo.folder)))

@@ -39,7 +39,7 @@ class BuiltSite:
 def build(catalog: Catalog, selection: Selection, threshold: float, out: Path) -> BuiltSite:
     if out.is_file() or ((out / "index.html").exists() and not (out / MANIFEST).exists()):
         raise BadInput(f"{out} holds something other than benchlab's site. Name another --out.")
-    return catalog.ask(partial(_build, catalog, selection, threshold, out))
+    return catalog.ask_about_series(partial(_build, catalog, selection, threshold, out))
 
 
 def _build(
