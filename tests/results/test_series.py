@@ -106,6 +106,13 @@ def test_a_change_point_names_options_and_packages_that_changed_with_it(user):
     ]
 
 
+def test_a_run_of_some_cases_does_not_stand_for_the_whole_task(user):
+    commits = project(user.folder, [1, 2])
+    user("bench.run", "suite.toml", "--filter=size")
+    words = ["bench.sweep", f"{commits[0]}..main", "--task", "bench.run suite.toml"]
+    assert user(*words, "--format=json").json()["commits"][0]["outcome"] == "measured"
+
+
 def test_a_sweep_goes_from_coarse_to_fine():
     assert "".join(coarse_to_fine("abcdefghi")) == "iaecgbdfh"
     assert ["".join(coarse_to_fine(items)) for items in ("a", "ab")] == ["a", "ba"]

@@ -127,6 +127,7 @@ def test_the_key_of_the_address_is_checked_if_asked(sshd):
         ("", "HostKeyAlgorithms -ssh-ed25519*", "no algorithm"),
         ("Ciphers aes128-ctr", "Ciphers aes256-ctr", "no algorithm"),
         ("KexAlgorithms ecdh-sha2-nistp256", "KexAlgorithms -ecdh*", "no algorithm"),
+        ("", "PubkeyAcceptedAlgorithms -ssh-ed25519", "refused the login"),
         ("", "PubkeyAuthentication no", "refused the login"),
         ("", "PreferredAuthentications password", "refused the login"),
     ],

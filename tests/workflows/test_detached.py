@@ -62,6 +62,13 @@ def test_a_run_on_a_host_needs_nothing_of_this_machine(user, host):
     user("results.validate", run)
     assert not {"run", "files"} & {path.name for path in (host.jobs / run).iterdir()}
     assert user("bench.attach", run, "--format=json").json()["id"] == run
+    elsewhere = ["--store=other", "--on", host.on]
+    assert "has no run of" in user("bench.attach", run, *elsewhere, status=2).err
+
+
+def test_values_for_the_target_are_not_taken_for_paths_of_this_machine(user, host):
+    file = suite_file(user, a=f'test "$PLACE" = {user.folder}')
+    user("bench.attach", detach(user, file, "--on", host.on, f"--env=PLACE={user.folder}"))
 
 
 def test_an_ab_run_on_a_phone_behind_the_host_brings_its_status(user, adbd, host):

@@ -117,7 +117,12 @@ def _bisect_line(before: Source, after: Source, key: SeriesKey) -> str | None:
     old, new = before.provenance, after.provenance
     if not old or not new or old.commit == new.commit or new.dirty or not new.task:
         return None
-    task = f"{new.task} {shlex.join([f'--filter={key.filter}', f'--metric={key.metric}'])}"
+    try:
+        recorded = shlex.split(new.task)
+    except ValueError:  # An edited or pulled record may hold any text.
+        return None
+    kept = [word for word in recorded if not word.startswith(("--filter=", "--metric="))]
+    task = shlex.join([*kept, f"--filter={key.filter}", f"--metric={key.metric}"])
     words = ["bench.bisect", "--good", short(old.commit), "--bad", short(new.commit)]
     if new.build:
         words += ["--build", new.build]

@@ -251,7 +251,7 @@ def make_targets(
         if request.pooled:
             scratch /= str(index)
         earlier = known[address.name].facts if address.name in known else {}
-        values = request.target_values
+        values = request.common_values
         settings = Settings(
             f"{prefix}{separator}{index}", scratch, values, request.paths, notify, earlier
         )

@@ -27,6 +27,9 @@ MAX_ROUNDS = 1_000_000
 DETACHED_WAIT = 7 * 86400.0
 """The default `--wait` of a detached run, which may be queued behind others."""
 
+_LATER_FLAGS = frozenset({"detach", "machine", "mem", "qos", "gres"})
+"""A plug-in for release 1 may have flags of its own with these names."""
+
 VARIABLE_COMMON_OPTIONS = frozenset({"cpus", "timeout", "python"})
 """The common options that may differ between the sides of an A/B run."""
 
@@ -52,19 +55,15 @@ class Request:
 
     @property
     def is_detached(self) -> bool:
-        return _is_detached(self.suite, self.options.to_values())
+        return bool(self.common_values.get("detach"))
 
     @property
     def machine(self) -> str | None:
-        """From `--machine`, unless the suite has a flag of its own with that name."""
-        is_own = any(flag.key == "machine" for flag in _own_flags(self.suite))
-        return None if is_own else self.options.machine
+        return self.common_values.get("machine")
 
-    @property
-    def target_values(self) -> Values:
-        """The options for targets. A suite's own `--mem`, `--qos` or `--gres` is not for Slurm."""
-        own = {flag.key for flag in _own_flags(self.suite)} & {"mem", "qos", "gres"}
-        return {key: value for key, value in self.options.to_values().items() if key not in own}
+    @cached_property
+    def common_values(self) -> Values:
+        return _common_values(self.suite, self.options.to_values())
 
     @property
     def default_versus_repeats(self) -> int:
@@ -192,14 +191,16 @@ def _with_defaults(suite: Suite[Any], given: Values, lab: Lab) -> dict[str, Any]
             values[key] = value
             if isinstance(value, dict) and key in given:
                 given = {**given, key: value | given[key]}
-    if "wait" not in {*defaults, *given} and _is_detached(suite, {**values, **given}):
+    is_detached = _common_values(suite, {**values, **given}).get("detach")
+    if is_detached and "wait" not in {*defaults, *given}:
         values["wait"] = DETACHED_WAIT
     return values | dict(given)
 
 
-def _is_detached(suite: Suite[Any], values: Values) -> bool:
-    """A suite may have a flag of its own with that name."""
-    return bool(values["detach"]) and all(flag.key != "detach" for flag in _own_flags(suite))
+def _common_values(suite: Suite[Any], values: Values) -> Values:
+    """The values, without those of `_LATER_FLAGS` whose names the suite uses for its own."""
+    taken = _LATER_FLAGS & {flag.key for flag in _own_flags(suite)}
+    return {key: value for key, value in values.items() if key not in taken}
 
 
 def _resolve(suite: Suite[Any], values: Values, lab: Lab) -> RunOptions:

@@ -56,6 +56,11 @@ def describe_change(series: Series, change: ChangePoint) -> str:
     return f"{text}, {change.place}"
 
 
+def describe_runs(point: Point) -> str:
+    others = len(point.runs) - 1
+    return f"{point.run} and {others:,} more" if others > 0 else point.run
+
+
 def describe_revision(point: Point) -> str:
     text = short(point.revision or "")
     return f"{text}-dirty" if point.dirty and not text.endswith("-dirty") else text

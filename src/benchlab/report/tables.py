@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from benchlab.report.formatting import (
     clipped,
     describe_revision,
+    describe_runs,
     explain_ratio,
     format_interval,
     format_spread,
@@ -165,9 +166,8 @@ def points_table(series: Series, *, start: int = 0) -> DataTable:
     marks |= {change.index: change.verdict for change in series.change_points}
     rows = []
     for index, point in enumerate(series.points[start:], start):
-        others = f" and {len(point.runs) - 1:,} more" if len(point.runs) > 1 else ""
         row = [
-            Cell(point.run + others),
+            Cell(describe_runs(point)),
             Cell((point.started or "")[:19].replace("T", " ")),
             Cell(describe_revision(point)),
             quantity_cell(point.value, series.unit),

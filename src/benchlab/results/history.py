@@ -1,5 +1,6 @@
 """Cases over time: what the index keeps of a run, and what `results.history` makes of it."""
 
+import string
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
@@ -143,6 +144,6 @@ class Series:
 def short(revision: str) -> str:
     """A commit's hash in ten digits. Any other revision is left as it is."""
     digits, _, changes = revision.partition("-")
-    if len(digits) not in (40, 64):
+    if len(digits) not in (40, 64) or digits.strip(string.hexdigits):
         return revision
     return f"{digits[:10]}-dirty" if changes else digits[:10]

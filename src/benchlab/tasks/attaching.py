@@ -17,7 +17,7 @@ from benchlab.targets.address import parse_on
 from benchlab.tasks import explaining
 from benchlab.tasks.conclusion import advise_resuming, print_measured
 from benchlab.tasks.output import print_json, print_lines, print_output
-from benchlab.tasks.status import BAD_INPUT, INTERRUPTED, LAB_FAULT, OK, say
+from benchlab.tasks.status import BAD_INPUT, FAILED, INTERRUPTED, LAB_FAULT, OK, say
 from benchlab.workflows import detached
 from benchlab.workflows.catalog import own_comparison
 from benchlab.workflows.measure import MeasuredRun
@@ -96,6 +96,8 @@ def _watch(job: Job, home: Path, *, as_json: bool) -> int:
     status = LAB_FAULT if state.status is None else state.status
     if not (home / store.RECORD).exists():
         _forget(home)
+        if status in (OK, FAILED):
+            raise BadInput(f"{job.host} has no run of {job.id}. Another attach may have taken it.")
         return status
     run = store.load(home)
     comparison = None if status == BAD_INPUT else own_comparison(run, home)

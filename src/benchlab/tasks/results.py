@@ -95,7 +95,7 @@ def _filtered(runs: "list[history.RunSummary]", options: ListOptions) -> "list[h
 
 def _row(run: "history.RunSummary") -> list[str]:
     verdict, cases, machines = run.verdict or "", str(run.cases or ""), ",".join(run.machines)
-    revision, started = history.short(run.revision or ""), run.started or ""
+    revision, started = run.revision or "", run.started or ""
     return [run.id, run.suite, run.status, verdict, cases, run.on, machines, revision, started]
 
 

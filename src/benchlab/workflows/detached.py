@@ -194,7 +194,7 @@ def _on_host(order: Order, job: Job, place: str, mirror: Mirror) -> Order:
         order,
         out=f"{place}/run",
         here=str(job.host),
-        sides=[(side, mirror.moved(values)) for side, values in order.sides],
+        sides=[(side, mirror.moved_options(values)) for side, values in order.sides],
         lab=mirror.moved(order.lab),
         folder=f"{mirror.root}{order.folder}",
         sent=list(map(str, mirror.sources)),

@@ -211,21 +211,24 @@ class Checkout:
         return done.stdout
 
     def _attempt(self, *words: str) -> subprocess.CompletedProcess[str]:
-        argv = ["git", "-C", str(self.folder), "-c", f"core.hooksPath={os.devnull}", *words]
-        env = {name: value for name, value in os.environ.items() if name not in REDIRECTIONS}
-        try:
-            return subprocess.run(
-                argv,
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                errors="surrogateescape",
-                env=env,
-                timeout=GIT_TIMEOUT,
-            )
-        except subprocess.TimeoutExpired:
-            raise LabFault(
-                f"git {words[0]} did not end within {GIT_TIMEOUT:g} s in {self.folder}."
-            ) from None
+        return run_git("-C", str(self.folder), *words)
+
+
+def run_git(*words: str, given: str = "") -> subprocess.CompletedProcess[str]:
+    """Run git without the user's hooks, and with `given` as its input."""
+    argv = ["git", "-c", f"core.hooksPath={os.devnull}", *words]
+    env = {name: value for name, value in os.environ.items() if name not in REDIRECTIONS}
+    try:
+        return subprocess.run(
+            argv,
+            input=given,
+            capture_output=True,
+            errors="surrogateescape",
+            env=env,
+            timeout=GIT_TIMEOUT,
+        )
+    except subprocess.TimeoutExpired:
+        raise LabFault(f"git did not end within {GIT_TIMEOUT:g} s.") from None
 
 
 def _utc(seconds: str) -> str:

@@ -11,9 +11,12 @@ from typing import Any
 
 from benchlab.engine.planning import PlannedRun
 from benchlab.lab.jobs import JobFolders
-from benchlab.options import on_target
+from benchlab.options import Values, on_target
 from benchlab.targets.hops.base import TRANSFER_TIMEOUT
 from benchlab.targets.tree import Tree
+
+_NEVER_MOVED = ("workdir", "python", "env", "label")
+"""These are meant for the target or the record, even where one is `/tmp` or the caller's folder."""
 
 
 @dataclass(frozen=True)
@@ -49,8 +52,12 @@ class Mirror:
         unpack = f"mkdir {root} && tar -xof {root}.tar -C {root} && rm {root}.tar"
         folders.check("eval", unpack, timeout=TRANSFER_TIMEOUT)
 
+    def moved_options(self, values: Values) -> Values:
+        kept = {key: values[key] for key in _NEVER_MOVED}
+        return {**self.moved(dict(values)), **kept}
+
     def moved(self, value: Any) -> Any:
-        """Option values, with the paths of this machine replaced by those on the host."""
+        """A value with the paths of this machine replaced by those on the host."""
         if isinstance(value, dict):
             return {key: self.moved(item) for key, item in value.items()}
         if isinstance(value, list | tuple):

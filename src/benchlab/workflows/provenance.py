@@ -1,5 +1,6 @@
 """Finds the commit that a run measures, and the task with which `bench.bisect` could repeat it."""
 
+import re
 import shlex
 from contextlib import suppress
 from dataclasses import replace
@@ -16,7 +17,7 @@ WORKTREE = "{worktree}"
 
 _NOT_OF_THE_TASK = frozenset(
     {"versus", "out", "store", "dry_run", "revision", "seed", "label", "format", "log_level"}
-    | {"detach", "explain", "filter", "repeats", "warmup", "wait", "reconnect", "threshold"}
+    | {"detach", "explain", "repeats", "warmup", "wait", "reconnect", "threshold"}
 )
 
 
@@ -40,7 +41,8 @@ def task_line(request: Request, options: RunOptions, root: str) -> str:
     for flag in request.suite.flags:
         if flag.key not in _NOT_OF_THE_TASK or flag not in common:
             words += flag.words(values[flag.key])
-    return shlex.join(words).replace(root, WORKTREE)
+    whole_root = re.compile(rf"{re.escape(root)}(?![\w.-])")
+    return shlex.join(whole_root.sub(WORKTREE, word) for word in words)
 
 
 def _of_side(request: Request, options: RunOptions) -> Provenance | None:

@@ -10,14 +10,14 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from benchlab.errors import BadInput, LabFault
-from benchlab.workflows.git import GIT_TIMEOUT, REDIRECTIONS
+from benchlab.workflows.git import run_git
 
 FOLDER = "runs"
 MAX_ATTEMPTS = 100
 MAX_UNEXPLAINED_REFUSALS = 4
 """A push that fails while the branch stands still has met a lock, or lacks the right."""
 
-_SETTINGS = ("user.name=benchlab", "user.email=benchlab@localhost", f"core.hooksPath={os.devnull}")
+_IDENTITY = ("-c", "user.name=benchlab", "-c", "user.email=benchlab@localhost")
 _CREDENTIALS = re.compile(r"(?<=://)[^/@\s]+@")
 
 
@@ -35,9 +35,13 @@ class Branch:
         url, _, name = text.removeprefix("git:").rpartition("#")
         if not shutil.which("git"):
             raise BadInput("This destination needs git. Install it, or put it on PATH.")
-        if not url or url.startswith("-") or _git("check-ref-format", f"heads/{name}").returncode:
+        if (
+            not url
+            or url.startswith("-")
+            or run_git("check-ref-format", f"heads/{name}").returncode
+        ):
             raise BadInput(f"'{_masked(text)}' is no destination. Write git:URL#BRANCH.")
-        url = _git("ls-remote", "--get-url", url).stdout.strip() or url
+        url = run_git("ls-remote", "--get-url", url).stdout.strip() or url
         branch = cls(os.path.abspath(url) if os.path.exists(url) else url, name, scratch)
         branch._run("init", "--quiet", "--bare")
         branch._run("remote", "add", "origin", branch._url)
@@ -77,7 +81,7 @@ class Branch:
         """Reads the objects and checks nothing out, so that a link in the branch is only text."""
         for name in names:
             content = self._attempt("cat-file", "blob", f"{self._head}:{FOLDER}/{name}").stdout
-            (folder / name).write_text(content, encoding="utf-8", errors="surrogateescape")
+            (folder / name).write_text(content, errors="surrogateescape")
 
     def _commit(self, entries: str, count: int) -> str:
         self._run("read-tree", self._head or "--empty")
@@ -101,24 +105,7 @@ class Branch:
         return done.stdout.strip()
 
     def _attempt(self, *words: str, given: str = "") -> subprocess.CompletedProcess[str]:
-        return _git(f"--git-dir={self._scratch}", *words, given=given)
-
-
-def _git(*words: str, given: str = "") -> subprocess.CompletedProcess[str]:
-    argv = ["git", *(word for setting in _SETTINGS for word in ("-c", setting)), *words]
-    env = {name: value for name, value in os.environ.items() if name not in REDIRECTIONS}
-    try:
-        return subprocess.run(
-            argv,
-            input=given,
-            capture_output=True,
-            encoding="utf-8",
-            errors="surrogateescape",
-            env=env,
-            timeout=GIT_TIMEOUT,
-        )
-    except subprocess.TimeoutExpired:
-        raise LabFault(f"git did not end within {GIT_TIMEOUT:g} s.") from None
+        return run_git(*_IDENTITY, f"--git-dir={self._scratch}", *words, given=given)
 
 
 def _masked(text: str) -> str:

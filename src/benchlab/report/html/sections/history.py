@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from functools import partial
 
-from benchlab.report.formatting import clipped, describe_change, describe_revision
+from benchlab.report.formatting import clipped, describe_change, describe_revision, describe_runs
 from benchlab.report.html.axes import limits, value_axis
 from benchlab.report.html.content import ReportedRun
 from benchlab.report.html.figures import AMBER, BLUE, INK, Attributes, Figure, Plot, Section, plain
@@ -111,10 +111,9 @@ def _cpu_marks(series: Series) -> Iterable[Attributes]:
 
 
 def _describe(series: Series, point: Point) -> str:
-    others = f" and {len(point.runs) - 1:,} more" if len(point.runs) > 1 else ""
     cpu = point.cpu if series.cpu_changes else ""
     value = quantity(point.value, series.unit)
-    return hover(value, describe_revision(point), point.run + others, cpu)
+    return hover(value, describe_revision(point), describe_runs(point), cpu)
 
 
 def _tick_label(point: Point) -> str:

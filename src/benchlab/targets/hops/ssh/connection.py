@@ -115,10 +115,10 @@ class Connection:
         try:
             watched = WatchedSocket(self._connect(through, timeout), timeout, self._aborted)
             self._socket = watched
-            self._resources.callback(watched.close)
+            self._resources.callback(watched.close)  # For when making the transport fails.
             self._transport = _Transport(watched, host)
             self._resources.callback(self._transport.close)
-            self._resources.callback(watched.close)  # First, so that closing cannot block.
+            self._resources.callback(watched.close)  # Then closing the transport cannot block.
             self._handshake()
             watched.max_silence = LOGIN_TIMEOUT
             self._transport.auth_timeout = LOGIN_TIMEOUT

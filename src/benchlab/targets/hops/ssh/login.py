@@ -118,13 +118,18 @@ class Login:
         files += [Path(f"{file}-cert.pub") for file in self._host.paths("identityfile")]
         certificates = list(filter(None, map(read_certificate, files)))
         for key in self._identities(may_ask=may_ask):
+            forms = [key.public_blob]
             if not key.public_blob:
-                for certificate in certificates:
-                    if certificate.key == key.get_base64():
-                        key.public_blob = certificate.blob
-                        yield key
-                key.public_blob = None
-            yield key
+                forms = [each.blob for each in certificates if each.key == key.get_base64()] + forms
+            for blob in forms:
+                key.public_blob = blob
+                if self._accepts(blob.key_type if blob else key.get_name()):
+                    yield key
+
+    def _accepts(self, kind: str) -> bool:
+        """An RSA key has one type, and signs with one of two algorithms."""
+        algorithms = [kind.replace("ssh-rsa", f"rsa-sha2-{bits}") for bits in (256, 512)]
+        return any(self._host.allows("pubkeyacceptedalgorithms", each) for each in algorithms)
 
     def _identities(self, *, may_ask: bool) -> Iterator[paramiko.PKey]:
         """The agent's keys that ssh_config names, the key files, then the agent's other keys."""
