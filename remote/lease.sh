@@ -10,8 +10,8 @@ enter() { # FOLDER, or nothing for the usual one.
         [ -w "$base" ] && break
     done
     # Not sticky, so that any account can clear an expired lease.
-    (umask 0 && mkdir -p "$folder") && [ ! -L "$folder" ] && cd "$folder" && [ -w . ] &&
-        umask 0 && return
+    [ -d "$folder" ] || (umask 0 && mkdir -p "$folder")
+    [ ! -L "$folder" ] && cd "$folder" && [ -w . ] && umask 0 && return
     echo "Cannot keep leases in $folder." \
         "Make it a folder that all may write, or set BENCHLAB_LEASES." >&2
     exit 1

@@ -6,6 +6,7 @@ Flags, help, completion, lab defaults, `--versus` and the tables in the docs all
 import math
 import os
 import re
+import threading
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import MISSING, dataclass, field, fields
 from functools import cache
@@ -26,6 +27,8 @@ ON_TARGET = "target:"
 MAX_CPU = 4095
 COUNT_THRESHOLD = 0.5
 """The default of `--threshold` for instruction counts, in percent."""
+
+_MAKING_DATACLASS = threading.RLock()
 
 
 def on_target(location: str) -> str | None:
@@ -255,13 +258,27 @@ def option(
 
 @dataclass_transform(kw_only_default=True, frozen_default=True)
 def options_dataclass(cls: type[T]) -> type[T]:
-    """Like `dataclass(frozen=True, kw_only=True)`, but with the methods of `Options`.
+    """Like `dataclass(frozen=True, kw_only=True)`, but with the methods of `Options`, and lazy.
 
-    Every start declares the options of all tasks, and generating their methods would take longer
-    than all else that `invoke --list` does.
+    Every start declares the options of all tasks and uses those of one. Making them all
+    dataclasses at once would take longer than all else that `invoke --list` does.
     """
     cls.__doc__ = cls.__doc__ or cls.__name__  # Otherwise `dataclass` makes one, slowly.
-    return dataclass(frozen=True, kw_only=True, init=False, repr=False, eq=False)(cls)
+    cls.__dataclass_fields__ = _LazyFields(cls)  # type: ignore[attr-defined]
+    return cls
+
+
+class _LazyFields:
+    """Makes a class a dataclass when `fields`, `replace` or a subclass first reads its fields."""
+
+    def __init__(self, cls: type) -> None:
+        self._cls = cls
+
+    def __get__(self, instance: object, owner: type) -> Any:
+        with _MAKING_DATACLASS:
+            if vars(self._cls)["__dataclass_fields__"] is self:
+                dataclass(frozen=True, kw_only=True, init=False, repr=False, eq=False)(self._cls)
+        return vars(self._cls)["__dataclass_fields__"]
 
 
 @options_dataclass
@@ -285,12 +302,16 @@ class Options:
         return f"{type(self).__name__}({vars(self)})"
 
     @classmethod
+    def field_names(cls) -> list[str]:
+        """The class's own, then those that it inherits."""
+        return list(dict.fromkeys(name for base in cls.__mro__ for name in get_annotations(base)))
+
+    @classmethod
     @cache
     def flags(cls) -> tuple[Option, ...]:
-        """The class's own flags, then those that it inherits."""
+        """In the order of `field_names`."""
         declared = {each.name: each.metadata.get("flag") for each in fields(cls)}
-        names = dict.fromkeys(name for base in cls.__mro__ for name in get_annotations(base))
-        flags = [(name, declared.get(name)) for name in names]
+        flags = [(name, declared.get(name)) for name in cls.field_names()]
         return tuple(make_flag(name.replace("_", "-")) for name, make_flag in flags if make_flag)
 
     @classmethod

@@ -25,8 +25,12 @@ def load(name: str) -> dict[str, Any]:
 
 def check(document: Any, name: str, source: object) -> None:
     """Raise `BadInput` unless the document, which came from `source`, obeys the named schema."""
-    from jsonschema.exceptions import best_match
+    _check_format(document, source)
+    check_finite(document, source)
+    check_structure(document, name, source)
 
+
+def _check_format(document: Any, source: object) -> None:
     version = document.get("format") if isinstance(document, dict) else None
     if type(version) is int and version > FORMAT:
         raise BadInput(
@@ -34,11 +38,20 @@ def check(document: Any, name: str, source: object) -> None:
             "which this benchlab reads. "
             "Upgrade benchlab to open it."
         )
+
+
+def check_finite(document: Any, source: object) -> None:
     try:
         json.dumps(document, allow_nan=False, default=str)
     except ValueError:
         place = json_path(next(_not_finite(document, ())))
         raise BadInput(f"{source}: {place}: NaN and infinity are not allowed as numbers.") from None
+
+
+def check_structure(document: Any, name: str, source: object) -> None:
+    """The part of `check` that is left for a document which we wrote as strict JSON."""
+    from jsonschema.exceptions import best_match
+
     errors = list(_validator(name).iter_errors(document))
     # A misspelt key also shows up as a missing one, and the misspelling is the better hint.
     unknown_keys = [error for error in errors if error.validator == "additionalProperties"]
@@ -128,8 +141,9 @@ def _shape(value: Any, exact: frozenset[str], by_value: bool) -> object:
     if kind is dict:
         return tuple([(key, _shape(item, exact, key in exact)) for key, item in value.items()])
     if kind is list:
-        shapes = frozenset([_shape(item, exact, by_value) for item in value])
-        return min(len(value), 3), shapes
+        if len(value) == 1:
+            return 1, _shape(value[0], exact, by_value)
+        return min(len(value), 3), frozenset([_shape(item, exact, by_value) for item in value])
     if by_value or kind not in (float, int):
         return kind, repr(value)
     return kind, value < 0, value == 0, value < 1, value % 1 == 0

@@ -22,6 +22,15 @@ def quantity(value: float, unit: str) -> str:
     return f"{value:{digits}} {unit}".rstrip()
 
 
+def format_ratio(ratio: float | None) -> str:
+    """Return three decimals, or three significant digits where that would show too few."""
+    if ratio is None:
+        return ""
+    if 0.1 <= abs(ratio) < 1000:
+        return f"{ratio:.3f}"
+    return f"{ratio:.3g}"
+
+
 def is_time(unit: str) -> bool:
     """Whether a unit is a duration, or a duration for each of something, such as `ns/op`."""
     return bool(_TIME.fullmatch(unit.partition("/")[0].strip()))

@@ -4,6 +4,7 @@ The ledger learns only from events, so a resumed run knows what an uninterrupted
 """
 
 import threading
+from collections import deque
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
@@ -15,6 +16,10 @@ from benchlab.results import events
 from benchlab.results.journal import Journal
 from benchlab.results.record import Run, Side
 from benchlab.results.replay import RecordBuilder
+
+RECORD_BATCH = 256
+"""Events go into the record this many at a time. One by one they take three times as long, because
+each command leaves the processor's caches cold."""
 
 
 class Listener(Protocol):
@@ -67,6 +72,7 @@ class Ledger:
         self._progress: dict[tuple[str, str], GroupProgress] = {}
         self._warnings: set[str] = set()
         self._record: RecordBuilder | None = None
+        self._unrecorded = deque[events.Event]()
         self._lock = threading.RLock()
         for event in history:
             self._apply(event)
@@ -87,8 +93,7 @@ class Ledger:
 
     def final_record(self) -> Run:
         """What a replay of the journal gives, without the cost of reading it again."""
-        assert self._record
-        return self._record.finish()
+        return self._update_record().finish()
 
     @property
     def has_samples(self) -> bool:
@@ -142,10 +147,18 @@ class Ledger:
 
     def _apply(self, event: events.Event) -> None:
         if self._record:
-            self._record.apply(event)
+            self._unrecorded.append(event)
         elif isinstance(event, events.RunStarted):
             self._record = RecordBuilder(event)
+        if len(self._unrecorded) >= RECORD_BATCH:
+            self._update_record()
         self._note(event)
+
+    def _update_record(self) -> RecordBuilder:
+        assert self._record
+        while self._unrecorded:
+            self._record.apply(self._unrecorded.popleft())
+        return self._record
 
     def _note(self, event: events.Event) -> None:
         match event:

@@ -260,7 +260,7 @@ class Member:
     def _attempt(
         self, group: Group, side: Side | None, when: Round, rounds: Sequence[Round]
     ) -> list[SampleTaken]:
-        if self._attempts[group.key, side, when] >= MAX_ATTEMPTS:
+        if self._attempts.get((group.key, side, when), 0) >= MAX_ATTEMPTS:
             launch = group.launches[side]
             message = f"Each of {MAX_ATTEMPTS} attempts at one sample failed. {self._last_fault}"
             result = CaseResult(launch.name, dict(launch.params), "error", message=message)

@@ -3,7 +3,7 @@
 import os
 import shlex
 import zlib
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import Any
@@ -48,8 +48,9 @@ class Sampler:
             self._logs /= _file_name(target.name)
         self._logs.mkdir(parents=True, exist_ok=True)
         self._capture = self._logs / f"{capture}.out", self._logs / f"{capture}.err"
+        self._file_names = {group.key: _file_name(group.key) for group in planned.groups}
         self._prepared: set[tuple[str, Side | None]] = set()
-        self._launch_counts = Counter[tuple[str, Side | None]]()
+        self._launch_counts = defaultdict[tuple[str, Side | None], int](int)
         self._shared = {
             side: SharedState(
                 target,
@@ -84,7 +85,7 @@ class Sampler:
 
     def site(self, group: Group, side: Side | None) -> Site:
         shared = self._shared[side]
-        name = _file_name(group.key)
+        name = self._file_names[group.key]
         logs = f"{self._logs}/{name}/{side}" if side else f"{self._logs}/{name}"
         launch = group.launches[side]
         timeout = shared.options.timeout or launch.timeout or self._request.suite.timeout

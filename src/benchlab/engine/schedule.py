@@ -5,6 +5,7 @@ import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from typing import NamedTuple
 
 from benchlab.errors import BadInput
@@ -79,10 +80,12 @@ def shuffled(
     generator = random.Random(round_seed(seed, when))
     for group in generator.sample(groups, len(groups)):
         sides = list(group.launches)
-        generator.shuffle(sides)
+        if len(sides) > 1:
+            generator.shuffle(sides)
         for side in sides:
             yield group, side
 
 
+@lru_cache
 def round_seed(seed: int, when: Round) -> int:
     return zlib.crc32(f"{seed}/{when.phase}/{when.number}".encode())

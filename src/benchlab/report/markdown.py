@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from benchlab.report import explanations, tables
+from benchlab.report.findings import findings_table
 from benchlab.results.comparison import Comparison, with_verdict
 from benchlab.results.explanation import ExplainedCase
 from benchlab.results.exporting.source import Export, ExportedCase
@@ -40,7 +41,7 @@ def markdown(export: Export) -> str:
 
 def _verdicts(comparison: Comparison) -> list[str]:
     summary = " ".join([comparison.summary, *comparison.failures])
-    table = tables.findings_table(comparison.gating).select(
+    table = findings_table(comparison.gating).select(
         "case", "metric", "verdict", "base", "changed", "ratio", "interval", "note"
     )
     return [f"With {_code(comparison.changed)}. {_escape(summary)}", _table(table)]

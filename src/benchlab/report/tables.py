@@ -1,32 +1,24 @@
-"""The tables of runs, comparisons and histories. The terminal, Markdown and HTML render them."""
+"""Tables as data, and those of a run. The terminal, Markdown and HTML render them."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, NamedTuple
 
-from benchlab.report.formatting import (
-    clipped,
-    describe_revision,
-    describe_runs,
-    explain_ratio,
-    format_interval,
-    format_spread,
-    relative_spread,
-)
+from benchlab.report.formatting import clipped, format_spread, relative_spread
 from benchlab.results.cases import median, primary_metric
-from benchlab.results.charts import Pivot
-from benchlab.results.comparison import VERDICTS, Finding, Unmatched, format_ratio
-from benchlab.results.history import Series
 from benchlab.results.record import FAILURES, Case, Metric, Run
 from benchlab.text import plural
 from benchlab.units import quantity
+
+if TYPE_CHECKING:
+    from benchlab.results.charts import Pivot
 
 MAX_OTHER_METRICS = 8
 MAX_MESSAGE_CHARACTERS = 200
 
 
-@dataclass(frozen=True, slots=True)
-class Cell:
+class Cell(NamedTuple):
     text: str = ""
     number: float | None = None
     """The value by which the cell sorts. A column with numbers is aligned to the right."""
@@ -93,7 +85,7 @@ def cases_table(run: Run) -> DataTable:
         value, spread, samples = _metric_cells(metric)
         row = [*_case_cells(case, case.label), value, Cell(name or ""), spread, samples]
         row += [_median_cell(case.metrics.get(other)) for other in others]
-        rows.append([*row, _message_cell(case.message)])
+        rows.append([*row, message_cell(case.message)])
     notes = []
     if primaries:
         notes.append("Values are medians. The spread is half the distance between the quartiles.")
@@ -103,7 +95,7 @@ def cases_table(run: Run) -> DataTable:
     return DataTable([*columns, "Samples", *others, "Note"], rows, " ".join(notes))
 
 
-def pivot_table(pivot: Pivot, *, with_ratios: bool) -> DataTable:
+def pivot_table(pivot: "Pivot", *, with_ratios: bool) -> DataTable:
     """Return a column of medians for each setting, and perhaps their ratios to the first."""
     cases_by_title = pivot.rows()
     settings = list(dict.fromkeys(name for cases in cases_by_title.values() for name in cases))
@@ -119,83 +111,6 @@ def pivot_table(pivot: Pivot, *, with_ratios: bool) -> DataTable:
     return DataTable(columns, rows)
 
 
-def by_importance(findings: Iterable[Finding]) -> list[Finding]:
-    """Sort findings: those that gate first, then by verdict, then the largest change first."""
-
-    def rank(finding: Finding) -> tuple[bool, int, float]:
-        size = max(finding.ratio, 1 / finding.ratio) if finding.ratio else 0
-        return not finding.gates, VERDICTS.index(finding.verdict), -size
-
-    return sorted(findings, key=rank)
-
-
-def findings_table(findings: Iterable[Finding]) -> DataTable:
-    rows = []
-    for finding in by_importance(findings):
-        interval = finding.known_interval
-        row = [
-            Cell(finding.label),
-            Cell(finding.metric),
-            quantity_cell(finding.base.median, finding.unit),
-            quantity_cell(finding.changed.median, finding.unit),
-            Cell(format_ratio(finding.ratio), finding.ratio),
-            Cell(format_interval(finding), interval[0] if interval else None),
-            Cell(finding.verdict, is_status=True),
-            Cell("; ".join(_finding_notes(finding))),
-        ]
-        rows.append(row)
-    columns = ["case", "metric", "base", "changed", "ratio", "interval", "verdict", "note"]
-    return DataTable(columns, rows)
-
-
-def unmatched_table(cases: Iterable[Unmatched]) -> DataTable:
-    rows = [
-        [
-            Cell(case.label),
-            Cell(case.kind.replace("_", " "), is_status=True),
-            _message_cell(case.message),
-        ]
-        for case in cases
-    ]
-    return DataTable(["case", "without a verdict", "message"], rows)
-
-
-def points_table(series: Series, *, start: int = 0) -> DataTable:
-    """Return a row for each point of a series."""
-    marks = dict.fromkeys(series.cpu_changes, "new CPU")
-    marks |= {change.index: change.verdict for change in series.change_points}
-    rows = []
-    for index, point in enumerate(series.points[start:], start):
-        row = [
-            Cell(describe_runs(point)),
-            Cell((point.started or "")[:19].replace("T", " ")),
-            Cell(describe_revision(point)),
-            quantity_cell(point.value, series.unit),
-            _count_cell(point.samples),
-            Cell(marks.get(index, ""), is_status=True),
-            Cell(point.cpu if series.cpu_changes else ""),
-        ]
-        rows.append(row)
-    return DataTable(["run", "started", "revision", "median", "samples", "change", "CPU"], rows)
-
-
-def series_table(all_series: Iterable[Series]) -> DataTable:
-    """Return a row for each series."""
-    rows = []
-    for series in all_series:
-        names = series.suite, series.label, series.machine, series.metric
-        row = [
-            *map(Cell, names),
-            _count_cell(len(series.points)),
-            quantity_cell(series.points[0].value, series.unit),
-            quantity_cell(series.points[-1].value, series.unit),
-            _count_cell(len(series.change_points)),
-        ]
-        rows.append(row)
-    columns = ["suite", "case", "machine", "metric", "runs", "first", "latest", "change points"]
-    return DataTable(columns, rows)
-
-
 def _case_cells(case: Case, title: str) -> list[Cell]:
     status = Cell(case.status, is_status=True)
     return [Cell(title), Cell(case.side or ""), Cell(case.member or ""), status]
@@ -206,7 +121,7 @@ def _metric_cells(metric: Metric | None) -> list[Cell]:
     if not metric:
         return [Cell()] * 3
     spread = Cell(format_spread(metric.samples), relative_spread(metric.samples))
-    return [_median_cell(metric), spread, _count_cell(len(metric.samples))]
+    return [_median_cell(metric), spread, count_cell(len(metric.samples))]
 
 
 def _median_cell(metric: Metric | None) -> Cell:
@@ -219,16 +134,16 @@ def quantity_cell(value: float | None, unit: str) -> Cell:
     return Cell() if value is None else Cell(quantity(value, unit), value, unit=unit)
 
 
-def _count_cell(count: int) -> Cell:
+def count_cell(count: int) -> Cell:
     return Cell(str(count), count) if count else Cell()
 
 
-def _message_cell(message: str | None) -> Cell:
+def message_cell(message: str | None) -> Cell:
     first_line = (message or "").strip().partition("\n")[0]
     return Cell(clipped(first_line, MAX_MESSAGE_CHARACTERS))
 
 
-def _pivot_cell(pivot: Pivot, case: Case | None) -> Cell:
+def _pivot_cell(pivot: "Pivot", case: Case | None) -> Cell:
     if not case:
         return Cell()
     if case.status != "passed":
@@ -241,18 +156,3 @@ def _quotient_cell(cell: Cell, reference: Cell) -> Cell:
         return Cell()
     quotient = cell.number / reference.number
     return Cell(f"{quotient:.3g}", quotient)
-
-
-def _finding_notes(finding: Finding) -> list[str]:
-    notes = []
-    if not finding.gates:
-        notes.append("does not gate")
-    if finding.note:
-        notes.append(finding.note)
-    notes += filter(None, [explain_ratio(finding)])
-    if finding.more_samples:
-        notes.append(f"needs {plural(finding.more_samples, 'more sample')}")
-    outliers = len(finding.base.outliers) + len(finding.changed.outliers)
-    if outliers:
-        notes.append(plural(outliers, "outlier"))
-    return notes

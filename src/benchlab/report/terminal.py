@@ -5,13 +5,16 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from benchlab.lazy import lazy_imports
 from benchlab.paths import shown
 from benchlab.report import tables
 from benchlab.report.table import print_table
 from benchlab.results.cases import case_title, devices, grouped
-from benchlab.results.charts import Pivot
 from benchlab.results.record import FAILURES, Run
 from benchlab.text import plural, printable
+
+with lazy_imports():
+    from benchlab.results import charts
 
 MAX_FAILURES_IN_FULL = 20
 
@@ -66,7 +69,7 @@ def _print_side_by_side(run: Run) -> None:
         keys.append("member")
     if not keys:
         return
-    table = tables.pivot_table(Pivot(run.cases, keys), with_ratios=False)
+    table = tables.pivot_table(charts.Pivot(run.cases, keys), with_ratios=False)
     if len(table.columns) > 2:
         print_lines([""])
         print_data_table(table)

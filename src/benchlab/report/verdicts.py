@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from benchlab.report import tables
-from benchlab.report.formatting import describe_change
+from benchlab.report.findings import findings_table, unmatched_table
+from benchlab.report.series import describe_change, points_table, series_table
 from benchlab.report.terminal import print_data_table, print_lines
 from benchlab.results.comparison import Comparison
 from benchlab.results.history import Series
@@ -25,7 +25,7 @@ def print_comparison(comparison: Comparison) -> None:
         for finding in comparison.cases
         if finding.gates or finding.verdict in ("regressed", "improved")
     ]
-    for table in (tables.findings_table(findings), tables.unmatched_table(comparison.unmatched)):
+    for table in (findings_table(findings), unmatched_table(comparison.unmatched)):
         if table.rows:
             print_data_table(table)
             print_lines([""])
@@ -42,10 +42,10 @@ def print_history(all_series: Sequence[Series]) -> None:
             earlier = max(0, len(series.points) - MAX_POINTS)
             if earlier:
                 print_lines([f"--format json also has the {plural(earlier, 'earlier point')}."])
-            print_data_table(tables.points_table(series, start=earlier))
+            print_data_table(points_table(series, start=earlier))
             print_lines([""])
     else:
-        print_data_table(tables.series_table(all_series))
+        print_data_table(series_table(all_series))
         advice = f"--filter or --suite shows every run of up to {MAX_SERIES_IN_FULL} cases."
         print_lines([advice, ""])
     print_lines(f"warning: {_title(series)}: {series.note}" for series in all_series if series.note)

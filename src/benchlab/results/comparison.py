@@ -111,15 +111,6 @@ class Comparison:
         return [finding for finding in self.cases if finding.gates]
 
 
-def format_ratio(ratio: float | None) -> str:
-    """Return three decimals, or three significant digits where that would show too few."""
-    if ratio is None:
-        return ""
-    if 0.1 <= abs(ratio) < 1000:
-        return f"{ratio:.3f}"
-    return f"{ratio:.3g}"
-
-
 def with_verdict(run: Run, comparison: Comparison | None) -> Run:
     """Return the run as failed if its gate fails. The record's own status covers only its cases."""
     if run.status == "passed" and comparison and comparison.failures:

@@ -176,7 +176,7 @@ _KIND_NAMES = {kind: name for name, kind in KINDS.items()}
 
 def encode(event: Event) -> str:
     """The event as one line of JSON, without the fields that have their defaults."""
-    return _ENCODER.encode({"event": _KIND_NAMES[type(event)], **_as_dict(event)})
+    return _ENCODER.encode({"event": _KIND_NAMES[type(event)]} | _as_dict(event))
 
 
 def decode(document: Mapping[str, Any]) -> Event | None:
@@ -231,4 +231,6 @@ def _from_dict(kind: Any, document: Mapping[str, Any]) -> Any:
     return kind(**{name: document[name] for name in _defaults(kind) if name in document})
 
 
-_ENCODER = json.JSONEncoder(allow_nan=False, separators=(",", ":"), default=_as_dict)
+_ENCODER = json.JSONEncoder(
+    allow_nan=False, check_circular=False, separators=(",", ":"), default=_as_dict
+)

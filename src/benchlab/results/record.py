@@ -21,7 +21,7 @@ COUNTED_METRIC = "instructions"
 
 FAILURES = ("failed", "timeout", "error")
 
-_encode_params = json.JSONEncoder(sort_keys=True, ensure_ascii=False).encode
+_encode_params = json.JSONEncoder(sort_keys=True, ensure_ascii=False, check_circular=False).encode
 
 
 @dataclass(slots=True)

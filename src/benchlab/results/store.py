@@ -20,6 +20,7 @@ RECORD = "run.json"
 MAX_JSON_BYTES = 1_000_000_000
 
 _UNSAFE_IN_NAME = re.compile(r"[^A-Za-z0-9_.=-]+")
+_encode = json.JSONEncoder(allow_nan=False, check_circular=False).encode
 
 
 def slug(text: str, limit: int = 60) -> str:
@@ -87,8 +88,15 @@ def read_json(path: Path, *, limit: int = MAX_JSON_BYTES) -> Any:
 def save(run: Run, folder: Path) -> None:
     """Check the run and write it as `run.json`."""
     document = to_json(run)
-    _check(document, folder / RECORD)
-    write_atomically(folder / RECORD, layout(document))
+    path = folder / RECORD
+    try:
+        text = layout(document)
+    except ValueError:
+        schema.check_finite(document, path)
+        raise
+    schema.check_structure(document, "run", path)
+    _check_consistency(document, path)
+    write_atomically(path, text)
 
 
 def load(place: Path) -> Run:
@@ -163,6 +171,10 @@ def _check(document: Any, source: Path) -> None:
         schema.check(document, "run", source)
     except RecursionError:
         raise BadInput(f"{source} is nested too deeply to read.") from None
+    _check_consistency(document, source)
+
+
+def _check_consistency(document: dict[str, Any], source: Path) -> None:
     for place, fault in _contradictions(document):
         raise BadInput(f"{source}: {schema.json_path(place)}: {fault}.")
 
@@ -189,8 +201,8 @@ def layout(document: dict[str, Any]) -> str:
 
     def value(item: Any) -> str:
         if isinstance(item, list) and item and isinstance(item[0], dict):
-            return "[\n  " + ",\n  ".join(map(json.dumps, item)) + "\n ]"
-        return json.dumps(item)
+            return "[\n  " + ",\n  ".join(map(_encode, item)) + "\n ]"
+        return _encode(item)
 
     return (
         "{\n" + ",\n".join(f' "{key}": {value(item)}' for key, item in document.items()) + "\n}\n"

@@ -34,7 +34,7 @@ _SERVERS_OF_SEVERAL_CASES = (
 )
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Step:
     """A command that a launch ran."""
 
@@ -177,28 +177,26 @@ class Site:
         standard output and error, which then exist even when empty. With a `scope`, a daemon that
         the command starts lives on until `end_daemons(scope)`.
         """
-        shared, env = self.shared, env or {}
-        removed = {name: None for name, value in env.items() if value is None}
-        variables = {**env, **shared.options.env, **removed}
-        with_variables = partial(
-            Command,
+        shared = self.shared
+        command = Command(
             argv,
             timeout or self.timeout,
-            cwd=cwd or self.root,
-            cpus=shared.options.cpus or (),
-            scope=scope or self._scope(),
+            self._variables(env),
+            cwd or self.root,
+            shared.options.cpus or (),
+            scope or self._scope(),
         )
-        in_session = with_variables(env={**shared.session_variables, **variables})
+        in_session = command.with_default_env(shared.session_variables)
         if self.wrapper and self.wrapper.stage == stage:
             in_session = self.wrapper.around(in_session)
             shared.before_wrapped()
         try:
             outcome = shared.target.run(in_session, *shared.capture)
         finally:
-            stdout, stderr = self._keep_output(logs or self._log_names(stage), always=bool(logs))
-        outcome = replace(outcome, stdout=stdout, stderr=stderr)
+            kept = self._keep_output(stage, logs)
+        outcome.stdout, outcome.stderr = kept
         # The record shows the command without the session's variables, such as a long PATH.
-        self.steps.append(Step(stage, with_variables(env=variables), outcome))
+        self.steps.append(Step(stage, command, outcome))
         for warning in outcome.warnings:
             self.warn(warning)
         if outcome.left_running and not scope:
@@ -316,6 +314,12 @@ class Site:
     def _own_scope(self) -> str:
         return f"{self.root} {self.name}"
 
+    def _variables(self, env: Mapping[str, str | None] | None) -> Mapping[str, str | None]:
+        if not env:
+            return self.shared.options.env
+        removed = {name: None for name, value in env.items() if value is None}
+        return {**env, **self.shared.options.env, **removed}
+
     def _scope(self) -> str | None:
         """A daemon lives on only if a preparation started it: for the run, or for its launch."""
         if self.sample != "prepare":
@@ -348,12 +352,14 @@ class Site:
         stem = f"{self.sample}.{stage}{earlier + 1}" if earlier else f"{self.sample}.{stage}"
         return f"{stem}.out", f"{stem}.err"
 
-    def _keep_output(self, names: tuple[str, str], *, always: bool) -> list[Path]:
-        paths = []
-        for captured, name in zip(self.shared.capture, names, strict=True):
+    def _keep_output(self, stage: str, names: tuple[str, str] | None) -> list[Path]:
+        """Move the captured streams to logs. An empty one is kept only if `names` asks for it."""
+        paths = [_NO_OUTPUT, _NO_OUTPUT]
+        for index, captured in enumerate(self.shared.capture):
             try:
-                keep = os.stat(captured).st_size or always
-                paths.append(captured.replace(self.log(name)) if keep else _NO_OUTPUT)
+                if names or os.stat(captured).st_size:
+                    name = (names or self._log_names(stage))[index]
+                    paths[index] = captured.replace(self.log(name))
             except FileNotFoundError:
-                paths.append(_NO_OUTPUT)
+                continue
         return paths

@@ -7,7 +7,7 @@ On Linux it is a subreaper (see prctl(2)): every orphan of a command becomes its
 setsid or a double fork. When its standard input closes, because the engine has closed the target
 or was killed, it kills all its descendants and exits.
 
-Requests and replies are marshalled dicts. A request holds only the keys that have changed.
+Requests and replies are marshalled dicts. A key that a request lacks keeps its last value.
 `Launcher` in `launcher.py` is the other end.
 """
 
@@ -20,16 +20,16 @@ import time
 
 TYPE_CHECKING = False  # The typing module is too big to import.
 if TYPE_CHECKING:
-    from resource import struct_rusage
     from typing import Any
 
     Message = dict[str, Any]
 
-_RESTORED_SIGNALS = (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGPIPE, signal.SIGXFSZ)
+_RESTORED_SIGNALS = sorted(signal.valid_signals() - {signal.SIGKILL, signal.SIGSTOP})
+"""All, because glibc spends a further system call on each signal that is left out."""
 _RSS_UNIT = 1 if sys.platform == "darwin" else 1024
 _ENOEXEC = 8
 _PR_SET_CHILD_SUBREAPER = 36
-_OUTPUT_CHECK_INTERVAL = 0.1
+_CHECK_INTERVAL = 0.1
 _KILL_TIMEOUT = 10.0
 _DETACH_TIME = 0.1
 """After `setsid server &` the shell may exit before the server has left the group."""
@@ -153,87 +153,118 @@ def _kill_descendants(group: int = 0, *, only_group: bool = False) -> list[str]:
     return list(names.values())
 
 
-def _wait(
-    pid: int, deadline: float, outputs: tuple[int, int], max_output: int, wakeup: int
-) -> tuple[float, int, "struct_rusage | None", bool]:
-    """Wait for a command. Returns when it ended, its status and usage, and whether it timed out.
+class _CannotKill(Exception):
+    """The command belongs to another user, or is stuck in a driver."""
 
-    A command that cannot be killed is given up, and has no usage.
-    """
-    timed_out = False
-    while True:
-        pause = _OUTPUT_CHECK_INTERVAL
-        if not timed_out:
-            pause = min(pause, max(0, deadline - time.perf_counter()))
-        ready = select.select([0, wakeup], [], [], pause)[0]
-        now = time.perf_counter()
-        if 0 in ready:
-            _kill(-pid)
+
+class _Watchdog:
+    """Checks the running command from a timer's signal, so that the wait for it can block."""
+
+    def __init__(self) -> None:
+        self.pid = 0
+        self.timed_out = False
+        self._is_running = False
+        signal.signal(signal.SIGALRM, self._check)
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGALRM])
+
+    def start(self, timeout: float, logs: tuple[int, int], max_output: int) -> None:
+        self.pid = 0
+        self.timed_out = False
+        self._deadline = time.monotonic() + timeout
+        self._logs = logs
+        self._max_output = max_output
+        self._is_running = True
+        self._check_within(timeout)
+
+    def stop(self) -> None:
+        self._is_running = False
+        signal.setitimer(signal.ITIMER_REAL, 0)
+
+    def _check_within(self, seconds: float) -> None:
+        signal.setitimer(signal.ITIMER_REAL, max(0.001, min(seconds, _CHECK_INTERVAL)))
+
+    def _check(self, *_: object) -> None:
+        if not self._is_running:
+            return
+        left = self._deadline - time.monotonic()
+        if self.pid:  # Otherwise it is still being started.
+            self._enforce_limits(left)
+        self._check_within(_CHECK_INTERVAL if self.timed_out else left)
+
+    def _enforce_limits(self, seconds_left: float) -> None:
+        if select.select([0], [], [], 0)[0]:
+            _kill(-self.pid)
             raise EOFError
-        if ready:
-            os.read(wakeup, 4096)
-            ended, status, usage = os.wait4(-1, os.WNOHANG)
-            while ended not in (0, pid):  # An orphan has ended.
-                ended, status, usage = os.wait4(-1, os.WNOHANG)
-                now = time.perf_counter()
-            if ended:
-                return now, status, usage, timed_out
-        timed_out = now >= deadline
-        if timed_out or any(os.fstat(output).st_size > max_output for output in outputs):
-            _kill(-pid)
-            # It may have left its group, belong to another user, or be stuck in a driver.
-            if not _kill(pid) or now > deadline + _KILL_TIMEOUT:
-                return now, signal.SIGKILL, None, timed_out
+        self.timed_out = seconds_left <= 0
+        if self.timed_out or any(os.fstat(log).st_size > self._max_output for log in self._logs):
+            _kill(-self.pid)
+            # It may have left its group.
+            if not _kill(self.pid) or seconds_left < -_KILL_TIMEOUT:
+                raise _CannotKill
 
 
-def _run(request: "Message", env: dict[bytes, bytes], out: int, err: int, wakeup: int) -> "Message":
-    argv = request["argv"]
+def _time(
+    request: "Message", env: dict[bytes, bytes], logs: tuple[int, int], watchdog: _Watchdog
+) -> "Message":
+    """Start a command and wait for it. One that cannot be killed is given up, and has no usage."""
+    watchdog.start(request["timeout"], logs, request["max_output"])
+    start = time.perf_counter_ns()
+    try:
+        watchdog.pid = _spawn(request["argv"], env, *logs)
+        ended = 0
+        while ended != watchdog.pid:  # Any other is an orphan.
+            ended, status, usage = os.wait4(-1, 0)
+        end = time.perf_counter_ns()
+        watchdog.stop()
+    except _CannotKill:
+        return {"status": 128 + signal.SIGKILL, "wall_time": (time.perf_counter_ns() - start) / 1e9}
+    code = os.waitstatus_to_exitcode(status)
+    return {
+        "status": code if code >= 0 else 128 - code,
+        "wall_time": (end - start) / 1e9,
+        "cpu_time": round((usage.ru_utime + usage.ru_stime) * 1e6) / 1e6,
+        "peak_memory": usage.ru_maxrss * _RSS_UNIT,
+    }
+
+
+def _run(
+    request: "Message", env: dict[bytes, bytes], logs: tuple[int, int], watchdog: _Watchdog
+) -> "Message":
     try:
         os.chdir(request["cwd"])
     except (OSError, ValueError) as error:
-        os.write(err, os.fsencode(f"Cannot enter the command's folder: {error}\n"))
+        os.write(logs[1], os.fsencode(f"Cannot enter the command's folder: {error}\n"))
         return {"status": 127, "entered": False}
     try:
-        start = time.perf_counter()
-        pid = _spawn(argv, env, out, err)
+        reply = _time(request, env, logs, watchdog)
     except (OSError, ValueError) as error:
-        os.write(err, os.fsencode(f"{argv[0]}: {error}\n"))
+        watchdog.stop()
+        os.write(logs[1], os.fsencode(f"{request['argv'][0]}: {error}\n"))
         return {"status": 127 if isinstance(error, FileNotFoundError) else 126}
-    deadline = start + request["timeout"]
-    end, status, usage, timed_out = _wait(pid, deadline, (out, err), request["max_output"], wakeup)
-    code = os.waitstatus_to_exitcode(status)
-    reply = {
-        "status": code if code >= 0 else 128 - code,
-        "wall_time": round(end - start, 9),
-        "timed_out": timed_out,
-    }
-    if usage:
-        reply["cpu_time"] = round(usage.ru_utime + usage.ru_stime, 6)
-        reply["peak_memory"] = usage.ru_maxrss * _RSS_UNIT
+    if watchdog.timed_out:
+        reply["timed_out"] = True
     if _reap():
-        reply |= _end_leftovers(pid, wakeup, keep_daemons=request["keep"] and not timed_out)
+        keep_daemons = request["keep"] and not watchdog.timed_out
+        reply |= _end_leftovers(watchdog.pid, keep_daemons=keep_daemons)
     elif not request["subreaper"]:
-        _kill(-pid)  # The rest of the group is not among our children.
+        _kill(-watchdog.pid)  # The rest of the group is not among our children.
     return reply
 
 
-def _end_leftovers(group: int, wakeup: int, *, keep_daemons: bool) -> "Message":
+def _end_leftovers(group: int, *, keep_daemons: bool) -> "Message":
     if keep_daemons:
         time.sleep(_DETACH_TIME)
     _kill(-group)
     names = _kill_descendants(group, only_group=keep_daemons)
-    left_running = _reap()
-    # The signals of these children must not wake the wait for the next command.
-    if select.select([wakeup], [], [], 0)[0]:
-        os.read(wakeup, 65536)
-    return {"killed": sorted(set(names))[:5], "left_running": left_running}
+    return {"killed": sorted(set(names))[:5], "left_running": _reap()}
 
 
-def _stay_as_parent(wakeup: int) -> None:
-    """Until our input closes, collect the children that end, so that none stays a zombie."""
-    while 0 not in select.select([0, wakeup], [], [])[0]:
-        os.read(wakeup, 4096)
-        _reap()
+def _stay_as_parent() -> None:
+    """Wait until our input closes. While SIGCHLD is ignored, no child stays a zombie."""
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    _reap()
+    sys.stdin.buffer.read()
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
 
 
 def _read_request() -> "Message":
@@ -251,10 +282,8 @@ def _encoded(env: dict[str, str | None]) -> dict[bytes, bytes]:
 
 
 def _serve() -> None:
-    wakeup, alarm = os.pipe()
-    os.set_blocking(alarm, False)
-    signal.set_wakeup_fd(alarm, warn_on_full_buffer=False)
-    signal.signal(signal.SIGCHLD, lambda *_: None)
+    watchdog = _Watchdog()
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # If it is ignored, no status can be read.
     signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGCHLD])
     # The engine decides when to stop, and then closes our standard input.
     signal.signal(signal.SIGTERM, lambda *_: None)
@@ -279,7 +308,7 @@ def _serve() -> None:
                 pinned = request["cpus"]
             outputs.append(_open_log(request["stdout"]))
             outputs.append(_open_log(request["stderr"]))
-            reply = _run(request, env, outputs[0], outputs[1], wakeup)
+            reply = _run(request, env, (outputs[0], outputs[1]), watchdog)
             reply["output_size"] = max(_size(outputs[0]), _size(outputs[1]))
         except OSError as error:
             reply = {"error": str(error)}
@@ -290,7 +319,7 @@ def _serve() -> None:
         for output in outputs:
             os.close(output)
         if reply.get("left_running"):  # The engine starts another launcher for later commands.
-            _stay_as_parent(wakeup)
+            _stay_as_parent()
             return
 
 

@@ -22,7 +22,7 @@ _STATUS_MEANINGS = {126: "cannot be executed", 127: "not found"}
 _STATUS_MEANINGS |= {128 + number: number.name for number in signal.Signals}
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Command:
     """A program to run, with no shell between. Its standard input is empty."""
 
@@ -39,6 +39,11 @@ class Command:
     A daemon is a process that left the command's process group, as after setsid. Without a scope,
     and at the deadline, it is killed when the command ends. The group itself is always killed.
     """
+
+    def with_default_env(self, env: Mapping[str, str | None]) -> "Command":
+        """The command's own variables win over these."""
+        merged = {**env, **self.env}
+        return Command(self.argv, self.timeout, merged, self.cwd, self.cpus, self.scope)
 
     def __str__(self) -> str:
         """The same command as a shell line."""
@@ -60,7 +65,7 @@ def cpu_mask(cpus: Sequence[int]) -> str:
     return f"{sum(1 << cpu for cpu in cpus):x}"
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Outcome:
     """How a command ended. Its output is in files on this machine. Empty output may have none."""
 

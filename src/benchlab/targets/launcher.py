@@ -63,7 +63,7 @@ class Launcher:
         assert self._process.stdout
         self._requests = self._process.stdin
         self._replies = self._process.stdout
-        self._last_request: dict[str, Any] = {}
+        self._last_settings: object = None
         self._send(dict(environment))
 
     @cached_property
@@ -74,21 +74,22 @@ class Launcher:
     def run(
         self, command: Command, cwd: str, stdout: Path, stderr: Path, max_output: int
     ) -> LauncherReply:
-        request = {
-            "argv": list(command.argv),
-            "env": dict(command.env),
-            "cwd": cwd,
-            "timeout": command.timeout,
-            "cpus": list(command.cpus),
-            "keep": command.scope is not None,
-            "subreaper": self.abilities.subreaper,
-            "stdout": _absolute(stdout),
-            "stderr": _absolute(stderr),
-            "max_output": max_output,
-        }
-        # Most commands differ only in their arguments, so send only what has changed.
-        last, self._last_request = self._last_request, request
-        self._send({key: value for key, value in request.items() if value != last.get(key)})
+        request: dict[str, Any] = {"argv": list(command.argv), "timeout": command.timeout}
+        keep = command.scope is not None
+        settings = dict(command.env), list(command.cpus), cwd, keep, stdout, stderr, max_output
+        if settings != self._last_settings:  # Most commands differ only in their arguments.
+            self._last_settings = settings
+            request |= {
+                "env": dict(command.env),
+                "cwd": cwd,
+                "cpus": list(command.cpus),
+                "keep": keep,
+                "subreaper": self.abilities.subreaper,
+                "stdout": os.path.abspath(stdout),
+                "stderr": os.path.abspath(stderr),
+                "max_output": max_output,
+            }
+        self._send(request)
         return LauncherReply(**self._receive())
 
     def abort(self) -> None:
@@ -114,12 +115,8 @@ class Launcher:
         packed = os.read(self._replies.fileno(), 65536)
         if not packed:
             raise launcher_ended()
-        return dict(marshal.loads(packed))
-
-
-def _absolute(path: Path) -> str:
-    text = str(path)
-    return text if text.startswith("/") else os.path.abspath(text)
+        reply: dict[str, Any] = marshal.loads(packed)
+        return reply
 
 
 def launcher_ended() -> LabFault:

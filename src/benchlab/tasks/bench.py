@@ -104,14 +104,12 @@ def _run_all(given: Values) -> int:
     return bench_all.run_all(given)
 
 
-_ALL_FLAGS = (
-    Option("download", "Also run the suites that first need a large download or build.", switch),
-    *(
-        flag
-        for flag in RunOptions.flags()
-        if flag.name not in ("versus", "filter", "detach") and flag not in MethodOptions.flags()
-    ),
-)
+def _flags_of_all() -> list[Option]:
+    download = "Also run the suites that first need a large download or build."
+    left_out = {"versus", "filter", "detach", *MethodOptions.field_names()}
+    common = [flag for flag in RunOptions.flags() if flag.key not in left_out]
+    return [Option("download", download, switch), *common]
+
 
 TASKS = (
     Task.of("bench.resume", "Finish an interrupted run.", ResumeOptions, _resume),
@@ -122,7 +120,7 @@ TASKS = (
     Task(
         "bench.all",
         "Run every suite that this machine can run.",
-        _ALL_FLAGS,
+        _flags_of_all,
         _run_all,
         fills_defaults=False,
     ),

@@ -1,18 +1,21 @@
 """Shows the ranking of a run of `bench.cmd`, which is computed from its record."""
 
+from __future__ import annotations
+
 from dataclasses import asdict
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from benchlab.lazy import lazy_imports
 from benchlab.output import Output, Table
-from benchlab.results.comparison import format_ratio
-from benchlab.results.ranking import RankedCase, Ranking
 from benchlab.results.record import Run, label, to_json
 from benchlab.tasks.output import print_output
-from benchlab.units import quantity
+from benchlab.units import format_ratio, quantity
 
 with lazy_imports():
     from benchlab.analysis import ranking as analysis
+
+if TYPE_CHECKING:
+    from benchlab.results.ranking import RankedCase, Ranking
 
 
 def json_with_rankings(run: Run) -> dict[str, Any]:

@@ -1,11 +1,13 @@
 """Exit statuses, and the one place where errors become them."""
 
+import atexit
 import gc
 import io
 import os
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 
 from benchlab.errors import BadInput, BenchlabError, CheckFailed
 from benchlab.text import printable
@@ -18,7 +20,16 @@ INTERRUPTED = 130
 BROKEN_PIPE = 141
 
 _GC_THRESHOLD = 100_000
-"""Modules and samples live until the task ends, so frequent collections would only cost time."""
+
+
+@cache
+def collect_garbage_rarely() -> None:
+    """Modules and samples live until the task ends, so frequent collections would only cost time.
+
+    Those at exit are left out too. They would be a tenth of a short run.
+    """
+    gc.set_threshold(_GC_THRESHOLD)
+    atexit.register(gc.freeze)
 
 
 def guarded(work: Callable[[], int]) -> int:
@@ -26,7 +37,7 @@ def guarded(work: Callable[[], int]) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    gc.set_threshold(_GC_THRESHOLD)
+    collect_garbage_rarely()
     if sys.stdout is None:  # The caller closed it, as with `>&-`.
         sys.stdout = open(os.devnull, "w")  # noqa: SIM115
     try:

@@ -3,7 +3,8 @@
 import shutil
 import textwrap
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -21,7 +22,8 @@ REST = "rest"
 class Task:
     name: str
     summary: str
-    flags: Sequence[Option]
+    get_flags: Callable[[], Sequence[Option]]
+    """Called on first use, because listing the tasks needs no flags."""
     body: Callable[[Values], int]
     """Takes the values that the user gave, and returns the exit status."""
     takes_rest: bool = False
@@ -37,8 +39,11 @@ class Task:
         def run(values: Values) -> int:
             return body(options.from_values(values))
 
-        takes_rest = any(each.name == REST for each in fields(options))
-        return cls(name, summary, options.flags(), run, takes_rest)
+        return cls(name, summary, options.flags, run, takes_rest=REST in options.field_names())
+
+    @cached_property
+    def flags(self) -> Sequence[Option]:
+        return self.get_flags()
 
     @property
     def runs_suite(self) -> bool:

@@ -12,9 +12,10 @@ from benchlab.analysis.placement import clearest_change, place
 from benchlab.errors import BadInput, CheckFailed
 from benchlab.options import Values
 from benchlab.paths import shown
-from benchlab.results.comparison import Finding, format_ratio
+from benchlab.results.comparison import Finding
 from benchlab.results.record import FAILURES, Case, Run
 from benchlab.targets.local import remove_tree
+from benchlab.units import format_ratio
 from benchlab.workflows.git import Checkout, Commit, Mark
 from benchlab.workflows.revisions import ComparedRun, TaskTemplate, Worktree, build
 

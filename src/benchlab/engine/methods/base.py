@@ -11,7 +11,7 @@ from benchlab.suites.base import Launch
 from benchlab.suites.site import Selection, Site, Step, Wrapper
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Sample:
     """One launch on one side, ready to be started."""
 

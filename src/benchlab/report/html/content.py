@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from benchlab.report.tables import by_importance
+from benchlab.report.findings import by_importance
 from benchlab.results.charts import ChartGroup
 from benchlab.results.comparison import Comparison, Finding, Unmatched
 from benchlab.results.explanation import StackedCase

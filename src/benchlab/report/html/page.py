@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from benchlab.report import tables
+from benchlab.report.findings import unmatched_table
 from benchlab.report.html import facts, flames, summary
 from benchlab.report.html.assets import assets, environment
 from benchlab.report.html.content import MissingRun, ReportedRun
@@ -53,7 +54,7 @@ def render(runs: Sequence[ReportedRun], missing: Sequence[MissingRun] = ()) -> s
 def _chapter(reported: ReportedRun, title: str, share: float) -> Chapter:
     findings = reported.comparison.cases if reported.comparison else []
     non_gating = [finding for finding in findings if not finding.gates]
-    unmatched = tables.unmatched_table(reported.unmatched)
+    unmatched = unmatched_table(reported.unmatched)
     return Chapter(
         reported=reported,
         title=title,

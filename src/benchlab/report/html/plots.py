@@ -29,8 +29,7 @@ from benchlab.report.html.figures import (
     plain,
 )
 from benchlab.results.charts import BarChart, Chart, LineChart, Timeline
-from benchlab.results.comparison import format_ratio
-from benchlab.units import quantity
+from benchlab.units import format_ratio, quantity
 
 ROW_HEIGHT = 38
 AXIS_HEIGHT = 30

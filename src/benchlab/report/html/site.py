@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from benchlab.report.formatting import describe_revision
 from benchlab.report.html.assets import anchor, environment
 from benchlab.report.html.figures import Section, render_section
 from benchlab.report.html.sections import history
 from benchlab.report.html.tables import PageTable, page_table
-from benchlab.report.tables import Cell, DataTable, points_table, quantity_cell
-from benchlab.results.comparison import format_ratio
+from benchlab.report.series import describe_revision, points_table
+from benchlab.report.tables import Cell, DataTable, quantity_cell
 from benchlab.results.history import RunSummary, Series, short
 from benchlab.results.store import slug
+from benchlab.units import format_ratio
 
 MAX_RUNS = 200
 

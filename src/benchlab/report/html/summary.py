@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, get_args
 
-from benchlab.report.formatting import explain_ratio, format_confidence
+from benchlab.report.findings import explain_ratio, format_confidence
 from benchlab.report.html.content import MissingRun, ReportedRun
 from benchlab.results.cases import case_title, grouped
 from benchlab.results.comparison import VERDICTS, Finding

@@ -11,10 +11,11 @@ from typing import TypeVar
 
 from benchlab.errors import BadInput
 from benchlab.results import comparison, store
-from benchlab.results.comparison import Comparison, Finding, Subject, Unmatched, format_ratio
+from benchlab.results.comparison import Comparison, Finding, Subject, Unmatched
 from benchlab.results.explanation import ExplainedCase
 from benchlab.results.importing.reading import moment, unique
 from benchlab.results.record import Better, Case, Metric, Run, identity, varied_params
+from benchlab.units import format_ratio
 
 S = TypeVar("S", bound=Subject)
 

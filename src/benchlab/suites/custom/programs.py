@@ -39,8 +39,8 @@ def programs_of(argv: Sequence[str], search_path: str) -> Iterator[str]:
 
 def hides_failures(argv: Sequence[str]) -> bool:
     """Whether it has a pipeline, whose status is its last program's, and no `||` for a failure."""
-    line = shell_line(argv) or ""
-    return bool(_PIPE.search(line)) and "||" not in line
+    line = shell_line(argv)
+    return bool(line and _PIPE.search(line) and "||" not in line)
 
 
 def shell_error(lines: Iterable[str]) -> str | None:

@@ -3,11 +3,12 @@
 from collections.abc import Iterable
 from functools import partial
 
-from benchlab.report.formatting import clipped, describe_change, describe_revision, describe_runs
+from benchlab.report.formatting import clipped
 from benchlab.report.html.axes import limits, value_axis
 from benchlab.report.html.content import ReportedRun
 from benchlab.report.html.figures import AMBER, BLUE, INK, Attributes, Figure, Plot, Section, plain
 from benchlab.report.html.plots import band, hover
+from benchlab.report.series import describe_change, describe_revision, describe_runs
 from benchlab.results.history import Point, Series
 from benchlab.text import plural
 from benchlab.units import quantity

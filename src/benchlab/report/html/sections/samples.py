@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from functools import partial
 
-from benchlab.report.formatting import format_confidence, format_spread, relative_spread
+from benchlab.report.findings import by_importance, findings_table, format_confidence
+from benchlab.report.formatting import format_spread, relative_spread
 from benchlab.report.html import plots
 from benchlab.report.html.content import ReportedRun
 from benchlab.report.html.figures import Figure, Section
 from benchlab.report.html.tables import page_table
-from benchlab.report.tables import Cell, DataTable, by_importance, findings_table
+from benchlab.report.tables import Cell, DataTable
 from benchlab.results.cases import batches, case_title, grouped, measured, median
 from benchlab.results.comparison import Finding
 from benchlab.results.record import Case, Metric, Run, identity, varied_params

@@ -1,0 +1,88 @@
+"""The texts and tables of a comparison's findings."""
+
+import math
+from collections.abc import Iterable
+
+from benchlab.report.tables import Cell, DataTable, message_cell, quantity_cell
+from benchlab.results.comparison import VERDICTS, Finding, Unmatched
+from benchlab.text import plural
+from benchlab.units import format_ratio
+
+
+def format_interval(finding: Finding) -> str:
+    return " to ".join(map(format_ratio, finding.known_interval or ()))
+
+
+def format_confidence(finding: Finding) -> str:
+    """Rounded down, so that no interval claims 100%."""
+    if not finding.known_interval:
+        return ""
+    return f"{min(math.floor(finding.confidence * 1000 + 1e-6), 999) / 10:g}%"
+
+
+def explain_ratio(finding: Finding) -> str | None:
+    """Say why a ratio is not that of the two medians beside it, if they clearly disagree."""
+    before, after = finding.base.median, finding.changed.median
+    if not finding.ratio or not before or not after or "of the means" in (finding.note or ""):
+        return None
+    of_medians = after / before
+    is_opposite = (of_medians - 1) * (finding.ratio - 1) < 0
+    if abs(of_medians / finding.ratio - 1) < (0.01 if is_opposite else 0.05):
+        return None
+    return f"the medians alone give {format_ratio(of_medians)}, and noise moves them more"
+
+
+def by_importance(findings: Iterable[Finding]) -> list[Finding]:
+    """Sort findings: those that gate first, then by verdict, then the largest change first."""
+
+    def rank(finding: Finding) -> tuple[bool, int, float]:
+        size = max(finding.ratio, 1 / finding.ratio) if finding.ratio else 0
+        return not finding.gates, VERDICTS.index(finding.verdict), -size
+
+    return sorted(findings, key=rank)
+
+
+def findings_table(findings: Iterable[Finding]) -> DataTable:
+    rows = []
+    for finding in by_importance(findings):
+        interval = finding.known_interval
+        row = [
+            Cell(finding.label),
+            Cell(finding.metric),
+            quantity_cell(finding.base.median, finding.unit),
+            quantity_cell(finding.changed.median, finding.unit),
+            Cell(format_ratio(finding.ratio), finding.ratio),
+            Cell(format_interval(finding), interval[0] if interval else None),
+            Cell(finding.verdict, is_status=True),
+            Cell("; ".join(_finding_notes(finding))),
+        ]
+        rows.append(row)
+    columns = ["case", "metric", "base", "changed", "ratio", "interval", "verdict", "note"]
+    return DataTable(columns, rows)
+
+
+def unmatched_table(cases: Iterable[Unmatched]) -> DataTable:
+    rows = [
+        [
+            Cell(case.label),
+            Cell(case.kind.replace("_", " "), is_status=True),
+            message_cell(case.message),
+        ]
+        for case in cases
+    ]
+    return DataTable(["case", "without a verdict", "message"], rows)
+
+
+def _finding_notes(finding: Finding) -> list[str]:
+    notes = []
+    if not finding.gates:
+        notes.append("does not gate")
+    if finding.note:
+        notes.append(finding.note)
+    notes += filter(None, [explain_ratio(finding)])
+    if finding.more_samples:
+        notes.append(f"needs {plural(finding.more_samples, 'more sample')}")
+    outliers = len(finding.base.outliers) + len(finding.changed.outliers)
+    if outliers:
+        notes.append(plural(outliers, "outlier"))
+    return notes
