@@ -1,20 +1,19 @@
 # shellcheck shell=sh
 # Prints facts about this machine as name=value lines. An empty value means unknown.
 
-first() { # The first line of a file.
-    line=
-    [ -r "$1" ] && { read -r line <"$1"; } 2>/dev/null
-    printf '%s\n' "$line"
+first_lines() { # NAME FILE...: a fact that is the first line of each file.
+    name=$1 value=
+    shift
+    for file; do
+        line=
+        [ -r "$file" ] && { read -r line <"$file"; } 2>/dev/null
+        value="$value $line"
+    done
+    printf '%s=%s\n' "$name" "$value"
 }
 
 field() { # The value after a name in a file such as /proc/cpuinfo.
     sed -n "/^$2[[:space:]]*[:=]/{s/^[^:=]*[:=][[:space:]]*//;s/\"//g;p;q;}" "$1" 2>/dev/null
-}
-
-each() { # The first lines of several files, on one line.
-    for file; do
-        printf '%s ' "$(first "$file")"
-    done
 }
 
 cpu_name() { # On Arm, the model name is the same for all chips: "ARMv8 Processor rev 0 (v8l)".
@@ -23,7 +22,7 @@ cpu_name() { # On Arm, the model name is the same for all chips: "ARMv8 Processo
     [ "$name" ] || name=$(field /proc/cpuinfo Hardware)
     [ "$name" ] || name=$(sed -n 's/^CPU part[^:]*: *//p' /proc/cpuinfo | sort -u)
     # shellcheck disable=SC2086 # Splitting puts the kinds of core on one line.
-    echo $name
+    echo cpu= $name
 }
 
 parameter() { # OpenHarmony's param prints its errors as if they were the value.
@@ -32,16 +31,17 @@ parameter() { # OpenHarmony's param prints its errors as if they were the value.
 }
 
 echo "machine=$(uname -n)"
-echo "kernel=$(uname -sr)"
-echo "architecture=$(uname -m)"
+kernel=$(uname -srm)
+echo "kernel=${kernel% *}"
+echo "architecture=${kernel##* }"
 if [ -r /proc/cpuinfo ]; then
     echo "cpu_count=$(grep -c '^processor' /proc/cpuinfo)"
-    echo "cpu=$(cpu_name)"
+    cpu_name
     echo "memory=$(field /proc/meminfo MemTotal)"
     echo "system=$(field /etc/os-release PRETTY_NAME)"
-    echo "load=$(first /proc/loadavg)"
-    echo "governor=$(each /sys/devices/system/cpu/cpufreq/policy*/scaling_governor)"
-    echo "model=$(first /sys/devices/virtual/dmi/id/product_name)"
+    first_lines load /proc/loadavg
+    first_lines governor /sys/devices/system/cpu/cpufreq/policy*/scaling_governor
+    first_lines model /sys/devices/virtual/dmi/id/product_name
 else
     echo "cpu=$(sysctl -n machdep.cpu.brand_string 2>/dev/null)"
     echo "cpu_count=$(sysctl -n hw.ncpu 2>/dev/null)"

@@ -290,8 +290,11 @@ class Options:
 
     def __init__(self, **values: Any) -> None:
         for each in fields(self):
-            default = each.default if each.default_factory is MISSING else each.default_factory()
-            object.__setattr__(self, each.name, values.pop(each.name, default))
+            if each.name in values or each.default_factory is MISSING:
+                value = values.pop(each.name, each.default)
+            else:
+                value = each.default_factory()
+            object.__setattr__(self, each.name, value)
         if values:
             raise TypeError(f"{type(self).__name__} has no field {next(iter(values))}")
 

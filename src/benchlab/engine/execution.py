@@ -4,9 +4,9 @@ import os
 import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from benchlab.engine import inputs
 from benchlab.engine.ledger import Ledger
@@ -45,8 +45,7 @@ CLEAN_UP_TIMEOUT = 15.0
 """How long a finished run tries to reach a target again, only to free its lease and clean up."""
 
 
-@dataclass(frozen=True)
-class EndedRun:
+class EndedRun(NamedTuple):
     run: Run
     folder: Path
     stopped_by: LabFault | KeyboardInterrupt | None = None

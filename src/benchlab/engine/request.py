@@ -267,8 +267,8 @@ def _apply_versus(suite: Suite[Any], base: Values) -> Values:
 
 
 def _own_flags(suite: Suite[Any]) -> list[Option]:
-    common = RunOptions.flags()
-    return [flag for flag in suite.flags if flag not in common]
+    common = {flag.name: flag for flag in RunOptions.flags()}
+    return [flag for flag in suite.flags if flag != common.get(flag.name)]
 
 
 def _names_requirements(versus_key: str) -> bool:

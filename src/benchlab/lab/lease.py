@@ -87,6 +87,8 @@ class LeaseFolder:
 
     def __init__(self, machine: Target) -> None:
         self._machine = machine
+        self.has_saved_governors = False
+        """As of the last listing."""
 
     def call(self, script: str, *, timeout: float = 30) -> str:
         """Run a script that uses the functions of `remote/lease.sh`."""
@@ -100,8 +102,10 @@ class LeaseFolder:
         return [each for each in self.holders_and_queue(first, timeout=timeout) if not each.ticket]
 
     def holders_and_queue(self, first: str = "", *, timeout: float = 30) -> list[Holder]:
-        listing = self.call(f"{first}\nholders {LIFETIME}", timeout=timeout)
-        return [Holder.parse(line) for line in listing.splitlines()]
+        script = f"{first}\nholders {LIFETIME} && {{ [ ! -f governors ] || echo governors; }}"
+        lines = self.call(script, timeout=timeout).splitlines()
+        self.has_saved_governors = "governors" in lines
+        return [Holder.parse(line) for line in lines if line != "governors"]
 
     def free(self, tokens: list[str], *, restore: bool, timeout: float = 30) -> None:
         """End leases. `restore` puts the governors back, for when no other holder is left."""
@@ -194,7 +198,15 @@ class Lease:
             self._ticket = self._ticket or 1 + max(other.ticket for other in others)
             self.folder.call(f"{self._hold(self._ticket)}; rm -f ./{token}.lease")
             return blocker
+        self._undo_dead_runs(others)
+        if self._ticket:
+            self.folder.call(f"rm -f ./{token}.ticket")
+        return None
+
+    def _undo_dead_runs(self, others: list[Holder]) -> None:
         dead = [holder for holder in others if holder.is_dead()]
+        if not dead and not self.folder.has_saved_governors:
+            return
         is_alone = all(holder.ticket or holder in dead for holder in others)
         try:
             self.folder.free([holder.token for holder in dead], restore=is_alone)
@@ -202,9 +214,6 @@ class Lease:
             raise
         except LabFault as fault:
             self._notify(f"warning: {self._name} still has the governor of an earlier run. {fault}")
-        if self._ticket:
-            self.folder.call(f"rm -f ./{token}.ticket")
-        return None
 
     def _first_blocker(self, holders: list[Holder]) -> Holder | None:
         own_place = (self._ticket or math.inf, self._holder.token)

@@ -8,7 +8,7 @@ from dataclasses import KW_ONLY, dataclass, field, replace
 from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from benchlab.errors import BadInput
 from benchlab.options import on_target
@@ -66,8 +66,7 @@ class Wrapper:
         )
 
 
-@dataclass(frozen=True)
-class Selection:
+class Selection(NamedTuple):
     """Which cases are wanted of a launch that finds its own."""
 
     globs: Sequence[str] = ()

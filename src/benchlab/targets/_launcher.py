@@ -1,4 +1,4 @@
-"""The small process that starts and times local commands. It runs as a script.
+"""The small process that starts and times local commands. It imports nothing of benchlab.
 
 A child's reported peak memory starts at its parent's size, so this process must stay tiny: import
 nothing big here. A separate process also keeps the engine's threads out of the timing.
@@ -323,10 +323,11 @@ def _serve() -> None:
             return
 
 
-if __name__ == "__main__":
+def main() -> None:
     try:
         _serve()
     except (EOFError, BrokenPipeError):
         pass
     finally:
         _kill_descendants()
+    os._exit(0)  # The engine waits for this process, so skip the interpreter's clean-up.

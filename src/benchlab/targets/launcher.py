@@ -9,12 +9,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from benchlab.errors import LabFault
 from benchlab.targets.base import HOUSEKEEPING_TIMEOUT, Command
 
-SCRIPT = Path(__file__).with_name("_launcher.py")
+_START = "import sys; sys.path.append(sys.argv[1]); import _launcher; _launcher.main()"
+"""An import uses cached bytecode. Compiling a script would cost time and raise the memory floor."""
 
 
 @dataclass(slots=True)
@@ -39,8 +40,7 @@ class LauncherReply:
     """Why the command could not be started, if the launcher is at fault."""
 
 
-@dataclass(frozen=True)
-class Abilities:
+class Abilities(NamedTuple):
     """What the launcher reports when it has started."""
 
     subreaper: bool
@@ -53,8 +53,9 @@ class Launcher:
     """One launcher process. Closing it kills everything that its commands left running."""
 
     def __init__(self, environment: Mapping[str, str]) -> None:
+        flags = "-ISB" if sys.dont_write_bytecode else "-IS"
         self._process = subprocess.Popen(
-            [sys.executable, "-I", "-S", str(SCRIPT)],
+            [sys.executable, flags, "-c", _START, os.path.dirname(__file__)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             start_new_session=True,

@@ -1,6 +1,7 @@
 """This machine as a target."""
 
 import errno
+import glob
 import json
 import os
 import resource
@@ -267,10 +268,10 @@ class LocalTarget(Target):
 
     def _kill_marked_processes(self) -> None:
         marker = f"{MARKER}={self.settings.token}".encode()
-        for process in Path("/proc").glob("[0-9]*"):
-            with suppress(OSError):
-                if marker in (process / "environ").read_bytes().split(b"\0"):
-                    os.kill(int(process.name), signal.SIGKILL)
+        for pid in glob.glob("[0-9]*", root_dir="/proc"):
+            with suppress(OSError), open(f"/proc/{pid}/environ", "rb", buffering=0) as variables:
+                if marker in variables.read().split(b"\0"):
+                    os.kill(int(pid), signal.SIGKILL)
 
 
 def remove_tree(folder: Path) -> None:

@@ -1,9 +1,8 @@
 """`results.export` and `results.import`: runs to and from other tools' formats."""
 
 import sys
-from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from benchlab.errors import BadInput
 from benchlab.lazy import lazy_imports
@@ -149,8 +148,7 @@ class ImportOptions(StoreOptions, FormatOptions):
     )
 
 
-@dataclass(frozen=True)
-class _Imported:
+class _Imported(NamedTuple):
     """A row of `results.import --format json`."""
 
     id: str
@@ -191,7 +189,7 @@ def _import(options: ImportOptions) -> int:
             f"--out is one run's folder, and these are {len(runs)} runs. Use --store instead."
         )
     rows = [_store(run, options) for run in runs]
-    result = Output([_describe(row) for row in rows], data=[asdict(row) for row in rows])
+    result = Output([_describe(row) for row in rows], data=[row._asdict() for row in rows])
     return output.print_output(result, as_json=options.format == "json")
 
 

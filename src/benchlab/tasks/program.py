@@ -13,7 +13,7 @@ from types import SimpleNamespace
 from typing import Any, cast
 
 import invoke
-from invoke.parser.context import ParserContext
+from invoke.parser.context import ParserContext, to_flag
 from invoke.parser.parser import Parser
 
 from benchlab import __version__
@@ -89,13 +89,17 @@ def _parse_tasks(program: invoke.Program) -> None:
 
 
 def _parse_named_tasks(program: invoke.Program) -> None:
-    """invoke's parser builds and copies every flag of every task, so it gets only those named."""
+    """invoke's parser copies every task and flag twice, so it gets only those that are named."""
     collection = program.collection
     words = {*program.core.unparsed, program.args.help.value}
+    flags = {word.partition("=")[0] for word in program.core.unparsed}
     contexts = []
     for name, aliases in collection.task_names.items():
         if not words.isdisjoint([name, *aliases]):
-            arguments = collection[name].get_arguments(program.config.tasks.ignore_unknown_help)
+            task = collection[name]
+            arguments = task.get_arguments(program.config.tasks.ignore_unknown_help)
+            if isinstance(task, InvokeTask):
+                arguments = [each for each in arguments if to_flag(each.names[0]) in flags]
             contexts.append(ParserContext(name, aliases, arguments))
     program.collection = cast(invoke.Collection, SimpleNamespace(to_contexts=lambda **_: contexts))
     try:

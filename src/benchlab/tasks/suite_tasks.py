@@ -1,9 +1,8 @@
 """A suite's tasks: the one that runs it, and extra ones such as `onednn.convert`."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from benchlab.lazy import lazy_imports
 from benchlab.options import FormatOptions, Options, Values
@@ -16,8 +15,7 @@ with lazy_imports():
     from benchlab.tasks import output, running
 
 
-@dataclass(frozen=True)
-class _Context:
+class _Context(NamedTuple):
     suite_name: str
 
     def say(self, text: str) -> None:

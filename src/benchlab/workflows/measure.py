@@ -1,10 +1,9 @@
 """One run of a suite. An A/B run also confirms its suspects and is judged."""
 
 import shlex
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from benchlab.engine import run as engine
 from benchlab.engine.execution import EndedRun, Execution
@@ -26,8 +25,7 @@ with lazy_imports():
     from benchlab.results import comparison as comparisons
 
 
-@dataclass(frozen=True)
-class MeasuredRun:
+class MeasuredRun(NamedTuple):
     """A run whose record, and comparison if it has one, are on the disk."""
 
     run: Run

@@ -6,7 +6,8 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from benchlab.errors import BadInput
-from benchlab.suites.onednn.lines import Unreadable, is_reference, parse_line
+from benchlab.suites.onednn.call import is_reference
+from benchlab.suites.onednn.lines import Unreadable, parse_line
 from benchlab.suites.onednn.log import read_log, total
 from tests.suites.onednn.samples import MATMUL, REORDER, SOFTMAX, call, line
 from tests.support import shared

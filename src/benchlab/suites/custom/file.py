@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from benchlab.errors import BadInput
 from benchlab.options import as_word
@@ -45,8 +45,7 @@ class CaseTable:
     primary: str = "wall_time"
 
 
-@dataclass(frozen=True)
-class ServiceTable:
+class ServiceTable(NamedTuple):
     name: str
     command: str
     ready: str | None

@@ -3,10 +3,9 @@
 import re
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from benchlab.results.record import Better
 from benchlab.suites.base import Failure, Measurement
@@ -44,8 +43,7 @@ def compile_pattern(text: str) -> "regex.Pattern[str]":
         raise ValueError(str(error)) from error
 
 
-@dataclass(frozen=True)
-class Pattern:
+class Pattern(NamedTuple):
     name: str
     expression: "regex.Pattern[str]"
     unit: str

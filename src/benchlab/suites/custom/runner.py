@@ -5,8 +5,8 @@ import posixpath
 import re
 import shlex
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from benchlab.suites.base import Failure
 from benchlab.suites.custom import programs
@@ -23,8 +23,7 @@ _HOME_PREFIX = re.compile(r"(?<![^:])~(?=[/:]|$)")
 _MISSING_MODULE = re.compile(r"No module named '?([\w.]+)")
 
 
-@dataclass(frozen=True)
-class InPlace:
+class InPlace(NamedTuple):
     """For commands that run in a folder on this machine. Only other targets get files sent."""
 
     folder: str
@@ -32,8 +31,7 @@ class InPlace:
     """A path that the commands may name, for which the work folder of another target stands."""
 
 
-@dataclass(frozen=True)
-class Layout:
+class Layout(NamedTuple):
     """Where a suite's files come from, and where its commands start."""
 
     folder: Path
@@ -48,8 +46,7 @@ class Layout:
         return site.root
 
 
-@dataclass(frozen=True)
-class Context:
+class Context(NamedTuple):
     """What the file or a case says about how its commands run."""
 
     env: Mapping[str, str]

@@ -4,7 +4,7 @@ import shlex
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from benchlab.errors import CheckFailed
 from benchlab.results.store import slug
@@ -43,8 +43,7 @@ fi
 """
 
 
-@dataclass(frozen=True)
-class Service:
+class Service(NamedTuple):
     name: str
     argv: Sequence[str]
     ready: Sequence[str] | None

@@ -3,9 +3,9 @@
 import re
 import shlex
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import groupby
+from typing import NamedTuple
 
 Value = str | list[str]
 
@@ -28,8 +28,7 @@ _COMMAND_CONTEXTS = ("", "$(", "(", "`")
 _UNQUOTABLE = {"`": "backquotes", "$((": "arithmetic", "<<": "or after a here-document"}
 
 
-@dataclass(frozen=True)
-class _Token:
+class _Token(NamedTuple):
     text: str
     contexts: tuple[str, ...]
     """The quotes, substitutions and comments that are open before it, outermost first."""
@@ -41,8 +40,7 @@ class _Token:
         return not self.is_name and self.contexts[-1] in _COMMAND_CONTEXTS
 
 
-@dataclass(frozen=True)
-class ParsedLine:
+class ParsedLine(NamedTuple):
     parts: list[str | _Token]
     """Literal text, and the names to replace."""
     needs_shell: bool
@@ -162,13 +160,13 @@ def _as_posix(tokens: Iterable[_Token]) -> Iterator[_Token]:
             closes = token.text == _CLOSERS.get(token.contexts[-1])
             ends_word = same_level and bool(closes or _WORD_END.match(token.text))
             if ends_word and has_file:
-                yield replace(redirection, text=" 2>&1")
+                yield redirection._replace(text=" 2>&1")
                 redirection = None
             has_file = has_file or not ends_word
         if token.is_syntax and token.text in ("&>", "&>>"):
             redirection, has_file = token, False
-            yield replace(token, text=f" {token.text[1:]}")
+            yield token._replace(text=f" {token.text[1:]}")
         else:
             yield token
     if redirection:
-        yield replace(redirection, text=" 2>&1")
+        yield redirection._replace(text=" 2>&1")

@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
 from benchlab.suites.base import Result
-from benchlab.suites.harnesses.command import HarnessCommand
 from benchlab.text import without_colours
 
 if TYPE_CHECKING:
@@ -70,9 +69,10 @@ def take_sample(harness: str, runner: Runner, argv: Sequence[str], wanted: Wante
     """
     # Unlike `lazy_imports`, import_module is safe in the threads of a pool.
     module = importlib.import_module(f"{__name__}.{harness.replace('-', '_')}")
+    command = importlib.import_module(f"{__name__}.command").HarnessCommand.parse(argv)
     if runner.site.dry:
         wanted = None  # Nothing runs, so no names can be learnt.
-    results: list[Result] = module.take_sample(runner, HarnessCommand.parse(argv), wanted)
+    results: list[Result] = module.take_sample(runner, command, wanted)
     return results
 
 

@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 from benchlab.suites.mindspore.logs import NumberedLine
 from benchlab.suites.mindspore.records import BEGIN, Marker, Thread, parse_marker
-from benchlab.suites.onednn.lines import MARK, Call, Timed, parse_line
+from benchlab.suites.onednn.call import Call
+from benchlab.suites.onednn.lines import MARK, Timed, parse_line
 from benchlab.text import without_colours
 
 EXECUTE = "primitive::execute"

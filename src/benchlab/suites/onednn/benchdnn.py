@@ -9,7 +9,7 @@ from typing import Self
 from benchlab.errors import BadInput
 from benchlab.options import ON_TARGET, on_target
 from benchlab.suites.base import Measurement, Result
-from benchlab.suites.onednn.lines import is_reference
+from benchlab.suites.onednn.call import is_reference
 from benchlab.suites.onednn.options import BenchdnnOptions
 from benchlab.suites.onednn.transcript import (
     PERF_TEMPLATE,

@@ -9,7 +9,7 @@ from typing import Any
 from benchlab.lazy import lazy_imports
 from benchlab.output import Output, Table
 from benchlab.suites.base import TaskContext
-from benchlab.suites.onednn.lines import Call
+from benchlab.suites.onednn.call import Call
 from benchlab.suites.onednn.log import Cost, read_log, total
 from benchlab.suites.onednn.options import MAX_TABLE_ROWS, BreakdownOptions
 from benchlab.text import plural

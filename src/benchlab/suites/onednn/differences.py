@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from benchlab.suites.onednn.call import KEYS, Call
 from benchlab.suites.onednn.drivers import driver_name
-from benchlab.suites.onednn.lines import KEYS, Call
 from benchlab.suites.onednn.tensors import Inexpressible, parse_tensors
 
 NOTHING = "(none)"

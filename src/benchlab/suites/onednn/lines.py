@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from benchlab.suites.onednn import separators
+from benchlab.suites.onednn.call import EVENTS, Call
 
 MARK = "_verbose,"
 """The end of every version's prefix."""
@@ -24,7 +25,6 @@ _PREFIX = re.compile(r"(?:onednn|dnnl|mkldnn)(?=_verb)")
 _COMPONENTS = ("primitive", "graph", "ukernel", "common")
 _EVENT = re.compile(r"(exec|create|create_nested|compile)(:\w+)?")
 _ENGINE = re.compile(r"[cg]pu(2[cg]pu)?(:\d+)?")
-_REFERENCE_KERNEL = re.compile(r"(^|[:+])ref(_\w+)?(:any|:\w*int8)?$")
 _GEMM_SHAPES = re.compile(r"[\d.]+x[\d.x:]+")
 
 # The first field of a line that is not a call. A back end's messages start with the back end's
@@ -36,30 +36,6 @@ _MESSAGE = re.compile(
 _CUT_OFF = "it is cut off"
 _TOO_MANY_FIELDS = "it has too many fields"
 
-
-class Call(NamedTuple):
-    """A line without its times. The field names are those of oneDNN's own tools."""
-
-    event: str
-    """One of `EVENTS`. Those that start with `graph_` belong to a fused partition."""
-    engine: str
-    prim_kind: str
-    impl: str
-    prop_kind: str
-    mds: str
-    """The memory descriptors."""
-    exts: str
-    """The attributes."""
-    aux: str
-    shapes: str
-
-    @property
-    def is_reference(self) -> bool:
-        return is_reference(self.prim_kind, self.impl)
-
-
-EVENTS = ("exec", "create", "create_nested", "graph_exec", "graph_compile")
-KEYS = Call._fields[1:]
 
 _MDS = Call._fields.index("mds")
 _EXTS = Call._fields.index("exts")
@@ -130,11 +106,6 @@ def split_merged_lines(line: str) -> list[str]:
     starts = [match.start() for match in _PREFIX.finditer(line)][1:]
     bounds = zip([0, *starts], [*starts, None], strict=True)
     return [line[start:end] for start, end in bounds]
-
-
-def is_reference(kind: str, impl: str) -> bool:
-    """Whether a kernel is an unoptimised fallback. RNN's `ref` only loops over optimised ones."""
-    return kind != "rnn" and bool(_REFERENCE_KERNEL.search(impl))
 
 
 def is_onednn(line: str) -> bool:

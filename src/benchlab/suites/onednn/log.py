@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 from benchlab.errors import BadInput
 from benchlab.suites.logfile import log_name, open_log
+from benchlab.suites.onednn.call import Call
 from benchlab.suites.onednn.lines import (
     MARK,
     MARK_WITH_TIMESTAMP,
-    Call,
     Header,
     Timed,
     Unreadable,

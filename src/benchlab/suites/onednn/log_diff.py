@@ -10,7 +10,8 @@ from benchlab.output import Output, Table
 from benchlab.paths import shown
 from benchlab.suites.base import TaskContext
 from benchlab.suites.onednn.batch_files import Batch, batch_warnings, write_batches
-from benchlab.suites.onednn.lines import Call, Header
+from benchlab.suites.onednn.call import Call
+from benchlab.suites.onednn.lines import Header
 from benchlab.suites.onednn.log import Cost, read_log, total
 from benchlab.suites.onednn.options import MAX_TABLE_ROWS, DiffOptions
 from benchlab.suites.onednn.problems import hot_spots

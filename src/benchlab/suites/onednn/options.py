@@ -12,7 +12,7 @@ from benchlab.options import (
     path,
     positive,
 )
-from benchlab.suites.onednn.lines import EVENTS, KEYS
+from benchlab.suites.onednn.call import EVENTS, KEYS
 from benchlab.suites.options import RunOptions
 from benchlab.text import STANDARD_INPUT
 

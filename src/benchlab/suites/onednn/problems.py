@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from benchlab.suites.onednn.attributes import attribute_options
+from benchlab.suites.onednn.call import Call
 from benchlab.suites.onednn.drivers import DRIVER_OF, driver_name
-from benchlab.suites.onednn.lines import Call
 from benchlab.suites.onednn.log import Cost
 from benchlab.suites.onednn.tensors import Inexpressible
 from benchlab.suites.onednn.translation import Translation

@@ -7,9 +7,9 @@ from typing import Any
 
 from benchlab.suites.base import Failure, Measurement, Result
 from benchlab.suites.onednn.benchdnn import BenchdnnRun
+from benchlab.suites.onednn.call import Call
 from benchlab.suites.onednn.differences import NOTHING, Difference, compare_lines
 from benchlab.suites.onednn.drivers import driver_name
-from benchlab.suites.onednn.lines import Call
 from benchlab.suites.onednn.problems import translate
 from benchlab.suites.onednn.tensors import Inexpressible
 from benchlab.suites.onednn.transcript import BenchdnnCase

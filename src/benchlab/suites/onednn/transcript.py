@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from benchlab.suites.onednn.lines import Call, Header, Unreadable, is_onednn, parse_line
+from benchlab.suites.onednn.call import Call
+from benchlab.suites.onednn.lines import Header, Unreadable, is_onednn, parse_line
 from benchlab.text import plural
 
 PERF_TEMPLATE = "timed,%impl%,%Gops%,%-time%,%0time%,%prb%"

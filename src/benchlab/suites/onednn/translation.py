@@ -7,7 +7,7 @@ computes the same or nearly the same, but would log a different line.
 import re
 from collections.abc import Collection, Mapping
 
-from benchlab.suites.onednn.lines import Call
+from benchlab.suites.onednn.call import Call
 from benchlab.suites.onednn.tensors import Inexpressible, Tensor, parse_tensors
 
 NUMBER = r"-?(?:\d+(?:\.\d*)?(?:e[-+]?\d+)?|inf)"
