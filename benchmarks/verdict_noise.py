@@ -11,13 +11,14 @@ import argparse
 import csv
 import random
 from collections import defaultdict
+from functools import cache
 from pathlib import Path
 
 from benchlab.analysis.allocation import next_rounds
 from benchlab.analysis.interleaved import compare_sides, open_cases
 from benchlab.analysis.rule import Rule
 from benchlab.analysis.screening import screen
-from benchlab.results.record import Case, Metric, Run
+from benchlab.results.record import BUSY_FACT, Case, Member, Metric, Run
 
 NOISE = Path(__file__).with_name("noise")
 REPEATS = 10
@@ -27,8 +28,11 @@ OWN_SHARE = 0.15
 """The part of a budget that goes to starting, journalling and judging."""
 METRICS = ("wall_time", "cpu_time")
 SIDES = ("base", "changed")
+FACTS = {"quiet": {}, "loaded": {BUSY_FACT: 1.0}}
+"""What a run finds in each lab before its first sample."""
 
 
+@cache
 def read_noise(lab):
     rounds = defaultdict(list)
     with (NOISE / f"{lab}.csv").open() as file:
@@ -39,10 +43,11 @@ def read_noise(lab):
 
 
 class Replay:
-    def __init__(self, noise, generator, planted, budget=None):
-        self.noise, self.generator, self.planted = noise, generator, planted
+    def __init__(self, lab, generator, planted, budget=None):
+        self.noise = noise = read_noise(lab)
+        self.generator, self.planted = generator, planted
         self.start = generator.randrange(len(next(iter(noise.values()))))
-        self.run = Run("replayed", budget=budget)
+        self.run = Run("replayed", members=[Member("local", FACTS[lab])], budget=budget)
         self.seconds_left = budget * (1 - OWN_SHARE) if budget else float("inf")
         self.next_round = 0
         self.cases = {}
@@ -81,14 +86,15 @@ class Replay:
 
 
 def evaluate(lab, suites, budget, metric):
-    noise, rule = read_noise(lab), Rule(metrics=[metric])
+    noise, rule = read_noise(lab), Rule(metrics=[metric] if metric else [])
     generator = random.Random(1)
     alarms = found = 0
     for number in range(suites):
         planted = list(noise)[number % len(noise)]
-        alarms += bool(Replay(noise, generator, None, budget).regressed(rule))
-        found += planted in Replay(noise, generator, planted, budget).regressed(rule)
-    flags = f"--metric {metric}" + (f" --budget {budget}" if budget else "")
+        alarms += bool(Replay(lab, generator, None, budget).regressed(rule))
+        found += planted in Replay(lab, generator, planted, budget).regressed(rule)
+    given = {"--metric": metric, "--budget": budget}
+    flags = " ".join(f"{flag} {value}" for flag, value in given.items() if value)
     print(f"{lab:8}{flags:32}{alarms / suites:13.1%}{found / suites:8.1%}", flush=True)
 
 
@@ -100,7 +106,7 @@ def main():
     print(f"{'lab':8}{'flags':32}{'false alarms':>13}{'found':>8}")
     for lab in flags.lab or ("quiet", "loaded"):
         for budget in (None, BUDGET):
-            for metric in METRICS:
+            for metric in (None, "cpu_time"):
                 evaluate(lab, flags.suites, budget, metric)
 
 

@@ -18,7 +18,7 @@ def busy_cpu():
 @pytest.mark.parametrize("kind", ["local", "adb"])
 def test_other_work_on_the_runs_cpus_is_found(request, tmp_path, busy_cpu, kind):
     with Bench(reach(request, kind), tmp_path, cpus=[busy_cpu]) as bench:
-        assert "is busy: other work took" in noise.busy_warning(bench.target)
+        assert noise.busy_share(bench.target) > 0.9
 
 
 @pytest.mark.parametrize(
@@ -35,4 +35,4 @@ def test_busy_means_a_quarter_of_the_cpus_in_use(tmp_path, pinned, busy_cpus, wa
 
     target = Bench("local", tmp_path, cpus=pinned).target
     target.shell = lambda script: f"{reading(100)}later\n{reading(130)}"
-    assert bool(noise.busy_warning(target)) == warns
+    assert bool(noise.busy_share(target)) == warns

@@ -41,6 +41,8 @@ class Evidence:
     resolution: float
     """In the metric's unit. It is 0 where none is known."""
     under_floor: memory_floor.UnderFloor | None = None
+    backs_wall_time: bool = False
+    """Whether it is a CPU time that gates only on the terms of `cpu_gate`."""
 
     @property
     def is_coarse(self) -> bool:

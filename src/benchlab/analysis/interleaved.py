@@ -11,7 +11,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from benchlab.analysis import order, tail
+from benchlab.analysis import cpu_gate, order, tail
 from benchlab.analysis.estimate import (
     Estimate,
     normal_quantile,
@@ -67,46 +67,60 @@ class OpenCase:
 
 def open_cases(run: Run, rule: Rule) -> list[OpenCase]:
     items, _ = screen_all(run, rule)
-    judge = _Judge(run, items)
+    gating = [item for item in items if isinstance(item, Finding) or item.evidence.gates]
+    cpu_times = _backing_cpu_times(gating)
     found = []
-    for item in items:
-        if isinstance(item, Finding) or not item.evidence.gates:
-            continue
-        finding = judge.finding(item)
+    for item, finding in zip(gating, _Judge(run, rule, items).findings(gating), strict=True):
         note = finding.note or ""
-        if note.startswith((TOO_FEW, NOT_CONFIRMED, TOO_NOISY, TAIL_UNSURE)):
-            evidence = item.evidence
-            shifts = list(_all_shifts(evidence).values())
-            moved = evidence.scale.reaches(statistics.median(shifts), evidence.min_change)
-            found.append(OpenCase(evidence.pair.base, len(shifts), moved))
+        is_open = note.startswith((TOO_FEW, NOT_CONFIRMED, TOO_NOISY, TAIL_UNSURE))
+        if isinstance(item, Finding) or not finding.gates or not is_open:
+            continue
+        telling = item.evidence
+        if note != NOT_CONFIRMED:  # Noise alone moves a busy machine's wall time by the threshold.
+            telling = cpu_times.get(cpu_gate.case_key(finding), telling)
+        rounds = len(_all_shifts(item.evidence))
+        found.append(OpenCase(item.evidence.pair.base, rounds, _has_moved(telling)))
     return found
+
+
+def _backing_cpu_times(items: Sequence[Screened | Finding]) -> dict[cpu_gate.CaseKey, Evidence]:
+    every = [item.evidence for item in items if isinstance(item, Screened)]
+    return {cpu_gate.case_key(each.pair.subject): each for each in every if each.backs_wall_time}
+
+
+def _has_moved(evidence: Evidence) -> bool:
+    shift = statistics.median(_all_shifts(evidence).values())
+    return evidence.scale.reaches(shift, evidence.min_change)
 
 
 def compare_sides(run: Run, rule: Rule) -> Comparison:
     """Return the verdicts on a finished A/B run."""
     items, unmatched = screen_all(run, rule)
-    judge = _Judge(run, items)
-    findings = [item if isinstance(item, Finding) else judge.finding(item) for item in items]
     comparison = Comparison(
         method="interleaved",
         suite=run.suite,
         base=run.id,
         changed=" ".join(f"{name}={value}" for name, value in run.versus.items()),
         threshold=rule.threshold,
-        cases=findings,
+        cases=_Judge(run, rule, items).findings(items),
         unmatched=unmatched,
     )
     return conclude(comparison, rule, own_run=run)
 
 
 class _Judge:
-    def __init__(self, run: Run, items: Sequence[Screened | Finding]) -> None:
+    def __init__(self, run: Run, rule: Rule, items: Sequence[Screened | Finding]) -> None:
         self._run = run
+        self._rule = rule
         self._orders = order.Orders(run)
         self._alphas = confirmation_alphas(items)
         self._metrics = Counter(item.evidence.gates for item in items if isinstance(item, Screened))
 
-    def finding(self, item: Screened) -> Finding:
+    def findings(self, items: Sequence[Screened | Finding]) -> list[Finding]:
+        found = [item if isinstance(item, Finding) else self._finding(item) for item in items]
+        return cpu_gate.settle(found, _backing_cpu_times(items), self._rule)
+
+    def _finding(self, item: Screened) -> Finding:
         every = _all_shifts(item.evidence)
         if self._run.budget:
             return self._at_checkpoint(item, every, FALSE_ALARMS)

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from benchlab.analysis import order, tail
+from benchlab.analysis import cpu_gate, order, tail
 from benchlab.analysis.estimate import (
     Estimate,
     binomial_p_value,
@@ -84,10 +84,12 @@ def screen_all(run: Run, rule: Rule) -> tuple[list[Screened | Finding], list[Unm
     varied = varied_params((case.params for case in base), (case.params for case in changed))
     pairs, unmatched = pair_cases(base, changed, varied)
     items = [
-        item if isinstance(item, Finding) else _screen(item) for item in gather(pairs, rule, [run])
+        item if isinstance(item, Finding) else _screen(cpu_gate.marked(item, run, rule))
+        for item in gather(pairs, rule, [run])
     ]
     screened = [item for item in items if isinstance(item, Screened) and item.has_enough_rounds]
-    _screen_tails([item for item in screened if item.evidence.gates])
+    gating = [item for item in screened if item.evidence.gates]
+    _screen_tails([item for item in gating if not item.evidence.backs_wall_time])
     return items, unmatched
 
 

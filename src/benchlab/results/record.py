@@ -19,6 +19,9 @@ Status = Literal["passed", "failed", "expected_failure", "timeout", "skipped", "
 COUNTED_METRIC = "instructions"
 """The metric of `--count`."""
 
+BUSY_FACT = "busy"
+"""A member's fact if other work took its CPUs before the first sample: their mean share."""
+
 FAILURES = ("failed", "timeout", "error")
 
 _encode_params = json.JSONEncoder(sort_keys=True, ensure_ascii=False, check_circular=False).encode
