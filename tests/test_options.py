@@ -1,3 +1,4 @@
+from dataclasses import FrozenInstanceError, dataclass, replace
 from pathlib import Path
 
 import pytest
@@ -5,7 +6,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchlab.errors import BadInput
-from benchlab.options import Option, cpu_list, path, positive, seconds
+from benchlab.options import (
+    Option,
+    Options,
+    cpu_list,
+    option,
+    options_dataclass,
+    path,
+    positive,
+    seconds,
+)
 
 BASE = Path("/base")
 
@@ -48,3 +58,22 @@ def test_choices_ignore_letter_case_and_suggest_the_nearest():
     assert mode.convert([" JIT"], BASE) == "jit"
     with pytest.raises(BadInput, match="Did you mean 'jit'"):
         mode.convert(["jitt"], BASE)
+
+
+def test_options_become_a_frozen_dataclass_when_they_are_first_used():
+    @options_dataclass
+    class Base(Options):
+        size: int = option("A size.", positive, 3)
+
+    @options_dataclass
+    class Unused(Base):
+        name: str = "a"
+
+    @dataclass(frozen=True, kw_only=True)
+    class PlugIn(Unused):
+        more: int = option("More.", positive, 1)
+
+    assert [flag.name for flag in PlugIn.flags()] == ["more", "size"]
+    assert replace(Unused(), size=4).to_values() == {"size": 4, "name": "a"}
+    with pytest.raises(FrozenInstanceError):
+        Base().size = 5

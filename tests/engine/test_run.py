@@ -5,6 +5,10 @@ import sys
 
 import pytest
 
+from benchlab.engine.ledger import RECORD_BATCH
+from benchlab.results.journal import read_events
+from benchlab.results.record import to_json
+from benchlab.results.replay import replay
 from tests.support import is_alive, need, samples, suite_file
 from tests.targets.places import reach
 
@@ -163,3 +167,10 @@ def test_a_workdir_that_cannot_be_made_is_bad_input(user, request, place):
 def test_a_case_may_be_named_like_the_engines_own_files(user):
     user("bench.run", suite_file(user, **{"running.out": "echo hi"}), "--repeats=1")
     assert (user.latest() / user.cases()["running.out"]["logs"][0]).read_text() == "hi\n"
+
+
+def test_a_long_runs_record_is_the_replay_of_its_journal(user):
+    user("bench.run", suite_file(user, a="true", b="true"), f"--repeats={RECORD_BATCH + 1}")
+    record = user.record()
+    assert [len(samples(case)) for case in record["cases"]] == [RECORD_BATCH + 1] * 2
+    assert record == to_json(replay(read_events(user.latest())))

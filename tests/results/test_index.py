@@ -112,3 +112,11 @@ def test_pruning_frees_logs_and_keeps_samples(user):
     assert [(place / "logs").exists() for place in (old, new)] == [False, True]
     assert (user.folder / "mine/file").exists()
     assert len(values(user)) == 2
+
+
+def test_a_folder_whose_name_is_not_utf8_is_listed_and_forgotten(user):
+    results = user.folder / "results"
+    folder = keep(results, 1, 1).rename(results / "caf\udce9")
+    assert listed(user) == listed(user) == ["run1"]
+    shutil.rmtree(folder)
+    assert listed(user) == []

@@ -1,4 +1,5 @@
 import resource
+import signal
 import sys
 
 import pytest
@@ -58,3 +59,24 @@ def test_commands_start_as_they_would_from_a_shell(run, tmp_path):
     assert run(str(tmp_path / "script")).status == 126
     (tmp_path / "script").chmod(0o755)
     assert run(str(tmp_path / "script")).status == 5
+
+
+def test_signals_that_the_caller_ignores_or_blocks_change_nothing(tmp_path):
+    target = LocalTarget("local", Settings(f"test-{tmp_path.name}", tmp_path / "work"))
+    numbers = (signal.SIGCHLD, signal.SIGUSR1)
+    before = [signal.signal(number, signal.SIG_IGN) for number in numbers]
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGALRM])
+    try:
+        target.open()
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+        for number, handler in zip(numbers, before, strict=True):
+            signal.signal(number, handler)
+    logs = tmp_path / "out", tmp_path / "err"
+    ended = target.run(Command(["sh", "-c", "kill -USR1 $$"], 120), *logs)
+    late = [target.run(Command(["sleep", "100"], limit), *logs) for limit in (1e-6, 0.001, 0.15)]
+    after = target.run(Command(["true"], 120), *logs)
+    target.close()
+    assert ended.status == 128 + signal.SIGUSR1
+    assert [outcome.timed_out for outcome in late] == [True] * 3
+    assert (after.status, after.timed_out) == (0, False)

@@ -4,6 +4,7 @@ import subprocess
 import pytest
 
 from benchlab.lab import noise
+from tests.support import suite_file
 from tests.targets.places import Bench, reach
 
 
@@ -36,3 +37,10 @@ def test_busy_means_a_quarter_of_the_cpus_in_use(tmp_path, pinned, busy_cpus, wa
     target = Bench("local", tmp_path, cpus=pinned).target
     target.shell = lambda script: f"{reading(100)}later\n{reading(130)}"
     assert bool(noise.busy_share(target)) == warns
+
+
+def test_a_run_records_that_its_machine_was_busy(user, busy_cpu):
+    user("bench.run", suite_file(user, a="true"), "--repeats=1", f"--cpus={busy_cpu}")
+    record = user.record()
+    assert record["members"][0]["facts"]["busy"] > 0.9
+    assert "local is busy: other work took" in record["warnings"][-1]

@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Collection, Sequence
-from itertools import repeat
 
 from benchlab.text import printable
 
@@ -36,12 +35,11 @@ def _on_one_line(cells: Sequence[str]) -> Sequence[str]:
 
 
 def _print_plain(columns: list[Sequence[str]], numeric: list[bool]) -> None:
-    padded = []
-    for cells, is_number in zip(columns, numeric, strict=True):
-        pad = str.rjust if is_number else str.ljust
-        padded.append(map(pad, cells, repeat(max(map(len, cells)))))
-    lines = map("  ".join, zip(*padded, strict=True))
-    sys.stdout.write("".join(f"{line.rstrip()}\n" for line in lines))
+    widths = [max(map(len, cells)) for cells in columns]
+    signs = ["" if is_number else "-" for is_number in numeric]
+    layout = "  ".join(f"%{sign}{width}s" for sign, width in zip(signs, widths, strict=True))
+    lines = [(layout % row).rstrip() for row in zip(*columns, strict=True)]
+    sys.stdout.write("\n".join([*lines, ""]))
 
 
 def _print_rich(lines: Sequence[Sequence[str]], numeric: list[bool]) -> None:

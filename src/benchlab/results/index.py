@@ -3,13 +3,13 @@
 import json
 import os
 import sqlite3
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing, suppress
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from benchlab import __version__
 from benchlab.results import store
@@ -20,19 +20,20 @@ from benchlab.results.record import Provenance
 T = TypeVar("T")
 
 FOLDER = ".index"
-FILE = f"runs-1-{__version__}.sqlite"
+FILE = f"runs-2-{__version__}.sqlite"
 """Each layout and release has its own file, so that two releases can share a store."""
 BUSY_TIMEOUT = 120.0
 RUNS_IN_A_TRANSACTION = 25
 
-# Texts are JSON, because SQLite takes no lone surrogate. The readings of a removed run stay
-# behind, where no join finds them: deleting them would need a second index of the same size.
+# Folders are bytes and texts are JSON, because SQLite takes no lone surrogate. The readings of a
+# removed run stay behind, where no join finds them: deleting them would need a second large index.
 _TABLES = """
-CREATE TABLE IF NOT EXISTS runs (folder TEXT, stamp TEXT, companions TEXT, started TEXT,
+CREATE TABLE IF NOT EXISTS runs (folder BLOB, stamp INTEGER, companions TEXT, started TEXT,
     changed INTEGER, summary TEXT, PRIMARY KEY (started, changed, folder)) WITHOUT ROWID;
-CREATE INDEX IF NOT EXISTS runs_by_folder ON runs (folder, companions, stamp);
+CREATE INDEX IF NOT EXISTS runs_by_folder ON runs (folder, stamp);
+CREATE INDEX IF NOT EXISTS runs_with_companions ON runs (companions) WHERE companions != '';
 CREATE TABLE IF NOT EXISTS settings (id INTEGER PRIMARY KEY, value TEXT UNIQUE);
-CREATE TABLE IF NOT EXISTS sources (id INTEGER PRIMARY KEY AUTOINCREMENT, folder TEXT,
+CREATE TABLE IF NOT EXISTS sources (id INTEGER PRIMARY KEY AUTOINCREMENT, folder BLOB,
     settings INTEGER, value TEXT);
 CREATE INDEX IF NOT EXISTS sources_by_folder ON sources (folder);
 CREATE TABLE IF NOT EXISTS series (id INTEGER PRIMARY KEY, value TEXT UNIQUE);
@@ -54,11 +55,19 @@ class Entry:
 Reader = Callable[[Path], Entry]
 
 
+class _Row(NamedTuple):
+    folder: bytes
+    stamp: int
+    companions: str
+    changed: int
+    """When the record was modified, which orders runs that started at the same time."""
+    entry: Entry
+
+
 class Index:
     def __init__(self, database: sqlite3.Connection, folder: Path) -> None:
         self._database = database
         self._folder = folder
-        self._prefix = f"{folder}/"
         self._ids: dict[tuple[str, object], int] = {}
 
     @cached_property
@@ -69,7 +78,8 @@ class Index:
 
     def unreadable_runs(self) -> list[RunSummary]:
         rows = self._json_rows(
-            "SELECT summary FROM runs INDEXED BY runs_by_folder WHERE companions LIKE '%journal%'"
+            "SELECT summary FROM runs INDEXED BY runs_with_companions "
+            "WHERE companions != '' AND companions LIKE '%journal%'"
         )
         return [run for run in (RunSummary(*row) for row in rows) if run.status == "unreadable"]
 
@@ -112,51 +122,60 @@ class Index:
     def refresh(self, read: Reader, notify: Callable[[str], None]) -> None:
         """Take in the runs that were added or changed, and forget those that were deleted."""
         self._database.executescript(_TABLES)
-        rows = self._database.execute("SELECT folder, companions, stamp FROM runs")
-        stamps = {folder: (companions, stamp) for folder, companions, stamp in rows}
-        stale = []
-        for name in os.listdir(self._folder) if self._folder.is_dir() else ():
-            key = name if name.isascii() and "\\" not in name else _escaped(name)
-            companions, known = stamps.get(key, ("", ""))
-            stamp = _stamp(self._prefix + name, companions)
-            if stamp:  # What stays in `stamps` is no longer a run.
-                stamps.pop(key, None)
-                if stamp != known:
-                    stale.append(key)
+        known = dict(self._database.execute("SELECT folder, stamp FROM runs"))
+        stamps = self._stamps()
+        if stamps == known:
+            return
+        stale = [name for name, stamp in stamps.items() if stamp != known.get(name)]
         if len(stale) >= 10 * RUNS_IN_A_TRANSACTION:
             notify(f"Indexing {len(stale):,} runs.")
-        if stamps:
-            self._write({}, removed=stamps)
+        deleted = known.keys() - stamps.keys()
+        if deleted:
+            self._write([], removed=deleted)
         for names in batches(stale, RUNS_IN_A_TRANSACTION):
-            self._write({name: self._read(name, read) for name in names}, removed=names)
+            self._write([self._read(name, read) for name in names], removed=names)
 
-    def _read(self, name: str, read: Reader) -> tuple[str, str, Entry]:
+    def _stamps(self) -> dict[bytes, int]:
+        """By the name of each folder that holds a run."""
+        stamps = _record_stamps(self._folder)
+        query = "SELECT folder, companions FROM runs WHERE companions != ''"
+        for name, companions in self._database.execute(query):
+            if name in stamps:
+                stamps[name] += _companions_stamp(f"{self._folder}/{os.fsdecode(name)}", companions)
+        return stamps
+
+    def _read(self, name: bytes, read: Reader) -> _Row:
         """The stamps are taken first, so that a change during the reading is seen next time."""
-        folder = self._folder / _unescaped(name)
-        stamps = {each: _stamp(str(folder), each) for each in _COMPANIONS}
+        folder = self._folder / os.fsdecode(name)
+        stamp = changed = 0
+        with suppress(OSError):
+            status = os.stat(folder / store.RECORD)
+            stamp, changed = _stamp(status), status.st_mtime_ns
+        others = {each: _companions_stamp(str(folder), each) for each in _COMPANIONS}
         entry = read(folder)
         companions = ""
         if entry.summary.status in ("unfinished", "unreadable"):
             companions = _COMPANIONS[2]
         elif entry.summary.verdict:
             companions = _COMPANIONS[1]
-        return stamps[companions], companions, entry
+        return _Row(name, stamp + others[companions], companions, changed, entry)
 
-    def _write(self, entries: Mapping[str, tuple[str, str, Entry]], removed: Iterable[str]) -> None:
+    def _write(self, rows: Iterable[_Row], removed: Iterable[bytes]) -> None:
         database = self._database
         with database:
             database.execute("BEGIN IMMEDIATE")
             for table in ("runs", "sources"):
                 database.executemany(f"DELETE FROM {table} WHERE folder = ?", zip(removed))
-            for name, (stamp, companions, entry) in entries.items():
-                summary = entry.summary
-                row = name, stamp, companions, json.dumps(summary.started or "")
-                changed = int(stamp.split()[0]) if stamp else 0
-                fields = json.dumps(summary)
-                database.execute("INSERT INTO runs VALUES (?,?,?,?,?,?)", (*row, changed, fields))
+            for name, stamp, companions, changed, entry in rows:
+                started, summary = (
+                    json.dumps(entry.summary.started or ""),
+                    json.dumps(entry.summary),
+                )
+                values = name, stamp, companions, started, changed, summary
+                database.execute("INSERT INTO runs VALUES (?,?,?,?,?,?)", values)
                 self._write_readings(name, entry.readings)
 
-    def _write_readings(self, name: str, readings: Iterable[tuple[SeriesKey, Reading]]) -> None:
+    def _write_readings(self, name: bytes, readings: Iterable[tuple[SeriesKey, Reading]]) -> None:
         sources: dict[int, int] = {}
         rows = []
         for key, reading in readings:
@@ -172,7 +191,7 @@ class Index:
             "INSERT OR IGNORE INTO readings VALUES (?,?,?,?,?,?,?,?,?)", rows
         )
 
-    def _write_source(self, name: str, source: Source) -> int:
+    def _write_source(self, name: bytes, source: Source) -> int:
         commit = list(asdict(source.provenance).values()) if source.provenance else None
         fields = json.dumps([source.run, source.started, source.revision, commit])
         row = name, self._look_up("settings", source.settings), fields
@@ -257,23 +276,32 @@ def _is_unwritable(error: sqlite3.DatabaseError) -> bool:
     return any(word in name for word in ("READONLY", "CANTOPEN", "FULL", "BUSY", "IOERR", "PERM"))
 
 
-def _stamp(folder: str, companions: str) -> str:
-    """Changes whenever a run does. Empty for a folder that holds none."""
+def _stamp(status: os.stat_result) -> int:
+    """Changes whenever a file does. The sum of a few still fits SQLite's 64 bits."""
+    return hash((status.st_mtime_ns, status.st_ctime_ns, status.st_size)) >> 4
+
+
+def _record_stamps(folder: Path) -> dict[bytes, int]:
+    """Most of the cost of a large store is here, so paths are short and need no encoding."""
+    if not folder.is_dir():
+        return {}
+    record = os.fsencode(f"/{store.RECORD}")
+    stamps = {}
+    descriptor = os.open(folder, os.O_RDONLY)
     try:
-        status = os.stat(f"{folder}/{store.RECORD}")
-    except OSError:
-        return ""
-    stamp = f"{status.st_mtime_ns} {status.st_ctime_ns} {status.st_size}"
+        for name in os.listdir(os.fsencode(folder)):
+            try:
+                stamps[name] = _stamp(os.stat(name + record, dir_fd=descriptor))
+            except OSError:
+                continue
+    finally:
+        os.close(descriptor)
+    return stamps
+
+
+def _companions_stamp(folder: str, companions: str) -> int:
+    stamp = 0
     for name in companions.split():
         with suppress(OSError):
-            status = os.stat(f"{folder}/{name}")
-            stamp += f" {name} {status.st_ctime_ns} {status.st_size}"
+            stamp += _stamp(os.stat(f"{folder}/{name}"))
     return stamp
-
-
-def _escaped(name: str) -> str:
-    return name.encode("unicode_escape").decode()
-
-
-def _unescaped(key: str) -> str:
-    return key.encode().decode("unicode_escape")
