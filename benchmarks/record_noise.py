@@ -3,7 +3,8 @@
     .venv/bin/python benchmarks/record_noise.py [--rounds 200] [--lab quiet]
 
 Ten ordinary commands run against themselves. noise/LAB.csv gets a row for each round of each
-command, in the order in which they ran, with both sides' times in microseconds.
+command, in the order in which they ran, with both sides' times in microseconds. `queued` is 1
+for a sample that only computed and waited for a core.
 """
 
 import argparse
@@ -14,8 +15,12 @@ from contextlib import nullcontext
 from pathlib import Path
 
 from machine import benchlab, busy_loops
+from verdict_noise import COLUMNS, METRICS, NOISE, SIDES
 
-NOISE = Path(__file__).with_name("noise")
+from benchlab.results.events import SampleTaken
+from benchlab.results.journal import read_events
+from benchlab.results.record import QUEUED_DETAIL
+
 LABS = {"quiet": nullcontext, "loaded": busy_loops}
 COMMANDS = {
     "gzip": "gzip -6 -kf small.txt",
@@ -44,19 +49,26 @@ def write_suite(folder):
 
 def record(folder, lab, rounds):
     with LABS[lab]():
-        run, _ = benchlab(
-            folder, "bench.run", "suite.toml", "--versus=side=2", f"--repeats={rounds}"
-        )
-    metrics = {(case["name"], case["side"]): case["metrics"] for case in run["cases"]}
-    columns = [(side, name) for name in ("wall_time", "cpu_time") for side in ("base", "changed")]
+        words = "--versus=side=2", f"--repeats={rounds}", f"--out={lab}"
+        benchlab(folder, "bench.run", "suite.toml", *words)
+    results = {
+        (event.launch, event.round, event.side): event.results[0]
+        for event in read_events(folder / lab)
+        if isinstance(event, SampleTaken) and event.phase == "measure"
+    }
     NOISE.mkdir(exist_ok=True)
     with (NOISE / f"{lab}.csv").open("w") as file:
         writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(["case", *(f"{side}_{name}" for side, name in columns)])
+        writer.writerow(["case", *(f"{side}_{name}" for side in SIDES for name in COLUMNS)])
         for number in range(rounds):
             for case in COMMANDS:
-                times = [metrics[case, side][name]["samples"][number] for side, name in columns]
-                writer.writerow([case, *(round(time * 1e6) for time in times)])
+                base, changed = (cells(results[case, number, side]) for side in SIDES)
+                writer.writerow([case, *base, *changed])
+
+
+def cells(result):
+    times = [round(result.metrics[name].value * 1e6) for name in METRICS]
+    return [*times, int(QUEUED_DETAIL in result.details)]
 
 
 def main():

@@ -18,7 +18,7 @@ from benchlab.analysis.allocation import next_rounds
 from benchlab.analysis.interleaved import compare_sides, open_cases
 from benchlab.analysis.rule import Rule
 from benchlab.analysis.screening import screen
-from benchlab.results.record import BUSY_FACT, Case, Member, Metric, Run
+from benchlab.results.record import QUEUED_DETAIL, Case, Metric, Run
 
 NOISE = Path(__file__).with_name("noise")
 REPEATS = 10
@@ -27,9 +27,8 @@ BUDGET = 30
 OWN_SHARE = 0.15
 """The part of a budget that goes to starting, journalling and judging."""
 METRICS = ("wall_time", "cpu_time")
+COLUMNS = (*METRICS, "queued")
 SIDES = ("base", "changed")
-FACTS = {"quiet": {}, "loaded": {BUSY_FACT: 1.0}}
-"""What a run finds in each lab before its first sample."""
 
 
 @cache
@@ -37,7 +36,7 @@ def read_noise(lab):
     rounds = defaultdict(list)
     with (NOISE / f"{lab}.csv").open() as file:
         for row in csv.DictReader(file):
-            sides = [{name: int(row[f"{side}_{name}"]) / 1e6 for name in METRICS} for side in SIDES]
+            sides = [{name: int(row[f"{side}_{name}"]) for name in COLUMNS} for side in SIDES]
             rounds[row["case"]].append(sides)
     return rounds
 
@@ -47,7 +46,7 @@ class Replay:
         self.noise = noise = read_noise(lab)
         self.generator, self.planted = generator, planted
         self.start = generator.randrange(len(next(iter(noise.values()))))
-        self.run = Run("replayed", members=[Member("local", FACTS[lab])], budget=budget)
+        self.run = Run("replayed", budget=budget)
         self.seconds_left = budget * (1 - OWN_SHARE) if budget else float("inf")
         self.next_round = 0
         self.cases = {}
@@ -70,8 +69,10 @@ class Replay:
         for case, times in zip(self.cases[name], self.generator.sample(recorded, 2), strict=True):
             factor = SLOWDOWN if (name, case.side) == (self.planted, "changed") else 1
             for metric in METRICS:
-                case.metrics[metric].add(times[metric] * factor, phase, number)
-            self.seconds_left -= times["wall_time"] * factor
+                case.metrics[metric].add(times[metric] / 1e6 * factor, phase, number)
+            if times["queued"] and phase == "measure":
+                case.details[QUEUED_DETAIL] = True
+            self.seconds_left -= times["wall_time"] / 1e6 * factor
 
     def regressed(self, rule):
         self.take(self.noise, "measure", REPEATS)

@@ -9,7 +9,7 @@ from benchlab.analysis.allocation import next_rounds
 from benchlab.analysis.interleaved import compare_sides, open_cases
 from benchlab.analysis.rule import Rule
 from benchlab.analysis.screening import screen
-from benchlab.results.record import BUSY_FACT, Case, Member, Metric, Run
+from benchlab.results.record import QUEUED_DETAIL, Case, Metric, Run
 
 USUAL = (1.0, 0.0, 1)
 """A side's CPU time, the time that it sleeps, and the cores that it uses."""
@@ -18,14 +18,15 @@ USUAL = (1.0, 0.0, 1)
 class Lab:
     """One case, whose work takes 1.5 to 4 times as long as it would with free cores."""
 
-    def __init__(self, changed, base=USUAL, *, seed=0, busy=1.0, waits=(1.5, 4), budget=None):
+    def __init__(self, changed, base=USUAL, *, seed=0, waits=(1.5, 4), budget=None):
         self.sides = {"base": base, "changed": changed}
         self.generator, self.waits, self.taken = random.Random(seed), waits, 0
         cases = [Case("a", side=side) for side in self.sides]
         for case in cases:
             case.metrics = {name: Metric("s", "lower") for name in ("wall_time", "cpu_time")}
-        members = [Member("local", {BUSY_FACT: busy} if busy else {})]
-        self.run = Run("suite", cases=cases, members=members, budget=budget)
+            _, sleep, cores = self.sides[case.side]
+            case.details = {QUEUED_DETAIL: True} if not sleep and cores == 1 else {}
+        self.run = Run("suite", cases=cases, budget=budget)
 
     def take(self, phase, rounds):
         for number in range(self.taken, self.taken + rounds):
@@ -77,7 +78,8 @@ def test_cpu_time_never_vouches_for_wall_time(changed):
 @pytest.mark.parametrize(
     ("lab", "verdict"),
     [
-        pytest.param(Lab((1.05, 0, 1), busy=None), "inconclusive", id="not busy"),
+        pytest.param(Lab((1.05, 0, 1), (1, 0.2, 1)), "inconclusive", id="a sleep removed"),
+        pytest.param(Lab((1.1, 0, 1.1)), "inconclusive", id="a second thread"),
         pytest.param(Lab((1.05, 0, 8), (1, 0, 8)), "inconclusive", id="several cores"),
         pytest.param(Lab((1.05, 50, 1), (1, 50, 1)), "unchanged", id="mostly asleep"),
         pytest.param(Lab((1.1, 0, 2)), "improved", id="more work in less time"),

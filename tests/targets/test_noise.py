@@ -1,10 +1,12 @@
 import os
 import subprocess
+import sys
 
 import pytest
 
 from benchlab.lab import noise
-from tests.support import suite_file
+from benchlab.results.record import QUEUED_DETAIL
+from tests.support import need, suite_file
 from tests.targets.places import Bench, reach
 
 
@@ -19,7 +21,7 @@ def busy_cpu():
 @pytest.mark.parametrize("kind", ["local", "adb"])
 def test_other_work_on_the_runs_cpus_is_found(request, tmp_path, busy_cpu, kind):
     with Bench(reach(request, kind), tmp_path, cpus=[busy_cpu]) as bench:
-        assert noise.busy_share(bench.target) > 0.9
+        assert "is busy: other work took" in noise.busy_warning(bench.target)
 
 
 @pytest.mark.parametrize(
@@ -36,11 +38,21 @@ def test_busy_means_a_quarter_of_the_cpus_in_use(tmp_path, pinned, busy_cpus, wa
 
     target = Bench("local", tmp_path, cpus=pinned).target
     target.shell = lambda script: f"{reading(100)}later\n{reading(130)}"
-    assert bool(noise.busy_share(target)) == warns
+    assert bool(noise.busy_warning(target)) == warns
 
 
-def test_a_run_records_that_its_machine_was_busy(user, busy_cpu):
-    user("bench.run", suite_file(user, a="true"), "--repeats=1", f"--cpus={busy_cpu}")
-    record = user.record()
-    assert record["members"][0]["facts"]["busy"] > 0.9
-    assert "local is busy: other work took" in record["warnings"][-1]
+def test_a_wait_for_a_core_is_told_from_sleeping_and_from_other_threads(user, busy_cpu):
+    need(os.path.exists("/proc/self/schedstat"), "this kernel has no schedstat")
+    programs = {
+        "computes": "work()",
+        "sleeps": "work(); time.sleep(0.005)",
+        "threads": "threading.Thread(target=work).start(); work()",
+    }
+    start = "import threading, time; work = lambda: sum(range(10**6))"
+    lines = {name: f"{sys.executable} -IS -c '{start}; {code}'" for name, code in programs.items()}
+    flags = "--versus=env.SIDE=2", "--repeats=20", "--threshold=1000", f"--cpus={busy_cpu}"
+    user("bench.run", suite_file(user, **lines), *flags)
+    queued = [
+        case["name"] for case in user.record()["cases"] if QUEUED_DETAIL in case.get("details", ())
+    ]
+    assert queued == ["computes", "computes"]

@@ -3,13 +3,14 @@
 import statistics
 from collections.abc import Sequence
 
-from benchlab.analysis.cpu_gate import MIN_CPU_SHARE
 from benchlab.results.comparison import Comparison, Finding
 from benchlab.results.record import Run
 from benchlab.text import plural
 
 MAX_GROWTH = 5
 """More samples are advised if a typical case needs at most this many times those that it has."""
+MIN_CPU_SHARE = 0.2
+"""Of wall time. On a busy machine, a command that only computes can have so little."""
 DUET_GAIN = 4
 """A cautious guess at how many times narrower a duet's interval is than that of wall time."""
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-from benchlab.results.record import BUSY_FACT, Run
+from benchlab.results.record import Run
 
 MAX_LISTED = 8
 MAX_VALUE_CHARACTERS = 48
@@ -13,7 +13,7 @@ MAX_DEPTH = 4
 DIGEST_CHARACTERS = len("sha256:") + 12
 
 _VOLATILE_FACTS = frozenset(
-    {"load", BUSY_FACT, "temperature", "memory_floor", "slurm_job", "slurm_queue_time"}
+    {"load", "temperature", "memory_floor", "slurm_job", "slurm_queue_time"}
 )
 _TOOLCHAIN_FACTS = frozenset({"image", "image_id"})
 _IRRELEVANT_OPTIONS = frozenset(

@@ -84,7 +84,7 @@ def screen_all(run: Run, rule: Rule) -> tuple[list[Screened | Finding], list[Unm
     varied = varied_params((case.params for case in base), (case.params for case in changed))
     pairs, unmatched = pair_cases(base, changed, varied)
     items = [
-        item if isinstance(item, Finding) else _screen(cpu_gate.marked(item, run, rule))
+        item if isinstance(item, Finding) else _screen(cpu_gate.marked(item, rule))
         for item in gather(pairs, rule, [run])
     ]
     screened = [item for item in items if isinstance(item, Screened) and item.has_enough_rounds]

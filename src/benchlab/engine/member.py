@@ -18,7 +18,7 @@ from benchlab.errors import BadInput, BenchlabError, LabFault, LinkLost
 from benchlab.lab import noise, tuning
 from benchlab.lab.lease import Lease
 from benchlab.results.events import CaseResult, LinkRetried, MemberConnected, SampleTaken
-from benchlab.results.record import BUSY_FACT, Side, now
+from benchlab.results.record import Side, now
 from benchlab.targets.base import Target
 from benchlab.targets.facts import UNNAMED
 
@@ -48,7 +48,7 @@ class Member:
         self._last_fault = ""
         self._stopped = threading.Event()
         self._saw_failure = False
-        self._busy_share: float | None = None
+        self._busy_warning: str | None = None
 
     @property
     def connected(self) -> bool:
@@ -68,6 +68,7 @@ class Member:
         self._target.open()
         self._acquire_lease()
         self._identify()
+        self._busy_warning = self._busy_warning or noise.busy_warning(self._target)
         self._connections += 1
         self._sampler = self._new_sampler(self._target, "running")
 
@@ -111,9 +112,9 @@ class Member:
             with suppress(LinkLost):  # All samples are taken, so these checks do not stop the run.
                 before = self._ledger.members[self.name].inputs
                 warnings += inputs.change_warnings(before, self._target_digests())
-                self._check_load()
-        if self._busy_share:
-            warnings.append(noise.busy_warning(self.name, self._busy_share))
+                self._busy_warning = self._busy_warning or noise.busy_warning(self._target)
+        if self._busy_warning:
+            warnings.append(self._busy_warning)
         return warnings
 
     def stop(self) -> None:
@@ -162,9 +163,6 @@ class Member:
         """Record the machine, and refuse one whose inputs changed since it was last seen."""
         facts = self._target.facts()
         digests = self._target_digests()
-        self._check_load()
-        if self._busy_share:
-            facts[BUSY_FACT] = self._busy_share
         known = self._ledger.members.get(self.name)
         if known:
             inputs.require_unchanged(known.inputs, digests)
@@ -176,9 +174,6 @@ class Member:
             self._ledger.write(MemberConnected(self.name, facts, digests))
         for warning in noise.in_clock(facts):
             self._ledger.warn(f"{self.name}: {warning}")
-
-    def _check_load(self) -> None:
-        self._busy_share = self._busy_share or noise.busy_share(self._target)
 
     def _target_digests(self) -> dict[str, str]:
         shell = partial(self._target.shell, timeout=DIGEST_TIMEOUT)

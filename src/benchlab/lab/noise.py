@@ -35,8 +35,8 @@ def features_of(target: Target) -> list[str]:
     return [FEATURES[word] for word in words if word in FEATURES]
 
 
-def busy_share(target: Target) -> float | None:
-    """If other work takes the CPUs that the run uses, how much of them. Call it between samples.
+def busy_warning(target: Target) -> str | None:
+    """A warning if other work takes the CPUs that the run uses. Call it between samples.
 
     The load average would not do: it lags by a minute, so it also counts the previous run.
     """
@@ -49,12 +49,8 @@ def busy_share(target: Target) -> float | None:
         shares = {cpu: share for cpu, share in shares.items() if cpu in pinned}
     if sum(shares.values()) < max(MIN_BUSY_CPUS, MIN_BUSY_SHARE * len(shares)):
         return None
-    return round(statistics.mean(shares.values()), 2)
-
-
-def busy_warning(name: str, share: float) -> str:
     return (
-        f"{name} is busy: other work took {share:.0%} of the "
+        f"{target.name} is busy: other work took {statistics.mean(shares.values()):.0%} of the "
         "CPUs that the run may use. Stop it, or pin away from it with --cpus."
     )
 

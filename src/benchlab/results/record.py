@@ -19,8 +19,8 @@ Status = Literal["passed", "failed", "expected_failure", "timeout", "skipped", "
 COUNTED_METRIC = "instructions"
 """The metric of `--count`."""
 
-BUSY_FACT = "busy"
-"""A member's fact if other work took its CPUs before the first sample: their mean share."""
+QUEUED_DETAIL = "only_waited_for_core"
+"""A case's detail, if an early sample of it only computed on one core and waited for one."""
 
 FAILURES = ("failed", "timeout", "error")
 

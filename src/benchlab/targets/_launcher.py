@@ -20,6 +20,7 @@ import time
 
 TYPE_CHECKING = False  # The typing module is too big to import.
 if TYPE_CHECKING:
+    from resource import struct_rusage
     from typing import Any
 
     Message = dict[str, Any]
@@ -181,7 +182,9 @@ class _Watchdog:
         signal.setitimer(signal.ITIMER_REAL, 0)
 
     def _check_within(self, seconds: float) -> None:
-        signal.setitimer(signal.ITIMER_REAL, max(0.001, min(seconds, _CHECK_INTERVAL)))
+        """The timer repeats, because a signal that comes just before a wait does not end it."""
+        first = max(0.001, min(seconds, _CHECK_INTERVAL))
+        signal.setitimer(signal.ITIMER_REAL, first, _CHECK_INTERVAL)
 
     def _check(self, *_: object) -> None:
         if not self._is_running:
@@ -203,6 +206,34 @@ class _Watchdog:
                 raise _CannotKill
 
 
+def _wait(
+    pid: int, with_schedstat: bool
+) -> tuple[int, int, "struct_rusage", tuple[float, float] | None]:
+    """When a command ended, its status, its usage, and perhaps its first thread's schedstat."""
+    ended, schedstat = 0, None
+    while ended != pid:  # Any other is an orphan.
+        if with_schedstat:  # The file is gone once the process is collected.
+            found = os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOWAIT)
+            end = time.perf_counter_ns()
+            assert found
+            schedstat = _schedstat(found.si_pid)
+            ended, status, usage = os.wait4(found.si_pid, 0)
+        else:
+            ended, status, usage = os.wait4(-1, 0)
+            end = time.perf_counter_ns()
+    return end, status, usage, schedstat
+
+
+def _schedstat(pid: int) -> tuple[float, float] | None:
+    """The seconds that a thread ran, and waited for a core. Not every kernel counts them."""
+    try:
+        with open(f"/proc/{pid}/schedstat", "rb") as file:
+            running, queued, _ = file.read().split()
+    except (OSError, ValueError):
+        return None
+    return int(running) / 1e9, int(queued) / 1e9
+
+
 def _time(
     request: "Message", env: dict[bytes, bytes], logs: tuple[int, int], watchdog: _Watchdog
 ) -> "Message":
@@ -211,19 +242,18 @@ def _time(
     start = time.perf_counter_ns()
     try:
         watchdog.pid = _spawn(request["argv"], env, *logs)
-        ended = 0
-        while ended != watchdog.pid:  # Any other is an orphan.
-            ended, status, usage = os.wait4(-1, 0)
-        end = time.perf_counter_ns()
-        watchdog.stop()
+        end, status, usage, schedstat = _wait(watchdog.pid, request["schedstat"])
     except _CannotKill:
         return {"status": 128 + signal.SIGKILL, "wall_time": (time.perf_counter_ns() - start) / 1e9}
+    finally:
+        watchdog.stop()
     code = os.waitstatus_to_exitcode(status)
     return {
         "status": code if code >= 0 else 128 - code,
         "wall_time": (end - start) / 1e9,
         "cpu_time": round((usage.ru_utime + usage.ru_stime) * 1e6) / 1e6,
         "peak_memory": usage.ru_maxrss * _RSS_UNIT,
+        "schedstat": schedstat,
     }
 
 
@@ -238,7 +268,6 @@ def _run(
     try:
         reply = _time(request, env, logs, watchdog)
     except (OSError, ValueError) as error:
-        watchdog.stop()
         os.write(logs[1], os.fsencode(f"{request['argv'][0]}: {error}\n"))
         return {"status": 127 if isinstance(error, FileNotFoundError) else 126}
     if watchdog.timed_out:

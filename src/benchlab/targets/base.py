@@ -84,6 +84,8 @@ class Outcome:
     failure: str = ""
     """Why the command counts as failed whatever its status, such as too much output."""
     warnings: Sequence[str] = ()
+    only_waited_for_core: bool = False
+    """Whether it is known that its time was all one thread's computing and waiting for a core."""
 
     def lines(self) -> Iterator[str]:
         """Standard output, then standard error."""

@@ -17,6 +17,11 @@ from benchlab.targets.base import HOUSEKEEPING_TIMEOUT, Command
 _START = "import sys; sys.path.append(sys.argv[1]); import _launcher; _launcher.main()"
 """An import uses cached bytecode. Compiling a script would cost time and raise the memory floor."""
 
+MIN_QUEUED_SHARE = 0.1
+MAX_OTHER_SHARE = 0.01
+SPAWN_SECONDS = 0.0003
+"""Starting a command and waking at its end are part of its wall time."""
+
 
 @dataclass(slots=True)
 class LauncherReply:
@@ -38,6 +43,18 @@ class LauncherReply:
     left_running: bool = False
     error: str = ""
     """Why the command could not be started, if the launcher is at fault."""
+    schedstat: tuple[float, float] | None = None
+    """The seconds that the command's first thread ran, and that it waited for a core."""
+
+    @property
+    def only_waited_for_core(self) -> bool:
+        if not self.schedstat:
+            return False
+        running, queued = self.schedstat
+        slack = MAX_OTHER_SHARE * running + SPAWN_SECONDS
+        of_other_threads = self.cpu_time - running
+        blocked = self.wall_time - running - queued
+        return queued >= MIN_QUEUED_SHARE * running and max(of_other_threads, blocked) <= slack
 
 
 class Abilities(NamedTuple):
@@ -52,7 +69,8 @@ class Abilities(NamedTuple):
 class Launcher:
     """One launcher process. Closing it kills everything that its commands left running."""
 
-    def __init__(self, environment: Mapping[str, str]) -> None:
+    def __init__(self, environment: Mapping[str, str], *, schedstat: bool = False) -> None:
+        self._schedstat = schedstat and sys.platform == "linux"
         flags = "-ISB" if sys.dont_write_bytecode else "-IS"
         self._process = subprocess.Popen(
             [sys.executable, flags, "-c", _START, os.path.dirname(__file__)],
@@ -89,6 +107,7 @@ class Launcher:
                 "stdout": os.path.abspath(stdout),
                 "stderr": os.path.abspath(stderr),
                 "max_output": max_output,
+                "schedstat": self._schedstat,
             }
         self._send(request)
         return LauncherReply(**self._receive())

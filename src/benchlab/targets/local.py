@@ -71,7 +71,7 @@ class LocalTarget(Target):
             raise kind(
                 f"Cannot make {self.workdir}: {error.strerror}. Choose another --workdir."
             ) from error
-        self._launcher = Launcher(self.environment)
+        self._launcher = self._new_launcher()
 
     def close(self, *, keep_files: bool = False) -> None:
         launcher, self._launcher = self._launcher, None
@@ -92,7 +92,7 @@ class LocalTarget(Target):
     def recover(self) -> None:
         if self._launcher:
             self._launcher.close()
-        self._launcher = Launcher(self.environment)
+        self._launcher = self._new_launcher()
         self._aborted = False
 
     def run(self, command: Command, stdout: Path, stderr: Path) -> Outcome:
@@ -125,6 +125,7 @@ class LocalTarget(Target):
             left_running=reply.left_running and command.scope is not None,
             failure=failure,
             warnings=self._warnings(launcher, command, reply),
+            only_waited_for_core=reply.only_waited_for_core,
         )
 
     def end_scope(self, scope: str) -> bool:
@@ -185,13 +186,16 @@ class LocalTarget(Target):
         except (LabFault, ValueError) as error:
             raise LabFault(f"The init line of {self.name} failed. {error}") from error
 
+    def _new_launcher(self) -> Launcher:
+        return Launcher(self.environment, schedstat=bool(self.settings.config.versus))
+
     def _replace_launcher(self, launcher: Launcher, scope: str, logs: Sequence[Path]) -> None:
         """Leave a launcher to the daemons that it adopted, and start another for later commands.
 
         A shared launcher could not tell a daemon's orphans from those of a later command.
         """
         self._daemon_parents.setdefault(scope, []).append(launcher)
-        self._launcher = Launcher(self.environment)
+        self._launcher = self._new_launcher()
         # The daemons keep these files open. Callers move a log with output away, but reuse the
         # path of an empty one.
         for log in logs:

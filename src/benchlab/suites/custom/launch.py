@@ -8,6 +8,7 @@ from pathlib import Path
 
 from benchlab.errors import BadInput
 from benchlab.options import on_target
+from benchlab.results.record import QUEUED_DETAIL
 from benchlab.suites import harnesses
 from benchlab.suites.base import Failure, Launch, Measurement, Result, Skip, usage
 from benchlab.suites.custom import artifacts, programs, services
@@ -143,7 +144,11 @@ class CustomLaunch(Launch):
             )
         if self.primary in ("wall_time", "cpu_time") and runner.site.sample == "measure-0":
             self._warn_of_harness(runner.site, outcome)
-        return Result({self.primary: metrics[self.primary], **metrics})
+        details = {}
+        # A confirming round must not change which metrics are tested.
+        if outcome.only_waited_for_core and not runner.site.sample.startswith("confirm"):
+            details[QUEUED_DETAIL] = True
+        return Result({self.primary: metrics[self.primary], **metrics}, details=details)
 
     def _warn_of_harness(self, site: Site, outcome: Outcome) -> None:
         harness = harnesses.recognise(outcome) if site.kept else None
