@@ -356,7 +356,7 @@ class Site:
         paths = [_NO_OUTPUT, _NO_OUTPUT]
         for index, captured in enumerate(self.shared.capture):
             try:
-                if names or os.stat(captured).st_size:
+                if os.stat(captured).st_size or names:
                     name = (names or self._log_names(stage))[index]
                     paths[index] = captured.replace(self.log(name))
             except FileNotFoundError:
