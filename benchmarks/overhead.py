@@ -1,10 +1,11 @@
 """What benchlab adds to a benchmark, beside a bare loop, hyperfine, ReBench and ReFrame.
 
-    .venv/bin/python benchmarks/overhead.py
+    .venv/bin/python benchmarks/overhead.py [--against CHECKOUT]
 
 Needs hyperfine on PATH. ReBench and ReFrame are installed into a temporary folder. Each figure is
 the median of `--rounds` interleaved rounds. "Each further case" is the time for many cases less
-that for one, divided by their number.
+that for one, divided by their number. `--against` compares with another checkout, whose `./run`
+has been used once, in place of the peers.
 """
 
 import argparse
@@ -71,15 +72,15 @@ def bench_cmd(folder, count, command):
     return [BIN / "benchlab", "bench.cmd", command, f"--repeats={count}", "--out=run"]
 
 
-def benchlab(folder, count):
+def benchlab(folder, count, root=ROOT):
     matrix = list(range(count))
     (folder / "s.toml").write_text(
         f'[[cases]]\nname = "c{{n}}"\ncommand = "{TRUE}"\nmatrix.n = {matrix}'
     )
     return [
-        BIN / "invoke",
+        BIN / "invoke" if root == ROOT else root / ".venv/bin/invoke",
         "-r",
-        ROOT,
+        root,
         "bench.run",
         "s.toml",
         "--repeats=1",
@@ -181,12 +182,37 @@ def listing(rounds):
     )
 
 
+def against(home, other, rounds):
+    """The machine's speed drifts, so each ratio is taken within a round."""
+    figures = defaultdict(list)
+    for number in range(rounds):
+        each_bare = launch(home, bare, 1000)[0] - launch(home, bare, 1)[0]
+        version = timed([BIN / "invoke", "--version"], ROOT)[0]
+        for root in (ROOT, other)[:: (-1) ** number]:
+            one, many = (launch(home, benchlab, count, root)[0] for count in (1, 1000))
+            listed = timed([root / ".venv/bin/invoke", "--list"], root)[0]
+            figures["one case, in seconds", root].append(one)
+            figures["a further case, to the bare loop", root].append((many - one) / each_bare)
+            figures["--list, to --version", root].append(listed / version)
+    print(f"{'':36}{'this':>8}{'other':>8}{'ratio':>8}")
+    for name in dict.fromkeys(name for name, _ in figures):
+        ours, theirs = figures[name, ROOT], figures[name, other]
+        ratios = [one / another for one, another in zip(ours, theirs, strict=True)]
+        medians = map(statistics.median, (ours, theirs, ratios))
+        print(f"{name:36}" + "".join(f"{median:8.2f}" for median in medians))
+
+
 def main():
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("--rounds", type=int, default=5)
-    rounds = parser.parse_args().rounds
+    parser.add_argument("--against", type=Path)
+    flags = parser.parse_args()
+    rounds = flags.rounds
+    if flags.against:
+        with tempfile.TemporaryDirectory() as home:
+            return against(home, flags.against.resolve(), rounds)
     if not shutil.which("hyperfine"):
         raise SystemExit("hyperfine is not on PATH.")
     with tempfile.TemporaryDirectory() as home:

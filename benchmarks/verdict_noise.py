@@ -70,7 +70,7 @@ class Replay:
             factor = SLOWDOWN if (name, case.side) == (self.planted, "changed") else 1
             for metric in METRICS:
                 case.metrics[metric].add(times[metric] / 1e6 * factor, phase, number)
-            if times["queued"] and phase == "measure":
+            if times["queued"] and (phase == "measure" or self.run.budget):
                 case.details[QUEUED_DETAIL] = True
             self.seconds_left -= times["wall_time"] / 1e6 * factor
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from benchlab.analysis.interleaved import OpenCase
 from benchlab.analysis.rule import CHECKPOINTS
 
-LEAD = 5
-"""By how many checkpoints a case that looks changed may be ahead: 4.5 times the rounds."""
+LEAD = 8
+"""By how many checkpoints a case that looks changed may be ahead: 11 times the rounds."""
 EXTENSION_CHECKPOINTS = 4
 """Without a budget, an extension goes this far beyond the open case with the most rounds."""
 

@@ -8,12 +8,15 @@ import statistics
 import warnings
 from bisect import bisect_right
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import accumulate, combinations_with_replacement
 
 MAX_PAIRS = 200
 """The paired estimate takes quadratic time, so longer runs are reduced to this many blocks."""
+
+MIN_PAIRS_FOR_SIGN_TEST = 30
+"""With fewer, the sign test gains too little to be worth half the error rate."""
 
 TRIMMED_SHARE = 0.2
 _MAD_TO_DEVIATION = 1.4826
@@ -64,6 +67,33 @@ def paired(shifts: Samples, alpha: float) -> Estimate:
     cdf = _signed_rank_cdf(len(shifts))
     cut = max(bisect_right(cdf, alpha) - 1, 0)
     return Estimate(statistics.median(means), means[cut], means[-1 - cut], 1 - 2 * cdf[cut])
+
+
+def paired_for_any_noise(shifts: Samples, alpha: float) -> Estimate:
+    """Return the narrower of the signed-rank and the sign interval, each at half of `alpha`.
+
+    The signed-rank test suits normal noise. Where most rounds agree closely and many are far
+    off, as on a shared host, the sign test needs half the rounds.
+    """
+    if len(shifts) < MIN_PAIRS_FOR_SIGN_TEST:
+        return paired(shifts, alpha)
+    both = paired(shifts, alpha / 2), _median_in_sign_interval(shifts, alpha / 2)
+    narrower = min(both, key=lambda estimate: estimate.margin)
+    return replace(narrower, confidence=sum(estimate.confidence for estimate in both) - 1)
+
+
+def _median_in_sign_interval(shifts: Samples, alpha: float) -> Estimate:
+    ordered = sorted(shifts)
+    cdf = _sign_cdf(len(shifts))
+    cut = max(bisect_right(cdf, alpha) - 1, 0)
+    return Estimate(statistics.median(ordered), ordered[cut], ordered[-1 - cut], 1 - 2 * cdf[cut])
+
+
+@cache
+def _sign_cdf(pairs: int) -> list[float]:
+    """Return the lower half of the distribution of the number of positive random signs."""
+    ways = accumulate(range(pairs // 2), lambda way, k: way * (pairs - k) // (k + 1), initial=1)
+    return [total / 2**pairs for total in accumulate(ways)]
 
 
 @cache

@@ -16,6 +16,7 @@ from benchlab.analysis.estimate import (
     Estimate,
     normal_quantile,
     paired,
+    paired_for_any_noise,
 )
 from benchlab.analysis.evidence import Evidence
 from benchlab.analysis.gate import conclude
@@ -45,6 +46,8 @@ from benchlab.results.record import Case, Run
 
 LOOK_ALPHA = EQUIVALENCE_ALPHA / 5
 """For `unchanged` at a checkpoint, which is stricter because it is tried at each one."""
+TESTS_OF_A_METRIC = 3
+"""At a checkpoint: of its median, of its tail, and of a CPU time that backs it."""
 
 TOO_FEW = "too few samples"
 NOT_CONFIRMED = "not confirmed"
@@ -114,7 +117,8 @@ class _Judge:
         self._rule = rule
         self._orders = order.Orders(run)
         self._alphas = confirmation_alphas(items)
-        self._metrics = Counter(item.evidence.gates for item in items if isinstance(item, Screened))
+        every = [item.evidence for item in items if isinstance(item, Screened)]
+        self._metrics = Counter(each.gates for each in every if not each.backs_wall_time)
 
     def findings(self, items: Sequence[Screened | Finding]) -> list[Finding]:
         found = [item if isinstance(item, Finding) else self._finding(item) for item in items]
@@ -145,19 +149,21 @@ class _Judge:
     def _at_checkpoint(self, item: Screened, by_round: Shifts, rate: float) -> Finding:
         """Judge all rounds up to the last checkpoint that the case has reached.
 
-        Every metric and checkpoint has its own share of `rate`, for the median and for the tail.
-        So it does not matter which cases got more rounds, or when they stopped.
+        Every possible test has its own share of `rate`. So it does not matter which cases got more
+        rounds, or when they stopped.
         """
         evidence = item.evidence
         shifts = list(by_round.values())
         if len(shifts) < MIN_SAMPLES:
             return _too_few(evidence, shifts)
-        alpha = rate / (2 * self._metrics[evidence.gates] * len(CHECKPOINTS))
+        metrics = max(self._metrics[evidence.gates], 1)
+        alpha = rate / (TESTS_OF_A_METRIC * metrics * len(CHECKPOINTS))
         reached = max((count for count in CHECKPOINTS if count <= len(shifts)), default=0)
         estimate = paired(shifts, LOOK_ALPHA)
         error = forecast_error(estimate, shifts)
         detectable = math.log1p(evidence.min_change) + (normal_quantile(alpha) + POWER) * error
-        suspect = replace(item, shift_is_suspect=True, tail_is_suspect=evidence.gates)
+        tests_tail = evidence.gates and not evidence.backs_wall_time
+        suspect = replace(item, shift_is_suspect=True, tail_is_suspect=tests_tail)
         change = _confirm(suspect, shifts[:reached], alpha, detectable)
         if change:
             return (
@@ -205,7 +211,7 @@ def _confirm(
     if len(fresh) < fewest_rounds(alpha):
         return None
     if item.shift_is_suspect:
-        estimate = paired(fresh, alpha)
+        estimate = paired_for_any_noise(fresh, alpha)
         verdict = evidence.change(estimate)
         if verdict:
             return evidence.finding(verdict, estimate, detectable)
@@ -250,7 +256,7 @@ def _without_change(item: Screened, fresh: list[float], alpha: float, detectable
     more = evidence.more_samples(estimate.shift, margin, len(shifts))
     looks_changed = item.shift_is_suspect or evidence.change(estimate)
     note = NOT_CONFIRMED if looks_changed else TOO_NOISY
-    shown = paired(fresh, alpha) if was_retested else estimate
+    shown = paired_for_any_noise(fresh, alpha) if was_retested else estimate
     return evidence.finding("inconclusive", shown, detectable, note=note, more_samples=more)
 
 

@@ -20,7 +20,7 @@ COUNTED_METRIC = "instructions"
 """The metric of `--count`."""
 
 QUEUED_DETAIL = "only_waited_for_core"
-"""A case's detail, if an early sample of it only computed on one core and waited for one."""
+"""A case's detail, if a sample of it only computed on one core and waited for one."""
 
 FAILURES = ("failed", "timeout", "error")
 

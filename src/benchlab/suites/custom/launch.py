@@ -144,10 +144,9 @@ class CustomLaunch(Launch):
             )
         if self.primary in ("wall_time", "cpu_time") and runner.site.sample == "measure-0":
             self._warn_of_harness(runner.site, outcome)
-        details = {}
-        # A confirming round must not change which metrics are tested.
-        if outcome.only_waited_for_core and not runner.site.sample.startswith("confirm"):
-            details[QUEUED_DETAIL] = True
+        # Confirming rounds share the error rate among metrics that were chosen before them.
+        is_late = runner.site.sample.startswith("confirm") and not runner.site.shared.options.budget
+        details = {QUEUED_DETAIL: True} if outcome.only_waited_for_core and not is_late else {}
         return Result({self.primary: metrics[self.primary], **metrics}, details=details)
 
     def _warn_of_harness(self, site: Site, outcome: Outcome) -> None:
