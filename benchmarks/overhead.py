@@ -212,7 +212,8 @@ def main():
     rounds = flags.rounds
     if flags.against:
         with tempfile.TemporaryDirectory() as home:
-            return against(home, flags.against.resolve(), rounds)
+            against(home, flags.against.resolve(), rounds)
+        return
     if not shutil.which("hyperfine"):
         raise SystemExit("hyperfine is not on PATH.")
     with tempfile.TemporaryDirectory() as home:

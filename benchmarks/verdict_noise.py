@@ -21,6 +21,8 @@ from benchlab.analysis.screening import screen
 from benchlab.results.record import QUEUED_DETAIL, Case, Metric, Run
 
 NOISE = Path(__file__).with_name("noise")
+LABS = ("calm", "quiet", "loaded")
+"""`calm` is `quiet` at an hour when the host's other guests did little. It has no `queued`."""
 REPEATS = 10
 SLOWDOWN = 1.05
 BUDGET = 30
@@ -36,7 +38,9 @@ def read_noise(lab):
     rounds = defaultdict(list)
     with (NOISE / f"{lab}.csv").open() as file:
         for row in csv.DictReader(file):
-            sides = [{name: int(row[f"{side}_{name}"]) for name in COLUMNS} for side in SIDES]
+            sides = [
+                {name: int(row.get(f"{side}_{name}", 0)) for name in COLUMNS} for side in SIDES
+            ]
             rounds[row["case"]].append(sides)
     return rounds
 
@@ -102,10 +106,10 @@ def evaluate(lab, suites, budget, metric):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--suites", type=int, default=200)
-    parser.add_argument("--lab", action="append", choices=("quiet", "loaded"))
+    parser.add_argument("--lab", action="append", choices=LABS)
     flags = parser.parse_args()
     print(f"{'lab':8}{'flags':32}{'false alarms':>13}{'found':>8}")
-    for lab in flags.lab or ("quiet", "loaded"):
+    for lab in flags.lab or LABS:
         for budget in (None, BUDGET):
             for metric in (None, "cpu_time"):
                 evaluate(lab, flags.suites, budget, metric)

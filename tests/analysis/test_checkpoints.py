@@ -45,9 +45,9 @@ def test_a_change_that_ten_rounds_cannot_show_is_found_with_more():
 
 def test_only_the_rounds_up_to_a_checkpoint_can_show_a_change():
     run, generator = one_case(budget=1), random.Random(1)
-    add_rounds(run, generator, range(11), "measure", 2, time=0.01)
+    add_rounds(run, generator, range(15), "measure", 2, time=0.01)
     assert compare_sides(run, Rule()).gating[0].note == "not confirmed"
-    add_rounds(run, generator, [11], "confirm", 2, time=0.01)
+    add_rounds(run, generator, [15], "confirm", 2, time=0.01)
     assert compare_sides(run, Rule()).gating[0].verdict == "regressed"
 
 
@@ -66,7 +66,7 @@ def test_a_case_that_looks_changed_goes_first_but_cannot_take_all_the_time():
     suspect = OpenCase(Case("suspect"), 16, looks_changed=True)
     chosen = next_rounds([other, suspect])
     assert (chosen.cases, chosen.rounds) == ([suspect], 6)
-    far_ahead = OpenCase(Case("suspect"), CHECKPOINTS[6], looks_changed=True)
+    far_ahead = OpenCase(Case("suspect"), CHECKPOINTS[9], looks_changed=True)
     chosen = next_rounds([other, far_ahead])
     assert (chosen.cases, chosen.rounds) == ([other], 2)
 
