@@ -37,8 +37,10 @@ echo "architecture=${kernel##* }"
 if [ -r /proc/cpuinfo ]; then
     echo "cpu_count=$(grep -c '^processor' /proc/cpuinfo)"
     cpu_name
-    echo "memory=$(field /proc/meminfo MemTotal)"
-    echo "system=$(field /etc/os-release PRETTY_NAME)"
+    read -r _ memory </proc/meminfo && echo "memory=$memory" # The first line is MemTotal.
+    [ -r /etc/os-release ] && while IFS='="' read -r key bare quoted; do
+        [ "$key" = PRETTY_NAME ] && printf 'system=%s\n' "$bare${quoted%\"}" && break
+    done </etc/os-release
     first_lines load /proc/loadavg
     first_lines governor /sys/devices/system/cpu/cpufreq/policy*/scaling_governor
     first_lines model /sys/devices/virtual/dmi/id/product_name

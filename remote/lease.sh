@@ -18,7 +18,8 @@ enter() { # FOLDER, or nothing for the usual one.
 }
 
 replace() { # FILE, from standard input. Never writes through a link that someone left.
-    rm -f "$1.$$" && (set -C && cat >"$1.$$") && mv -f "$1.$$" "$1" && return
+    if [ -e "$1.$$" ] || [ -L "$1.$$" ]; then rm -f "$1.$$"; fi
+    (set -C && cat >"$1.$$") && mv -f "$1.$$" "$1" && return
     rm -f "$1.$$"
     false
 }

@@ -4,14 +4,16 @@
 # CPUs that the run is pinned to, or 0.
 
 [ -r /proc/loadavg ] && [ -r /proc/stat ] || exit 0
-[ "$cpus" -gt 0 ] || cpus=$(grep -c '^cpu[0-9]' /proc/stat)
-needed=$((cpus > 4 ? cpus / 4 : 1))
 
 stop_if_idle() {
     read -r _ _ _ runnable _ </proc/loadavg
     [ "${runnable%/*}" -gt "$needed" ] || exit 0 # This shell is one of them.
 }
 
+needed=1
+stop_if_idle
+[ "$cpus" -gt 0 ] || cpus=$(grep -c '^cpu[0-9]' /proc/stat)
+needed=$((cpus > 4 ? cpus / 4 : 1))
 stop_if_idle
 grep '^cpu[0-9]' /proc/stat
 for _ in 1 2 3 4 5 6; do

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Table:
+    """Rows of text under their column titles."""
+
     columns: Sequence[str]
     rows: Sequence[Sequence[str]]
     right: Collection[str] = ()
@@ -14,6 +16,8 @@ class Table:
 
 @dataclass(frozen=True)
 class Output:
+    """What a task shows, for people and as JSON."""
+
     parts: Sequence[str | Table] = ()
     """Lines and tables for standard output."""
     data: object = None

@@ -30,6 +30,8 @@ OLDEST_PYTHON = (3, 11)
 
 @dataclass(frozen=True)
 class PlannedRun:
+    """A request with each side's session and launches."""
+
     request: Request
     sessions: Mapping[Side | None, Session]
     """Empty in a dry run, and for commands that run in the caller's environment."""

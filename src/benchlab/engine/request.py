@@ -36,6 +36,8 @@ VARIABLE_COMMON_OPTIONS = frozenset({"cpus", "timeout", "python"})
 
 @dataclass(frozen=True)
 class Request:
+    """One run, with every default filled in."""
+
     suite: Suite[Any]
     sides: Mapping[Side | None, RunOptions]
     """The only side is None, unless `--versus` makes a base and a changed one."""

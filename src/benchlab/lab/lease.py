@@ -37,6 +37,8 @@ WAITING = "Waiting up to"
 
 @dataclass(frozen=True)
 class Holder:
+    """A run that has a lease, or waits for one."""
+
     token: str
     what: str
     user: str

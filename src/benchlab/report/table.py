@@ -19,10 +19,15 @@ def print_table(
     columns: Sequence[str], rows: Sequence[Sequence[str]], *, right: Collection[str] = ()
 ) -> None:
     """Print rows of text, without the empty columns. `right` names those that hold numbers."""
-    all_columns = zip(columns, *rows, strict=True)
-    used = [_on_one_line(cells) for cells in all_columns if not rows or any(cells[1:])]
+    print_columns(list(zip(columns, *rows, strict=True)), right=right)
+
+
+def print_columns(columns: Sequence[Sequence[str]], *, right: Collection[str] = ()) -> None:
+    """As `print_table`, from columns that each begin with their title."""
+    rows = len(columns[0]) - 1 if columns else 0
+    used = [_on_one_line(cells) for cells in columns if not rows or any(cells[1:])]
     numeric = [cells[0] in right for cells in used]
-    if sys.stdout.isatty() and len(rows) <= MAX_RICH_ROWS:
+    if sys.stdout.isatty() and rows <= MAX_RICH_ROWS:
         _print_rich(list(zip(*used, strict=True)), numeric)
     else:
         _print_plain(used, numeric)

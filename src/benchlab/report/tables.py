@@ -30,6 +30,8 @@ class Cell(NamedTuple):
 
 @dataclass(frozen=True)
 class DataTable:
+    """A table whose cells keep their numbers, for sorting and alignment."""
+
     columns: Sequence[str]
     rows: Sequence[Sequence[Cell]]
     note: str = ""

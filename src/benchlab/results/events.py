@@ -35,7 +35,7 @@ class CaseResult:
     reproduce: str | None = None
 
 
-@dataclass(slots=True)
+@dataclass
 class UnreachedCase:
     """A case that a lab fault kept from starting."""
 
@@ -46,8 +46,10 @@ class UnreachedCase:
     member: str | None
 
 
-@dataclass(slots=True)
+@dataclass
 class RunStarted:
+    """The first event. It has all that a resume needs."""
+
     run: dict[str, Any]
     """The record before the first sample."""
     sides: list[tuple[Side | None, dict[str, Any]]]
@@ -58,7 +60,7 @@ class RunStarted:
     """The path of the lab file."""
 
 
-@dataclass(slots=True)
+@dataclass
 class MemberConnected:
     """A target was reached for the first time, or turned out to be another machine."""
 
@@ -67,24 +69,30 @@ class MemberConnected:
     inputs: dict[str, str]
 
 
-@dataclass(slots=True)
+@dataclass
 class DetailsFound:
+    """A suite learnt facts about the whole run."""
+
     details: dict[str, Any]
 
 
-@dataclass(slots=True)
+@dataclass
 class WarningGiven:
+    """A line for the record's warnings."""
+
     text: str
 
 
-@dataclass(slots=True)
+@dataclass
 class LinkRetried:
+    """A member lost its link, and is connecting again."""
+
     member: str
     time: str
     cause: str
 
 
-@dataclass(slots=True)
+@dataclass
 class LaunchesAbandoned:
     """These launches start afresh elsewhere, so this member's samples of them do not count."""
 
@@ -94,6 +102,8 @@ class LaunchesAbandoned:
 
 @dataclass(slots=True)
 class SampleTaken:
+    """One launch was started once, on one side."""
+
     launch: str
     side: Side | None
     member: str
@@ -109,7 +119,7 @@ class SampleTaken:
         return "passed" not in [result.status for result in self.results]
 
 
-@dataclass(slots=True)
+@dataclass
 class SuspectsChosen:
     """After an A/B run's first rounds: the launches and members that get more rounds."""
 
@@ -119,7 +129,7 @@ class SuspectsChosen:
     """The suspects' names, for a launch that can run some of its cases alone."""
 
 
-@dataclass(slots=True)
+@dataclass
 class RoundsAdded:
     """`--budget` or `bench.extend` gives these launches and members more rounds."""
 
@@ -129,13 +139,17 @@ class RoundsAdded:
     names: list[str] = field(default_factory=list)
 
 
-@dataclass(slots=True)
+@dataclass
 class RunResumed:
+    """The run goes on in another process."""
+
     time: str
 
 
-@dataclass(slots=True)
+@dataclass
 class RunEnded:
+    """The run finished or was stopped. A resume or an extension may follow."""
+
     time: str
     complete: bool
     fault: str | None = None

@@ -7,6 +7,8 @@ from typing import Any, Literal, NamedTuple
 
 from benchlab.results.record import Better, Params, Provenance, label
 
+LIST_COLUMNS = ("id", "suite", "status", "verdict", "cases", "on", "machine", "revision", "started")
+
 
 class RunSummary(NamedTuple):
     """A line of `results.list`. A tuple, because a list makes very many."""
@@ -29,6 +31,27 @@ class RunSummary(NamedTuple):
     commit: str | None = None
     """With `task`, from the provenance of a run that has one side and no uncommitted changes."""
     task: str | None = None
+
+    @property
+    def cells(self) -> list[str]:
+        """Its texts under `LIST_COLUMNS`."""
+        verdict, cases, machines = (
+            self.verdict or "",
+            str(self.cases or ""),
+            ",".join(self.machines),
+        )
+        revision, started = self.revision or "", self.started or ""
+        return [
+            self.id,
+            self.suite,
+            self.status,
+            verdict,
+            cases,
+            self.on,
+            machines,
+            revision,
+            started,
+        ]
 
 
 @dataclass(frozen=True, slots=True)

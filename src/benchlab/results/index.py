@@ -20,7 +20,7 @@ from benchlab.results.record import Provenance
 T = TypeVar("T")
 
 FOLDER = ".index"
-FILE = f"runs-2-{__version__}.sqlite"
+FILE = f"runs-3-{__version__}.sqlite"
 """Each layout and release has its own file, so that two releases can share a store."""
 BUSY_TIMEOUT = 120.0
 RUNS_IN_A_TRANSACTION = 25
@@ -29,7 +29,7 @@ RUNS_IN_A_TRANSACTION = 25
 # removed run stay behind, where no join finds them: deleting them would need a second large index.
 _TABLES = """
 CREATE TABLE IF NOT EXISTS runs (folder BLOB, stamp INTEGER, companions TEXT, started TEXT,
-    changed INTEGER, summary TEXT, PRIMARY KEY (started, changed, folder)) WITHOUT ROWID;
+    changed INTEGER, cells TEXT, summary TEXT, PRIMARY KEY (started, changed, folder)) WITHOUT ROWID;
 CREATE INDEX IF NOT EXISTS runs_by_folder ON runs (folder, stamp);
 CREATE INDEX IF NOT EXISTS runs_with_companions ON runs (companions) WHERE companions != '';
 CREATE TABLE IF NOT EXISTS settings (id INTEGER PRIMARY KEY, value TEXT UNIQUE);
@@ -75,6 +75,10 @@ class Index:
         """Oldest first."""
         rows = self._json_rows("SELECT summary FROM runs ORDER BY started, changed")
         return list(map(RunSummary._make, rows))
+
+    def cells(self) -> list[str]:
+        """The `cells` of all runs in one list, at a third of the cost of `runs`."""
+        return self._json_rows("SELECT cells FROM runs ORDER BY started, changed")
 
     def unreadable_runs(self) -> list[RunSummary]:
         rows = self._json_rows(
@@ -171,8 +175,9 @@ class Index:
                     json.dumps(entry.summary.started or ""),
                     json.dumps(entry.summary),
                 )
-                values = name, stamp, companions, started, changed, summary
-                database.execute("INSERT INTO runs VALUES (?,?,?,?,?,?)", values)
+                cells = json.dumps(entry.summary.cells)[1:-1]
+                values = name, stamp, companions, started, changed, cells, summary
+                database.execute("INSERT INTO runs VALUES (?,?,?,?,?,?,?)", values)
                 self._write_readings(name, entry.readings)
 
     def _write_readings(self, name: bytes, readings: Iterable[tuple[SeriesKey, Reading]]) -> None:

@@ -11,6 +11,8 @@ HERE = "BENCHLAB_HERE"
 
 @dataclass(frozen=True)
 class NamedTargets:
+    """The `targets` and `pools` tables of a lab file."""
+
     path: Path | None = None
     """The lab file, for messages."""
     targets: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)

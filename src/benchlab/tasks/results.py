@@ -7,7 +7,7 @@ from benchlab.lazy import lazy_imports
 from benchlab.options import FormatOptions, StoreOptions, option, options_dataclass
 from benchlab.output import Output
 from benchlab.paths import shown
-from benchlab.report.table import print_table
+from benchlab.report.table import print_columns
 from benchlab.tasks.output import print_json, print_output
 from benchlab.tasks.status import OK, say
 from benchlab.tasks.task import Task
@@ -20,17 +20,6 @@ with lazy_imports():
     from benchlab.workflows import catalog as catalogs
 
 _RUN_HELP = "A run's folder, its id, or latest."
-_LIST_COLUMNS = (
-    "id",
-    "suite",
-    "status",
-    "verdict",
-    "cases",
-    "on",
-    "machine",
-    "revision",
-    "started",
-)
 _LIST_KEYS = (
     *("id", "suite", "status", "verdict", "message", "revision", "started", "labels"),
     *("cases", "on", "machines"),
@@ -66,12 +55,18 @@ class ValidateOptions(RunsOptions, FormatOptions):
 
 
 def _list(options: ListOptions) -> int:
-    stored = catalogs.Catalog(Path(options.store), say).runs()
+    catalog = catalogs.Catalog(Path(options.store), say)
+    wants_all = options == ListOptions(store=options.store)
+    cells = catalog.cells() if wants_all else []
+    if cells:
+        _print_list(cells)
+        return OK
+    stored = catalog.runs()
     runs = _filtered(stored, options)
     if options.format == "json":
         print_json([_to_json(run, options.store) for run in runs])
     elif runs:
-        print_table(_LIST_COLUMNS, list(map(_row, runs)), right=["cases"])
+        _print_list([cell for run in runs for cell in run.cells])
     elif stored:
         say(f"None of the {plural(len(stored), 'run')} in {options.store} matches.")
     else:
@@ -93,10 +88,10 @@ def _filtered(runs: "list[history.RunSummary]", options: ListOptions) -> "list[h
     return runs
 
 
-def _row(run: "history.RunSummary") -> list[str]:
-    verdict, cases, machines = run.verdict or "", str(run.cases or ""), ",".join(run.machines)
-    revision, started = run.revision or "", run.started or ""
-    return [run.id, run.suite, run.status, verdict, cases, run.on, machines, revision, started]
+def _print_list(cells: list[str]) -> None:
+    titles = history.LIST_COLUMNS
+    columns = [[title, *cells[at :: len(titles)]] for at, title in enumerate(titles)]
+    print_columns(columns, right=["cases"])
 
 
 def _to_json(run: "history.RunSummary", store_folder: str) -> dict[str, Any]:

@@ -20,6 +20,8 @@ REST = "rest"
 
 @dataclass(frozen=True)
 class Task:
+    """What invoke, the `benchlab` command, completion and the manual know of a task."""
+
     name: str
     summary: str
     get_flags: Callable[[], Sequence[Option]]

@@ -108,12 +108,18 @@ class Catalog:
 
     def runs(self) -> list[RunSummary]:
         """Oldest first. One that cannot be read is listed with a warning."""
+        return self._listing(lambda stored: stored.runs)
 
-        def listed(stored: Index) -> list[RunSummary]:
+    def cells(self) -> list[str]:
+        """The `cells` of all `runs`, in one list."""
+        return self._listing(Index.cells)
+
+    def _listing(self, question: Callable[[Index], T]) -> T:
+        def with_warnings(stored: Index) -> T:
             warn_of_unreadable(stored, self.say)
-            return stored.runs
+            return question(stored)
 
-        return self.ask(listed)
+        return self.ask(with_warnings)
 
     def find(self, name: str, runs: Sequence[RunSummary]) -> Path:
         """As `store.find`, without opening every record."""

@@ -28,6 +28,8 @@ Mark = Literal["good", "bad", "skip"]
 
 @dataclass(frozen=True)
 class Commit:
+    """A revision's hash, and the first line of its message."""
+
     hash: str
     subject: str
 

@@ -54,6 +54,8 @@ class ServiceTable(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class SuiteFile:
+    """The top of a suite file, and its cases."""
+
     path: Path
     name: str
     cases: Sequence[CaseTable]

@@ -77,6 +77,8 @@ class SuiteSetup:
 
 @dataclass(frozen=True, kw_only=True)
 class CustomLaunch(Launch):
+    """One row of a case's matrix, with its commands filled in."""
+
     suite_setup: SuiteSetup
     context: Context
     own_folder: str | None
