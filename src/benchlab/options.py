@@ -238,7 +238,6 @@ def option(
 ) -> Any:
     """Declare a field of an `Options` dataclass. Its flag is the field's name with dashes."""
 
-    @cache
     def flag(name: str) -> Option:
         return Option(
             name,

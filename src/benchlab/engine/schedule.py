@@ -3,7 +3,6 @@
 import random
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from functools import lru_cache
 from typing import NamedTuple
@@ -19,8 +18,7 @@ class Round(NamedTuple):
     number: int
 
 
-@dataclass(frozen=True, slots=True)
-class Group:
+class Group(NamedTuple):
     """One launch on each side. A group stays on one member, and its sides run back to back."""
 
     key: str
@@ -53,7 +51,7 @@ def make_groups(plans: Mapping[Side | None, Plan], filters: Sequence[str]) -> li
         if _matches(group, filters):
             chosen.append(group)
         elif any(launch.finds_cases for launch in group.launches.values()):
-            chosen.append(replace(group, filters=filters))
+            chosen.append(group._replace(filters=filters))
     if chosen:
         return chosen
     names = {launch.name for plan in plans.values() for launch in plan.launches}

@@ -29,7 +29,8 @@ RUNS_IN_A_TRANSACTION = 25
 # removed run stay behind, where no join finds them: deleting them would need a second large index.
 _TABLES = """
 CREATE TABLE IF NOT EXISTS runs (folder BLOB, stamp INTEGER, companions TEXT, started TEXT,
-    changed INTEGER, cells TEXT, summary TEXT, PRIMARY KEY (started, changed, folder)) WITHOUT ROWID;
+    changed INTEGER, cells TEXT, summary TEXT,
+    PRIMARY KEY (started, changed, folder)) WITHOUT ROWID;
 CREATE INDEX IF NOT EXISTS runs_by_folder ON runs (folder, stamp);
 CREATE INDEX IF NOT EXISTS runs_with_companions ON runs (companions) WHERE companions != '';
 CREATE TABLE IF NOT EXISTS settings (id INTEGER PRIMARY KEY, value TEXT UNIQUE);

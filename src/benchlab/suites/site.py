@@ -43,14 +43,13 @@ class Step:
     outcome: Outcome
 
 
-@dataclass(frozen=True)
-class Wrapper:
+class Wrapper(NamedTuple):
     """How the commands of one stage are run for a count, a duet or a profile."""
 
     stage: str
     words: Sequence[str] = ()
     """They come before the command's own."""
-    env: Mapping[str, str] = field(default_factory=dict)
+    env: Mapping[str, str] = {}
     """The command's own variables win over these."""
     cpus: Sequence[int] = ()
     slowdown: float = 1.0

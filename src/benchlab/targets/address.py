@@ -4,7 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from benchlab.errors import BadInput
 from benchlab.targets.kinds import LOCAL, hop_kinds, is_hop_kind, required_argument
@@ -14,8 +14,7 @@ from benchlab.text import suggestion
 MAX_MEMBERS = 256
 
 
-@dataclass(frozen=True)
-class HopSpec:
+class HopSpec(NamedTuple):
     """One hop as it is written: `ssh:lab1`, or `adb` for the only device."""
 
     kind: str

@@ -10,7 +10,7 @@ import re
 from collections import deque
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from benchlab.options import Option, switch
 from benchlab.tasks.task import REST, Task
@@ -18,12 +18,11 @@ from benchlab.tasks.task import REST, Task
 _NEGATIVE_NUMBER = re.compile(r"-\.?\d")
 
 
-@dataclass(frozen=True)
-class CommandLine:
+class CommandLine(NamedTuple):
     """What may stand on a command line besides a task's own words."""
 
     task_names: Container[str] = ()
-    core_flags: Mapping[str, bool] = field(default_factory=dict)
+    core_flags: Mapping[str, bool] = {}
     """invoke's own flags that may follow a task, each with whether it takes a value."""
 
 

@@ -24,6 +24,9 @@ from benchlab.tasks.status import BAD_INPUT
 from benchlab.tasks.task import REST, Task
 from benchlab.text import printable, suggestion
 
+TaskNames = Mapping[str, Sequence[str]]
+"""Each task's name in the collection, with its aliases."""
+
 _invokes_parse_tasks = invoke.Program.parse_tasks
 
 
@@ -68,15 +71,16 @@ class _Program(invoke.Program):
 def _parse_tasks(program: invoke.Program) -> None:
     # invoke turns the bytecode cache off, and benchlab would be compiled anew at each start.
     sys.dont_write_bytecode = bool(os.environ.get("PYTHONDONTWRITEBYTECODE"))
-    tasks = _benchlab_tasks(program.collection)
+    names = program.collection.task_names  # invoke walks the whole collection for each reading.
+    tasks = _benchlab_tasks(program.collection, names)
     if not tasks:
         return _invokes_parse_tasks(program)
     if program.args.complete.value:
         completion.complete(program.core.remainder.split(), tasks)
     rest = fallback.split_rest(program.argv)[1]
     try:
-        program.core.unparsed = _respell_all(program, tasks, rest)
-        _parse_named_tasks(program)
+        program.core.unparsed = _respell_all(program, names, tasks, rest)
+        _parse_named_tasks(program, names)
     except (BadInput, invoke.ParseError) as error:
         raise invoke.Exit(printable(f"error: {error}"), BAD_INPUT) from error
     if program.args.help.value in tasks:
@@ -88,13 +92,13 @@ def _parse_tasks(program: invoke.Program) -> None:
     return None
 
 
-def _parse_named_tasks(program: invoke.Program) -> None:
+def _parse_named_tasks(program: invoke.Program, task_names: TaskNames) -> None:
     """invoke's parser copies every task and flag twice, so it gets only those that are named."""
     collection = program.collection
     words = {*program.core.unparsed, program.args.help.value}
     flags = {word.partition("=")[0] for word in program.core.unparsed}
     contexts = []
-    for name, aliases in collection.task_names.items():
+    for name, aliases in task_names.items():
         if not words.isdisjoint([name, *aliases]):
             task = collection[name]
             arguments = task.get_arguments(program.config.tasks.ignore_unknown_help)
@@ -108,10 +112,10 @@ def _parse_named_tasks(program: invoke.Program) -> None:
         program.collection = collection
 
 
-def _benchlab_tasks(collection: invoke.Collection) -> dict[str, Task]:
+def _benchlab_tasks(collection: invoke.Collection, task_names: TaskNames) -> dict[str, Task]:
     """By the names that they have in the collection, which a user may have nested in their own."""
     tasks: dict[str, Task] = {}
-    for name, aliases in collection.task_names.items():
+    for name, aliases in task_names.items():
         task = collection[name]
         if isinstance(task, InvokeTask):
             tasks |= dict.fromkeys([name, *aliases], task.declaration)
@@ -119,12 +123,12 @@ def _benchlab_tasks(collection: invoke.Collection) -> dict[str, Task]:
 
 
 def _respell_all(
-    program: invoke.Program, tasks: Mapping[str, Task], rest: Sequence[str]
+    program: invoke.Program, task_names: TaskNames, tasks: Mapping[str, Task], rest: Sequence[str]
 ) -> list[str]:
     collection = program.collection
     # invoke writes the underscores in a task's name as dashes. A plug-in's task answers to both.
     names = {task.name: name for name, task in tasks.items()}
-    for name, aliases in collection.task_names.items():
+    for name, aliases in task_names.items():
         names |= {each: each for each in (name, *aliases)}
     core_flags = {"-h": False, "--help": False}
     for flag, argument in program.initial_context.flags.items():

@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from benchlab.engine.signals import shielded
 from benchlab.errors import BadInput, LabFault
@@ -41,8 +41,7 @@ class Commit:
         return f"{self.short} ({self.subject})"
 
 
-@dataclass(frozen=True)
-class Checkout:
+class Checkout(NamedTuple):
     """A repository's folder, or one of its worktrees."""
 
     folder: Path

@@ -32,7 +32,7 @@ def make_plan(options: CommandOptions) -> Plan:
     draft = plan.make_plan(file, file_options, in_place)
     launches = [launch for launch in draft.launches if isinstance(launch, CustomLaunch)]
     named = _named_files(launches, options)
-    file = replace(file, files=[*options.files, *named])
+    file = file._replace(files=[*options.files, *named])
     planned = plan.make_plan(file, file_options, in_place)
     # A named file that cannot be executed may be the command's output, which changes.
     inputs = [*options.files, *(path for path in named if os.access(path, os.X_OK))]

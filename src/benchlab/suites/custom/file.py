@@ -4,27 +4,28 @@ import math
 import os
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from benchlab.errors import BadInput
+from benchlab.lazy import lazy_imports
 from benchlab.options import as_word
 from benchlab.paths import DATA
 from benchlab.results.record import Param
-from benchlab.suites.custom.metrics import Pattern, compile_pattern
 from benchlab.suites.custom.template import Value
 from benchlab.text import read_text, suggestion
 from benchlab.tomlfile import parse_toml
+
+with lazy_imports():
+    from benchlab.suites.custom import metrics
 
 MAX_CASES = 100_000
 READY_TIMEOUT = 60.0
 BUILT_IN_METRICS = ("wall_time", "cpu_time", "peak_memory")
 
 
-@dataclass(frozen=True, kw_only=True)
-class CaseTable:
+class CaseTable(NamedTuple):
     """One `[[cases]]` table, with what it inherits from the top of the file."""
 
     key: str
@@ -32,16 +33,16 @@ class CaseTable:
     name: str
     command: str
     harness: str | None = None
-    matrix: Mapping[str, Sequence[Param]] = field(default_factory=dict)
+    matrix: Mapping[str, Sequence[Param]] = {}
     setup: Sequence[str] = ()
     before_each: Sequence[str] = ()
     teardown: Sequence[str] = ()
     cwd: str | None = None
     artifacts: Sequence[str] = ()
-    env: Mapping[str, str] = field(default_factory=dict)
+    env: Mapping[str, str] = {}
     timeout: float | None = None
     pipefail: bool | None = None
-    patterns: Sequence[Pattern] = ()
+    patterns: "Sequence[metrics.Pattern]" = ()
     primary: str = "wall_time"
 
 
@@ -52,14 +53,13 @@ class ServiceTable(NamedTuple):
     timeout: float
 
 
-@dataclass(frozen=True, kw_only=True)
-class SuiteFile:
+class SuiteFile(NamedTuple):
     """The top of a suite file, and its cases."""
 
     path: Path
     name: str
     cases: Sequence[CaseTable]
-    variables: Mapping[str, Value] = field(default_factory=dict)
+    variables: Mapping[str, Value] = {}
     files: Sequence[str] = ()
     requirements: Sequence[str] = ()
     """For pip. Paths are absolute."""
@@ -70,7 +70,7 @@ class SuiteFile:
     teardown: Sequence[str] = ()
     services: Sequence[ServiceTable] = ()
     cwd: str | None = None
-    env: Mapping[str, str] = field(default_factory=dict)
+    env: Mapping[str, str] = {}
     pipefail: bool | None = None
 
 
@@ -161,17 +161,19 @@ def _case(path: Path, key: str, case: Mapping[str, Any], top: Mapping[str, Any])
     )
 
 
-def _pattern(path: Path, key: str, name: str, table: Mapping[str, Any]) -> Pattern:
+def _pattern(path: Path, key: str, name: str, table: Mapping[str, Any]) -> "metrics.Pattern":
     if name in BUILT_IN_METRICS:
         raise fault(path, key, f"benchlab measures {name} itself. Give this metric another name.")
     try:
-        expression = compile_pattern(table["pattern"])
+        expression = metrics.compile_pattern(table["pattern"])
     except ValueError as error:
         raise fault(
             path, f"{key}.pattern", f"this is not a regular expression: {error}."
         ) from error
     last = table.get("match") == "last"
-    return Pattern(name, expression, table.get("unit", ""), table.get("better", "lower"), last)
+    return metrics.Pattern(
+        name, expression, table.get("unit", ""), table.get("better", "lower"), last
+    )
 
 
 def _environment(path: Path, key: str, table: Mapping[str, Any]) -> dict[str, str]:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
 from benchlab.errors import BadInput
 from benchlab.options import on_target
@@ -12,11 +13,13 @@ from benchlab.results.record import QUEUED_DETAIL
 from benchlab.suites import harnesses
 from benchlab.suites.base import Failure, Launch, Measurement, Result, Skip, usage
 from benchlab.suites.custom import artifacts, programs, services
-from benchlab.suites.custom.metrics import Pattern
 from benchlab.suites.custom.runner import Context, Layout, Runner
 from benchlab.suites.site import Site
 from benchlab.targets.base import Outcome
 from benchlab.text import log_lines
+
+if TYPE_CHECKING:
+    from benchlab.suites.custom.metrics import Pattern
 
 TEARDOWN_TIMEOUT = 120.0
 """A teardown cannot be interrupted, so it has a short deadline."""
@@ -48,8 +51,7 @@ true
 Commands = Sequence[Sequence[str]]
 
 
-@dataclass(frozen=True, kw_only=True)
-class SuiteSetup:
+class SuiteSetup(NamedTuple):
     """What all of a file's cases share."""
 
     layout: Layout
@@ -89,7 +91,7 @@ class CustomLaunch(Launch):
     teardown: Commands
     artifacts: Sequence[str]
     harness: str | None
-    patterns: Sequence[Pattern]
+    patterns: "Sequence[Pattern]"
     primary: str
 
     def prepare(self, site: Site) -> Mapping[str, Measurement]:
