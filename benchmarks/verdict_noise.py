@@ -22,7 +22,7 @@ from benchlab.results.record import QUEUED_DETAIL, Case, Metric, Run
 
 NOISE = Path(__file__).with_name("noise")
 LABS = ("calm", "quiet", "loaded")
-"""`calm` is `quiet` at an hour when the host's other guests did little. It has no `queued`."""
+"""`calm` is `quiet` at an hour when the shared machine was steadier. It has no `queued`."""
 REPEATS = 10
 SLOWDOWN = 1.05
 BUDGET = 30
