@@ -25,6 +25,17 @@ cpu_name() { # On Arm, the model name is the same for all chips: "ARMv8 Processo
     echo cpu= $name
 }
 
+system_name() { # From os-release on standard input. Its last line may lack a line end.
+    while read -r line || [ "$line" ]; do
+        case $line in PRETTY_NAME=*)
+            name=${line#*=}
+            name=${name#\"}
+            printf 'system=%s\n' "${name%\"}"
+            ;;
+        esac
+    done
+}
+
 parameter() { # OpenHarmony's param prints its errors as if they were the value.
     value=$(param get "$1")
     case $value in *'fail!'*) ;; *) echo "$value" ;; esac
@@ -38,9 +49,7 @@ if [ -r /proc/cpuinfo ]; then
     echo "cpu_count=$(grep -c '^processor' /proc/cpuinfo)"
     cpu_name
     read -r _ memory </proc/meminfo && echo "memory=$memory" # The first line is MemTotal.
-    [ -r /etc/os-release ] && while IFS='="' read -r key bare quoted; do
-        [ "$key" = PRETTY_NAME ] && printf 'system=%s\n' "$bare${quoted%\"}" && break
-    done </etc/os-release
+    [ -r /etc/os-release ] && system_name </etc/os-release
     first_lines load /proc/loadavg
     first_lines governor /sys/devices/system/cpu/cpufreq/policy*/scaling_governor
     first_lines model /sys/devices/virtual/dmi/id/product_name

@@ -10,7 +10,7 @@ stop_if_idle() {
     [ "${runnable%/*}" -gt "$needed" ] || exit 0 # This shell is one of them.
 }
 
-needed=1
+needed=1 # The least that can be needed, so an idle machine is spared the count of its CPUs.
 stop_if_idle
 [ "$cpus" -gt 0 ] || cpus=$(grep -c '^cpu[0-9]' /proc/stat)
 needed=$((cpus > 4 ? cpus / 4 : 1))

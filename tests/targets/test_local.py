@@ -80,3 +80,8 @@ def test_signals_that_the_caller_ignores_or_blocks_change_nothing(tmp_path):
     assert ended.status == 128 + signal.SIGUSR1
     assert [outcome.timed_out for outcome in late] == [True] * 3
     assert (after.status, after.timed_out) == (0, False)
+
+
+def test_an_outcome_can_be_a_key_as_in_release_1(run):
+    outcome = run("true")
+    assert {outcome: "kept"}[outcome] == "kept"

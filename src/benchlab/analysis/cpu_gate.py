@@ -2,7 +2,7 @@
 
 There the wall time of a command that computes is mostly its wait for a core. Its CPU time is what
 its wall time would be on an idle machine, but only if it neither sleeps nor uses several cores.
-One sample shows that and the others may differ, so CPU time can fail the gate but settle nothing.
+That is known of only some samples, so CPU time can fail the gate but never show `unchanged`.
 """
 
 from collections.abc import Collection, Sequence

@@ -73,7 +73,7 @@ def paired_for_any_noise(shifts: Samples, alpha: float) -> Estimate:
     """Return the narrower of the signed-rank and the sign interval, each at half of `alpha`.
 
     The signed-rank test suits normal noise. Where most rounds agree closely and many are far
-    off, as on a shared host, the sign test needs half the rounds.
+    off, as on a shared host, the sign test needs far fewer rounds.
     """
     if len(shifts) < MIN_PAIRS_FOR_SIGN_TEST:
         return paired(shifts, alpha)

@@ -47,7 +47,7 @@ from benchlab.results.record import Case, Run
 LOOK_ALPHA = EQUIVALENCE_ALPHA / 5
 """For `unchanged` at a checkpoint, which is stricter because it is tried at each one."""
 TESTS_OF_A_METRIC = 3
-"""At a checkpoint: of its median, of its tail, and of a CPU time that backs it."""
+"""At a checkpoint: of its median, of its tail, and of the CPU time that `cpu_gate` may use."""
 
 TOO_FEW = "too few samples"
 NOT_CONFIRMED = "not confirmed"
@@ -78,11 +78,11 @@ def open_cases(run: Run, rule: Rule) -> list[OpenCase]:
         is_open = note.startswith((TOO_FEW, NOT_CONFIRMED, TOO_NOISY, TAIL_UNSURE))
         if isinstance(item, Finding) or not finding.gates or not is_open:
             continue
-        telling = item.evidence
+        steadiest = item.evidence
         if note != NOT_CONFIRMED:  # Noise alone moves a busy machine's wall time by the threshold.
-            telling = cpu_times.get(cpu_gate.case_key(finding), telling)
+            steadiest = cpu_times.get(cpu_gate.case_key(finding), steadiest)
         rounds = len(_all_shifts(item.evidence))
-        found.append(OpenCase(item.evidence.pair.base, rounds, _has_moved(telling)))
+        found.append(OpenCase(item.evidence.pair.base, rounds, _has_moved(steadiest)))
     return found
 
 

@@ -13,7 +13,7 @@ from benchlab.engine.methods.base import Method, Sample
 from benchlab.engine.planning import PlannedRun
 from benchlab.engine.schedule import Group, Round, round_seed
 from benchlab.results.events import CaseResult, Reading, SampleTaken
-from benchlab.results.record import Side
+from benchlab.results.record import QUEUED_DETAIL, Side
 from benchlab.results.store import slug
 from benchlab.suites.base import Failure, Launch, Result, Skip
 from benchlab.suites.site import Selection, SharedState, Site
@@ -155,7 +155,11 @@ class Sampler:
     ) -> list[CaseResult]:
         self._launch_counts[key] += 1
         seed = round_seed(self._request.seed, when)
-        return self._method.measure(Sample(*key, launch, site, seed))
+        results = self._method.measure(Sample(*key, launch, site, seed))
+        # Confirming rounds share the error rate among metrics that were chosen before them.
+        if when.phase != "confirm" or self._request.method.budget:
+            _note_waits_for_core(results, site)
+        return results
 
     def _add_evidence(
         self, result: CaseResult, site: Site, group: Group, side: Side | None
@@ -185,6 +189,17 @@ class Sampler:
         for step in site.steps:
             secrets.mask_file(step.outcome.stdout)
             secrets.mask_file(step.outcome.stderr)
+
+
+def _note_waits_for_core(results: list[CaseResult], site: Site) -> None:
+    """Mark the results whose `wall_time` is that of a command which only computed and queued."""
+    for step in site.steps:
+        if not step.outcome.only_waited_for_core:
+            continue
+        for result in results:
+            wall_time = result.metrics.get("wall_time")
+            if wall_time and wall_time.value == step.outcome.wall_time:
+                result.details[QUEUED_DETAIL] = True
 
 
 def _results_of_error(launch: Launch, error: BaseException) -> list[CaseResult]:

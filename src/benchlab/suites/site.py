@@ -57,10 +57,9 @@ class Wrapper(NamedTuple):
 
     def around(self, command: Command) -> Command:
         return replace(
-            command,
+            command.with_default_env(self.env),
             argv=[*self.words, *command.argv],
             timeout=command.timeout * self.slowdown,
-            env={**self.env, **command.env},
             cpus=self.cpus or command.cpus,
         )
 

@@ -65,7 +65,7 @@ def cpu_mask(cpus: Sequence[int]) -> str:
     return f"{sum(1 << cpu for cpu in cpus):x}"
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, unsafe_hash=True)  # A plug-in may use one as a key.
 class Outcome:
     """How a command ended. Its output is in files on this machine. Empty output may have none."""
 
@@ -83,7 +83,7 @@ class Outcome:
     """Whether a daemon lives on in the command's scope."""
     failure: str = ""
     """Why the command counts as failed whatever its status, such as too much output."""
-    warnings: Sequence[str] = ()
+    warnings: Sequence[str] = field(default=(), hash=False)
     only_waited_for_core: bool = False
     """Whether it is known that its time was all one thread's computing and waiting for a core."""
 

@@ -18,7 +18,9 @@ _START = "import sys; sys.path.append(sys.argv[1]); import _launcher; _launcher.
 """An import uses cached bytecode. Compiling a script would cost time and raise the memory floor."""
 
 MIN_QUEUED_SHARE = 0.1
+"""Of its running time: how long a command must wait for a core for the wait to matter."""
 MAX_OTHER_SHARE = 0.01
+"""Of its running time: how much sleep, or work in other threads, still counts as none."""
 SPAWN_SECONDS = 0.0003
 """Starting a command and waking at its end are part of its wall time."""
 

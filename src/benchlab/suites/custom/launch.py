@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from benchlab.errors import BadInput
 from benchlab.options import on_target
-from benchlab.results.record import QUEUED_DETAIL
 from benchlab.suites import harnesses
 from benchlab.suites.base import Failure, Launch, Measurement, Result, Skip, usage
 from benchlab.suites.custom import artifacts, programs, services
@@ -148,10 +147,7 @@ class CustomLaunch(Launch):
             )
         if self.primary in ("wall_time", "cpu_time") and runner.site.sample == "measure-0":
             self._warn_of_harness(runner.site, outcome)
-        # Confirming rounds share the error rate among metrics that were chosen before them.
-        is_late = runner.site.sample.startswith("confirm") and not runner.site.shared.options.budget
-        details = {QUEUED_DETAIL: True} if outcome.only_waited_for_core and not is_late else {}
-        return Result({self.primary: metrics[self.primary], **metrics}, details=details)
+        return Result({self.primary: metrics[self.primary], **metrics})
 
     def _warn_of_harness(self, site: Site, outcome: Outcome) -> None:
         harness = harnesses.recognise(outcome) if site.kept else None

@@ -67,6 +67,7 @@ def take_sample(harness: str, runner: Runner, argv: Sequence[str], wanted: Wante
     There may be results that were not wanted. The list is empty only if the command has benchmarks
     and none is wanted. A command that cannot take the harness's flags raises `BadInput`.
     """
+    # These are imported late to keep start-up short.
     # Unlike `lazy_imports`, import_module is safe in the threads of a pool.
     module = importlib.import_module(f"{__name__}.{harness.replace('-', '_')}")
     command = importlib.import_module(f"{__name__}.command").HarnessCommand.parse(argv)
