@@ -1,9 +1,13 @@
+import itertools
 import resource
 import signal
 import sys
+import time
 
 import pytest
 
+from benchlab.lab.lease import Lease
+from benchlab.targets import messages
 from benchlab.targets.base import Command, Settings
 from benchlab.targets.local import LocalTarget
 from tests.support import is_alive, wait_until
@@ -85,3 +89,22 @@ def test_signals_that_the_caller_ignores_or_blocks_change_nothing(tmp_path):
 def test_an_outcome_can_be_a_key_as_in_release_1(run):
     outcome = run("true")
     assert {outcome: "kept"}[outcome] == "kept"
+
+
+@pytest.mark.parametrize("failing_script", [1, 2])
+def test_a_lease_is_freed_whichever_script_meets_a_full_disk(tmp_path, monkeypatch, failing_script):
+    monkeypatch.setenv("BENCHLAB_LEASES", str(tmp_path / "leases"))
+    target = LocalTarget("local", Settings("run-0", tmp_path / "work"))
+    lease = Lease(target, target)
+    lease.acquire(0, time.sleep)
+    shell, numbers = target.shell, itertools.count(1)
+
+    def full_once(script, **options):
+        if next(numbers) == failing_script:
+            raise messages.disk_full("local", tmp_path)
+        return shell(script, **options)
+
+    monkeypatch.setattr(target, "shell", full_once)
+    lease.release()
+    assert not lease.lost
+    assert not list((tmp_path / "leases").iterdir())

@@ -17,13 +17,16 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict, dataclass, fields, replace
-from functools import cache
+from functools import cache, partial
+from typing import TypeVar
 
 from benchlab.errors import LabFault, LinkLost
 from benchlab.paths import DATA
 from benchlab.results.record import now
 from benchlab.targets.base import Target, TargetOptions
 from benchlab.targets.local import MARKER
+
+T = TypeVar("T")
 
 LIFETIME = 60
 """The seconds for which a lease lasts without renewal."""
@@ -172,17 +175,12 @@ class Lease:
     def release(self) -> None:
         self.abandon()
         with self._renewing:
-            try:
-                holders = self.folder.holders(timeout=10)
-            except LinkLost:
-                raise
-            except LabFault:
-                # The first script that meets a full disk fails, but makes room for the next.
-                holders = self.folder.holders(timeout=10)
+            holders = _with_retry(partial(self.folder.holders, timeout=10))
             others = self._others(holders)
             if others == holders and self._had_lease:
                 self.lost = True
-            self.folder.free([self._holder.token], restore=not others, timeout=10)
+            own = [self._holder.token]
+            _with_retry(partial(self.folder.free, own, restore=not others, timeout=10))
 
     def _others(self, holders: list[Holder]) -> list[Holder]:
         return [holder for holder in holders if holder.token != self._holder.token]
@@ -248,6 +246,16 @@ class Lease:
                 self.lost = "lost" in self.folder.call(script, timeout=RENEWAL)
                 if not self.lost:
                     self.confirmed = now()
+
+
+def _with_retry(script: Callable[[], T]) -> T:
+    """The first script that meets a full disk fails, but makes room for the next."""
+    try:
+        return script()
+    except LinkLost:
+        raise
+    except LabFault:
+        return script()
 
 
 def _run_of(token: str) -> str:
