@@ -6,6 +6,7 @@ import time
 
 import pytest
 
+from benchlab.errors import LabFault
 from benchlab.lab.lease import Lease
 from benchlab.targets import messages
 from benchlab.targets.base import Command, Settings
@@ -107,4 +108,21 @@ def test_a_lease_is_freed_whichever_script_meets_a_full_disk(tmp_path, monkeypat
     monkeypatch.setattr(target, "shell", full_once)
     lease.release()
     assert not lease.lost
+    assert not list((tmp_path / "leases").iterdir())
+
+
+def test_a_lease_is_freed_on_a_disk_that_stays_full(tmp_path, monkeypatch):
+    monkeypatch.setenv("BENCHLAB_LEASES", str(tmp_path / "leases"))
+    target = LocalTarget("local", Settings("run-0", tmp_path / "work"))
+    lease = Lease(target, target)
+    lease.acquire(0, time.sleep)
+    shell = target.shell
+
+    def lose_output(script, **options):
+        shell(script, **options)
+        raise messages.disk_full("local", tmp_path)
+
+    monkeypatch.setattr(target, "shell", lose_output)
+    with pytest.raises(LabFault, match="No space left"):
+        lease.release()
     assert not list((tmp_path / "leases").iterdir())

@@ -175,11 +175,20 @@ class Lease:
     def release(self) -> None:
         self.abandon()
         with self._renewing:
-            holders = _with_retry(partial(self.folder.holders, timeout=10))
+            own = [self._holder.token]
+            try:
+                holders = _with_retry(partial(self.folder.holders, timeout=10))
+            except LinkLost:
+                raise
+            except LabFault:
+                # On a disk that stays full a script still runs, and only its output is lost.
+                # The next run puts the governors back.
+                with suppress(LabFault):
+                    self.folder.free(own, restore=False, timeout=10)
+                raise
             others = self._others(holders)
             if others == holders and self._had_lease:
                 self.lost = True
-            own = [self._holder.token]
             _with_retry(partial(self.folder.free, own, restore=not others, timeout=10))
 
     def _others(self, holders: list[Holder]) -> list[Holder]:
