@@ -9,6 +9,13 @@ import (
 var sink uint64
 
 //go:noinline
+func encode(steps int) {
+	for step := 0; step < steps; step++ {
+		sink = sink*31 + uint64(step)
+	}
+}
+
+//go:noinline
 func mix(steps int) {
 	for step := 0; step < steps; step++ {
 		sink = sink*31 + uint64(step)
@@ -24,7 +31,7 @@ func parse(steps int) {
 
 func BenchmarkEncode(b *testing.B) {
 	for i := 0; i < b.N; i++ {
-		mix(1000)
+		encode(1000)
 	}
 }
 

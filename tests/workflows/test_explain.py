@@ -69,7 +69,9 @@ def test_one_benchmark_of_a_harness_is_explained_for_one_iteration(user):
     case = explained(user, "--filter", "*Parse")
     assert case["functions"][0]["name"].endswith(".parse")
     assert sum(each["base"] for each in case["functions"]) < 1e-4
-    assert "Encode" not in (user.latest() / case["base_stacks"]).read_text()
+    stacks = (user.latest() / case["base_stacks"]).read_text()
+    assert "command-line-arguments.mix" in stacks
+    assert "command-line-arguments.encode" not in stacks
 
 
 def test_explain_at_the_end_of_a_run_reaches_the_summary_and_the_report(user, browse):
