@@ -150,6 +150,9 @@ once() { # SLOT REQUEST: small outputs come along in hexadecimal, because hdc st
     trap : HUP TERM PIPE # Outlive the link, to kill what the job left.
     run_job "$@"
     kill -9 "$heartbeat_pid"
+    # Linux can drop the last output of a terminal that closes while its reader is interrupted.
+    # Ending together with the heartbeat caused that in about one call of 1,000.
+    wait "$heartbeat_pid" 2>/dev/null
     for stream in out err; do
         [ -s "$bl_home/$1.$stream" ] || continue
         size=$(wc -c <"$bl_home/$1.$stream")

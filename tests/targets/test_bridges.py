@@ -10,7 +10,7 @@ from benchlab.errors import BadInput, LabFault, LinkLost
 from benchlab.targets.hops import adb as adb_hop
 from benchlab.targets.hops import hdc as hdc_hop
 from benchlab.targets.hops.bridge import Device
-from tests.support import sampled, shared, suite_file, wait_until
+from tests.support import sampled, samples, shared, suite_file, wait_until
 from tests.targets.places import Bench, reach
 
 
@@ -124,6 +124,35 @@ def test_a_dead_or_frozen_daemon_is_a_lost_link_and_never_a_status(request, tmp_
         with pytest.raises(LinkLost):
             bench.sh("true")
         device.thaw()
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [("grep -v @over", "reply to a call was cut off"), ("cat >/dev/null", "call gave no reply")],
+)
+def test_a_call_without_its_end_is_a_lost_link_that_says_so(adbd, tmp_path, spoil, cause):
+    adbd.adb.act_old()
+    with Bench(adbd.on, tmp_path) as bench:
+        adbd.adb.wrap(f'"$adb" "$1" "$2" shell -x -tt "$4" | {spoil}; exit 0')
+        with pytest.raises(LinkLost, match=cause):
+            bench.sh("echo 42")
+
+
+def test_a_run_takes_a_sample_again_when_its_reply_was_cut_off(user, adbd):
+    ran, cut = adbd.path("/data/ran"), user.folder / "cut"
+    adbd.adb.wrap(f"""
+        case $3 in features) exit ;; shell) ;; *) exec "$adb" "$@" ;; esac
+        reply=$("$adb" "$1" "$2" shell -x -tt "$4")
+        [ -f {ran} ] && mkdir {cut} 2>/dev/null && reply=${{reply%@over*}}
+        printf '%s\\n' "$reply"
+        exit 0
+    """)
+    suite = suite_file(user, a="echo >>/data/ran")
+    user("bench.run", suite, "--on", adbd.on, "--repeats=3", "--warmup=0")
+    assert len(samples(user.cases()["a"])) == 3
+    retries = user.record()["retries"]
+    assert "cut off" in retries[0]["cause"]
+    assert 4 <= ran.read_text().count("\n") <= 3 + len(retries)
 
 
 def test_a_push_that_only_claims_success_is_found_out(adbd, tmp_path):

@@ -98,8 +98,10 @@ class _CallJob:
     def _check_complete(self) -> None:
         if "@deleted" in self._text:
             raise self._session.folder_deleted()
-        if "@ended " not in self._text or "@over" not in self._text:
-            raise self._session.hop.explain(self._text.partition("@ended ")[0])
+        if "@ended " not in self._text:
+            raise self._session.hop.explain(self._text.strip() or "A call gave no reply.")
+        if "@over" not in self._text:
+            raise self._session.hop.lost_link("The reply to a call was cut off.")
 
     def _read(self, seconds: float) -> bool:
         """Read until the call ends or is silent for this long. Returns whether it has ended."""
