@@ -1,10 +1,10 @@
 """What questions about a store cost at 10,000 runs of 100 cases, beside the same at 10 runs.
 
-    .venv/bin/python benchmarks/store_size.py [--runs 10000] [--rounds 7] [--folder DIR]
+    .venv/bin/python benchmarks/store_size.py [--runs 10000] [--rounds 7] [--versus] [--folder DIR]
 
 The runs are made up: one for each commit, with ten samples of three metrics in each case, and a
 step of 10% in one case. The large store takes about 1 GB. Times are medians of interleaved rounds,
-from command to exit, with a warm index.
+from command to exit, with a warm index. With --versus, each is an A/B run with its comparison.
 """
 
 import argparse
@@ -13,12 +13,15 @@ import random
 import statistics
 import sys
 import tempfile
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from overhead import timed
 
-from benchlab.results import index, store
+from benchlab.analysis import interleaved
+from benchlab.analysis.rule import Rule
+from benchlab.results import comparison, index, store
 from benchlab.results.record import Case, Member, Metric, Provenance, Run, to_json
 
 CASES = 100
@@ -48,13 +51,22 @@ def make_run(number, is_late, generator):
     return run
 
 
-def fill(folder, count):
+def with_two_sides(run):
+    cases = [replace(case, side=side) for case in run.cases for side in ("base", "changed")]
+    return replace(run, cases=cases, versus={"env.MODE": "changed"})
+
+
+def fill(folder, count, versus):
     generator = random.Random(1)
+    compared = interleaved.compare_sides(with_two_sides(make_run(0, False, generator)), Rule())
     for number in range(count):
         place = folder / f"run-{number:05}"
         if not place.exists():
             run = make_run(number, number >= count // 2, generator)
             place.mkdir(parents=True)
+            if versus:
+                run = with_two_sides(run)
+                (place / comparison.NAME).write_text(store.layout(comparison.to_json(compared)))
             (place / store.RECORD).write_text(store.layout(to_json(run)))
 
 
@@ -70,10 +82,10 @@ def ask(folder, words):
     return timed([sys.executable, "-m", "benchlab", *words, f"--store={folder}"], folder)
 
 
-def measure(home, runs, rounds):
+def measure(home, runs, rounds, versus):
     stores = {count: home / str(count) for count in (FEW_RUNS, runs)}
     for count, folder in stores.items():
-        fill(folder, count)
+        fill(folder, count, versus)
         if not (folder / index.FOLDER / index.FILE).exists():
             seconds, megabytes = ask(folder, ["results.list"])
             size = (folder / index.FOLDER / index.FILE).stat().st_size / 1e6
@@ -95,11 +107,13 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=10_000)
     parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--versus", action="store_true")
     parser.add_argument("--folder", type=Path, help="keep the stores here for the next time")
     flags = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         home = (flags.folder or Path(scratch)).resolve()
-        return 0 if measure(home, flags.runs, flags.rounds) else 1
+        home /= "versus" if flags.versus else "one-sided"
+        return 0 if measure(home, flags.runs, flags.rounds, flags.versus) else 1
 
 
 if __name__ == "__main__":

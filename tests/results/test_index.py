@@ -38,6 +38,19 @@ def test_runs_that_are_copied_in_changed_or_deleted_are_noticed(user):
     assert listed(user, "--status=unreadable") == ["run2"]
 
 
+def test_a_changed_or_deleted_comparison_is_noticed(user):
+    def verdict():
+        return user("results.list", "--format=json").json()[0]["verdict"]
+
+    user("bench.cmd", "true {n}", "--set=n=1", "--versus=n=2", "--repeats=2")
+    file = user.latest() / "comparison.json"
+    assert verdict() == "inconclusive"
+    file.write_text(file.read_text().replace('"inconclusive"', '"improved"'))
+    assert verdict() == "improved"
+    file.unlink()
+    assert verdict() == "inconclusive"
+
+
 @pytest.mark.parametrize(
     "damage", [lambda data: b"text", lambda data: data[:5000] + b"\xff" * 99999]
 )

@@ -25,6 +25,10 @@ FILE = f"runs-3-{__version__}.sqlite"
 BUSY_TIMEOUT = 120.0
 RUNS_IN_A_TRANSACTION = 25
 
+_COMPARISON = "comparison.json"
+_COMPANIONS = (_COMPARISON, "journal.jsonl")
+"""The files beside a record that an entry may depend on."""
+
 # Folders are bytes and texts are JSON, because SQLite takes no lone surrogate. The readings of a
 # removed run stay behind, where no join finds them: deleting them would need a second large index.
 _TABLES = """
@@ -142,11 +146,14 @@ class Index:
 
     def _stamps(self) -> dict[bytes, int]:
         """By the name of each folder that holds a run."""
-        stamps = _record_stamps(self._folder)
-        query = "SELECT folder, companions FROM runs WHERE companions != ''"
-        for name, companions in self._database.execute(query):
-            if name in stamps:
-                stamps[name] += _companions_stamp(f"{self._folder}/{os.fsdecode(name)}", companions)
+        if not self._folder.is_dir():
+            return {}
+        stamps = _file_stamps(self._folder, os.listdir(os.fsencode(self._folder)), store.RECORD)
+        query = "SELECT folder FROM runs WHERE companions != '' AND instr(companions, ?)"
+        for file in _COMPANIONS:
+            names = [name for (name,) in self._database.execute(query, [file]) if name in stamps]
+            for name, stamp in _file_stamps(self._folder, names, file).items():
+                stamps[name] += stamp
         return stamps
 
     def _read(self, name: bytes, read: Reader) -> _Row:
@@ -156,14 +163,11 @@ class Index:
         with suppress(OSError):
             status = os.stat(folder / store.RECORD)
             stamp, changed = _stamp(status), status.st_mtime_ns
-        others = {each: _companions_stamp(str(folder), each) for each in _COMPANIONS}
+        others = {file: _file_stamps(self._folder, [name], file) for file in _COMPANIONS}
         entry = read(folder)
-        companions = ""
-        if entry.summary.status in ("unfinished", "unreadable"):
-            companions = _COMPANIONS[2]
-        elif entry.summary.verdict:
-            companions = _COMPANIONS[1]
-        return _Row(name, stamp + others[companions], companions, changed, entry)
+        companions = _companions_of(entry.summary)
+        stamp += sum(others[file].get(name, 0) for file in companions)
+        return _Row(name, stamp, " ".join(companions), changed, entry)
 
     def _write(self, rows: Iterable[_Row], removed: Iterable[bytes]) -> None:
         database = self._database
@@ -226,8 +230,11 @@ class Index:
             raise sqlite3.DatabaseError(error) from error
 
 
-_COMPANIONS = ("", "comparison.json", "comparison.json journal.jsonl")
-"""The files beside a record that an entry may depend on. Most depend on none, which saves time."""
+def _companions_of(summary: RunSummary) -> Sequence[str]:
+    """Only these are watched, because each costs a `stat` in every question."""
+    if summary.status in ("unfinished", "unreadable"):
+        return _COMPANIONS
+    return [_COMPARISON] if summary.verdict else []
 
 
 def query(
@@ -287,27 +294,20 @@ def _stamp(status: os.stat_result) -> int:
     return hash((status.st_mtime_ns, status.st_ctime_ns, status.st_size)) >> 4
 
 
-def _record_stamps(folder: Path) -> dict[bytes, int]:
-    """Most of the cost of a large store is here, so paths are short and need no encoding."""
-    if not folder.is_dir():
-        return {}
-    record = os.fsencode(f"/{store.RECORD}")
+def _file_stamps(folder: Path, runs: Iterable[bytes], file: str) -> dict[bytes, int]:
+    """The stamp of this file in each run's folder that has it.
+
+    Most of the cost of a large store is here, so paths are short and need no encoding.
+    """
+    suffix = os.fsencode(f"/{file}")
     stamps = {}
     descriptor = os.open(folder, os.O_RDONLY)
     try:
-        for name in os.listdir(os.fsencode(folder)):
+        for name in runs:
             try:
-                stamps[name] = _stamp(os.stat(name + record, dir_fd=descriptor))
+                stamps[name] = _stamp(os.stat(name + suffix, dir_fd=descriptor))
             except OSError:
                 continue
     finally:
         os.close(descriptor)
     return stamps
-
-
-def _companions_stamp(folder: str, companions: str) -> int:
-    stamp = 0
-    for name in companions.split():
-        with suppress(OSError):
-            stamp += _stamp(os.stat(f"{folder}/{name}"))
-    return stamp
