@@ -73,6 +73,7 @@ def fill(folder, count, versus):
 def questions(count):
     return {
         "results.list": ["results.list"],
+        "a filtered list": ["results.list", "--suite=made-up"],
         "results.compare": ["results.compare", f"run-{count - 2:05}", "latest"],
         "results.history": ["results.history", "--filter=case-0"],
     }

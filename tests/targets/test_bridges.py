@@ -150,9 +150,9 @@ def test_a_run_takes_a_sample_again_when_its_reply_was_cut_off(user, adbd):
     suite = suite_file(user, a="echo >>/data/ran")
     user("bench.run", suite, "--on", adbd.on, "--repeats=3", "--warmup=0")
     assert len(samples(user.cases()["a"])) == 3
-    retries = user.record()["retries"]
-    assert "cut off" in retries[0]["cause"]
-    assert 4 <= ran.read_text().count("\n") <= 3 + len(retries)
+    [retry] = user.record()["retries"]
+    assert "cut off" in retry["cause"]
+    assert ran.read_text().count("\n") == 4
 
 
 def test_a_push_that_only_claims_success_is_found_out(adbd, tmp_path):

@@ -35,22 +35,16 @@ class RunSummary(NamedTuple):
     @property
     def cells(self) -> list[str]:
         """Its texts under `LIST_COLUMNS`."""
-        verdict, cases, machines = (
-            self.verdict or "",
-            str(self.cases or ""),
-            ",".join(self.machines),
-        )
-        revision, started = self.revision or "", self.started or ""
         return [
             self.id,
             self.suite,
             self.status,
-            verdict,
-            cases,
+            self.verdict or "",
+            str(self.cases or ""),
             self.on,
-            machines,
-            revision,
-            started,
+            ",".join(self.machines),
+            self.revision or "",
+            self.started or "",
         ]
 
 

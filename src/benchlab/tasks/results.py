@@ -56,8 +56,9 @@ class ValidateOptions(RunsOptions, FormatOptions):
 
 def _list(options: ListOptions) -> int:
     catalog = catalogs.Catalog(Path(options.store), say)
-    wants_all = options == ListOptions(store=options.store)
-    cells = catalog.cells() if wants_all else []
+    # The index keeps the plain list ready to print, which spares making a summary of each run.
+    is_plain = options == ListOptions(store=options.store)
+    cells = catalog.cells() if is_plain else []
     if cells:
         _print_list(cells)
         return OK
@@ -89,6 +90,7 @@ def _filtered(runs: "list[history.RunSummary]", options: ListOptions) -> "list[h
 
 
 def _print_list(cells: list[str]) -> None:
+    """`cells` has the texts of one row after another."""
     titles = history.LIST_COLUMNS
     columns = [[title, *cells[at :: len(titles)]] for at, title in enumerate(titles)]
     print_columns(columns, right=["cases"])
