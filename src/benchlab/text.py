@@ -6,7 +6,8 @@ import io
 import json
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import TextIO
 
@@ -93,6 +94,14 @@ def without_colours(text: str) -> str:
 def printable(text: str) -> str:
     """Text that cannot steer a terminal or break XML. Control characters are spelled out."""
     return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], without_colours(text))
+
+
+def matches_filter(names: Iterable[str], globs: Collection[str]) -> bool:
+    """Whether `--filter` selects a case that goes by these names.
+
+    A glob also matches its own text, because the brackets of `calls[mode=jit]` are no pattern.
+    """
+    return any(name == glob or fnmatchcase(name, glob) for name in names for glob in globs)
 
 
 def suggestion(word: str, choices: Iterable[str]) -> str:

@@ -3,14 +3,13 @@
 import random
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
-from fnmatch import fnmatchcase
 from functools import lru_cache
 from typing import NamedTuple
 
 from benchlab.errors import BadInput
 from benchlab.results.record import Phase, Side, label, varied_params
 from benchlab.suites.base import Launch, Plan
-from benchlab.text import suggestion
+from benchlab.text import matches_filter, suggestion
 
 
 class Round(NamedTuple):
@@ -62,7 +61,7 @@ def _matches(group: Group, filters: Sequence[str]) -> bool:
     names = {group.key}
     for launch in group.launches.values():
         names |= {launch.name, label(launch.name, launch.params)}
-    return any(name == glob or fnmatchcase(name, glob) for name in names for glob in filters)
+    return matches_filter(names, filters)
 
 
 def first_rounds(warmup: int, repeats: int) -> list[Round]:

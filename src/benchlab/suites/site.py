@@ -5,7 +5,6 @@ import os
 import shlex
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
-from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -16,6 +15,7 @@ from benchlab.suites.base import Failure, Skip
 from benchlab.suites.options import RunOptions
 from benchlab.targets.base import HOUSEKEEPING_TIMEOUT, Command, Outcome, Target
 from benchlab.targets.dry import DryTarget
+from benchlab.text import matches_filter
 
 T = TypeVar("T")
 
@@ -75,13 +75,14 @@ class Selection(NamedTuple):
     def wants(self, name: str, *aliases: str) -> bool:
         if self.names is not None:
             return name in self.names
-        for candidate in (name, *aliases):
-            for glob in self.globs:
-                # A glob may be the case's label, which is its name and then its params.
-                is_label = glob.startswith(f"{candidate}[") and "=" in glob[len(candidate) :]
-                if candidate == glob or is_label or fnmatchcase(candidate, glob):
-                    return True
-        return not self.globs
+        names = name, *aliases
+        # The case's params are not known yet, so a glob that is its label counts by the name.
+        is_labelled = any(
+            glob.startswith(f"{each}[") and "=" in glob[len(each) :]
+            for each in names
+            for glob in self.globs
+        )
+        return not self.globs or is_labelled or matches_filter(names, self.globs)
 
 
 @dataclass

@@ -4,7 +4,6 @@ import json
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
@@ -15,7 +14,7 @@ from benchlab.results import index, store
 from benchlab.results.history import Reading, RunSummary, Series, SeriesKey
 from benchlab.results.index import Entry, Index
 from benchlab.results.record import Run, label
-from benchlab.text import suggestion
+from benchlab.text import matches_filter, suggestion
 
 with lazy_imports():
     from benchlab.analysis import drift, history, interleaved, readings, rule
@@ -74,7 +73,7 @@ class Selection:
         if not self.globs:
             return True
         names = key.name, label(key.name, json.loads(key.params))
-        return any(name == glob or fnmatchcase(name, glob) for name in names for glob in self.globs)
+        return matches_filter(names, self.globs)
 
     def _has_commit(self, reading: Reading) -> bool:
         provenance = reading.source.provenance

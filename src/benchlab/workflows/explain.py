@@ -4,7 +4,6 @@ import tempfile
 import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from fnmatch import fnmatchcase
 from pathlib import Path
 
 from benchlab.analysis import profiles
@@ -20,7 +19,7 @@ from benchlab.results import explanation, store
 from benchlab.results.comparison import Comparison, Finding
 from benchlab.results.explanation import BASE_WEIGHT, ExplainedCase, Stacks
 from benchlab.results.record import COUNTED_METRIC, FAILURES, Case, Run
-from benchlab.text import suggestion
+from benchlab.text import matches_filter, suggestion
 
 MIN_SHARE_TO_NOTE = 0.2
 
@@ -40,8 +39,7 @@ def choose(run: Run, comparison: Comparison, globs: Sequence[str]) -> list[Subje
     """The cases that regressed, or else those that match, whatever their verdict."""
     subjects = {}
     for finding in comparison.gating:
-        names = finding.name, finding.label
-        matches = any(name == glob or fnmatchcase(name, glob) for name in names for glob in globs)
+        matches = matches_filter((finding.name, finding.label), globs)
         if matches or (not globs and finding.verdict == "regressed"):
             others = {each.metric: each for each in comparison.cases if each.label == finding.label}
             subjects[finding.label] = Subject(finding, finding.case_in(run), others)
