@@ -9,9 +9,9 @@ from numbers import Integral, Real
 from typing import Any
 
 from benchlab.errors import BadInput, BenchlabError, LabFault, LinkLost
-from benchlab.results.events import CaseResult, Reading
 from benchlab.results.record import Params, identity
-from benchlab.suites.base import Failure, Launch, Measurement, Result, Skip
+from benchlab.results.sample import Measurement, Result
+from benchlab.suites.base import Failure, Launch, Skip
 from benchlab.text import suggestion
 from benchlab.units import is_time
 
@@ -20,7 +20,7 @@ _STATUSES = ("passed", "failed", "skipped")
 _MACHINE_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EIO, errno.EMFILE, errno.ENOMEM)
 
 
-def case_results(launch: Launch, results: Iterable[Result]) -> list[CaseResult]:
+def case_results(launch: Launch, results: Iterable[Result]) -> list[Result]:
     """One sample's results as plain data that the journal can store."""
     checked = [_case_result(launch, result) for result in results]
     if not checked:
@@ -32,13 +32,13 @@ def case_results(launch: Launch, results: Iterable[Result]) -> list[CaseResult]:
     return checked
 
 
-def readings(metrics: Mapping[str, Measurement]) -> dict[str, Reading]:
-    return {str(name): _reading(name, measurement) for name, measurement in metrics.items()}
+def measurements(metrics: Mapping[str, Measurement]) -> dict[str, Measurement]:
+    return {str(name): _measurement(name, measurement) for name, measurement in metrics.items()}
 
 
-def failed_result(launch: Launch, failure: Failure) -> CaseResult:
+def failed_result(launch: Launch, failure: Failure) -> Result:
     result = Result(
-        params=failure.params, status="failed", message=str(failure), details=failure.details
+        params=failure.params, status="failed", message=str(failure), details=dict(failure.details)
     )
     failed = _case_result(launch, result)
     failed.stage = failure.stage
@@ -71,10 +71,10 @@ def classified(error: BaseException) -> BenchlabError:
     )
 
 
-def _case_result(launch: Launch, result: Result) -> CaseResult:
+def _case_result(launch: Launch, result: Result) -> Result:
     if not isinstance(result, Result):
         raise Failure(f"It gave a {type(result).__name__} in place of a Result.")
-    checked = CaseResult(str(result.name or launch.name), dict(launch.params))
+    checked = Result(name=str(result.name or launch.name), params=dict(launch.params))
     try:
         if result.params:
             checked.params = {**launch.params, **_plain_params(result.params)}
@@ -87,7 +87,7 @@ def _case_result(launch: Launch, result: Result) -> CaseResult:
             checked.status = result.status
             checked.message = str(result.message or "No reason was given.")
         elif result.metrics:
-            checked.metrics = readings(result.metrics)
+            checked.metrics = measurements(result.metrics)
         else:
             raise Failure("It ended without a measurement.")
     except Failure as failure:
@@ -96,7 +96,7 @@ def _case_result(launch: Launch, result: Result) -> CaseResult:
     return checked
 
 
-def _reading(name: str, measurement: Measurement) -> Reading:
+def _measurement(name: str, measurement: Measurement) -> Measurement:
     if not isinstance(measurement, Measurement):
         raise Failure(f"Its {name} is a {type(measurement).__name__}, not a Measurement.")
     value, unit, better = (
@@ -114,7 +114,7 @@ def _reading(name: str, measurement: Measurement) -> Reading:
     resolution = measurement.resolution
     if resolution is not None:
         resolution = abs(_plain_number(f"resolution of {name}", resolution))
-    return Reading(value, unit, better, resolution)
+    return Measurement(value, unit, better, resolution)
 
 
 def _plain_number(name: str, value: Any) -> float:

@@ -17,8 +17,9 @@ from benchlab.engine.schedule import Group, Round, shuffled
 from benchlab.errors import BadInput, BenchlabError, LabFault, LinkLost
 from benchlab.lab import noise, tuning
 from benchlab.lab.lease import Lease
-from benchlab.results.events import CaseResult, LinkRetried, MemberConnected, SampleTaken
+from benchlab.results.events import LinkRetried, MemberConnected, SampleTaken
 from benchlab.results.record import Side, now
+from benchlab.results.sample import Result
 from benchlab.targets.base import Target
 from benchlab.targets.facts import UNNAMED
 
@@ -263,7 +264,7 @@ class Member:
         if self._attempts.get((group.key, side, when), 0) >= MAX_ATTEMPTS:
             launch = group.launches[side]
             message = f"Each of {MAX_ATTEMPTS} attempts at one sample failed. {self._last_fault}"
-            result = CaseResult(launch.name, dict(launch.params), "error", message=message)
+            result = Result({}, launch.name, dict(launch.params), "error", message)
             return [SampleTaken(group.key, side, self.name, when.phase, when.number, [result])]
         try:
             return self._measure(group, side, when, rounds)

@@ -12,10 +12,11 @@ from benchlab.engine import checking
 from benchlab.engine.methods.base import Method, Sample
 from benchlab.engine.planning import PlannedRun
 from benchlab.engine.schedule import Group, Round, round_seed
-from benchlab.results.events import CaseResult, Reading, SampleTaken
+from benchlab.results.events import SampleTaken
 from benchlab.results.record import QUEUED_DETAIL, Side
+from benchlab.results.sample import Measurement, Result
 from benchlab.results.store import slug
-from benchlab.suites.base import Failure, Launch, Result, Skip
+from benchlab.suites.base import Failure, Launch, Skip
 from benchlab.suites.site import Selection, SharedState, Site
 from benchlab.targets.base import Target
 
@@ -133,10 +134,10 @@ class Sampler:
 
     def _prepare(
         self, key: tuple[str, Side | None], launch: Launch, site: Site
-    ) -> dict[str, Reading]:
+    ) -> dict[str, Measurement]:
         if key in self._prepared:
             return {}
-        prepared = checking.readings(launch.prepare(site) or {})
+        prepared = checking.measurements(launch.prepare(site) or {})
         self._prepared.add(key)
         return prepared
 
@@ -152,7 +153,7 @@ class Sampler:
 
     def _measure(
         self, key: tuple[str, Side | None], launch: Launch, site: Site, when: Round
-    ) -> list[CaseResult]:
+    ) -> list[Result]:
         self._launch_counts[key] += 1
         seed = round_seed(self._request.seed, when)
         results = self._method.measure(Sample(*key, launch, site, seed))
@@ -161,9 +162,7 @@ class Sampler:
             _note_waits_for_core(results, site)
         return results
 
-    def _add_evidence(
-        self, result: CaseResult, site: Site, group: Group, side: Side | None
-    ) -> None:
+    def _add_evidence(self, result: Result, site: Site, group: Group, side: Side | None) -> None:
         """Give a failed result the output of the command at fault, and a line that repeats it."""
         result.reproduce = self._request.rerun_line(side, self._target.name, group.key)
         if not site.steps:
@@ -191,7 +190,7 @@ class Sampler:
             secrets.mask_file(step.outcome.stderr)
 
 
-def _note_waits_for_core(results: list[CaseResult], site: Site) -> None:
+def _note_waits_for_core(results: list[Result], site: Site) -> None:
     """Mark the results whose `wall_time` is that of a command which only computed and queued."""
     for step in site.steps:
         if not step.outcome.only_waited_for_core:
@@ -202,7 +201,7 @@ def _note_waits_for_core(results: list[CaseResult], site: Site) -> None:
                 result.details[QUEUED_DETAIL] = True
 
 
-def _results_of_error(launch: Launch, error: BaseException) -> list[CaseResult]:
+def _results_of_error(launch: Launch, error: BaseException) -> list[Result]:
     """The result of a launch that raised. An error that ends the whole run is raised again."""
     cause = checking.classified(error)
     if isinstance(cause, Failure):

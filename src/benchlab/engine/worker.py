@@ -23,9 +23,9 @@ from benchlab.engine import checking
 from benchlab.engine.sessions import Session
 from benchlab.errors import BadInput, BenchlabError, LabFault
 from benchlab.options import Values
-from benchlab.results.events import CaseResult, Reading
+from benchlab.results.sample import Measurement, Result
 from benchlab.suites import find_suite
-from benchlab.suites.base import Launch, Measurement, Plan, Result
+from benchlab.suites.base import Launch, Plan
 from benchlab.suites.site import SharedState, Site
 from benchlab.targets.base import Target
 
@@ -222,10 +222,10 @@ class _Service:
         launch = self._launches[index]
         try:
             if seed is None:
-                reply = _Reply(_measurements(checking.readings(launch.prepare(site))))
+                reply = _Reply(checking.measurements(launch.prepare(site)))
             else:
-                results = checking.case_results(launch, launch.measure(site, seed))
-                reply = _Reply([_plain_result(result) for result in results])
+                # Checked results hold no object of the session's packages, which the engine lacks.
+                reply = _Reply(checking.case_results(launch, launch.measure(site, seed)))
         except (Exception, SystemExit) as error:
             reply = _Reply(error=checking.classified(error))
         return reply, site.steps, site.kept
@@ -245,14 +245,3 @@ def _stand_in(launch: Launch, index: int) -> _WorkerLaunch:
     declared = {each.name: getattr(launch, each.name) for each in fields(Launch)}
     declared["params"] = dict(launch.params)
     return _WorkerLaunch(**declared, index=index)
-
-
-def _plain_result(result: CaseResult) -> Result:
-    """A checked result holds no object of the session's packages, which the engine lacks."""
-    status = cast(Any, result.status)
-    metrics = _measurements(result.metrics)
-    return Result(metrics, result.name, result.params, status, result.message, result.details)
-
-
-def _measurements(readings: Mapping[str, Reading]) -> dict[str, Measurement]:
-    return {name: Measurement(*reading) for name, reading in readings.items()}

@@ -4,35 +4,10 @@ import json
 from collections.abc import Mapping
 from dataclasses import MISSING, dataclass, field, fields
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
-from benchlab.results.record import Better, Params, Phase, Side, Status
-
-
-class Reading(NamedTuple):
-    """One metric's value in one sample. Its JSON is a list."""
-
-    value: float
-    unit: str
-    better: Better
-    resolution: float | None = None
-
-
-@dataclass(slots=True)
-class CaseResult:
-    """What one sample found out about one case."""
-
-    name: str
-    params: Params
-    status: Status = "passed"
-    metrics: dict[str, Reading] = field(default_factory=dict)
-    prepared: dict[str, Reading] = field(default_factory=dict)
-    """What the launch's preparation measured."""
-    details: dict[str, Any] = field(default_factory=dict)
-    message: str | None = None
-    stage: str | None = None
-    tail: str | None = None
-    reproduce: str | None = None
+from benchlab.results.record import Params, Phase, Side
+from benchlab.results.sample import Measurement, Result
 
 
 @dataclass
@@ -109,7 +84,7 @@ class SampleTaken:
     member: str
     phase: Phase
     round: int
-    results: list[CaseResult]
+    results: list[Result]
     commands: list[str] = field(default_factory=list)
     logs: list[str] = field(default_factory=list)
 
@@ -200,7 +175,7 @@ def decode(document: Mapping[str, Any]) -> Event | None:
         return None
     event: Event = _from_dict(kind, document)
     if isinstance(event, SampleTaken):
-        event.results = [_case_result(result) for result in document["results"]]
+        event.results = [_result(result) for result in document["results"]]
     elif isinstance(event, RunEnded):
         event.unreached = [
             _from_dict(UnreachedCase, case) for case in document.get("unreached", ())
@@ -208,16 +183,16 @@ def decode(document: Mapping[str, Any]) -> Event | None:
     return event
 
 
-def _case_result(document: Mapping[str, Any]) -> CaseResult:
-    result: CaseResult = _from_dict(CaseResult, document)
-    result.metrics = _readings(result.metrics)
-    result.prepared = _readings(result.prepared)
+def _result(document: Mapping[str, Any]) -> Result:
+    result: Result = _from_dict(Result, document)
+    result.metrics = _measurements(result.metrics)
+    result.prepared = _measurements(result.prepared)
     return result
 
 
-def _readings(document: Mapping[str, Any]) -> dict[str, Reading]:
-    known = len(Reading._fields)
-    return {name: Reading(*items[:known]) for name, items in document.items()}
+def _measurements(document: Mapping[str, Any]) -> dict[str, Measurement]:
+    known = len(_defaults(Measurement))
+    return {name: Measurement(*items[:known]) for name, items in document.items()}
 
 
 @cache
@@ -241,10 +216,18 @@ def _as_dict(item: Any) -> dict[str, Any]:
     return document
 
 
+def _as_json(item: Any) -> Any:
+    if isinstance(item, Measurement):
+        return [item.value, item.unit, item.better, item.resolution]
+    if isinstance(item, Result):  # The schema requires the params even where there are none.
+        return {"name": item.name, "params": item.params} | _as_dict(item)
+    return _as_dict(item)
+
+
 def _from_dict(kind: Any, document: Mapping[str, Any]) -> Any:
     return kind(**{name: document[name] for name in _defaults(kind) if name in document})
 
 
 _ENCODER = json.JSONEncoder(
-    allow_nan=False, check_circular=False, separators=(",", ":"), default=_as_dict
+    allow_nan=False, check_circular=False, separators=(",", ":"), default=_as_json
 )

@@ -7,6 +7,7 @@ from typing import Any
 from benchlab.results import events
 from benchlab.results.clusters import cluster_warnings
 from benchlab.results.record import FAILURES, Case, Member, Metric, Phase, Run, from_json, identity
+from benchlab.results.sample import Measurement, Result
 from benchlab.text import plural
 
 RECENT_LOGS = 8
@@ -89,7 +90,7 @@ class RecordBuilder:
             if case.launch in event.launches and case.member == member:
                 self._run.superseded.append(self._cases.pop(key))
 
-    def _add_result(self, result: events.CaseResult, sample: events.SampleTaken) -> None:
+    def _add_result(self, result: Result, sample: events.SampleTaken) -> None:
         case = self._case_of(result, sample)
         case.commands = case.commands or sample.commands
         case.logs += [log for log in sample.logs if log not in case.logs[-RECENT_LOGS:]]
@@ -101,10 +102,10 @@ class RecordBuilder:
             case.stage = result.stage
             case.tail = result.tail
             case.reproduce = result.reproduce
-        _add_readings(case, result.metrics, sample.phase, sample.round)
-        _add_readings(case, result.prepared, "prepare", 0)
+        _add_measurements(case, result.metrics, sample.phase, sample.round)
+        _add_measurements(case, result.prepared, "prepare", 0)
 
-    def _case_of(self, result: events.CaseResult, sample: events.SampleTaken) -> Case:
+    def _case_of(self, result: Result, sample: events.SampleTaken) -> Case:
         member = sample.member if self._pooled else None
         key = (*identity(result.name, result.params), sample.side, member)
         if key not in self._cases:
@@ -126,20 +127,20 @@ class RecordBuilder:
         current["launches"].append(sample.launch + side)
 
 
-def _add_readings(
-    case: Case, readings: Mapping[str, events.Reading], phase: Phase, number: int
+def _add_measurements(
+    case: Case, measurements: Mapping[str, Measurement], phase: Phase, number: int
 ) -> None:
-    for name, reading in readings.items():
+    for name, measurement in measurements.items():
         if name not in case.metrics:
-            case.metrics[name] = Metric(reading.unit, reading.better)
+            case.metrics[name] = Metric(measurement.unit, measurement.better)
         metric = case.metrics[name]
-        if reading.unit != metric.unit:
+        if measurement.unit != metric.unit:
             case.status = "failed"
-            case.message = f"Its {name} was in '{metric.unit}', and then in '{reading.unit}'."
+            case.message = f"Its {name} was in '{metric.unit}', and then in '{measurement.unit}'."
             continue
-        metric.add(reading.value, phase, number)
-        if reading.resolution and phase != "warmup":
-            metric.resolution = max(reading.resolution, metric.resolution or 0)
+        metric.add(measurement.value, phase, number)
+        if measurement.resolution and phase != "warmup":
+            metric.resolution = max(measurement.resolution, metric.resolution or 0)
 
 
 def _why_failed(cases: list[Case]) -> str | None:

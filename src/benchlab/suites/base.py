@@ -8,50 +8,25 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, Generic, Literal, Protocol, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar, cast
 
 from benchlab.errors import CheckFailed
 from benchlab.options import Option, Options, Values
 from benchlab.output import Output
+from benchlab.results.sample import Measurement as Measurement
+from benchlab.results.sample import Result as Result
 from benchlab.suites.options import RunOptions
 from benchlab.targets.names import NO_NAMES, NamedTargets
 
 if TYPE_CHECKING:  # Listing the tasks imports this module, and should import little else.
     from benchlab.results.charts import ChartGroup
     from benchlab.results.importing.reading import Source
-    from benchlab.results.record import Better, Params, Run
+    from benchlab.results.record import Params, Run
     from benchlab.suites.site import Site
     from benchlab.targets.base import Outcome
 
 OptionsT = TypeVar("OptionsT")
 TaskOptionsT = TypeVar("TaskOptionsT", bound=Options)
-
-
-@dataclass(frozen=True, slots=True)
-class Measurement:
-    """One finite number. Times are in seconds (`s`) and sizes in bytes (`B`)."""
-
-    value: float
-    unit: str
-    better: "Better" = "lower"
-    resolution: float | None = None
-    """The step of the clock or of the last printed digit, in `unit`, where it is known."""
-
-
-@dataclass(frozen=True, slots=True)
-class Result:
-    """What one launch found out about one case."""
-
-    metrics: Mapping[str, Measurement] = field(default_factory=dict)
-    """The first is the primary one. Only a result that passes keeps them, and it needs one."""
-    name: str | None = None
-    """By default, the launch's name."""
-    params: "Params" = field(default_factory=dict)
-    """Added to the launch's params."""
-    status: Literal["passed", "failed", "skipped"] = "passed"
-    message: str | None = None
-    details: Mapping[str, Any] = field(default_factory=dict)
-    """JSON data for the record. A later sample's keys replace an earlier one's."""
 
 
 class Failure(CheckFailed):

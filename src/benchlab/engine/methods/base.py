@@ -5,8 +5,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from benchlab.engine import checking
-from benchlab.results.events import CaseResult
 from benchlab.results.record import Side
+from benchlab.results.sample import Result
 from benchlab.suites.base import Launch
 from benchlab.suites.site import Selection, Site, Step, Wrapper
 
@@ -21,7 +21,7 @@ class Sample:
     site: Site
     seed: int
 
-    def measure(self) -> list[CaseResult]:
+    def measure(self) -> list[Result]:
         return checking.case_results(self.launch, self.launch.measure(self.site, self.seed))
 
     @property
@@ -53,11 +53,11 @@ class Method:
     def check(self, launch: Launch) -> None:
         """Raise `BadInput` if this method cannot measure the launch."""
 
-    def measure(self, sample: Sample) -> list[CaseResult]:
+    def measure(self, sample: Sample) -> list[Result]:
         return sample.measure()
 
 
-def passed(results: list[CaseResult]) -> list[CaseResult]:
+def passed(results: list[Result]) -> list[Result]:
     return [result for result in results if result.status == "passed"]
 
 

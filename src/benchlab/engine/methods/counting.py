@@ -6,8 +6,8 @@ from abc import ABC, abstractmethod
 from benchlab.engine.methods import valgrind
 from benchlab.engine.methods.base import Method, Sample, passed, works
 from benchlab.errors import BadInput
-from benchlab.results.events import CaseResult, Reading
 from benchlab.results.record import COUNTED_METRIC
+from benchlab.results.sample import Measurement, Result
 from benchlab.suites.base import Failure, Launch
 from benchlab.suites.site import Site, Wrapper
 
@@ -86,7 +86,7 @@ class Counting(Method):
         if launch.has_services:
             raise BadInput(f"--count would miss the work of the services of {launch.name}.")
 
-    def measure(self, sample: Sample) -> list[CaseResult]:
+    def measure(self, sample: Sample) -> list[Result]:
         counter = _counter_of(sample.site)
         results = sample.measure()
         cases = passed(results)
@@ -102,13 +102,13 @@ class Counting(Method):
                 case.message = f"Counting with {counter.name} failed. {failure}"
                 case.metrics = {}
             else:
-                reading = Reading(count, counter.unit, "lower")
+                reading = Measurement(count, counter.unit, "lower")
                 case.metrics.pop(COUNTED_METRIC, None)
                 case.metrics = {COUNTED_METRIC: reading, **case.metrics}
                 case.details["instruction_counter"] = counter.name
         return results
 
-    def _count_case(self, sample: Sample, counter: Counter, case: CaseResult) -> float:
+    def _count_case(self, sample: Sample, counter: Counter, case: Result) -> float:
         """For a harness, the difference of two launches leaves out its start-up and report."""
         if not sample.launch.takes_iterations:
             return _count(sample, counter, case.name, None)

@@ -13,8 +13,9 @@ from benchlab.engine.methods.base import Method, Sample, passed
 from benchlab.errors import BadInput
 from benchlab.options import cpu_list
 from benchlab.paths import DATA
-from benchlab.results.events import CaseResult, SampleTaken
+from benchlab.results.events import SampleTaken
 from benchlab.results.record import Side
+from benchlab.results.sample import Result
 from benchlab.suites.base import Launch, usage
 from benchlab.suites.site import Site, Wrapper
 from benchlab.targets.base import Outcome
@@ -55,7 +56,7 @@ class Duet(Method):
                 "their ports, and their CPU time would not count."
             )
 
-    def measure(self, sample: Sample) -> list[CaseResult]:
+    def measure(self, sample: Sample) -> list[Result]:
         """A side's first launch runs alone, to see whether a duet can measure it."""
         site = sample.site
         if (sample.group, sample.side) not in self._alone:
@@ -98,7 +99,7 @@ class Duet(Method):
         with suppress(threading.BrokenBarrierError):
             self._start.wait()
 
-    def _watch(self, sample: Sample) -> list[CaseResult]:
+    def _watch(self, sample: Sample) -> list[Result]:
         site, report = sample.site, f"{sample.scratch_folder()}/activity"
         script = site.stage(DATA / "remote" / "activity.sh")
         wrapper = Wrapper(sample.launch.measured_stage, ["sh", script, report])
@@ -130,14 +131,14 @@ def _last_cpu(site: Site) -> int:
     return (site.shared.options.cpus or site.once("allowed cpus", allowed))[-1]
 
 
-def _with_cpu_time(sample: Sample, results: list[CaseResult]) -> list[CaseResult]:
+def _with_cpu_time(sample: Sample, results: list[Result]) -> list[Result]:
     cases = passed(results)
     if not cases:
         return results
     outcomes: list[Outcome] = [step.outcome for step in sample.measured_steps]
     if len(cases) > 1 or len(outcomes) != 1:
         raise BadInput(f"--duet needs one command for each case, unlike {sample.launch.name}.")
-    metrics = checking.readings(usage(outcomes[0]))
+    metrics = checking.measurements(usage(outcomes[0]))
     if "cpu_time" not in metrics:
         raise BadInput(f"--duet needs CPU time, which {sample.site.shared.target.name} lacks.")
     cases[0].metrics = {name: metrics[name] for name in _VALID_METRICS if name in metrics}

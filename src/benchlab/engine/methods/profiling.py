@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from benchlab.engine.methods.base import Method, Sample, passed
 from benchlab.engine.methods.profilers import PROFILERS, Profile, Profiler
 from benchlab.errors import BadInput
-from benchlab.results.events import CaseResult
 from benchlab.results.record import Side
+from benchlab.results.sample import Result
 from benchlab.suites.base import Failure
 
 ROUNDS = 3
@@ -41,7 +41,7 @@ class Profiling(Method):
         self.profiles: dict[tuple[str, str, Side | None, str], SideProfile] = {}
         """By launch, case, side and member."""
 
-    def measure(self, sample: Sample) -> list[CaseResult]:
+    def measure(self, sample: Sample) -> list[Result]:
         """A plain launch comes first. It warms the caches, and shows what the command is."""
         results = sample.measure()
         cases = [case for case in passed(results) if case.name in self._cases]
