@@ -1,4 +1,4 @@
-from dataclasses import FrozenInstanceError, dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
@@ -11,7 +11,6 @@ from benchlab.options import (
     Options,
     cpu_list,
     option,
-    options_dataclass,
     path,
     positive,
     seconds,
@@ -60,20 +59,15 @@ def test_choices_ignore_letter_case_and_suggest_the_nearest():
         mode.convert(["jitt"], BASE)
 
 
-def test_options_become_a_frozen_dataclass_when_they_are_first_used():
-    @options_dataclass
+def test_a_subclass_lists_its_own_flags_first():
+    @dataclass(frozen=True, kw_only=True)
     class Base(Options):
         size: int = option("A size.", positive, 3)
-
-    @options_dataclass
-    class Unused(Base):
         name: str = "a"
 
     @dataclass(frozen=True, kw_only=True)
-    class PlugIn(Unused):
-        more: int = option("More.", positive, 1)
+    class PlugIn(Base):
+        one_more: int = option("More.", positive, 1)
 
-    assert [flag.name for flag in PlugIn.flags()] == ["more", "size"]
-    assert replace(Unused(), size=4).to_values() == {"size": 4, "name": "a"}
-    with pytest.raises(FrozenInstanceError):
-        Base().size = 5
+    assert [flag.name for flag in PlugIn.flags()] == ["one-more", "size"]
+    assert PlugIn(size=4).to_values() == {"size": 4, "name": "a", "one_more": 1}

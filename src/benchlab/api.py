@@ -3,9 +3,8 @@
 from benchlab.errors import BadInput, LabFault, LinkLost
 from benchlab.options import (
     FormatOptions,
-    Option,
     Options,
-    Values,
+    Role,
     count,
     option,
     path,
@@ -15,6 +14,7 @@ from benchlab.options import (
 )
 from benchlab.output import Output, Table
 from benchlab.results.charts import Bar, BarChart, ChartGroup, Lane, LineChart, Pivot, Timeline
+from benchlab.run_options import RunOptions
 from benchlab.suites.base import (
     Failure,
     Launch,
@@ -28,7 +28,6 @@ from benchlab.suites.base import (
     TaskContext,
     usage,
 )
-from benchlab.suites.options import RunOptions
 from benchlab.suites.site import Site
 from benchlab.targets.base import Outcome
 from benchlab.targets.hops.base import Hop
@@ -49,7 +48,6 @@ __all__ = [
     "LinkLost",
     "Measurement",
     "Needs",
-    "Option",
     "Options",
     "Outcome",
     "Output",
@@ -57,6 +55,7 @@ __all__ = [
     "Plan",
     "Process",
     "Result",
+    "Role",
     "RunOptions",
     "Site",
     "Skip",
@@ -65,7 +64,6 @@ __all__ = [
     "Table",
     "TaskContext",
     "Timeline",
-    "Values",
     "count",
     "option",
     "path",

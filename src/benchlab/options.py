@@ -6,13 +6,13 @@ Flags, help, completion, lab defaults, `--versus` and the tables in the docs all
 import math
 import os
 import re
-import threading
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import MISSING, dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
+from enum import Enum, auto
 from functools import cache
 from inspect import get_annotations
 from pathlib import Path
-from typing import Any, Literal, Self, TypeVar, dataclass_transform
+from typing import Any, Literal, Self
 
 from benchlab.errors import BadInput
 from benchlab.text import suggestion
@@ -20,15 +20,12 @@ from benchlab.text import suggestion
 Values = Mapping[str, Any]
 """Option values by `Option.key`, as the parser gives them and a run stores them: JSON data."""
 
-T = TypeVar("T")
 Many = Literal["list", "repeated", "pairs"]
 
 ON_TARGET = "target:"
 MAX_CPU = 4095
 COUNT_THRESHOLD = 0.5
 """The default of `--threshold` for instruction counts, in percent."""
-
-_MAKING_DATACLASS = threading.RLock()
 
 
 def on_target(location: str) -> str | None:
@@ -83,6 +80,30 @@ def cpu_list(text: str) -> list[int]:
     return sorted(cpus)
 
 
+class Role(Enum):
+    """What a flag of a run decides. Every task that makes or compares runs goes by this."""
+
+    WORKLOAD = auto()
+    """What a side runs. Only such a flag can be changed by `--versus` or `--scan`."""
+    CONDITIONS = auto()
+    """Where and how all sides are measured."""
+    CASES = auto()
+    """Which cases are measured."""
+    EFFORT = auto()
+    """How many samples are taken."""
+    VERDICT = auto()
+    """How the samples are judged."""
+    SIDES = auto()
+    """What the sides are. A task that measures git revisions decides that itself."""
+    HANDLING = auto()
+    """Anything that changes no sample, such as where the run is stored or what is printed."""
+
+    @property
+    def affects_result(self) -> bool:
+        """Whether two runs that differ in such a flag have measured different things."""
+        return self in (Role.WORKLOAD, Role.CONDITIONS, Role.CASES)
+
+
 @dataclass(frozen=True)
 class Option:
     """One flag or positional argument of a task."""
@@ -102,6 +123,11 @@ class Option:
     metavar: str | None = None
     repeated_key_advice: str | None = None
     """For `pairs`: refuse a key that has two values, with this advice."""
+    role: Role = Role.WORKLOAD
+    local_paths: bool = True
+    """Whether a path in the value is one on this machine, which `--detach` moves to the host."""
+    for_all_suites: bool = True
+    """Whether `bench.all` takes this common flag, and gives it to every suite."""
 
     @property
     def key(self) -> str:
@@ -228,93 +254,33 @@ def option(
     help: str,
     kind: Callable[[str], Any] = str,
     default: Any = None,
-    *,
-    short: str | None = None,
-    choices: tuple[str, ...] = (),
-    many: Many | None = None,
-    positional: bool = False,
-    metavar: str | None = None,
-    repeated_key_advice: str | None = None,
+    **details: Any,
 ) -> Any:
-    """Declare a field of an `Options` dataclass. Its flag is the field's name with dashes."""
+    """Declare a field of an `Options` dataclass. Its flag is the field's name with dashes.
 
-    def flag(name: str) -> Option:
-        return Option(
-            name,
-            help,
-            kind,
-            default,
-            short,
-            choices,
-            many,
-            positional,
-            metavar,
-            repeated_key_advice,
-        )
-
-    return field(default_factory=lambda: flag("").initial(Path.cwd()), metadata={"flag": flag})
-
-
-@dataclass_transform(kw_only_default=True, frozen_default=True)
-def options_dataclass(cls: type[T]) -> type[T]:
-    """Like `dataclass(frozen=True, kw_only=True)`, but with the methods of `Options`, and lazy.
-
-    Every start declares the options of all tasks and uses those of one. Making them all
-    dataclasses at once would take longer than all else that `invoke --list` does.
+    The keywords are the other fields of `Option`, such as `short`, `choices`, `many` and `role`.
     """
-    cls.__doc__ = cls.__doc__ or cls.__name__  # Otherwise `dataclass` makes one, slowly.
-    cls.__dataclass_fields__ = _LazyFields(cls)  # type: ignore[attr-defined]
-    return cls
+    flag = Option("", help, kind, default, **details)
+    return field(default_factory=lambda: flag.initial(Path.cwd()), metadata={"flag": flag})
 
 
-class _LazyFields:
-    """Makes a class a dataclass when `fields`, `replace` or a subclass first reads its fields."""
-
-    def __init__(self, cls: type) -> None:
-        self._cls = cls
-
-    def __get__(self, instance: object, owner: type) -> Any:
-        with _MAKING_DATACLASS:
-            if vars(self._cls)["__dataclass_fields__"] is self:
-                dataclass(frozen=True, kw_only=True, init=False, repr=False, eq=False)(self._cls)
-        return vars(self._cls)["__dataclass_fields__"]
-
-
-@options_dataclass
+@dataclass(frozen=True, kw_only=True)
 class Options:
     """The base of every task's options. Each field holds JSON data, so that a run can store it.
 
     A field made with `option` is a flag. Any other needs a default, and is set by code.
     """
 
-    def __init__(self, **values: Any) -> None:
-        for each in fields(self):
-            if each.name in values or each.default_factory is MISSING:
-                value = values.pop(each.name, each.default)
-            else:
-                value = each.default_factory()
-            object.__setattr__(self, each.name, value)
-        if values:
-            raise TypeError(f"{type(self).__name__} has no field {next(iter(values))}")
-
-    def __eq__(self, other: object) -> bool:
-        return type(other) is type(self) and vars(other) == vars(self)
-
-    def __repr__(self) -> str:
-        return f"{type(self).__name__}({vars(self)})"
-
-    @classmethod
-    def field_names(cls) -> list[str]:
-        """The class's own, then those that it inherits."""
-        return list(dict.fromkeys(name for base in cls.__mro__ for name in get_annotations(base)))
-
     @classmethod
     @cache
     def flags(cls) -> tuple[Option, ...]:
-        """In the order of `field_names`."""
+        """The class's own flags, then those that it inherits."""
         declared = {each.name: each.metadata.get("flag") for each in fields(cls)}
-        flags = [(name, declared.get(name)) for name in cls.field_names()]
-        return tuple(make_flag(name.replace("_", "-")) for name, make_flag in flags if make_flag)
+        names = dict.fromkeys(name for base in cls.__mro__ for name in get_annotations(base))
+        flags = {name: declared.get(name) for name in names}
+        return tuple(
+            replace(flag, name=name.replace("_", "-")) for name, flag in flags.items() if flag
+        )
 
     @classmethod
     def from_values(cls, values: Values) -> Self:
@@ -325,30 +291,43 @@ class Options:
         return {each.name: getattr(self, each.name) for each in fields(self)}
 
 
-@options_dataclass
+@dataclass(frozen=True, kw_only=True)
 class FormatOptions(Options):
     format: str = option(
-        "With json, only JSON goes to standard output.", default="table", choices=("table", "json")
+        "With json, only JSON goes to standard output.",
+        default="table",
+        choices=("table", "json"),
+        role=Role.HANDLING,
     )
 
 
-@options_dataclass
+@dataclass(frozen=True, kw_only=True)
 class StoreOptions(Options):
-    store: str = option("The folder that holds runs.", path, "results", metavar="DIR")
+    store: str = option(
+        "The folder that holds runs.", path, "results", metavar="DIR", role=Role.HANDLING
+    )
 
 
-@options_dataclass
+@dataclass(frozen=True, kw_only=True)
 class VerdictOptions(Options):
     threshold: float = option(
-        "The smallest change that counts, in percent.", amount, 2.0, metavar="PERCENT"
+        "The smallest change that counts, in percent.",
+        amount,
+        2.0,
+        metavar="PERCENT",
+        role=Role.VERDICT,
     )
     metric: list[str] = option(
         "The metrics that decide verdicts. Default: each case's primary one.",
         many="list",
         metavar="NAME",
+        role=Role.VERDICT,
     )
     fail_on: list[str] = option(
-        "Also exit 1 for these.", choices=("inconclusive", "skipped", "removed"), many="list"
+        "Also exit 1 for these.",
+        choices=("inconclusive", "skipped", "removed"),
+        many="list",
+        role=Role.VERDICT,
     )
 
 

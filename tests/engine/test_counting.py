@@ -102,9 +102,17 @@ def test_counts_of_perf_and_valgrind_are_never_compared(user, work, monkeypatch)
     assert (finding["verdict"], finding["ratio"]) == ("inconclusive", None)
 
 
-def test_a_plug_in_of_release_1_keeps_its_own_flags_of_these_names(user):
+def test_a_suite_may_give_the_name_of_a_method_to_a_flag_of_its_own(user):
     code = """
-    from benchlab.api import Launch, Measurement, Option, Plan, Result, Suite
+    from dataclasses import dataclass
+    from benchlab.api import Launch, Measurement, Plan, Result, RunOptions, Suite, option
+
+    @dataclass(frozen=True, kw_only=True)
+    class OwnOptions(RunOptions):
+        count: str = option("Its own.")
+        budget: str = option("Its own.")
+        duet: str = option("Its own.")
+        explain: str = option("Its own.")
 
     class Echo(Launch):
         def measure(self, site, seed):
@@ -112,10 +120,10 @@ def test_a_plug_in_of_release_1_keeps_its_own_flags_of_these_names(user):
 
     class Own(Suite):
         name, summary = "own", "Has flags that every suite now has."
-        options = [Option(name, "Its own.") for name in ("count", "budget", "duet", "explain")]
+        options = OwnOptions
 
-        def plan(self, values):
-            return Plan([Echo(name=values["count"] + values["budget"] + values["duet"])])
+        def plan(self, options):
+            return Plan([Echo(name=options.count + options.budget + options.duet)])
     """
     flags = ("--count=instructions", "--budget=-and", "--duet=-more", "--explain=yes")
     user("bench.own", *flags, env=plug_in(user, code))

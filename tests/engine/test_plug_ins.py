@@ -84,33 +84,7 @@ def test_a_plug_in_brings_typed_options_and_a_task_of_its_own(user, via):
     assert user("own.count", "a", "--format=json", env=env, via=via).json() == {"count": 1}
 
 
-RELEASE_1 = """
-    from benchlab.api import Launch, Measurement, Option, Plan, Result, Suite, positive
-
-    class Sized(Launch):
-        def measure(self, site, seed):
-            yield Result({"size": Measurement(self.params["size"], "B")})
-
-    class Own(Suite):
-        name, summary = "own", "Takes its options as values."
-        options = (Option("from", "Sizes.", positive, (1,), "f", many="list"),)
-
-        def resolve(self, values):
-            return {"repeats": 2, "doubled": [2 * size for size in values["from"]]}
-
-        def missing(self, values):
-            return f"download={values['download']} installed={values['installed']}"
-
-        def plan(self, values):
-            return Plan([Sized(name="a", params={"size": size}) for size in values["doubled"]])
-
-        def finish(self, run, folder):
-            yield f"from {run.options['from']}"
-"""
-
-
-def test_a_plug_in_of_release_1_keeps_its_values(user):
-    env = plug_in(user, RELEASE_1)
-    assert user("bench.own", "-f", 2, 3, env=env).out.endswith("from [2, 3]\n")
-    assert [samples(case, "size") for case in user.record()["cases"]] == [[4, 4], [6, 6]]
-    assert "download=False installed=True" in user("bench.all", "--dry-run", env=env).out
+def test_a_plug_in_whose_options_are_no_dataclass_is_refused_with_the_cause(user):
+    code = FAULTY.replace("        def plan(", "        options = ()\n\n        def plan(")
+    done = user("bench.own", env=plug_in(user, code), status=2)
+    assert "its options are not a subclass of benchlab.api.RunOptions" in done.err

@@ -12,11 +12,11 @@ from typing import Any
 from benchlab.engine import requirements
 from benchlab.errors import BadInput
 from benchlab.lab.file import Lab
-from benchlab.options import COUNT_THRESHOLD, Option, Values, find_option, on_target, path
+from benchlab.options import COUNT_THRESHOLD, Option, Role, Values, find_option, on_target, path
 from benchlab.paths import own_command
 from benchlab.results.record import Provenance, Side
+from benchlab.run_options import MethodOptions, RunOptions
 from benchlab.suites.base import Needs, Suite
-from benchlab.suites.options import MethodOptions, RunOptions
 from benchlab.targets.address import Address, parse_on
 from benchlab.text import suggestion
 
@@ -26,12 +26,6 @@ COUNT_REPEATS = 5
 MAX_ROUNDS = 1_000_000
 DETACHED_WAIT = 7 * 86400.0
 """The default `--wait` of a detached run, which may be queued behind others."""
-
-_LATER_FLAGS = frozenset({"detach", "machine", "mem", "qos", "gres"})
-"""A plug-in for release 1 may have flags of its own with these names."""
-
-VARIABLE_COMMON_OPTIONS = frozenset({"cpus", "timeout", "python"})
-"""The common options that may differ between the sides of an A/B run."""
 
 
 @dataclass(frozen=True)
@@ -54,18 +48,6 @@ class Request:
     @cached_property
     def method(self) -> MethodOptions:
         return _method(self.suite, self.options.to_values())
-
-    @property
-    def is_detached(self) -> bool:
-        return bool(self.common_values.get("detach"))
-
-    @property
-    def machine(self) -> str | None:
-        return self.common_values.get("machine")
-
-    @cached_property
-    def common_values(self) -> Values:
-        return _common_values(self.suite, self.options.to_values())
 
     @property
     def default_versus_repeats(self) -> int:
@@ -193,16 +175,9 @@ def _with_defaults(suite: Suite[Any], given: Values, lab: Lab) -> dict[str, Any]
             values[key] = value
             if isinstance(value, dict) and key in given:
                 given = {**given, key: value | given[key]}
-    is_detached = _common_values(suite, {**values, **given}).get("detach")
-    if is_detached and "wait" not in {*defaults, *given}:
+    if {**values, **given}["detach"] and "wait" not in {*defaults, *given}:
         values["wait"] = DETACHED_WAIT
     return values | dict(given)
-
-
-def _common_values(suite: Suite[Any], values: Values) -> Values:
-    """The values, without those of `_LATER_FLAGS` whose names the suite uses for its own."""
-    taken = _LATER_FLAGS & {flag.key for flag in _own_flags(suite)}
-    return {key: value for key, value in values.items() if key not in taken}
 
 
 def _resolve(suite: Suite[Any], values: Values, lab: Lab) -> RunOptions:
@@ -241,8 +216,7 @@ def _apply_versus(suite: Suite[Any], base: Values) -> Values:
     """The values of the changed side."""
     values = dict(base)
     variables = suite.variables(suite.read_options(base))
-    flags = [flag for flag in _own_flags(suite) if flag.key not in ("repeats", "warmup")]
-    flags += [flag for flag in RunOptions.flags() if flag.key in VARIABLE_COMMON_OPTIONS]
+    flags = [flag for flag in suite.flags if flag.role is Role.WORKLOAD]
     changed_keys = set()
     for name, word in base["versus"].items():
         flag = find_option(flags, name)

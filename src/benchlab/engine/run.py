@@ -37,7 +37,7 @@ def start(
 ) -> EndedRun:
     """A `method` replaces the request's own way of taking samples."""
     request.check()
-    if request.is_detached:
+    if request.options.detach:
         raise BadInput("--detach is for one run of a suite, and not for a task that makes several.")
     options = request.options
     budget = _budget(request.method.budget)
@@ -146,7 +146,7 @@ def _empty_record(planned_run: PlannedRun) -> Run:
         revision=request.options.revision or (provenance.commit if provenance else None),
         provenance=provenance,
         changed_provenance=request.provenance.get("changed"),
-        machine=request.machine,
+        machine=request.options.machine,
         labels=values["label"],
         seed=request.seed,
         options=values,

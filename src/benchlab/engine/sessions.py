@@ -87,7 +87,7 @@ def find(name: str, needs: Needs, *, keyed_only: bool = False) -> Session | None
     for folder in folders:
         if (folder / STAMP).exists() and (folder / "bin" / "python").exists():
             stamp = json.loads((folder / STAMP).read_bytes())
-            if stamp.get("key", key) == key:  # Release 1 has the key only in the folder's name.
+            if stamp.get("key") == key:
                 return Session(name, str(folder), stamp["python"], stamp["packages"])
     return None
 

@@ -5,9 +5,8 @@ from importlib import import_module
 from typing import Any, NoReturn
 
 from benchlab.errors import BadInput
+from benchlab.run_options import RunOptions
 from benchlab.suites.base import Suite
-from benchlab.suites.options import RunOptions
-from benchlab.suites.release1 import adapted
 
 BUILT_IN = {
     "bench.run": "custom:CustomSuite",
@@ -28,7 +27,7 @@ def find_suite(task: str) -> Suite[Any] | None:
         return next((suite for suite in plug_ins() if suite.task == task), None)
     module, _, name = BUILT_IN[task].partition(":")
     suite: Suite[Any] = getattr(import_module(f"{__name__}.{module}"), name)()
-    return adapted(suite)
+    return suite
 
 
 def all_suites() -> list[Suite[Any]]:
@@ -44,15 +43,15 @@ def plug_ins() -> Iterator[Suite[Any]]:
             suite = entry.load()()
             if not isinstance(suite, Suite):
                 raise TypeError("it is not a subclass of benchlab.api.Suite")
+            if not isinstance(suite.options, type):
+                raise TypeError("its options are not a subclass of benchlab.api.RunOptions")
         except Exception as error:
             suite = _Broken(entry.name, f"The plug-in {entry.value} cannot be loaded: {error}")
         if suite.task not in BUILT_IN:
-            yield adapted(suite)
+            yield suite
 
 
 class _Broken(Suite[RunOptions]):
-    options = RunOptions
-
     def __init__(self, name: str, reason: str) -> None:
         self.name, self.summary = name, reason
 

@@ -15,7 +15,7 @@ from benchlab.options import Option, Options, Values
 from benchlab.output import Output
 from benchlab.results.sample import Measurement as Measurement
 from benchlab.results.sample import Result as Result
-from benchlab.suites.options import RunOptions
+from benchlab.run_options import RunOptions
 from benchlab.targets.names import NO_NAMES, NamedTargets
 
 if TYPE_CHECKING:  # Listing the tasks imports this module, and should import little else.
@@ -143,11 +143,8 @@ class Suite(ABC, Generic[OptionsT]):
 
     name: str
     summary: str
-    options: type[OptionsT] | Sequence[Option] = ()
-    """A subclass of `RunOptions`. A field named like a common flag takes that flag's place.
-
-    A plug-in of release 1 has a sequence of `Option` here: see `benchlab.suites.release1`.
-    """
+    options: type[RunOptions] = RunOptions
+    """The suite's flags. A field named like a common flag takes that flag's place."""
     repeats = 10
     warmup = 1
     timeout = 600.0
@@ -165,10 +162,10 @@ class Suite(ABC, Generic[OptionsT]):
     @property
     def flags(self) -> Sequence[Option]:
         """The suite's own flags, then the common ones."""
-        return self._options_class().flags()
+        return self.options.flags()
 
     def read_options(self, values: Values) -> OptionsT:
-        return cast(OptionsT, self._options_class().from_values(values))
+        return cast(OptionsT, self.options.from_values(values))
 
     def resolve(self, options: OptionsT, named: NamedTargets = NO_NAMES, /) -> OptionsT:
         """The options with aliases applied, and with the defaults that depend on other options."""
@@ -211,9 +208,6 @@ class Suite(ABC, Generic[OptionsT]):
     def import_results(self, path: Path) -> Iterable["Source"]:
         """For `results.import`: the runs at this path, if it holds results of the suite's tool."""
         return ()
-
-    def _options_class(self) -> type[RunOptions]:
-        return cast(type[RunOptions], self.options)
 
 
 def usage(outcome: "Outcome") -> dict[str, Measurement]:

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple, TypeVar
 
 from benchlab.errors import BadInput
 from benchlab.options import on_target
+from benchlab.run_options import RunOptions
 from benchlab.suites.base import Failure, Skip
-from benchlab.suites.options import RunOptions
 from benchlab.targets.base import HOUSEKEEPING_TIMEOUT, Command, Outcome, Target
 from benchlab.targets.dry import DryTarget
 from benchlab.text import matches_filter

@@ -1,5 +1,7 @@
 """`bench.all`, and the tasks that go on with a stored run."""
 
+from dataclasses import dataclass
+
 from benchlab.lazy import lazy_imports
 from benchlab.options import (
     FormatOptions,
@@ -8,23 +10,22 @@ from benchlab.options import (
     Values,
     amount,
     option,
-    options_dataclass,
     seconds,
     switch,
 )
-from benchlab.suites.options import MethodOptions, RunOptions
+from benchlab.run_options import RunOptions
 from benchlab.tasks.task import Task
 
 with lazy_imports():
     from benchlab.tasks import attaching, bench_all, explaining, running
 
 
-@options_dataclass
+@dataclass(frozen=True, kw_only=True)
 class StoredRunOptions(StoreOptions, FormatOptions):
     run: str = option("A run's folder, its id, or latest.", default="latest", positional=True)
 
 
-@options_dataclass
+@dataclass(frozen=True, kw_only=True)
 class ExtendOptions(StoredRunOptions):
     budget: float | None = option(
         "Go on for this long. Default: until the open cases have about three times their rounds.",
@@ -33,7 +34,7 @@ class ExtendOptions(StoredRunOptions):
     )
 
 
-@options_dataclass
+@dataclass(frozen=True, kw_only=True)
 class ExplainOptions(StoredRunOptions):
     filter: list[str] = option(
         "Profile the cases that match, whatever their verdict. Default: those that regressed.",
@@ -46,7 +47,7 @@ class ExplainOptions(StoredRunOptions):
     )
 
 
-@options_dataclass
+@dataclass(frozen=True, kw_only=True)
 class ResumeOptions(StoredRunOptions):
     reconnect: float | None = option(
         "How long to keep trying after a lost link. Default: the run's own.",
@@ -60,7 +61,7 @@ class ResumeOptions(StoredRunOptions):
     )
 
 
-@options_dataclass
+@dataclass(frozen=True, kw_only=True)
 class JobOptions(StoreOptions):
     run: str = option(
         "A detached run's folder, its id, or latest.", default="latest", positional=True
@@ -68,7 +69,7 @@ class JobOptions(StoreOptions):
     on: str | None = option("The host of a run that another machine started.", metavar="TARGET")
 
 
-@options_dataclass
+@dataclass(frozen=True, kw_only=True)
 class AttachOptions(JobOptions, FormatOptions):
     pass
 
@@ -106,8 +107,7 @@ def _run_all(given: Values) -> int:
 
 def _flags_of_all() -> list[Option]:
     download = "Also run the suites that first need a large download or build."
-    left_out = {"versus", "filter", "detach", *MethodOptions.field_names()}
-    common = [flag for flag in RunOptions.flags() if flag.key not in left_out]
+    common = [flag for flag in RunOptions.flags() if flag.for_all_suites]
     return [Option("download", download, switch), *common]
 
 

@@ -10,7 +10,7 @@ from benchlab.engine.request import Request
 from benchlab.options import Values
 from benchlab.paths import shown
 from benchlab.report.html.content import MissingRun
-from benchlab.suites.options import RunOptions
+from benchlab.run_options import RunOptions
 from benchlab.tasks import report
 from benchlab.tasks.output import print_json, print_lines
 from benchlab.tasks.running import run_request

@@ -2,14 +2,14 @@
 
 import subprocess
 import sys
-from dataclasses import field
+from dataclasses import dataclass, field
 
-from benchlab.options import Options, options_dataclass
+from benchlab.options import Options
 from benchlab.paths import CHECKOUT
 from benchlab.tasks.task import Task
 
 
-@options_dataclass
+@dataclass(frozen=True, kw_only=True)
 class PytestOptions(Options):
     rest: list[str] = field(default_factory=list)
 

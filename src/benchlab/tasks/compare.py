@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from pathlib import Path
 
 from benchlab.errors import BadInput
@@ -13,7 +14,6 @@ from benchlab.options import (
     VerdictOptions,
     amount,
     option,
-    options_dataclass,
     path,
 )
 from benchlab.tasks.output import print_json
@@ -27,7 +27,7 @@ with lazy_imports():
     from benchlab.workflows import catalog as catalogs
 
 
-@options_dataclass
+@dataclass(frozen=True, kw_only=True)
 class CompareOptions(VerdictOptions, StoreOptions, FormatOptions):
     base: str = option("The earlier run: a folder, an id, or latest.", positional=True, metavar="A")
     changed: str = option(

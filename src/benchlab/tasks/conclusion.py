@@ -7,8 +7,8 @@ from pathlib import Path
 from benchlab.lazy import lazy_imports
 from benchlab.paths import own_command, shown
 from benchlab.report.terminal import print_run
+from benchlab.run_options import RunOptions
 from benchlab.suites import find_suite
-from benchlab.suites.options import RunOptions
 from benchlab.tasks.output import print_json, print_lines
 from benchlab.tasks.ranking import json_with_rankings, print_rankings
 from benchlab.tasks.status import FAILED, INTERRUPTED, LAB_FAULT, OK, say

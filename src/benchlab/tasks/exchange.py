@@ -1,12 +1,13 @@
 """`results.export` and `results.import`: runs to and from other tools' formats."""
 
 import sys
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from benchlab.errors import BadInput
 from benchlab.lazy import lazy_imports
-from benchlab.options import FormatOptions, StoreOptions, option, options_dataclass, path, switch
+from benchlab.options import FormatOptions, StoreOptions, option, path, switch
 from benchlab.output import Output
 from benchlab.paths import shown
 from benchlab.suites import all_suites
@@ -36,7 +37,7 @@ EXPORTS = (
 _FORMAT_OF_SUFFIX = {".xml": "junit", ".md": "markdown", ".csv": "csv"}
 
 
-@options_dataclass
+@dataclass(frozen=True, kw_only=True)
 class ExportOptions(StoreOptions):
     run: str = option("A run's folder, its id, or latest.", default="latest", positional=True)
     format: str | None = option(
@@ -119,7 +120,7 @@ def _date(text: str) -> str:
     return date
 
 
-@options_dataclass
+@dataclass(frozen=True, kw_only=True)
 class ImportOptions(StoreOptions, FormatOptions):
     source: list[str] = option(
         "Files or result folders. Each is known by its content.",

@@ -1,11 +1,11 @@
 """`results.history`, and the flags with which it and `results.site` choose series."""
 
-from dataclasses import asdict, fields, replace
+from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
 from benchlab.lazy import lazy_imports
-from benchlab.options import FormatOptions, StoreOptions, amount, option, options_dataclass
+from benchlab.options import FormatOptions, StoreOptions, amount, option
 from benchlab.tasks.output import print_json
 from benchlab.tasks.status import OK, say
 from benchlab.tasks.task import Task
@@ -18,7 +18,7 @@ with lazy_imports():
     from benchlab.workflows import catalog, git
 
 
-@options_dataclass
+@dataclass(frozen=True, kw_only=True)
 class SeriesOptions(StoreOptions, FormatOptions):
     suite: str | None = option("Show only this suite.", metavar="NAME")
     machine: str | None = option("Show only this machine.", metavar="NAME")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable
-from dataclasses import asdict, field
+from dataclasses import asdict, dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,12 +16,11 @@ from benchlab.options import (
     StoreOptions,
     cpu_list,
     option,
-    options_dataclass,
     path,
     seconds,
 )
 from benchlab.output import Output, Table
-from benchlab.suites.options import OnOptions
+from benchlab.run_options import OnOptions
 from benchlab.tasks.output import print_json, print_lines, print_output
 from benchlab.tasks.status import BAD_INPUT, INTERRUPTED, LAB_FAULT, OK, guarded, say
 from benchlab.tasks.task import Task
@@ -37,7 +36,7 @@ if TYPE_CHECKING:
     from benchlab.targets.address import Address
 
 
-@options_dataclass
+@dataclass(frozen=True, kw_only=True)
 class ListOptions(FormatOptions):
     on: str | None = option(
         "Look behind these hosts. Default: this machine and the lab file's.", metavar="TARGET"
@@ -79,7 +78,7 @@ def list_targets(options: ListOptions) -> int:
     return LAB_FAULT if faults and options.on else OK
 
 
-@options_dataclass
+@dataclass(frozen=True, kw_only=True)
 class CheckOptions(OnOptions, FormatOptions):
     pass
 
@@ -119,7 +118,7 @@ def _print_diagnosis(name: str, found: diagnosis.Diagnosis) -> None:
     sys.stdout.flush()
 
 
-@options_dataclass
+@dataclass(frozen=True, kw_only=True)
 class CommandOptions(OnOptions):
     command: list[str] = option(
         "A shell line. Or give a program's words after --.",
@@ -167,7 +166,7 @@ def release(options: OnOptions) -> int:
     return _for_each(_addresses(options), free)
 
 
-@options_dataclass
+@dataclass(frozen=True, kw_only=True)
 class JobsOptions(StoreOptions, FormatOptions):
     on: str | None = option(
         "Ask these hosts. Default: this machine, the lab file's, and those of the store's runs.",

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from benchlab.options import Option
-from benchlab.suites.options import RunOptions
+from benchlab.run_options import RunOptions
 from benchlab.tasks.collection import all_tasks
 from benchlab.tasks.task import usage_of
 

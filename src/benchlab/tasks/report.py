@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from benchlab.errors import BadInput
 from benchlab.lazy import lazy_imports
-from benchlab.options import amount, option, options_dataclass, path
+from benchlab.options import amount, option, path
 from benchlab.paths import shown
 from benchlab.suites import find_suite
 from benchlab.tasks.output import print_lines
@@ -25,7 +25,7 @@ with lazy_imports():
 NAME = "report.html"
 
 
-@options_dataclass
+@dataclass(frozen=True, kw_only=True)
 class ReportOptions(RunsOptions):
     out: str | None = option(
         f"The file. Default: {NAME} in the run's folder, or in the store for several.",

@@ -1,10 +1,11 @@
 """Tasks that list, show and check stored runs."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from benchlab.lazy import lazy_imports
-from benchlab.options import FormatOptions, StoreOptions, option, options_dataclass
+from benchlab.options import FormatOptions, StoreOptions, option
 from benchlab.output import Output
 from benchlab.paths import shown
 from benchlab.report.table import print_columns
@@ -28,7 +29,7 @@ _STATUSES = ("passed", "failed", "unfinished", "unreadable")
 _VERDICTS = ("regressed", "improved", "inconclusive", "unchanged")
 
 
-@options_dataclass
+@dataclass(frozen=True, kw_only=True)
 class ListOptions(StoreOptions, FormatOptions):
     suite: str | None = option("List only this suite.", metavar="NAME")
     machine: str | None = option("List only this machine.", metavar="NAME")
@@ -39,17 +40,17 @@ class ListOptions(StoreOptions, FormatOptions):
     )
 
 
-@options_dataclass
+@dataclass(frozen=True, kw_only=True)
 class ShowOptions(StoreOptions, FormatOptions):
     run: str = option(_RUN_HELP, default="latest", positional=True)
 
 
-@options_dataclass
+@dataclass(frozen=True, kw_only=True)
 class RunsOptions(StoreOptions):
     run: list[str] = option(_RUN_HELP, default=("latest",), many="repeated", positional=True)
 
 
-@options_dataclass
+@dataclass(frozen=True, kw_only=True)
 class ValidateOptions(RunsOptions, FormatOptions):
     pass
 

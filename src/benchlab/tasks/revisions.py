@@ -2,7 +2,7 @@
 
 import shlex
 from collections import Counter
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -15,15 +15,14 @@ from benchlab.options import (
     amount,
     find_option,
     option,
-    options_dataclass,
     path,
     seconds,
     switch,
 )
 from benchlab.output import Output
 from benchlab.paths import shown
+from benchlab.run_options import MethodOptions, OnOptions, RunOptions
 from benchlab.suites import all_suites, find_suite
-from benchlab.suites.options import MethodOptions, OnOptions, RunOptions
 from benchlab.tasks.fallback import parse
 from benchlab.tasks.output import print_output
 from benchlab.tasks.status import say
@@ -41,7 +40,7 @@ _RESERVED_FLAGS = ("versus", "out", "store", "dry_run", "revision")
 """The flags of a suite that these tasks set themselves."""
 
 
-@options_dataclass
+@dataclass(frozen=True, kw_only=True)
 class RevisionOptions(StoreOptions, FormatOptions):
     repo: str = option("The git repository. Its checkout is left alone.", path, ".", metavar="DIR")
     build: str | None = option(
@@ -53,26 +52,26 @@ class RevisionOptions(StoreOptions, FormatOptions):
     build_timeout: float = option("The deadline of each build.", seconds, 3600.0, metavar="SECONDS")
 
 
-@options_dataclass
+@dataclass(frozen=True, kw_only=True)
 class OutOptions(RevisionOptions):
     out: str | None = option(
         "The folder for build logs and runs. Default: a new one in the store.", path, metavar="DIR"
     )
 
 
-@options_dataclass
+@dataclass(frozen=True, kw_only=True)
 class KeptBuildOptions(RevisionOptions, OnOptions):
     keep: float = option("The size limit of the kept builds.", amount, 10.0, metavar="GIGABYTES")
     machine: str | None = option("File the history under this name.", metavar="NAME")
 
 
-@options_dataclass
+@dataclass(frozen=True, kw_only=True)
 class SweepOptions(KeptBuildOptions):
     commits: str = option("The commits after A, up to B.", positional=True, metavar="A..B")
     retry: bool = option("Also try the commits that did not build or pass before.", switch)
 
 
-@options_dataclass
+@dataclass(frozen=True, kw_only=True)
 class DiffOptions(KeptBuildOptions, OutOptions, MethodOptions):
     base: str = option(
         "The revision to compare with. A...B starts at the merge base of A and B.", positional=True
@@ -83,7 +82,7 @@ class DiffOptions(KeptBuildOptions, OutOptions, MethodOptions):
     rebuild: bool = option("Build both sides anew, even if their builds are kept.", switch)
 
 
-@options_dataclass
+@dataclass(frozen=True, kw_only=True)
 class BisectOptions(OutOptions):
     good: str | None = option("A revision from before the change.", metavar="REV")
     bad: str = option("A revision from after it.", default="HEAD", metavar="REV")

@@ -25,7 +25,7 @@ with lazy_imports():
 
 def run_suite(suite: Suite[Any], given: Values) -> int:
     request = request_for(suite, given)
-    if request.is_detached and not request.options.dry_run:
+    if request.options.detach and not request.options.dry_run:
         return attaching.detach(request)
     status, _ = run_request(request)
     return status

@@ -3,7 +3,7 @@
 import shutil
 import textwrap
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
@@ -41,7 +41,8 @@ class Task:
         def run(values: Values) -> int:
             return body(options.from_values(values))
 
-        return cls(name, summary, options.flags, run, takes_rest=REST in options.field_names())
+        takes_rest = any(each.name == REST for each in fields(options))
+        return cls(name, summary, options.flags, run, takes_rest=takes_rest)
 
     @cached_property
     def flags(self) -> Sequence[Option]:

@@ -1,6 +1,6 @@
 """Tasks for a store that a team keeps: sharing it, pruning it, and writing its site."""
 
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from benchlab.errors import BadInput
@@ -10,7 +10,6 @@ from benchlab.options import (
     StoreOptions,
     amount,
     option,
-    options_dataclass,
     path,
     switch,
 )
@@ -29,20 +28,20 @@ with lazy_imports():
     from benchlab.workflows.sharing import bundles, destinations
 
 
-@options_dataclass
+@dataclass(frozen=True, kw_only=True)
 class ShareOptions(StoreOptions, FormatOptions):
     destination: str = option(
         "A folder, ssh:HOST:PATH or git:URL#BRANCH.", positional=True, metavar="DEST"
     )
 
 
-@options_dataclass
+@dataclass(frozen=True, kw_only=True)
 class PruneOptions(StoreOptions, FormatOptions):
     older_than: float | None = option("Prune runs that ended so long ago.", amount, metavar="DAYS")
     dry_run: bool = option("Say what would be freed, and delete nothing.", switch)
 
 
-@options_dataclass
+@dataclass(frozen=True, kw_only=True)
 class SiteOptions(SeriesOptions):
     out: str = option("The site's folder.", path, "site", metavar="DIR")
 

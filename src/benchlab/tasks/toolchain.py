@@ -3,7 +3,7 @@
 import re
 import shlex
 import sys
-from dataclasses import asdict, field
+from dataclasses import asdict, dataclass, field
 
 from benchlab.errors import BadInput, CheckFailed, LabFault
 from benchlab.lazy import lazy_imports
@@ -12,7 +12,6 @@ from benchlab.options import (
     Options,
     cpu_list,
     option,
-    options_dataclass,
     path,
     seconds,
     switch,
@@ -26,14 +25,14 @@ with lazy_imports():
     from benchlab.lab import containers
 
 
-@options_dataclass
+@dataclass(frozen=True, kw_only=True)
 class EngineOptions(Options):
     on: str | None = option(
         "The host of the Docker engine, such as ssh:lab1. Default: local.", metavar="TARGET"
     )
 
 
-@options_dataclass
+@dataclass(frozen=True, kw_only=True)
 class ListOptions(EngineOptions, FormatOptions):
     pass
 
@@ -55,7 +54,7 @@ def list_toolchains(options: ListOptions) -> int:
     return print_output(Output([table], data), as_json=options.format == "json")
 
 
-@options_dataclass
+@dataclass(frozen=True, kw_only=True)
 class ImageOptions(EngineOptions):
     ca_bundle: str | None = option(
         "More certificate authorities to trust, in PEM form.", path, metavar="FILE"
@@ -70,7 +69,7 @@ def _debian_release(text: str) -> str:
     return name
 
 
-@options_dataclass
+@dataclass(frozen=True, kw_only=True)
 class BaseOptions(ImageOptions):
     release: str = option("The Debian release.", _debian_release, "trixie", positional=True)
     mirror: str | None = option(
@@ -85,7 +84,7 @@ def make_base(options: BaseOptions) -> int:
     return OK
 
 
-@options_dataclass
+@dataclass(frozen=True, kw_only=True)
 class BuildOptions(ImageOptions):
     name: list[str] = option("The toolchains.", many="list", positional=True)
     base: str | None = option(
@@ -102,7 +101,7 @@ def build(options: BuildOptions) -> int:
     return OK
 
 
-@options_dataclass
+@dataclass(frozen=True, kw_only=True)
 class CommandOptions(Options):
     name: str = option("The toolchain, or any image.", positional=True)
     command: list[str] = option(

@@ -10,7 +10,7 @@ from benchlab.engine.request import Request
 from benchlab.engine.secrets import mask_options
 from benchlab.errors import BenchlabError
 from benchlab.results.record import Provenance, Side
-from benchlab.suites.options import MethodOptions, RunOptions
+from benchlab.run_options import MethodOptions, RunOptions
 from benchlab.workflows.git import Checkout
 
 WORKTREE = "{worktree}"

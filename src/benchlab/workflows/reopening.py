@@ -11,7 +11,7 @@ from benchlab.engine.run import stored_request
 from benchlab.errors import BadInput
 from benchlab.lab.jobs import Job
 from benchlab.results.record import Run
-from benchlab.suites.options import RunOptions
+from benchlab.run_options import RunOptions
 from benchlab.workflows.builds import BuildCache
 from benchlab.workflows.git import Checkout
 from benchlab.workflows.revisions import Origin

@@ -15,8 +15,8 @@ from benchlab.paths import PACKAGE, shown
 from benchlab.report.progress import progress
 from benchlab.results.comparison import Comparison
 from benchlab.results.record import Run, Side
+from benchlab.run_options import RunOptions
 from benchlab.suites.base import Suite
-from benchlab.suites.options import RunOptions
 from benchlab.targets.base import Command, Settings
 from benchlab.targets.local import LocalTarget
 from benchlab.workflows.git import REDIRECTIONS, Commit

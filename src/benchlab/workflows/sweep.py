@@ -106,7 +106,7 @@ def _stored_runs(settings: SweepSettings, say: Callable[[str], None]) -> dict[st
     request = settings.task.single_request(nowhere, settings.flags)
     task = task_line(request, request.options, str(nowhere.folder))
     # The task's own flags name any other machine.
-    host = None if request.options.on or request.machine else socket.gethostname()
+    host = None if request.options.on or request.options.machine else socket.gethostname()
     fitting = [
         run
         for run in Catalog(settings.store, say).runs()

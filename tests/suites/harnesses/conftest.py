@@ -2,8 +2,8 @@ from dataclasses import dataclass, field
 
 import pytest
 
+from benchlab.run_options import RunOptions
 from benchlab.suites.harnesses import take_sample
-from benchlab.suites.options import RunOptions
 from benchlab.suites.site import SharedState, Site
 from tests.targets.places import Bench
 

@@ -1,13 +1,15 @@
 """The flags of `bench.ark`."""
 
-from benchlab.options import option, options_dataclass, path, switch
-from benchlab.suites.options import RunOptions
+from dataclasses import dataclass
+
+from benchlab.options import option, path, switch
+from benchlab.run_options import RunOptions
 
 MODES = ("int", "jit", "aot")
 INTERPRETERS = ("cpp", "irtoc", "llvm")
 
 
-@options_dataclass
+@dataclass(frozen=True, kw_only=True)
 class ArkOptions(RunOptions):
     bindir: str | None = option(
         "The folder of ark, ark_asm and ark_aot, in a build tree or an SDK.", path, metavar="DIR"

@@ -1,10 +1,11 @@
 """The options of `bench.bolt`, which are those of quick_benchmark.sh and a few more."""
 
 import re
+from dataclasses import dataclass
 
 from benchlab import options
-from benchlab.options import MAX_CPU, option, options_dataclass, positive, switch
-from benchlab.suites.options import RunOptions
+from benchlab.options import MAX_CPU, Role, option, positive, switch
+from benchlab.run_options import RunOptions
 
 
 def _cpu_mask(text: str) -> str:
@@ -15,7 +16,7 @@ def _cpu_mask(text: str) -> str:
     return digits
 
 
-@options_dataclass
+@dataclass(frozen=True, kw_only=True)
 class BoltOptions(RunOptions):
     test: str | None = option(
         "The folder of test_mmm and the other tests.", options.path, short="t", metavar="DIR"
@@ -33,14 +34,21 @@ class BoltOptions(RunOptions):
         "A folder with other shared libraries, at any depth.", options.path, metavar="DIR"
     )
     device: str | None = option(
-        "The device: the same as ending --on with adb:SERIAL.", short="d", metavar="SERIAL"
+        "The device: the same as ending --on with adb:SERIAL.",
+        short="d",
+        metavar="SERIAL",
+        role=Role.CONDITIONS,
     )
     cpu_mask: str | None = option(
         "--cpus as a hexadecimal mask: 40 is CPU 6.", _cpu_mask, short="c", metavar="MASK"
     )
     gpu: bool = option("Also run the GPU cases, and the models on the GPU.", switch, short="g")
     path: str | None = option(
-        "The same as --workdir. What is already there stays.", short="p", metavar="DIR"
+        "The same as --workdir. What is already there stays.",
+        short="p",
+        metavar="DIR",
+        role=Role.CONDITIONS,
+        local_paths=False,
     )
     shape: list[str] = option(
         "Run this in place of the usual cases: 'test_mmm 64 128 128'.",

@@ -1,14 +1,14 @@
 """The options of `bench.run` and `bench.cmd`."""
 
 import os
-from dataclasses import field
+from dataclasses import dataclass, field
 
-from benchlab.options import option, options_dataclass, path, switch
+from benchlab.options import option, path, switch
+from benchlab.run_options import RunOptions
 from benchlab.suites.harnesses import HARNESS_NAMES
-from benchlab.suites.options import RunOptions
 
 
-@options_dataclass
+@dataclass(frozen=True, kw_only=True)
 class CustomOptions(RunOptions):
     file: str | None = option("The suite file.", path, positional=True, metavar="FILE")
     set: dict[str, str] = option(
@@ -16,7 +16,7 @@ class CustomOptions(RunOptions):
     )
 
 
-@options_dataclass
+@dataclass(frozen=True, kw_only=True)
 class CommandOptions(RunOptions):
     command: list[str] = option(
         "A command line, in quotes.", many="repeated", positional=True, metavar="CMD"

@@ -1,8 +1,10 @@
 """The options of `bench.fpga`, which are those of benchmark_fpga.py and a few more."""
 
+from dataclasses import dataclass
+
 from benchlab import options
-from benchlab.options import amount, option, options_dataclass, path, positive, switch
-from benchlab.suites.options import RunOptions
+from benchlab.options import Role, amount, option, path, positive, switch
+from benchlab.run_options import RunOptions
 
 
 def _name(text: str) -> str:
@@ -11,13 +13,14 @@ def _name(text: str) -> str:
     return text.strip()
 
 
-@options_dataclass
+@dataclass(frozen=True, kw_only=True)
 class FpgaOptions(RunOptions):
     repeats: int | None = option(
         "Samples of each case, each with new patterns. Default: 5.",
         positive,
         short="n",
         metavar="N",
+        role=Role.EFFORT,
     )
     count: int = option(  # type: ignore[assignment]  # The original's flag keeps its meaning.
         "Patterns in each sample.", positive, 2000, short="c", metavar="N"
@@ -71,7 +74,10 @@ class FpgaOptions(RunOptions):
         "Draw a card's patterns with benchlab's generator, from --seed.", switch
     )
     legacy_results: str | None = option(
-        "Also write DIR/KERNEL_results/FILE.lenL/runN.json.", path, metavar="DIR"
+        "Also write DIR/KERNEL_results/FILE.lenL/runN.json.",
+        path,
+        metavar="DIR",
+        role=Role.HANDLING,
     )
     device: str = option(
         "What searches without a card.", default="auto", choices=("auto", "gpu", "cpu", "numpy")

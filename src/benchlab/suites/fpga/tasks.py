@@ -1,11 +1,12 @@
 """The tasks `fpga.profile` and `fpga.index`."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from benchlab.errors import BadInput
 from benchlab.lazy import lazy_imports
-from benchlab.options import FormatOptions, option, options_dataclass, path
+from benchlab.options import FormatOptions, option, path
 from benchlab.output import Output
 from benchlab.paths import shown
 from benchlab.suites.base import Needs, SuiteTask, TaskContext
@@ -16,7 +17,7 @@ with lazy_imports():
 SESSION = Needs(("numpy==2.4.6", "pydivsufsort==0.0.23", "pyopencl==2026.1.5"), isolated=True)
 
 
-@options_dataclass
+@dataclass(frozen=True, kw_only=True)
 class ProfileOptions(FormatOptions):
     dir: str = option(
         "A folder of XRT's CSV files, a summary, or a run<n>.json.",
@@ -26,7 +27,7 @@ class ProfileOptions(FormatOptions):
     )
 
 
-@options_dataclass
+@dataclass(frozen=True, kw_only=True)
 class IndexOptions(FormatOptions):
     text: str = option(
         "The text, which is taken byte for byte.", path, positional=True, metavar="TEXT"

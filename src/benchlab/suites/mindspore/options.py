@@ -1,10 +1,11 @@
 """The options of the MindSpore tasks."""
 
 import shlex
+from dataclasses import dataclass
 
-from benchlab.options import FormatOptions, option, options_dataclass, path, positive, switch
+from benchlab.options import FormatOptions, option, path, positive, switch
+from benchlab.run_options import RunOptions
 from benchlab.suites.mindspore._operators import OPERATORS
-from benchlab.suites.options import RunOptions
 
 MODES = ("graph", "pynative")
 DEFAULT_STEPS = 3
@@ -18,7 +19,7 @@ def _shell_words(text: str) -> str:
     return text
 
 
-@options_dataclass
+@dataclass(frozen=True, kw_only=True)
 class MindsporeOptions(RunOptions):
     mode: list[str] = option(
         "How the default workload runs. Default: both.", choices=MODES, many="list"
@@ -59,7 +60,7 @@ class MindsporeOptions(RunOptions):
         return bool(self.script or self.pytest)
 
 
-@options_dataclass
+@dataclass(frozen=True, kw_only=True)
 class CheckOptions(FormatOptions):
     log: str = option(
         "MindSpore's standard error, perhaps compressed with gzip, or - for standard input.",

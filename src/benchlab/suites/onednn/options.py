@@ -2,18 +2,18 @@
 
 import os
 import re
+from dataclasses import dataclass
 
 from benchlab.options import (
     FormatOptions,
     Options,
     count,
     option,
-    options_dataclass,
     path,
     positive,
 )
+from benchlab.run_options import RunOptions
 from benchlab.suites.onednn.call import EVENTS, KEYS
-from benchlab.suites.options import RunOptions
 from benchlab.text import STANDARD_INPUT
 
 MAX_TABLE_ROWS = 25
@@ -46,14 +46,14 @@ def _version_text(text: str) -> str:
     return "{}.{}".format(*_version(text))
 
 
-@options_dataclass
+@dataclass(frozen=True, kw_only=True)
 class LogOptions(Options):
     log: str = option(
         "A verbose log, plain or gzip; - is standard input.", _log_location, positional=True
     )
 
 
-@options_dataclass
+@dataclass(frozen=True, kw_only=True)
 class BenchdnnOptions(RunOptions):
     benchdnn_path: str | None = option(
         "benchdnn, or the folder that holds it. Default: the one in the onednn image.",
@@ -65,7 +65,7 @@ class BenchdnnOptions(RunOptions):
     )
 
 
-@options_dataclass
+@dataclass(frozen=True, kw_only=True)
 class OnednnOptions(BenchdnnOptions):
     dataset: str | None = option(
         "A file of `driver,batch_file` lines. Default: our own, for all drivers.", path, short="d"
@@ -90,7 +90,7 @@ class OnednnOptions(BenchdnnOptions):
     )
 
 
-@options_dataclass
+@dataclass(frozen=True, kw_only=True)
 class ReplayOptions(LogOptions, BenchdnnOptions):
     top: int = option(
         "How many of the costliest calls to take; 0 means all.", count, 10, metavar="N"
@@ -98,7 +98,7 @@ class ReplayOptions(LogOptions, BenchdnnOptions):
     engine: str | None = option(f"{_ENGINE_HELP} Default: each call's own.", _engine)
 
 
-@options_dataclass
+@dataclass(frozen=True, kw_only=True)
 class BreakdownOptions(LogOptions, FormatOptions):
     keys: list[str] = option(
         "What to group calls by: mds are the memory descriptors, and exts the attributes.",
@@ -120,7 +120,7 @@ class BreakdownOptions(LogOptions, FormatOptions):
     )
 
 
-@options_dataclass
+@dataclass(frozen=True, kw_only=True)
 class BatchOptions(FormatOptions):
     out: str = option(
         "The folder for the files, one <driver>.batch each.",
@@ -148,12 +148,12 @@ class BatchOptions(FormatOptions):
         return _version(self.benchdnn_version) >= (3, 8)
 
 
-@options_dataclass
+@dataclass(frozen=True, kw_only=True)
 class ConvertOptions(LogOptions, BatchOptions):
     pass
 
 
-@options_dataclass
+@dataclass(frozen=True, kw_only=True)
 class DiffOptions(BatchOptions):
     base: str = option(
         "The earlier log, plain or gzip; - is standard input.",
