@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from benchlab.errors import BadInput
 from benchlab.suites.ark import arkts, doclets
 from benchlab.suites.ark.output import es2panda_abort
-from benchlab.suites.ark.program import Source
+from benchlab.suites.ark.program import SourceText
 from tests.standins import ark as standin
 from tests.support import samples
 
@@ -122,7 +122,7 @@ def test_no_text_breaks_the_parser(tmp_path_factory, words):
     text = " ".join(words)
     assert doclets.without_comments(text).count("\n") == text.count("\n")
     try:
-        found = doclets.parse(Source(tmp_path_factory.getbasetemp(), text))
+        found = doclets.parse(SourceText(tmp_path_factory.getbasetemp(), text))
     except BadInput:
         return
     assert all(state.name in text for state in found.states)

@@ -12,7 +12,7 @@ IGNORE_FAILURES = "compiler-ignore-failures"
 REGEX = "compiler-regex"
 
 AOT_FILE_OPTIONS = ("gc-type", "ets.gc-type", "core.gc-type", "boot-panda-files", "panda-files")
-"""An AOT file records these, and `ark` refuses it unless its own are the same."""
+"""An AOT file records these options, and `ark` refuses it unless its own are the same."""
 
 
 def split_options(text: str | None) -> list[str]:
@@ -58,7 +58,7 @@ class Configuration:
         return any(option.startswith("--log-") for option in self.runtime_options)
 
     def with_logging(self, *options: str) -> "Configuration":
-        """With these options in place of the user's `log-*` ones, which could hide lines."""
+        """A copy whose `log-*` options are these, because the user's could hide lines."""
         kept = [option for option in self.runtime_options if not option.startswith("--log-")]
         return replace(self, runtime_options=[*kept, *options])
 
@@ -115,6 +115,6 @@ def _boot_options(tools: Tools) -> list[str]:
 
 
 def _shared_options(own: Sequence[str], others: Sequence[str]) -> list[str]:
-    """Those of the other tool's options that an AOT file is tied to, and that this tool lacks."""
+    """The other tool's options that an AOT file is tied to, and that this tool lacks."""
     lacking = {f"--{name}" for name in AOT_FILE_OPTIONS if setting(own, name) is None}
     return [option for option in others if option.partition("=")[0] in lacking]

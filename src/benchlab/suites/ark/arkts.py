@@ -15,14 +15,14 @@ from pathlib import Path
 from benchlab.errors import BadInput
 from benchlab.results.record import Param
 from benchlab.suites.ark import doclets
-from benchlab.suites.ark.doclets import Method, Parameter, State, Tag
+from benchlab.suites.ark.doclets import MarkedMethod, Parameter, StateClass, Tag
 from benchlab.suites.ark.program import (
     DRIVERS,
     JIT_TIMEOUT,
     NANOSECONDS,
     Benchmark,
     Listing,
-    Source,
+    SourceText,
 )
 
 SUFFIXES = (".ets", ".sts", ".ts")
@@ -30,7 +30,7 @@ ENTRY_POINT = "ETSGLOBAL::benchlab_main"
 WARMUP_SECONDS = 0.3
 SAMPLE_SECONDS = 0.3
 MAX_CASES = 500
-"""Of one file."""
+"""The most cases that one file may have."""
 
 _IMPORT_TAG = re.compile(r"(?:import\s+)?(.+?)\s+from\s+[\"']?([^\"';\s]+)[\"']?\s*;?")
 _RELATIVE_IMPORT = re.compile(r"\bfrom\s+[\"'](\.\.?/[^\"'\n]+)[\"']")
@@ -40,7 +40,7 @@ _RELATIVE_IMPORT = re.compile(r"\bfrom\s+[\"'](\.\.?/[^\"'\n]+)[\"']")
 class ArkTsProgram:
     path: Path
     listing: Listing
-    modules: Sequence[Source]
+    modules: Sequence[SourceText]
     """The files that it imports by a relative path, directly or not."""
 
 
@@ -49,7 +49,7 @@ class ArkTsBenchmark(Benchmark):
     program: ArkTsProgram
     index: int
     class_name: str
-    method: Method
+    method: MarkedMethod
     fixed_count: int
     """The number of operations that `-fi` asks for, or 0."""
 
@@ -65,8 +65,8 @@ class ArkTsBenchmark(Benchmark):
 
 @dataclass(frozen=True)
 class _Case:
-    state: State
-    method: Method
+    state: StateClass
+    method: MarkedMethod
     values: Sequence[tuple[Parameter, str]]
 
     @property
@@ -80,7 +80,7 @@ class _Case:
 
 def read_benchmarks(path: Path) -> list[ArkTsBenchmark]:
     """One benchmark for each marked method and each combination of parameters."""
-    source = Source.read(path)
+    source = SourceText.read(path)
     # A program that benchlab made earlier lies in a run's logs, which may be below --sourcedir.
     if "@Benchmark" not in source.text or "function benchlab_main(" in source.text:
         return []
@@ -108,7 +108,7 @@ def read_benchmarks(path: Path) -> list[ArkTsBenchmark]:
     ]
 
 
-def _cases(states: Sequence[State]) -> Iterator[_Case]:
+def _cases(states: Sequence[StateClass]) -> Iterator[_Case]:
     for state in states:
         choices = [
             [(parameter, value) for value in dict.fromkeys(parameter.values)]
@@ -140,7 +140,7 @@ def _param_value(expression: str) -> Param:
     return expression
 
 
-def _import_statement(path: Path, tag: Tag) -> Source:
+def _import_statement(path: Path, tag: Tag) -> SourceText:
     match = _IMPORT_TAG.fullmatch(tag.value)
     if not match:
         raise BadInput(f"{path}, line {tag.line}: write `@Import {{ name }} from ./file.ets`.")
@@ -149,19 +149,19 @@ def _import_statement(path: Path, tag: Tag) -> Source:
         module = os.path.splitext(module)[0]
     if not module.startswith("."):
         module = f"./{module}"
-    return Source(path, f'import {names} from "{module}";\n', tag.line)
+    return SourceText(path, f'import {names} from "{module}";\n', tag.line)
 
 
-def _common_sources(path: Path) -> list[Source]:
+def _common_sources(path: Path) -> list[SourceText]:
     """VMB puts the files of `common/ets` in front of each benchmark in a sibling `ets` folder."""
     if path.parent.name != "ets":
         return []
-    return [Source.read(file) for file in sorted(path.parent.parent.glob("common/ets/*.ets"))]
+    return [SourceText.read(file) for file in sorted(path.parent.parent.glob("common/ets/*.ets"))]
 
 
-def _modules(sources: Sequence[Source]) -> list[Source]:
+def _modules(sources: Sequence[SourceText]) -> list[SourceText]:
     """What is imported by a relative path. es2panda reports a module that is missing."""
-    modules: dict[Path, Source] = {}
+    modules: dict[Path, SourceText] = {}
     pending = list(sources)
     while pending:
         source = pending.pop()
@@ -169,33 +169,33 @@ def _modules(sources: Sequence[Source]) -> list[Source]:
             base = os.path.normpath(source.path.parent / name)
             for file in (Path(base + suffix) for suffix in ("", *SUFFIXES)):
                 if file.is_file() and file not in modules:
-                    modules[file] = Source.read(file)
+                    modules[file] = SourceText.read(file)
                     pending.append(modules[file])
     return list(modules.values())
 
 
-def _driver(path: Path, own: Sequence[Source], cases: Sequence[_Case]) -> list[Source]:
+def _driver(path: Path, own: Sequence[SourceText], cases: Sequence[_Case]) -> list[SourceText]:
     dead_code = "\n".join(["                abs(i);"] * 50)
     sources = [
-        Source.driver("driver.ets", jit_timeout=JIT_TIMEOUT * NANOSECONDS, dead_code=dead_code)
+        SourceText.driver("driver.ets", jit_timeout=JIT_TIMEOUT * NANOSECONDS, dead_code=dead_code)
     ]
     code = "".join(doclets.without_comments(source.text) for source in own)
     if not re.search(r"\bclass\s+Consumer\b", code):
-        sources.append(Source.driver("consumer.ets"))
+        sources.append(SourceText.driver("consumer.ets"))
     for index, case in enumerate(cases):
-        sources += [Source(path, f"{text}\n", line) for text, line in _case_class(index, case)]
+        sources += [SourceText(path, f"{text}\n", line) for text, line in _case_class(index, case)]
     choices = [
         f'    if (args[0] == "{index}") {{ bench = new benchlab_Case{index}(); }}'
         for index in range(len(cases))
     ]
-    return [*sources, Source.driver("main.ets", choices="\n".join(choices))]
+    return [*sources, SourceText.driver("main.ets", choices="\n".join(choices))]
 
 
 def _case_class(index: int, case: _Case) -> Iterator[tuple[str, int]]:
     """Lines of code, each with the user's line that an error in it comes from."""
     state, method, settings = case.state, case.method, case.settings
 
-    def member(declaration: Method | Parameter) -> str:
+    def member(declaration: MarkedMethod | Parameter) -> str:
         owner = state.name if declaration.is_static else "this.state"
         return f"{owner}.{declaration.name}"
 

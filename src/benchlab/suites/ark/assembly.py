@@ -14,7 +14,7 @@ from benchlab.suites.ark.program import (
     NANOSECONDS,
     Benchmark,
     Listing,
-    Source,
+    SourceText,
 )
 
 USUAL_ROUNDS = 5_000_000
@@ -22,7 +22,7 @@ SAMPLE_SECONDS = 0.2
 PASSES_TIMEOUT = 2
 """No pass starts after this many seconds, in case the prolog is slow."""
 MAX_PASSES = 1000
-"""Below the count at which the JIT would compile the wrapper's `main` between two passes."""
+"""The most passes. With more, the JIT would compile the wrapper's `main` between two of them."""
 
 ENTRY_POINTS = {
     (False, False): "main",
@@ -30,7 +30,7 @@ ENTRY_POINTS = {
     (False, True): "benchlab_main_logged",
     (True, True): "benchlab_main_jit_logged",
 }
-"""By whether the JIT is on and the launch is logged."""
+"""The driver's entry points, by whether the JIT is on and the launch is logged."""
 
 _CALL = r"^[ \t]*call[.\w]*[ \t]+"
 _MAIN = re.compile(r"(?m)^([ \t]*\.function\s+i32\s+)main(?=\s*\(\s*\))")
@@ -89,8 +89,8 @@ LIBRARIES = {
 
 @dataclass(frozen=True, kw_only=True)
 class AssemblyBenchmark(Benchmark):
-    wrapper: Source
-    body: Source
+    wrapper: SourceText
+    body: SourceText
 
     @property
     def files(self) -> list[Path]:
@@ -145,7 +145,9 @@ class AssemblyBenchmark(Benchmark):
         text, calls = _EPILOG.subn(r"\1benchlab_epilog", self.wrapper.text)
         if not calls or not re.search(r"\bi32\s+epilog\s*\(\s*B\s+a0\s*\)", self._body_code):
             return Listing([self.wrapper, self.body])
-        return Listing([replace(self.wrapper, text=text), Source.driver("epilog.pa"), self.body])
+        return Listing(
+            [replace(self.wrapper, text=text), SourceText.driver("epilog.pa"), self.body]
+        )
 
     def with_driver(self, library: Library) -> Listing:
         text = _MAIN.sub(r"\1benchlab_pass", self.wrapper.text)
@@ -153,13 +155,13 @@ class AssemblyBenchmark(Benchmark):
         text = _PRINT.sub("    # The driver prints the time.", text)
         return Listing([replace(self.wrapper, text=text), self._driver(library), self.body])
 
-    def _driver(self, library: Library) -> Source:
+    def _driver(self, library: Library) -> SourceText:
         clock = _CLOCK.findall(self._wrapper_code)[0]
         if re.search(rf"\bf64\s+{re.escape(clock)}\b", self._wrapper_code):
             clock_type, load_zero = "f64", "fldai.64 0.0"
         else:
             clock_type, load_zero = "i64", "ldai.64 0"
-        return Source.driver(
+        return SourceText.driver(
             "driver.pa",
             declarations="\n".join(self._missing_declarations(library)),
             string=library.string,
@@ -210,5 +212,5 @@ class AssemblyBenchmark(Benchmark):
         )
 
 
-def _without_comments(source: Source) -> str:
+def _without_comments(source: SourceText) -> str:
     return re.sub("#.*", "", source.text)

@@ -12,7 +12,7 @@ from benchlab.suites.site import Site
 from benchlab.targets.base import Outcome
 
 _LOG_NAMES = {"compile": "asm", "aot": "aot", "exec": "ark"}
-"""By stage, the original script's name for its logs."""
+"""The original script's name for the logs of each stage."""
 
 _HINTS = {
     'Invalid option "load-runtimes"': "For a VM without the ETS plugin, add --runtime core.",

@@ -26,7 +26,7 @@ class Compiled:
 
 
 def assemble(site: Site, tools: Tools, benchmark: AssemblyBenchmark, *, plain: bool) -> Compiled:
-    """With the driver where that can be done, and else with the wrapper as it is."""
+    """Assemble with the driver where that can be done, and else with the wrapper as it is."""
     folder = _folder(site, benchmark.name)
     bytecode = f"{folder}/test.abc"
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from benchlab.errors import BadInput
-from benchlab.suites.ark.program import Source
+from benchlab.suites.ark.program import SourceText
 
 _STRING = r""""(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'"""
 # Strings and line comments are matched too, so that a `/*` inside one opens no comment.
@@ -31,7 +31,7 @@ MAX_SETTING = 1_000_000_000
 
 @dataclass(frozen=True)
 class Tag:
-    """Such as `@Param 1, 2`."""
+    """A tag in a comment, such as `@Param 1, 2`."""
 
     name: str
     value: str
@@ -39,7 +39,7 @@ class Tag:
 
 
 @dataclass(frozen=True)
-class Method:
+class MarkedMethod:
     name: str
     line: int
     is_static: bool
@@ -58,24 +58,24 @@ class Parameter:
 
 
 @dataclass
-class State:
+class StateClass:
     """A class that holds benchmarks."""
 
     name: str
     line: int
     settings: dict[str, int]
     parameters: list[Parameter] = field(default_factory=list)
-    setups: list[Method] = field(default_factory=list)
-    benchmarks: list[Method] = field(default_factory=list)
+    setups: list[MarkedMethod] = field(default_factory=list)
+    benchmarks: list[MarkedMethod] = field(default_factory=list)
 
 
 @dataclass
 class Doclets:
-    states: list[State] = field(default_factory=list)
+    states: list[StateClass] = field(default_factory=list)
     imports: list[Tag] = field(default_factory=list)
 
 
-def parse(source: Source) -> Doclets:
+def parse(source: SourceText) -> Doclets:
     found = Doclets()
     code = without_comments(source.text)
     for tags, end in _comments(source.text):
@@ -148,13 +148,13 @@ def _comments(text: str) -> Iterator[tuple[list[Tag], int]]:
         yield tags, token.end()
 
 
-def _state(path: Path, tags: dict[str, Tag], declaration: re.Match[str] | None) -> State:
+def _state(path: Path, tags: dict[str, Tag], declaration: re.Match[str] | None) -> StateClass:
     if not declaration:
         raise _error(path, tags["State"], "must stand before a class")
     settings = {}
     if "Benchmark" in tags:
         settings = _settings(path, tags["Benchmark"])
-    return State(declaration[2], tags["State"].line, settings)
+    return StateClass(declaration[2], tags["State"].line, settings)
 
 
 def _parameter(path: Path, tag: Tag, declaration: re.Match[str] | None) -> Parameter:
@@ -166,7 +166,7 @@ def _parameter(path: Path, tag: Tag, declaration: re.Match[str] | None) -> Param
     return Parameter(declaration[2], tag.line, "static" in declaration[1], values)
 
 
-def _method(path: Path, tag: Tag, declaration: re.Match[str] | None) -> Method:
+def _method(path: Path, tag: Tag, declaration: re.Match[str] | None) -> MarkedMethod:
     if not declaration:
         raise _error(path, tag, "must stand before a public method without parameters")
     return_type = (declaration[3] or "").strip().removesuffix("throws").strip()
@@ -177,7 +177,9 @@ def _method(path: Path, tag: Tag, declaration: re.Match[str] | None) -> Method:
     settings = {}
     if tag.name == "Benchmark":
         settings = _settings(path, tag)
-    return Method(declaration[2], tag.line, "static" in declaration[1], returns_value, settings)
+    return MarkedMethod(
+        declaration[2], tag.line, "static" in declaration[1], returns_value, settings
+    )
 
 
 def _returns_value(code: str, start: int) -> bool:

@@ -62,7 +62,7 @@ def compile_program(
 
 
 def standard_library(compiler: str) -> dict[str, Path]:
-    """The folders of its packages on this machine, or nothing if they are not known.
+    """The folders of the standard library's packages on this machine, if they are known.
 
     An SDK has them, but no file that tells es2panda where. A build's file has whole paths, and
     the copy of a detached run has these below the folder that stands for the root.
@@ -80,7 +80,7 @@ def standard_library(compiler: str) -> dict[str, Path]:
 
 
 def _configured_library(compiler: str) -> dict[str, Path]:
-    """If the file cannot be read here, es2panda will say what is wrong with it."""
+    """The folders that arktsconfig.json names. If the file is broken, es2panda will say how."""
     with suppress(OSError, ValueError, LookupError, TypeError):
         paths = json.loads(Path(compiler).with_name(CONFIG).read_bytes())["compilerOptions"][
             "paths"

@@ -24,7 +24,7 @@ class Inspection:
     """Why the launch failed, if it did."""
     log: output.VmLog
     jit_methods: Sequence[output.JitMethod] | None
-    """None unless the VM wrote its statistics."""
+    """What the JIT compiled, or None if the VM wrote no statistics."""
     operations: float
     """What the timed loop did, in the units of work that `time` is for."""
 

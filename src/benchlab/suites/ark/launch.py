@@ -11,7 +11,7 @@ from benchlab.suites.ark.assembly import AssemblyBenchmark
 from benchlab.suites.ark.compilers import Compiled
 from benchlab.suites.ark.options import ArkOptions
 from benchlab.suites.ark.program import JIT_TIMEOUT, NANOSECONDS, Benchmark, Executable
-from benchlab.suites.ark.toolchain import Toolchain, Tools
+from benchlab.suites.ark.toolchain import ArkToolchain, Tools
 from benchlab.suites.base import Failure, Launch, Measurement, Result, Skip
 from benchlab.suites.site import Site
 from benchlab.targets.base import Outcome
@@ -20,13 +20,13 @@ from benchlab.text import log_lines
 COMPILE_TIMEOUT = 600.0
 MILLISECOND = 0.001
 COARSE_SECONDS = 0.1
-"""Below this, one tick of a millisecond clock is more than 1%."""
+"""The time below which one tick of a millisecond clock is more than 1%."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class ArkLaunch(Launch):
     benchmark: Benchmark
-    toolchain: Toolchain
+    toolchain: ArkToolchain
     configuration: Configuration
     options: ArkOptions
 

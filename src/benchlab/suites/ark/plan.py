@@ -72,7 +72,7 @@ def make_plan(options: ArkOptions) -> Plan:
 
 
 def _modes(options: ArkOptions, runtime_options: Sequence[str]) -> list[str]:
-    """As in the original script, `--runtime-options` can turn the JIT on."""
+    """The modes to run. `--runtime-options` can turn the JIT on, as in the original script."""
     uses_jit = boolean(runtime_options, JIT)
     if uses_jit:
         return ["jit"]
@@ -87,7 +87,7 @@ def _modes(options: ArkOptions, runtime_options: Sequence[str]) -> list[str]:
 
 
 def _interpreters(options: ArkOptions, runtime_options: Sequence[str]) -> list[str]:
-    """As in the original script, `--runtime-options` has the last word."""
+    """The interpreters to use. `--runtime-options` has the last word, as in the original script."""
     interpreter = setting(runtime_options, INTERPRETER)
     if interpreter is None:
         return list(dict.fromkeys(options.interpreter_type))

@@ -21,7 +21,7 @@ DRIVERS = Path(__file__).with_name("drivers")
 
 
 @dataclass(frozen=True)
-class Source:
+class SourceText:
     """Whole lines of a program, and where they were written."""
 
     path: Path
@@ -29,12 +29,12 @@ class Source:
     first_line: int = 1
 
     @classmethod
-    def read(cls, path: Path) -> "Source":
+    def read(cls, path: Path) -> "SourceText":
         text = read_text(path, limit=MAX_SOURCE_BYTES, errors="surrogateescape")
         return cls(path, text.removesuffix("\n") + "\n")
 
     @classmethod
-    def driver(cls, name: str, **fields: object) -> "Source":
+    def driver(cls, name: str, **fields: object) -> "SourceText":
         """One of benchlab's own files, with its `$fields` filled in."""
         template = cls.read(DRIVERS / name)
         return cls(template.path, Template(template.text).substitute(fields))
@@ -44,7 +44,7 @@ class Source:
 class Listing:
     """The one file that a compiler reads, joined from sources."""
 
-    sources: Sequence[Source]
+    sources: Sequence[SourceText]
 
     @property
     def content(self) -> bytes:
@@ -75,7 +75,7 @@ class Benchmark(ABC):
 
     @property
     def aliases(self) -> list[str]:
-        """The names that select it in a test list or a skiplist."""
+        """The names that select the benchmark in a test list or a skiplist."""
         return [self.name]
 
 
@@ -85,7 +85,7 @@ class Executable:
 
     bytecode: str
     modules: Sequence[str] = ()
-    """The bytecode of the modules that it imports."""
+    """The bytecode of the imported modules."""
     aot_file: str | None = None
     library_aot_file: str | None = None
     """The standard library's compiled code."""

@@ -11,7 +11,7 @@ from benchlab.options import on_target
 from benchlab.suites.ark import arkts
 from benchlab.suites.ark.assembly import AssemblyBenchmark
 from benchlab.suites.ark.options import ArkOptions
-from benchlab.suites.ark.program import Benchmark, Source
+from benchlab.suites.ark.program import Benchmark, SourceText
 from benchlab.suites.ark.toolchain import compiles_only_arkts
 from benchlab.text import read_entries, read_text, suggestion
 
@@ -47,7 +47,7 @@ def find_benchmarks(options: ArkOptions) -> list[Benchmark]:
     if options.dry_run and folder == SHIPPED:
         # A name may be in a build tree that is not on this machine.
         available += [
-            AssemblyBenchmark(name=name, wrapper=wrapper, body=Source(folder / name, ""))
+            AssemblyBenchmark(name=name, wrapper=wrapper, body=SourceText(folder / name, ""))
             for name in dict.fromkeys(name for _, name in wanted)
             if not _matching(name, available)
         ]
@@ -143,30 +143,30 @@ def _cmake_sources(build: Path) -> list[Path]:
     return [Path(entry.strip()) for entry in entries]
 
 
-def _wrapper(options: ArkOptions, folders: list[Path]) -> Source:
+def _wrapper(options: ArkOptions, folders: list[Path]) -> SourceText:
     """A corpus's own wrapper comes first, as what it calls differs between standard libraries."""
     if options.wrapper:
-        return Source.read(Path(options.wrapper))
+        return SourceText.read(Path(options.wrapper))
     for folder in folders:
         file = folder / "wrapper" / "test_wrapper.pa"
         if not file.is_file():
             continue
-        source = Source.read(file)
+        source = SourceText.read(file)
         if options.runtime == "ets" or not re.search(r"(?m)^[ \t]*\.language\s+eTS", source.text):
             return source
-    return Source.read(SHIPPED / "wrapper" / f"{options.runtime}.pa")
+    return SourceText.read(SHIPPED / "wrapper" / f"{options.runtime}.pa")
 
 
-def _assembly_benchmarks(folder: Path, wrapper: Source) -> list[Benchmark]:
+def _assembly_benchmarks(folder: Path, wrapper: SourceText) -> list[Benchmark]:
     return [
-        AssemblyBenchmark(name=file.stem, wrapper=wrapper, body=Source.read(file))
+        AssemblyBenchmark(name=file.stem, wrapper=wrapper, body=SourceText.read(file))
         for file in sorted(folder.glob("*.[pP][aA]"))
         if file.is_file() and not file.name.startswith(".")
     ]
 
 
 def _arkts_benchmarks(folder: Path) -> list[Benchmark]:
-    """Those in a folder and below it. A name that several files use gets its file's path."""
+    """The ArkTS benchmarks below a folder. A name that several files use gets its file's path."""
     benchmarks = []
     for file in sorted(folder.rglob("*.*[sS]")):
         parts = file.relative_to(folder).parts

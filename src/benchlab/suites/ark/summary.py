@@ -86,7 +86,7 @@ def _times(cases: Sequence[Case]) -> Iterator[str]:
 
 
 def _median_time(case: Case) -> float | None:
-    """In milliseconds' steps as the script printed it, but with at least three digits."""
+    """The median time, in whole milliseconds as the script printed it, or with three digits."""
     if case.status != "passed":
         return None
     seconds = statistics.median(case.metrics["time"].samples)

@@ -18,7 +18,7 @@ PROBE_TIMEOUT = 120.0
 
 _STDLIB_NAMES = {"ets": "etsstdlib.abc", "core": "arkstdlib.abc"}
 _STDLIB_FOLDERS = {"ets": ("plugins/ets", "../ets", "lib"), "core": ("pandastdlib", "lib")}
-"""As seen from the parent of `--bindir`."""
+"""Where the standard library may be, relative to the parent of `--bindir`."""
 
 _ADVICE = {
     "ark": "Give its folder with --bindir.",
@@ -52,13 +52,13 @@ class Tools:
 
 
 @dataclass(frozen=True)
-class Toolchain:
+class ArkToolchain:
     runtime: str
     vm: Build
     assembler: Build
-    """The same build, unless `--ark-asm` names another, which then needs its own libraries."""
+    """The build of `ark_asm`: the VM's, unless `--ark-asm` names one with its own libraries."""
     es2panda: Build | None
-    """It is never sent to the target, because it reads the standard library's sources."""
+    """The ArkTS compiler. It is never sent, because it reads the standard library's sources."""
 
     @property
     def inputs(self) -> list[str]:
@@ -107,7 +107,7 @@ class Toolchain:
         )
 
 
-def find_toolchain(options: ArkOptions, *, aot: bool, assembly: bool, arkts: bool) -> Toolchain:
+def find_toolchain(options: ArkOptions, *, aot: bool, assembly: bool, arkts: bool) -> ArkToolchain:
     """The tools for these kinds of work."""
     bindir = bin_folder(options)
     if not options.dry_run:
@@ -134,7 +134,7 @@ def find_toolchain(options: ArkOptions, *, aot: bool, assembly: bool, arkts: boo
     es2panda = None
     if arkts:
         es2panda = _single_tool("es2panda", "es2panda", options.es2panda or f"{bindir}/es2panda")
-    return Toolchain(options.runtime, vm, assembler, es2panda)
+    return ArkToolchain(options.runtime, vm, assembler, es2panda)
 
 
 def bin_folder(options: ArkOptions) -> str:
@@ -190,7 +190,7 @@ def _require_folder(flag: str, folder: str | None) -> None:
 
 
 def _has_nano_clock(site: Site, stdlib: str) -> bool:
-    """Bytecode holds the names of its methods as plain text. Without grep, the answer is no."""
+    """Whether the library has `nanoNow`, which bytecode holds as plain text. This needs grep."""
     script = f"if grep -q nanoNow {shlex.quote(stdlib)}; then echo yes; fi"
     return site.dry or site.shell(script).strip() == "yes"
 
