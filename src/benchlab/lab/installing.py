@@ -1,16 +1,15 @@
 """Puts the running copy of benchlab on a lab host, where its own `run` makes the environment."""
 
 import hashlib
-import io
+import os
 import shlex
-import tarfile
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
 from benchlab.errors import BadInput
 from benchlab.lab.jobs import JobFolders
 from benchlab.paths import DATA, PACKAGE
+from benchlab.targets import archive
 from benchlab.targets.base import Notify
 
 SETUP_TIMEOUT = 1800.0
@@ -28,13 +27,13 @@ _DATA_ENTRIES = (
 def install(folders: JobFolders, scratch: str, notify: Notify) -> str:
     """Returns the interpreter there. `scratch` is a private folder on the host."""
     files = dict(_files())
-    digest = hashlib.sha256(repr(sorted(files.items())).encode()).hexdigest()[:16]
+    contents = sorted((name, path.read_bytes()) for name, path in files.items())
+    digest = hashlib.sha256(repr(contents).encode()).hexdigest()[:16]
     if folders.call(f"has_copy {digest}").status:
         notify(f"Setting benchlab up on {folders.host}.")
         sent = f"{scratch}/benchlab.tar.gz"
-        with tempfile.NamedTemporaryFile() as archive:
-            _pack(files, archive.name)
-            folders.hop.upload(Path(archive.name), sent)
+        with archive.packed(files, compressed=True) as bundle:
+            folders.hop.upload(bundle, sent)
         _require(folders, shlex.join(["unpack_copy", digest, sent]))
     return _require(folders, f"prepare_copy {digest}")
 
@@ -49,20 +48,12 @@ def _require(folders: JobFolders, line: str) -> str:
     return reply.out.removesuffix("\n")
 
 
-def _files() -> Iterator[tuple[str, bytes]]:
+def _files() -> Iterator[tuple[str, Path]]:
     """The files of a checkout, also when this copy came from a wheel."""
-    yield "README.md", b""  # pyproject.toml names it.
+    yield "README.md", Path(os.devnull)  # pyproject.toml names it.
     tops = {f"src/{PACKAGE.name}": PACKAGE} | {name: DATA / name for name in _DATA_ENTRIES}
     for name, top in tops.items():
         for path in (top, *top.rglob("*")):
             inner = path.relative_to(top)
             if path.is_file() and not {"__pycache__", "_data"} & set(inner.parts):
-                yield str(name / inner), path.read_bytes()
-
-
-def _pack(files: dict[str, bytes], destination: str) -> None:
-    with tarfile.open(destination, "w:gz") as archive:
-        for name, content in files.items():
-            member = tarfile.TarInfo(name)
-            member.size = len(content)
-            archive.addfile(member, io.BytesIO(content))
+                yield str(name / inner), path

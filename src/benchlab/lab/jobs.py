@@ -13,11 +13,11 @@ from benchlab.errors import BadInput, LabFault
 from benchlab.paths import DATA
 from benchlab.results import store
 from benchlab.targets.address import Address, HopSpec
+from benchlab.targets.archive import unpack
 from benchlab.targets.base import Settings
 from benchlab.targets.hops.base import TRANSFER_TIMEOUT, Hop, ThisMachine
 from benchlab.targets.hops.process import Reply
 from benchlab.targets.kinds import hop_class
-from benchlab.targets.remote.files import unpack
 
 NAME = "job.json"
 """In a job's folder, and in the folder of its run at home."""

@@ -2,8 +2,6 @@
 
 import os
 import shlex
-import tarfile
-import tempfile
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -12,6 +10,7 @@ from typing import Any
 from benchlab.engine.planning import PlannedRun
 from benchlab.lab.jobs import JobFolders
 from benchlab.options import Values, on_target
+from benchlab.targets import archive
 from benchlab.targets.hops.base import TRANSFER_TIMEOUT
 from benchlab.targets.tree import Tree
 
@@ -41,13 +40,9 @@ class Mirror:
         tree.folders.update(map(str, filter(Path.is_dir, self._named)))
         for source in self.sources:
             tree.add(os.path.normpath(source), source)
-        with tempfile.NamedTemporaryFile() as file:
-            with tarfile.open(file.name, "w", dereference=True) as archive:
-                for folder in sorted(tree.folders):
-                    archive.add(folder, f".{folder}", recursive=False, filter=_private)
-                for name, source in tree.files.items():
-                    archive.add(source, f".{name}", filter=_private)
-            folders.hop.upload(Path(file.name), f"{self.root}.tar")
+        files = {f".{name}": source for name, source in tree.files.items()}
+        with archive.packed(files, [f".{name}" for name in tree.folders]) as bundle:
+            folders.hop.upload(bundle, f"{self.root}.tar")
         root = shlex.quote(self.root)
         unpack = f"mkdir {root} && tar -xof {root}.tar -C {root} && rm {root}.tar"
         folders.check("eval", unpack, timeout=TRANSFER_TIMEOUT)
@@ -71,8 +66,3 @@ class Mirror:
         """What an option may name: a source or a folder above it, a flag's path, or this folder."""
         above = {folder for source in self.sources for folder in source.parents}
         return {*self.sources, *above, *self.planned.request.paths, Path.cwd()}
-
-
-def _private(member: tarfile.TarInfo) -> tarfile.TarInfo:
-    member.mode = member.mode & 0o700 | (0o700 if member.isdir() else 0o600)
-    return member

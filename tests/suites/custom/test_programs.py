@@ -14,6 +14,7 @@ from tests.targets.places import reach
         ("/opt/tool /tmp/output", "", ["/opt/tool"]),
         ("LC_ALL=C '/opt/my tool' 2>&1 >/tmp/log | wc -c", "", ["/opt/my tool", "wc"]),
         ("env A=1 python3 /opt/script.py /tmp/output", "", ["python3", "/opt/script.py"]),
+        ("cd /tmp\n<in tool \"$(other '|')\" # not; this", "", ["cd", "tool", "other"]),
         ("./made && $OTHER; tool", "/a:relative:/b", ["/a/tool", "/b/tool"]),
     ],
 )

@@ -17,6 +17,7 @@ VALUES = st.text(st.sampled_from(list(" \t\n'\"\\$`;&|<>(){}*?#~=!é-av")), max_
         "printf '[%s]' '{v}'",
         'printf "[%s]" "{v}"',
         "true; printf '[%s]' {v} # it's {v}",
+        ": a#b $# ${#}; printf '[%s]' {v}",
         "# it's\nprintf '[%s]' {v}",
         'printf %s "$(printf "[%s]" {v})"',
         ": \\' $((1 << 2)); printf '[%s]' {v}",

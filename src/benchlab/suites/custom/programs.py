@@ -1,14 +1,14 @@
 """Finds a command's programs in its text, and their failures in what the shell printed."""
 
 import re
-import shlex
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import dropwhile, groupby
 
-_SEPARATORS = frozenset(("|", "||", "&&", ";", "&", "("))
+from benchlab.suites import shell_syntax
+
 _PREFIX = re.compile(r"\w+=.*|env|exec|nice|time", re.DOTALL)
 _INTERPRETER = re.compile(r"(.*/)?((ba|da|z|k)?sh|python[\d.]*|perl|ruby|node|lua)")
 _PLAIN = re.compile(r"[^$`*?\n]+")
-_PIPE = re.compile(r"(?<!\|)\|(?!\|)")
 _SHELL_ERROR = re.compile(
     r"(E: )?sh: .*: "
     r"(not found|command not found|inaccessible or not found|No such file or directory"
@@ -23,24 +23,18 @@ def programs_of(argv: Sequence[str], search_path: str) -> Iterator[str]:
 
     Other paths may be its output, which changes. `search_path` is the command's own PATH, if any.
     """
-    expected = "program"
-    for word in words_of(argv):
-        if word in _SEPARATORS:
-            expected = "program"
-        elif expected == "program" and not _PREFIX.fullmatch(word):
-            expected = "script" if _INTERPRETER.fullmatch(word) else ""
-            if _PLAIN.fullmatch(word):
-                yield from _places(word, search_path)
-        elif expected == "script":
-            expected = ""
-            if word.startswith("/") and _PLAIN.fullmatch(word):
-                yield word
+    for words in _simple_commands(argv):
+        program, script, *_ = [*dropwhile(_PREFIX.fullmatch, words), "", ""]
+        if _PLAIN.fullmatch(program):
+            yield from _places(program, search_path)
+        if _INTERPRETER.fullmatch(program) and script.startswith("/") and _PLAIN.fullmatch(script):
+            yield script
 
 
 def hides_failures(argv: Sequence[str]) -> bool:
-    """Whether it has a pipeline, whose status is its last program's, and no `||` for a failure."""
-    line = shell_line(argv)
-    return bool(line and _PIPE.search(line) and "||" not in line)
+    """Whether a command has a pipeline, which only its last program can fail, and no `||`."""
+    texts = {token.text for token in _tokens(shell_syntax.shell_line(argv) or "")}
+    return "|" in texts and "||" not in texts
 
 
 def shell_error(lines: Iterable[str]) -> str | None:
@@ -48,20 +42,30 @@ def shell_error(lines: Iterable[str]) -> str | None:
     return next(filter(_SHELL_ERROR.fullmatch, lines), None)
 
 
-def shell_line(argv: Sequence[str]) -> str | None:
-    return argv[2] if len(argv) == 3 and list(argv[:2]) == ["sh", "-c"] else None
-
-
 def words_of(argv: Sequence[str]) -> Sequence[str]:
-    line = shell_line(argv)
+    """All words that may name a file, those in redirections and substitutions included."""
+    line = shell_syntax.shell_line(argv)
     if line is None:
         return argv
-    lexer = shlex.shlex(line, posix=True, punctuation_chars=True)
-    lexer.whitespace_split = True
-    try:
-        return list(lexer)
-    except ValueError:  # Such as a quote in a here-document.
-        return line.split()[:1]
+    return [token.word for token in _tokens(line) if token.kind in ("word", "redirection")]
+
+
+def _simple_commands(argv: Sequence[str]) -> Iterator[Sequence[str]]:
+    line = shell_syntax.shell_line(argv)
+    if line is None:
+        yield argv
+        return
+    tokens = (token for token in _tokens(line) if token.kind != "redirection")
+    for is_word, group in groupby(tokens, key=lambda token: token.kind == "word"):
+        if is_word:
+            yield [token.word for token in group]
+
+
+def _tokens(line: str) -> Iterator[shell_syntax.Token]:
+    """The tokens of a line, and then those of each substitution. A newline ends each part."""
+    yield from shell_syntax.tokens(f"{line}\n")
+    for inner in shell_syntax.substitutions(line):
+        yield from _tokens(inner)
 
 
 def _places(program: str, search_path: str) -> list[str]:

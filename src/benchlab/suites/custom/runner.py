@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from benchlab.suites import shell_syntax
 from benchlab.suites.base import Failure
 from benchlab.suites.custom import programs
 from benchlab.suites.site import Site
@@ -150,7 +151,7 @@ class Runner:
         return None
 
     def _with_pipefail(self, argv: Sequence[str]) -> Sequence[str]:
-        line = self._context.pipefail and programs.shell_line(argv)
+        line = self._context.pipefail and shell_syntax.shell_line(argv)
         if not line or "|" not in line:
             return argv
         site = self.site

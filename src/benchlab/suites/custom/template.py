@@ -7,6 +7,9 @@ from functools import lru_cache
 from itertools import groupby
 from typing import NamedTuple
 
+from benchlab.suites import shell_syntax
+from benchlab.suites.shell_syntax import Piece
+
 Value = str | list[str]
 
 _NAME = re.compile(r"(?<!\$)\{([^{}\s]+)\}")
@@ -17,31 +20,12 @@ _SHELL_WORD = re.compile(
     r"\.|:|alias|break|case|cd|command|continue|eval|exec|exit|export|for|getopts|hash|if|kill"
     r"|read|readonly|return|set|shift|source|times|trap|type|ulimit|umask|unset|until|wait|while"
 )
-_TOKEN = re.compile(r"\$\(\(|\$\(|<<|&>>?|&&|\|\||>\||\{[^{}\s]+\}|(?<![^\s;&|(])#|.", re.S)
 _WORD_END = re.compile(r"[\s;&|()<>]")
-
-_CLOSERS = {"'": "'", '"': '"', "$(": ")", "(": ")", "$((": ")", "`": "`", "#": "\n", "<<": None}
-"""By the token that opens a context. A here-document is taken to last to the end."""
-_OPENERS_WITHIN = {"'": (), "#": (), "<<": (), '"': ("$(", "$((", "`")}
-"""The contexts in which not every opener counts."""
-_COMMAND_CONTEXTS = ("", "$(", "(", "`")
 _UNQUOTABLE = {"`": "backquotes", "$((": "arithmetic", "<<": "or after a here-document"}
 
 
-class _Token(NamedTuple):
-    text: str
-    contexts: tuple[str, ...]
-    """The quotes, substitutions and comments that are open before it, outermost first."""
-    is_name: bool = False
-
-    @property
-    def is_syntax(self) -> bool:
-        """Whether the shell would read an operator here as one."""
-        return not self.is_name and self.contexts[-1] in _COMMAND_CONTEXTS
-
-
 class ParsedLine(NamedTuple):
-    parts: list[str | _Token]
+    parts: list[str | Piece]
     """Literal text, and the names to replace."""
     needs_shell: bool
     has_pipeline: bool
@@ -86,22 +70,22 @@ def command(template: str, values: Mapping[str, Value]) -> list[str]:
 
 @lru_cache(maxsize=256)
 def parse(template: str, names: frozenset[str]) -> ParsedLine:
-    tokens = list(_as_posix(_tokens(template.strip(), names)))
-    parts: list[str | _Token] = []
-    for is_name, group in groupby(tokens, key=lambda token: token.is_name):
+    pieces = list(_as_posix(shell_syntax.pieces(template.strip(), names)))
+    parts: list[str | Piece] = []
+    for is_name, group in groupby(pieces, key=lambda piece: piece.is_name):
         run = list(group)
-        parts += run if is_name else ["".join(token.text for token in run)]
+        parts += run if is_name else ["".join(piece.text for piece in run)]
     skeleton = "".join(part if isinstance(part, str) else "x" for part in parts)
-    syntax = [token.text for token in tokens if token.is_syntax and token.text.strip("# \t\n")]
+    syntax = [piece.text for piece in pieces if piece.is_syntax and piece.text.strip()]
     return ParsedLine(
         parts,
         needs_shell=bool(_SHELL_SYNTAX.search(_QUOTED.sub("x", skeleton))),
         has_pipeline="|" in syntax,
-        ends_in_background=syntax[-1:] == ["&"] and not tokens[-1].is_name,
+        ends_in_background=syntax[-1:] == ["&"] and not pieces[-1].is_name,
     )
 
 
-def _quote(name: _Token, value: Value) -> str:
+def _quote(name: Piece, value: Value) -> str:
     if isinstance(value, list):
         # Within quotes, the spaces between the items are quoted too, and they stay one word.
         return " ".join(_quote(name, item) for item in value)
@@ -118,55 +102,26 @@ def _quote(name: _Token, value: Value) -> str:
     return {"'": f"'{word}'", '"': f'"{word}"', "#": ""}.get(name.contexts[-1], word)
 
 
-def _tokens(template: str, names: frozenset[str]) -> Iterator[_Token]:
-    contexts = [""]
-    position = 0
-    while position < len(template):
-        match = _TOKEN.match(template, position)
-        assert match
-        text = match[0]
-        if text[0] == "{" and text[1:-1] in names and template[position - 1 : position] != "$":
-            yield _Token(text[1:-1], tuple(contexts), is_name=True)
-        else:
-            if text == "\\" and contexts[-1] not in ("'", "#"):
-                text = template[position : position + 2]
-            elif text[0] == "{":
-                text = "{"
-            yield _Token(text, tuple(contexts))
-            _track(contexts, text)
-        position += len(text)
-
-
-def _track(contexts: list[str], text: str) -> None:
-    """Open or close a quote, a substitution or a comment."""
-    if text == _CLOSERS.get(contexts[-1]):
-        contexts.pop()
-    elif text == "<<" and "$((" in contexts:  # A shift, not a here-document.
-        return
-    elif text in _OPENERS_WITHIN.get(contexts[-1], _CLOSERS):
-        contexts += ["$(", "$(("] if text == "$((" else [text]
-
-
-def _as_posix(tokens: Iterable[_Token]) -> Iterator[_Token]:
+def _as_posix(pieces: Iterable[Piece]) -> Iterator[Piece]:
     """Rewrite bash's `&>FILE` as `>FILE 2>&1`.
 
     A POSIX shell reads `tool &>log` as `tool &`, and returns before the tool has run.
     """
-    redirection: _Token | None = None
+    redirection: Piece | None = None
     has_file = False
-    for token in tokens:
+    for piece in pieces:
         if redirection:
-            same_level = token.is_syntax and token.contexts == redirection.contexts
-            closes = token.text == _CLOSERS.get(token.contexts[-1])
-            ends_word = same_level and bool(closes or _WORD_END.match(token.text))
+            same_level = piece.is_syntax and piece.contexts == redirection.contexts
+            closes = piece.text == shell_syntax.CLOSERS.get(piece.contexts[-1])
+            ends_word = same_level and bool(closes or _WORD_END.match(piece.text))
             if ends_word and has_file:
                 yield redirection._replace(text=" 2>&1")
                 redirection = None
             has_file = has_file or not ends_word
-        if token.is_syntax and token.text in ("&>", "&>>"):
-            redirection, has_file = token, False
-            yield token._replace(text=f" {token.text[1:]}")
+        if piece.is_syntax and piece.text in ("&>", "&>>"):
+            redirection, has_file = piece, False
+            yield piece._replace(text=f" {piece.text[1:]}")
         else:
-            yield token
+            yield piece
     if redirection:
         yield redirection._replace(text=" 2>&1")

@@ -1,37 +1,13 @@
 """The user's command, to which a harness's flags are added. It may be a line for a shell."""
 
-import re
 import shlex
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from benchlab.errors import BadInput
+from benchlab.suites import shell_syntax
 
-_SUBSTITUTION = r"\$\([^()]*+\)|`[^`]*+`"
-_WORD = rf"""(?:{_SUBSTITUTION}|'[^']*+'|"(?:\\.|[^"\\])*+"|\\.|[^\s'"\\;&|<>()`])++"""
-_TOKEN = re.compile(
-    rf"""(?P<space>[^\S\n]+|\\\n|\#[^\n]*)
-    |(?P<separator>&&|\|\||[;\n])
-    |(?P<redirection>\d?(?:>>|[<>]&?)[^\S\n]*{_WORD})
-    |(?P<word>{_WORD})
-    |(?P<operator>.)""",
-    re.VERBOSE | re.DOTALL,
-)
 _ENDS_OF_COMPOUND_COMMANDS = ("fi", "done", "esac", "}")
-
-
-class _ShellWord(str):
-    """A word without its quotes. `spelling` is the word as written, which the shell expands."""
-
-    spelling: str
-
-    def __new__(cls, spelling: str) -> "_ShellWord":
-        try:
-            word = super().__new__(cls, " ".join(shlex.split(spelling)))
-        except ValueError:  # A lone quote inside a command substitution.
-            word = super().__new__(cls, spelling)
-        word.spelling = spelling
-        return word
 
 
 @dataclass(frozen=True)
@@ -45,9 +21,10 @@ class HarnessCommand:
 
     @classmethod
     def parse(cls, argv: Sequence[str]) -> "HarnessCommand":
-        if len(argv) == 3 and list(argv[:2]) == ["sh", "-c"]:
-            return _last_simple_command(argv[2])
-        return cls(list(argv))
+        line = shell_syntax.shell_line(argv)
+        if line is None:
+            return cls(list(argv))
+        return _last_simple_command(line)
 
     @property
     def argv(self) -> list[str]:
@@ -107,25 +84,26 @@ class HarnessCommand:
 
 
 def _spelling(word: str) -> str:
-    if isinstance(word, _ShellWord):
+    if isinstance(word, shell_syntax.Word):
         return word.spelling
     return shlex.quote(word)
 
 
 def _last_simple_command(line: str) -> HarnessCommand:
-    tokens = [token for token in _TOKEN.finditer(line) if token.lastgroup != "space"]
-    while tokens and tokens[-1].lastgroup == "separator":
+    tokens = list(shell_syntax.tokens(f"{line}\n"))
+    has_open_quote = not tokens or tokens[-1].text != "\n"  # A quote took the added newline.
+    while tokens and tokens[-1].kind == "separator":
         tokens.pop()
-    last: list[re.Match[str]] = []
-    while tokens and tokens[-1].lastgroup != "separator":
+    last: list[shell_syntax.Token] = []
+    while tokens and tokens[-1].kind != "separator":
         last.insert(0, tokens.pop())
-    words = [_ShellWord(token[0]) for token in last if token.lastgroup == "word"]
-    has_operator = any(token.lastgroup == "operator" for token in last)
-    is_fallback = bool(tokens) and tokens[-1][0] == "||"
-    if not words or has_operator or is_fallback or words[0] in _ENDS_OF_COMPOUND_COMMANDS:
+    words = [token.word for token in last if token.kind == "word"]
+    is_simple = not has_open_quote and all(token.kind != "operator" for token in last)
+    is_fallback = bool(tokens) and tokens[-1].text == "||"
+    if not words or not is_simple or is_fallback or words[0] in _ENDS_OF_COMPOUND_COMMANDS:
         raise BadInput(
             f"A harness's flags cannot be added to `{line}`. End the line with the command that "
             'runs the benchmarks, with no pipe after it, or use a script that passes on "$@".'
         )
-    redirections = [token[0] for token in last if token.lastgroup == "redirection"]
-    return HarnessCommand(words, line[: last[0].start()], redirections)
+    redirections = [token.text for token in last if token.kind == "redirection"]
+    return HarnessCommand(words, line[: last[0].start], redirections)

@@ -2,15 +2,14 @@
 
 import errno
 import hashlib
-import os
 import shlex
 import shutil
-import tarfile
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from benchlab.errors import BadInput, LabFault, LinkLost
+from benchlab.targets import archive
 from benchlab.targets.hops.base import TRANSFER_TIMEOUT
 from benchlab.targets.remote.session import Session
 from benchlab.targets.tree import Tree
@@ -93,7 +92,7 @@ class Files:
                 raise LabFault(f"{source} was damaged on its way from {where}.")
             destination.parent.mkdir(parents=True, exist_ok=True)
             if kind == "folder":
-                unpack(path, destination)
+                archive.unpack(path, destination)
             else:
                 shutil.move(path, destination)
             if kind == "program":
@@ -132,8 +131,7 @@ class Files:
         steps = [f"cd {self._incoming}"]
         small = {name: path for name, path in sources.items() if path.stat().st_size <= SMALL_BYTES}
         if len(small) > 1:
-            with session.scratch_file() as bundle:
-                _pack(small, bundle)
+            with archive.packed(small, scratch=session.scratch()) as bundle:
                 session.upload(bundle, f"{folder}/bundle")
             steps += ["tar -xmof bundle", "rm bundle"]
         else:
@@ -205,33 +203,3 @@ def _commands(command: str, arguments: Iterable[str]) -> list[str]:
         f"{command} {shlex.join(words[start : start + WORDS_PER_COMMAND])}"
         for start in range(0, len(words), WORDS_PER_COMMAND)
     ]
-
-
-def _pack(files: Mapping[str, Path], bundle: Path) -> None:
-    with tarfile.open(bundle, "w", format=tarfile.USTAR_FORMAT) as archive:
-        for name, path in files.items():
-            with path.open("rb") as file:
-                member = tarfile.TarInfo(name)
-                member.size = os.fstat(file.fileno()).st_size
-                archive.addfile(member, file)
-
-
-def unpack(bundle: Path, folder: Path) -> None:
-    """Extract only files and folders, and only into this folder, whatever the archive holds."""
-    with tarfile.open(bundle, "r:") as archive:
-        for member in archive:
-            if member.name.startswith("/") or ".." in PurePosixPath(member.name).parts:
-                continue
-            path = folder / member.name
-            if member.isdir():
-                path.mkdir(parents=True, exist_ok=True)
-                continue
-            try:
-                content = archive.extractfile(member)
-            except (KeyError, RecursionError):  # A link that leads out of the archive, or nowhere.
-                continue
-            if content:
-                with path.open("wb") as file:
-                    shutil.copyfileobj(content, file)
-                executable = member.mode & 0o111 and not member.issym()
-                path.chmod(0o755 if executable else 0o644)

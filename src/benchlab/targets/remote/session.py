@@ -165,11 +165,15 @@ class Session(ABC):
         """An unused path in the private folder."""
         return f"{self.setup.home}/{next(self._numbers)}.file"
 
+    def scratch(self) -> Path:
+        """The run's folder for temporary files on this machine."""
+        self.hop.settings.scratch.mkdir(parents=True, exist_ok=True)
+        return self.hop.settings.scratch
+
     @contextmanager
     def scratch_file(self) -> Iterator[Path]:
         """A temporary path on this machine."""
-        self.hop.settings.scratch.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=self.hop.settings.scratch) as folder:
+        with tempfile.TemporaryDirectory(dir=self.scratch()) as folder:
             yield Path(folder, "file").absolute()
 
     def write(self, text: str, destination: str | None = None) -> str:

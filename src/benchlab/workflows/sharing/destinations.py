@@ -14,8 +14,8 @@ from pathlib import Path
 
 from benchlab.errors import BadInput, LabFault
 from benchlab.lab import jobs
+from benchlab.targets import archive
 from benchlab.targets.hops.base import TRANSFER_TIMEOUT, Hop
-from benchlab.targets.remote.files import unpack
 from benchlab.workflows.sharing.branch import Branch
 from benchlab.workflows.sharing.bundles import Destination
 
@@ -82,11 +82,8 @@ class RemoteFolder:
     def put(self, files: Sequence[Path]) -> None:
         incoming = f".incoming-{secrets.token_hex(8)}"
         self._check(f"mkdir -p {self.quoted}/{incoming}")
-        with tempfile.NamedTemporaryFile() as packed:
-            with tarfile.open(packed.name, "w:gz", compresslevel=1) as archive:
-                for file in files:
-                    archive.add(file, file.name)
-            self.hop.upload(Path(packed.name), f"{self.path}/{incoming}/runs.tar.gz")
+        with archive.packed({file.name: file for file in files}, compressed=True) as bundle:
+            self.hop.upload(bundle, f"{self.path}/{incoming}/runs.tar.gz")
         self._check(
             f"cd {self.quoted}/{incoming} || exit; tar -xzmof runs.tar.gz && mv -f ./*.json ..\n"
             f"status=$?; cd .. && rm -r {incoming}; exit $status"
@@ -99,7 +96,7 @@ class RemoteFolder:
             self.hop.download(packed, Path(copy.name))
             self._check(shlex.join(["rm", packed]))
             try:
-                unpack(Path(copy.name), folder)
+                archive.unpack(Path(copy.name), folder)
             except tarfile.TarError as error:
                 raise LabFault(f"Only part of the runs came from {self.hop.name}.") from error
 
