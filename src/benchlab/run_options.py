@@ -18,6 +18,9 @@ from benchlab.options import (
     switch,
 )
 
+MEASURES = ("instructions",)
+"""The choices of `--count`. Each is the name of a module in `engine/measures`."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class OnOptions(Options):
@@ -52,8 +55,8 @@ class MethodOptions(Options):
     """A suite may have a flag of its own with one of these names, so read `Request.method`."""
 
     count: str | None = option(
-        "Also count instructions, and gate on them with a default threshold of 0.5%.",
-        choices=("instructions",),
+        "Also count this, and gate on the count with its own default threshold.",
+        choices=MEASURES,
         role=Role.CONDITIONS,
         for_all_suites=False,
     )

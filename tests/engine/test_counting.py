@@ -1,10 +1,11 @@
 """`--count instructions`, with the real valgrind and perf."""
 
 import shlex
+from dataclasses import replace
 
 import pytest
 
-from benchlab.engine.methods import counting
+from benchlab.engine.measures import instructions
 from benchlab.tasks.collection import find_task
 from tests.programs import build, path_without
 from tests.suites.harnesses.builds import command
@@ -89,7 +90,8 @@ def test_counts_of_perf_and_valgrind_are_never_compared(user, work, monkeypatch)
     """Most test machines have no hardware counters, so the real perf counts a software event."""
     need_programs("perf")
     user("bench.cmd", "./work 1000", *COUNT, "--out", "first", env=path_without(user, "perf"))
-    monkeypatch.setattr(counting, "COUNTERS", [counting.PerfCounter("page-faults:u")])
+    measure = replace(instructions.MEASURE, counters=[instructions.PerfCounter("page-faults:u")])
+    monkeypatch.setattr(instructions, "MEASURE", measure)
     monkeypatch.chdir(user.folder)
     task = find_task("bench.cmd")
     given = {"command": ["./work 1000"], "count": "instructions", "out": f"{user.folder}/second"}

@@ -24,7 +24,7 @@ from benchlab.analysis.rule import (
     Rule,
 )
 from benchlab.results.comparison import Finding, Unmatched
-from benchlab.results.record import COUNTED_METRIC, Case, Phase, Run, varied_params
+from benchlab.results.record import Case, Phase, Run, varied_params
 
 GATING_SCREEN = 1.5
 """The standard errors by which a gating metric must move to be a suspect."""
@@ -172,7 +172,7 @@ def _is_steady_count(suspect: Screened) -> bool:
     evidence = suspect.evidence
     spread = max(suspect.first) - min(suspect.first)
     margin = evidence.target_margin(suspect.estimate.shift)
-    return evidence.name == COUNTED_METRIC and spread < margin / 10
+    return evidence.name == evidence.pair.base.counted_metric and spread < margin / 10
 
 
 def _is_clear(suspect: Screened) -> bool:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from benchlab.engine import inputs
 from benchlab.engine.ledger import Ledger
+from benchlab.engine.measures import find_measure
 from benchlab.engine.member import Member
 from benchlab.engine.methods.base import Method
 from benchlab.engine.planning import PlannedRun
@@ -221,7 +222,8 @@ def _make_members(
             duet_member.DuetMember(*pair, planned, ledger, folder) for pair in pairs
         ]
     else:
-        method = method or (counting.Counting() if request.method.count else Method())
+        count = request.method.count
+        method = method or (counting.Counting(find_measure(count)) if count else Method())
         members = [Member(target, planned, ledger, folder, method) for target in make()]
     for group in planned.groups:
         for launch in group.launches.values():

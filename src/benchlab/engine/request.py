@@ -10,9 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from benchlab.engine import requirements
+from benchlab.engine.measures import find_measure
 from benchlab.errors import BadInput
 from benchlab.lab.file import Lab
-from benchlab.options import COUNT_THRESHOLD, Option, Role, Values, find_option, on_target, path
+from benchlab.options import Option, Role, Values, find_option, on_target, path
 from benchlab.paths import own_command
 from benchlab.results.record import Provenance, Side
 from benchlab.run_options import MethodOptions, RunOptions
@@ -167,8 +168,9 @@ def make_request(suite: Suite[Any], given: Values, lab: Lab) -> Request:
 def _with_defaults(suite: Suite[Any], given: Values, lab: Lab) -> dict[str, Any]:
     values = {flag.key: flag.initial(Path.cwd()) for flag in suite.flags}
     defaults = lab.defaults(suite.name, suite.flags)
-    if _method(suite, {**defaults, **given}).count:
-        values["threshold"] = COUNT_THRESHOLD
+    count = _method(suite, {**defaults, **given}).count
+    if count:
+        values["threshold"] = find_measure(count).threshold
     overruled = {suite.overrules.get(key) for key in given}
     for key, value in defaults.items():
         if key not in overruled:

@@ -16,8 +16,8 @@ Phase = Literal["prepare", "warmup", "measure", "confirm"]
 Side = Literal["base", "changed"]
 Status = Literal["passed", "failed", "expected_failure", "timeout", "skipped", "error"]
 
-COUNTED_METRIC = "instructions"
-"""The metric of `--count`."""
+COUNTED_DETAIL = "counted_metric"
+"""A case's detail that names the gating metric of `--count`."""
 
 QUEUED_DETAIL = "only_waited_for_core"
 """A case's detail, if a sample of it only computed on one core and waited for one."""
@@ -92,6 +92,13 @@ class Case:
         """The name of the primary metric, or else of the first."""
         return self.primary if self.primary in self.metrics else next(iter(self.metrics), None)
 
+    @property
+    def counted_metric(self) -> str | None:
+        """The gating metric of `--count`. Release 2 had one measure, and stored only its tool."""
+        of_release_2 = "instructions" if "instruction_counter" in self.details else None
+        metric: str | None = self.details.get(COUNTED_DETAIL, of_release_2)
+        return metric
+
 
 @dataclass(slots=True)
 class Member:
@@ -158,8 +165,8 @@ class Run:
 
     @property
     def is_counted(self) -> bool:
-        """Whether it was made with `--count`."""
-        return any("instruction_counter" in case.details for case in self.cases)
+        """Whether the run was made with `--count`."""
+        return any(case.counted_metric for case in self.cases)
 
 
 def label(name: str, params: Params) -> str:

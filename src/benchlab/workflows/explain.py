@@ -11,14 +11,15 @@ from benchlab.engine import run as engine
 from benchlab.engine.execution import Execution
 from benchlab.engine.inputs import change_warnings, host_digests
 from benchlab.engine.ledger import Listener
-from benchlab.engine.methods.profilers import UNKNOWN
+from benchlab.engine.measures import find_measure
+from benchlab.engine.methods.profilers import PROFILERS, UNKNOWN, Profiler
 from benchlab.engine.methods.profiling import ROUNDS, Profiling, SideProfile
 from benchlab.engine.request import Request
 from benchlab.errors import BadInput
 from benchlab.results import explanation, store
 from benchlab.results.comparison import Comparison, Finding
 from benchlab.results.explanation import BASE_WEIGHT, ExplainedCase, Stacks
-from benchlab.results.record import COUNTED_METRIC, FAILURES, Case, Run
+from benchlab.results.record import FAILURES, Case, Run
 from benchlab.text import matches_filter, suggestion
 
 MIN_SHARE_TO_NOTE = 0.2
@@ -64,13 +65,22 @@ def explain(
             "The run's programs or inputs have changed since, so a profile would not explain it. "
             "Measure again, with --explain."
         )
-    method = Profiling({each.case.name for each in subjects}, profiler, counted=run.is_counted)
+    method = Profiling({each.case.name for each in subjects}, _profilers(request, profiler))
     profiled = _take_profiles(folder, request, subjects, listener, method)
     cases = [_explain_case(folder, subject, method, profiled) for subject in subjects]
     labels = {case.label for case in cases}
     earlier = [case for case in explanation.load(folder) if case.label not in labels]
     explanation.save(cases + earlier, folder)
     return cases
+
+
+def _profilers(request: Request, preferred: str | None) -> Sequence[Profiler]:
+    """The profilers to try, in order."""
+    if preferred:
+        return [PROFILERS[preferred]]
+    if request.method.count:
+        return find_measure(request.method.count).profilers
+    return list(PROFILERS.values())
 
 
 def _take_profiles(
@@ -138,7 +148,7 @@ def _costs(subject: Subject, base: SideProfile, changed: SideProfile) -> tuple[S
     ]
     measured = None
     if base.fills_time:
-        measured = subject.others.get(COUNTED_METRIC) or subject.others.get("time")
+        measured = subject.others.get(subject.case.counted_metric or "time")
     elif not base.profiler.is_exact:
         measured = subject.others.get("cpu_time")
     if measured and measured.base.median and measured.ratio:
@@ -156,15 +166,15 @@ def _notes(
     finding = subject.finding
     change = abs((finding.ratio or 1) - 1)
     if finding.verdict == "regressed" and growth < change / 3:
-        what = "instructions" if "instructions" in case.unit else "CPU time"
+        what = "CPU time" if case.unit == "s" else changed.profiler.unit
         yield (
             f"Its {finding.metric} moved by {change:.1%}, but its {what} by {growth:+.1%}. "
             "The cause may lie elsewhere, such as in waiting, memory or caches."
         )
-    if changed.is_python and changed.profiler.name != "py-spy":
+    if changed.is_python and not changed.profiler.only_python:
         yield "These are the interpreter's functions. For Python's own: pip install py-spy."
     if changed.profiler.is_exact and case.unit == "s":
-        yield "The time is divided by each function's share of the instructions."
+        yield f"The time is divided by each function's share of the {changed.profiler.unit}."
     unnamed = changed.profile.unnamed
     for function in case.functions:
         if function.name == UNKNOWN and function.share >= MIN_SHARE_TO_NOTE and unnamed:

@@ -1,1 +1,1 @@
-"""Ways to take a sample: plainly, with a count of instructions, as a duet, or with a profile."""
+"""Ways to take a sample: plainly, with a count, as a duet, or with a profile."""

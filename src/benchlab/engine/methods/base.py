@@ -62,6 +62,6 @@ def passed(results: list[Result]) -> list[Result]:
 
 
 def works(site: Site, line: str) -> bool:
-    """Whether a shell line succeeds on the target. It is tried once for each connection."""
+    """Whether a shell line succeeds on the target. The line is tried once for each connection."""
     script = f"if {{ {line}; }} >/dev/null 2>&1; then echo yes; fi"
     return site.once(("works", line), lambda: bool(site.shell(script)))

@@ -16,7 +16,7 @@ from benchlab.text import log_lines
 
 UNKNOWN = "[no symbol]"
 MAX_SAMPLES = 4000
-"""Of perf in one launch. Each holds 8 kB of the stack."""
+"""The most samples that perf takes in one launch. Each holds 8 kB of the stack."""
 
 # What compilers append to a copy of a function. It differs from build to build.
 _CLONE_SUFFIX = re.compile(
@@ -29,7 +29,7 @@ _PERF_FRAME = re.compile(r"\s+[0-9a-f]+ (?P<name>.*) \((?P<file>[/\[].*)\)")
 class Profile:
     stacks: Stacks = field(default_factory=lambda: defaultdict(float))
     unnamed: dict[str, float] = field(default_factory=lambda: defaultdict(float))
-    """By program or library, the cost of its code that has no symbol."""
+    """The cost of code without symbols, by program or library."""
 
     @property
     def total(self) -> float:
@@ -46,14 +46,15 @@ class Profiler(ABC):
     name: str
     unit = "s"
     is_exact = False
-    """Whether one launch is enough, because it counts rather than samples."""
+    """Whether one launch is enough, because the profiler counts rather than samples."""
+    only_python = False
 
     @abstractmethod
     def is_present(self, site: Site) -> bool: ...
 
     @abstractmethod
     def wrapper(self, stage: str, folder: str, seconds: float) -> Wrapper:
-        """It writes into the folder. Without it, the command takes about `seconds`."""
+        """The wrapper that leaves a profile in the folder. The bare command takes `seconds`."""
 
     @abstractmethod
     def read(self, site: Site, folder: str, profile: Profile) -> None:
@@ -61,7 +62,7 @@ class Profiler(ABC):
 
 
 class Perf(Profiler):
-    """It samples the software clock, which also virtual machines have."""
+    """perf samples the software clock, which virtual machines have too."""
 
     name = "perf"
     # The thread that watches BPF events would hold up the end of each launch for a second.
@@ -86,6 +87,7 @@ class Perf(Profiler):
 
 class PySpy(Profiler):
     name = "py-spy"
+    only_python = True
     _RATE = 500
 
     def is_present(self, site: Site) -> bool:
@@ -132,7 +134,8 @@ class Callgrind(Profiler):
             previous = line
 
 
-PROFILERS = {profiler.name: profiler for profiler in (Perf(), PySpy(), Callgrind())}
+PROFILERS = {profiler.name: profiler for profiler in (PySpy(), Perf(), Callgrind())}
+"""The profilers by name, in the order in which they are tried."""
 
 
 def _each_file(site: Site, folder: str, program: str) -> Iterator[str]:

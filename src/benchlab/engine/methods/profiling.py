@@ -2,11 +2,11 @@
 
 import math
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 from benchlab.engine.methods.base import Method, Sample, passed
-from benchlab.engine.methods.profilers import PROFILERS, Profile, Profiler
+from benchlab.engine.methods.profilers import Profile, Profiler
 from benchlab.errors import BadInput
 from benchlab.results.record import Side
 from benchlab.results.sample import Result
@@ -17,9 +17,13 @@ ROUNDS = 3
 ROUND_SECONDS = 0.7
 """How long a sampling profiler watches each side in a round."""
 MAX_LAUNCHES = 4
-"""Of a short command in one round."""
+"""The most launches of a short command in one round."""
 
-_PYTHON = re.compile(r"(^|[\s/;&|])(python[\d.]*|pytest|\S+\.py)($|[\s;&|])")
+_PYTHON = re.compile(r"(.*/)?(python[\d.]*|pytest|.+\.py)")
+# What may stand before a command's program: a launcher, its flags and numbers, and variables.
+_BEFORE_PROGRAM = re.compile(
+    r"(.*/)?(sh|bash|env|exec|nice|nohup|taskset|time|timeout|uv|poetry)|run|[-\d].*|\w+=.*"
+)
 
 
 @dataclass
@@ -30,16 +34,15 @@ class SideProfile:
     launches: int = 0
     profile: Profile = field(default_factory=Profile)
     start_up: Profile = field(default_factory=Profile)
-    """Of a harness: as many launches again, in which the benchmark ran only briefly."""
+    """Profile of short runs, subtracted to remove the harness's start-up."""
 
 
 class Profiling(Method):
-    def __init__(self, cases: Collection[str], preferred: str | None, *, counted: bool) -> None:
+    def __init__(self, cases: Collection[str], profilers: Sequence[Profiler]) -> None:
         self._cases = cases
-        self._preferred = preferred
-        self._counted = counted
+        self._profilers = profilers
         self.profiles: dict[tuple[str, str, Side | None, str], SideProfile] = {}
-        """By launch, case, side and member."""
+        """The profiles so far, by launch, case, side and member."""
 
     def measure(self, sample: Sample) -> list[Result]:
         """A plain launch comes first. It warms the caches, and shows what the command is."""
@@ -50,7 +53,7 @@ class Profiling(Method):
             return results
         if not steps:
             raise Failure("It has no single command to profile.")
-        is_python = bool(_PYTHON.search(" ".join(steps[-1].command.argv)))
+        is_python = runs_python(steps[-1].command.argv)
         profiler = self._choose(sample, is_python=is_python)
         for case in cases:
             key = sample.group, case.name, sample.side, sample.site.shared.target.name
@@ -61,19 +64,27 @@ class Profiling(Method):
         return results
 
     def _choose(self, sample: Sample, *, is_python: bool) -> Profiler:
-        names = ["valgrind", "perf"] if self._counted else ["perf", "valgrind"]
-        if is_python:
-            names.insert(0, "py-spy")
-        if self._preferred:
-            names = [self._preferred]
-        for name in names:
-            if PROFILERS[name].is_present(sample.site):
-                return PROFILERS[name]
+        suitable = [each for each in self._profilers if is_python or not each.only_python]
+        profilers = suitable or self._profilers  # The user may have asked for py-spy.
+        for profiler in profilers:
+            if profiler.is_present(sample.site):
+                return profiler
+        names = " or ".join(profiler.name for profiler in profilers)
         raise BadInput(
-            f"A profile needs {' or '.join(names)} on {sample.site.shared.target.name}. "
+            f"A profile needs {names} on {sample.site.shared.target.name}. "
             "On Debian: apt install valgrind linux-perf, and for Python: pip install py-spy. "
             "perf also needs root, or kernel.perf_event_paranoid at 2 or less."
         )
+
+
+def runs_python(argv: Sequence[str]) -> bool:
+    """Whether the program is Python, or one of the programs of a shell line. Arguments are not."""
+    for command in re.split(r"[;&|()\n]", " ".join(argv)):
+        words = (word.strip("\"'") for word in command.split())
+        program = next((word for word in words if not _BEFORE_PROGRAM.fullmatch(word)), "")
+        if _PYTHON.fullmatch(program):
+            return True
+    return False
 
 
 def _profile(sample: Sample, case: str, side: SideProfile, seconds: float) -> None:

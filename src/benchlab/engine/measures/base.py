@@ -1,0 +1,51 @@
+"""What a measure declares."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from benchlab.engine.methods.profilers import Profiler
+from benchlab.suites.site import Site, Wrapper
+
+Counts = Mapping[str, float]
+"""Numbers by metric."""
+
+
+class Counter(ABC):
+    """A tool that runs a command and counts something that it does."""
+
+    name: str
+    units: Mapping[str, str]
+    """The unit of each metric. The first metric gates.
+
+    Counters that disagree need different units, because only equal units are compared.
+    """
+
+    @abstractmethod
+    def is_present(self, site: Site) -> bool: ...
+
+    @abstractmethod
+    def wrapper(self, stage: str, folder: str) -> Wrapper:
+        """The wrapper that counts a command, and leaves its numbers in the folder."""
+
+    @abstractmethod
+    def read(self, site: Site, folder: str) -> Counts:
+        """The sums over all wrapped commands. Raises `Failure` if they are missing or short."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Measure:
+    """A choice of `--count`."""
+
+    counters: Sequence[Counter]
+    """The first one that is present on the target is used."""
+    if_missing: str
+    """Completes "--count needs ..." for a target without any of the counters."""
+    counter_detail: str
+    """The key in a case's details that names the counter."""
+    threshold: float
+    """The default of `--threshold`, in percent."""
+    profilers: Sequence[Profiler]
+    """What `bench.explain` tries for a counted run, in order."""
+    least_per_iteration: float = 0
+    """An iteration that counts less has done no work, and its case fails."""
