@@ -187,7 +187,10 @@ def _resolve(suite: Suite[Any], values: Values, lab: Lab) -> RunOptions:
     repeats = options.repeats or suite.repeats
     if values["repeats"] is None:
         repeats = _default_repeats(suite, options, versus=bool(options.versus))
-    warmup = suite.warmup if options.warmup is None else options.warmup
+    warmup = options.warmup
+    if warmup is None:
+        # A counted round is slow, and its plain launch already warms up the counted one.
+        warmup = 0 if _method(suite, values).count else suite.warmup
     if repeats + warmup > MAX_ROUNDS:
         raise BadInput(f"--repeats and --warmup together are limited to {MAX_ROUNDS:,} rounds.")
     for name in options.env:
