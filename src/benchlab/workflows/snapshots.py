@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from benchlab.engine.inputs import digest
+from benchlab.digests import digest
 from benchlab.errors import BadInput
 from benchlab.results.journal import NAME as JOURNAL
 from benchlab.targets.local import remove_tree
