@@ -16,7 +16,7 @@ from dataclasses import dataclass
 from benchlab.analysis import history
 from benchlab.analysis.readings import readings_of
 from benchlab.analysis.rule import Rule
-from benchlab.analysis.stored import compare_runs
+from benchlab.analysis.two_runs import compare_runs
 from benchlab.results.record import Case, Member, Metric, Run
 
 RUNS = 40

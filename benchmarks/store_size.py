@@ -66,7 +66,7 @@ def fill(folder, count, versus):
             place.mkdir(parents=True)
             if versus:
                 run = with_two_sides(run)
-                (place / comparison.NAME).write_text(store.layout(comparison.to_json(compared)))
+                (place / store.COMPARISON).write_text(store.layout(comparison.to_json(compared)))
             (place / store.RECORD).write_text(store.layout(to_json(run)))
 
 

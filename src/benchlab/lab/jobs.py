@@ -19,9 +19,6 @@ from benchlab.targets.hops.base import TRANSFER_TIMEOUT, Hop, ThisMachine
 from benchlab.targets.hops.process import Reply
 from benchlab.targets.kinds import hop_class
 
-NAME = "job.json"
-"""In a job's folder, and in the folder of its run at home."""
-
 Stage = Literal["waiting", "running", "finished", "killed", "rebooted", "unknown"]
 
 
@@ -68,12 +65,15 @@ class Job:
 
     @classmethod
     def of_run(cls, folder: Path) -> "Job | None":
-        if not (folder / NAME).is_file():
-            return None
+        """The job that made a run, if the run was detached."""
+        return cls.load(folder) if (folder / store.JOB).is_file() else None
+
+    @classmethod
+    def load(cls, folder: Path) -> "Job":
         try:
-            return cls.from_json(store.read_json(folder / NAME))
+            return cls.from_json(store.read_json(folder / store.JOB))
         except (LookupError, TypeError) as error:
-            raise BadInput(f"{folder / NAME} is damaged: {error}.") from error
+            raise BadInput(f"{folder / store.JOB} is damaged: {error}.") from error
 
     def text(self) -> str:
         return f"{json.dumps(asdict(self))}\n"
@@ -150,38 +150,6 @@ class JobFolders:
         """Delete the host's copies of a finished run and of its inputs."""
         folder = f'"$jobs"/{shlex.quote(job.id)}'
         self.check("eval", f"cd {folder} && rm -rf run files && touch collected")
-
-
-def all_in_store(store_folder: Path) -> list[tuple[Job, Path]]:
-    """The store's detached runs with their folders, oldest first."""
-    folders = [path.parent.absolute() for path in store_folder.glob(f"*/{NAME}")]
-    found = [(job, folder) for folder in folders if (job := Job.of_run(folder))]
-    return sorted(found, key=lambda pair: pair[0].submitted)
-
-
-def in_store(
-    store_folder: Path, name: str, *, among_all_runs: bool = False
-) -> tuple[Job, Path] | None:
-    """The detached run that a folder, an id, the start of an id, or `latest` names.
-
-    With `among_all_runs`, `latest` names none if another run began later.
-    """
-    for place in (Path(name), store_folder / name):
-        job = Job.of_run(place)
-        if job:
-            return job, place.absolute()
-    found = all_in_store(store_folder)
-    if name.lower() != "latest":
-        found = [pair for pair in found if pair[0].id.startswith(name)]
-        if len(found) > 1:
-            raise BadInput(
-                f"'{name}' fits {len(found)} runs in {store_folder}. Give more of the id."
-            )
-    elif found and among_all_runs and store.folders(store_folder):
-        newest = store.folders(store_folder)[-1]
-        if not Job.of_run(newest) and store.load(newest).id > found[-1][0].id:
-            return None
-    return found[-1] if found else None
 
 
 @contextmanager

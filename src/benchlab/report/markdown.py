@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from benchlab.report import explanations, tables
 from benchlab.report.findings import findings_table
-from benchlab.results.comparison import Comparison, with_verdict
+from benchlab.results.comparison import Comparison
 from benchlab.results.explanation import ExplainedCase
 from benchlab.results.exporting.source import Export, ExportedCase
 from benchlab.results.record import FAILURES
@@ -24,7 +24,7 @@ _MARKUP = re.compile(r"[\\`*_~\[\]<>&#$!]|^\s*[-+=]")
 
 def markdown(export: Export) -> str:
     run, comparison = export.run, export.comparison
-    blocks = [f"### {_code(run.suite)} {with_verdict(run, comparison).status}"]
+    blocks = [f"### {_code(run.suite)} {run.status}"]
     if comparison:
         blocks += _verdicts(comparison)
         blocks.append(_limited(map(_cause, export.explained), "explained case", "\n\n"))

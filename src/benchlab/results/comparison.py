@@ -1,15 +1,13 @@
 """Verdicts on two sides or two runs. `schemas/comparison.schema.json` describes each field."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, Literal
 
 from benchlab import schema
 from benchlab.results import store
 from benchlab.results.record import Better, Case, Params, Run, label
-
-NAME = "comparison.json"
 
 Verdict = Literal["regressed", "improved", "unchanged", "inconclusive"]
 Kind = Literal[
@@ -111,13 +109,6 @@ class Comparison:
         return [finding for finding in self.cases if finding.gates]
 
 
-def with_verdict(run: Run, comparison: Comparison | None) -> Run:
-    """Return the run as failed if its gate fails. The record's own status covers only its cases."""
-    if run.status == "passed" and comparison and comparison.failures:
-        return replace(run, status="failed", message=" ".join(comparison.failures))
-    return run
-
-
 def to_json(comparison: Comparison) -> dict[str, Any]:
     """Return the comparison as JSON data."""
     document = {"format": schema.FORMAT, **_to_dict(comparison)}
@@ -152,7 +143,7 @@ def load(place: Path) -> Comparison:
 
 
 def _file(place: Path) -> Path:
-    return place / NAME if place.is_dir() else place
+    return place / store.COMPARISON if place.is_dir() else place
 
 
 def _finding_to_json(finding: Finding) -> dict[str, Any]:

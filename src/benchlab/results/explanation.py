@@ -10,7 +10,6 @@ from benchlab.results import store
 from benchlab.results.comparison import Subject
 from benchlab.text import log_lines
 
-NAME = "explanation.json"
 FOLDER = "profiles"
 
 Stack = tuple[str, ...]
@@ -58,16 +57,16 @@ def to_json(cases: list[ExplainedCase]) -> dict[str, Any]:
 
 def save(cases: list[ExplainedCase], folder: Path) -> None:
     document = to_json(cases)
-    schema.check(document, "explanation", folder / NAME)
-    store.write_atomically(folder / NAME, store.layout(document))
+    schema.check(document, "explanation", folder / store.EXPLANATION)
+    store.write_atomically(folder / store.EXPLANATION, store.layout(document))
 
 
 def load(folder: Path) -> list[ExplainedCase]:
     """The explained cases of the run in a folder. There may be none."""
-    if not (folder / NAME).is_file():
+    if not (folder / store.EXPLANATION).is_file():
         return []
-    document = store.read_json(folder / NAME)
-    schema.check(document, "explanation", folder / NAME)
+    document = store.read_json(folder / store.EXPLANATION)
+    schema.check(document, "explanation", folder / store.EXPLANATION)
     cases = []
     for entry in document["cases"]:
         functions = [_from_json(FunctionChange, each) for each in entry["functions"]]

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from benchlab import __version__
-from benchlab.results import store
+from benchlab.results import journal, store
 from benchlab.results.cases import batches
 from benchlab.results.history import Reading, RunSummary, SeriesKey, Source
 from benchlab.results.record import Provenance
@@ -20,13 +20,12 @@ from benchlab.results.record import Provenance
 T = TypeVar("T")
 
 FOLDER = ".index"
-FILE = f"runs-3-{__version__}.sqlite"
+FILE = f"runs-4-{__version__}.sqlite"
 """Each layout and release has its own file, so that two releases can share a store."""
 BUSY_TIMEOUT = 120.0
 RUNS_IN_A_TRANSACTION = 25
 
-_COMPARISON = "comparison.json"
-_COMPANIONS = (_COMPARISON, "journal.jsonl")
+_COMPANIONS = (store.COMPARISON, journal.NAME)
 """The files beside a record that an entry may depend on."""
 
 # Folders are bytes and texts are JSON, because SQLite takes no lone surrogate. The readings of a
@@ -234,7 +233,7 @@ def _companions_of(summary: RunSummary) -> Sequence[str]:
     """Only these are watched, because each costs a `stat` in every question."""
     if summary.status in ("unfinished", "unreadable"):
         return _COMPANIONS
-    return [_COMPARISON] if summary.verdict else []
+    return [store.COMPARISON] if summary.verdict else []
 
 
 def query(

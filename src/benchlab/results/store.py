@@ -5,7 +5,8 @@ import json
 import os
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -17,10 +18,20 @@ from benchlab.results.replay import replay
 from benchlab.text import read_text
 
 RECORD = "run.json"
+COMPARISON = "comparison.json"
+EXPLANATION = "explanation.json"
+JOB = "job.json"
+"""In a detached job's folder, and in the folder of its run, where it comes before the record."""
+FIRST_BAD = "first-bad"
+"""In a bisection's folder, a link to the run of the first bad commit against the good end."""
 MAX_JSON_BYTES = 1_000_000_000
 
 _UNSAFE_IN_NAME = re.compile(r"[^A-Za-z0-9_.=-]+")
 _encode = json.JSONEncoder(allow_nan=False, check_circular=False).encode
+
+
+class NoSuchRun(BadInput):
+    """A name stands for no run."""
 
 
 def slug(text: str, limit: int = 60) -> str:
@@ -127,43 +138,50 @@ def check_journal(folder: Path) -> None:
             schema.check(json.loads(events.encode(event)), "journal", f"{path}, event {number}")
 
 
-def folders(store: Path) -> list[Path]:
-    """The folders of a store's runs, oldest first."""
-    return sorted((path.parent for path in store.glob(f"*/{RECORD}")), key=_age)
+def find(name: str, store: Path, files: Sequence[str] = (RECORD,)) -> Path:
+    """The run that a folder, a JSON file, an id, the start of an id, or `latest` names.
 
-
-def find(name: str, store: Path) -> Path:
-    """The run that a folder, a JSON file, an id, the start of an id, or `latest` names."""
-    if name.lower() != "latest":
-        for place in (Path(name), store / name):
-            if os.path.isfile(place / RECORD) or os.path.isfile(place):
-                return place.parent.absolute() if place.name == RECORD else place.absolute()
-    stored = folders(store)
-    if name.lower() == "latest" and stored:
-        return stored[-1]
-    matches = [
-        at
-        for at in stored
-        if at.name.startswith(name) or _top_level_string(at, "id").startswith(name)
-    ]
+    A folder is a run's if it has one of `files`. A bisection's stands for its first bad commit.
+    """
+    is_latest = name.lower() == "latest"
+    for place in () if is_latest else (Path(name), store / name):
+        if os.path.isdir(place / FIRST_BAD):
+            place = (place / FIRST_BAD).resolve()
+        if any(os.path.isfile(place / file) for file in files):
+            return place.absolute()
+        if RECORD in files and os.path.isfile(place):
+            return (place.parent if place.name == RECORD else place).absolute()
+    if is_latest:
+        starts = _top_level_strings(store, files, b"started|submitted")
+        latest = max(starts.values(), default=None)
+        tied = [store / file for file, start in starts.items() if start == latest]
+        matches = sorted(tied, key=os.path.getmtime)[-1:]
+    else:  # A folder that --out or release 2's bench.diff named differs from the id.
+        ids = _top_level_strings(store, files, b"id")
+        matches = [store / at for at in ids if at.startswith(name) or ids[at].startswith(name)]
     if len(matches) > 1:
         raise BadInput(f"'{name}' fits {len(matches)} runs in {store}. Give more of the id.")
     if not matches:
-        raise BadInput(
+        raise NoSuchRun(
             f"There is no run '{name}' here or in {store}. `results.list` shows the stored runs."
         )
-    return matches[0]
+    return matches[0].parent.absolute()
 
 
-def _age(folder: Path) -> tuple[str, float]:
-    return _top_level_string(folder, "started"), (folder / RECORD).stat().st_mtime
+def _top_level_strings(store: Path, files: Sequence[str], key: bytes) -> dict[str, str]:
+    """A key's value in the first of `files` that each folder has, by that file's relative path.
 
-
-def _top_level_string(folder: Path, key: str) -> str:
-    """A string from the top of a record, without the cost of reading it all."""
-    with (folder / RECORD).open(encoding="utf-8", errors="replace") as file:
-        match = re.search(rf'"{key}":\s*"([^"]*)"', file.read(16384))
-    return match[1] if match else ""
+    Only the start of a file is read, because a store may have thousands of large ones.
+    """
+    pattern = re.compile(rb'"(?:%s)":\s*"([^"]*)"' % key)
+    found = {}
+    for folder in os.listdir(store) if store.is_dir() else ():
+        for name in files:
+            with suppress(OSError), open(f"{store}/{folder}/{name}", "rb", buffering=0) as file:
+                match = pattern.search(file.read(16384))
+                found[f"{folder}/{name}"] = match[1].decode(errors="replace") if match else ""
+                break
+    return found
 
 
 def _check(document: Any, source: Path) -> None:

@@ -1,6 +1,7 @@
 """Detached runs for the user: `--detach`, `bench.attach`, `bench.cancel` and `lab.jobs`."""
 
 import shlex
+from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
 
@@ -15,12 +16,11 @@ from benchlab.paths import own_command, shown
 from benchlab.results import explanation, store
 from benchlab.targets.address import parse_on
 from benchlab.tasks import explaining
-from benchlab.tasks.conclusion import advise_resuming, print_measured
+from benchlab.tasks.conclusion import advise_resuming, print_stored
 from benchlab.tasks.output import print_json, print_lines, print_output
 from benchlab.tasks.status import BAD_INPUT, FAILED, INTERRUPTED, LAB_FAULT, OK, say
 from benchlab.workflows import detached
-from benchlab.workflows.catalog import own_comparison
-from benchlab.workflows.measure import MeasuredRun
+from benchlab.workflows.stored_run import StoredRun
 
 _ENDINGS = {"rebooted": "{host} was restarted", "killed": "its process on {host} was killed"}
 
@@ -99,35 +99,34 @@ def _watch(job: Job, home: Path, *, as_json: bool) -> int:
         if status in (OK, FAILED):
             raise BadInput(f"{job.host} has no run of {job.id}. Another attach may have taken it.")
         return status
-    run = store.load(home)
-    comparison = None if status == BAD_INPUT else own_comparison(run, home)
-    print_measured(MeasuredRun(run, home, comparison=comparison), status, as_json=as_json)
+    stored = StoredRun.load(home)
+    print_stored(stored, as_json=as_json)
     if not as_json:
         explaining.print_cases(explanation.load(home), home)
-    if run.status == "unfinished":
+    if stored.run.status == "unfinished":
         advise_resuming(home)
     return status
 
 
 def _forget(home: Path) -> None:
     """Remove the folder of a run that never began."""
-    (home / jobs.NAME).unlink()
+    (home / store.JOB).unlink()
     if not any(home.iterdir()):
         home.rmdir()
 
 
 def _find(name: str, store_folder: Path, on: str | None) -> tuple[Job, Path]:
     """With `on`, a job is also found whose folder is not on this machine."""
-    known = jobs.in_store(store_folder, name)
-    if known:
-        return known
+    with suppress(store.NoSuchRun):
+        home = store.find(name, store_folder, [store.JOB])
+        return Job.load(home), home
     for host in _hosts(on, store_folder) if on else ():
         with jobs.opened(host) as folders:
             job = next((job for job, _ in folders.all() if job.id == name), None)
         if job and host.ssh:
             job, home = replace(job, host=host), (store_folder / job.id).absolute()
             home.mkdir(parents=True, exist_ok=True)
-            store.write_atomically(home / jobs.NAME, job.text())
+            store.write_atomically(home / store.JOB, job.text())
             return job, home
     raise BadInput(
         f"There is no detached run '{name}' here or in {store_folder}. `lab.jobs` lists them. "
@@ -140,7 +139,9 @@ def _hosts(on: str | None, store_folder: Path) -> list[Host]:
     lab = load_lab()
     hosts = list(map(Host.first_of, parse_on(on, lab) if on else discovery.hosts_in(lab)))
     if not on:
-        hosts += [job.host for job, _ in jobs.all_in_store(store_folder)]
+        hosts += [
+            Job.load(file.parent).host for file in sorted(store_folder.glob(f"*/{store.JOB}"))
+        ]
     return list({host.ssh: host for host in hosts}.values())
 
 

@@ -16,6 +16,7 @@ from benchlab.tasks.output import print_json, print_lines
 from benchlab.tasks.running import run_request
 from benchlab.tasks.status import INTERRUPTED, report_error
 from benchlab.workflows.every_suite import SuiteSummary, run_every_suite
+from benchlab.workflows.stored_run import StoredRun
 
 
 def run_all(given: Values) -> int:
@@ -57,15 +58,13 @@ def _summary_line(summary: SuiteSummary) -> str:
 
 
 def _write_report(summaries: Sequence[SuiteSummary], store: Path) -> Path | None:
-    folders = [Path(summary.run) for summary in summaries if summary.run]
-    if not folders:
+    runs = [StoredRun.load(Path(summary.run)) for summary in summaries if summary.run]
+    if not runs:
         return None
     missing = []
     for summary in summaries:
         if not summary.run:
             reason = summary.missing or summary.error or _summary_line(summary)
             missing.append(MissingRun(summary.task, reason, bool(summary.status)))
-    report.write_report(
-        folders, store / report.NAME, report.ReportOptions(store=str(store)), missing
-    )
+    report.write_report(runs, store / report.NAME, report.ReportOptions(store=str(store)), missing)
     return store / report.NAME

@@ -17,10 +17,11 @@ from benchlab.text import plural, suggestion
 
 with lazy_imports():
     from benchlab.report import markdown
-    from benchlab.results import comparison, explanation, journal, store
+    from benchlab.results import explanation, journal, store
     from benchlab.results.exporting import google, junit, lnt, sheet, source, trackers
     from benchlab.results.importing import reading, sources, storing
     from benchlab.tasks import output
+    from benchlab.workflows import stored_run
 
 if TYPE_CHECKING:
     from benchlab.results.record import Better, Run
@@ -54,11 +55,11 @@ class ExportOptions(StoreOptions):
 
 def _export(options: ExportOptions) -> int:
     format_name = _export_format(options)
-    place = store.find(options.run, Path(options.store))
-    run, verdicts = source.load(place)
+    stored = stored_run.StoredRun.find(options.run, options.store)
+    place = stored.folder
     export = source.Export(
-        run,
-        verdicts,
+        stored.judged,
+        stored.comparison,
         better=options.better,
         each_sample=options.samples,
         stores=(Path(options.store), place.parent),
@@ -100,7 +101,7 @@ def _render(export: "source.Export", format_name: str) -> str:
 
 def _write(data: bytes, out: Path, run_place: Path) -> None:
     real = out.resolve()
-    is_run_file = real.name in (store.RECORD, comparison.NAME, journal.NAME)
+    is_run_file = real.name in (store.RECORD, store.COMPARISON, journal.NAME)
     if real.exists() and (is_run_file or real == run_place.resolve()):
         raise BadInput(
             f"{out} belongs to a run, which benchlab never overwrites. Name another --out."

@@ -21,7 +21,7 @@ from benchlab.results.record import Provenance
 from benchlab.suites import find_suite
 from benchlab.targets.names import HERE
 from benchlab.tasks import running
-from benchlab.tasks.conclusion import exit_status, report_stop
+from benchlab.tasks.conclusion import ending_status
 from benchlab.tasks.status import guarded
 from benchlab.workflows.detached import CONNECTED, ORDER, Order
 from benchlab.workflows.measure import measure, resume
@@ -88,8 +88,7 @@ def _run(order: Order, folder: Path) -> int:
         if request.method.explain:
             with redirect_stdout(io.StringIO()):  # `bench.attach` prints it from its file.
                 running.explain_regressions(measured, request)
-    report_stop(measured)
-    return exit_status(measured)
+    return ending_status(measured)
 
 
 def _request(order: Order) -> Request:

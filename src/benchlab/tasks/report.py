@@ -8,25 +8,26 @@ from pathlib import Path
 
 from benchlab.errors import BadInput
 from benchlab.lazy import lazy_imports
-from benchlab.options import amount, option, path
+from benchlab.options import option, path
 from benchlab.paths import shown
 from benchlab.suites import find_suite
+from benchlab.tasks.compare import JudgingOptions
 from benchlab.tasks.output import print_lines
 from benchlab.tasks.results import RunsOptions
 from benchlab.tasks.status import OK, say
 from benchlab.tasks.task import Task
 
 with lazy_imports():
-    from benchlab.analysis import rule, stored
     from benchlab.report.html import content, page
     from benchlab.results import charts, explanation, record, store
     from benchlab.workflows import catalog as catalogs
+    from benchlab.workflows import stored_run
 
 NAME = "report.html"
 
 
 @dataclass(frozen=True, kw_only=True)
-class ReportOptions(RunsOptions):
+class ReportOptions(RunsOptions, JudgingOptions):
     out: str | None = option(
         f"The file. Default: {NAME} in the run's folder, or in the store for several.",
         path,
@@ -35,33 +36,20 @@ class ReportOptions(RunsOptions):
     against: str | None = option(
         "Compare with this earlier run, as results.compare does.", metavar="RUN"
     )
-    ignore_param: list[str] = option(
-        "With --against, pair cases although this param differs.", many="repeated", metavar="NAME"
-    )
-    threshold: float | None = option(
-        "The smallest change that counts, in percent. Default: the run's own.",
-        amount,
-        metavar="PERCENT",
-    )
-    metric: list[str] = option(
-        "The metrics that decide verdicts and get a history. Default: the run's own choice.",
-        many="list",
-        metavar="NAME",
-    )
 
 
 def write_report(
-    places: Sequence[Path],
+    runs: Sequence[stored_run.StoredRun],
     out: Path,
     options: ReportOptions,
     missing: Sequence[content.MissingRun] = (),
 ) -> None:
-    """Write the report on the runs at some places, and print its path."""
+    """Write the report on some runs, and print its path."""
     catalog = catalogs.Catalog(Path(options.store), say)
     baseline = None
     if options.against:
-        baseline = store.load(store.find(options.against, catalog.folder))
-    reported = [_gather(store.load(place), place, baseline, catalog, options) for place in places]
+        baseline = stored_run.StoredRun.find(options.against, options.store).run
+    reported = [_gather(stored, baseline, catalog, options.ignore_param) for stored in runs]
     out.parent.mkdir(parents=True, exist_ok=True)
     store.write_atomically(out, page.render(reported, missing))
     print_lines([f"The report is in {shown(out)}"])
@@ -70,17 +58,13 @@ def write_report(
 def _report(options: ReportOptions) -> int:
     if options.ignore_param and not options.against:
         raise BadInput("--ignore-param pairs the cases of two runs. Name the other in --against.")
-    folder = Path(options.store)
-    places = list(dict.fromkeys(store.find(name, folder) for name in options.run))
-    if options.out:
-        out = _checked_file(Path(options.out))
-    elif len(places) > 1:
-        out = folder / NAME
-    elif places[0].is_dir():
-        out = places[0] / NAME
-    else:
-        out = places[0].parent / NAME
-    write_report(places, out, options)
+    runs = list({stored.folder: stored for stored in map(options.judging, options.run)}.values())
+    if options.metric:
+        for stored in runs:
+            stored.rule.check(stored.run.cases)
+    place = runs[0].folder if len(runs) == 1 else Path(options.store)
+    default = (place.parent if place.is_file() else place) / NAME
+    write_report(runs, _checked_file(Path(options.out)) if options.out else default, options)
     return OK
 
 
@@ -96,34 +80,22 @@ def _checked_file(out: Path) -> Path:
 
 
 def _gather(
-    run: record.Run,
-    place: Path,
+    stored: stored_run.StoredRun,
     baseline: record.Run | None,
     catalog: catalogs.Catalog,
-    options: ReportOptions,
+    ignored_params: Sequence[str],
 ) -> content.ReportedRun:
-    own_rule = chosen_rule = rule.Rule.of(run.options)
-    if options.threshold is not None:
-        chosen_rule = replace(chosen_rule, threshold=options.threshold)
-    if options.metric:
-        chosen_rule = replace(chosen_rule, metrics=options.metric)
-        chosen_rule.check(run.cases)
+    run, folder = stored.run, stored.folder
     if baseline:
-        past, unread = catalog.drift_runs(baseline, run, catalog.runs())
-        ignored = options.ignore_param
-        compared = stored.compare_runs(baseline, run, past, chosen_rule, ignored, unread)
-        if baseline.suite != run.suite and not compared.cases:
-            raise BadInput(
-                f"--against: a run of {baseline.suite} shares no measured case "
-                f"with one of {run.suite}."
-            )
-        reported = content.ReportedRun(run, compared, baseline)
+        reported = content.ReportedRun(
+            run, catalog.compare(baseline, stored, ignored_params), baseline
+        )
+    elif stored.comparison:  # The page gives the gate's reasons from the comparison.
+        explained = [explanation.with_stacks(case, folder) for case in explanation.load(folder)]
+        reported = content.ReportedRun(run, stored.comparison, explained=explained)
     else:
-        other_rule = None if chosen_rule is own_rule else chosen_rule
-        explained = [explanation.with_stacks(case, place) for case in explanation.load(place)]
-        compared_sides = catalogs.own_comparison(run, place, other_rule)
-        reported = content.ReportedRun(run, compared_sides, explained=explained)
-    reported = replace(reported, history=catalog.history_of(run, chosen_rule))
+        reported = content.ReportedRun(stored.judged)
+    reported = replace(reported, history=catalog.history_of(stored))
     try:
         return replace(reported, suite_charts=_suite_charts(run))
     except Exception as error:  # A fault in a suite's charts must not cost the whole report.

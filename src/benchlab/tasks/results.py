@@ -15,10 +15,10 @@ from benchlab.tasks.task import Task
 from benchlab.text import plural
 
 with lazy_imports():
-    from benchlab.report import terminal, verdicts
-    from benchlab.results import comparison, history, store
-    from benchlab.tasks import ranking
+    from benchlab.results import history, store
+    from benchlab.tasks import conclusion, ranking
     from benchlab.workflows import catalog as catalogs
+    from benchlab.workflows import stored_run
 
 _RUN_HELP = "A run's folder, its id, or latest."
 _LIST_KEYS = (
@@ -104,17 +104,11 @@ def _to_json(run: "history.RunSummary", store_folder: str) -> dict[str, Any]:
 
 
 def _show(options: ShowOptions) -> int:
-    place = store.find(options.run, Path(options.store))
-    run = store.load(place)
-    result = catalogs.own_comparison(run, place)
-    run = comparison.with_verdict(run, result)
+    stored = stored_run.StoredRun.find(options.run, options.store)
     if options.format == "json":
-        print_json(ranking.json_with_rankings(run))
-        return OK
-    terminal.print_run(run, place, heading=True)
-    ranking.print_rankings(run)
-    if result:
-        verdicts.print_comparison(result)
+        print_json(ranking.json_with_rankings(stored.judged))
+    else:
+        conclusion.print_tables(stored, heading=True)
     return OK
 
 
@@ -122,10 +116,9 @@ def _validate(options: ValidateOptions) -> int:
     places = [store.find(name, Path(options.store)) for name in options.run]
     lines = []
     for place in places:
-        run = store.load(place)
+        run = stored_run.StoredRun.load(place).judged
         store.check_journal(place)
-        status = comparison.with_verdict(run, catalogs.own_comparison(run, place)).status
-        lines.append(f"{shown(place)} is valid: {plural(len(run.cases), 'case')}, {status}.")
+        lines.append(f"{shown(place)} is valid: {plural(len(run.cases), 'case')}, {run.status}.")
     data = {"valid": True, "runs": [str(place) for place in places]}
     return print_output(Output(lines, data=data), as_json=options.format == "json")
 

@@ -101,6 +101,7 @@ def _diff(options: DiffOptions) -> int:
             flags[flag.key] = getattr(options, flag.key)
     if options.format == "json":
         flags["format"] = options.format
+    run_id = store.new_id("diff")
     settings = diff.DiffSettings(
         repo=Path(options.repo),
         base=options.base,
@@ -111,7 +112,8 @@ def _diff(options: DiffOptions) -> int:
         build_timeout=options.build_timeout,
         keep_bytes=options.keep * 1e9,
         rebuild=options.rebuild,
-        folder=Path(options.out or Path(options.store, store.new_id("diff"))),
+        run_id=run_id,
+        folder=Path(options.out or Path(options.store, run_id)),
     )
     with diff.prepared_diff(settings, say) as request:
         status, _ = running.run_request(request)
@@ -218,7 +220,7 @@ def _output(result: "bisect.Bisection", folder: Path) -> Output:
         *(f"  {commit.hash} {commit.subject}" for commit in result.suspects),
         f"The builds and runs are in {shown(folder)}",
     ]
-    if (folder / bisect.CULPRIT_RUN).exists() and not isinstance(result.change, bisect.Timeout):
+    if (folder / store.FIRST_BAD).exists() and not isinstance(result.change, bisect.Timeout):
         lines.append(f"To find the function: bench.explain {shlex.quote(shown(folder))}")
     data = {
         "commit": result.suspects[0].hash if found else None,

@@ -15,12 +15,13 @@ from benchlab.tasks.conclusion import conclude
 from benchlab.tasks.output import print_json, print_lines
 from benchlab.tasks.status import OK, say
 from benchlab.workflows.measure import MeasuredRun, extend, measure, open_cases, request_for, resume
+from benchlab.workflows.stored_run import StoredRun
 
 with lazy_imports():
     from benchlab.engine import dryrun
     from benchlab.lab import jobs
     from benchlab.tasks import attaching, explaining
-    from benchlab.workflows import catalog, reopening
+    from benchlab.workflows import reopening
 
 
 def run_suite(suite: Suite[Any], given: Values) -> int:
@@ -46,23 +47,22 @@ def run_request(request: Request) -> tuple[int, Path | None]:
 
 
 def extend_run(name: str, store_folder: str, budget: float | None, *, as_json: bool) -> int:
-    folder = store.find(name, Path(store_folder))
-    run = store.load(folder)
-    reopening.require_finished_sides(run)
-    if open_cases(run):
-        with reopening.reopened(folder, run, say) as request, progress("info") as listener:
-            measured = extend(folder, run, request, listener, budget)
+    stored = StoredRun.find(name, store_folder)
+    stored.require_finished_sides()
+    if open_cases(stored.run):
+        with reopening.reopened(stored, say) as request, progress("info") as listener:
+            measured = extend(stored, request, listener, budget)
     else:
         say("No case is open that more rounds could settle, so none were taken.")
-        measured = MeasuredRun(run, folder, comparison=catalog.own_comparison(run, folder))
+        measured = MeasuredRun(stored.folder, stored.run)
     return conclude(measured, as_json=as_json)
 
 
 def resume_run(name: str, store_folder: str, changes: Values, *, as_json: bool) -> int:
-    detached = jobs.in_store(Path(store_folder), name, among_all_runs=True)
-    if detached:
-        return attaching.resume(*detached, changes, as_json=as_json)
-    folder = store.find(name, Path(store_folder))
+    folder = store.find(name, Path(store_folder), (store.RECORD, store.JOB))
+    job = jobs.Job.of_run(folder)
+    if job:
+        return attaching.resume(job, folder, changes, as_json=as_json)
     with progress("info") as listener:
         measured = resume(folder, listener, changes)
     return conclude(measured, as_json=as_json)
@@ -70,11 +70,8 @@ def resume_run(name: str, store_folder: str, changes: Values, *, as_json: bool) 
 
 def explain_regressions(measured: MeasuredRun, request: Request) -> None:
     """The verdict stands, whatever becomes of the profiles."""
-    verdicts = measured.comparison
-    if not verdicts:
-        return
     try:
-        cases = explaining.explain_new_run(measured.folder, measured.run, request, verdicts)
+        cases = explaining.explain_new_run(measured, request)
     except BenchlabError as error:
         say(f"warning: --explain: {error}")
         return

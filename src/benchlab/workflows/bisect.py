@@ -12,18 +12,17 @@ from benchlab.analysis.placement import clearest_change, place
 from benchlab.errors import BadInput, CheckFailed
 from benchlab.options import Values
 from benchlab.paths import shown
+from benchlab.results import store
 from benchlab.results.comparison import Finding
 from benchlab.results.record import FAILURES, Case, Run
 from benchlab.targets.local import remove_tree
 from benchlab.units import format_ratio
 from benchlab.workflows.git import Checkout, Commit, Mark
-from benchlab.workflows.revisions import ComparedRun, TaskTemplate, Worktree, build
+from benchlab.workflows.revisions import TaskTemplate, Worktree, build
+from benchlab.workflows.stored_run import StoredRun
 
 EFFORTS = (1, 2, 4)
 """A commit that cannot be placed is measured again with this many times the repeats."""
-
-CULPRIT_RUN = "first-bad"
-"""In a bisection's folder, a link to the run of the first bad commit against the good end."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -94,7 +93,7 @@ def bisect(settings: BisectSettings, say: Callable[[str], None]) -> Bisection:
     suspects = _suspects(repo, steps)
     runs = sorted(settings.folder.glob(f"*-{suspects[0].short}-versus-{good.short}"))
     if runs and len(suspects) == 1:
-        (settings.folder / CULPRIT_RUN).symlink_to(runs[-1].name)
+        (settings.folder / store.FIRST_BAD).symlink_to(runs[-1].name)
     return Bisection(change, steps, suspects)
 
 
@@ -135,6 +134,7 @@ class _Judge:
         if timeout:
             self._flags = {"filter": [timeout.case.launch]}
             return timeout
+        assert ends.comparison
         change = clearest_change(ends.comparison)
         if change:
             self._flags = {"filter": [change.case_in(ends.run).filter], "metric": [change.metric]}
@@ -194,6 +194,7 @@ class _Judge:
 
     def _finding(self, end: Worktree, tree: Worktree, change: Finding, effort: int) -> Finding:
         compared = self._compare(end, tree, effort)
+        assert compared.comparison
         for finding in compared.comparison.gating:
             if finding.label == change.label:
                 return finding
@@ -204,7 +205,7 @@ class _Judge:
         if settings.build:
             build(tree, settings.build, settings.build_timeout, settings.folder / "builds")
 
-    def _compare(self, base: Worktree, changed: Worktree, effort: int = 1) -> ComparedRun:
+    def _compare(self, base: Worktree, changed: Worktree, effort: int = 1) -> StoredRun:
         name = f"{next(self._run_numbers):02}-{changed.commit.short}-versus-{base.commit.short}"
         folder = self._settings.folder / name
         return self._settings.task.compare(base, changed, folder, self._flags, effort)

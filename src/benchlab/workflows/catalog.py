@@ -8,17 +8,19 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
+from benchlab.analysis.rule import Rule
 from benchlab.errors import BadInput
 from benchlab.lazy import lazy_imports
 from benchlab.results import index, store
+from benchlab.results.comparison import VERDICTS, Comparison
 from benchlab.results.history import Reading, RunSummary, Series, SeriesKey
 from benchlab.results.index import Entry, Index
 from benchlab.results.record import Run, label
 from benchlab.text import matches_filter, suggestion
+from benchlab.workflows.stored_run import StoredRun
 
 with lazy_imports():
-    from benchlab.analysis import drift, history, interleaved, readings, rule
-    from benchlab.results import comparison
+    from benchlab.analysis import drift, history, readings, two_runs
     from benchlab.workflows import git
 
 T = TypeVar("T")
@@ -120,23 +122,24 @@ class Catalog:
 
         return self.ask(with_warnings)
 
-    def find(self, name: str, runs: Sequence[RunSummary]) -> Path:
-        """As `store.find`, without opening every record."""
-        if name.lower() == "latest" and runs:
-            return self.folder / runs[-1].folder
-        fitting = [run for run in runs if run.id.startswith(name) or run.folder.startswith(name)]
-        if len(fitting) == 1 and not Path(name).exists():
-            return self.folder / fitting[0].folder
-        return store.find(name, self.folder)
+    def compare(self, base: Run, changed: StoredRun, ignored_params: Collection[str]) -> Comparison:
+        """The verdicts on two runs, by the changed run's rule and the store's drift."""
+        run = changed.run
+        changed.rule.check(base.cases + run.cases)
+        past, unread = self._drift_runs(base, run)
+        found = two_runs.compare_runs(base, run, past, changed.rule, ignored_params, unread)
+        if base.suite != run.suite and not found.cases:
+            raise BadInput(
+                f"A run of {base.suite} shares no measured case with one of {run.suite}."
+            )
+        return found
 
-    def drift_runs(
-        self, base: Run, changed: Run, runs: Sequence[RunSummary]
-    ) -> tuple[list[Run], int]:
+    def _drift_runs(self, base: Run, changed: Run) -> tuple[list[Run], int]:
         """The runs nearest before `changed`, oldest first, and how many more lie after `base`."""
         machines = {drift.machine_of(base, case) for case in base.cases}
         related = [
             run
-            for run in runs
+            for run in self.runs()
             if run.suite == base.suite and (machines & set(run.machines) or run.id == changed.id)
         ]
         ids = [run.id for run in related]
@@ -152,11 +155,9 @@ class Catalog:
         position = ids.index(base.id)
         return loaded, start - position if position < start else position - end
 
-    def history_of(self, run: Run, chosen: "rule.Rule") -> list[Series]:
+    def history_of(self, stored: StoredRun) -> list[Series]:
         """The series that have this run, which need not be in the store."""
-        return self.ask_about_series(
-            partial(_history_of, run, Selection(metrics=chosen.metrics), chosen.threshold)
-        )
+        return self.ask_about_series(partial(_history_of, stored.run, stored.rule))
 
     def _newest(self, runs: Sequence[RunSummary]) -> Iterator[Run]:
         size = 0
@@ -174,25 +175,8 @@ def warn_of_unreadable(stored: Index, say: Callable[[str], None]) -> None:
         say(f"warning: {summary.message}")
 
 
-def own_comparison(
-    run: Run, place: Path, other_rule: "rule.Rule | None" = None
-) -> "comparison.Comparison | None":
-    """Return the verdicts that an A/B run was given, or those under another rule.
-
-    An unfinished run has none, because judging early would raise false alarms.
-    """
-    if run.status == "unfinished" or not any(case.side for case in run.cases):
-        return None
-    if other_rule or not (place / comparison.NAME).exists():
-        return interleaved.compare_sides(run, other_rule or rule.Rule.of(run.options))
-    found = comparison.load(place)
-    if run.status == "failed" and not found.failures:
-        # An older comparison.json does not name the cases that failed only on the base.
-        return replace(found, failures=[run.message or "The run failed."])
-    return found
-
-
-def _history_of(run: Run, selection: Selection, threshold: float, stored: Index) -> list[Series]:
+def _history_of(run: Run, rule: Rule, stored: Index) -> list[Series]:
+    selection = Selection(metrics=rule.metrics)
     own: dict[SeriesKey, list[Reading]] = {}
     sources = {each.revision: each for each in stored.sources.values() if each.run == run.id}
     for key, reading in readings.readings_of(run):
@@ -208,24 +192,23 @@ def _history_of(run: Run, selection: Selection, threshold: float, stored: Index)
         for key in own.keys() & keys:
             others = [each for each in series.get(key, []) if each.source.run != run.id]
             series[key] = sorted([*others, *own[key]], key=lambda each: each.source.started or "")
-        found += history.histories(series, threshold)
+        found += history.histories(series, rule.threshold)
     return [each for each in found if any(run.id in point.runs for point in each.points)]
 
 
 def _entry(folder: Path) -> Entry:
     try:
-        run = store.load(folder)
-        compared = own_comparison(run, folder)
+        stored = StoredRun.load(folder)
+        run, compared = stored.judged, stored.comparison
     except BadInput as error:
         return Entry(RunSummary(folder.name, folder.name, "unreadable", message=str(error)))
-    judged = comparison.with_verdict(run, compared)
     summary = RunSummary(
         id=run.id,
         folder=folder.name,
-        status=judged.status,
+        status=run.status,
         suite=run.suite,
         verdict=_verdict(compared) if compared else None,
-        message=judged.message,
+        message=run.message,
         revision=run.revision,
         started=run.started,
         finished=run.finished,
@@ -239,6 +222,6 @@ def _entry(folder: Path) -> Entry:
     return Entry(summary, list(readings.readings_of(run)))
 
 
-def _verdict(compared: "comparison.Comparison") -> str:
+def _verdict(compared: Comparison) -> str:
     verdicts = {finding.verdict for finding in compared.gating}
-    return next((each for each in comparison.VERDICTS if each in verdicts), "inconclusive")
+    return next((each for each in VERDICTS if each in verdicts), "inconclusive")

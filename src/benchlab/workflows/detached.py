@@ -70,7 +70,7 @@ def submit(request: Request, say: Say) -> tuple[Job, Path]:
     planned = planned_without_sessions(request)
     job = _new_job(request, next(iter(planned.plans.values())).name or request.suite.name)
     home = Path(options.out or Path(options.store, job.id)).absolute()
-    if home.is_file() or any((home / name).exists() for name in (store.RECORD, jobs.NAME)):
+    if home.is_file() or any((home / name).exists() for name in (store.RECORD, store.JOB)):
         raise BadInput(f"{home} is taken, and benchlab never overwrites. Name another --out.")
     sides = [(side, each.to_values() | {"detach": False}) for side, each in request.sides.items()]
     lab = str(request.lab.path) if request.lab.path else None
@@ -89,8 +89,8 @@ def submit(request: Request, say: Say) -> tuple[Job, Path]:
             folders.check("rm", "-rf", place)
             raise
         home.mkdir(parents=True, exist_ok=True)
-        store.write_atomically(home / jobs.NAME, job.text())
-        folders.write(job.text(), f"{place}/{jobs.NAME}")
+        store.write_atomically(home / store.JOB, job.text())
+        folders.write(job.text(), f"{place}/{store.JOB}")
         _start(folders, place, python, order)
     return job, home
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from benchlab.engine.request import Request
@@ -11,6 +11,7 @@ from benchlab.options import Values
 from benchlab.results import journal, store
 from benchlab.workflows.builds import BuildCache
 from benchlab.workflows.git import Checkout
+from benchlab.workflows.provenance import with_provenance
 from benchlab.workflows.revisions import TaskTemplate
 from benchlab.workflows.snapshots import Snapshot
 
@@ -28,6 +29,7 @@ class DiffSettings:
     build_timeout: float
     keep_bytes: float
     rebuild: bool
+    run_id: str
     folder: Path
     """The run's folder, which also gets the build logs."""
 
@@ -59,7 +61,8 @@ def prepared_diff(settings: DiffSettings, say: Callable[[str], None]) -> Iterato
             new = stack.enter_context(cache.built(head))
         except CheckFailed as error:
             raise CheckFailed(f"The changed side, {head.commit.short}: {error}.") from error
-        yield settings.task.request(old, new, settings.folder, settings.flags)
+        request = settings.task.request(old, new, settings.folder, settings.flags)
+        yield replace(with_provenance(request), run_id=settings.run_id)
 
 
 def _snapshots(repo: Checkout, base: str, head: str | None) -> tuple[Snapshot, Snapshot]:

@@ -21,6 +21,7 @@ from benchlab.results.comparison import Comparison, Finding
 from benchlab.results.explanation import BASE_WEIGHT, ExplainedCase, Stacks
 from benchlab.results.record import FAILURES, Case, Run
 from benchlab.text import matches_filter, suggestion
+from benchlab.workflows.stored_run import StoredRun
 
 MIN_SHARE_TO_NOTE = 0.2
 
@@ -36,14 +37,15 @@ class Subject:
     """The findings on all its metrics."""
 
 
-def choose(run: Run, comparison: Comparison, globs: Sequence[str]) -> list[Subject]:
+def choose(stored: StoredRun, globs: Sequence[str]) -> list[Subject]:
     """The cases that regressed, or else those that match, whatever their verdict."""
+    comparison = stored.comparison or Comparison()
     subjects = {}
     for finding in comparison.gating:
         matches = matches_filter((finding.name, finding.label), globs)
         if matches or (not globs and finding.verdict == "regressed"):
             others = {each.metric: each for each in comparison.cases if each.label == finding.label}
-            subjects[finding.label] = Subject(finding, finding.case_in(run), others)
+            subjects[finding.label] = Subject(finding, finding.case_in(stored.run), others)
     if globs and not subjects:
         hint = suggestion(globs[0], {finding.name for finding in comparison.gating})
         raise BadInput(f"--filter {' '.join(globs)} matches no case with a verdict. {hint}")
@@ -51,14 +53,14 @@ def choose(run: Run, comparison: Comparison, globs: Sequence[str]) -> list[Subje
 
 
 def explain(
-    folder: Path,
-    run: Run,
+    stored: StoredRun,
     request: Request,
     subjects: Sequence[Subject],
     listener: Listener,
     profiler: str | None = None,
 ) -> list[ExplainedCase]:
     """Profile the subjects, and store the result in the run's folder."""
+    folder, run = stored.folder, stored.run
     present = {place: digest for place, digest in run.inputs.items() if Path(place).exists()}
     if change_warnings(present, host_digests(present)):
         raise BadInput(

@@ -1,9 +1,8 @@
 """One run of a suite. An A/B run also confirms its suspects and is judged."""
 
-import shlex
-from functools import partial
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from benchlab.engine import run as engine
 from benchlab.engine.execution import EndedRun, Execution
@@ -13,28 +12,25 @@ from benchlab.errors import BadInput, LabFault
 from benchlab.lab.file import Lab, load_lab
 from benchlab.lazy import lazy_imports
 from benchlab.options import Values
-from benchlab.paths import own_command, shown
+from benchlab.results import store
 from benchlab.results.record import Run
 from benchlab.suites import all_suites
 from benchlab.suites.base import Suite
 from benchlab.text import suggestion
 from benchlab.workflows.provenance import with_provenance
+from benchlab.workflows.stored_run import StoredRun
 
 with lazy_imports():
     from benchlab.analysis import allocation, interleaved, rule, screening
     from benchlab.results import comparison as comparisons
 
 
-class MeasuredRun(NamedTuple):
-    """A run whose record, and comparison if it has one, are on the disk."""
+@dataclass
+class MeasuredRun(StoredRun):
+    """A run that has just ended. Its record and its comparison are on the disk."""
 
-    run: Run
-    folder: Path
     stopped_by: LabFault | KeyboardInterrupt | None = None
     """Why the run is unfinished, if it is."""
-    comparison: "comparisons.Comparison | None" = None
-    not_judged: BadInput | None = None
-    """Why a finished A/B run has no comparison."""
 
 
 def request_for(suite: Suite[Any], given: Values) -> Request:
@@ -43,7 +39,7 @@ def request_for(suite: Suite[Any], given: Values) -> Request:
 
 
 def measure(request: Request, listener: Listener) -> MeasuredRun:
-    if not request.run_id:  # A detached run brings the provenance from the user's machine.
+    if not request.run_id:  # A detached run and a diff bring their id and provenance.
         request = with_provenance(request)
     return _judge(engine.start(request, listener, _take_rounds))
 
@@ -53,11 +49,17 @@ def resume(folder: Path, listener: Listener, changes: Values) -> MeasuredRun:
 
 
 def extend(
-    folder: Path, run: Run, request: Request, listener: Listener, budget: float | None
+    stored: StoredRun, request: Request, listener: Listener, budget: float | None
 ) -> MeasuredRun:
     """Add rounds to a finished A/B run, for the cases that `open_cases` gives."""
+    folder, run = stored.folder, stored.run
     limit = rule.CHECKPOINTS[-1] if budget else allocation.extension_limit(open_cases(run))
-    add_rounds = partial(_add_rounds, limit=limit)
+
+    def add_rounds(execution: Execution) -> None:
+        # If this process is killed, the old verdicts must not stand beside the new samples.
+        (folder / store.COMPARISON).unlink(missing_ok=True)
+        _add_rounds(execution, limit=limit)
+
     return _judge(engine.go_on(folder, run, request, listener, add_rounds, budget=budget))
 
 
@@ -93,19 +95,12 @@ def _add_rounds(execution: Execution, *, limit: int) -> None:
 
 
 def _judge(ended: EndedRun) -> MeasuredRun:
-    run, folder = ended.run, ended.folder
-    if not run.versus or run.status == "unfinished":
-        return MeasuredRun(run, folder, ended.stopped_by)
-    verdict_rule = rule.Rule.of(run.options)
-    try:
-        verdict_rule.check(run.cases)  # --metric can be checked only now that metrics are known.
-    except BadInput as error:
-        again = f"{own_command()} results.compare {shlex.quote(shown(folder))} --metric NAME"
-        refusal = BadInput(f"{error} The samples are kept. Judge them with: {again}")
-        return MeasuredRun(run, folder, not_judged=refusal)
-    comparison = interleaved.compare_sides(run, verdict_rule)
-    comparisons.save(comparison, folder)
-    return MeasuredRun(run, folder, ended.stopped_by, comparison)
+    measured = MeasuredRun(ended.folder, ended.run, stopped_by=ended.stopped_by)
+    if ended.run.versus:
+        (ended.folder / store.COMPARISON).unlink(missing_ok=True)  # It is of fewer samples.
+    if measured.comparison:
+        comparisons.save(measured.comparison, measured.folder)
+    return measured
 
 
 def _checked_lab() -> Lab:

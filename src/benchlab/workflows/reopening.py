@@ -10,25 +10,19 @@ from benchlab.engine.request import Request
 from benchlab.engine.run import stored_request
 from benchlab.errors import BadInput
 from benchlab.lab.jobs import Job
-from benchlab.results.record import Run
 from benchlab.run_options import RunOptions
 from benchlab.workflows.builds import BuildCache
 from benchlab.workflows.git import Checkout
 from benchlab.workflows.revisions import Origin
+from benchlab.workflows.stored_run import StoredRun
 
 BUILD_TIMEOUT = 3600.0
 
 
-def require_finished_sides(run: Run) -> None:
-    if not run.versus:
-        raise BadInput(f"{run.id} has no two sides. Make a run with --versus or bench.diff.")
-    if run.status == "unfinished":
-        raise BadInput(f"{run.id} is unfinished. Finish it with bench.resume.")
-
-
 @contextmanager
-def reopened(folder: Path, run: Run, say: Callable[[str], None]) -> Iterator[Request]:
+def reopened(stored: StoredRun, say: Callable[[str], None]) -> Iterator[Request]:
     """The request is valid until the block ends."""
+    folder, run = stored.folder, stored.run
     job = Job.of_run(folder)
     if job and job.host.ssh:
         raise BadInput(

@@ -13,14 +13,13 @@ from benchlab.errors import CheckFailed, LabFault
 from benchlab.options import Values
 from benchlab.paths import PACKAGE, shown
 from benchlab.report.progress import progress
-from benchlab.results.comparison import Comparison
-from benchlab.results.record import Run, Side
+from benchlab.results.record import Side
 from benchlab.run_options import RunOptions
 from benchlab.suites.base import Suite
 from benchlab.targets.base import Command, Settings
 from benchlab.targets.local import LocalTarget
 from benchlab.workflows.git import REDIRECTIONS, Commit
-from benchlab.workflows.measure import measure, request_for
+from benchlab.workflows.measure import MeasuredRun, measure, request_for
 from benchlab.workflows.provenance import WORKTREE
 
 
@@ -45,13 +44,6 @@ class Origin:
     build: str
     """Empty for none."""
     folder: str
-
-
-@dataclass(frozen=True)
-class ComparedRun:
-    run: Run
-    comparison: Comparison
-    folder: Path
 
 
 def build(tree: Worktree, line: str, timeout: float, logs: Path) -> None:
@@ -85,7 +77,7 @@ class TaskTemplate:
 
     def compare(
         self, base: Worktree, changed: Worktree, folder: Path, flags: Values, effort: int = 1
-    ) -> ComparedRun:
+    ) -> MeasuredRun:
         """One A/B run. `flags` win over the task's own, and `effort` multiplies its repeats."""
         request = self.request(base, changed, folder, flags, effort)
         with progress(request.options.log_level) as listener:
@@ -97,7 +89,7 @@ class TaskTemplate:
         for case in measured.comparison.unmatched:
             if case.kind == "error":
                 raise LabFault(f"{case.label}: {case.message}")
-        return ComparedRun(measured.run, measured.comparison, folder)
+        return measured
 
     def request(
         self, base: Worktree, changed: Worktree, folder: Path, flags: Values, effort: int = 1

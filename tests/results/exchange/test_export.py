@@ -78,7 +78,10 @@ def two_sides(*, fail_on=(), changed=GOOD, **verdicts):
         versus={"mode": "jit"},
         options={"fail_on": list(fail_on)},
     )
-    return Export(run, Comparison(**verdicts))
+    comparison = Comparison(**verdicts)
+    if comparison.failures:
+        run = replace(run, status="failed", message=" ".join(comparison.failures))
+    return Export(run, comparison)
 
 
 def finding(verdict, **more):
@@ -152,7 +155,6 @@ def test_junit_tells_a_lab_fault_from_a_failure():
             [[], [Failure]],
         ),
         (two_sides(changed=None, failures=["1 case was removed."]), [[], [Failure]]),
-        (replace(two_sides(), comparison=None), [[], [], [Error]]),
         (Export(replace(RUN, status="unfinished", cases=[GOOD])), [[], [Error]]),
         (
             Export(replace(RUN, cases=BAD[3:4], message="Nothing was measured.")),

@@ -113,17 +113,9 @@ def _run_problem(export: Export, tests: list[_Test]) -> _Problem | None:
     run = export.run
     if run.status == "unfinished":
         return _Problem("error", "unfinished", run.message or "The run has not finished.")
-    if run.versus and not export.comparison:
-        return _Problem("error", "unjudged", "Its comparison.json is missing.")
-    if any(test.problem and test.problem.tag != "skipped" for test in tests):
-        return None
-    reasons = []
-    if run.status == "failed":
-        reasons.append(run.message or "The run failed.")
-    if export.comparison:
-        reasons += export.comparison.failures
-    if reasons:
-        return _Problem("failure", "failed", " ".join(reasons))
+    is_shown = any(test.problem and test.problem.tag != "skipped" for test in tests)
+    if run.status == "failed" and not is_shown:
+        return _Problem("failure", "failed", run.message or "The run failed.")
     return None
 
 

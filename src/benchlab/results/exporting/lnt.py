@@ -87,9 +87,9 @@ def _count_earlier_runs(export: Export, order: str) -> int:
     """How many stored runs, of any suite, came before this one with its machine and order."""
     earlier = set()
     for place in {place.resolve() for place in export.stores}:
-        for folder in store.folders(place):
+        for record in place.glob(f"*/{store.RECORD}"):
             try:
-                other = Export(store.load(folder))
+                other = Export(store.load(record))
             except BadInput:
                 continue  # An unreadable run cannot have been exported.
             same_key = other.machine == export.machine and _plain_order(other) == order

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import TypeVar
 
 from benchlab.errors import BadInput
-from benchlab.results import comparison, store
 from benchlab.results.comparison import Comparison, Finding, Subject, Unmatched
 from benchlab.results.explanation import ExplainedCase
 from benchlab.results.importing.reading import moment, unique
@@ -48,6 +47,7 @@ class ExportedCase:
 @dataclass(frozen=True)
 class Export:
     run: Run
+    """The record, as failed if its gate fails."""
     comparison: Comparison | None = None
     better: Better | None = None
     """Which metrics a format should hold, if it cannot hold both directions."""
@@ -97,14 +97,6 @@ class Export:
     @property
     def finished(self) -> datetime | None:
         return moment(self.run.finished)
-
-
-def load(place: Path) -> tuple[Run, Comparison | None]:
-    """A stored run, with its verdicts if it has any."""
-    run = store.load(place)
-    if (place / comparison.NAME).is_file():
-        return run, comparison.load(place)
-    return run, None
 
 
 def verdict_text(finding: Finding) -> str:

@@ -11,7 +11,7 @@ from typing import Protocol
 
 from benchlab import schema
 from benchlab.errors import BadInput
-from benchlab.results import comparison, explanation, store
+from benchlab.results import store
 from benchlab.results.cases import batches
 from benchlab.results.history import RunSummary
 from benchlab.results.record import Run
@@ -22,7 +22,7 @@ FILES_AT_ONCE = 500
 PULLED = ".pulled"
 """Marks a run's folder that a later form of the same run may replace."""
 
-_PARTS = {"run": store.RECORD, "comparison": comparison.NAME, "explanation": explanation.NAME}
+_PARTS = {"run": store.RECORD, "comparison": store.COMPARISON, "explanation": store.EXPLANATION}
 """By their schemas."""
 
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from benchlab import schema
 from benchlab.analysis.rule import Rule
-from benchlab.analysis.stored import compare_runs
+from benchlab.analysis.two_runs import compare_runs
 from benchlab.errors import BadInput
 from benchlab.results.comparison import to_json
 from benchlab.results.record import Case, Member, Metric, Run
