@@ -1,6 +1,6 @@
 """One session for each suite (`nox -s ark -- FLAGS`), and the project's own checks."""
 
-import atexit
+import argparse
 import functools
 import json
 import os
@@ -20,8 +20,8 @@ from benchlab.engine import sessions  # noqa: E402
 from benchlab.suites import all_suites  # noqa: E402
 
 INTERRUPTED = 130
-STATUSES: list[int] = []
-"""The exit statuses of the suites' sessions so far."""
+STATUSES: dict[str, int] = {}
+"""The exit status of each suite's session so far."""
 
 nox.options.default_venv_backend = "uv|virtualenv"
 nox.options.reuse_venv = "yes"
@@ -62,7 +62,7 @@ def types(session: nox.Session) -> None:
 def add_suite_session(name: str, task: str, summary: str) -> None:
     def run(session: nox.Session) -> None:
         install_requirements(session, task)
-        if not session._runner.global_config.install_only:
+        if session.run("true", external=True, log=False):  # --install-only skips this.
             run_benchlab(session, "benchlab", task, *session.posargs)
 
     run.__doc__ = summary
@@ -76,7 +76,7 @@ def install_requirements(session: nox.Session, task: str) -> None:
         module = "benchlab.tasks.nox_session"
         return run_benchlab(session, module, folder, task, *session.posargs, capture=True)
 
-    if session._runner.global_config.no_install:
+    if not session.run_install("true", external=True, log=False):  # --no-install skips this.
         return
     answer = ask(location_of(session))
     if not answer:
@@ -118,9 +118,13 @@ def run_benchlab(session: nox.Session, module: str, *words: str, capture: bool =
     for number, handler in before.items():
         signal.signal(number, handler)
     status = child.returncode if child.returncode >= 0 else 128 - child.returncode
-    STATUSES.append(status)
+    STATUSES[session.name] = status
     if status == INTERRUPTED:
         raise KeyboardInterrupt
+    if status > 1 and stops_on_first_error():
+        sys.exit(status)
+    if status > 1:
+        session.notify("exit_status")
     if status:
         raise nox.command.CommandFailed(f"exit status {status}")
     return output
@@ -135,16 +139,21 @@ def engine_python() -> str:
     return str(ROOT / ".venv/bin/python")
 
 
-@atexit.register
-def exit_with_worst_status() -> None:
-    """nox exits 1 for every failure, and has no hook for another status."""
-    if max(STATUSES, default=0) > 1:
-        sys.stdout.flush()
-        sys.stderr.flush()
-        os._exit(max(STATUSES))
+def stops_on_first_error() -> bool:
+    """Whether nox will run no further session after one that fails, not even `exit_status`."""
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    parser.add_argument("-x", "--stop-on-first-error", action="store_true")
+    return parser.parse_known_args()[0].stop_on_first_error
+
+
+@nox.session(python=False, default=False)
+def exit_status(session: nox.Session) -> None:
+    """Added after a status of 2 or 3, to exit with it. By itself nox exits 1 for any failure."""
+    for name, status in STATUSES.items():
+        session.log(f"* {name}: failed with status {status}" if status else f"* {name}: success")
+    sys.exit(max(STATUSES.values(), default=0))
 
 
 for suite in all_suites():
     add_suite_session(suite.name, suite.task, suite.summary)
-add_suite_session("custom", "bench.run", "The same as the session run.")
 add_suite_session("all", "bench.all", "Run every suite that this machine can run.")

@@ -1,3 +1,3 @@
 """Any suite, on any target, gives one checked record and a verdict that can be trusted."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

@@ -1,5 +1,5 @@
 """`python -m benchlab` is the `benchlab` command."""
 
-from benchlab.tasks.main import main
+from benchlab.tasks.program import main
 
 main()

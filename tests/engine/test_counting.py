@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from benchlab.engine.measures import instructions
-from benchlab.tasks.collection import find_task
+from benchlab.tasks.collection import all_tasks
 from tests.programs import build, path_without
 from tests.suites.harnesses.builds import command
 from tests.support import gating, need_programs, plug_in, samples, suite_file
@@ -93,7 +93,7 @@ def test_counts_of_perf_and_valgrind_are_never_compared(user, work, monkeypatch)
     measure = replace(instructions.MEASURE, counters=[instructions.PerfCounter("page-faults:u")])
     monkeypatch.setattr(instructions, "MEASURE", measure)
     monkeypatch.chdir(user.folder)
-    task = find_task("bench.cmd")
+    [task] = [task for task in all_tasks() if task.name == "bench.cmd"]
     given = {"command": ["./work 1000"], "count": "instructions", "out": f"{user.folder}/second"}
     assert task.run(given) == 0
     [case] = user.record("second")["cases"]

@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from benchlab.tasks.collection import all_tasks
-from benchlab.tasks.fallback import parse
+from benchlab.tasks.preparser import parse
 from tests.support import ENTRY_POINTS, ROOT, samples, suite_file
 
 

@@ -1,5 +1,6 @@
 """benchlab's tasks as invoke tasks: in a user's tasks.py, in chains, and under invoke's flags."""
 
+import json
 import subprocess
 import sys
 from collections import deque
@@ -11,8 +12,8 @@ from invoke.parser import Parser, ParserContext
 
 from benchlab.errors import BadInput
 from benchlab.tasks.collection import all_tasks
-from benchlab.tasks.fallback import CommandLine, parse, take_words
 from benchlab.tasks.invoke_task import InvokeTask, respell
+from benchlab.tasks.preparser import CommandLine, parse, take_words
 from tests.support import Done, samples, suite_file
 
 TASKS = {task.name: task for task in all_tasks()}
@@ -117,7 +118,8 @@ def test_any_value_passes_through_invokes_parser_unchanged(filters, revision):
     respelled = respell(take_words(task, deque(words), [], CommandLine()))
     context = ParserContext(args=InvokeTask(task).get_arguments())
     (parsed,) = Parser(initial=context).parse_argv(respelled)
-    assert task.read(parsed.as_kwargs) == {"filter": filters, "revision": revision}
+    (settings,) = map(json.loads, parsed.as_kwargs.values())
+    assert task.read(settings) == {"filter": filters, "revision": revision}
 
 
 @pytest.mark.parametrize(

@@ -61,3 +61,7 @@ def test_a_failing_session_drops_no_other_and_the_worst_status_counts(user, monk
     for line in ("* ark: failed", "* far: failed", "* near: success"):
         assert line in done.stderr
     assert user.record()["status"] == "passed"
+
+    stopped = nox(user, "--stop-on-first-error", "-s", "far", "near")
+    assert stopped.returncode == 3
+    assert "session near" not in stopped.stderr

@@ -8,8 +8,7 @@ import pytest
 from benchlab.errors import LabFault
 from benchlab.suites.base import Suite
 from benchlab.suites.custom import CustomSuite
-from benchlab.suites.release1 import adapted
-from benchlab.tasks.main import run_task
+from benchlab.tasks import program
 from benchlab.workflows import every_suite
 
 
@@ -58,10 +57,10 @@ class Unreachable(Suite):
 
 
 def test_a_suite_that_cannot_start_fails_the_report_too(tmp_path, browse, monkeypatch, capsys):
-    monkeypatch.setattr(every_suite, "all_suites", lambda: [adapted(Unreachable()), CustomSuite()])
+    monkeypatch.setattr(every_suite, "all_suites", lambda: [Unreachable(), CustomSuite()])
     monkeypatch.setattr(every_suite, "EXAMPLES", {"startup": {}})
     assert (
-        run_task(
+        program.run(
             ["bench.all", "--repeats=1", "--warmup=0", "--format=json", f"--out={tmp_path}/all"]
         )
         == 3

@@ -6,8 +6,6 @@ from benchlab.tasks import namespace
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from benchlab.tasks.status import collect_garbage_rarely
-
 if TYPE_CHECKING:
     import invoke
 
@@ -18,5 +16,4 @@ def __getattr__(name: str) -> Any:
     """`namespace` is made on first use, because it imports invoke and every task."""
     if name != "namespace":
         raise AttributeError(f"module 'benchlab.tasks' has no attribute '{name}'")
-    collect_garbage_rarely()
     return import_module("benchlab.tasks.program").namespace()

@@ -120,7 +120,7 @@ TASKS = (
     Task(
         "bench.all",
         "Run every suite that this machine can run.",
-        _flags_of_all,
+        _flags_of_all(),
         _run_all,
         fills_defaults=False,
     ),

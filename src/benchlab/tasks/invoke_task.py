@@ -1,5 +1,6 @@
 """A benchlab task as an invoke task."""
 
+import json
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
@@ -8,14 +9,14 @@ import invoke
 from invoke.parser.context import to_flag
 
 from benchlab.engine.signals import interruptible
-from benchlab.options import Option, Values, find_option, switch
-from benchlab.tasks import fallback
+from benchlab.options import Values, find_option
+from benchlab.tasks import preparser
 from benchlab.tasks.collection import all_tasks
 from benchlab.tasks.status import FAILED, OK, guarded, say
-from benchlab.tasks.task import REST, Task
+from benchlab.tasks.task import Task
 
-_ESCAPE = "\0"
-"""Put before each value, so that invoke cannot take one for a flag."""
+_SETTINGS = "benchlab_settings"
+"""The one argument that invoke's parser sees. It holds all that the pre-parser has read."""
 
 
 class InvokeTask(invoke.Task[Any]):
@@ -50,43 +51,17 @@ class InvokeTask(invoke.Task[Any]):
         return self
 
     def get_arguments(self, ignore_unknown_help: bool | None = None) -> list[invoke.Argument]:
-        return [_Argument(flag) for flag in self.declaration.flags]
+        return [invoke.Argument(_SETTINGS)]
 
 
-def respell(words: fallback.TaskWords) -> list[str]:
-    """A task's words as invoke's parser reads them: `--flag=value`, once for each value."""
-    respelled = list(words.core_words)
-    for name, setting in words.settings.items():
-        if setting is True:
-            respelled.append(to_flag(name))
-        elif name != REST:
-            respelled += [f"{to_flag(name)}={_ESCAPE}{value}" for value in setting]
-    return respelled
-
-
-class _Argument(invoke.Argument):
-    """Only collects words. `Task.read` converts them, and its errors name the flag."""
-
-    def __init__(self, flag: Option) -> None:
-        kind: type = str
-        if flag.kind is switch:
-            kind = bool
-        elif flag.many:
-            kind = list
-        help_text = flag.description
-        if flag.positional:
-            help_text = f"Also given as {flag.placeholder}, with no flag. {help_text}"
-        names = [flag.name, flag.short] if flag.short else [flag.name]
-        super().__init__(names=names, kind=kind, help=help_text)
-
-    def set_value(self, value: Any, cast: bool = True) -> None:
-        if isinstance(value, str):
-            value = value.removeprefix(_ESCAPE)
-        super().set_value(value, cast)
+def respell(words: preparser.TaskWords) -> list[str]:
+    """A task's words as invoke's parser reads them."""
+    return [*words.core_words, f"{to_flag(_SETTINGS)}={json.dumps(words.settings)}"]
 
 
 def _run(task: Task, context: invoke.Context, args: Sequence[Any], kwargs: Values) -> int:
     settings = dict(kwargs)
+    settings |= json.loads(settings.pop(_SETTINGS, None) or "{}")
     remaining = list(args)
     for flag in task.positionals:
         if remaining and flag.many:

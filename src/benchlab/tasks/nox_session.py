@@ -13,8 +13,8 @@ from benchlab.engine import sessions
 from benchlab.engine.planning import ensure_sessions
 from benchlab.engine.signals import interruptible
 from benchlab.suites import find_suite
-from benchlab.tasks.fallback import parse
 from benchlab.tasks.output import print_json
+from benchlab.tasks.preparser import parse
 from benchlab.tasks.status import OK, guarded, say
 from benchlab.tasks.suite_tasks import suite_task
 from benchlab.workflows.measure import request_for

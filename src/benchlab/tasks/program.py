@@ -1,4 +1,4 @@
-"""Connects the fallback, a task's help and completion to invoke's command line.
+"""The `benchlab` command, and the hook that brings the pre-parser into invoke's command line.
 
 invoke has no hook between loading `tasks.py` and parsing the tasks' words, so `namespace`
 wraps `Program.parse_tasks`. A command line with none of benchlab's tasks is parsed as before.
@@ -9,19 +9,18 @@ import sys
 from collections import deque
 from collections.abc import Mapping, Sequence
 from functools import cache
-from types import SimpleNamespace
-from typing import Any, cast
+from typing import Any, NoReturn
 
 import invoke
-from invoke.parser.context import ParserContext, to_flag
+from invoke.parser.context import ParserContext
 from invoke.parser.parser import Parser
 
 from benchlab import __version__
 from benchlab.errors import BadInput
-from benchlab.tasks import completion, fallback
+from benchlab.tasks import completion, preparser
 from benchlab.tasks.invoke_task import InvokeTask, make_namespace, respell
-from benchlab.tasks.status import BAD_INPUT
-from benchlab.tasks.task import REST, Task
+from benchlab.tasks.status import BAD_INPUT, guarded
+from benchlab.tasks.task import Task
 from benchlab.text import printable, suggestion
 
 TaskNames = Mapping[str, Sequence[str]]
@@ -45,6 +44,10 @@ Measure benchmarks on any target, and compare them. For example:
 def namespace() -> invoke.Collection:
     invoke.Program.parse_tasks = _parse_tasks  # type: ignore[method-assign, assignment]
     return make_namespace()
+
+
+def main() -> NoReturn:
+    sys.exit(guarded(lambda: run(sys.argv[1:])))
 
 
 def run(words: Sequence[str]) -> int:
@@ -77,39 +80,16 @@ def _parse_tasks(program: invoke.Program) -> None:
         return _invokes_parse_tasks(program)
     if program.args.complete.value:
         completion.complete(program.core.remainder.split(), tasks)
-    rest = fallback.split_rest(program.argv)[1]
+    rest = preparser.split_rest(program.argv)[1]
     try:
         program.core.unparsed = _respell_all(program, names, tasks, rest)
-        _parse_named_tasks(program, names)
+        _invokes_parse_tasks(program)
     except (BadInput, invoke.ParseError) as error:
         raise invoke.Exit(printable(f"error: {error}"), BAD_INPUT) from error
     if program.args.help.value in tasks:
         print(tasks[program.args.help.value].help())
         raise invoke.Exit(code=0)
-    last = tasks.get(program.tasks[-1].name or "") if program.tasks else None
-    if last and last.takes_rest:  # invoke's own `remainder` has lost the words' boundaries.
-        program.tasks[-1].add_arg(name=REST, default=rest)
     return None
-
-
-def _parse_named_tasks(program: invoke.Program, task_names: TaskNames) -> None:
-    """invoke's parser copies every task and flag twice, so it gets only those that are named."""
-    collection = program.collection
-    words = {*program.core.unparsed, program.args.help.value}
-    flags = {word.partition("=")[0] for word in program.core.unparsed}
-    contexts = []
-    for name, aliases in task_names.items():
-        if not words.isdisjoint([name, *aliases]):
-            task = collection[name]
-            arguments = task.get_arguments(program.config.tasks.ignore_unknown_help)
-            if isinstance(task, InvokeTask):
-                arguments = [each for each in arguments if to_flag(each.names[0]) in flags]
-            contexts.append(ParserContext(name, aliases, arguments))
-    program.collection = cast(invoke.Collection, SimpleNamespace(to_contexts=lambda **_: contexts))
-    try:
-        _invokes_parse_tasks(program)
-    finally:
-        program.collection = collection
 
 
 def _benchlab_tasks(collection: invoke.Collection, task_names: TaskNames) -> dict[str, Task]:
@@ -133,7 +113,7 @@ def _respell_all(
     core_flags = {"-h": False, "--help": False}
     for flag, argument in program.initial_context.flags.items():
         core_flags.setdefault(flag, argument.takes_value)
-    line = fallback.CommandLine(names, core_flags)
+    line = preparser.CommandLine(names, core_flags)
     words = deque(program.core.unparsed)
     respelled = []
     while words:
@@ -142,14 +122,14 @@ def _respell_all(
             raise BadInput(f"There is no task '{word}'. {suggestion(word, names)}")
         respelled.append(names[word])
         if names[word] in tasks:
-            respelled += respell(fallback.take_words(tasks[names[word]], words, rest, line))
+            respelled += respell(preparser.take_words(tasks[names[word]], words, rest, line))
         else:
             respelled += _take_users_words(collection[word], words, line)
     return respelled
 
 
 def _take_users_words(
-    task: invoke.Task[Any], words: deque[str], line: fallback.CommandLine
+    task: invoke.Task[Any], words: deque[str], line: preparser.CommandLine
 ) -> list[str]:
     """The words of a user's own task. A task's name is one of them where invoke needs a value."""
     context = ParserContext(args=task.get_arguments(ignore_unknown_help=True))

@@ -23,8 +23,8 @@ from benchlab.output import Output
 from benchlab.paths import shown
 from benchlab.run_options import MethodOptions, OnOptions, RunOptions
 from benchlab.suites import all_suites, find_suite
-from benchlab.tasks.fallback import parse
 from benchlab.tasks.output import print_output
+from benchlab.tasks.preparser import parse
 from benchlab.tasks.status import say
 from benchlab.tasks.suite_tasks import suite_task
 from benchlab.tasks.task import Task

@@ -1,13 +1,10 @@
 """Exit statuses, and the one place where errors become them."""
 
-import atexit
-import gc
 import io
 import os
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
 
 from benchlab.errors import BadInput, BenchlabError, CheckFailed
 from benchlab.text import printable
@@ -19,25 +16,12 @@ LAB_FAULT = 3
 INTERRUPTED = 130
 BROKEN_PIPE = 141
 
-_GC_THRESHOLD = 100_000
-
-
-@cache
-def collect_garbage_rarely() -> None:
-    """Modules and samples live until the task ends, so frequent collections would only cost time.
-
-    Those at exit are left out too. They would be a tenth of a short run.
-    """
-    gc.set_threshold(_GC_THRESHOLD)
-    atexit.register(gc.freeze)
-
 
 def guarded(work: Callable[[], int]) -> int:
     """The status of some work. Anything but a bug ends in one short message."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    collect_garbage_rarely()
     if sys.stdout is None:  # The caller closed it, as with `>&-`.
         sys.stdout = open(os.devnull, "w")  # noqa: SIM115
     try:

@@ -4,7 +4,6 @@ import shutil
 import textwrap
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
-from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -24,8 +23,7 @@ class Task:
 
     name: str
     summary: str
-    get_flags: Callable[[], Sequence[Option]]
-    """Called on first use, because listing the tasks needs no flags."""
+    flags: Sequence[Option]
     body: Callable[[Values], int]
     """Takes the values that the user gave, and returns the exit status."""
     takes_rest: bool = False
@@ -42,11 +40,7 @@ class Task:
             return body(options.from_values(values))
 
         takes_rest = any(each.name == REST for each in fields(options))
-        return cls(name, summary, options.flags, run, takes_rest=takes_rest)
-
-    @cached_property
-    def flags(self) -> Sequence[Option]:
-        return self.get_flags()
+        return cls(name, summary, options.flags(), run, takes_rest=takes_rest)
 
     @property
     def runs_suite(self) -> bool:

@@ -1,7 +1,7 @@
 import pytest
 
 from benchlab.results import store
-from benchlab.tasks.main import run_task
+from benchlab.tasks import program
 
 
 @pytest.fixture
@@ -13,7 +13,9 @@ def report_on(tmp_path, browse):
             folder = tmp_path / "results" / (run.id or f"run-{number}")
             folder.mkdir(parents=True)
             store.save(run, folder)
-        assert run_task(["results.report", str(folder), "--store", str(folder.parent), *flags]) == 0
+        assert (
+            program.run(["results.report", str(folder), "--store", str(folder.parent), *flags]) == 0
+        )
         return browse(folder / "report.html", **view)
 
     return make

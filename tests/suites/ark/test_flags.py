@@ -9,7 +9,7 @@ from benchlab.errors import BadInput
 from benchlab.lab.file import Lab
 from benchlab.suites.ark import ArkSuite
 from benchlab.suites.ark.arguments import split_options
-from benchlab.tasks.fallback import parse
+from benchlab.tasks.preparser import parse
 from benchlab.tasks.suite_tasks import suite_task
 from tests.support import ENTRY_POINTS
 

@@ -17,7 +17,7 @@ from benchlab.suites.bolt import BoltSuite, output
 from benchlab.suites.site import SharedState, Site
 from benchlab.targets.base import Settings
 from benchlab.targets.local import LocalTarget
-from benchlab.tasks.fallback import parse
+from benchlab.tasks.preparser import parse
 from benchlab.tasks.suite_tasks import suite_task
 from tests.standins import bolt as standin
 from tests.support import shared

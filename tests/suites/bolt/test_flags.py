@@ -9,7 +9,7 @@ from benchlab.errors import BadInput
 from benchlab.lab.file import Lab
 from benchlab.suites.bolt import BoltSuite
 from benchlab.suites.bolt.shapes import Convolution
-from benchlab.tasks.fallback import parse
+from benchlab.tasks.preparser import parse
 from benchlab.tasks.suite_tasks import suite_task
 from tests.standins import bolt as standin
 from tests.support import ENTRY_POINTS
