@@ -1,9 +1,9 @@
 # shellcheck shell=sh disable=SC2154
-# The target's side of a remote session: runner.sh FUNCTION [ARGUMENT...]
+# The target's side of a link: runner.sh FUNCTION [ARGUMENT...]
 #
 # On a link with standard input, `serve` takes all requests of a run. On others, each request is a
 # call of `once`. Files go to standard output. Events go to standard error, as lines that start
-# with @. A slot is the name of a job's files: SLOT.pid, SLOT.out and SLOT.err.
+# with @. A slot is the name of an invocation's files: SLOT.pid, SLOT.out and SLOT.err.
 
 encoder=
 padding=0123456789abcdef
@@ -14,9 +14,9 @@ detach() { # Executes a program as the leader of a new process group.
     exec setsid "$@"
 }
 
-run_job() { # SLOT [REQUEST]: runs one job, ends what it left, and reports it.
-    { report=$(detach "$bl_shell" "$bl_home/job.sh" "$@"); } 2>/dev/null
-    if [ ! -f "$bl_home/job.sh" ]; then
+run_invocation() { # SLOT [REQUEST]: runs one invocation, ends what it left, and reports it.
+    { report=$(detach "$bl_shell" "$bl_home/invocation.sh" "$@"); } 2>/dev/null
+    if [ ! -f "$bl_home/invocation.sh" ]; then
         echo @deleted >&2
         return 1
     fi
@@ -36,7 +36,7 @@ run_job() { # SLOT [REQUEST]: runs one job, ends what it left, and reports it.
 }
 
 # send_output SLOT STREAM: a small output goes ahead of the report, which saves a round trip. Each
-# line is a write of its own, because other jobs write events too.
+# line is a write of its own, because other invocations write events too.
 send_output() {
     # shellcheck disable=SC2046 # The seventh word is then the size.
     set -- "$1" "$2" $(ls -lnd "$bl_home/$1.$2")
@@ -60,7 +60,7 @@ check_command() { # SLOT: adds to $report what else the host must know about a c
 
 check_daemons() { # Only mark 000 is killed here. The host ends the others with their scope.
     if [ "$mark" = 000 ]; then
-        sweep "$mark" '' "$group"
+        kill_marked "$mark" '' "$group"
         [ "$killed" ] && report="$report killed"
     else
         find_marked "$mark" '' "$group"
@@ -79,15 +79,15 @@ has_too_much_output() { # SLOT
     return 1
 }
 
-# check_disk SLOT: many programs ignore a failed write and exit 0, so try a write after each job.
-# On a full disk, delete the job's output and the reserve, so that the clean-up scripts can run.
+# check_disk SLOT: many programs ignore a failed write and exit 0, so try a write afterwards.
+# On a full disk, delete the slot's output and the reserve, so that the clean-up scripts can run.
 check_disk() {
     echo "$padding" >>"$bl_home/$1.probe" || report="$report full"
     true >"$bl_home/$1.probe"
     case $report in *full*) rm -f "$bl_home/$1.out" "$bl_home/$1.err" "$bl_home/reserve" ;; esac
 }
 
-read_pid_file() { # SLOT: sets the group, time limit and mark of its job. Fails if none is running.
+read_pid_file() { # SLOT: sets its group, time limit and mark. Fails if nothing is running there.
     { read -r group limit mark <"$bl_home/$1.pid"; } 2>/dev/null && [ "$group" != 0 ]
 }
 
@@ -95,12 +95,12 @@ stop() { # SLOT
     if read_pid_file "$1"; then
         kill -9 "-$group" 2>/dev/null
     elif [ ! -d "$bl_home" ]; then
-        sweep 000 # The pid file was deleted with its folder.
+        kill_marked 000 # The pid file was deleted with its folder.
     fi
 }
 
-# heartbeat SLOT: tells the host that the link is alive. Stops a job that writes too much, that has
-# lost its host, or that is overdue although the host has not said so.
+# heartbeat SLOT: tells the host that the link is alive. Stops an invocation that writes too much,
+# that has lost its host, or that is overdue although the host has not said so.
 heartbeat() {
     trap '' HUP PIPE
     exec </dev/null >/dev/null
@@ -113,10 +113,10 @@ heartbeat() {
             stop "$1"
         fi
     done
-    stop "$1" && [ "$mark" != script ] && sweep "$mark"
+    stop "$1" && [ "$mark" != script ] && kill_marked "$mark"
 }
 
-forward() { # REQUEST: hands it to the job that waits for one. mksh has no built-in printf.
+forward() { # REQUEST: hands it to the invocation that waits for one. mksh has no built-in printf.
     if [ "$KSH_VERSION" ]; then print -r -- "$1"; else printf '%s\n' "$1"; fi >&6
 }
 
@@ -135,10 +135,10 @@ serve() {
         done) 6>&1 >&7 7>&-
         kill -9 "$heartbeat_pid"
         # Without its file the runner cannot start again, so it ends the processes from here.
-        [ -f "$0" ] || sweep '' "$$ $(exec sh -c 'echo $PPID')"
+        [ -f "$0" ] || kill_marked '' "$$ $(exec sh -c 'echo $PPID')"
         detach sh "$0" finish $$ >&7 </dev/null
     } | {
-        while run_job command; do :; done
+        while run_invocation command; do :; done
         echo @gone >&2
     } 7>&-
 }
@@ -147,8 +147,8 @@ once() { # SLOT REQUEST: small outputs come along in hexadecimal, because hdc st
     exec 2>&1
     heartbeat "$1" &
     heartbeat_pid=$!
-    trap : HUP TERM PIPE # Outlive the link, to kill what the job left.
-    run_job "$@"
+    trap : HUP TERM PIPE # Outlive the link, to kill what the invocation left.
+    run_invocation "$@"
     kill -9 "$heartbeat_pid"
     # Linux can drop the last output of a terminal that closes while its reader is interrupted.
     # Ending together with the heartbeat caused that in about one call of 1,000.
@@ -162,13 +162,13 @@ once() { # SLOT REQUEST: small outputs come along in hexadecimal, because hdc st
     echo @over
 }
 
-detach_output() { # SLOT: gives later jobs new files, because a daemon keeps these open.
+detach_output() { # SLOT: gives later invocations new files, because a daemon keeps these open.
     rm -f "$bl_home/$1.out" "$bl_home/$1.err"
 }
 
 finish() { # [ID]: kills all processes of the run but that one, and removes the run's files.
     stop command
-    sweep '' "$$ $1"
+    kill_marked '' "$$ $1"
     {
         rm -rf "$(cat "$bl_home/incoming")" # It names the folder of an unfinished upload.
         cd / && { rm -rf "$bl_home" || { chmod -R u+rwx "$bl_home" && rm -rf "$bl_home"; }; }

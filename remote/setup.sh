@@ -1,6 +1,6 @@
 # shellcheck shell=sh disable=SC2154,SC3028,SC3067
 # Kills what an earlier use of $bl_token left running, makes the private folder in $parent, and
-# prints what the runner can use as name=value lines. Together with sweep.sh and without comments,
+# prints what the runner can use as name=value lines. Together with marks.sh and without comments,
 # it must fit in the 4 KiB that an old adb takes in one command.
 
 # Makes or finds a folder that only this user can enter. Another user may have taken the name.
@@ -10,7 +10,7 @@ own_folder() {
 }
 
 runs_programs() { # Not where the file system is mounted noexec.
-    touch "$1/job.sh" && chmod 700 "$1/job.sh" && [ -x "$1/job.sh" ]
+    touch "$1/invocation.sh" && chmod 700 "$1/invocation.sh" && [ -x "$1/invocation.sh" ]
 }
 
 has_room() { # Also sets aside a reserve, which the runner deletes when the disk fills up.
@@ -37,7 +37,7 @@ first_of() {
     done
 }
 
-sweep ''
+kill_marked ''
 for usual in /data/local/tmp "$TMPDIR" /tmp "$HOME" ''; do
     if [ ! -d "$usual" ] || [ ! -w "$usual" ]; then continue; fi
     if [ "$parent" ] || enter_folder "$usual"; then break; fi

@@ -95,7 +95,8 @@ class AdbServer:
         self._real, self.program = root / "usr/bin/adb", folder / "bin" / "adb"
         self.wrap("")
         self._process = subprocess.Popen(
-            [self.program, "server", "nodaemon"], stderr=subprocess.DEVNULL
+            ["setpriv", "--pdeathsig=KILL", self.program, "server", "nodaemon"],
+            stderr=subprocess.DEVNULL,
         )
         wait_until((folder / "adb.sock").exists, "the adb server")
 

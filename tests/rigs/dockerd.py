@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import is_alive, need_programs, need_root, wait_until
+from tests.support import ROOT, is_alive, need_programs, need_root, wait_until
 
 DATA = Path.home() / ".cache" / "benchlab-tests" / "dockerd"
 STATE = Path("/run/benchlab-tests/dockerd")  # A socket's path must be short.
@@ -46,7 +46,22 @@ _CLIENT_SETTINGS = (
 
 @contextmanager
 def running():
-    """Keep the engine running. The first user starts it, and the last to leave stops it."""
+    """Keep the engine running, through a keeper that lets go of it when its input ends.
+
+    The keeper has a session of its own, so it also stops the engine, and with it any build, after
+    Ctrl-C or when pytest is killed.
+    """
+    keep = "from tests.rigs.dockerd import keep; keep()"
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(
+        [sys.executable, "-c", keep], cwd=ROOT, start_new_session=True, **pipes
+    ) as keeper:
+        assert keeper.stdout.readline() == b"ready\n", "dockerd did not start"
+        yield HOST
+
+
+def keep():
+    """Use the engine until the input ends. The first user starts it, and the last one stops it."""
     STATE.mkdir(parents=True, exist_ok=True)
     with (STATE / "users.lock").open("w") as users:
         try:
@@ -55,7 +70,8 @@ def running():
                 if not _answers():
                     _stop()
                     _start()
-            yield HOST
+            os.write(1, b"ready\n")
+            sys.stdin.read()
         finally:
             with _start_stop_lock(), suppress(BlockingIOError):
                 fcntl.flock(users, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -141,6 +157,5 @@ def docker_on(dockerd):
 
 
 if __name__ == "__main__":
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))
     with running():
         sys.exit(subprocess.call(sys.argv[1:], env=os.environ | {"DOCKER_HOST": HOST}))

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchlab.targets.hops.adb import parse_devices
-from benchlab.targets.hops.bridge import Device
+from benchlab.targets.hops.bridge import BridgeDevice
 
 FIXTURES = Path(__file__).with_name("adb")
 WIRELESS = "adb-BOARD0001-q7Zk (2)._adb-tls-connect._tcp"
@@ -62,4 +62,4 @@ def test_a_device_that_refuses_a_shell_is_quoted(user, listing):
 def test_any_row_keeps_its_serial(serial, state, path):
     row = f"{serial:22} {state} {path} product:a model:B device:device transport_id:1"
     (device,) = parse_devices(f"List of devices attached\r\n{row}\r\n")
-    assert (device, device.usb_path) == (Device(serial, state, "B"), path)
+    assert (device, device.usb_path) == (BridgeDevice(serial, state, "B"), path)

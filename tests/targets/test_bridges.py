@@ -9,7 +9,7 @@ import pytest
 from benchlab.errors import BadInput, LabFault, LinkLost
 from benchlab.targets.hops import adb as adb_hop
 from benchlab.targets.hops import hdc as hdc_hop
-from benchlab.targets.hops.bridge import Device
+from benchlab.targets.hops.bridge import BridgeDevice
 from tests.support import sampled, samples, shared, suite_file, wait_until
 from tests.targets.places import Bench, reach
 
@@ -52,9 +52,9 @@ def test_adb_rows_that_only_usb_gives():
         "see [url] usb:1-4",
     ]
     assert adb_hop.parse_devices("\r\n".join(rows)) == [
-        Device("R58M12ABCDE", "ready", "SM_G973F"),
-        Device("0A1B2C", "unauthorised"),
-        Device("0D4E5F", "no permissions (missing udev rules? user is in the plugdev group)"),
+        BridgeDevice("R58M12ABCDE", "ready", "SM_G973F"),
+        BridgeDevice("0A1B2C", "unauthorised"),
+        BridgeDevice("0D4E5F", "no permissions (missing udev rules? user is in the plugdev group)"),
     ]
 
 

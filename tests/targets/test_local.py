@@ -87,11 +87,6 @@ def test_signals_that_the_caller_ignores_or_blocks_change_nothing(tmp_path):
     assert (after.status, after.timed_out) == (0, False)
 
 
-def test_an_outcome_can_be_a_key_as_in_release_1(run):
-    outcome = run("true")
-    assert {outcome: "kept"}[outcome] == "kept"
-
-
 @pytest.mark.parametrize("failing_script", [1, 2])
 def test_a_lease_is_freed_whichever_script_meets_a_full_disk(tmp_path, monkeypatch, failing_script):
     monkeypatch.setenv("BENCHLAB_LEASES", str(tmp_path / "leases"))

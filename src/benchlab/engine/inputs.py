@@ -1,24 +1,13 @@
 """Digests of the files that a run depends on, which show whether any has changed."""
 
 import os
-import shlex
 from collections.abc import Callable, Collection, Iterable, Mapping
 from pathlib import Path
 
 from benchlab.digests import MAX_HASHED_BYTES, digest
 from benchlab.errors import BadInput
 from benchlab.options import ON_TARGET, on_target
-
-_DIGEST_FUNCTION = f"""digest() {{
-    case $1 in /*) file=$1 ;; *) file=$(command -v "$1") ;; esac
-    case $file in /*) [ -f "$file" ] && [ -r "$file" ] ;; *) false ;; esac || {{ echo; return; }}
-    if [ -n "$(find -L "$file" -size +{MAX_HASHED_BYTES // 1024}k)" ]; then
-        set -- $(ls -nL "$file"); echo "size:$5"
-    elif sum=$(sha256sum <"$file" 2>/dev/null); then echo "sha256:${{sum%% *}}"
-    else set -- $(cksum <"$file"); echo "cksum:$1"
-    fi
-}}
-"""
+from benchlab.targets.scripts import script_call
 
 
 def host_digests(inputs: Iterable[str]) -> dict[str, str]:
@@ -40,10 +29,8 @@ def target_digests(
     places = [place for place in map(on_target, inputs) if place]
     if not places:
         return {}
-    calls = "".join(f"digest {shlex.quote(place)}\n" for place in places)
-    if programs:
-        calls = f'PATH={shlex.quote(programs)}:"$PATH"\n{calls}'
-    lines = shell(_DIGEST_FUNCTION + calls).splitlines()
+    script = script_call("digest", MAX_HASHED_BYTES // 1024, programs or "", *places)
+    lines = shell(script).splitlines()
     return {ON_TARGET + place: line for place, line in zip(places, lines, strict=False) if line}
 
 

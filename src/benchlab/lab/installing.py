@@ -25,7 +25,7 @@ _DATA_ENTRIES = (
 
 
 def install(folders: JobFolders, scratch: str, notify: Notify) -> str:
-    """Returns the interpreter there. `scratch` is a private folder on the host."""
+    """Install benchlab through the host's private folder `scratch`, and return its interpreter."""
     files = dict(_files())
     contents = sorted((name, path.read_bytes()) for name, path in files.items())
     digest = hashlib.sha256(repr(contents).encode()).hexdigest()[:16]

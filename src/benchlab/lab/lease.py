@@ -21,10 +21,10 @@ from functools import cache, partial
 from typing import TypeVar
 
 from benchlab.errors import LabFault, LinkLost
-from benchlab.paths import DATA
 from benchlab.results.record import now
 from benchlab.targets.base import Target, TargetOptions
 from benchlab.targets.local import MARKER
+from benchlab.targets.scripts import script_source
 
 T = TypeVar("T")
 
@@ -35,7 +35,7 @@ RENEWAL = 10
 
 WHOLE_MACHINE = TargetOptions.lease
 WAITING = "Waiting up to"
-"""Starts the message of a run that waits for a lease."""
+"""The start of the message of a run that waits for a lease."""
 
 
 @dataclass(frozen=True)
@@ -51,11 +51,11 @@ class Holder:
     """The boot and the pid namespace in which `pid` is valid."""
     since: str
     ticket: int = 0
-    """Its place in the queue. 0 for one that holds the lease."""
+    """The place in the queue. 0 for a run that holds the lease."""
 
     @classmethod
     def parse(cls, line: str) -> "Holder":
-        """From a line of `holders` in lease.sh. A lease that cannot be read holds the machine."""
+        """Parse a line of `holders` in lease.sh. A lease that cannot be read holds the machine."""
         file, _, description = line.partition(" ")
         token = file.rpartition(".")[0]
         try:
@@ -93,13 +93,13 @@ class LeaseFolder:
     def __init__(self, machine: Target) -> None:
         self._machine = machine
         self.has_saved_governors = False
-        """As of the last listing."""
+        """Whether the last listing found governors that are still to be put back."""
 
     def call(self, script: str, *, timeout: float = 30) -> str:
         """Run a script that uses the functions of `remote/lease.sh`."""
         folder = shlex.quote(os.environ.get("BENCHLAB_LEASES", ""))
         return self._machine.shell(
-            f"{_lease_functions()}\nenter {folder}\n{script}", timeout=timeout
+            f"{script_source('lease')}\nenter {folder}\n{script}", timeout=timeout
         )
 
     def holders(self, first: str = "", *, timeout: float = 30) -> list[Holder]:
@@ -125,9 +125,9 @@ class Lease:
     def __init__(self, target: Target, machine: Target, *, reconnected: bool = False) -> None:
         self.folder = LeaseFolder(machine)
         self.lost = False
-        """Set when somebody freed the lease, or found it expired, while the run was alive."""
+        """Whether somebody freed the lease, or found it expired, while the run was alive."""
         self.confirmed = now()
-        """When it was last known to be held."""
+        """When the lease was last known to be held."""
         self._name = target.name
         self._notify = target.settings.notify
         self._holder = Holder(
@@ -270,11 +270,6 @@ def _with_retry(script: Callable[[], T]) -> T:
 def _run_of(token: str) -> str:
     """A token without its last part, which numbers the members of a pool."""
     return token.rpartition("-")[0]
-
-
-@cache
-def _lease_functions() -> str:
-    return (DATA / "remote" / "lease.sh").read_text()
 
 
 @cache

@@ -4,8 +4,8 @@ import statistics
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from benchlab.paths import DATA
 from benchlab.targets.base import Target
+from benchlab.targets.scripts import script_source
 
 MAX_LOAD_AVERAGE = 0.7
 MAX_CELSIUS = 60.0
@@ -27,11 +27,11 @@ FEATURES = {
     ),
     "unpinned": "It has no taskset, so --cpus cannot be used.",
 }
-"""By the words that `remote/noise.sh` prints."""
+"""The warning for each word that `remote/noise.sh` prints."""
 
 
 def features_of(target: Target) -> list[str]:
-    words = target.shell((DATA / "remote" / "noise.sh").read_text()).split()
+    words = target.shell(script_source("noise")).split()
     return [FEATURES[word] for word in words if word in FEATURES]
 
 
@@ -41,8 +41,7 @@ def busy_warning(target: Target) -> str | None:
     The load average would not do: it lags by a minute, so it also counts the previous run.
     """
     pinned = target.settings.config.cpus
-    script = (DATA / "remote" / "load.sh").read_text()
-    output = target.shell(f"cpus={len(pinned)}\n{script}")
+    output = target.shell(f"cpus={len(pinned)}\n{script_source('load')}")
     first, _, second = output.partition("later\n")
     shares = busy_shares(first, second)
     if pinned:
@@ -56,7 +55,7 @@ def busy_warning(target: Target) -> str | None:
 
 
 def busy_shares(first: str, second: str) -> dict[int, float]:
-    """By CPU, the share of the time between two readings of /proc/stat that it was not idle."""
+    """Each CPU's share of time that was not idle, between two readings of /proc/stat."""
     before = _cpu_ticks(first)
     shares = {}
     for cpu, ticks in _cpu_ticks(second).items():

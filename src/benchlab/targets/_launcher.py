@@ -304,7 +304,7 @@ def _read_request() -> "Message":
 
 
 def _encoded(env: dict[str, str | None]) -> dict[bytes, bytes]:
-    """As bytes, so that they need not be encoded while a command is being timed."""
+    """The variables as bytes, so that nothing is encoded while a command is being timed."""
     return {
         os.fsencode(name): os.fsencode(value) for name, value in env.items() if value is not None
     }

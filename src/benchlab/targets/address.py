@@ -30,7 +30,7 @@ class Address:
 
     name: str
     hops: tuple[HopSpec, ...]
-    """Outermost first. This machine has none."""
+    """The hops, outermost first. This machine has none."""
     table: Mapping[str, Any] = field(default_factory=dict)
     """The last hop's table in the lab file."""
     outer_tables: Mapping[int, Mapping[str, Any]] = field(default_factory=dict)

@@ -13,7 +13,7 @@ from benchlab.text import log_lines, log_tail
 
 HOUSEKEEPING_TIMEOUT = 30.0
 INIT_TIMEOUT = 300.0
-"""For the `init` line of a named target."""
+"""The seconds that the `init` line of a named target may take."""
 
 Notify = Callable[[str], None]
 """Shows the user a line at once."""
@@ -31,7 +31,7 @@ class Command:
     env: Mapping[str, str | None] = field(default_factory=dict)
     """Changes to the target's own environment. None removes a variable."""
     cwd: str | None = None
-    """By default, the target's work folder."""
+    """The folder to run in. The default is the target's work folder."""
     cpus: Sequence[int] = ()
     scope: str | None = None
     """Lets a daemon outlive the command, until `Target.end_scope(scope)` or `Target.close`.
@@ -65,27 +65,27 @@ def cpu_mask(cpus: Sequence[int]) -> str:
     return f"{sum(1 << cpu for cpu in cpus):x}"
 
 
-@dataclass(slots=True, unsafe_hash=True)  # A plug-in may use one as a key.
+@dataclass(slots=True)
 class Outcome:
     """How a command ended. Its output is in files on this machine. Empty output may have none."""
 
     status: int
-    """As in a shell: 127 if the program is missing, 126 if it cannot run, 128 plus a signal."""
+    """The shell's exit status: 127 if not found, 126 if not executable, 128 plus a signal."""
     wall_time: float
-    """Seconds, by the target's clock."""
+    """The elapsed seconds, by the target's clock."""
     stdout: Path
     stderr: Path
     timed_out: bool = False
     cpu_time: float | None = None
     peak_memory: int | None = None
-    """Bytes. None where it cannot be measured."""
+    """The peak resident bytes. None where it cannot be measured."""
     left_running: bool = False
     """Whether a daemon lives on in the command's scope."""
     failure: str = ""
     """Why the command counts as failed whatever its status, such as too much output."""
-    warnings: Sequence[str] = field(default=(), hash=False)
+    warnings: Sequence[str] = ()
     only_waited_for_core: bool = False
-    """Whether it is known that its time was all one thread's computing and waiting for a core."""
+    """Whether the command is known to have only computed in one thread and waited for a core."""
 
     def lines(self) -> Iterator[str]:
         """Standard output, then standard error."""
@@ -98,7 +98,7 @@ class Outcome:
 
     @property
     def ending(self) -> str:
-        """Such as `exit status 139 (SIGSEGV)`."""
+        """The status in words, such as `exit status 139 (SIGSEGV)`."""
         if self.status in _STATUS_MEANINGS:
             return f"exit status {self.status} ({_STATUS_MEANINGS[self.status]})"
         return f"exit status {self.status}"
@@ -120,7 +120,7 @@ class TargetOptions:
     cpus: Sequence[int] = ()
     reconnect: float = 0.0
     versus: Any = None
-    """Set in an A/B run."""
+    """The changes of an A/B run's second side. None in other runs."""
 
     # Docker
     mounts: Sequence[str] = ()
@@ -159,7 +159,7 @@ class Settings:
     notify: Notify = lambda text: None
     """Tells the user what a long wait is for."""
     earlier: Mapping[str, Any] = field(default_factory=dict)
-    """On a resume, what `facts()` said before the run was interrupted."""
+    """The `facts()` from before an interruption. Empty unless the run is resumed."""
 
     @cached_property
     def config(self) -> TargetOptions:
@@ -198,14 +198,14 @@ class Target(ABC):
 
     @abstractmethod
     def abort(self) -> None:
-        """From another thread, make the current `open` or `run` end soon with a `LabFault`."""
+        """Make another thread's `open` or `run` end soon with a `LabFault`."""
 
     @abstractmethod
     def run(self, command: Command, stdout: Path, stderr: Path) -> Outcome:
         """Run a command with its output in these files, and then kill all that it started."""
 
     def recover(self) -> None:  # noqa: B027
-        """After `abort` or an interrupted `run`, take commands again. The work folder stays."""
+        """Take commands again after `abort` or an interrupted `run`. The work folder stays."""
 
     def end_scope(self, scope: str) -> bool:
         """Kill the daemons of the commands with this scope. Returns whether they had left any."""

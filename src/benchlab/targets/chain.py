@@ -1,4 +1,4 @@
-"""From an address to a target."""
+"""Makes the target, and the chain of hops, that an address names."""
 
 from dataclasses import replace
 

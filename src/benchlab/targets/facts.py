@@ -3,20 +3,16 @@
 from collections.abc import Callable
 from typing import Any
 
-from benchlab.paths import DATA
 from benchlab.targets.base import Target
+from benchlab.targets.scripts import script_source
 
 UNNAMED = "localhost"
 """The host name of every OpenHarmony board, and of many other devices."""
 
 
 def temperature(target: Target) -> float:
-    """In degrees Celsius. Raises ValueError if the target has no sensor."""
-    return hottest(target.shell(_script("thermal")))
-
-
-def _script(name: str) -> str:
-    return (DATA / "remote" / f"{name}.sh").read_text()
+    """The temperature in degrees Celsius. Raises ValueError if the target has no sensor."""
+    return hottest(target.shell(script_source("thermal")))
 
 
 def hottest(readings: str) -> float:
@@ -46,7 +42,7 @@ _READERS: dict[str, Callable[[str], Any]] = {
 def machine_facts(target: Target) -> dict[str, Any]:
     """The facts that `remote/facts.sh` finds. Of two values for one name, the later one counts."""
     facts = {}
-    script = f"{_script('facts')}\nprintf temperature=\n{_script('thermal')}"
+    script = f"{script_source('facts')}\nprintf temperature=\n{script_source('thermal')}"
     for line in target.shell(script).splitlines():
         name, _, text = line.partition("=")
         try:

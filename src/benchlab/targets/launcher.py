@@ -18,9 +18,9 @@ _START = "import sys; sys.path.append(sys.argv[1]); import _launcher; _launcher.
 """An import uses cached bytecode. Compiling a script would cost time and raise the memory floor."""
 
 MIN_QUEUED_SHARE = 0.1
-"""Of its running time: how long a command must wait for a core for the wait to matter."""
+"""A wait for a core matters from this share of the command's running time."""
 MAX_OTHER_SHARE = 0.01
-"""Of its running time: how much sleep, or work in other threads, still counts as none."""
+"""Sleep, or work in other threads, counts as none up to this share of the running time."""
 SPAWN_SECONDS = 0.0003
 """Starting a command and waking at its end are part of its wall time."""
 
@@ -63,7 +63,7 @@ class Abilities(NamedTuple):
     """What the launcher reports when it has started."""
 
     subreaper: bool
-    """Whether it finds the processes that leave their group."""
+    """Whether the launcher finds the processes that leave their group."""
     memory_floor: int
     """The bytes below which a command's peak memory cannot be measured. 0 if unknown."""
 

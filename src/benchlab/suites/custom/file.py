@@ -29,7 +29,7 @@ class CaseTable(NamedTuple):
     """One `[[cases]]` table, with what it inherits from the top of the file."""
 
     key: str
-    """Such as `cases[0]`, for messages."""
+    """The case's place in the file for messages, such as `cases[0]`."""
     name: str
     command: str
     harness: str | None = None
@@ -62,7 +62,7 @@ class SuiteFile(NamedTuple):
     variables: Mapping[str, Value] = {}
     files: Sequence[str] = ()
     requirements: Sequence[str] = ()
-    """For pip. Paths are absolute."""
+    """The requirements for pip. Paths are absolute."""
     callers_python: bool = False
     repeats: int | None = None
     warmup: int | None = None

@@ -13,19 +13,14 @@ from benchlab.suites.base import Failure
 from benchlab.suites.custom import programs
 from benchlab.suites.site import Site
 from benchlab.targets.base import Outcome
-
-_FIND_PIPEFAIL_SHELL = """
-for shell in sh bash ksh mksh zsh; do
-    if "$shell" -o pipefail -c : 2>/dev/null; then echo "$shell"; break; fi
-done
-"""
+from benchlab.targets.scripts import script_call
 
 _HOME_PREFIX = re.compile(r"(?<![^:])~(?=[/:]|$)")
 _MISSING_MODULE = re.compile(r"No module named '?([\w.]+)")
 
 
 class InPlace(NamedTuple):
-    """For commands that run in a folder on this machine. Only other targets get files sent."""
+    """A folder on this machine in which commands run. Only other targets get files sent."""
 
     folder: str
     worktree: str | None = None
@@ -155,7 +150,8 @@ class Runner:
         if not line or "|" not in line:
             return argv
         site = self.site
-        shell = site.once("pipefail shell", lambda: site.shell(_FIND_PIPEFAIL_SHELL).strip())
+        script = script_call("cases", "find_pipefail_shell")
+        shell = site.once("pipefail shell", lambda: site.shell(script).strip())
         if not shell and not site.dry:
             raise Failure(
                 "pipefail needs a shell that has it, such as bash, and the target has none. "
@@ -170,7 +166,7 @@ class Runner:
         return text
 
     def _expand(self, value: str) -> str:
-        """As in a shell's assignment: `~` at the start or after a colon is the target's home."""
+        """Replace `~` at the start or after a colon with the target's home, as a shell does."""
         site = self.site
         value = self._relocate(value)
         if not _HOME_PREFIX.search(value) or site.dry:

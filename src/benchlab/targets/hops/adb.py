@@ -8,8 +8,8 @@ from benchlab.targets.hops.bridge import (
     OFFLINE,
     READY,
     UNAUTHORISED,
+    BridgeDevice,
     BridgeHop,
-    Device,
     TerminalProcess,
 )
 from benchlab.targets.hops.process import Process
@@ -53,7 +53,7 @@ class AdbHop(BridgeHop):
         line = self._client_line("shell", script)
         return TerminalProcess(self.outer.spawn(f"exec {line} </dev/null"))
 
-    def devices(self) -> list[Device]:
+    def devices(self) -> list[BridgeDevice]:
         reply = self._call_server("devices", "-l")
         if "List of devices" not in reply.out:
             cause = reply.error_text.splitlines()[-1]
@@ -75,8 +75,8 @@ class AdbHop(BridgeHop):
             raise self._transfer_fault(reply)
 
 
-def parse_devices(listing: str) -> list[Device]:
-    """From `adb devices -l`."""
+def parse_devices(listing: str) -> list[BridgeDevice]:
+    """Parse the output of `adb devices -l`."""
     devices = []
     for line in listing.partition("List of devices attached")[2].splitlines():
         row = _ROW.fullmatch(line) or _ROW_WITH_NEW_STATE.fullmatch(line)
@@ -87,7 +87,7 @@ def parse_devices(listing: str) -> list[Device]:
         model = _find(r" model:(\S+)", details)
         # The libusb backend leaves out the prefix of the USB path.
         usb_path = _find(r" (usb:\S+|\d+-[\d.]+)(?!\S)", details)
-        devices.append(Device(row["serial"], state, model, usb_path))
+        devices.append(BridgeDevice(row["serial"], state, model, usb_path))
     return devices
 
 

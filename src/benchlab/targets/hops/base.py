@@ -31,9 +31,9 @@ class Hop(ABC):
     hardware: Literal["own", "outer", "scheduled"] = "own"
     """Whose CPUs these are, for leases and tuning."""
     folder: str | None = None
-    """Once open: where the private folder goes, if not in `--workdir` or the usual places."""
+    """The private folder's parent, if `open` chose one in place of `--workdir`."""
     cache: str | None = None
-    """Once open: a folder for sent files that outlives the run, if the usual places do not."""
+    """A folder for sent files that outlives the run. `open` sets it if the usual ones do not."""
     python: str | None = None
     """The interpreter there, if it is known without opening."""
 
@@ -52,7 +52,7 @@ class Hop(ABC):
         """Undo `open`, however far it came. Never raises, and is quick on a dead link."""
 
     def abort(self) -> None:  # noqa: B027
-        """From another thread, make a pending `open` end soon with a `LabFault`."""
+        """Make another thread's `open` end soon with a `LabFault`."""
 
     @abstractmethod
     def start(self, script: str) -> Process:
@@ -71,7 +71,7 @@ class Hop(ABC):
         return LinkLost(f"The link to {self.name} was lost. {output.strip()[-500:]}".strip())
 
     def explain(self, output: str) -> LabFault:
-        """As `lost_link`, unless the output shows that an `init` line failed."""
+        """The error for a process that ended early: a failed `init` line, or a lost link."""
         if _INIT_FAILED not in output:
             return self.lost_link(output)
         cause = output.partition(_INIT_FAILED)[0].strip()[-500:]

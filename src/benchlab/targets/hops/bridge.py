@@ -14,6 +14,7 @@ from benchlab.errors import BadInput, LabFault, LinkLost
 from benchlab.targets.base import HOUSEKEEPING_TIMEOUT, Settings
 from benchlab.targets.hops.base import TRANSFER_TIMEOUT, Hop
 from benchlab.targets.hops.process import Output, Process, Reply
+from benchlab.targets.scripts import script_call
 
 READY = "ready"
 OFFLINE = "offline"
@@ -27,16 +28,16 @@ _FILE_ERRORS = re.compile(
 
 
 @dataclass(frozen=True)
-class Device:
+class BridgeDevice:
     serial: str
     state: str
     """`READY`, `OFFLINE`, `UNAUTHORISED`, or the client's own word."""
     model: str = ""
     usb_path: str = field(default="", compare=False)
-    """Such as `usb:1-2`. adb takes it in place of the serial."""
+    """A path such as `usb:1-2`. adb takes it in place of the serial."""
 
 
-def unique_name(device: Device, devices: Sequence[Device]) -> str:
+def unique_name(device: BridgeDevice, devices: Sequence[BridgeDevice]) -> str:
     """What selects this device and no other. Cheap boards often share one serial."""
     if sum(other.serial == device.serial for other in devices) > 1:
         return device.usb_path or device.serial
@@ -52,11 +53,11 @@ class BridgeHop(Hop):
     def __init__(self, name: str, argument: str, outer: Hop, settings: Settings) -> None:
         super().__init__(name, argument, outer, settings)
         self.serial: str = argument or settings.earlier.get("serial", "")
-        """It never changes once chosen, so a reconnect or a resume cannot reach another device."""
+        """The serial never changes, so that a reconnect or a resume reaches the same device."""
         self._was_ready = False
 
     @abstractmethod
-    def devices(self) -> list[Device]:
+    def devices(self) -> list[BridgeDevice]:
         """The devices that the client on the outer hop lists."""
 
     @abstractmethod
@@ -132,19 +133,14 @@ class BridgeHop(Hop):
     def _outer_file(self) -> Iterator[str]:
         """A temporary path on the outer hop, because the client reads and writes files there."""
         name = f"benchlab-{self.settings.token}-{secrets.token_hex(4)}"
-        script = (
-            'for parent in "$TMPDIR" /tmp /data/local/tmp; do\n'
-            f'[ "$parent" ] && mkdir -m 700 "$parent/{name}" && echo "$parent/{name}" && exit\n'
-            "done; false"
-        )
-        folder = self.outer.check(script).strip()
+        folder = self.outer.check(script_call("temporary", name)).strip()
         try:
             yield f"{folder}/file"
         finally:
             with suppress(LabFault):
                 self.outer.call(shlex.join(["rm", "-rf", folder]))
 
-    def _only_device(self, devices: Sequence[Device]) -> str:
+    def _only_device(self, devices: Sequence[BridgeDevice]) -> str:
         # A device that was once connected over the network stays listed as offline.
         present = [device for device in devices if device.state != OFFLINE] or devices
         if not present:
@@ -158,12 +154,12 @@ class BridgeHop(Hop):
             )
         return unique_name(present[0], devices)
 
-    def _choices(self, choices: Sequence[Device], devices: Sequence[Device]) -> str:
+    def _choices(self, choices: Sequence[BridgeDevice], devices: Sequence[BridgeDevice]) -> str:
         chain = self.name.removesuffix(f":{self.argument}")
         names = [shlex.quote(f"{chain}:{unique_name(device, devices)}") for device in choices]
         return f"Name one with --on: {', '.join(names)}."
 
-    def _state(self, devices: Sequence[Device]) -> str:
+    def _state(self, devices: Sequence[BridgeDevice]) -> str:
         """The state of the chosen device. Empty if it is not listed."""
         matches = [each for each in devices if self.serial in (each.serial, each.usb_path)]
         if len(matches) > 1:
@@ -172,7 +168,7 @@ class BridgeHop(Hop):
             )
         return matches[0].state if matches else ""
 
-    def _require_ready(self, devices: Sequence[Device]) -> None:
+    def _require_ready(self, devices: Sequence[BridgeDevice]) -> None:
         state = self._state(devices)
         device = f"The device {self.serial} on {self.outer.name}"
         if not state:

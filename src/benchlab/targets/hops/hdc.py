@@ -8,8 +8,8 @@ from benchlab.targets.hops.bridge import (
     OFFLINE,
     READY,
     UNAUTHORISED,
+    BridgeDevice,
     BridgeHop,
-    Device,
     TerminalProcess,
 )
 from benchlab.targets.hops.process import Process
@@ -32,7 +32,7 @@ class HdcHop(BridgeHop):
         line = self._client_line("shell", f": ; {script}")
         return TerminalProcess(self.outer.spawn(f"exec {line} </dev/null"))
 
-    def devices(self) -> list[Device]:
+    def devices(self) -> list[BridgeDevice]:
         reply = self._call_server("list", "targets", "-v")
         devices = parse_devices(reply.out)
         if not devices and "[Empty]" not in reply.out and "\tUART\t" not in reply.out:
@@ -54,10 +54,10 @@ class HdcHop(BridgeHop):
             raise self._transfer_fault(reply)
 
 
-def parse_devices(listing: str) -> list[Device]:
-    """From `hdc list targets -v`, which also lists serial ports that nothing has answered on."""
+def parse_devices(listing: str) -> list[BridgeDevice]:
+    """Parse `hdc list targets -v`, which also lists serial ports that nothing has answered on."""
     return [
-        Device(key, _STATES.get(state, state))
+        BridgeDevice(key, _STATES.get(state, state))
         for key, transport, state in _ROW.findall(listing)
         if (transport, state) != ("UART", "Ready")
     ]

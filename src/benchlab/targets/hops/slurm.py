@@ -1,7 +1,6 @@
 """`slurm[:PARTITION]`: one allocation of one node, held while the target is open."""
 
 import re
-import shlex
 import time
 from contextlib import suppress
 from dataclasses import dataclass
@@ -10,34 +9,15 @@ from typing import Any
 from benchlab.errors import BadInput, BenchlabError, LabFault, LinkLost
 from benchlab.targets.hops.base import Hop
 from benchlab.targets.hops.process import Process
+from benchlab.targets.scripts import script_call
 
 QUEUE_TIMEOUT = 7 * 86400.0
 CALL_TIMEOUT = 90.0
 """A busy controller is slow to answer, and its clients try for a minute before they say so."""
 MAX_POLL_PAUSE = 60.0
 
-# Gives up the allocation, granted or not, when its input ends, as it does when benchlab is killed.
-# The pause lets the node remove the run's folder first. The last kill is needed because salloc can
-# spin for ever on a SIGTERM that arrives while it exits.
-_SALLOC_SCRIPT = """\
-command -v salloc >/dev/null || {{ echo 'salloc: not found' >&2; exit; }}
-exec 3<&0
-{{
-    cat <&3; sleep 3; trap '' TERM; kill 0
-    for _ in 1 2 3 4 5 6 7 8 9; do kill -0 $$ && sleep 1; done; kill -9 0
-}} >/dev/null 2>&1 &
-exec salloc {flags} sh -c '
-    echo "granted $SLURM_JOB_ID $SLURM_JOB_NODELIST $SLURM_JOB_PARTITION."; cat; sleep 2'
-"""
-_STEP_FLAGS = (
-    "--overlap --nodes=1 --ntasks=1 --cpu-bind=none --mpi=none --export=ALL --unbuffered --quiet"
-)
 _GRANTED = re.compile(r"^granted (?P<job>\d+) (?P<node>\S+) (?P<partition>\S*)\.$", re.MULTILINE)
 _QUEUED = re.compile(r"Pending job allocation (\d+)")
-_OUTPUT_VARIABLES = (
-    "SLURM_LABELIO SLURM_STDINMODE SLURM_STDOUTMODE SLURM_STDERRMODE SLURM_DEBUG SRUN_DEBUG"
-)
-"""With these, srun would label, redirect or add to a step's streams."""
 _PERMANENT_REASONS = re.compile(
     r"Partition(TimeLimit|NodeLimit|Config|M(in|ax)Nodes)|BadConstraints|Invalid(Account|QOS)"
     r"|Max\w*Per(Job|Node|Limit)|QOSMin|(QOS|Account)NotAllowed|use this partition"
@@ -48,7 +28,7 @@ _ADVICE = "Check the partition and the Slurm flags, such as --time and --mem, ag
 
 
 @dataclass(frozen=True)
-class Allocation:
+class SlurmAllocation:
     job: str
     node: str
     partition: str
@@ -61,14 +41,14 @@ class SlurmHop(Hop):
     hardware = "scheduled"
 
     _salloc: Process | None = None
-    _allocation: Allocation | None = None
-    """The latest one. A reconnect asks for its node again."""
+    _allocation: SlurmAllocation | None = None
+    """The latest allocation. A reconnect asks for its node again."""
     _aborted = False
 
     def open(self) -> None:
         self._aborted = False
-        self.outer.call(self._cancel_script(), timeout=CALL_TIMEOUT)
-        self._salloc = self.outer.spawn(_SALLOC_SCRIPT.format(flags=shlex.join(self._flags())))
+        self._cancel(CALL_TIMEOUT)
+        self._salloc = self.outer.spawn(script_call("slurm", "allocate", *self._flags()))
         self._allocation = self._wait_for_node(self._salloc)
 
     def close(self) -> None:
@@ -77,7 +57,7 @@ class SlurmHop(Hop):
             return
         salloc.close_input()
         with suppress(BenchlabError, OSError):
-            self.outer.call(self._cancel_script(), timeout=self.silence)
+            self._cancel(self.silence)
         # If it is killed too early, salloc can leave a job that it was just submitting.
         with suppress(TimeoutError):
             for _ in salloc.output(5):
@@ -89,9 +69,7 @@ class SlurmHop(Hop):
 
     def start(self, script: str) -> Process:
         assert self._allocation
-        srun = f"srun --jobid={self._allocation.job} {_STEP_FLAGS}"
-        step = f"exec {srun} /bin/sh -c {shlex.quote(script)}"
-        return self.outer.spawn(f"unset {_OUTPUT_VARIABLES}; {step}")
+        return self.outer.spawn(script_call("slurm", "step", self._allocation.job, script))
 
     def facts(self) -> dict[str, Any]:
         if not self._allocation:
@@ -120,14 +98,8 @@ class SlurmHop(Hop):
     def _job_name(self) -> str:
         return "benchlab-" + re.sub(r"[^\w.-]", "_", self.settings.token)
 
-    def _cancel_script(self) -> str:
-        """Cancels this token's jobs, also a dead run's, and waits for them to leave the queue."""
-        own_jobs = f'--user="$(id -u)" --name={shlex.quote(self._job_name)}'
-        return (
-            f"scancel {own_jobs} && for pause in 0.1 0.2 0.4 0.8 1.5 3; do\n"
-            f'[ -z "$(squeue --noheader {own_jobs})" ] && break; sleep $pause\n'
-            "done"
-        )
+    def _cancel(self, timeout: float) -> None:
+        self.outer.call(script_call("slurm", "cancel", self._job_name), timeout=timeout)
 
     def _flags(self) -> list[str]:
         config = self.settings.config
@@ -154,7 +126,7 @@ class SlurmHop(Hop):
             flags.append("--exclusive")
         return flags
 
-    def _wait_for_node(self, salloc: Process) -> Allocation:
+    def _wait_for_node(self, salloc: Process) -> SlurmAllocation:
         """Read salloc's output until it is granted a node, and say now and then why it waits."""
         started = time.monotonic()
         output = ""
@@ -172,7 +144,7 @@ class SlurmHop(Hop):
         queue_time = round(time.monotonic() - started, 3)
         after = f", after {queue_time:.0f} s in the queue" if reported else ""
         self.settings.notify(f"Slurm job {granted['job']} runs on {granted['node']}{after}.")
-        return Allocation(granted["job"], granted["node"], granted["partition"], queue_time)
+        return SlurmAllocation(granted["job"], granted["node"], granted["partition"], queue_time)
 
     def _read_more(self, salloc: Process, output_so_far: str) -> str:
         if self._aborted:

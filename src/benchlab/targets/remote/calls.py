@@ -1,4 +1,4 @@
-"""A session of separate calls, for hdc and old adb: they have no input and spoil binary output."""
+"""A link of separate calls, for hdc and old adb: they have no input and spoil binary output."""
 
 import shlex
 import shutil
@@ -10,11 +10,11 @@ from typing import BinaryIO
 
 from benchlab.errors import LabFault, LinkLost
 from benchlab.targets.hops.process import Process, Reply
+from benchlab.targets.remote.link import RunnerLink
 from benchlab.targets.remote.runner import INLINE_BYTES, Report
-from benchlab.targets.remote.session import Session
 
 
-class CallSession(Session):
+class CallLink(RunnerLink):
     longest_request = 2500  # Old adb takes 4 KiB, with all that is wrapped around the request.
 
     def close(self) -> None:
@@ -50,19 +50,19 @@ class CallSession(Session):
         for name, text in scripts.items():
             self.write(text, f"{self.setup.home}/{name}")
 
-    def _start(self, slot: str, request: str) -> "_CallJob":
+    def _start(self, slot: str, request: str) -> "_CallInvocation":
         check = f"[ -f {shlex.quote(self.setup.home)}/runner.sh ] || echo @deleted"
         once = f"{self._exec_runner} once {slot} {shlex.quote(request)} </dev/null"
         with self.watching_link():
             process = self.hop.spawn(f"{check}; {once}")
-        return _CallJob(self, f"{self.setup.home}/{slot}", process)
+        return _CallInvocation(self, f"{self.setup.home}/{slot}", process)
 
 
-class _CallJob:
+class _CallInvocation:
     """One call of the runner's `once`. Only its last line, `@over`, proves that it is complete."""
 
-    def __init__(self, session: CallSession, stem: str, process: Process) -> None:
-        self._session = session
+    def __init__(self, link: CallLink, stem: str, process: Process) -> None:
+        self._link = link
         self._stem = stem
         self._process = process
         self._last_output_time = time.monotonic()
@@ -70,7 +70,7 @@ class _CallJob:
 
     def wait(self, seconds: float) -> Report | None:
         try:
-            with self._session.watching_link():
+            with self._link.watching_link():
                 if not self._read(seconds):
                     return None
                 self._check_complete()
@@ -87,25 +87,25 @@ class _CallJob:
         if int(size) <= INLINE_BYTES:
             file.write(bytes.fromhex("".join(digits)))
         else:
-            with self._session.scratch_file() as path:
-                self._session.download(f"{self._stem}.{stream}", path)
+            with self._link.scratch_file() as path:
+                self._link.download(f"{self._stem}.{stream}", path)
                 with path.open("rb") as copy:
                     shutil.copyfileobj(copy, file)
         if file.tell() < int(size):
-            name = self._session.hop.name
-            self._session.lose(LinkLost(f"Only part of a command's output came from {name}."))
+            name = self._link.hop.name
+            self._link.lose(LinkLost(f"Only part of a command's output came from {name}."))
 
     def _check_complete(self) -> None:
         if "@deleted" in self._text:
-            raise self._session.folder_deleted()
+            raise self._link.folder_deleted()
         if "@ended " not in self._text:
-            raise self._session.hop.explain(self._text.strip() or "A call gave no reply.")
+            raise self._link.hop.explain(self._text.strip() or "A call gave no reply.")
         if "@over" not in self._text:
-            raise self._session.hop.lost_link("The reply to a call was cut off.")
+            raise self._link.hop.lost_link("The reply to a call was cut off.")
 
     def _read(self, seconds: float) -> bool:
         """Read until the call ends or is silent for this long. Returns whether it has ended."""
-        hop = self._session.hop
+        hop = self._link.hop
         try:
             while output := self._process.read(seconds):
                 self._text += output[1].decode(errors="replace")

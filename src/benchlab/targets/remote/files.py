@@ -11,7 +11,8 @@ from pathlib import Path
 from benchlab.errors import BadInput, LabFault, LinkLost
 from benchlab.targets import archive
 from benchlab.targets.hops.base import TRANSFER_TIMEOUT
-from benchlab.targets.remote.session import Session
+from benchlab.targets.remote.link import RunnerLink
+from benchlab.targets.scripts import script_call
 from benchlab.targets.tree import Tree
 
 SMALL_BYTES = 1 << 20
@@ -20,44 +21,20 @@ CACHE_DAYS = 14
 WORDS_PER_COMMAND = 200
 ALGORITHMS = {"sha256sum": "sha256", "sha1sum": "sha1", "shasum": "sha1", "md5sum": "md5"}
 EXECUTABLE_SUFFIX = ".x"
-"""Ends the cache name of an executable file, because hard links share their mode."""
-
-_OPEN_CACHE = """\
-set -- $(ls -nd .)  # $3 is the user's id. toybox's `id` fails for a user without a name.
-cache={parent}/benchlab-cache-$3
-mkdir -p {parent}
-mkdir -m 700 "$cache" 2>/dev/null || :
-if [ ! -O "$cache" ] || [ -h "$cache" ]; then
-    echo "$cache is not a folder of this user." >&2
-    exit 1
-fi
-find "$cache" -type f -mtime +{days} -exec rm -f {{}} + 2>/dev/null || :
-cd "$cache"
-pwd
-"""
-
-_COPY_FOR_DOWNLOAD = """\
-cd work
-if [ -d {source} ]; then echo folder; tar -cf {copy} -C {source} .
-elif [ -x {source} ]; then echo program; cat {source} >{copy}
-elif [ -e {source} ]; then echo file; cat {source} >{copy}
-else echo nothing; exit
-fi
-{hasher} <{copy}
-"""
+"""The end of an executable file's name in the cache, because hard links share their mode."""
 
 
 class Files:
-    def __init__(self, session: Session, cache_parent: str) -> None:
-        self._session = session
+    def __init__(self, link: RunnerLink, cache_parent: str) -> None:
+        self._link = link
         self._cache_parent = cache_parent
         self._cache = ""
         self._verified: set[str] = set()
-        """The names in the cache whose content this session has checked."""
+        """The names in the cache whose content this link has checked."""
 
     def put(self, files: Mapping[str, Path], *, linked: bool = False) -> None:
         """Copy files to the target. `linked` files, which nobody may change, are hard links."""
-        tree = Tree(self._session.hop.settings.scratch.parent.resolve())
+        tree = Tree(self._link.hop.settings.scratch.parent.resolve())
         for destination, source in files.items():
             tree.add(destination, source)
         names = {place: self._cache_name(source) for place, source in tree.files.items()}
@@ -77,16 +54,14 @@ class Files:
             raise
 
     def get(self, source: str, destination: Path) -> None:
-        where = self._session.hop.name
-        copy = self._session.new_path()
-        script = _COPY_FOR_DOWNLOAD.format(
-            source=shlex.quote(source), copy=shlex.quote(copy), hasher=self._hasher
-        )
+        where = self._link.hop.name
+        copy = self._link.new_path()
+        script = script_call("files", "copy_for_download", source, copy, self._hasher)
         kind, *digest = self._script(script).split()
         if kind == "nothing":
             raise FileNotFoundError(errno.ENOENT, f"No such file or directory on {where}", source)
-        with self._session.scratch_file() as path:
-            self._session.download(copy, path)
+        with self._link.scratch_file() as path:
+            self._link.download(copy, path)
             self._script(shlex.join(["rm", "-f", copy]))
             if self._digest(path) != digest[0]:
                 raise LabFault(f"{source} was damaged on its way from {where}.")
@@ -114,15 +89,15 @@ class Files:
     @property
     def _incoming(self) -> str:
         """Uploads go to this folder in the cache first, so that other runs see only whole files."""
-        return f"incoming-{self._session.token}"
+        return f"incoming-{self._link.token}"
 
     def _send(self, sources: Mapping[str, Path]) -> None:
         """Add files to the cache under these names."""
         if not sources:
             return
-        session = self._session
+        link = self._link
         folder = f"{self._cache}/{self._incoming}"
-        note = shlex.quote(f"{session.setup.home}/incoming")  # For the runner's `finish`.
+        note = shlex.quote(f"{link.setup.home}/incoming")  # For the runner's `finish`.
         self._in_cache(
             f"printf %s {shlex.quote(folder)} >{note}",
             f"rm -rf {self._incoming}",
@@ -131,14 +106,14 @@ class Files:
         steps = [f"cd {self._incoming}"]
         small = {name: path for name, path in sources.items() if path.stat().st_size <= SMALL_BYTES}
         if len(small) > 1:
-            with archive.packed(small, scratch=session.scratch()) as bundle:
-                session.upload(bundle, f"{folder}/bundle")
+            with archive.packed(small, scratch=link.scratch()) as bundle:
+                link.upload(bundle, f"{folder}/bundle")
             steps += ["tar -xmof bundle", "rm bundle"]
         else:
             small = {}
         for name in sources.keys() - small.keys():
-            session.check_aborted()
-            session.upload(sources[name].absolute(), f"{folder}/{name}")
+            link.check_aborted()
+            link.upload(sources[name].absolute(), f"{folder}/{name}")
         executables = {name for name in sources if name.endswith(EXECUTABLE_SUFFIX)}
         steps += _commands("chmod 755", executables)
         steps += _commands("chmod 644", sources.keys() - executables)
@@ -148,7 +123,7 @@ class Files:
         if damaged:
             raise LabFault(
                 f"{sources[min(damaged)]} changed, or was damaged on its way to "
-                f"{session.hop.name}. Try again."
+                f"{link.hop.name}. Try again."
             )
 
     def _copy_from_cache(
@@ -165,24 +140,24 @@ class Files:
 
     def _in_cache(self, *lines: str) -> str:
         if not self._cache:
-            script = _OPEN_CACHE.format(parent=shlex.quote(self._cache_parent), days=CACHE_DAYS)
+            script = script_call("files", "open_cache", self._cache_parent, CACHE_DAYS)
             self._cache = self._script(script).removesuffix("\n")
         return self._script(f"cd {shlex.quote(self._cache)}", *lines)
 
     def _script(self, *lines: str) -> str:
-        reply = self._session.script("\n".join(["set -e", *lines]), TRANSFER_TIMEOUT)
+        reply = self._link.script("\n".join(["set -e", *lines]), TRANSFER_TIMEOUT)
         if reply.status:
-            where = self._session.hop.name
+            where = self._link.hop.name
             raise LabFault(f"Cannot move files to or from {where}. {reply.error_text}")
         return reply.out
 
     @property
     def _hasher(self) -> str:
-        if not self._session.setup.hasher:
+        if not self._link.setup.hasher:
             raise LabFault(
-                f"{self._session.hop.name} has none of {', '.join(ALGORITHMS)} to check files with."
+                f"{self._link.hop.name} has none of {', '.join(ALGORITHMS)} to check files with."
             )
-        return self._session.setup.hasher
+        return self._link.setup.hasher
 
     def _cache_name(self, source: Path) -> str:
         if source.exists() and not source.is_file():

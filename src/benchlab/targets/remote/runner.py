@@ -6,26 +6,25 @@ import shlex
 import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, fields
-from functools import cache
 
 from benchlab.errors import BadInput, LabFault
-from benchlab.paths import DATA
 from benchlab.targets.base import Command, cpu_mask
 from benchlab.targets.messages import KEPT_OUTPUT_BYTES
+from benchlab.targets.scripts import script_source
 
 COMMAND_SLOT = "command"
 """The slot of the measured command. Each running script has a slot of its own."""
 
 SCRIPT_MARK = "script"
 UNSCOPED_MARK = "000"
-"""The mark of a command whose daemons are killed when it ends. See `remote/sweep.sh`."""
+"""The mark of a command whose daemons are killed when it ends. See `remote/marks.sh`."""
 SCOPE_MARKS = [f"{number:03}" for number in range(1, 1000)]
 
 INLINE_BYTES = 16384
 """Output up to this size comes with the report."""
 
 CLOCK_RESOLUTIONS = {"EPOCHREALTIME": 1e-6, "date +%N": 1e-9, "/proc/uptime": 0.01, "date +%s": 1.0}
-"""In seconds, for each clock that `setup.sh` may choose."""
+"""The resolution in seconds of each clock that `setup.sh` may choose."""
 
 _DEFINE_NEWLINE = "bl_nl='\n'\n"
 
@@ -33,7 +32,7 @@ _SHELL_VARIABLES = re.compile(
     r"(bl_|BASH|KSH|EPOCH).*|E?UID|PPID|RANDOM|SECONDS|LINENO|SHELLOPTS|GROUPS|OPTIND"
     r"|COLUMNS|LINES|TMOUT|_"
 )
-"""Names that some shell, or job.sh, keeps for itself."""
+"""Names that some shell, or invocation.sh, keeps for itself."""
 
 
 @dataclass(frozen=True)
@@ -48,9 +47,9 @@ class Setup:
     detacher: str
     """`setsid`, `perl` or nothing: the program that starts a new process group."""
     procfs: str
-    """Empty where /proc does not list processes."""
+    """`yes` if /proc lists processes, or nothing."""
     head_bytes: str
-    """Empty where `head` has no `-c`, as before Android 8.1."""
+    """`yes` if `head` has `-c`, or nothing, as before Android 8.1."""
     date: str
     shell: str
     clock: str
@@ -66,10 +65,10 @@ class Setup:
 
 @dataclass(frozen=True)
 class Report:
-    """How a job ended. A job whose whole group was killed has neither status nor times."""
+    """How an invocation ended. If its whole group was killed, it has no status and no times."""
 
     flags: frozenset[str]
-    """The single words that `job.sh` and `runner.sh` print, such as `out`, `err` and `full`."""
+    """The single words that the scripts print, such as `out`, `err` and `full`."""
     status: int | None = None
     wall_time: float = 0.0
     cpu_time: float | None = None
@@ -78,7 +77,7 @@ class Report:
 
     @classmethod
     def parse(cls, words: Sequence[str]) -> "Report":
-        """From the words after `@ended SLOT`."""
+        """Parse the words after `@ended SLOT`."""
         text = " ".join(words).replace(",", ".")  # bash writes its locale's decimal comma.
         values = dict(re.findall(r"(\w+)=(\S+)", text))
         if "status" not in values:
@@ -118,7 +117,7 @@ def quote(text: str) -> str:
 
 
 def request(command: Command, mark: str) -> str:
-    """The line that makes `job.sh` run a command."""
+    """The line that makes `invocation.sh` run a command."""
     changes = []
     through_env: dict[str, str | None] = {}
     for name, value in command.env.items():
@@ -157,13 +156,13 @@ def _assignments(variables: Mapping[str, object]) -> str:
 
 
 def _identity(token: str) -> dict[str, object]:
-    """The variables by which `sweep.sh` knows the run. With a mark, the id stays under 2**31."""
+    """The variables by which `marks.sh` knows the run. With a mark, the id stays under 2**31."""
     return {"token": token, "id": 1_000_000 + zlib.crc32(token.encode()) % 1_147_000}
 
 
 def setup_script(token: str, parent: str) -> str:
     head = f"{_assignments(_identity(token))} parent={shlex.quote(parent)}\n"
-    return head + _source("sweep") + _source("setup")
+    return head + script_source("marks") + script_source("setup")
 
 
 def scripts(setup: Setup, token: str, heartbeat: int, max_output: int) -> dict[str, str]:
@@ -176,17 +175,6 @@ def scripts(setup: Setup, token: str, heartbeat: int, max_output: int) -> dict[s
     }
     head = f"{_DEFINE_NEWLINE}{_assignments(asdict(setup) | _identity(token) | limits)}\n"
     return {
-        "job.sh": head + _source("job"),
-        "runner.sh": head + _source("sweep") + _source("runner"),
+        "invocation.sh": head + script_source("invocation"),
+        "runner.sh": head + script_source("marks") + script_source("runner"),
     }
-
-
-@cache
-def _source(name: str) -> str:
-    """A script without its comments and indentation."""
-    code = []
-    for line in (DATA / "remote" / f"{name}.sh").read_text().splitlines():
-        stripped = line.partition(" # ")[0].strip()
-        if stripped and not stripped.startswith("#"):
-            code.append(f"{stripped}\n")
-    return "".join(code)

@@ -1,4 +1,4 @@
-"""A session in one long-lived shell, for links that carry standard input."""
+"""A link in one long-lived shell, for links that carry standard input."""
 
 import base64
 import os
@@ -16,8 +16,8 @@ from typing import BinaryIO
 from benchlab.errors import LabFault, LinkLost
 from benchlab.targets.hops.base import Hop
 from benchlab.targets.hops.process import STDOUT, Reply
+from benchlab.targets.remote.link import RunnerLink
 from benchlab.targets.remote.runner import COMMAND_SLOT, Report, quote
-from benchlab.targets.remote.session import Session
 
 UPLOAD_PIECE = 4 << 20
 """Uploads go in pieces of this many bytes, between which other requests get their turn."""
@@ -27,11 +27,11 @@ _READ_EVAL_LOOP = (
 )
 
 
-class StreamSession(Session):
+class StreamLink(RunnerLink):
     """A thread reads the shell's two streams.
 
-    Standard error carries events, such as the end of a job. Standard output carries the answer to
-    one request at a time, and ends with a marker and a status digit.
+    Standard error carries events, such as the end of an invocation. Standard output carries the
+    answer to one request at a time, and ends with a marker and a status digit.
     """
 
     longest_request = 16384  # A shell reads a line byte by byte.
@@ -40,13 +40,13 @@ class StreamSession(Session):
         super().__init__(hop, token, aborted)
         self._marker = f"@{secrets.token_hex(8)}@"
         self._answers = queue.SimpleQueue[bytes]()
-        self._jobs: dict[str, _StreamJob] = {}
+        self._invocations: dict[str, _StreamInvocation] = {}
         self._error_lines = deque[str](maxlen=10)
         self._early_output = b""
         """What the link printed before the shell first answered. It may say why it refused."""
         self._answered = False
         self._request_key = ""
-        """Starts each line for the runner, which ignores all others."""
+        """The start of each line for the runner, which ignores all others."""
         self._shell_lock = threading.Lock()
         self._read_timeout = hop.start_timeout
         self._process = hop.spawn(_READ_EVAL_LOOP)
@@ -88,13 +88,13 @@ class StreamSession(Session):
     def request(self, line: str, file: BinaryIO | None = None, *, data: bytes = b"") -> None:
         """Have the shell itself run a line that must succeed, with `data` as its input."""
         if self._exchange(line, file or BytesIO(), data):
-            # The job's report follows the error on the same stream, so the error has arrived then.
+            # The report follows the error on the same stream, so the error has arrived then.
             self.script(":", self.hop.silence)
             cause = " ".join(self._error_lines)
             raise LabFault(f"Cannot move a file to or from {self.hop.name}. {cause}")
 
     def _call(self, script: str) -> Reply:
-        # A frozen daemon would run a queued script when it thaws, and so kill a later session's
+        # A frozen daemon would run a queued script when it thaws, and so kill a later link's
         # processes. Send the script only to a shell that has just answered.
         self.request(":")
         self._answered = True
@@ -115,15 +115,15 @@ class StreamSession(Session):
             self._send_line(f"{' && '.join(steps)}; {remove}; exit")
             self._request_key = key
 
-    def _start(self, slot: str, request: str) -> "_StreamJob":
-        job = _StreamJob(self, f"{self.setup.home}/{slot}")
-        self._jobs[slot] = job
+    def _start(self, slot: str, request: str) -> "_StreamInvocation":
+        invocation = _StreamInvocation(self, f"{self.setup.home}/{slot}")
+        self._invocations[slot] = invocation
         with self._using_shell():
             if slot == COMMAND_SLOT:
                 self._send_line(f"forward {quote(request)}")
             else:
-                self._send_line(f"run_job {slot} {quote(request)} 6>&- &")
-        return job
+                self._send_line(f"run_invocation {slot} {quote(request)} 6>&- &")
+        return invocation
 
     def _exchange(self, line: str, output: BinaryIO, data: bytes = b"") -> int:
         """Send a line and its input, and copy its output. Returns 0 if it succeeded, else 1."""
@@ -211,11 +211,11 @@ class StreamSession(Session):
         if "@ended " in line:
             slot, *words = line.rpartition("@ended ")[2].split()
             with suppress(KeyError):
-                self._jobs.pop(slot).reports.put(Report.parse(words))
+                self._invocations.pop(slot).reports.put(Report.parse(words))
         elif "@output " in line:
             with suppress(KeyError, ValueError):  # What is damaged is fetched instead.
                 slot, stream, size, piece = line.rpartition("@output ")[2].split()
-                self._jobs[slot].add_output(stream, int(size), piece)
+                self._invocations[slot].add_output(stream, int(size), piece)
         elif line == "@deleted":
             self.lost = self.lost or self.folder_deleted()
         elif line == "@gone":
@@ -225,12 +225,12 @@ class StreamSession(Session):
 
 
 @dataclass(frozen=True)
-class _StreamJob:
-    session: StreamSession
+class _StreamInvocation:
+    link: StreamLink
     stem: str
     reports: queue.SimpleQueue[Report] = field(default_factory=queue.SimpleQueue)
     _outputs: dict[str, tuple[int, list[str]]] = field(default_factory=dict)
-    """For each stream that came with the report: its size, and its lines of base64."""
+    """The size and the lines of base64 of each stream that came with the report."""
 
     def add_output(self, stream: str, size: int, piece: str) -> None:
         self._outputs.setdefault(stream, (size, []))[1].append(piece)
@@ -238,7 +238,7 @@ class _StreamJob:
     def wait(self, seconds: float) -> Report | None:
         with suppress(queue.Empty):
             return self.reports.get(timeout=seconds)
-        self.session.check()
+        self.link.check()
         return None
 
     def fetch(self, stream: str, file: BinaryIO) -> None:
@@ -248,4 +248,4 @@ class _StreamJob:
             if len(content) == size:
                 file.write(content)
                 return
-        self.session.request(f"cat {quote(f'{self.stem}.{stream}')}", file)
+        self.link.request(f"cat {quote(f'{self.stem}.{stream}')}", file)

@@ -23,8 +23,9 @@ from benchlab.targets.base import (
 from benchlab.targets.facts import UNNAMED, machine_facts
 from benchlab.targets.hops.base import Hop
 from benchlab.targets.local import LocalTarget, remove_tree
-from benchlab.targets.remote.calls import CallSession
+from benchlab.targets.remote.calls import CallLink
 from benchlab.targets.remote.files import Files
+from benchlab.targets.remote.link import EndedInvocation, RunnerLink
 from benchlab.targets.remote.runner import (
     CLOCK_RESOLUTIONS,
     COMMAND_SLOT,
@@ -32,12 +33,11 @@ from benchlab.targets.remote.runner import (
     UNSCOPED_MARK,
     Report,
 )
-from benchlab.targets.remote.session import EndedJob, Session
-from benchlab.targets.remote.stream import StreamSession
+from benchlab.targets.remote.stream import StreamLink
 
 KILLED_STATUS = 137
 UPTIME_TOLERANCE = 0.02
-"""Seconds. /proc/uptime counts in steps of 0.01."""
+"""The seconds by which two clocks may differ. /proc/uptime counts in steps of 0.01."""
 
 
 class RemoteTarget(Target):
@@ -50,11 +50,11 @@ class RemoteTarget(Target):
         self.hops = hops
         self._hop = hop or hops[-1]
         self._aborted = threading.Event()
-        self._open_session: Session | None = None
+        self._open_link: RunnerLink | None = None
         self._host: Target | None = None
         self._staged: dict[Path, str] = {}
         self._scope_marks: dict[str, list[str]] = {}
-        """By scope, the marks of the commands that left daemons running."""
+        """The marks of the commands that left daemons running, by scope."""
         self._entered_folders: set[str] = set()
         self._allowed_cpus: set[tuple[int, ...]] = {()}
 
@@ -65,16 +65,16 @@ class RemoteTarget(Target):
                 hop.open()
                 on_hop_open(hop)
                 self._check_aborted()
-            self._start_session()
+            self._start_link()
         except LinkLost:
             self._check_aborted()
             raise
 
     def close(self, *, keep_files: bool = False) -> None:
-        session, self._open_session = self._open_session, None
+        link, self._open_link = self._open_link, None
         host, self._host = self._host, None
-        if session:
-            session.close()
+        if link:
+            link.close()
         if isinstance(host, RemoteTarget):
             host.close()
         for hop in reversed(self.hops):
@@ -88,7 +88,7 @@ class RemoteTarget(Target):
 
     def abort(self) -> None:
         self._aborted.set()
-        if not self._open_session:
+        if not self._open_link:
             for hop in self.hops:
                 hop.abort()
 
@@ -96,13 +96,13 @@ class RemoteTarget(Target):
         self._aborted.clear()
 
     def run(self, command: Command, stdout: Path, stderr: Path) -> Outcome:
-        session = self._session
+        link = self._link
         self._check_aborted()
         self._check_cpus(command.cpus)
         cwd = command.cwd or self.workdir
         mark = UNSCOPED_MARK if command.scope is None else self._unused_mark()
         started = time.monotonic()
-        ended = session.run(replace(command, cwd=cwd), COMMAND_SLOT, mark)
+        ended = link.run(replace(command, cwd=cwd), COMMAND_SLOT, mark)
         elapsed = time.monotonic() - started
         report = ended.report
         self._check_folders(report, cwd)
@@ -112,11 +112,11 @@ class RemoteTarget(Target):
         _fetch_output(ended, stdout, stderr)
         left_running = self._keep_daemons(ended, command.scope, mark)
         if report.status != 0:
-            session.check_runner()
+            link.check_runner()
 
         outcome = Outcome(KILLED_STATUS, elapsed, stdout, stderr, ended.timed_out)
         if report.status is not None:
-            late = report.wall_time > command.timeout + CLOCK_RESOLUTIONS[session.setup.clock]
+            late = report.wall_time > command.timeout + CLOCK_RESOLUTIONS[link.setup.clock]
             outcome = Outcome(
                 report.status, report.wall_time, stdout, stderr, late, report.cpu_time
             )
@@ -129,11 +129,11 @@ class RemoteTarget(Target):
     def end_scope(self, scope: str) -> bool:
         marks = self._scope_marks.pop(scope, [])
         for mark in marks:
-            self._session.call_runner("sweep", mark)
+            self._link.call_runner("kill_marked", mark)
         return bool(marks)
 
     def shell(self, script: str, *, timeout: float = HOUSEKEEPING_TIMEOUT) -> str:
-        reply = self._session.script(script, timeout)
+        reply = self._link.script(script, timeout)
         if reply.status:
             fallback = f"A script ended with exit status {reply.status}."
             raise LabFault(reply.err.strip()[-1000:] or fallback)
@@ -150,13 +150,13 @@ class RemoteTarget(Target):
         if mounted:
             return mounted
         if source not in self._staged:
-            path = f"{self._session.setup.home}/staged/{len(self._staged)}/{source.name}"
+            path = f"{self._link.setup.home}/staged/{len(self._staged)}/{source.name}"
             self._files.put({path: source}, linked=True)
             self._staged[source] = path
         return self._staged[source]
 
     def facts(self) -> dict[str, Any]:
-        clock = self._session.setup.clock
+        clock = self._link.setup.clock
         facts = machine_facts(self) | {"clock": clock, "clock_resolution": CLOCK_RESOLUTIONS[clock]}
         for hop in self.hops:
             facts |= hop.facts()
@@ -180,10 +180,10 @@ class RemoteTarget(Target):
         return self._host or self
 
     @property
-    def _session(self) -> Session:
-        if not self._open_session:
+    def _link(self) -> RunnerLink:
+        if not self._open_link:
             raise LinkLost(f"{self.name} is not connected.")
-        return self._open_session
+        return self._open_link
 
     def _open_host(self, hop: Hop) -> None:
         """Open the machine that a container runs on, for leases and tuning."""
@@ -199,15 +199,15 @@ class RemoteTarget(Target):
             self._host = RemoteTarget(hop.name, settings, (), hop=hop)
             self._host.open()
 
-    def _start_session(self) -> None:
+    def _start_link(self) -> None:
         hop = self._hop
         config = self.settings.config
-        kind = StreamSession if hop.streams else CallSession
-        session = kind(hop, self.settings.token, self._aborted)
-        self._open_session = session
-        session.open(hop.folder or config.workdir, config.max_output_bytes)
-        self.workdir = f"{session.setup.home}/work"
-        self._files = Files(session, hop.cache or config.cache or session.setup.usual)
+        kind = StreamLink if hop.streams else CallLink
+        link = kind(hop, self.settings.token, self._aborted)
+        self._open_link = link
+        link.open(hop.folder or config.workdir, config.max_output_bytes)
+        self.workdir = f"{link.setup.home}/work"
+        self._files = Files(link, hop.cache or config.cache or link.setup.usual)
         self.shell(
             "chmod -R u+rwx work 2>/dev/null\n"
             "rm -rf work staged environment *.file && mkdir -m 700 work",
@@ -218,14 +218,14 @@ class RemoteTarget(Target):
         self._check_aborted()
 
     def _run_init(self, init: str) -> None:
-        """Save the variables that the line exports, for `job.sh` to load."""
-        setup = self._session.setup
+        """Save the variables that the line exports, for `invocation.sh` to load."""
+        setup = self._link.setup
         saved = shlex.quote(f"{setup.home}/environment")
         script = (
             f"cd 2>/dev/null; {{ {init}\n}} >&2 || exit\n"
             f"unset PWD OLDPWD SHLVL _; export -p >{saved} && echo saved"
         )
-        reply = self._session.script(shlex.join([setup.shell, "-c", script]), INIT_TIMEOUT)
+        reply = self._link.script(shlex.join([setup.shell, "-c", script]), INIT_TIMEOUT)
         if reply.out != "saved\n":
             raise LabFault(f"The init line of {self.name} failed. {reply.error_text}")
 
@@ -236,23 +236,25 @@ class RemoteTarget(Target):
                 return mark
         raise BadInput(f"At most {len(SCOPE_MARKS)} commands may leave a server on {self.name}.")
 
-    def _keep_daemons(self, ended: EndedJob, scope: str | None, mark: str) -> bool:
+    def _keep_daemons(self, ended: EndedInvocation, scope: str | None, mark: str) -> bool:
         """Keep a command's daemons in its scope, or kill them. Returns whether they are kept."""
         if "left-running" not in ended.report.flags:
             return False
-        self._session.call_runner("detach_output", COMMAND_SLOT)
+        self._link.call_runner("detach_output", COMMAND_SLOT)
         if scope is None:
             return False
         if ended.timed_out:
-            self._session.call_runner("sweep", mark)
+            self._link.call_runner("kill_marked", mark)
             return False
         self._scope_marks.setdefault(scope, []).append(mark)
         return True
 
-    def _warnings(self, ended: EndedJob, command: Command, *, left_running: bool) -> list[str]:
+    def _warnings(
+        self, ended: EndedInvocation, command: Command, *, left_running: bool
+    ) -> list[str]:
         flags = ended.report.flags
         warnings = []
-        if not self._session.setup.procfs:
+        if not self._link.setup.procfs:
             warnings.append(messages.daemons_unseen(self.name))
         if "killed" in flags and not ended.timed_out:
             warnings.append(messages.daemons_killed(self.name))
@@ -279,7 +281,7 @@ class RemoteTarget(Target):
 
     def _check_clock(self, report: Report, elapsed: float) -> None:
         """A shell has only the time of day, which NTP steps, and which boards set after booting."""
-        tolerance = UPTIME_TOLERANCE + CLOCK_RESOLUTIONS[self._session.setup.clock]
+        tolerance = UPTIME_TOLERANCE + CLOCK_RESOLUTIONS[self._link.setup.clock]
         agrees_with_host = 0 <= report.wall_time <= 1.1 * elapsed + 1
         if report.clock_error > tolerance or not agrees_with_host:
             raise LinkLost(
@@ -307,14 +309,14 @@ class RemoteTarget(Target):
         self._allowed_cpus.add(tuple(cpus))
 
 
-def _fetch_output(ended: EndedJob, stdout: Path, stderr: Path) -> None:
+def _fetch_output(ended: EndedInvocation, stdout: Path, stderr: Path) -> None:
     for stream, path in (("out", stdout), ("err", stderr)):
         if stream not in ended.report.flags:
             path.unlink(missing_ok=True)
             continue
         try:
             with path.open("wb") as file:
-                ended.job.fetch(stream, file)
+                ended.invocation.fetch(stream, file)
         except OSError as error:
             path.unlink(missing_ok=True)
             raise messages.disk_full("this machine", path.parent, str(error.strerror)) from error

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from benchlab.errors import BadInput, LabFault
 from benchlab.targets.base import Notify
-from benchlab.targets.hops.docker.daemon import SILENCE_TIMEOUT, Daemon, Image
+from benchlab.targets.hops.docker.daemon import SILENCE_TIMEOUT, Daemon, DockerImage
 
 REPOSITORY = "benchlab-base"
 
@@ -39,7 +39,7 @@ def bootstrap(
     *,
     mirror: str | None = None,
     ca_bundle: Path | None = None,
-) -> Image:
+) -> DockerImage:
     """Make a minimal Debian with mmdebstrap on this machine, and hand it to the engine."""
     if not shutil.which("mmdebstrap"):
         raise BadInput(

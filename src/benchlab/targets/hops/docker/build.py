@@ -18,7 +18,7 @@ from benchlab.paths import cache_folder
 from benchlab.targets.base import Notify
 from benchlab.targets.hops.docker import certificates
 from benchlab.targets.hops.docker.bootstrap import base_name, bootstrap
-from benchlab.targets.hops.docker.daemon import SILENCE_TIMEOUT, Daemon, Image
+from benchlab.targets.hops.docker.daemon import SILENCE_TIMEOUT, Daemon, DockerImage
 from benchlab.targets.hops.docker.toolchains import (
     BASE_ID_LABEL,
     BASE_LABEL,
@@ -41,7 +41,7 @@ class Builder:
     progress: Notify
     ca_bundle: Path | None = None
 
-    def image(self, name: str) -> Image:
+    def image(self, name: str) -> DockerImage:
         """A toolchain's image, built if need be, or any other image, pulled if need be."""
         toolchains = all_toolchains()
         if name.lower() in toolchains:
@@ -58,7 +58,7 @@ class Builder:
 
     def toolchain(
         self, toolchain: Toolchain, *, force: bool = False, base: str | None = None
-    ) -> Image:
+    ) -> DockerImage:
         """The toolchain's image, built unless it is up to date."""
         image = None if force else self._up_to_date(toolchain, base)
         if image:
@@ -68,7 +68,7 @@ class Builder:
                 image = self._up_to_date(toolchain, base)
             return image or self._rebuild(toolchain, force, base)
 
-    def base(self, release: str, *, force: bool = False, mirror: str | None = None) -> Image:
+    def base(self, release: str, *, force: bool = False, mirror: str | None = None) -> DockerImage:
         """The bootstrapped image of a Debian release."""
         with self._build_lock(base_name(release)):
             image = self.daemon.image(base_name(release))
@@ -79,13 +79,13 @@ class Builder:
                     self.daemon, release, self.progress, mirror=mirror, ca_bundle=bundle
                 )
 
-    def _up_to_date(self, toolchain: Toolchain, base: str | None) -> Image | None:
+    def _up_to_date(self, toolchain: Toolchain, base: str | None) -> DockerImage | None:
         state, image = toolchain.state(self.daemon)
         if image and state == "ready" and base in (None, image.labels.get(BASE_LABEL)):
             return image
         return None
 
-    def _rebuild(self, toolchain: Toolchain, force: bool, chosen_base: str | None) -> Image:
+    def _rebuild(self, toolchain: Toolchain, force: bool, chosen_base: str | None) -> DockerImage:
         if not re.fullmatch(r"[a-z0-9]+([._-][a-z0-9]+)*", toolchain.name):
             raise BadInput(
                 f"Rename {toolchain.folder}: an image's name holds only letters, digits and dashes."
@@ -112,8 +112,8 @@ class Builder:
             force=force,
         )
 
-    def _usual_base(self, name: str) -> Image:
-        """For `debian:RELEASE`, a bootstrapped image serves as well."""
+    def _usual_base(self, name: str) -> DockerImage:
+        """The image that a Dockerfile names. A bootstrapped one serves for `debian:RELEASE`."""
         debian = re.fullmatch(r"debian:([a-z]+)(-slim)?", name)
         if not debian:
             return self.image(name)
@@ -130,14 +130,14 @@ class Builder:
             self.progress(str(error))
         return self.base(debian[1])
 
-    def _find_or_pull(self, name: str) -> Image:
+    def _find_or_pull(self, name: str) -> DockerImage:
         if not _IMAGE_NAME.fullmatch(name) or ".." in name:
             raise BadInput(
                 f"'{name}' is not an image's name. `toolchain.list` shows the toolchains."
             )
         return self.daemon.image(name) or self.daemon.pull(name, self.progress)
 
-    def _with_certificates(self, base: Image) -> Image:
+    def _with_certificates(self, base: DockerImage) -> DockerImage:
         """The base with the site's certificates added, so that no Dockerfile has to add them."""
         bundle = certificates.read_bundle(self.ca_bundle)
         if not bundle:
@@ -157,7 +157,7 @@ class Builder:
         files: Sequence[str],
         *,
         force: bool = False,
-    ) -> Image:
+    ) -> DockerImage:
         self.daemon.check_aborted()
         context = cast(
             BinaryIO, create_archive(str(folder), files, extra_files=list(texts.items()))

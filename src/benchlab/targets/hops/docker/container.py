@@ -28,7 +28,7 @@ _ADVICE = {
 
 
 class Container:
-    """It runs while its standard input is open, so it ends even when benchlab is killed."""
+    """A container that runs while its input is open, and so ends even if benchlab is killed."""
 
     def __init__(self, daemon: Daemon, name: str) -> None:
         self.name = name

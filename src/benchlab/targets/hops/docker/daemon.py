@@ -20,7 +20,7 @@ SILENCE_TIMEOUT = 3600
 
 
 @dataclass(frozen=True)
-class Image:
+class DockerImage:
     name: str
     id: str
     labels: Mapping[str, str]
@@ -33,7 +33,7 @@ class Daemon:
     def __init__(self, api: docker.APIClient, location: str) -> None:
         self.api = api
         self.location = location
-        """For messages, such as `on ssh:lab1`."""
+        """The engine's place in messages, such as `on ssh:lab1`."""
         self._last_response: requests.Response | None = None
         self._aborted = False
         api.hooks["response"].append(self._remember)
@@ -50,21 +50,21 @@ class Daemon:
                 f"The Docker engine {self.location} stopped answering: {root_cause(error)}."
             ) from error
 
-    def image(self, name: str) -> Image | None:
+    def image(self, name: str) -> DockerImage | None:
         """An image that the engine already has."""
         with self.errors(f"look for the image {name}"), suppress(NotFound):
             found = self.api.inspect_image(name)  # type: ignore[no-untyped-call]
             config = found.get("Config") or {}
-            return Image(name, found["Id"], config.get("Labels") or {}, found["Size"])
+            return DockerImage(name, found["Id"], config.get("Labels") or {}, found["Size"])
         return None
 
-    def pull(self, name: str, progress: Notify) -> Image:
+    def pull(self, name: str, progress: Notify) -> DockerImage:
         progress(f"Pulling {name}.")
         with self.errors(f"pull {name}"):
             self.follow(self.api.pull(name, stream=True, decode=True), progress)
         return self.new_image(name)
 
-    def new_image(self, name: str) -> Image:
+    def new_image(self, name: str) -> DockerImage:
         """The image that a pull, an import or a build has just made."""
         image = self.image(name)
         if not image:
@@ -90,7 +90,7 @@ class Daemon:
                 progress(line.rstrip().rpartition("\r")[2])
 
     def abort(self) -> None:
-        """From another thread, end the long call in progress. The engine cancels its work."""
+        """End another thread's long call. The engine cancels its work."""
         self._aborted = True
         with suppress(AttributeError, OSError, RuntimeError, ValueError):  # It may be over already.
             self._last_response.raw.shutdown()  # type: ignore[union-attr]

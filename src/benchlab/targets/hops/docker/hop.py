@@ -16,7 +16,7 @@ from benchlab.errors import BadInput, BenchlabError, LabFault, LinkLost
 from benchlab.targets.hops.base import Hop
 from benchlab.targets.hops.docker.build import Builder
 from benchlab.targets.hops.docker.container import LABEL, Container
-from benchlab.targets.hops.docker.daemon import Daemon, Image
+from benchlab.targets.hops.docker.daemon import Daemon, DockerImage
 from benchlab.targets.hops.docker.mounts import Mount, mounts_for, parse_mount, path_in_container
 from benchlab.targets.hops.docker.tunnel import daemon_at
 from benchlab.targets.hops.process import Process
@@ -42,7 +42,7 @@ class DockerHop(Hop):
     extra_mounts: tuple[Mount, ...] = ()
     container: Container | None = None
     _daemon: Daemon | None = None
-    _image: Image | None = None
+    _image: DockerImage | None = None
     _mounts: tuple[Mount, ...] = ()
     _engine: Mapping[str, Any] = {}
     _aborted = False
@@ -132,7 +132,7 @@ class DockerHop(Hop):
         unique = hashlib.sha256(os.fsencode(f"{token} {self.name}")).hexdigest()[:8]
         return f"benchlab-{readable}-{unique}"
 
-    def _earlier_image(self, daemon: Daemon) -> Image | None:
+    def _earlier_image(self, daemon: Daemon) -> DockerImage | None:
         """A run stays with the image that it began in, even if its name now means a newer one."""
         image_id = self._image.id if self._image else self.settings.earlier.get("image_id")
         if not image_id:
@@ -144,7 +144,7 @@ class DockerHop(Hop):
             )
         return image
 
-    def _start_container(self, container: Container, image: Image) -> None:
+    def _start_container(self, container: Container, image: DockerImage) -> None:
         config = self.settings.config
         user = self._user()
         machine = self._engine["Name"]

@@ -12,7 +12,7 @@ from docker.utils import exclude_paths
 
 from benchlab.errors import BadInput, BenchlabError
 from benchlab.paths import DATA, own_command
-from benchlab.targets.hops.docker.daemon import Daemon, Image, connect
+from benchlab.targets.hops.docker.daemon import Daemon, DockerImage, connect
 from benchlab.text import read_entries, read_text, suggestion
 
 INPUTS_LABEL = "benchlab.inputs"
@@ -32,7 +32,7 @@ class Toolchain:
 
     @property
     def tag(self) -> str:
-        """Has no slash, so that a mistaken pull cannot find a stranger's image."""
+        """The image's name. Without a slash, a mistaken pull cannot find a stranger's image."""
         return f"benchlab-{self.name}"
 
     @property
@@ -60,13 +60,13 @@ class Toolchain:
         )
 
     def digest(self) -> str:
-        """Of the names, contents and exec bits of its files. Their times do not count."""
+        """A digest of the files' names, contents and exec bits, but not of their times."""
         total = hashlib.sha256(self.dockerfile.encode())
         for name in self.files():
             total.update(os.fsencode(f"\0{name}\0{_content(self.folder / name)}"))
         return total.hexdigest()
 
-    def state(self, daemon: Daemon) -> tuple[State, Image | None]:
+    def state(self, daemon: Daemon) -> tuple[State, DockerImage | None]:
         """An image is stale when its files or the image behind its base's name have changed."""
         image = daemon.image(self.tag)
         if not image:
@@ -114,7 +114,7 @@ def find_toolchain(name: str) -> Toolchain:
 
 
 def missing(name: str, *, may_build: bool = False) -> str | None:
-    """For a suite's `missing`: why `--on docker:NAME` cannot start, and what to do about it."""
+    """The answer for a suite's `missing`: why `--on docker:NAME` cannot start, and what to do."""
     try:
         with closing(connect(timeout=10)) as daemon:
             ready = may_build or find_toolchain(name).state(daemon)[0] == "ready"

@@ -9,7 +9,7 @@ from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
 from cryptography.hazmat.primitives import serialization
 from paramiko.pkey import PublicBlob
 
-from benchlab.targets.hops.ssh.config import Host
+from benchlab.targets.hops.ssh.config import HostConfig
 from benchlab.targets.hops.ssh.known_hosts import pattern_matches
 
 
@@ -20,7 +20,7 @@ class Certificate:
 
     @classmethod
     def read(cls, blob: PublicBlob) -> "Certificate | None":
-        """None for a plain key, and for a kind of certificate that cannot be read."""
+        """Parse a certificate. Returns None for a plain key, or a kind that cannot be read."""
         try:
             fields = serialization.load_ssh_public_identity(_line(blob).encode())
         except (ValueError, UnsupportedAlgorithm):
@@ -41,8 +41,8 @@ class Certificate:
         """The key that it says has signed it, in base64."""
         return _base64(self.fields.signature_key())
 
-    def fault_as_proof_of(self, host: Host) -> str | None:
-        """Why it does not identify this host, even if its authority is trusted."""
+    def fault_as_proof_of(self, host: HostConfig) -> str | None:
+        """Why the certificate does not identify this host, even if its authority is trusted."""
         fields = self.fields
         try:
             fields.verify_cert_signature()

@@ -30,7 +30,7 @@ def login_line(script: str) -> str:
 
 
 class _SharedEvent(threading.Event):
-    """Set by both buffers of a channel. Neither may clear it, which would hide the other's data."""
+    """An event that a channel's two buffers set. Clearing it would hide the other's data."""
 
     def clear(self) -> None:
         pass

@@ -40,14 +40,14 @@ _DEFAULTS = {
 
 
 @dataclass(frozen=True)
-class Host:
+class HostConfig:
     """A host's settings, by their keywords in lower case."""
 
     alias: str
     settings: Mapping[str, list[str]]
 
     def get(self, keyword: str) -> str:
-        """Empty when it is not set, or set to `none`."""
+        """A keyword's value. Empty if the keyword is not set, or set to `none`."""
         value = self.settings.get(keyword, [""])[0]
         return "" if value.lower() == "none" else value
 
@@ -128,7 +128,7 @@ class Host:
         return re.sub("%(.)", lambda match: tokens.get(match[1], match[0]), text)
 
 
-def route(destination: str, *, jumps: bool = True, depth: int = 0) -> list[Host]:
+def route(destination: str, *, jumps: bool = True, depth: int = 0) -> list[HostConfig]:
     """The jump hosts that lead to `[USER@]HOST[:PORT]`, and then that host."""
     host = look_up(destination)
     if not jumps or not host.get("proxyjump"):
@@ -141,7 +141,7 @@ def route(destination: str, *, jumps: bool = True, depth: int = 0) -> list[Host]
     return [*route(first, depth=depth + 1), *map(look_up, others), host]
 
 
-def look_up(destination: str) -> Host:
+def look_up(destination: str) -> HostConfig:
     match = _DESTINATION.fullmatch(destination.strip())
     if not match or not 0 < int(match["port"] or 22) < 65536:
         raise BadInput(f"'{destination}' is not an SSH host. Write ssh:HOST or ssh:USER@HOST:PORT.")
@@ -151,7 +151,7 @@ def look_up(destination: str) -> Host:
     settings = {**_DEFAULTS, "user": [getpass.getuser()], **found}
     for keyword, value in given.items():
         settings[keyword] = [value]
-    return Host(destination, settings)
+    return HostConfig(destination, settings)
 
 
 def _ask_ssh(name: str, given: Mapping[str, str]) -> dict[str, list[str]]:

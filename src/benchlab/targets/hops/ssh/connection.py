@@ -16,7 +16,7 @@ import paramiko
 from benchlab.errors import LabFault, LinkLost
 from benchlab.targets.hops.process import Process
 from benchlab.targets.hops.ssh.channel import LINK_ERRORS, ChannelProcess
-from benchlab.targets.hops.ssh.config import Host
+from benchlab.targets.hops.ssh.config import HostConfig
 from benchlab.targets.hops.ssh.hostkeys import HostKeyCheck, key_algorithms
 from benchlab.targets.hops.ssh.login import Login
 
@@ -79,7 +79,7 @@ class WatchedSocket:
 class _Transport(paramiko.Transport):
     """Offers only the algorithms that ssh_config allows, and host certificates where they help."""
 
-    def __init__(self, link: WatchedSocket, host: Host) -> None:
+    def __init__(self, link: WatchedSocket, host: HostConfig) -> None:
         super().__init__(link)  # type: ignore[arg-type]
         self._key_algorithms = key_algorithms(host, super().preferred_keys)
         offered = {
@@ -98,7 +98,7 @@ class _Transport(paramiko.Transport):
 
 
 class Connection:
-    def __init__(self, host: Host, silence: float, aborted: threading.Event) -> None:
+    def __init__(self, host: HostConfig, silence: float, aborted: threading.Event) -> None:
         self._host = host
         self._silence = silence
         self._aborted = aborted

@@ -12,7 +12,7 @@ import paramiko
 from benchlab.errors import LabFault
 from benchlab.targets.base import HOUSEKEEPING_TIMEOUT
 from benchlab.targets.hops.ssh.certificates import Certificate
-from benchlab.targets.hops.ssh.config import Host
+from benchlab.targets.hops.ssh.config import HostConfig
 from benchlab.targets.hops.ssh.known_hosts import NO_KEY_YET, KnownKey, add_entry, entries_for
 
 _OTHER_PROOFS = ("VerifyHostKeyDNS", "NoHostAuthenticationForLocalhost", "GSSAPIKeyExchange")
@@ -20,7 +20,7 @@ _OTHER_PROOFS = ("VerifyHostKeyDNS", "NoHostAuthenticationForLocalhost", "GSSAPI
 _REVOCATION_LIST_MAGIC = b"SSHKRL\n\0"
 
 
-def key_algorithms(host: Host, supported: Sequence[str]) -> tuple[str, ...]:
+def key_algorithms(host: HostConfig, supported: Sequence[str]) -> tuple[str, ...]:
     """The algorithms to offer, with those first for which something is known."""
     entries = [entry for name in host.key_names for entry in entries_for(host, name, NO_KEY_YET)]
     has_authority = any(entry.marker == "@cert-authority" for entry in entries)
@@ -38,7 +38,7 @@ def key_algorithms(host: Host, supported: Sequence[str]) -> tuple[str, ...]:
 
 
 class HostKeyCheck:
-    def __init__(self, host: Host, key: paramiko.PKey) -> None:
+    def __init__(self, host: HostConfig, key: paramiko.PKey) -> None:
         self._host = host
         self._key = key
         self._base64 = key.get_base64()

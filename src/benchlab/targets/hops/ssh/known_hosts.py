@@ -12,7 +12,7 @@ from pathlib import Path
 
 from benchlab.errors import LabFault
 from benchlab.targets.base import HOUSEKEEPING_TIMEOUT
-from benchlab.targets.hops.ssh.config import Host
+from benchlab.targets.hops.ssh.config import HostConfig
 from benchlab.text import read_text
 
 MAX_BYTES = 100_000_000
@@ -32,7 +32,7 @@ class KnownKey:
     key: str
 
 
-def entries_for(host: Host, name: str, tokens: Mapping[str, str]) -> list[KnownKey]:
+def entries_for(host: HostConfig, name: str, tokens: Mapping[str, str]) -> list[KnownKey]:
     """The lines for this name. `tokens` tell KnownHostsCommand which key is asked about."""
     files = [*host.paths("userknownhostsfile"), *host.paths("globalknownhostsfile")]
     entries: list[KnownKey] = []
@@ -44,7 +44,7 @@ def entries_for(host: Host, name: str, tokens: Mapping[str, str]) -> list[KnownK
     return entries
 
 
-def add_entry(host: Host, kind: str, key: str) -> None:
+def add_entry(host: HostConfig, kind: str, key: str) -> None:
     files = host.paths("userknownhostsfile")
     if not files:
         return
@@ -57,8 +57,8 @@ def add_entry(host: Host, kind: str, key: str) -> None:
         known_hosts.write(line)
 
 
-def _run_command(host: Host, tokens: Mapping[str, str]) -> str:
-    """As in OpenSSH, no shell is used, and a failure ends the connection."""
+def _run_command(host: HostConfig, tokens: Mapping[str, str]) -> str:
+    """Run KnownHostsCommand as OpenSSH does: with no shell, and a failure ends the connection."""
     try:
         program, *arguments = shlex.split(host.get("knownhostscommand"))
         argv = [host.expand(os.path.expandvars(word), tokens) for word in arguments]

@@ -14,7 +14,7 @@ from paramiko.agent import AgentSSH
 from paramiko.pkey import PublicBlob
 
 from benchlab.errors import LabFault, LinkLost
-from benchlab.targets.hops.ssh.config import Host
+from benchlab.targets.hops.ssh.config import HostConfig
 from benchlab.targets.hops.ssh.keyfiles import is_locked, private_key, public_part, read_certificate
 from benchlab.text import printable
 
@@ -30,7 +30,9 @@ _terminal_lock = threading.Lock()  # The members of a pool connect at the same t
 class Login:
     """`secrets` keeps passwords and passphrases, only in memory, so a reconnect asks nothing."""
 
-    def __init__(self, transport: paramiko.Transport, host: Host, secrets: dict[str, str]) -> None:
+    def __init__(
+        self, transport: paramiko.Transport, host: HostConfig, secrets: dict[str, str]
+    ) -> None:
         self._transport = transport
         self._host = host
         self._secrets = secrets
@@ -190,7 +192,7 @@ class _AgentKey(paramiko.AgentKey):
 class _Agent(AgentSSH):
     """paramiko's `Agent` knows neither IdentityAgent nor a deadline."""
 
-    def keys_of(self, host: Host) -> Sequence[_AgentKey]:
+    def keys_of(self, host: HostConfig) -> Sequence[_AgentKey]:
         named = host.get("identityagent") not in ("", "SSH_AUTH_SOCK")
         path = str(host.paths("identityagent")[0]) if named else os.environ.get("SSH_AUTH_SOCK")
         if not path or host.settings.get("identityagent") == ["none"]:

@@ -30,25 +30,25 @@ MAX_SCRIPT_ARGUMENT = 30_000
 """A longer script is sent as a file, because Linux takes at most 128 KiB in one argument."""
 
 
-class Job(Protocol):
+class Invocation(Protocol):
     """A command or script that has been started."""
 
     def wait(self, seconds: float) -> Report | None:
-        """Its report, if it ends within this time."""
+        """The report, if it ends within this time."""
 
     def fetch(self, stream: str, file: BinaryIO) -> None:
-        """Copy `out` or `err` of a job that has ended."""
+        """Copy `out` or `err` of an invocation that has ended."""
 
 
 @dataclass(frozen=True)
-class EndedJob:
-    job: Job
+class EndedInvocation:
+    invocation: Invocation
     report: Report
     timed_out: bool
 
 
-class Session(ABC):
-    """Once the link is lost, every method but `close` raises the same error at once."""
+class RunnerLink(ABC):
+    """A link to the runner. Once it is lost, every method but `close` raises the same error."""
 
     setup: Setup
     longest_request: int
@@ -102,25 +102,25 @@ class Session(ABC):
     def _install(self, scripts: dict[str, str]) -> None: ...
 
     @abstractmethod
-    def _start(self, slot: str, request: str) -> Job: ...
+    def _start(self, slot: str, request: str) -> Invocation: ...
 
-    def run(self, command: Command, slot: str, mark: str) -> EndedJob:
-        """Run a job until it ends or is killed at its deadline."""
+    def run(self, command: Command, slot: str, mark: str) -> EndedInvocation:
+        """Run an invocation until it ends or is killed at its deadline."""
         self.check()
-        job = self._start(slot, self._fit_request(runner.request(command, mark)))
+        invocation = self._start(slot, self._fit_request(runner.request(command, mark)))
         deadline = time.monotonic() + command.timeout
         try:
-            report = self._wait(job, deadline, abortable=slot == COMMAND_SLOT)
+            report = self._wait(invocation, deadline, abortable=slot == COMMAND_SLOT)
         except BaseException:
             with suppress(LabFault):
-                self._stop(job, slot, 2.0)
+                self._stop(invocation, slot, 2.0)
             raise
         overdue = time.monotonic() >= deadline
         if not report:
-            report = self._stop(job, slot, self.hop.silence + HOUSEKEEPING_TIMEOUT)
+            report = self._stop(invocation, slot, self.hop.silence + HOUSEKEEPING_TIMEOUT)
         if "full" in report.flags:
             raise messages.disk_full(self.hop.name, self.setup.home)
-        return EndedJob(job, report, timed_out=overdue and report.status is None)
+        return EndedInvocation(invocation, report, timed_out=overdue and report.status is None)
 
     def script(self, text: str, timeout: float) -> Reply:
         """Run a script in the private folder. Any thread may call this."""
@@ -143,7 +143,7 @@ class Session(ABC):
         return Reply(ended.report.status, out, err)
 
     def check_runner(self) -> None:  # noqa: B027
-        """Raise if the runner has ended. A shutdown or a scheduler may kill its job first."""
+        """Raise if the runner has ended. A shutdown or a scheduler may kill a command first."""
 
     def check(self) -> None:
         if self.lost:
@@ -190,21 +190,21 @@ class Session(ABC):
         mark = f"BENCHLAB_RUN={self.token}:runner"
         return shlex.join(["exec", "env", mark, "sh", f"{self.setup.home}/runner.sh"])
 
-    def _wait(self, job: Job, deadline: float, *, abortable: bool) -> Report | None:
+    def _wait(self, invocation: Invocation, deadline: float, *, abortable: bool) -> Report | None:
         while time.monotonic() < deadline:
-            report = job.wait(max(0, min(deadline - time.monotonic(), POLL_INTERVAL)))
+            report = invocation.wait(max(0, min(deadline - time.monotonic(), POLL_INTERVAL)))
             if report:
                 return report
             if abortable:
                 self.check_aborted()
         return None
 
-    def _stop(self, job: Job, slot: str, timeout: float) -> Report:
-        """Kill a job. The request is repeated, because a job that is starting has no group yet."""
+    def _stop(self, invocation: Invocation, slot: str, timeout: float) -> Report:
+        """Kill an invocation. The request is repeated, as one that is starting has no group yet."""
         deadline = time.monotonic() + timeout
         while True:
             self.call_runner("stop", slot)
-            report = job.wait(5 * POLL_INTERVAL)
+            report = invocation.wait(5 * POLL_INTERVAL)
             if report:
                 return report
             if time.monotonic() >= deadline:
@@ -217,8 +217,8 @@ class Session(ABC):
         return f'eval "$(cat {runner.quote(self.write(request))})"'
 
 
-def _read_stream(ended: EndedJob, stream: str) -> str:
+def _read_stream(ended: EndedInvocation, stream: str) -> str:
     content = BytesIO()
     if stream in ended.report.flags:
-        ended.job.fetch(stream, content)
+        ended.invocation.fetch(stream, content)
     return content.getvalue().decode(errors="replace")

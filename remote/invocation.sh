@@ -1,9 +1,9 @@
 # shellcheck shell=sh disable=SC2154,SC3028,SC3045
-# Runs and times one command, as the leader of a new process group: job.sh SLOT [REQUEST]
+# Runs and times one command, as the leader of a new process group: invocation.sh SLOT [REQUEST]
 #
 # A request is one line of shell that sets "$@", bl_limit, bl_cwd, bl_changes, bl_mask and bl_mark.
-# Without that argument the job reads it from standard input. So the shell has already started when
-# the request arrives.
+# Without that argument the invocation reads it from standard input. So the shell has already
+# started when the request arrives.
 #
 # It prints the words that Report in runner.py reads. The host does the arithmetic, because mksh's
 # numbers overflow at 32 bits. Names start with bl_ to keep clear of the user's variables.
@@ -60,7 +60,7 @@ fi
 if [ "$bl_mark" != script ]; then
     # shellcheck source=/dev/null
     [ ! -f "$bl_home/environment" ] || . "$bl_home/environment"
-    # See sweep.sh. dash and old busybox call this limit -w.
+    # See marks.sh. dash and old busybox call this limit -w.
     { ulimit -S -x "$bl_id$bl_mark" || ulimit -S -w "$bl_id$bl_mark"; } 2>/dev/null
 fi
 export BENCHLAB_RUN="$bl_token:$bl_mark"

@@ -1,7 +1,7 @@
 # shellcheck shell=sh disable=SC2034,SC2154
 # Finds and kills the processes of a run. It is part of setup.sh and of runner.sh.
 #
-# job.sh gives each command a mark of three digits, in two places that its children inherit:
+# invocation.sh gives each command a mark of three digits, in two places that its children inherit:
 # - the variable BENCHLAB_RUN=TOKEN:MARK;
 # - the soft limit on file locks, which is $bl_id followed by the mark. Linux ignores that limit,
 #   and it survives `env -i` and servers that overwrite their environment to set their title.
@@ -25,9 +25,9 @@ find_marked() {
     done 2>/dev/null
 }
 
-# sweep MARK SPARED_IDS SPARED_GROUP: kills those processes and the groups that they lead. Sets
-# $killed if it killed any, and leaves in $found those that it was not allowed to kill.
-sweep() {
+# kill_marked MARK SPARED_IDS SPARED_GROUP: kills those processes and the groups that they lead.
+# Sets $killed if it killed any, and leaves in $found those that it was not allowed to kill.
+kill_marked() {
     killed=
     for _ in 1 2 3 4 5 6 7 8; do # A process may fork while it is being killed.
         find_marked "$@"
