@@ -103,6 +103,11 @@ class Role(Enum):
         """Whether two runs that differ in such a flag have measured different things."""
         return self in (Role.WORKLOAD, Role.CONDITIONS, Role.CASES)
 
+    @property
+    def is_incidental(self) -> bool:
+        """Whether such a flag cannot explain a difference between two runs, as a warm-up can."""
+        return not self.affects_result and self is not Role.EFFORT
+
 
 @dataclass(frozen=True)
 class Option:
@@ -335,6 +340,15 @@ def find_option(options: Iterable[Option], name: str) -> Option | None:
     """The option of this name, however its dashes and letter case are written."""
     key = name.strip().lstrip("-").lower().replace("-", "_")
     return next((option for option in options if option.key == key), None)
+
+
+def merged(earlier: Values, later: Values) -> dict[str, Any]:
+    """Both sets of values. The later wins, and pairs such as those of `--env` are joined."""
+    values = {**earlier, **later}
+    for key in earlier.keys() & later.keys():
+        if isinstance(earlier[key], dict):
+            values[key] = earlier[key] | later[key]
+    return values
 
 
 def as_word(value: object) -> str:

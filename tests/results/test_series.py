@@ -144,5 +144,9 @@ def test_a_sweep_skips_what_is_stored_or_broken_and_can_be_resumed(user):
     ]
     series = only_series(user)
     assert [point["value"] for point in series["points"]] == [1000, 1000, 2000, 2000, 2000]
-    assert "stored: 5, does not build: 1" in user(*words).out
+    harmless = ["--fail-on=skipped", "--metric=size", "--label=by=me", "--threshold=9"]
+    assert "stored: 5, does not build: 1" in user(*words, *harmless).out
+    assert "needs two sides" in user(*words, "--duet", status=2).err
+    words[1] = "main~..main"
+    assert "measured: 1" in user(*words, "--env=FAST=1").out
     assert "no range" in user("bench.sweep", "main", "--task", "bench.run suite.toml", status=2).err

@@ -131,10 +131,11 @@ def test_bad_input(user):
         (["--build", "sleep 60", "--build-timeout", "0.1"], "took over 0.1 s"),
         (["--repo", "nowhere"], "Name a git repository"),
         (["--out", "repo"], "never overwrites"),
-        (["--task", "bench.run suite.toml"], "has no {worktree}"),
+        (["--task", f"bench.run {user.folder}/suite.toml"], "has no {worktree}"),
         (["--task", "bench.rum {worktree}"], "Did you mean 'bench.run'?"),
         (["--task", "bench.run '{worktree}"], "quoted as in a shell"),
         (["--task", f"{TASK} --versus tool=x"], "cannot have --versus"),
+        (["--repeats", "2"], "--repeats 5 or more"),
         (["--task", f"{TASK} --repeats 2"], "--repeats 5 or more"),
     ]:
         assert message in project.bisect(*flags, status=2).err

@@ -72,6 +72,24 @@ def project(user):
     return Project(user)
 
 
+def test_a_runs_flags_are_taken_directly_and_win_over_those_of_the_task(user, project):
+    project.commit(1040)
+    project.task += " --threshold 1 --env A=1 --label by=task"
+    flags = ["--threshold", "5", "--repeats", "6", "--env", "B={worktree}", "--store", "elsewhere"]
+    project.diff("HEAD~", *flags)
+    [folder] = (user.folder / "elsewhere").glob("*-diff-*")
+    options = user.record(folder)["options"]
+    assert (options["threshold"], options["repeats"], options["label"]) == (5, 6, {"by": "task"})
+    assert options["env"] == {"A": "1", "B": options["checkout"]["folder"]}
+
+
+def test_a_dry_run_builds_nothing_and_a_flag_of_another_meaning_is_refused(user, project):
+    assert f"{project.folder}/tool" in project.diff("HEAD", "--dry-run").out
+    assert not (user.folder / "builds").exists()
+    project.task = "bench.fpga --dir {worktree}"
+    assert "means something else" in project.diff("HEAD", "--count=instructions", status=2).err
+
+
 def test_the_working_tree_is_measured_with_all_its_changes(user, project):
     project.user.write("repo/gone.part", "echo cost 1\n")
     project.git("add", ".")

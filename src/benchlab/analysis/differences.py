@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from benchlab.results.record import Run
+from benchlab.run_options import RunOptions
 
 MAX_LISTED = 8
 MAX_VALUE_CHARACTERS = 48
@@ -16,10 +17,6 @@ _VOLATILE_FACTS = frozenset(
     {"load", "temperature", "memory_floor", "slurm_job", "slurm_queue_time"}
 )
 _TOOLCHAIN_FACTS = frozenset({"image", "image_id"})
-_IRRELEVANT_OPTIONS = frozenset(
-    {"out", "store", "seed", "label", "revision", "format", "log_level", "wait", "reconnect"}
-    | {"threshold", "metric", "fail_on", "versus", "checkout", "detach", "machine"}
-)
 _JOB_FOLDER = re.compile(r'[^"]*/benchlab/jobs/[^/"]+/files')
 """Where a detached run has the copies of its inputs."""
 
@@ -94,10 +91,13 @@ def _toolchains(run: Run) -> dict[str, Any]:
 
 
 def _options(run: Run) -> dict[str, Any]:
+    """The options that may explain a change. A suite's own flags are known only to the record."""
+    common = (flag.key for flag in RunOptions.flags() if flag.role.is_incidental)
+    ignored = {*common, *run.incidental_options, "checkout"}
     return {
         f"--{key.replace('_', '-')}": value
         for key, value in run.options.items()
-        if key not in _IRRELEVANT_OPTIONS
+        if key not in ignored
     }
 
 

@@ -13,7 +13,7 @@ from benchlab.engine import requirements
 from benchlab.engine.measures import find_measure
 from benchlab.errors import BadInput
 from benchlab.lab.file import Lab
-from benchlab.options import Option, Role, Values, find_option, on_target, path
+from benchlab.options import Option, Role, Values, find_option, merged, on_target, path
 from benchlab.paths import own_command
 from benchlab.results.record import Provenance, Side
 from benchlab.run_options import MethodOptions, RunOptions
@@ -115,12 +115,17 @@ class Request:
         return replace(needs, requirements=requirements.replaced(needs.requirements, lines))
 
     @property
+    def own_flags(self) -> list[Option]:
+        """The flags that the suite declares, and does not share with all others."""
+        return [flag for flag in self.suite.flags if flag not in RunOptions.flags()]
+
+    @property
     def paths(self) -> list[Path]:
         """The paths on this machine that the suite's own options name."""
         places: list[str] = []
         for options in self.sides.values():
             values = options.to_values()
-            for flag in _own_flags(self.suite):
+            for flag in self.own_flags:
                 if flag.kind is path and values[flag.key]:
                     places += values[flag.key] if flag.many else [values[flag.key]]
         return [Path(place) for place in dict.fromkeys(places) if on_target(place) is None]
@@ -131,21 +136,14 @@ class Request:
         # Only --versus can ask for the session of the changed side.
         other_session = side == "changed" and _changed_requirements(self.suite, options)
         values = replace(
-            options,
-            on=re.sub(r"#\d+$", "", member),
-            filter=[launch],
-            repeats=1,
-            warmup=0,
-            versus=options.versus if other_session else {},
-            out=None,
-            each=False,
-            jobs=1,
-            seed=None,
+            options, on=re.sub(r"#\d+$", "", member), filter=[launch], each=False, jobs=1
         ).to_values()
-        for flag in _method_flags(self.suite):
-            if flag.key != "count":
-                values[flag.key] = None
-        words = [word for flag in self.suite.flags for word in flag.words(values[flag.key])]
+        if self.method.duet:
+            values["duet"] = False
+        words = ["--repeats=1", "--warmup=0"]
+        for flag in self.suite.flags:
+            if flag.role.affects_result or (flag.key == "versus" and other_session):
+                words += flag.words(values[flag.key])
         return f"{own_command()} {shlex.join([self.suite.task, *words])}"
 
 
@@ -172,14 +170,10 @@ def _with_defaults(suite: Suite[Any], given: Values, lab: Lab) -> dict[str, Any]
     if count:
         values["threshold"] = find_measure(count).threshold
     overruled = {suite.overrules.get(key) for key in given}
-    for key, value in defaults.items():
-        if key not in overruled:
-            values[key] = value
-            if isinstance(value, dict) and key in given:
-                given = {**given, key: value | given[key]}
-    if {**values, **given}["detach"] and "wait" not in {*defaults, *given}:
+    chosen = merged({key: defaults[key] for key in defaults.keys() - overruled}, given)
+    if chosen.get("detach"):
         values["wait"] = DETACHED_WAIT
-    return values | dict(given)
+    return values | chosen
 
 
 def _resolve(suite: Suite[Any], values: Values, lab: Lab) -> RunOptions:
@@ -245,11 +239,6 @@ def _apply_versus(suite: Suite[Any], base: Values) -> Values:
             values[flag.key] = flag.convert([word], Path.cwd())
             changed_keys.add(flag.key)
     return values
-
-
-def _own_flags(suite: Suite[Any]) -> list[Option]:
-    common = {flag.name: flag for flag in RunOptions.flags()}
-    return [flag for flag in suite.flags if flag != common.get(flag.name)]
 
 
 def _names_requirements(versus_key: str) -> bool:

@@ -150,6 +150,7 @@ def _empty_record(planned_run: PlannedRun) -> Run:
         labels=values["label"],
         seed=request.seed,
         options=values,
+        incidental_options=[flag.key for flag in request.own_flags if flag.role.is_incidental],
         versus=values["versus"],
         session=_sessions_as_json(list(planned_run.sessions.values())),
         inputs=planned_run.host_digests,

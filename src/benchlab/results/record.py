@@ -142,6 +142,8 @@ class Run:
     labels: dict[str, str] = field(default_factory=dict)
     seed: int | None = None
     options: dict[str, Any] = field(default_factory=dict)
+    incidental_options: list[str] = field(default_factory=list)
+    """The keys of the suite's own options that change no sample."""
     versus: dict[str, str] = field(default_factory=dict)
     session: dict[str, Any] = field(default_factory=dict)
     inputs: dict[str, str] = field(default_factory=dict)

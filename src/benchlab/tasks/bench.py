@@ -117,11 +117,5 @@ TASKS = (
     Task.of("bench.cancel", "Stop a detached run, so that it can be resumed.", JobOptions, _cancel),
     Task.of("bench.extend", "Add rounds for a run's inconclusive cases.", ExtendOptions, _extend),
     Task.of("bench.explain", "Name the functions behind a regression.", ExplainOptions, _explain),
-    Task(
-        "bench.all",
-        "Run every suite that this machine can run.",
-        _flags_of_all(),
-        _run_all,
-        fills_defaults=False,
-    ),
+    Task("bench.all", "Run every suite that this machine can run.", _flags_of_all(), _run_all),
 )

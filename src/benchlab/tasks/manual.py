@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from benchlab.options import Option
+from benchlab.options import Option, find_option
 from benchlab.run_options import RunOptions
 from benchlab.tasks.collection import all_tasks
 from benchlab.tasks.task import usage_of
@@ -24,8 +24,10 @@ def manual() -> Iterator[str]:
     yield from _table(common)
     for task in sorted(all_tasks(), key=lambda task: task.name):
         summary, flags = task.summary, task.flags
-        if not task.fills_defaults:
-            summary += " It also takes the flags of every suite."
+        if find_option(flags, "warmup"):
+            lacking = [f"`{flag.spelling}`" for flag in common if not find_option(flags, flag.name)]
+            summary += " It also takes the flags of every suite"
+            summary += f", except {', '.join(lacking)}." if lacking else "."
             flags = [flag for flag in flags if flag not in common]
         yield f"\n## {task.name}\n\n{summary}"
         if flags:

@@ -2,18 +2,19 @@
 
 import shlex
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from benchlab.errors import BadInput
 from benchlab.lazy import lazy_imports
 from benchlab.options import (
-    FormatOptions,
-    StoreOptions,
+    Options,
+    Role,
+    Values,
     amount,
-    find_option,
     option,
     path,
     seconds,
@@ -21,27 +22,27 @@ from benchlab.options import (
 )
 from benchlab.output import Output
 from benchlab.paths import shown
-from benchlab.run_options import MethodOptions, OnOptions, RunOptions
+from benchlab.run_options import RunOptions
 from benchlab.suites import all_suites, find_suite
 from benchlab.tasks.output import print_output
 from benchlab.tasks.preparser import parse
-from benchlab.tasks.status import say
+from benchlab.tasks.status import OK, say
 from benchlab.tasks.suite_tasks import suite_task
 from benchlab.tasks.task import Task
 from benchlab.text import plural, suggestion
 
 with lazy_imports():
-    from benchlab.analysis import rule
     from benchlab.results import store
     from benchlab.tasks import running
-    from benchlab.workflows import bisect, diff, provenance, revisions, sweep
+    from benchlab.workflows import bisect, diff, revisions, sweep
 
-_RESERVED_FLAGS = ("versus", "out", "store", "dry_run", "revision")
-"""The flags of a suite that these tasks set themselves."""
+OptionsT = TypeVar("OptionsT", bound="RevisionOptions")
 
 
 @dataclass(frozen=True, kw_only=True)
-class RevisionOptions(StoreOptions, FormatOptions):
+class RevisionOptions(Options):
+    """Besides these, each task here takes a run's flags."""
+
     repo: str = option("The git repository. Its checkout is left alone.", path, ".", metavar="DIR")
     build: str | None = option(
         "A shell line that builds a commit, run in its worktree. Default: none.", metavar="CMD"
@@ -53,16 +54,8 @@ class RevisionOptions(StoreOptions, FormatOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class OutOptions(RevisionOptions):
-    out: str | None = option(
-        "The folder for build logs and runs. Default: a new one in the store.", path, metavar="DIR"
-    )
-
-
-@dataclass(frozen=True, kw_only=True)
-class KeptBuildOptions(RevisionOptions, OnOptions):
+class KeptBuildOptions(RevisionOptions):
     keep: float = option("The size limit of the kept builds.", amount, 10.0, metavar="GIGABYTES")
-    machine: str | None = option("File the history under this name.", metavar="NAME")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,7 +65,7 @@ class SweepOptions(KeptBuildOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class DiffOptions(KeptBuildOptions, OutOptions, MethodOptions):
+class DiffOptions(KeptBuildOptions):
     base: str = option(
         "The revision to compare with. A...B starts at the merge base of A and B.", positional=True
     )
@@ -83,57 +76,43 @@ class DiffOptions(KeptBuildOptions, OutOptions, MethodOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class BisectOptions(OutOptions):
+class BisectOptions(RevisionOptions):
     good: str | None = option("A revision from before the change.", metavar="REV")
     bad: str = option("A revision from after it.", default="HEAD", metavar="REV")
     incremental: bool = option("Keep what the last build left in the worktree.", switch)
 
 
-def _diff(options: DiffOptions) -> int:
-    task = _read_task("bench.diff", options.task)
-    if not task.depends_on_worktree():
-        raise _no_worktree()
-    flags = _run_flags(options)
-    for flag in MethodOptions.flags():
-        if getattr(options, flag.key):
-            if flag not in task.suite.flags:
-                raise BadInput(f"{flag.spelling} means something else to {task.suite.task}.")
-            flags[flag.key] = getattr(options, flag.key)
-    if options.format == "json":
-        flags["format"] = options.format
+def _diff(options: DiffOptions, task: "revisions.TaskTemplate", run: RunOptions) -> int:
     run_id = store.new_id("diff")
     settings = diff.DiffSettings(
         repo=Path(options.repo),
         base=options.base,
         head=options.head or None,
         task=task,
-        flags=flags,
         build=options.build,
         build_timeout=options.build_timeout,
         keep_bytes=options.keep * 1e9,
         rebuild=options.rebuild,
         run_id=run_id,
-        folder=Path(options.out or Path(options.store, run_id)),
+        folder=Path(run.out or Path(run.store, run_id)),
     )
     with diff.prepared_diff(settings, say) as request:
         status, _ = running.run_request(request)
     return status
 
 
-def _sweep(options: SweepOptions) -> int:
-    task = _read_task("bench.sweep", options.task, min_repeats=1)
-    if not task.depends_on_worktree():
-        raise _no_worktree()
+def _sweep(options: SweepOptions, task: "revisions.TaskTemplate", run: RunOptions) -> int:
+    if run.out:
+        raise BadInput("bench.sweep makes a run for each commit. Name a --store in place of --out.")
     settings = sweep.SweepSettings(
         repo=Path(options.repo),
         commits=options.commits,
         task=task,
-        flags=_run_flags(options),
         build=options.build,
         build_timeout=options.build_timeout,
         keep_bytes=options.keep * 1e9,
         retry=options.retry,
-        store=Path(options.store),
+        store=Path(run.store),
     )
     steps = []
     for step in sweep.sweep(settings, say):
@@ -144,19 +123,11 @@ def _sweep(options: SweepOptions) -> int:
     lines = [f"{plural(len(steps), 'commit')}; {tally}. `results.history` shows them."]
     failed = bool(counts["failed"]) or counts["does not build"] == len(steps)
     output = Output(lines, {"commits": steps}, failed=failed)
-    return print_output(output, as_json=options.format == "json")
+    return print_output(output, as_json=run.format == "json")
 
 
-def _run_flags(options: KeptBuildOptions) -> dict[str, Any]:
-    flags = {"store": options.store, "on": options.on, "machine": options.machine}
-    return {key: value for key, value in flags.items() if value}
-
-
-def _bisect(options: BisectOptions) -> int:
+def _bisect(options: BisectOptions, task: "revisions.TaskTemplate", run: RunOptions) -> int:
     good = _required("bench.bisect", "good", options.good)
-    task = _read_task("bench.bisect", options.task)
-    if not task.names_worktree and not task.suite.runs_in_place:
-        raise _no_worktree()
     settings = bisect.BisectSettings(
         repo=Path(options.repo),
         good=good,
@@ -165,10 +136,46 @@ def _bisect(options: BisectOptions) -> int:
         build=options.build,
         build_timeout=options.build_timeout,
         incremental=options.incremental,
-        folder=Path(options.out or Path(options.store, store.new_id("bisect"))),
+        folder=Path(run.out or Path(run.store, store.new_id("bisect"))),
     )
     result = bisect.bisect(settings, say)
-    return print_output(_output(result, settings.folder), as_json=options.format == "json")
+    status = print_output(_output(result, settings.folder), as_json=run.format == "json")
+    if run.explain is True and _can_be_explained(result, settings.folder):
+        running.explain_first_bad(settings.folder, run)
+    return status
+
+
+def _can_be_explained(result: "bisect.Bisection", folder: Path) -> bool:
+    return (folder / store.FIRST_BAD).exists() and not isinstance(result.change, bisect.Timeout)
+
+
+def _revision_task(
+    name: str,
+    summary: str,
+    own: type[OptionsT],
+    body: Callable[[OptionsT, "revisions.TaskTemplate", RunOptions], int],
+    *,
+    sides: int,
+) -> Task:
+    """A task with its `own` flags and a run's. Each of its runs has this many `sides`."""
+    run_flags = [flag for flag in RunOptions.flags() if flag.role is not Role.SIDES]
+
+    def start(given: Values) -> int:
+        options = own.from_values(given)
+        direct = {flag.key: given[flag.key] for flag in run_flags if flag.key in given}
+        task = _read_task(name, options.task, direct)
+        task.check(sides)
+        run = RunOptions.from_values(task.given_here)
+        if run.detach:
+            raise BadInput(f"{name} cannot be detached. Leave out --detach.")
+        if run.dry_run:
+            say(f"Here {options.repo} stands for each commit's worktree.")
+            say(f"The build: {options.build or 'none'}")
+            running.print_commands(task.single_request(revisions.stand_in(Path(options.repo))))
+            return OK
+        return body(options, task, run)
+
+    return Task(name, summary, [*own.flags(), *run_flags], start)
 
 
 def _required(task: str, flag: str, value: str | None) -> str:
@@ -177,17 +184,7 @@ def _required(task: str, flag: str, value: str | None) -> str:
     return value
 
 
-def _no_worktree() -> BadInput:
-    return BadInput(
-        f"--task has no {provenance.WORKTREE}, so every commit would measure the same files. "
-        "Add it to a path."
-    )
-
-
-def _read_task(
-    caller: str, line: str | None, *, min_repeats: int | None = None
-) -> "revisions.TaskTemplate":
-    """Refuse a wrong --task before anything is built."""
+def _read_task(caller: str, line: str | None, direct: Values) -> "revisions.TaskTemplate":
     try:
         name, *words = shlex.split(_required(caller, "task", line))
     except ValueError as error:
@@ -197,16 +194,7 @@ def _read_task(
     if not suite:
         hint = suggestion(name, (each.task for each in all_suites()))
         raise BadInput(f"--task must start with a task that runs a suite, not '{name}'. {hint}")
-    template = revisions.TaskTemplate(suite, words, partial(parse, suite_task(suite)))
-    given = template.parse(words)
-    for key in given.keys() & _RESERVED_FLAGS:
-        flag = key.replace("_", "-")
-        raise BadInput(f"--task cannot have --{flag}, as {caller} decides that. Leave it out.")
-    if given.get("repeats", rule.MIN_SAMPLES) < (min_repeats or rule.MIN_SAMPLES):
-        raise BadInput(f"--task: a verdict needs --repeats {rule.MIN_SAMPLES} or more.")
-    if given.get("detach") and find_option(suite.flags, "detach") in RunOptions.flags():
-        raise BadInput(f"{caller} cannot be detached. Leave --detach out of --task.")
-    return template
+    return revisions.TaskTemplate(suite, words, partial(parse, suite_task(suite)), direct)
 
 
 def _output(result: "bisect.Bisection", folder: Path) -> Output:
@@ -220,7 +208,7 @@ def _output(result: "bisect.Bisection", folder: Path) -> Output:
         *(f"  {commit.hash} {commit.subject}" for commit in result.suspects),
         f"The builds and runs are in {shown(folder)}",
     ]
-    if (folder / store.FIRST_BAD).exists() and not isinstance(result.change, bisect.Timeout):
+    if _can_be_explained(result, folder):
         lines.append(f"To find the function: bench.explain {shlex.quote(shown(folder))}")
     data = {
         "commit": result.suspects[0].hash if found else None,
@@ -248,7 +236,13 @@ def _change_as_json(result: "bisect.Bisection") -> dict[str, Any]:
 
 
 TASKS = (
-    Task.of("bench.diff", "Compare two git revisions in one A/B run.", DiffOptions, _diff),
-    Task.of("bench.sweep", "Store a run for each commit of a range.", SweepOptions, _sweep),
-    Task.of("bench.bisect", "Find the commit behind a regression.", BisectOptions, _bisect),
+    _revision_task(
+        "bench.diff", "Compare two git revisions in one A/B run.", DiffOptions, _diff, sides=2
+    ),
+    _revision_task(
+        "bench.sweep", "Store a run for each commit of a range.", SweepOptions, _sweep, sides=1
+    ),
+    _revision_task(
+        "bench.bisect", "Find the commit behind a regression.", BisectOptions, _bisect, sides=2
+    ),
 )

@@ -10,6 +10,7 @@ from benchlab.lazy import lazy_imports
 from benchlab.options import Values
 from benchlab.report.progress import progress
 from benchlab.results import store
+from benchlab.run_options import RunOptions
 from benchlab.suites.base import Suite
 from benchlab.tasks.conclusion import conclude
 from benchlab.tasks.output import print_json, print_lines
@@ -36,7 +37,7 @@ def run_request(request: Request) -> tuple[int, Path | None]:
     """The exit status, and the run's folder unless it was a dry run."""
     if request.options.dry_run:
         request.check()
-        _print_commands(request)
+        print_commands(request)
         return OK, None
     with progress(request.options.log_level) as listener:
         measured = measure(request, listener)
@@ -68,7 +69,14 @@ def resume_run(name: str, store_folder: str, changes: Values, *, as_json: bool) 
     return conclude(measured, as_json=as_json)
 
 
-def explain_regressions(measured: MeasuredRun, request: Request) -> None:
+def explain_first_bad(folder: Path, options: RunOptions) -> None:
+    """`--explain` of a bisection, whose worktrees are gone and are made again."""
+    stored = StoredRun.find(str(folder), options.store)
+    with reopening.reopened(stored, say) as request:
+        explain_regressions(stored, request)
+
+
+def explain_regressions(measured: StoredRun, request: Request) -> None:
     """The verdict stands, whatever becomes of the profiles."""
     try:
         cases = explaining.explain_new_run(measured, request)
@@ -79,7 +87,7 @@ def explain_regressions(measured: MeasuredRun, request: Request) -> None:
         explaining.print_cases(cases, measured.folder)
 
 
-def _print_commands(request: Request) -> None:
+def print_commands(request: Request) -> None:
     launches = list(dryrun.list_commands(request))
     if request.options.format == "json":
         print_json([asdict(launch) for launch in launches])

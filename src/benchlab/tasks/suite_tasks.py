@@ -29,7 +29,7 @@ def suite_task(suite: Suite[Any]) -> Task:
     def run(given: Values) -> int:
         return running.run_suite(suite, given)
 
-    return Task(suite.task, suite.summary, suite.flags, run, fills_defaults=False)
+    return Task(suite.task, suite.summary, suite.flags, run)
 
 
 def tasks_of(suite: Suite[Any]) -> Iterator[Task]:

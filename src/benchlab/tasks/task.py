@@ -27,8 +27,6 @@ class Task:
     body: Callable[[Values], int]
     """Takes the values that the user gave, and returns the exit status."""
     takes_rest: bool = False
-    fills_defaults: bool = True
-    """A suite's task gets only what was given, because the lab file comes before the defaults."""
 
     @classmethod
     def of(
@@ -66,13 +64,11 @@ class Task:
         return given
 
     def run(self, given: Values) -> int:
-        if not self.fills_defaults:
-            return self.body(given)
         for flag in self.positionals:
-            if flag.key not in given and flag.default is None:
+            # A suite's positional argument may also come from the lab file.
+            if flag.key not in given and flag.default is None and not self.runs_suite:
                 raise self.misuse(f"the following arguments are required: {flag.placeholder}")
-        defaults = {flag.key: flag.initial(Path.cwd()) for flag in self.flags}
-        return self.body({**defaults, **({REST: []} if self.takes_rest else {}), **given})
+        return self.body(given)
 
     def unknown(self, word: str) -> BadInput:
         hint = ""

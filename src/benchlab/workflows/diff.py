@@ -7,7 +7,6 @@ from pathlib import Path
 
 from benchlab.engine.request import Request
 from benchlab.errors import BadInput, CheckFailed
-from benchlab.options import Values
 from benchlab.results import journal, store
 from benchlab.workflows.builds import BuildCache
 from benchlab.workflows.git import Checkout
@@ -23,8 +22,6 @@ class DiffSettings:
     head: str | None
     """None for the working tree."""
     task: TaskTemplate
-    flags: Values
-    """They win over the task's own."""
     build: str | None
     build_timeout: float
     keep_bytes: float
@@ -61,7 +58,7 @@ def prepared_diff(settings: DiffSettings, say: Callable[[str], None]) -> Iterato
             new = stack.enter_context(cache.built(head))
         except CheckFailed as error:
             raise CheckFailed(f"The changed side, {head.commit.short}: {error}.") from error
-        request = settings.task.request(old, new, settings.folder, settings.flags)
+        request = settings.task.request(old, new, settings.folder, {})
         yield replace(with_provenance(request), run_id=settings.run_id)
 
 

@@ -14,9 +14,6 @@ from benchlab.targets import archive
 from benchlab.targets.hops.base import TRANSFER_TIMEOUT
 from benchlab.targets.tree import Tree
 
-_NEVER_MOVED = ("workdir", "python", "env", "label")
-"""These are meant for the target or the record, even where one is `/tmp` or the caller's folder."""
-
 
 @dataclass(frozen=True)
 class Mirror:
@@ -48,7 +45,8 @@ class Mirror:
         folders.check("eval", unpack, timeout=TRANSFER_TIMEOUT)
 
     def moved_options(self, values: Values) -> Values:
-        kept = {key: values[key] for key in _NEVER_MOVED}
+        flags = self.planned.request.suite.flags
+        kept = {flag.key: values[flag.key] for flag in flags if not flag.local_paths}
         return {**self.moved(dict(values)), **kept}
 
     def moved(self, value: Any) -> Any:

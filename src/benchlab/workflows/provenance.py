@@ -10,15 +10,10 @@ from benchlab.engine.request import Request
 from benchlab.engine.secrets import mask_options
 from benchlab.errors import BenchlabError
 from benchlab.results.record import Provenance, Side
-from benchlab.run_options import MethodOptions, RunOptions
+from benchlab.run_options import RunOptions
 from benchlab.workflows.git import Checkout
 
 WORKTREE = "{worktree}"
-
-_NOT_OF_THE_TASK = frozenset(
-    {"versus", "out", "store", "dry_run", "revision", "seed", "label", "format", "log_level"}
-    | {"detach", "explain", "repeats", "warmup", "wait", "reconnect", "threshold"}
-)
 
 
 def with_provenance(request: Request) -> Request:
@@ -36,10 +31,9 @@ def with_provenance(request: Request) -> Request:
 def task_line(request: Request, options: RunOptions, root: str) -> str:
     """The run as a `--task`, with `{worktree}` in place of the folder `root`."""
     values = mask_options(options.to_values())
-    common = (*RunOptions.flags(), *MethodOptions.flags())
     words = [request.suite.task]
     for flag in request.suite.flags:
-        if flag.key not in _NOT_OF_THE_TASK or flag not in common:
+        if flag.role.affects_result:
             words += flag.words(values[flag.key])
     whole_root = re.compile(rf"{re.escape(root)}(?![\w.-])")
     return shlex.join(whole_root.sub(WORKTREE, word) for word in words)

@@ -1,6 +1,5 @@
 """The request of a finished A/B run, with the builds of its revisions if it had any."""
 
-import json
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
@@ -10,10 +9,9 @@ from benchlab.engine.request import Request
 from benchlab.engine.run import stored_request
 from benchlab.errors import BadInput
 from benchlab.lab.jobs import Job
-from benchlab.run_options import RunOptions
 from benchlab.workflows.builds import BuildCache
 from benchlab.workflows.git import Checkout
-from benchlab.workflows.revisions import Origin
+from benchlab.workflows.revisions import Origin, replace_text
 from benchlab.workflows.stored_run import StoredRun
 
 BUILD_TIMEOUT = 3600.0
@@ -36,7 +34,8 @@ def reopened(stored: StoredRun, say: Callable[[str], None]) -> Iterator[Request]
             if options.checkout:
                 origin = Origin(**options.checkout)
                 worktree = stack.enter_context(_cache(origin, folder, say).restored(origin))
-                sides[side] = _moved(options, origin.folder, str(worktree))
+                moved = replace_text(options.to_values(), origin.folder, str(worktree))
+                sides[side] = options.from_values(moved)
         yield replace(request, sides=sides)
 
 
@@ -52,10 +51,3 @@ def _cache(origin: Origin, folder: Path, say: Callable[[str], None]) -> BuildCac
         rebuild=False,
         say=say,
     )
-
-
-def _moved(options: RunOptions, old: str, new: str) -> RunOptions:
-    """The options with another folder in every text."""
-    text = json.dumps(options.to_values())
-    moved = text.replace(json.dumps(old)[1:-1], json.dumps(new)[1:-1])
-    return options.from_values(json.loads(moved))

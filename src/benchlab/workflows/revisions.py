@@ -1,16 +1,19 @@
 """Builds commits in worktrees, and measures one against another as `--versus` would."""
 
+import json
 import os
 import shlex
 from collections.abc import Callable, Sequence
 from contextlib import chdir
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar, cast
 
+from benchlab.analysis.rule import MIN_SAMPLES
 from benchlab.engine.request import Request
-from benchlab.errors import CheckFailed, LabFault
-from benchlab.options import Values
+from benchlab.errors import BadInput, CheckFailed, LabFault
+from benchlab.lab.file import Lab
+from benchlab.options import Role, StoreOptions, Values, merged
 from benchlab.paths import PACKAGE, shown
 from benchlab.report.progress import progress
 from benchlab.results.record import Side
@@ -21,6 +24,9 @@ from benchlab.targets.local import LocalTarget
 from benchlab.workflows.git import REDIRECTIONS, Commit
 from benchlab.workflows.measure import MeasuredRun, measure, request_for
 from benchlab.workflows.provenance import WORKTREE
+
+T = TypeVar("T")
+SIDES: tuple[Side, ...] = ("base", "changed")
 
 
 @dataclass(frozen=True)
@@ -74,11 +80,40 @@ class TaskTemplate:
     suite: Suite[Any]
     words: Sequence[str]
     parse: Callable[[Sequence[str]], Values]
+    direct: Values
+    """A run's flags that stood outside `--task`. They win over those inside it."""
+
+    def check(self, sides: int) -> None:
+        """Refuse wrong flags before anything is built. Each run will have this many sides."""
+        given = self.given_here
+        common = {flag.key: flag for flag in RunOptions.flags()}
+        for flag in (flag for flag in self.suite.flags if flag.key in given):
+            if flag.role is Role.SIDES:
+                raise BadInput(f"--task cannot have {flag.spelling}, as the commits decide that.")
+            if flag.key in self.direct and flag.role is not common[flag.key].role:
+                raise BadInput(
+                    f"{flag.spelling} means something else to {self.suite.task}. Put it in --task."
+                )
+        if sides > 1 and given.get("repeats", MIN_SAMPLES) < MIN_SAMPLES:
+            raise BadInput(f"A verdict needs --repeats {MIN_SAMPLES} or more.")
+        here, there = (self._given(stand_in(Path(folder))) for folder in (os.sep, PACKAGE))
+        if here == there:
+            raise BadInput(
+                f"--task has no {WORKTREE}, so every commit would measure the same files. "
+                "Add it to a path."
+            )
+        options = self.suite.read_options(given)
+        Request(self.suite, dict.fromkeys(SIDES[:sides], options), Lab()).check()
+
+    @property
+    def given_here(self) -> Values:
+        """The flags as they read in the caller's folder, where the store and `--out` are."""
+        return merged(self.parse(self.words), self.direct)
 
     def compare(
         self, base: Worktree, changed: Worktree, folder: Path, flags: Values, effort: int = 1
     ) -> MeasuredRun:
-        """One A/B run. `flags` win over the task's own, and `effort` multiplies its repeats."""
+        """One A/B run. `flags` win over the user's, and `effort` multiplies its repeats."""
         request = self.request(base, changed, folder, flags, effort)
         with progress(request.options.log_level) as listener:
             measured = measure(request, listener)
@@ -111,27 +146,31 @@ class TaskTemplate:
             )
         return replace(request, sides=sides)
 
-    def single_request(self, tree: Worktree, flags: Values) -> Request:
-        """One run of one revision. `flags` win over the task's own."""
-        request = request_for(self.suite, {**self._given(tree), **flags})
+    def single_request(self, tree: Worktree) -> Request:
+        """One run of one revision."""
+        request = request_for(self.suite, self._given(tree))
         options = replace(request.options, revision=tree.commit.hash, checkout=asdict(tree.origin))
         return replace(request, sides={None: options})
 
-    @property
-    def names_worktree(self) -> bool:
-        return any(WORKTREE in word for word in self.words)
-
     def _given(self, tree: Worktree) -> Values:
         """One side's flags. Without `{worktree}`, relative paths start in the side's worktree."""
-        start = Path.cwd() if self.names_worktree else tree.folder
+        names_worktree = any(WORKTREE in word for word in self.words)
+        start = Path.cwd() if names_worktree else tree.folder
         with chdir(start):
-            given = self.parse([word.replace(WORKTREE, str(tree.folder)) for word in self.words])
+            given = self.parse(replace_text(self.words, WORKTREE, str(tree.folder)))
+        given = merged(given, replace_text(self.direct, WORKTREE, str(tree.folder)))
+        given["store"] = StoreOptions.from_values(self.given_here).store
         if self.suite.runs_in_place:
             return {**given, "folder": str(start), "worktree": str(tree.folder)}
         return given
 
-    def depends_on_worktree(self) -> bool:
-        """Whether two worktrees would give different flags. If not, all sides measure the same."""
-        nowhere = Commit("", "")
-        here, root = (self._given(Worktree(nowhere, Path(at))) for at in (os.sep, PACKAGE))
-        return here != root
+
+def stand_in(folder: Path) -> Worktree:
+    """A folder in the place of a worktree, to read a task before any commit is checked out."""
+    return Worktree(Commit("", ""), folder.absolute())
+
+
+def replace_text(data: T, old: str, new: str) -> T:
+    """JSON data with `new` for `old` in every text."""
+    text = json.dumps(data).replace(json.dumps(old)[1:-1], json.dumps(new)[1:-1])
+    return cast(T, json.loads(text))

@@ -1,11 +1,13 @@
 """`bench.sweep`: one stored run for each commit of a range, coarse to fine."""
 
 import hashlib
+import shlex
 import socket
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Literal
 
@@ -21,7 +23,7 @@ from benchlab.workflows.catalog import Catalog
 from benchlab.workflows.git import Checkout, Commit
 from benchlab.workflows.measure import MeasuredRun, measure, resume
 from benchlab.workflows.provenance import task_line
-from benchlab.workflows.revisions import TaskTemplate, Worktree
+from benchlab.workflows.revisions import TaskTemplate, stand_in
 from benchlab.workflows.snapshots import Snapshot
 
 FOLDER = ".sweeps"
@@ -35,8 +37,6 @@ class SweepSettings:
     repo: Path
     commits: str
     task: TaskTemplate
-    flags: Values
-    """They win over the task's own."""
     build: str | None
     build_timeout: float
     keep_bytes: float
@@ -102,15 +102,29 @@ def _is_settled(run: RunSummary, *, retry: bool) -> bool:
 
 def _stored_runs(settings: SweepSettings, say: Callable[[str], None]) -> dict[str, RunSummary]:
     """By commit, a run of the same task on the same machine. One that passed is preferred."""
-    nowhere = Worktree(Commit("", ""), settings.repo.absolute())
-    request = settings.task.single_request(nowhere, settings.flags)
-    task = task_line(request, request.options, str(nowhere.folder))
+    nowhere = stand_in(settings.repo)
+    request = settings.task.single_request(nowhere)
+
+    @cache
+    def workload(line: str) -> Values | None:
+        """The flags of a task line that affect the result, however a release spelled the line."""
+        with suppress(BadInput, ValueError):
+            name, *words = shlex.split(line)
+            if name == request.suite.task:
+                given = settings.task.parse(words)
+                flags = (flag for flag in request.suite.flags if flag.role.affects_result)
+                return {flag.key: given.get(flag.key) for flag in flags}
+        return None
+
+    wanted = workload(task_line(request, request.options, str(nowhere.folder)))
     # The task's own flags name any other machine.
     host = None if request.options.on or request.options.machine else socket.gethostname()
     fitting = [
         run
         for run in Catalog(settings.store, say).runs()
-        if run.task == task and (not host or not run.machines or host in run.machines)
+        if run.task
+        and workload(run.task) == wanted
+        and (not host or not run.machines or host in run.machines)
     ]
     fitting.sort(key=lambda run: (run.status == "passed", run.status != "unfinished"))
     return {run.commit: run for run in fitting if run.commit}
@@ -127,7 +141,7 @@ def _build_and_measure(
         with cache.built(Snapshot(cache.repo, commit)) as tree:
             mark.unlink(missing_ok=True)
             unfinished = earlier if earlier and earlier.status == "unfinished" else None
-            request = settings.task.single_request(tree, settings.flags)
+            request = settings.task.single_request(tree)
             measured = _measure(request, settings.store / unfinished.folder if unfinished else None)
     except CheckFailed as error:
         reason = str(error).removeprefix("it does not build: ")
