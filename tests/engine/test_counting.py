@@ -1,6 +1,8 @@
 """`--count instructions`, with the real valgrind and perf."""
 
 import shlex
+import signal
+import subprocess
 from dataclasses import replace
 
 import pytest
@@ -84,6 +86,19 @@ def test_a_failure_under_the_counter_fails_the_case(user):
     suite = suite_file(user, once="mkdir made")
     user("bench.run", suite, *COUNT, *ONCE, status=1)
     assert user.cases()["once"]["message"].startswith("Counting with")
+
+
+def test_a_valgrindrc_for_memcheck_is_ignored(user, work):
+    user.write(".valgrindrc", "--leak-check=full\n")
+    user("bench.cmd", "./work 1", *COUNT, *ONCE, env=path_without(user, "perf"))
+    assert samples(user.record()["cases"][0], "instructions")[0] > 1_000_000
+
+
+def test_a_crash_under_perf_is_not_a_pass(tmp_path):
+    need_programs("perf")
+    wrapper = instructions.PerfCounter("page-faults:u").wrapper("run", str(tmp_path))
+    crash = subprocess.run([*wrapper.words, "sh", "-c", "kill -SEGV $$"], capture_output=True)
+    assert crash.returncode == 128 + signal.SIGSEGV
 
 
 def test_counts_of_perf_and_valgrind_are_never_compared(user, work, monkeypatch):

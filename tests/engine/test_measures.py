@@ -44,7 +44,7 @@ class LetterProfiler(Toy, Profiler):
 
 MEASURE = Measure(
     counters=[LetterCounter()],
-    if_missing="wc.",
+    advice="Install wc.",
     counter_detail="letter_counter",
     threshold=0.25,
     profilers=[LetterProfiler()],

@@ -5,7 +5,7 @@ A suite never names a transport, loops over repeats, writes the record or prints
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar, cast
@@ -52,6 +52,31 @@ class Skip(CheckFailed):
     """A launch cannot run on this target, for the reason given."""
 
 
+@dataclass(frozen=True)
+class Region:
+    """The part of a command that its launch times, where the command also does other work.
+
+    `--count` and `--duet` measure this part alone. They refuse a launch that offers no way to.
+    If a launch repeats its command within a sample, the last one is measured.
+    """
+
+    what: str
+    """Names the part in such a refusal, as in "its kernel"."""
+    _: KW_ONLY
+    markers: Sequence[str] = ()
+    """For `--count`: a native function that is called just before the part and just after it.
+
+    The command calls it at no other time, and has one pair of calls for each result, in order.
+    Further names are tried if that one is not called. A name is as `nm --demangle` prints it.
+    """
+    one_thread: bool = False
+    """Whether only the thread that calls the marker counts."""
+    iterations: int = 1
+    """The iterations between two markers, unless the launch takes `site.iterations`."""
+    has_cpu_clock: bool = False
+    """For `--duet`: whether the launch then gives the part's `cpu_time` among its metrics."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Launch(ABC):
     """Something to prepare once and then start once for each sample."""
@@ -62,15 +87,25 @@ class Launch(ABC):
     timeout: float | None = None
     """Replaces the suite's default deadline. `--timeout` replaces both."""
     finds_cases: bool = False
-    """Whether it learns its cases by running. `site.selection` then says which ones are wanted."""
+    """Whether the launch learns its cases by running. `site.selection` says which are wanted."""
     measured_stage: str = "run"
     """The stage of the command that `--count`, `--duet` and `bench.explain` look at."""
     fills_time: bool = False
     """Whether that command repeats its work for a fixed time, as a benchmark harness does."""
     takes_iterations: bool = False
-    """Whether it obeys `site.iterations` in place of that time."""
+    """Whether the launch obeys `site.iterations`."""
+    region: Region | None = None
+    """None if the whole command is what the launch measures."""
     has_services: bool = False
     """Whether servers run beside that command, so that it does only a part of the work."""
+
+    @property
+    def marked_region(self) -> Region | None:
+        return self.region if self.region and self.region.markers else None
+
+    def iterations_in(self, seconds: float, result: Result) -> int:
+        """How many iterations take about this long, going by a plain result. At least two."""
+        return 2 + int(seconds / max(result.metrics["time"].value, 1e-9))
 
     def prepare(self, site: "Site") -> Mapping[str, Measurement]:
         """Send files and compile, and return what that measured. A reconnect repeats it."""

@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from benchlab.errors import BadInput
 from benchlab.options import on_target
@@ -43,13 +43,14 @@ class Step:
     outcome: Outcome
 
 
-class Wrapper(NamedTuple):
+@dataclass(frozen=True)
+class Wrapper:
     """How the commands of one stage are run for a count, a duet or a profile."""
 
     stage: str
     words: Sequence[str] = ()
-    """They come before the command's own."""
-    env: Mapping[str, str] = {}
+    """The words that come before the command's own."""
+    env: Mapping[str, str] = field(default_factory=dict)
     """The command's own variables win over these."""
     cpus: Sequence[int] = ()
     slowdown: float = 1.0
@@ -68,7 +69,7 @@ class Selection(NamedTuple):
     """Which cases are wanted of a launch that finds its own."""
 
     globs: Sequence[str] = ()
-    """Those of `--filter`. Empty for all."""
+    """The globs of `--filter`. Without any, all cases are wanted."""
     names: Collection[str] | None = None
     """In a confirming round, the suspects."""
 
@@ -139,6 +140,8 @@ class Site:
     """How long a harness is asked to measure each benchmark."""
     iterations: int | None = None
     """For a launch that takes iterations: how many each benchmark must run."""
+    method: Literal["plain", "count", "duet"] = "plain"
+    """What this start is for. A launch with a `Region` may need to mark or clock it."""
     _in_shared_work: bool = False
 
     @property

@@ -138,7 +138,7 @@ def test_a_model_runs_on_the_chosen_cpus(user, version, metrics):
     assert case["params"] == {"model": "net_f16", "precision": "fp16", "processor": "cpu"}
     assert (case["metrics"]["time"]["samples"], len(case["metrics"])) == ([0.004], metrics)
     assert case["commands"][0].endswith(
-        f"taskset {mask} {user.folder}/kit/benchmark -m {model} -a CPU -l 5 -t 2"
+        f"taskset {mask} {user.folder}/kit/benchmark -m {model} -a CPU -t 2 -l 5"
     )
 
 

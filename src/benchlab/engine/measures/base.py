@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from benchlab.engine.methods.profilers import Profiler
+from benchlab.suites.base import Region
 from benchlab.suites.site import Site, Wrapper
 
 Counts = Mapping[str, float]
@@ -33,14 +34,25 @@ class Counter(ABC):
         """The sums over all wrapped commands. Raises `Failure` if they are missing or short."""
 
 
+class RegionCounter(Counter):
+    """A counter that can also count only what lies between a region's markers."""
+
+    @abstractmethod
+    def region_wrapper(self, stage: str, folder: str, region: Region) -> Wrapper: ...
+
+    @abstractmethod
+    def read_passes(self, site: Site, folder: str, region: Region) -> list[Counts]:
+        """The counts of each pass through the region, in order."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Measure:
     """A choice of `--count`."""
 
     counters: Sequence[Counter]
     """The first one that is present on the target is used."""
-    if_missing: str
-    """Completes "--count needs ..." for a target without any of the counters."""
+    advice: str
+    """Says how to get a counter, for a target that has none."""
     counter_detail: str
     """The key in a case's details that names the counter."""
     threshold: float

@@ -2,14 +2,17 @@
 
 import shlex
 
-from benchlab.engine.measures.base import Counter, Counts, Measure
+from benchlab.engine.measures.base import Counter, Counts, Measure, RegionCounter
 from benchlab.engine.methods import valgrind
 from benchlab.engine.methods.base import works
 from benchlab.engine.methods.profilers import Callgrind, Perf, PySpy
-from benchlab.suites.base import Failure
+from benchlab.suites.base import Failure, Region
 from benchlab.suites.site import Site, Wrapper
 
 METRIC = "instructions"
+
+_KEEP_STATUS = ("sh", "-c", '(exec "$@"); exit $?', "sh")
+"""perf stat exits 0 when its child dies of a signal, and a shell between them does not."""
 
 
 class PerfCounter(Counter):
@@ -23,21 +26,28 @@ class PerfCounter(Counter):
         return works(site, f"{shlex.join(self._words)} true 2>&1 | grep '^[1-9][0-9]*,'")
 
     def wrapper(self, stage: str, folder: str) -> Wrapper:
-        words = [*self._words, "--append", "-o", f"{folder}/counts", "--"]
+        words = [*self._words, "--append", "-o", f"{folder}/counts", "--", *_KEEP_STATUS]
         return Wrapper(stage, words, {"PYTHONHASHSEED": "0"})
 
     def read(self, site: Site, folder: str) -> Counts:
-        text = site.shell(f"cat {shlex.quote(folder)}/counts 2>/dev/null; true")
-        rows = [line.split(",") for line in text.splitlines() if line[:1].isdecimal()]
-        if not rows:
-            raise Failure("perf left no result.")
-        # A processor with two kinds of core has a row for each, and they share the time.
-        if sum(float(row[4]) for row in rows) < 99:
-            raise Failure("Another profiler shared the hardware counters, so the count is short.")
-        return {METRIC: sum(int(row[0]) for row in rows)}
+        """The count without that of the wrapper's own shells, of which each command had one."""
+        report = site.shell(f"cat {shlex.quote(folder)}/counts 2>/dev/null; true")
+        bare_shell = f"{shlex.join([*self._words, '--', *_KEEP_STATUS])} 2>&1"
+        overhead = site.once(bare_shell, lambda: _perf_total(site.shell(bare_shell)))
+        return {METRIC: _perf_total(report) - overhead * report.count("# started on")}
 
 
-class ValgrindCounter(Counter):
+def _perf_total(report: str) -> int:
+    rows = [line.split(",") for line in report.splitlines() if line[:1].isdecimal()]
+    if not rows:
+        raise Failure("perf left no result.")
+    # A processor with two kinds of core has a row for each, and they share the time.
+    if sum(float(row[4]) for row in rows) < 99:
+        raise Failure("Another profiler shared the hardware counters, so the count is short.")
+    return sum(int(row[0]) for row in rows)
+
+
+class ValgrindCounter(RegionCounter):
     name = "valgrind"
 
     def __init__(self) -> None:
@@ -50,16 +60,26 @@ class ValgrindCounter(Counter):
         return valgrind.wrapper(stage, folder)
 
     def read(self, site: Site, folder: str) -> Counts:
-        files = f"find {shlex.quote(folder)} -type f -exec cat {{}} +"
-        totals = site.shell(f"{files} | sed -n 's/^totals: //p'").split()
-        if not totals:
+        dumps = valgrind.read_dumps(site, folder)
+        if not dumps:
             raise Failure("valgrind left no result.")
-        return {METRIC: sum(map(int, totals))}
+        return _total(dumps)
+
+    def region_wrapper(self, stage: str, folder: str, region: Region) -> Wrapper:
+        return valgrind.wrapper(stage, folder, region=region)
+
+    def read_passes(self, site: Site, folder: str, region: Region) -> list[Counts]:
+        passes = valgrind.passes_through(region, valgrind.read_dumps(site, folder))
+        return [_total(dumps) for dumps in passes]
+
+
+def _total(dumps: list[valgrind.Dump]) -> Counts:
+    return {METRIC: sum(dump.instructions for dump in dumps)}
 
 
 MEASURE = Measure(
     counters=[PerfCounter(), ValgrindCounter()],
-    if_missing="valgrind, or perf with hardware counters. On Debian: apt install valgrind.",
+    advice="On Debian: apt install valgrind.",
     counter_detail="instruction_counter",
     threshold=0.5,
     profilers=[PySpy(), Callgrind(), Perf()],

@@ -1,63 +1,82 @@
 """`--count`: each sample is a plain launch for the times, and a counted one."""
 
-from benchlab.engine.measures.base import Counter, Counts, Measure
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from benchlab.engine.measures.base import Counter, Counts, Measure, RegionCounter
 from benchlab.engine.methods.base import Method, Sample, passed
 from benchlab.errors import BadInput
-from benchlab.results.record import COUNTED_DETAIL
+from benchlab.results.record import COUNTED_DETAIL, identity
 from benchlab.results.sample import Measurement, Result
-from benchlab.suites.base import Failure, Launch
-from benchlab.suites.site import Site
+from benchlab.suites.base import Failure, Launch, Region
+from benchlab.suites.site import Site, Wrapper
+from benchlab.text import plural
 
 COUNTED_SECONDS = 0.005
-"""About how long a harness's counted iterations would take without a counter."""
+"""About how long the counted iterations would take without a counter."""
 
 
 class Counting(Method):
     def __init__(self, measure: Measure) -> None:
         self._measure = measure
-        self._iterations: dict[str, int] = {}
-        """The iterations of each case. Both sides run the same number."""
+        self._iterations: dict[tuple[str, str], int] = {}
+        """The iterations by launch and case. Both sides run the same number."""
 
     def check(self, launch: Launch) -> None:
-        if launch.fills_time and not launch.takes_iterations:
+        if launch.has_services:
+            raise BadInput(f"--count would miss the work of the services of {launch.name}.")
+        if launch.takes_iterations or launch.marked_region:
+            return
+        if launch.region:
+            raise BadInput(
+                f"--count cannot measure {launch.name}: it times only {launch.region.what}, "
+                "and a count of the whole command would include other work. Use --budget."
+            )
+        if launch.fills_time:
             raise BadInput(
                 f"--count cannot measure {launch.name}: it repeats its work for a fixed time, "
                 "and its iterations cannot be fixed. Use --budget, or count a plain command."
             )
-        if launch.has_services:
-            raise BadInput(f"--count would miss the work of the services of {launch.name}.")
 
     def measure(self, sample: Sample) -> list[Result]:
-        counter = self._counter_of(sample.site)
+        launch, region = sample.launch, sample.launch.marked_region
+        counter = self._choose(sample.site, region)
         results = sample.measure()
         cases = passed(results)
-        if len(cases) > 1 and not sample.launch.takes_iterations:
-            raise BadInput(
-                f"--count cannot measure {sample.launch.name}: one process runs several cases."
-            )
+        if region and cases:
+            assert isinstance(counter, RegionCounter)
+            with _failing(cases, counter):
+                self._count_regions(sample, counter, region, cases)
+            return results
+        if len(cases) > 1 and not launch.takes_iterations:
+            raise BadInput(f"--count cannot measure {launch.name}: one process runs several cases.")
         for case in cases:
-            try:
-                counts = self._count_case(sample, counter, case)
-            except Failure as failure:
-                case.status = "timeout" if failure.timed_out else "failed"
-                case.message = f"Counting with {counter.name} failed. {failure}"
-                case.metrics = {}
-            else:
-                self._add_counts(case, counter, counts)
+            with _failing([case], counter):
+                self._add_counts(case, counter, self._count_case(sample, counter, case))
         return results
 
-    def _counter_of(self, site: Site) -> Counter:
-        for counter in self._measure.counters:
+    def _choose(self, site: Site, region: Region | None) -> Counter:
+        suitable = self._measure.counters
+        if region:
+            suitable = [counter for counter in suitable if isinstance(counter, RegionCounter)]
+        if not suitable:
+            raise BadInput("This --count cannot count only the timed part of a command.")
+        for counter in suitable:
             if counter.is_present(site):
                 return counter
-        raise BadInput(f"On {site.shared.target.name}, --count needs {self._measure.if_missing}")
+        names = " or ".join(counter.name for counter in suitable)
+        target = site.shared.target.name
+        raise BadInput(f"--count needs a counter on {target}: {names}. {self._measure.advice}")
+
+    def _iterations_of(self, sample: Sample, case: Result) -> int:
+        wanted = sample.launch.iterations_in(COUNTED_SECONDS, case)
+        return self._iterations.setdefault((sample.group, case.name), wanted)
 
     def _count_case(self, sample: Sample, counter: Counter, case: Result) -> Counts:
         """For a harness, the difference of two launches leaves out its start-up and report."""
         if not sample.launch.takes_iterations:
             return _count(sample, counter, case.name, None)
-        seconds = max(case.metrics["time"].value, 1e-9)
-        iterations = self._iterations.setdefault(case.name, 2 + int(COUNTED_SECONDS / seconds))
+        iterations = self._iterations_of(sample, case)
         short = _count(sample, counter, case.name, iterations)
         long = _count(sample, counter, case.name, 2 * iterations)
         counts = {metric: max(long[metric] - short[metric], 0) / iterations for metric in long}
@@ -65,6 +84,28 @@ class Counting(Method):
         if counts[gating] < self._measure.least_per_iteration:
             raise Failure(f"More iterations took no more {gating}. Does its loop do any work?")
         return counts
+
+    def _count_regions(
+        self, sample: Sample, counter: RegionCounter, region: Region, cases: list[Result]
+    ) -> None:
+        """One launch counts all cases, because each has its own pass through the region."""
+        launch, folder = sample.launch, sample.scratch_folder()
+        iterations = self._iterations_of(sample, cases[0]) if launch.takes_iterations else None
+        wrapper = counter.region_wrapper(launch.measured_stage, folder, region)
+        results = _run_counted(sample, wrapper, None, iterations)
+        _require_passed(results, cases)
+        passes = counter.read_passes(sample.site, folder, region)
+        if len(passes) != len(results):
+            raise BadInput(
+                f"--count cannot tell {region.what} from the rest of {launch.name}. It looked for "
+                f"{plural(len(results), 'pair')} of calls of {' or '.join(region.markers)}, "
+                f"and found {len(passes)}. If the program is stripped, keep its symbols."
+            )
+        by_case = dict(zip(map(_identity, results), passes, strict=True))
+        for case in cases:
+            totals = by_case[_identity(case)].items()
+            counts = {name: total / (iterations or region.iterations) for name, total in totals}
+            self._add_counts(case, counter, counts)
 
     def _add_counts(self, case: Result, counter: Counter, counts: Counts) -> None:
         """The counts come before the case's own metrics, so that the first of them gates."""
@@ -75,14 +116,45 @@ class Counting(Method):
         case.details[self._measure.counter_detail] = counter.name
 
 
+def _identity(result: Result) -> tuple[str, str]:
+    return identity(result.name, result.params)
+
+
+@contextmanager
+def _failing(cases: list[Result], counter: Counter) -> Iterator[None]:
+    """A failure in the block fails these cases, and leaves the launch's others as they are."""
+    try:
+        yield
+    except Failure as failure:
+        for case in cases:
+            case.status = "timeout" if failure.timed_out else "failed"
+            case.message = f"Counting with {counter.name} failed. {failure}"
+            case.metrics = {}
+
+
 def _count(sample: Sample, counter: Counter, case: str, iterations: int | None) -> Counts:
     folder = sample.scratch_folder()
     wrapper = counter.wrapper(sample.launch.measured_stage, folder)
-    with sample.wrapped(wrapper, "counted", case) as counted:
-        counted.site.iterations = iterations
-        results = [result for result in counted.measure() if result.name == case]
+    results = _run_counted(sample, wrapper, case, iterations)
+    results = [result for result in results if result.name == case]
     if len(results) != 1:
         raise Failure("It cannot be run alone, because several cases have its name.")
-    if results[0].status != "passed":
-        raise Failure(results[0].message or "It did not pass.")
+    _require_passed(results, results)
     return counter.read(sample.site, folder)
+
+
+def _run_counted(
+    sample: Sample, wrapper: Wrapper, case: str | None, iterations: int | None
+) -> list[Result]:
+    with sample.wrapped(wrapper, "counted", case) as counted:
+        counted.site.method, counted.site.iterations = "count", iterations
+        return counted.measure()
+
+
+def _require_passed(results: list[Result], cases: list[Result]) -> None:
+    """Raise `Failure` unless each of the cases is among the results, and passed there."""
+    by_case = {_identity(result): result for result in results}
+    for case in cases:
+        result = by_case.get(_identity(case))
+        if not result or result.status != "passed":
+            raise Failure((result and result.message) or "The counted launch gave no result.")

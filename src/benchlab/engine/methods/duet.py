@@ -15,13 +15,14 @@ from benchlab.options import cpu_list
 from benchlab.paths import DATA
 from benchlab.results.events import SampleTaken
 from benchlab.results.record import Side
-from benchlab.results.sample import Result
-from benchlab.suites.base import Launch, usage
+from benchlab.results.sample import Measurement, Result
+from benchlab.suites.base import Failure, Launch, usage
 from benchlab.suites.site import Site, Wrapper
-from benchlab.targets.base import Outcome
 
 MIN_LOOKS = 4
 """A command that ends sooner says too little about its threads."""
+LOOP_SECONDS = 0.5
+"""The least time that a launch's iterations take alone, where the duet chooses their number."""
 
 _VALID_METRICS = ("cpu_time", "peak_memory")
 _USAGE_METRICS = ("wall_time", *_VALID_METRICS)
@@ -38,31 +39,43 @@ class _Activity:
 
 
 class Duet(Method):
-    """Serves one member. Each side has its own connection to the target, and its own thread."""
+    """One member's duets. Each side has its own connection to the target, and its own thread."""
 
     def __init__(self) -> None:
         self._start = threading.Barrier(1)
         self._alone: dict[tuple[str, Side | None], _Activity] = {}
+        self._iterations: dict[str, int] = {}
+        """The iterations of each launch that takes them. Both sides run the same number."""
 
     def check(self, launch: Launch) -> None:
-        if launch.fills_time:
-            raise BadInput(
-                f"--duet cannot measure {launch.name}: it fills a fixed time by the wall clock, "
-                "which in a duet also runs during the other side's turns. Use --count or --budget."
-            )
         if launch.has_services:
             raise BadInput(
                 f"--duet cannot measure {launch.name}: the services of both sides would share "
                 "their ports, and their CPU time would not count."
             )
+        if _has_cpu_clock(launch) or _takes_iterations(launch):
+            return
+        if launch.region or launch.fills_time:
+            how = f"times only {launch.region.what}," if launch.region else "fills a fixed time"
+            can_count = launch.takes_iterations or launch.marked_region
+            raise BadInput(
+                f"--duet cannot measure {launch.name}: it {how} by the wall clock, "
+                "which in a duet also runs during the other side's turns. "
+                f"Use {'--count or --budget' if can_count else '--budget'}."
+            )
 
     def measure(self, sample: Sample) -> list[Result]:
         """A side's first launch runs alone, to see whether a duet can measure it."""
-        site = sample.site
+        site, launch = sample.site, sample.launch
         if (sample.group, sample.side) not in self._alone:
             return self._watch(sample)
         site.shared.before_wrapped = self._wait_for_other_side
-        site.wrapper = Wrapper(sample.launch.measured_stage, cpus=[_last_cpu(site)], slowdown=2)
+        site.wrapper = Wrapper(launch.measured_stage, cpus=[_last_cpu(site)], slowdown=2)
+        site.method, site.iterations = "duet", self._iterations.get(sample.group)
+        if _has_cpu_clock(launch):
+            return _with_valid_metrics(sample.measure())
+        if site.iterations:
+            return _per_iteration(sample, site.wrapper, site.iterations)
         return _with_cpu_time(sample, sample.measure())
 
     def has_watched(self, group: str, side: Side | None) -> bool:
@@ -106,7 +119,12 @@ class Duet(Method):
         with sample.wrapped(wrapper, "alone") as alone:
             results = alone.measure()
         for result in passed(results):
-            if next(iter(result.metrics)) not in _USAGE_METRICS:
+            if _takes_iterations(sample.launch):
+                # The loop must outweigh the command's start-up, whose noise stays in a difference.
+                seconds = max(LOOP_SECONDS, sample.measured_steps[-1].outcome.cpu_time or 0)
+                iterations = sample.launch.iterations_in(seconds, result)
+                self._iterations.setdefault(sample.group, iterations)
+            elif not sample.launch.region and next(iter(result.metrics)) not in _USAGE_METRICS:
                 site.warn(
                     f"--duet gates {result.name} on the CPU time of its whole process. What it "
                     "measures itself is left out, because a duet slows its wall clock."
@@ -116,11 +134,20 @@ class Duet(Method):
         for doubt in _doubts(activity, others):
             site.warn(f"--duet may misjudge {sample.launch.name}: {doubt}.")
         self._alone[sample.group, sample.side] = activity
-        return _with_cpu_time(sample, results)
+        return results if _has_cpu_clock(sample.launch) else _with_cpu_time(sample, results)
+
+
+def _has_cpu_clock(launch: Launch) -> bool:
+    return bool(launch.region and launch.region.has_cpu_clock)
+
+
+def _takes_iterations(launch: Launch) -> bool:
+    """A harness is left out, because its benchmarks may stop their timers within an iteration."""
+    return launch.takes_iterations and not launch.finds_cases
 
 
 def _last_cpu(site: Site) -> int:
-    """The first one takes most of a machine's interrupts."""
+    """The duet's core. The first CPU is avoided, because it takes most interrupts."""
 
     def allowed() -> list[int]:
         text = site.shell("sed -n 's/^Cpus_allowed_list://p' /proc/self/status 2>/dev/null; true")
@@ -135,13 +162,41 @@ def _with_cpu_time(sample: Sample, results: list[Result]) -> list[Result]:
     cases = passed(results)
     if not cases:
         return results
-    outcomes: list[Outcome] = [step.outcome for step in sample.measured_steps]
+    outcomes = [step.outcome for step in sample.measured_steps]
+    if sample.launch.region:
+        outcomes = outcomes[-1:]
     if len(cases) > 1 or len(outcomes) != 1:
         raise BadInput(f"--duet needs one command for each case, unlike {sample.launch.name}.")
     metrics = checking.measurements(usage(outcomes[0]))
     if "cpu_time" not in metrics:
         raise BadInput(f"--duet needs CPU time, which {sample.site.shared.target.name} lacks.")
-    cases[0].metrics = {name: metrics[name] for name in _VALID_METRICS if name in metrics}
+    cases[0].metrics = metrics
+    return _with_valid_metrics(results)
+
+
+def _with_valid_metrics(results: list[Result]) -> list[Result]:
+    """Drop the metrics that a duet distorts."""
+    for case in passed(results):
+        if "cpu_time" not in case.metrics:
+            raise Failure("It gave no cpu_time, although its region has a CPU clock.")
+        case.metrics = {name: case.metrics[name] for name in _VALID_METRICS if name in case.metrics}
+    return results
+
+
+def _per_iteration(sample: Sample, wrapper: Wrapper, iterations: int) -> list[Result]:
+    """The CPU time of one iteration. A launch of a single one shows what the rest costs."""
+    with sample.wrapped(wrapper, "brief") as brief:
+        brief.site.iterations = 1
+        start_up = _with_cpu_time(brief, brief.measure())
+    if not passed(start_up):
+        return start_up
+    with sample.wrapped(wrapper, "long") as long:
+        results = _with_cpu_time(long, long.measure())
+    for case in passed(results):
+        seconds = case.metrics["cpu_time"].value - passed(start_up)[0].metrics["cpu_time"].value
+        if seconds <= 0:
+            raise Failure("More iterations took no more CPU time. Does its loop do any work?")
+        case.metrics["cpu_time"] = Measurement(seconds / (iterations - 1), "s")
     return results
 
 

@@ -11,6 +11,7 @@ from pathlib import PurePosixPath
 from benchlab.engine.methods import valgrind
 from benchlab.engine.methods.base import works
 from benchlab.results.explanation import Stack, Stacks
+from benchlab.suites.base import Region
 from benchlab.suites.site import Site, Wrapper
 from benchlab.text import log_lines
 
@@ -48,6 +49,10 @@ class Profiler(ABC):
     is_exact = False
     """Whether one launch is enough, because the profiler counts rather than samples."""
     only_python = False
+
+    def within(self, region: Region) -> "Profiler":
+        """A profiler that sees only what lies between the region's markers, if this one can."""
+        return self
 
     @abstractmethod
     def is_present(self, site: Site) -> bool: ...
@@ -113,15 +118,27 @@ class Callgrind(Profiler):
     unit = "instructions"
     is_exact = True
 
+    def __init__(self, region: Region | None = None) -> None:
+        self._region = region
+
+    def within(self, region: Region) -> Profiler:
+        return Callgrind(region)
+
     def is_present(self, site: Site) -> bool:
         return valgrind.is_present(site)
 
     def wrapper(self, stage: str, folder: str, seconds: float) -> Wrapper:
         flags = ["--separate-callers=16", "--separate-recs=1"]
         flags += ["--compress-strings=no", "--compress-pos=no"]
-        return valgrind.wrapper(stage, folder, *flags)
+        return valgrind.wrapper(stage, folder, *flags, region=self._region)
 
     def read(self, site: Site, folder: str, profile: Profile) -> None:
+        if self._region:
+            dumps = valgrind.read_dumps(site, folder)
+            inside = {
+                dump for each in valgrind.passes_through(self._region, dumps) for dump in each
+            }
+            site.shell(shlex.join(["rm", "-f", *(dump.path for dump in {*dumps} - inside)]))
         stack: Stack = ()
         file = previous = ""
         for line in _each_file(site, folder, "cat"):

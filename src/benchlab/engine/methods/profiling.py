@@ -55,6 +55,9 @@ class Profiling(Method):
             raise Failure("It has no single command to profile.")
         is_python = runs_python(steps[-1].command.argv)
         profiler = self._choose(sample, is_python=is_python)
+        region = sample.launch.marked_region
+        if region and not sample.launch.fills_time:
+            profiler = profiler.within(region)
         for case in cases:
             key = sample.group, case.name, sample.side, sample.site.shared.target.name
             empty = SideProfile(profiler, is_python, sample.launch.fills_time)

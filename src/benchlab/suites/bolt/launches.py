@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from benchlab.results.record import Params
-from benchlab.suites.base import Failure, Launch, Measurement, Result, Skip
+from benchlab.suites.base import Failure, Launch, Measurement, Region, Result, Skip
 from benchlab.suites.bolt import output
 from benchlab.suites.bolt.calls import Call
 from benchlab.suites.bolt.programs import Bolt, Rejected
@@ -15,6 +15,15 @@ from benchlab.targets.base import Outcome
 
 MIN_STEPS = 20
 """A time of fewer steps of its last printed digit is rounded by over 2%."""
+KERNEL = Region(
+    "its kernel",
+    # Bolt's clock is inlined before v1.2, and has no name in a stripped program. The C library's
+    # clock remains, which under valgrind has the second name in glibc and the third in others.
+    markers=("ut_time_ms()", "__gettimeofday_syscall", "gettimeofday"),
+    iterations=6,
+)
+"""An operator test also makes inputs and checks a reference, which is most of its work."""
+GPU_WORK = Region("work on the GPU")
 PRECISIONS = {32: "fp32", 16: "fp16", 8: "int8"}
 
 
@@ -114,11 +123,14 @@ class NetworkLaunch(BoltLaunch):
 
     arguments: Sequence[object]
     model: str | None = None
+    loops: int = 1
+    """The timed inferences of a model, unless the site asks for a number of iterations."""
 
     def measure(self, site: Site, seed: int) -> Iterator[Result]:
         arguments = self.arguments
         if self.model:
             arguments = ["-m", site.stage(self.model), *arguments]
+            arguments += ["-l", site.iterations or self.loops]
         times = output.timings(self.bolt.run(site, self.name, arguments).lines())
         average = times.pop("avg", None)
         if not average or not average.value:

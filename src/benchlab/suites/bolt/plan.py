@@ -9,7 +9,7 @@ from benchlab.errors import BadInput
 from benchlab.options import on_target
 from benchlab.suites.base import Launch, Plan
 from benchlab.suites.bolt.calls import CPU_CALLS, GPU_CALLS, Call, parse_call
-from benchlab.suites.bolt.launches import NetworkLaunch, OperatorLaunch
+from benchlab.suites.bolt.launches import GPU_WORK, KERNEL, NetworkLaunch, OperatorLaunch
 from benchlab.suites.bolt.options import BoltOptions
 from benchlab.suites.bolt.programs import Bolt, find_bolt
 from benchlab.suites.bolt.shapes import Image
@@ -78,11 +78,12 @@ def _call_launch(bolt: Bolt, call: Call) -> Launch:
     if call.program.precision:
         params["precision"] = call.program.precision
     if not isinstance(call.shape, Image):
-        return OperatorLaunch(name=name, params=params, bolt=bolt, call=call)
+        region = GPU_WORK if name.endswith("_ocl") else KERNEL
+        return OperatorLaunch(name=name, params=params, bolt=bolt, call=call, region=region)
     if call.suffix:
         params["variant"] = call.suffix[0]
     arguments = [*call.shape.sizes, *call.suffix]
-    return NetworkLaunch(name=name, params=params, bolt=bolt, arguments=arguments)
+    return NetworkLaunch(name=name, params=params, bolt=bolt, arguments=arguments, region=GPU_WORK)
 
 
 def _model_launches(bolt: Bolt, model: str, options: BoltOptions) -> Iterator[Launch]:
@@ -96,9 +97,7 @@ def _model_launches(bolt: Bolt, model: str, options: BoltOptions) -> Iterator[La
     suffix = re.search(f"_({'|'.join(_MODEL_PRECISIONS)})$", stem)
     if suffix:
         params["precision"] = _MODEL_PRECISIONS[suffix[1]]
-    arguments = ["-l", options.loops]
-    if options.threads:
-        arguments += ["-t", options.threads]
+    threads = ["-t", options.threads] if options.threads else []
     processors = ["CPU", "GPU"] if options.gpu else ["CPU"]
     for processor in processors:
         yield NetworkLaunch(
@@ -106,6 +105,9 @@ def _model_launches(bolt: Bolt, model: str, options: BoltOptions) -> Iterator[La
             params=params | {"processor": processor.lower()},
             bolt=bolt,
             # Without -a CPU, the tool picks its own cores and so undoes --cpus.
-            arguments=["-a", processor, *arguments],
+            arguments=["-a", processor, *threads],
             model=model,
+            loops=options.loops,
+            takes_iterations=processor == "CPU",
+            region=GPU_WORK if processor == "GPU" else None,
         )

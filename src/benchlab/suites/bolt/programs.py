@@ -10,15 +10,15 @@ from benchlab.errors import BadInput
 from benchlab.options import ON_TARGET, on_target
 from benchlab.suites.base import Failure, Skip
 from benchlab.suites.bolt import output
-from benchlab.suites.bolt.calls import CPU_CALLS, PROGRAMS
+from benchlab.suites.bolt.calls import PROGRAMS
 from benchlab.suites.bolt.options import BoltOptions
 from benchlab.suites.build import Build, libraries_in
 from benchlab.suites.site import Site
 from benchlab.targets.base import Outcome
 
 IN_KIT = ("hdr", "benchmark")
-PROBE, *PROBE_ARGUMENTS = CPU_CALLS[0].split()
-"""Every version takes this call, and the style of its answer tells the version."""
+PROBE, *PROBE_ARGUMENTS = "test_mmm", "16", "16", "16"
+"""Every version takes this small call, and the style of its answer tells the version."""
 _LINKER_ERRORS = ("loading shared libraries", "CANNOT LINK")
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from benchlab.errors import BadInput
 from benchlab.options import on_target
-from benchlab.suites.base import Failure, Launch, Measurement, Plan, Result
+from benchlab.suites.base import Failure, Launch, Measurement, Plan, Region, Result
 from benchlab.suites.fpga import layout, sweep, worker
 from benchlab.suites.fpga.figures import DEVICE_OF_FLOW, result_of
 from benchlab.suites.fpga.legacy import KEPT_PROFILE
@@ -238,6 +238,7 @@ def make_plan(options: FpgaOptions, pattern_files: PatternFiles) -> Plan:
             pattern_files=pattern_files,
             text=text,
             query=query,
+            region=Region("the kernel on the card"),
         )
         for name, text in sweep.texts(options)
         for query in sweep.queries(options)

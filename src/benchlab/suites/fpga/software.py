@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from benchlab.errors import BadInput
-from benchlab.suites.base import Failure, Launch, Measurement, Plan, Result
+from benchlab.suites.base import Failure, Launch, Measurement, Plan, Region, Result
 from benchlab.suites.fpga import sweep, worker
 from benchlab.suites.fpga.figures import speed
 from benchlab.suites.fpga.options import FpgaOptions
@@ -45,6 +45,8 @@ class SoftwareLaunch(Launch):
     def measure(self, site: Site, seed: int) -> Iterator[Result]:
         index = self._index(site)
         device = self._device(site)
+        if site.method == "duet" and not device.label.startswith("cpu"):
+            raise BadInput("--duet compares CPU time, and this search runs on a GPU. Use --budget.")
         params = {"device": device.label}
         details = {"device": device.description}
         flags = [*worker.pattern_flags(self.query, seed), *device.flags]
@@ -57,6 +59,8 @@ class SoftwareLaunch(Launch):
         if site.dry:
             return
         metrics = self._times(reply["seconds"])
+        if site.method == "duet":
+            metrics["cpu_time"] = Measurement(reply["cpu_seconds"], "s")
         peak_memory = site.steps[-1].outcome.peak_memory
         if peak_memory:
             metrics["peak_memory"] = Measurement(peak_memory, "B")
@@ -171,6 +175,7 @@ def make_plan(options: FpgaOptions) -> Plan:
             needed=needed,
             text=text,
             query=query,
+            region=Region("the search", has_cpu_clock=True),
         )
         for name, text in texts
         for query in sweep.queries(options)

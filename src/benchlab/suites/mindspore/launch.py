@@ -10,7 +10,7 @@ from pathlib import Path
 from benchlab.errors import BadInput
 from benchlab.options import on_target
 from benchlab.paths import shown
-from benchlab.suites.base import Failure, Launch, Measurement, Result
+from benchlab.suites.base import Failure, Launch, Measurement, Region, Result
 from benchlab.suites.mindspore import findings
 from benchlab.suites.mindspore.logs import (
     ThreadLogs,
@@ -31,6 +31,8 @@ versions = [each.version for each in importlib.metadata.distributions(name="mind
 if versions or importlib.util.find_spec("mindspore"):
     print(" ".join(versions) or "unknown")"""
 
+_CALLS = Region("its calls of oneDNN")
+
 
 @dataclass(frozen=True, kw_only=True)
 class Workload(Launch):
@@ -43,6 +45,7 @@ class Workload(Launch):
     """By default, the launch's folder."""
     executions: int = 0
     """How many executions must reach oneDNN."""
+    region: Region | None = _CALLS
 
     def prepare(self, site: Site) -> Mapping[str, Measurement]:
         site.once("mindspore", lambda: self._record_version(site))

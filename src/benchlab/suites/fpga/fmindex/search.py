@@ -26,14 +26,16 @@ class Meter:
 
     def reset(self) -> None:
         self.seconds: dict[str, float] = defaultdict(float)
+        self.cpu_seconds = 0.0
         self.rapl = Rapl()
 
     @contextmanager
     def timing(self, part: str) -> Iterator[None]:
         with self.rapl.counting():
-            start = time.perf_counter()
+            cpu_start, start = time.process_time(), time.perf_counter()
             yield
             self.seconds[part] += time.perf_counter() - start
+            self.cpu_seconds += time.process_time() - cpu_start
 
 
 class Searcher(Protocol):
@@ -66,6 +68,7 @@ def measure(searcher: Searcher, text: Array, patterns: Array) -> dict[str, Any]:
     matches = _search(searcher, patterns, expected)
     return {
         "seconds": searcher.meter.seconds,
+        "cpu_seconds": searcher.meter.cpu_seconds,
         "joules": searcher.meter.rapl.joules,
         "matches": matches,
     }
