@@ -2,13 +2,15 @@
 
 import json
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar
 
 from benchlab.errors import BadInput
 from benchlab.paths import DATA
 from benchlab.text import suggestion
+
+T = TypeVar("T")
 
 FORMAT = 1
 """The newest format of runs, comparisons, lab files and suite files that this release reads."""
@@ -58,6 +60,15 @@ def check_structure(document: Any, name: str, source: object) -> None:
     if errors:
         error = unknown_keys[0] if unknown_keys else best_match(errors)
         raise BadInput(f"{source}: {json_path(error.absolute_path)}: {_explain(error)}")
+
+
+def from_dict(kind: type[T], document: Mapping[str, Any], **converted: Any) -> T:
+    """A dataclass from JSON data, without the keys that a later release added.
+
+    `converted` has the fields that are not stored as they are, such as nested dataclasses.
+    """
+    names = kind.__dataclass_fields__  # type: ignore[attr-defined]
+    return kind(**{name: document[name] for name in names if name in document} | converted)
 
 
 def json_path(parts: Iterable[str | int]) -> str:

@@ -2,13 +2,17 @@
 
 import math
 import random
+from dataclasses import replace
 
 import pytest
 
+from benchlab.analysis import notes
 from benchlab.analysis.allocation import next_rounds
 from benchlab.analysis.interleaved import OpenCase, compare_sides, open_cases
 from benchlab.analysis.rule import CHECKPOINTS, Rule
 from benchlab.analysis.screening import screen
+from benchlab.report.findings import explain_ratio
+from benchlab.results.comparison import Finding, Reason, Summary
 from benchlab.results.record import Case, Metric, Run
 
 
@@ -46,7 +50,7 @@ def test_a_change_that_ten_rounds_cannot_show_is_found_with_more():
 def test_only_the_rounds_up_to_a_checkpoint_can_show_a_change():
     run, generator = one_case(budget=1), random.Random(1)
     add_rounds(run, generator, range(15), "measure", 2, time=0.01)
-    assert compare_sides(run, Rule()).gating[0].note == "not confirmed"
+    assert compare_sides(run, Rule()).gating[0].reason == "not_confirmed"
     add_rounds(run, generator, [15], "confirm", 2, time=0.01)
     assert compare_sides(run, Rule()).gating[0].verdict == "regressed"
 
@@ -88,3 +92,30 @@ def test_an_inconclusive_summary_names_one_flag(wall_noise, cpu_noise, flag):
     summary = compare_sides(run, Rule()).summary
     assert flag in summary
     assert summary.count("--") == 1
+
+
+@pytest.mark.parametrize(
+    ("rounds", "ratio", "noise", "reason"),
+    [(3, 1, 0.01, "few_samples"), (15, 2, 0.01, "not_confirmed"), (10, 1, 3, "noise")],
+)
+def test_rewording_the_notes_changes_no_decision(monkeypatch, rounds, ratio, noise, reason):
+    run = one_case(budget=1)
+    add_rounds(run, random.Random(3), range(rounds), "measure", ratio, time=noise)
+    open_before, before = open_cases(run, Rule()), compare_sides(run, Rule())
+    assert open_before
+    assert before.cases[0].reason == reason
+    monkeypatch.setattr(notes, "NOTES", dict.fromkeys(Reason, "anders gesagt"))
+    assert open_cases(run, Rule()) == open_before
+    reworded = [replace(finding, note="anders gesagt") for finding in before.cases]
+    assert compare_sides(run, Rule()) == replace(before, cases=reworded)
+
+
+def test_every_reason_has_a_note():
+    assert notes.NOTES.keys() == set(Reason)
+
+
+def test_a_ratio_of_means_is_known_by_its_reason_and_not_by_its_note():
+    sides = {"base": Summary(1.0, 10), "changed": Summary(1.0, 10)}
+    finding = Finding("a", {}, metric="time", verdict="regressed", ratio=2.0, **sides)
+    assert explain_ratio(replace(finding, reason=Reason.TAIL, note="anders gesagt")) is None
+    assert explain_ratio(replace(finding, reason=Reason.NOISE, note="of the means"))

@@ -4,7 +4,6 @@ import random
 
 import pytest
 
-from benchlab.analysis import cpu_gate
 from benchlab.analysis.allocation import next_rounds
 from benchlab.analysis.interleaved import compare_sides, open_cases
 from benchlab.analysis.rule import Rule
@@ -57,7 +56,7 @@ def test_more_work_fails_the_gate_by_its_cpu_time(budget):
     finding = lab.gating()
     assert (finding.metric, finding.verdict) == ("cpu_time", "regressed")
     assert finding.ratio == pytest.approx(1.05, abs=0.01)
-    assert finding.note == cpu_gate.NOTE
+    assert finding.reason == "waited_for_core"
     assert lab.comparison.failures == ["Regressed: a."]
     assert not open_cases(lab.run, Rule())
     assert not budget or lab.taken < 40

@@ -16,7 +16,7 @@ def test_a_tiny_ratio_keeps_its_digits_and_the_gates_reasons_are_shown():
         note="a note",
     )
     comparison = Comparison(cases=[finding], failures=["Regressed: c."])
-    text = markdown(Export(Run("demo", "passed"), comparison))
+    text = markdown(Export(Run("demo", "failed"), comparison))
     assert "| `c` | `rate` | **regressed** | 0.000123 | 0.0001 to 0.00015 | a note |" in text
     assert text.startswith("### `demo` failed\n")
     assert "Regressed: c." in text

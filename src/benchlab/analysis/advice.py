@@ -3,7 +3,7 @@
 import statistics
 from collections.abc import Sequence
 
-from benchlab.results.comparison import Comparison, Finding
+from benchlab.results.comparison import Comparison, Finding, Reason
 from benchlab.results.record import Run
 from benchlab.text import plural
 
@@ -43,7 +43,7 @@ def advise(comparison: Comparison, run: Run | None) -> str | None:
 
 
 def _is_noisy(finding: Finding) -> bool:
-    return finding.note in ("too much noise", "not confirmed")
+    return finding.reason in (Reason.NOISE, Reason.NOT_CONFIRMED)
 
 
 def _cpu_times(comparison: Comparison, findings: Sequence[Finding]) -> list[Finding]:

@@ -9,11 +9,10 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from benchlab.analysis.evidence import Evidence
+from benchlab.analysis.notes import with_reason
 from benchlab.analysis.rule import Rule
-from benchlab.results.comparison import Finding, Subject
+from benchlab.results.comparison import Finding, Reason, Subject
 from benchlab.results.record import QUEUED_DETAIL, identity
-
-NOTE = "gates, because waiting for a core made wall_time too noisy"
 
 CaseKey = tuple[str, str, str | None]
 
@@ -40,7 +39,7 @@ def settle(findings: Sequence[Finding], backed: Collection[CaseKey], rule: Rule)
     for case in backed:
         wall, cpu = by_key[case, "wall_time"], by_key[case, "cpu_time"]
         if cpu.verdict == "regressed" and _may_have_regressed(wall, rule):
-            by_key[case, "cpu_time"] = replace(cpu, note="; ".join(filter(None, [NOTE, cpu.note])))
+            by_key[case, "cpu_time"] = with_reason(cpu, Reason.WAITED_FOR_CORE)
             by_key[case, "wall_time"] = replace(wall, gates=False)
         else:
             by_key[case, "cpu_time"] = replace(cpu, gates=False)

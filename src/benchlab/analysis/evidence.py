@@ -7,11 +7,12 @@ from dataclasses import dataclass, replace
 
 from benchlab.analysis import memory_floor
 from benchlab.analysis.estimate import Estimate, robust_deviation
+from benchlab.analysis.notes import with_reason
 from benchlab.analysis.pairing import Pair
 from benchlab.analysis.resolution import is_whole, resolution_of
 from benchlab.analysis.rule import MIN_SAMPLES, Rule
 from benchlab.analysis.scale import Scale
-from benchlab.results.comparison import Finding, Summary, Verdict
+from benchlab.results.comparison import Finding, Reason, Summary, Verdict
 from benchlab.results.record import Metric, Run
 from benchlab.units import is_time
 
@@ -21,10 +22,6 @@ MIN_TARGET_MARGIN = 0.005
 """The narrowest margin for which more samples are advised, even under `--threshold 0`."""
 MAX_ADVISED_SAMPLES = 2000
 """A case that needs more than this needs a quieter machine or more work, not more repeats."""
-
-COARSE_CLOCK = "the clock is too coarse: give the case more work"
-FEW_DIGITS = "the values are too coarse for the threshold: print more digits"
-ZERO_TIME = "a time of 0: the clock is too coarse, or the case did no work"
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -82,38 +79,39 @@ class Evidence:
         more = max(math.ceil(wanted) - taken, 1)
         return more if more <= MAX_ADVISED_SAMPLES else None
 
-    def limitation(self) -> str | None:
+    def limitation(self) -> Reason | None:
         """Return why no number of samples could show that the metric is unchanged."""
         if self.under_floor:
-            return self.under_floor.note
+            return Reason.UNDER_FLOOR
         if self.has_zero_time:
-            return ZERO_TIME
+            return Reason.ZERO_TIME
         if self.is_coarse:
-            return COARSE_CLOCK if is_time(self.base.unit) else FEW_DIGITS
+            return Reason.COARSE_CLOCK if is_time(self.base.unit) else Reason.FEW_DIGITS
         return None
 
     def limited(self, estimate: Estimate, detectable: float) -> Finding:
         """Return the inconclusive finding on a metric that has a limitation."""
         if self.under_floor or self.has_zero_time or self.scale.from_zero:
-            return self.finding("inconclusive", estimate, note=self.limitation())
+            return self.finding("inconclusive", estimate, None, self.limitation())
         detectable = max(detectable, self.scale.width(self.resolution))
-        return self.finding("inconclusive", estimate, detectable, note=self.limitation())
+        return self.finding("inconclusive", estimate, detectable, self.limitation())
 
     def finding(
         self,
         verdict: Verdict,
         estimate: Estimate,
         detectable: float | None = None,
+        reason: Reason | None = None,
+        particulars: str = "",
         *,
-        note: str | None = None,
         more_samples: int | None = None,
     ) -> Finding:
         """Return a finding. `detectable` is the shift that would probably have been found."""
         detectable_ratio = None if detectable is None else self.scale.ratio(detectable)
         percent = None if detectable_ratio is None else round(100 * (detectable_ratio - 1), 2)
-        if self.under_floor and not note:
-            note = self.under_floor.note
-        return replace(
+        if self.under_floor and reason in (None, Reason.UNDER_FLOOR):
+            reason, particulars = Reason.UNDER_FLOOR, self.under_floor.side_in_words
+        finding = replace(
             _bare_finding(self.pair, self.name, self.base, self.changed),
             verdict=verdict,
             gates=self.gates,
@@ -121,9 +119,9 @@ class Evidence:
             interval=self._interval(estimate),
             confidence=estimate.confidence,
             detectable=percent,
-            note=note,
             more_samples=more_samples,
         )
+        return with_reason(finding, reason, particulars) if reason else finding
 
     def _ratio(self, estimate: Estimate) -> float | None:
         if self.has_zero_time:
@@ -176,10 +174,11 @@ def gather(pairs: Iterable[Pair], rule: Rule, runs: Sequence[Run]) -> list[Evide
             under_floor = memory_floor.find(pair, floor) if name == memory_floor.METRIC else None
             if under_floor:
                 base, changed = under_floor.base, under_floor.changed
-            reason = _why_incomparable(base, changed)
-            if reason:
+            obstacle = _why_incomparable(base, changed)
+            if obstacle:
                 if gating[name]:
-                    items.append(replace(_bare_finding(pair, name, base, changed), note=reason))
+                    finding = _bare_finding(pair, name, base, changed)
+                    items.append(with_reason(finding, Reason.INCOMPARABLE, obstacle))
                 continue
             assert base
             assert changed

@@ -41,7 +41,7 @@ from benchlab.analysis.screening import (
     screen_all,
     shifts_by_round,
 )
-from benchlab.results.comparison import Comparison, Finding, Verdict
+from benchlab.results.comparison import Comparison, Finding, Reason, Verdict
 from benchlab.results.record import Case, Run
 
 LOOK_ALPHA = EQUIVALENCE_ALPHA / 5
@@ -49,10 +49,8 @@ LOOK_ALPHA = EQUIVALENCE_ALPHA / 5
 TESTS_OF_A_METRIC = 3
 """At a checkpoint: of its median, of its tail, and of the CPU time that `cpu_gate` may use."""
 
-TOO_FEW = "too few samples"
-NOT_CONFIRMED = "not confirmed"
-TOO_NOISY = "too much noise"
-TAIL_UNSURE = "the tail may have changed"
+OPEN_REASONS = (Reason.FEW_SAMPLES, Reason.NOT_CONFIRMED, Reason.NOISE, Reason.TAIL_UNSURE)
+"""The reasons for `inconclusive` that more rounds may remove."""
 
 
 @dataclass(frozen=True)
@@ -74,12 +72,10 @@ def open_cases(run: Run, rule: Rule) -> list[OpenCase]:
     cpu_times = _backing_cpu_times(gating)
     found = []
     for item, finding in zip(gating, _Judge(run, rule, items).findings(gating), strict=True):
-        note = finding.note or ""
-        is_open = note.startswith((TOO_FEW, NOT_CONFIRMED, TOO_NOISY, TAIL_UNSURE))
-        if isinstance(item, Finding) or not finding.gates or not is_open:
+        if isinstance(item, Finding) or not finding.gates or finding.reason not in OPEN_REASONS:
             continue
         steadiest = item.evidence
-        if note != NOT_CONFIRMED:  # Noise alone moves a busy machine's wall time by the threshold.
+        if finding.reason != Reason.NOT_CONFIRMED:  # Noise alone moves a busy machine's wall time.
             steadiest = cpu_times.get(cpu_gate.case_key(finding), steadiest)
         rounds = len(_all_shifts(item.evidence))
         found.append(OpenCase(item.evidence.pair.base, rounds, _has_moved(steadiest)))
@@ -169,13 +165,13 @@ class _Judge:
             return (
                 self._unless_order_matters(evidence, change, by_round, alpha, detectable) or change
             )
-        settled = _without_need_of_samples(evidence, shifts, estimate, detectable)
+        settled = _settled_finding(evidence, shifts, estimate, detectable)
         if settled:
             return settled
         margin = normal_quantile(alpha) * error
         more = evidence.more_samples(estimate.shift, margin, len(shifts))
-        note = NOT_CONFIRMED if evidence.change(estimate) else TOO_NOISY
-        return evidence.finding("inconclusive", estimate, detectable, note=note, more_samples=more)
+        reason = Reason.NOT_CONFIRMED if evidence.change(estimate) else Reason.NOISE
+        return evidence.finding("inconclusive", estimate, detectable, reason, more_samples=more)
 
     def _unless_order_matters(
         self,
@@ -188,8 +184,8 @@ class _Judge:
         for effect in order.find_effects(evidence, by_round, self._orders.of(evidence.pair.base)):
             if not change or not _holds_in_both(evidence, effect, change.verdict, alpha):
                 estimate = paired(list(by_round.values()), EQUIVALENCE_ALPHA)
-                note = _describe(evidence, effect)
-                return evidence.finding("inconclusive", estimate, detectable, note=note)
+                ratios = _describe(evidence, effect)
+                return evidence.finding("inconclusive", estimate, detectable, Reason.ORDER, ratios)
         return change
 
 
@@ -200,7 +196,7 @@ def _all_shifts(evidence: Evidence) -> Shifts:
 def _too_few(evidence: Evidence, shifts: Sequence[float]) -> Finding:
     estimate = paired(shifts, EQUIVALENCE_ALPHA)
     more = MIN_SAMPLES - len(shifts)
-    return evidence.finding("inconclusive", estimate, note=TOO_FEW, more_samples=more)
+    return evidence.finding("inconclusive", estimate, reason=Reason.FEW_SAMPLES, more_samples=more)
 
 
 def _confirm(
@@ -220,8 +216,7 @@ def _confirm(
         mean = tail.mean_shift(fresh).estimate(EQUIVALENCE_ALPHA)
         verdict = "regressed" if tails.changed > tails.base else "improved"
         if tails.sign_test() <= alpha and evidence.change(mean) == verdict:
-            note = f"the tail changed: {tails.description}; the ratio is of the means"
-            return evidence.finding(verdict, mean, detectable, note=note)
+            return evidence.finding(verdict, mean, detectable, Reason.TAIL, tails.description)
     return None
 
 
@@ -235,10 +230,9 @@ def _holds_in_both(
 def _describe(evidence: Evidence, effect: order.OrderEffect) -> str:
     when_met = evidence.scale.ratio(effect.when_met.shift)
     otherwise = evidence.scale.ratio(effect.otherwise.shift)
-    note = "the order of the sides matters, so one leaves something behind, such as a cache"
     if when_met is None or otherwise is None:
-        return note
-    return f"{note}: the ratio is {when_met:.3g} when {effect.condition}, and else {otherwise:.3g}"
+        return ""
+    return f": the ratio is {when_met:.3g} when {effect.condition}, and else {otherwise:.3g}"
 
 
 def _without_change(item: Screened, fresh: list[float], alpha: float, detectable: float) -> Finding:
@@ -248,19 +242,19 @@ def _without_change(item: Screened, fresh: list[float], alpha: float, detectable
     was_retested = item.shift_is_suspect and len(fresh) >= fewest_rounds(alpha)
     shifts = fresh if was_retested else item.first + fresh
     estimate = paired(shifts, EQUIVALENCE_ALPHA) if fresh else item.estimate
-    settled = _without_need_of_samples(evidence, shifts, estimate, detectable)
+    settled = _settled_finding(evidence, shifts, estimate, detectable)
     if settled:
         return settled
     quantile = normal_quantile(alpha if was_retested else EQUIVALENCE_ALPHA)
     margin = quantile * forecast_error(estimate, shifts)
     more = evidence.more_samples(estimate.shift, margin, len(shifts))
     looks_changed = item.shift_is_suspect or evidence.change(estimate)
-    note = NOT_CONFIRMED if looks_changed else TOO_NOISY
+    reason = Reason.NOT_CONFIRMED if looks_changed else Reason.NOISE
     shown = paired_for_any_noise(fresh, alpha) if was_retested else estimate
-    return evidence.finding("inconclusive", shown, detectable, note=note, more_samples=more)
+    return evidence.finding("inconclusive", shown, detectable, reason, more_samples=more)
 
 
-def _without_need_of_samples(
+def _settled_finding(
     evidence: Evidence, shifts: Sequence[float], estimate: Estimate, detectable: float
 ) -> Finding | None:
     """Return the finding on a metric whose interval is narrow enough, or can never be."""
@@ -271,6 +265,6 @@ def _without_need_of_samples(
     tails = tail.of_rounds(evidence, shifts)
     uneven = tails.base != tails.changed and moves_the_mean(evidence, shifts)
     if uneven and tails.sign_test() < TAIL_SCREEN:
-        note = f"{TAIL_UNSURE}: {tails.description}"
-        return evidence.finding("inconclusive", estimate, detectable, note=note)
+        reason = Reason.TAIL_UNSURE
+        return evidence.finding("inconclusive", estimate, detectable, reason, tails.description)
     return evidence.finding("unchanged", estimate, detectable)

@@ -22,9 +22,8 @@ class UnderFloor:
     changed: Metric
 
     @property
-    def note(self) -> str:
-        name = "the base" if self.side == "base" else "the changed side"
-        return f"{name} is under the smallest measurable size, so its value is an upper bound"
+    def side_in_words(self) -> str:
+        return "the base" if self.side == "base" else "the changed side"
 
     def allows(self, shift: float) -> bool:
         """Return whether an upper bound on one side can prove a shift in this direction."""

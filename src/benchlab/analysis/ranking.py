@@ -4,14 +4,35 @@ import math
 import statistics
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from benchlab.analysis.estimate import paired
 from benchlab.analysis.rule import MIN_SAMPLES
-from benchlab.results.ranking import RankedCase, Ranking
-from benchlab.results.record import Case, Metric, Run
+from benchlab.results.record import Case, Metric, Params, Run
 
 ALPHA = 0.025
 """The chance that equal commands are not called a tie is shared among all pairs of them."""
+
+
+@dataclass(frozen=True)
+class RankedCase:
+    name: str
+    params: Params
+    median: float
+    ratio: float
+    """The ratio to the fastest case."""
+    interval: tuple[float, float] | None
+    standing: str
+    """`fastest`, `tie`, `slower` or `too few samples`."""
+    confidence: float | None = None
+
+
+@dataclass(frozen=True)
+class Ranking:
+    metric: str
+    unit: str
+    cases: list[RankedCase]
+    member: str | None = None
 
 
 def rank(run: Run, threshold: float) -> list[Ranking]:

@@ -8,6 +8,7 @@ from benchlab.analysis.differences import settings_of
 from benchlab.analysis.drift import cpu_of, machine_of
 from benchlab.analysis.pairing import base_cases
 from benchlab.analysis.resolution import rounding_between_runs
+from benchlab.results.cases import quartiles
 from benchlab.results.history import Reading, SeriesKey, Source
 from benchlab.results.record import Case, Run, identity
 
@@ -40,9 +41,8 @@ def _of_case(run: Run, source: Source, case: Case) -> Iterator[tuple[SeriesKey, 
         samples = metric.samples
         if not samples:
             continue
-        low = high = median = statistics.median(samples)
-        if len(samples) > 1:
-            low, _, high = statistics.quantiles(samples, method="inclusive")
+        low, _, high = quartiles(samples)
+        median = statistics.median(samples)
         kind = metric_name, metric.unit, metric.better
         key = SeriesKey(run.suite, name, params or json.dumps({}), machine, *kind, case.filter)
         rounding, is_primary = rounding_between_runs([metric]), metric_name == case.main_metric

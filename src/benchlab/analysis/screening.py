@@ -23,8 +23,9 @@ from benchlab.analysis.rule import (
     MIN_SAMPLES,
     Rule,
 )
-from benchlab.results.comparison import Finding, Unmatched
-from benchlab.results.record import Case, Phase, Run, varied_params
+from benchlab.results.cases import params_of_side, sides_of
+from benchlab.results.comparison import Finding, Reason, Unmatched
+from benchlab.results.record import Case, Phase, Run
 
 GATING_SCREEN = 1.5
 """The standard errors by which a gating metric must move to be a suspect."""
@@ -79,10 +80,8 @@ def screen(run: Run, rule: Rule) -> tuple[list[Case], int]:
 
 
 def screen_all(run: Run, rule: Rule) -> tuple[list[Screened | Finding], list[Unmatched]]:
-    base = [case for case in run.cases if case.side == "base"]
-    changed = [case for case in run.cases if case.side == "changed"]
-    varied = varied_params((case.params for case in base), (case.params for case in changed))
-    pairs, unmatched = pair_cases(base, changed, varied)
+    base, changed = sides_of(run)
+    pairs, unmatched = pair_cases(base, changed, params_of_side(base, changed))
     items = [
         item if isinstance(item, Finding) else _screen(cpu_gate.marked(item, rule))
         for item in gather(pairs, rule, [run])
@@ -203,10 +202,8 @@ def _without_rounds(evidence: Evidence) -> Finding:
     """Return the finding on a metric that has no paired rounds, such as a compile time."""
     transform = evidence.scale.transform
     shift = transform(evidence.changed.samples[0]) - transform(evidence.base.samples[0])
-    note = "no round has both sides"
-    if "prepare" in evidence.base.phases:
-        note = "measured only once, while preparing"
-    return evidence.finding("inconclusive", Estimate.around(shift, 0, confidence=0.0), note=note)
+    reason = Reason.MEASURED_ONCE if "prepare" in evidence.base.phases else Reason.NO_COMMON_ROUND
+    return evidence.finding("inconclusive", Estimate.around(shift, 0, confidence=0.0), None, reason)
 
 
 def detectable_shift(item: Screened, alpha: float) -> float:

@@ -18,10 +18,11 @@ from benchlab.analysis.estimate import (
 )
 from benchlab.analysis.evidence import Evidence, gather
 from benchlab.analysis.gate import conclude
+from benchlab.analysis.notes import with_reason
 from benchlab.analysis.pairing import base_cases, check_ignored, pair_cases, pairing_hint
 from benchlab.analysis.resolution import rounding_between_runs
 from benchlab.analysis.rule import EQUIVALENCE_ALPHA, FALSE_ALARMS, MIN_SAMPLES, Rule
-from benchlab.results.comparison import Comparison, Finding
+from benchlab.results.comparison import Comparison, Finding, Reason
 from benchlab.results.record import Case, Run, identity
 from benchlab.units import is_time
 
@@ -103,8 +104,8 @@ def compare_runs(
         tests = gating if item.gates else len(items) - gating
         findings.append(_judge(item, shifts[item], drift, FALSE_ALARMS / tests))
         if findings[-1].verdict in ("regressed", "improved") and _cpu_differs(item, base, changed):
-            note = "the CPU differs too, so this may not be the code's doing"
-            findings[-1] = replace(findings[-1], verdict="inconclusive", note=note)
+            unsure = replace(findings[-1], verdict="inconclusive")
+            findings[-1] = with_reason(unsure, Reason.OTHER_CPU)
         if item.gates and not _is_deterministic(item):
             has_history.append(drift is not None)
     comparison = Comparison(
@@ -190,7 +191,9 @@ def _judge(
     widened = Estimate.around(difference.shift, margin + _rounding(evidence), confidence)
     if taken < MIN_SAMPLES and not drift:
         more = MIN_SAMPLES - taken
-        return evidence.finding("inconclusive", widened, note="too few samples", more_samples=more)
+        return evidence.finding(
+            "inconclusive", widened, None, Reason.FEW_SAMPLES, more_samples=more
+        )
     detectable = math.log1p(evidence.min_change) + widened.margin
     verdict = evidence.change(widened)
     if verdict:
@@ -199,18 +202,15 @@ def _judge(
         return evidence.limited(widened, detectable)
     tails = tail.of_samples(evidence)
     if _tails_differ(tails):
-        note = f"the tail may have changed: {tails.description}; measure with --versus"
-        return evidence.finding("inconclusive", widened, detectable, note=note)
+        advice = f"{tails.description}; measure with --versus"
+        return evidence.finding("inconclusive", widened, detectable, Reason.TAIL_UNSURE, advice)
     if evidence.is_within_threshold(equivalence):
         return evidence.finding("unchanged", equivalence, detectable)
     drift_dominates = widened.margin - strict.margin > evidence.target_margin(widened.shift)
     if drift_dominates and (drift or abs(widened.shift) >= evidence.min_change):
-        note = "within drift: measure with --versus"
-        return evidence.finding("inconclusive", widened, detectable, note=note)
+        return evidence.finding("inconclusive", widened, detectable, Reason.DRIFT)
     needed = evidence.more_samples(equivalence.shift, equivalence.margin, taken)
-    return evidence.finding(
-        "inconclusive", widened, detectable, note="too much noise", more_samples=needed
-    )
+    return evidence.finding("inconclusive", widened, detectable, Reason.NOISE, more_samples=needed)
 
 
 def _drift_margin(drift: Drift, alpha: float, assumed: float) -> float:

@@ -5,13 +5,14 @@ import shlex
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Literal, cast
 
 from benchlab.errors import BadInput, LabFault
 from benchlab.paths import DATA
 from benchlab.results import store
+from benchlab.schema import from_dict
 from benchlab.targets.address import Address, HopSpec
 from benchlab.targets.archive import unpack
 from benchlab.targets.base import Settings
@@ -59,9 +60,7 @@ class Job:
     def from_json(cls, document: Mapping[str, Any]) -> "Job":
         if store.slug(document["id"], 99) != document["id"]:  # It names a folder.
             raise BadInput(f"'{document['id']}' is not the id of a job.")
-        values = {each.name: document[each.name] for each in fields(cls)}
-        values["host"] = Host(**document["host"])
-        return cls(**values)
+        return from_dict(cls, document, host=from_dict(Host, document["host"]))
 
     @classmethod
     def of_run(cls, folder: Path) -> "Job | None":

@@ -1,7 +1,6 @@
 """The functions behind a case's change, as a table."""
 
-from benchlab.report.table import print_table
-from benchlab.report.terminal import print_lines
+from benchlab.report.table import print_lines, print_table
 from benchlab.results.explanation import ExplainedCase, FunctionChange
 from benchlab.units import quantity
 

@@ -1,16 +1,14 @@
 """The texts and tables of a comparison's findings."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from benchlab.report.tables import Cell, DataTable, message_cell, quantity_cell
-from benchlab.results.comparison import VERDICTS, Finding, Unmatched
+from benchlab.results.comparison import VERDICTS, Finding, Reason, Unmatched
 from benchlab.text import plural
 from benchlab.units import format_ratio
 
-
-def format_interval(finding: Finding) -> str:
-    return " to ".join(map(format_ratio, finding.known_interval or ()))
+COLUMNS = ("case", "metric", "base", "changed", "ratio", "interval", "verdict", "note")
 
 
 def format_confidence(finding: Finding) -> str:
@@ -23,7 +21,9 @@ def format_confidence(finding: Finding) -> str:
 def explain_ratio(finding: Finding) -> str | None:
     """Say why a ratio is not that of the two medians beside it, if they clearly disagree."""
     before, after = finding.base.median, finding.changed.median
-    if not finding.ratio or not before or not after or "of the means" in (finding.note or ""):
+    # A changed tail's ratio is of the means. So may be one with a note whose reason is not stored.
+    may_be_of_means = finding.note and finding.reason in (Reason.TAIL, None)
+    if not finding.ratio or not before or not after or may_be_of_means:
         return None
     of_medians = after / before
     is_opposite = (of_medians - 1) * (finding.ratio - 1) < 0
@@ -42,7 +42,8 @@ def by_importance(findings: Iterable[Finding]) -> list[Finding]:
     return sorted(findings, key=rank)
 
 
-def findings_table(findings: Iterable[Finding]) -> DataTable:
+def findings_table(findings: Iterable[Finding], columns: Sequence[str] = COLUMNS) -> DataTable:
+    """Return a row for each finding. `columns` may also name `confidence`."""
     rows = []
     for finding in by_importance(findings):
         interval = finding.known_interval
@@ -52,13 +53,13 @@ def findings_table(findings: Iterable[Finding]) -> DataTable:
             quantity_cell(finding.base.median, finding.unit),
             quantity_cell(finding.changed.median, finding.unit),
             Cell(format_ratio(finding.ratio), finding.ratio),
-            Cell(format_interval(finding), interval[0] if interval else None),
+            Cell(" to ".join(map(format_ratio, interval or ())), interval[0] if interval else None),
             Cell(finding.verdict, is_status=True),
             Cell("; ".join(_finding_notes(finding))),
+            Cell(format_confidence(finding), finding.confidence if interval else None),
         ]
         rows.append(row)
-    columns = ["case", "metric", "base", "changed", "ratio", "interval", "verdict", "note"]
-    return DataTable(columns, rows)
+    return DataTable([*COLUMNS, "confidence"], rows).select(*columns)
 
 
 def unmatched_table(cases: Iterable[Unmatched]) -> DataTable:

@@ -41,9 +41,8 @@ def markdown(export: Export) -> str:
 
 def _verdicts(comparison: Comparison) -> list[str]:
     summary = " ".join([comparison.summary, *comparison.failures])
-    table = findings_table(comparison.gating).select(
-        "case", "metric", "verdict", "base", "changed", "ratio", "interval", "note"
-    )
+    columns = "case", "metric", "verdict", "base", "changed", "ratio", "interval", "note"
+    table = findings_table(comparison.gating, columns)
     return [f"With {_code(comparison.changed)}. {_escape(summary)}", _table(table)]
 
 

@@ -1,7 +1,7 @@
-"""Print a table: with rich on a terminal, and elsewhere as aligned lines that never wrap."""
+"""Print lines, and tables: with rich on a terminal, and elsewhere aligned and never wrapped."""
 
 import sys
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from benchlab.text import printable
 
@@ -13,6 +13,11 @@ _STYLES = {
     **dict.fromkeys(("skipped", "expected_failure", "unfinished", "inconclusive"), "yellow"),
     **dict.fromkeys(("passed", "improved"), "green"),
 }
+
+
+def print_lines(lines: Iterable[str]) -> None:
+    for line in lines:
+        print(printable(line))  # noqa: T201
 
 
 def print_table(

@@ -2,16 +2,16 @@
 
 import textwrap
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 from benchlab.lazy import lazy_imports
 from benchlab.paths import shown
 from benchlab.report import tables
-from benchlab.report.table import print_table
+from benchlab.report.table import print_lines, print_table
 from benchlab.results.cases import case_title, devices, grouped
 from benchlab.results.record import FAILURES, Run
-from benchlab.text import plural, printable
+from benchlab.text import plural
 
 with lazy_imports():
     from benchlab.results import charts
@@ -31,11 +31,6 @@ def print_run(run: Run, place: Path, *, heading: bool = False) -> None:
     if notes:
         print_lines(["", *notes])
     print_lines(["", f"{_outcome(run)} The run is in {shown(place)}"])
-
-
-def print_lines(lines: Iterable[str]) -> None:
-    for line in lines:
-        print(printable(line))  # noqa: T201
 
 
 def print_data_table(table: tables.DataTable) -> None:

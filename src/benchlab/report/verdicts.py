@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from benchlab.report.findings import findings_table, unmatched_table
 from benchlab.report.series import describe_change, points_table, series_table
-from benchlab.report.terminal import print_data_table, print_lines
+from benchlab.report.table import print_lines
+from benchlab.report.terminal import print_data_table
 from benchlab.results.comparison import Comparison
 from benchlab.results.history import Series
 from benchlab.text import plural

@@ -4,7 +4,7 @@ import statistics
 from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from typing import TypeVar
 
-from benchlab.results.record import Case, Metric, Run, label
+from benchlab.results.record import Case, Metric, Run, label, varied_params
 
 Item = TypeVar("Item")
 Key = TypeVar("Key", bound=Hashable)
@@ -24,6 +24,22 @@ def measured(run: Run) -> list[tuple[Case, Metric]]:
 
 def median(metric: Metric) -> float:
     return statistics.median(metric.samples)
+
+
+def quartiles(samples: Sequence[float]) -> Sequence[float]:
+    """Return the lower quartile, the median and the upper quartile, also of a single sample."""
+    return statistics.quantiles(samples, method="inclusive") if samples[1:] else [samples[0]] * 3
+
+
+def sides_of(run: Run) -> tuple[list[Case], list[Case]]:
+    """Return the cases of the base, and those of the changed side."""
+    by_side = grouped(run.cases, lambda case: case.side)
+    return by_side.get("base", []), by_side.get("changed", [])
+
+
+def params_of_side(base: Iterable[Case], changed: Iterable[Case]) -> set[str]:
+    """Return the names of the params that only say which side a case is on."""
+    return varied_params((case.params for case in base), (case.params for case in changed))
 
 
 def case_title(case: Case, without: Collection[str] = (), name: str | None = None) -> str:

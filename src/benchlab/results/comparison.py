@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
+from enum import StrEnum, auto
 from pathlib import Path
 from typing import Any, Literal
 
@@ -22,6 +23,27 @@ Kind = Literal[
 ]
 
 VERDICTS: tuple[Verdict, ...] = ("regressed", "improved", "inconclusive", "unchanged")
+
+
+class Reason(StrEnum):
+    """Why a verdict is what it is. `analysis/notes.py` says each in words."""
+
+    FEW_SAMPLES = auto()
+    NOT_CONFIRMED = auto()
+    NOISE = auto()
+    TAIL_UNSURE = auto()
+    TAIL = auto()
+    ORDER = auto()
+    WAITED_FOR_CORE = auto()
+    DRIFT = auto()
+    OTHER_CPU = auto()
+    COARSE_CLOCK = auto()
+    FEW_DIGITS = auto()
+    ZERO_TIME = auto()
+    UNDER_FLOOR = auto()
+    MEASURED_ONCE = auto()
+    NO_COMMON_ROUND = auto()
+    INCOMPARABLE = auto()
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,6 +94,8 @@ class Finding(Subject):
     changed: Summary = Summary()
     detectable: float | None = None
     more_samples: int | None = None
+    reason: Reason | None = None
+    """None also in a comparison that release 1 or 2 stored, which has only the note."""
     note: str | None = None
 
     @property
@@ -117,56 +141,41 @@ def to_json(comparison: Comparison) -> dict[str, Any]:
     return document
 
 
-def from_json(document: Mapping[str, Any]) -> Comparison:
-    """Return the comparison in a document that obeys the schema."""
-    values = _known_fields(Comparison, document)
-    values["cases"] = [_finding_from_json(entry) for entry in document["cases"]]
-    values["unmatched"] = [
-        Unmatched(**_known_fields(Unmatched, entry)) for entry in document.get("unmatched", ())
-    ]
-    return Comparison(**values)
-
-
 def save(comparison: Comparison, place: Path) -> None:
     """Check the comparison and write it to a file, or into a run's folder."""
-    path, document = _file(place), to_json(comparison)
-    schema.check(document, "comparison", path)
-    store.write_atomically(path, store.layout(document))
+    document = to_json(comparison)
+    schema.check(document, "comparison", file_at(place))
+    store.write_atomically(file_at(place), store.layout(document))
 
 
 def load(place: Path) -> Comparison:
     """Return the comparison in a file, or in a run's folder."""
-    path = _file(place)
-    document = store.read_json(path)
-    schema.check(document, "comparison", path)
-    return from_json(document)
+    document = store.read_checked(file_at(place), "comparison")
+    findings = list(map(_finding_from_json, document["cases"]))
+    unmatched = [schema.from_dict(Unmatched, entry) for entry in document.get("unmatched", ())]
+    return schema.from_dict(Comparison, document, cases=findings, unmatched=unmatched)
 
 
-def _file(place: Path) -> Path:
+def file_at(place: Path) -> Path:
     return place / store.COMPARISON if place.is_dir() else place
 
 
 def _finding_to_json(finding: Finding) -> dict[str, Any]:
-    entry = _to_dict(finding)
-    entry["base"] = _to_dict(finding.base)
-    entry["changed"] = _to_dict(finding.changed)
-    if finding.interval:
-        entry["interval"] = list(finding.interval)
-    return entry
+    sides = {"base": _to_dict(finding.base), "changed": _to_dict(finding.changed)}
+    return _to_dict(finding) | sides | {"interval": finding.interval and list(finding.interval)}
 
 
 def _finding_from_json(entry: Mapping[str, Any]) -> Finding:
-    values = _known_fields(Finding, entry)
-    for side in ("base", "changed"):
-        values[side] = Summary(**_known_fields(Summary, entry.get(side, {})))
-    if entry["interval"]:
-        values["interval"] = tuple(entry["interval"])
-    return Finding(**values)
+    return schema.from_dict(
+        Finding,
+        entry,
+        base=schema.from_dict(Summary, entry.get("base", {})),
+        changed=schema.from_dict(Summary, entry.get("changed", {})),
+        interval=entry["interval"] and tuple(entry["interval"]),
+        reason=Reason.__members__.get(str(entry.get("reason")).upper()),  # A later one is unknown.
+    )
 
 
 def _to_dict(item: Any) -> dict[str, Any]:
+    """Unlike `asdict`, this copies no value, which would take seconds for a large suite."""
     return {each.name: getattr(item, each.name) for each in fields(item)}
-
-
-def _known_fields(kind: type, entry: Mapping[str, Any]) -> dict[str, Any]:
-    return {each.name: entry[each.name] for each in fields(kind) if each.name in entry}

@@ -8,6 +8,7 @@ from typing import Any
 
 from benchlab.results.record import Params, Phase, Side
 from benchlab.results.sample import Measurement, Result
+from benchlab.schema import from_dict
 
 
 @dataclass
@@ -173,18 +174,16 @@ def decode(document: Mapping[str, Any]) -> Event | None:
     kind = KINDS.get(document["event"])
     if not kind:
         return None
-    event: Event = _from_dict(kind, document)
+    event: Event = from_dict(kind, document)
     if isinstance(event, SampleTaken):
         event.results = [_result(result) for result in document["results"]]
     elif isinstance(event, RunEnded):
-        event.unreached = [
-            _from_dict(UnreachedCase, case) for case in document.get("unreached", ())
-        ]
+        event.unreached = [from_dict(UnreachedCase, case) for case in document.get("unreached", ())]
     return event
 
 
 def _result(document: Mapping[str, Any]) -> Result:
-    result: Result = _from_dict(Result, document)
+    result: Result = from_dict(Result, document)
     result.metrics = _measurements(result.metrics)
     result.prepared = _measurements(result.prepared)
     return result
@@ -222,10 +221,6 @@ def _as_json(item: Any) -> Any:
     if isinstance(item, Result):  # The schema requires the params even where there are none.
         return {"name": item.name, "params": item.params} | _as_dict(item)
     return _as_dict(item)
-
-
-def _from_dict(kind: Any, document: Mapping[str, Any]) -> Any:
-    return kind(**{name: document[name] for name in _defaults(kind) if name in document})
 
 
 _ENCODER = json.JSONEncoder(

@@ -1,7 +1,7 @@
 """Why cases regressed. `schemas/explanation.schema.json` describes each field."""
 
 from collections import Counter
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -65,12 +65,10 @@ def load(folder: Path) -> list[ExplainedCase]:
     """The explained cases of the run in a folder. There may be none."""
     if not (folder / store.EXPLANATION).is_file():
         return []
-    document = store.read_json(folder / store.EXPLANATION)
-    schema.check(document, "explanation", folder / store.EXPLANATION)
     cases = []
-    for entry in document["cases"]:
-        functions = [_from_json(FunctionChange, each) for each in entry["functions"]]
-        cases.append(_from_json(ExplainedCase, entry | {"functions": functions}))
+    for entry in store.read_checked(folder / store.EXPLANATION, "explanation")["cases"]:
+        functions = [schema.from_dict(FunctionChange, each) for each in entry["functions"]]
+        cases.append(schema.from_dict(ExplainedCase, entry, functions=functions))
     return cases
 
 
@@ -101,7 +99,3 @@ def _read_folded(path: Path) -> Stacks:
         if weight.isdecimal():
             stacks[tuple(names.split(";"))] += int(weight)
     return dict(stacks)
-
-
-def _from_json(kind: Any, entry: dict[str, Any]) -> Any:
-    return kind(**{each.name: entry[each.name] for each in fields(kind) if each.name in entry})

@@ -2,12 +2,12 @@
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any, Literal
 from unicodedata import normalize
 
-from benchlab.schema import FORMAT
+from benchlab.schema import FORMAT, from_dict
 
 Param = str | int | float | bool
 Params = Mapping[str, Param]
@@ -205,9 +205,6 @@ def now() -> str:
 
 _PROVENANCES = ("provenance", "changed_provenance")
 _ALWAYS = frozenset({"cases", "params", "metrics", "unit", "samples"})
-_FIELDS: dict[type, list[str]] = {
-    kind: [each.name for each in fields(kind)] for kind in (Metric, Case, Member, Provenance, Run)
-}
 
 
 def to_json(run: Run) -> dict[str, Any]:
@@ -226,13 +223,13 @@ def to_json(run: Run) -> dict[str, Any]:
 
 def from_json(document: Mapping[str, Any]) -> Run:
     """The run in a document that obeys the schema."""
-    run = Run(**_known(Run, document))
+    run = from_dict(Run, document)
     run.cases = list(map(_case_from_json, document["cases"]))
     run.superseded = list(map(_case_from_json, document.get("superseded", ())))
-    run.members = [Member(**_known(Member, member)) for member in document.get("members", ())]
+    run.members = [from_dict(Member, member) for member in document.get("members", ())]
     for name in _PROVENANCES:
         if name in document:
-            setattr(run, name, Provenance(**_known(Provenance, document[name])))
+            setattr(run, name, from_dict(Provenance, document[name]))
     return run
 
 
@@ -243,20 +240,14 @@ def _case_to_json(case: Case) -> dict[str, Any]:
 
 
 def _case_from_json(document: Mapping[str, Any]) -> Case:
-    case = Case(**_known(Case, document))
-    metrics = document["metrics"]
-    case.metrics = {name: Metric(**_known(Metric, metrics[name])) for name in metrics}
-    return case
+    metrics = {name: from_dict(Metric, metric) for name, metric in document["metrics"].items()}
+    return from_dict(Case, document, metrics=metrics)
 
 
-def _to_dict(item: object) -> dict[str, Any]:
+def _to_dict(item: Any) -> dict[str, Any]:
     document = {}
-    for name in _FIELDS[type(item)]:
+    for name in item.__dataclass_fields__:
         value = getattr(item, name)
         if value or name in _ALWAYS or value == 0:
             document[name] = value
     return document
-
-
-def _known(kind: type, document: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: document[name] for name in _FIELDS[kind] if name in document}

@@ -96,6 +96,13 @@ def read_json(path: Path, *, limit: int = MAX_JSON_BYTES) -> Any:
         raise BadInput(f"{path} is nested too deeply to read.") from None
 
 
+def read_checked(path: Path, schema_name: str) -> Any:
+    """The content of a JSON file that obeys one of benchlab's schemas."""
+    document = read_json(path)
+    schema.check(document, schema_name, path)
+    return document
+
+
 def save(run: Run, folder: Path) -> None:
     """Check the run and write it as `run.json`."""
     document = to_json(run)

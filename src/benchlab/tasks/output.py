@@ -1,21 +1,16 @@
 """Printing data on standard output."""
 
 import json
-from collections.abc import Iterable
 
 from benchlab.output import Output, Table
-from benchlab.report.table import print_table
+from benchlab.report.table import print_lines, print_table
 from benchlab.tasks.status import FAILED, OK
-from benchlab.text import printable
+
+__all__ = ["print_json", "print_lines", "print_output"]
 
 
 def print_json(data: object) -> None:
     print(json.dumps(data, indent=1, allow_nan=False))
-
-
-def print_lines(lines: Iterable[str]) -> None:
-    for line in lines:
-        print(printable(line))
 
 
 def print_output(output: Output, *, as_json: bool) -> int:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from benchlab.lazy import lazy_imports
 from benchlab.output import Output, Table
@@ -14,15 +14,10 @@ from benchlab.units import format_ratio, quantity
 with lazy_imports():
     from benchlab.analysis import ranking as analysis
 
-if TYPE_CHECKING:
-    from benchlab.results.ranking import RankedCase, Ranking
-
 
 def json_with_rankings(run: Run) -> dict[str, Any]:
     rankings = _rankings(run)
-    if not rankings:
-        return to_json(run)
-    return to_json(run) | {"rankings": list(map(asdict, rankings))}
+    return to_json(run) | ({"rankings": list(map(asdict, rankings))} if rankings else {})
 
 
 def print_rankings(run: Run) -> None:
@@ -33,13 +28,13 @@ def print_rankings(run: Run) -> None:
         print_output(Output(["", Table(columns, rows, right=columns[1:5])]), as_json=False)
 
 
-def _rankings(run: Run) -> list[Ranking]:
+def _rankings(run: Run) -> list[analysis.Ranking]:
     if not run.details.get("ranked") or run.versus or run.status == "unfinished":
         return []
     return analysis.rank(run, run.options["threshold"])
 
 
-def _row(case: RankedCase, ranking: Ranking) -> list[str]:
+def _row(case: analysis.RankedCase, ranking: analysis.Ranking) -> list[str]:
     is_ambiguous = sum(other.name == case.name for other in ranking.cases) > 1
     return [
         label(case.name, case.params) if is_ambiguous else case.name,

@@ -28,6 +28,7 @@ from benchlab.report.html.figures import (
     Plot,
     plain,
 )
+from benchlab.results.cases import quartiles
 from benchlab.results.charts import BarChart, Chart, LineChart, Timeline
 from benchlab.units import format_ratio, quantity
 
@@ -193,7 +194,7 @@ def strips(rows: Mapping[str, Sequence[float]], unit: str) -> Plot:
     """Plot samples as dots, over a box between their quartiles with a line at the median."""
     traces, shapes = [], []
     for y, samples in enumerate(rows.values()):
-        low, median, high = statistics.quantiles(samples, method="inclusive")
+        low, median, high = quartiles(samples)
         dots = list(samples)
         if len(dots) > MAX_DOTS:
             inner = statistics.quantiles(dots, n=MAX_DOTS - 1, method="inclusive")
@@ -227,7 +228,7 @@ def lines(series: Mapping[str, Mapping[float, Sequence[float]]], param: str, uni
     for (name, samples), label, style in zip(series.items(), labels, LINE_STYLES, strict=False):
         symbol, dashes, colour = style
         xs = sorted(samples)
-        lows, medians, highs = zip(*(_quartiles(samples[x]) for x in xs), strict=True)
+        lows, medians, highs = zip(*(quartiles(samples[x]) for x in xs), strict=True)
         points = zip(xs, medians, strict=True)
         trace = {
             "x": xs,
@@ -252,7 +253,3 @@ def lines(series: Mapping[str, Mapping[float, Sequence[float]]], param: str, uni
         "legend": {"x": 0, "y": 1.02, "yanchor": "bottom"},
     }
     return Plot(traces, layout, 190 + 20 * len(series))
-
-
-def _quartiles(samples: Sequence[float]) -> Sequence[float]:
-    return statistics.quantiles(samples, method="inclusive") if samples[1:] else [samples[0]] * 3

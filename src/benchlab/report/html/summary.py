@@ -3,13 +3,13 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import Literal
 
 from benchlab.report.findings import explain_ratio, format_confidence
 from benchlab.report.html.content import MissingRun, ReportedRun
-from benchlab.results.cases import case_title, grouped
+from benchlab.results.cases import case_title, grouped, params_of_side, sides_of
 from benchlab.results.comparison import VERDICTS, Finding
-from benchlab.results.record import FAILURES, Case, Run, Side, identity, varied_params
+from benchlab.results.record import FAILURES, Case, Run, identity
 from benchlab.text import plural
 from benchlab.units import quantity
 
@@ -106,8 +106,7 @@ def _outcomes(reported: ReportedRun) -> Counter[str]:
 
 def _without_second_sides(run: Run) -> list[Case]:
     """A case that has one status on both sides counts once."""
-    sides = [[case.params for case in run.cases if case.side == side] for side in get_args(Side)]
-    varied = varied_params(*sides)
+    varied = params_of_side(*sides_of(run))
     alike = grouped(
         run.cases, lambda case: (identity(case.name, case.params, varied), case.member, case.status)
     )

@@ -1,7 +1,7 @@
 """A run as every format needs it: cases with unique titles, and each verdict beside its case."""
 
 import json
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -10,10 +10,11 @@ from pathlib import Path
 from typing import TypeVar
 
 from benchlab.errors import BadInput
+from benchlab.results.cases import grouped, params_of_side, sides_of
 from benchlab.results.comparison import Comparison, Finding, Subject, Unmatched
 from benchlab.results.explanation import ExplainedCase
 from benchlab.results.importing.reading import moment, unique
-from benchlab.results.record import Better, Case, Metric, Run, identity, varied_params
+from benchlab.results.record import Better, Case, Metric, Run, identity
 from benchlab.units import format_ratio
 
 S = TypeVar("S", bound=Subject)
@@ -62,18 +63,15 @@ class Export:
     def entries(self) -> list[ExportedCase]:
         cases = self.run.cases
         verdicts = self.comparison or Comparison()
-        varied = varied_params(
-            [case.params for case in cases if case.side == "base"],
-            [case.params for case in cases if case.side == "changed"],
-        )
+        varied = params_of_side(*sides_of(self.run))
         findings = _by_case(verdicts.cases)
         unmatched = _by_case(verdicts.unmatched)
         entries = []
         for case, title in zip(cases, unique(_titles(cases)), strict=True):
             name = identity(case.name, case.params, varied)
             # A verdict names a member only where several measured the case.
-            own_findings = findings[name, case.member] or findings[name, None]
-            own_unmatched = unmatched[name, case.member] or unmatched[name, None]
+            own_findings = findings.get((name, case.member)) or findings.get((name, None), [])
+            own_unmatched = unmatched.get((name, case.member)) or unmatched.get((name, None), [])
             by_metric = {}
             if case.side == "changed":
                 by_metric = {finding.metric: finding for finding in own_findings}
@@ -102,19 +100,11 @@ class Export:
 def verdict_text(finding: Finding) -> str:
     """Such as `wall_time regressed: ratio 1.312 (1.280 to 1.344)`."""
     text = f"{finding.metric} {finding.verdict}"
-    if finding.ratio is None:
-        return text
-    return f"{text}: ratio {ratio_text(finding)}"
-
-
-def ratio_text(finding: Finding) -> str:
-    if finding.ratio is None:
-        return ""
-    interval = finding.known_interval
-    if interval is None:
-        return format_ratio(finding.ratio)
-    low, high = map(format_ratio, interval)
-    return f"{format_ratio(finding.ratio)} ({low} to {high})"
+    if finding.ratio is not None:
+        text += f": ratio {format_ratio(finding.ratio)}"
+        if finding.known_interval:
+            text += f" ({' to '.join(map(format_ratio, finding.known_interval))})"
+    return text
 
 
 def as_json(document: object) -> str:
@@ -138,8 +128,5 @@ def _titles(cases: Sequence[Case]) -> Iterator[str]:
         yield f"{case.label} ({', '.join(where)})" if where else case.label
 
 
-def _by_case(subjects: Sequence[S]) -> defaultdict[object, list[S]]:
-    table = defaultdict[object, list[S]](list)
-    for subject in subjects:
-        table[identity(subject.name, subject.params), subject.member].append(subject)
-    return table
+def _by_case(subjects: Sequence[S]) -> dict[object, list[S]]:
+    return grouped(subjects, lambda each: (identity(each.name, each.params), each.member))

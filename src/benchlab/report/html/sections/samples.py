@@ -3,16 +3,24 @@
 from collections.abc import Sequence
 from functools import partial
 
-from benchlab.report.findings import by_importance, findings_table, format_confidence
+from benchlab.report.findings import findings_table
 from benchlab.report.formatting import format_spread, relative_spread
 from benchlab.report.html import plots
 from benchlab.report.html.content import ReportedRun
 from benchlab.report.html.figures import Figure, Section
 from benchlab.report.html.tables import page_table
-from benchlab.report.tables import Cell, DataTable
-from benchlab.results.cases import batches, case_title, grouped, measured, median
+from benchlab.report.tables import DataTable
+from benchlab.results.cases import (
+    batches,
+    case_title,
+    grouped,
+    measured,
+    median,
+    params_of_side,
+    sides_of,
+)
 from benchlab.results.comparison import Finding
-from benchlab.results.record import Case, Metric, Run, identity, varied_params
+from benchlab.results.record import Case, Metric, Run, identity
 from benchlab.units import quantity
 
 RATIOS_IN_A_FIGURE = 8
@@ -38,27 +46,10 @@ def ratios(reported: ReportedRun) -> Section:
 
 def ratio_table(findings: Sequence[Finding]) -> DataTable:
     """Return the findings with the verdict first, and without a metric that the figures name."""
-    columns = [
-        "case",
-        "verdict",
-        "ratio",
-        "interval",
-        "confidence",
-        "base",
-        "changed",
-        "metric",
-        "note",
-    ]
-    if len({finding.metric for finding in findings}) == 1 and findings[0].gates:
-        columns.remove("metric")
-    table = findings_table(findings)
-    confidences = [
-        Cell(format_confidence(each), each.confidence if each.known_interval else None)
-        for each in by_importance(findings)
-    ]
-    rows = [[*row, cell] for row, cell in zip(table.rows, confidences, strict=True)]
-    table = DataTable([*table.columns, "confidence"], rows)
-    return table.select(*columns).renamed(*map(str.capitalize, columns))
+    columns = ["case", "verdict", "ratio", "interval", "confidence", "base", "changed"]
+    has_one_metric = len({finding.metric for finding in findings}) == 1 and findings[0].gates
+    columns += ["note"] if has_one_metric else ["metric", "note"]
+    return findings_table(findings, columns).renamed(*map(str.capitalize, columns))
 
 
 def _interval(finding: Finding) -> plots.Interval:
@@ -92,12 +83,10 @@ def _single_cases(run: Run) -> list[Figure]:
 
 
 def _both_sides(reported: ReportedRun) -> list[Figure]:
+    base, changed = sides_of(reported.run)
     if reported.baseline:
         base, changed = reported.baseline.cases, reported.run.cases
-    else:
-        base = [case for case in reported.run.cases if case.side == "base"]
-        changed = [case for case in reported.run.cases if case.side == "changed"]
-    varied = varied_params((case.params for case in base), (case.params for case in changed))
+    varied = params_of_side(base, changed)
     base_cases = grouped(base, lambda case: identity(case.name, case.params, varied))
     changed_cases = grouped(changed, lambda case: identity(case.name, case.params, varied))
     figures = []
