@@ -19,7 +19,8 @@ with lazy_imports():
     from benchlab.report import markdown
     from benchlab.results import explanation, journal, store
     from benchlab.results.exporting import google, junit, lnt, sheet, source, trackers
-    from benchlab.results.importing import reading, sources, storing
+    from benchlab.results.importing import reading, storing
+    from benchlab.suites.harnesses import importing
     from benchlab.tasks import output
     from benchlab.workflows import stored_run
 
@@ -178,7 +179,7 @@ def _import(options: ImportOptions) -> int:
     runs = [
         storing.completed(each, overrides)
         for place in options.source
-        for each in sources.read_sources(Path(place), importers)
+        for each in importing.read_runs(Path(place), importers)
     ]
     metrics = {name for run in runs for case in run.cases for name in case.metrics}
     for name in options.better:

@@ -2,7 +2,6 @@ import csv
 import io
 import json
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -20,8 +19,8 @@ from benchlab.results.exporting.lnt import lnt
 from benchlab.results.exporting.sheet import sheet
 from benchlab.results.exporting.source import Export
 from benchlab.results.exporting.trackers import bencher, github_action_benchmark
-from benchlab.results.importing import google
 from benchlab.results.record import Case, Member, Metric, Run
+from benchlab.suites.harnesses.importing import read_runs
 from benchlab.tasks.exchange import EXPORTS
 
 SUITE = """
@@ -265,8 +264,9 @@ def test_github_action_benchmark_never_mixes_directions():
     assert "customBiggerIsBetter" in higher.notes[0]
 
 
-def test_google_benchmark_reads_back():
-    run = google.read(json.loads(google_benchmark(Export(RUN))), Path("in.json")).run
+def test_google_benchmark_reads_back(tmp_path):
+    (tmp_path / "in.json").write_text(google_benchmark(Export(RUN)))
+    run = read_runs(tmp_path / "in.json")[0].run
     assert [case.status for case in run.cases] == [
         "passed",
         "failed",

@@ -9,11 +9,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchlab.errors import BadInput
-from benchlab.results.importing.google import direction
+from benchlab.results.importing.counters import direction
 from benchlab.results.importing.reading import unique
-from benchlab.results.importing.sources import read_sources
 from benchlab.results.importing.storing import Overrides, completed
 from benchlab.suites.fpga import legacy
+from benchlab.suites.harnesses.importing import read_runs
 from tests.support import need_programs, samples, shared
 
 INPUTS = Path(__file__).with_name("inputs")
@@ -50,7 +50,7 @@ VMB = {
 
 
 def imported(path):
-    (source,) = read_sources(path, [legacy.import_results])
+    (source,) = read_runs(path, [legacy.import_results])
     return completed(source, Overrides())
 
 

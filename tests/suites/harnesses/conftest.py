@@ -3,7 +3,7 @@ from dataclasses import dataclass, field
 import pytest
 
 from benchlab.run_options import RunOptions
-from benchlab.suites.harnesses import take_sample
+from benchlab.suites.harnesses.sampling import take_sample
 from benchlab.suites.site import SharedState, Site
 from tests.targets.places import Bench
 

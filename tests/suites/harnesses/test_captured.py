@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from benchlab.suites.base import Failure
-from benchlab.suites.harnesses import recognise
+from benchlab.suites.harnesses.sampling import recognise
 
 CAPTURED = Path(__file__).parent / "captured"
 

@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchlab.errors import BadInput
+from benchlab.suites.harnesses.base import exact_pattern
 from benchlab.suites.harnesses.command import HarnessCommand
-from benchlab.suites.harnesses.sampling import exact_pattern
 
 words = st.text(st.sampled_from("ab-= '\"\\$`|&;<>()#*\n{}[].^+?é"), max_size=6)
 

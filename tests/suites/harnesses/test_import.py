@@ -4,14 +4,16 @@ import json
 import os
 import subprocess
 from contextlib import suppress
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchlab.errors import BadInput
-from benchlab.results.importing import go, storing
-from benchlab.results.importing.sources import read_sources
+from benchlab.results.importing import storing
+from benchlab.suites.harnesses import go
+from benchlab.suites.harnesses.importing import read_runs
 from tests.suites.harnesses.builds import command
 from tests.suites.harnesses.test_captured import CAPTURED
 from tests.suites.harnesses.test_real_harnesses import NAMES
@@ -25,7 +27,7 @@ OWN_FLAGS = {
 
 
 def imported(path):
-    [source] = read_sources(path)
+    [source] = read_runs(path)
     return storing.completed(source, storing.Overrides())
 
 
@@ -91,13 +93,16 @@ def test_the_task_stores_each_format(user):
 
 def test_go_output_that_a_benchmarks_own_printing_splits():
     text = "BenchmarkA-8   \tparsing 12 files\n       3\t  17.5 ns/op\nPASS\n"
-    [case] = go.read_cases(text).cases
+    [case] = go.read_output(text).as_run("go", Path()).run.cases
     assert (case.name, case.metrics["time"].samples) == ("BenchmarkA", [pytest.approx(17.5e-9)])
 
 
 def test_go_tells_a_names_own_number_from_gomaxprocs():
     text = "".join(f"{name}\n{name}-2 \t 1\t 5 ns/op\n" for name in ("BenchmarkA", "BenchmarkA-2"))
-    assert [case.name for case in go.read_cases(text).cases] == ["BenchmarkA", "BenchmarkA-2"]
+    assert [case.name for case in go.read_output(text).as_run("go", Path()).run.cases] == [
+        "BenchmarkA",
+        "BenchmarkA-2",
+    ]
 
 
 def damaged(value, draw):

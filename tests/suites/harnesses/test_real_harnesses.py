@@ -9,7 +9,7 @@ import pytest
 
 from benchlab.errors import BadInput
 from benchlab.suites.base import Failure
-from benchlab.suites.harnesses import recognise
+from benchlab.suites.harnesses.sampling import recognise
 from tests.suites.harnesses.builds import CARGO_ENV, built, command
 
 # Two benchmarks that sleep 2 and 3 ms, and one that sleeps 4 ms and can be made to fail.
@@ -149,6 +149,7 @@ def test_flags_reach_the_last_command_of_a_shell_line(sample):
 def test_go_names_do_not_depend_on_the_number_of_cores(sample):
     for procs in ("1", "2", "3"):
         assert list(sample("go", command("go"), GOMAXPROCS=procs)) == NAMES["go"]
+    sample.site.name = "another-case"
     sample("go", [*command("go"), "-test.cpu=1,2", "-test.bench=Parse"])
     assert [(each.name, each.params) for each in sample.results] == [
         ("BenchmarkParse", {"procs": 1}),

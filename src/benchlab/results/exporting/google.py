@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from benchlab.results.exporting.source import Export, ExportedCase, as_json, verdict_text
-from benchlab.results.importing.google import ROW_KEYS
+from benchlab.results.importing.counters import GOOGLE_ROW_KEYS
 from benchlab.text import plural
 
 Row = dict[str, Any]
@@ -61,7 +61,7 @@ def _samples(entry: ExportedCase, time_metric: str) -> Iterator[Row]:
         row = {"real_time": seconds * 1e9, "cpu_time": cpu.get(number, seconds) * 1e9}
         for name, by_round in others.items():
             if number in by_round:
-                counter = f"counter_{name}" if name in ROW_KEYS else name
+                counter = f"counter_{name}" if name in GOOGLE_ROW_KEYS else name
                 row[counter] = by_round[number]
         yield row
 

@@ -1,10 +1,34 @@
 """Numbers that a benchmark reports under a name of its own choice, with no direction."""
 
-import math
 import re
 
-from benchlab.results.importing.reading import Benchmarks, add_sample
-from benchlab.results.record import Better, Case
+from benchlab.results.record import Better
+
+GOOGLE_ROW_KEYS = frozenset(
+    {
+        "name",
+        "run_name",
+        "run_type",
+        "family_index",
+        "per_family_instance_index",
+        "repetitions",
+        "repetition_index",
+        "threads",
+        "iterations",
+        "real_time",
+        "cpu_time",
+        "time_unit",
+        "label",
+        "aggregate_name",
+        "aggregate_unit",
+        "error_occurred",
+        "error_message",
+        "skipped",
+        "skip_message",
+    }
+)
+"""Any other number in a row of Google Benchmark's JSON is, on import and on export, a counter."""
+
 
 # Each pattern is searched for in a counter's lower-case words. The first that matches decides.
 _DIRECTIONS: tuple[tuple[str, Better], ...] = (
@@ -31,20 +55,3 @@ def direction(counter: str) -> Better | None:
         if re.search(pattern, words):
             return better
     return None
-
-
-def add_counter(
-    found: Benchmarks,
-    case: Case,
-    name: str,
-    value: float,
-    unit: str = "",
-    resolution: float | None = None,
-) -> None:
-    """Add a sample whose direction follows from its name or unit, unless it is not finite."""
-    if not math.isfinite(value):
-        return
-    better = direction(name) or direction(unit)
-    if not better:
-        found.unknown_directions.add(name)
-    add_sample(case, name, value, unit, better or "lower", resolution)

@@ -1,6 +1,8 @@
 """Types and value checks that the readers of all sources share."""
 
+import json
 import math
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -8,42 +10,74 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from benchlab.results.record import Better, Case, Member, Metric, Run
+from benchlab.results.record import Case, Member, Param, Run, label
+from benchlab.results.sample import Result
+from benchlab.text import read_text
 
 MAX_BYTES = 200_000_000
 
-TIME = "time"
-"""The primary metric of a harness's benchmark, in seconds an iteration."""
-
 
 @dataclass
-class Source:
+class ImportedRun:
     """A run as another tool's files give it."""
 
     run: Run
-    tool: str
     path: Path
-    files: list[Path]
-    """The files that were read. Their modification times date a run that has no date."""
+    tool: str = ""
+    files: list[Path] = field(default_factory=list)
+    """The files that were read, if `path` is a folder. They date a run that has no date."""
     notes: list[str] = field(default_factory=list)
-    """Stored as warnings, but left out of the digest that identifies an imported run."""
+    """Warnings to store, which are left out of the digest that identifies an imported run."""
     date_problem: str | None = None
     """Why the source's own date cannot be used."""
     unknown_directions: list[str] = field(default_factory=list)
     """Metrics that count as lower-is-better only because nothing says otherwise."""
 
 
-@dataclass
-class Benchmarks:
-    """What one report of a harness says."""
+Source = ImportedRun
 
-    cases: list[Case] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
-    unknown_directions: set[str] = field(default_factory=set)
 
-    def as_source(self, suite: str, tool: str, path: Path) -> Source:
-        run = Run(suite, cases=self.cases, warnings=self.warnings)
-        return Source(run, tool, path, [path], unknown_directions=sorted(self.unknown_directions))
+class SavedResults:
+    """A file or folder to import. It is read once, however many tools look at it."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.text = "" if path.is_dir() else read_text(path, limit=MAX_BYTES)
+        """The text of a file that is not valid JSON."""
+        self.is_empty = not self.text.strip()
+        self.document: dict[str, Any] = {}
+        """The content of a file that is one JSON object."""
+        self.rows: list[Any] = []
+        """The items of a JSON list, or the objects of JSON lines."""
+        self.json_error: str | None = None
+        if re.match(r"\s*(\{|\[\s*[{\]])", self.text):
+            self._parse_json()
+
+    def _parse_json(self) -> None:
+        try:
+            parsed = load_json(self.text)
+        except ValueError as error:
+            hint = "" if self.text.rstrip().endswith(("}", "]")) else " Was its run cut short?"
+            self.json_error = f"is not valid JSON: {error}.{hint}"
+        except RecursionError:
+            self.json_error = "is nested too deeply to read."
+        else:
+            self.text = ""
+            if isinstance(parsed, dict):
+                self.document = parsed
+            self.rows = parsed if isinstance(parsed, list) else [parsed]
+
+
+def load_json(text: str) -> Any:
+    """Parse JSON. JSON lines, which have an object on each line, give a list."""
+    if re.match(r"\s*+\{.*\}\s*\n\{", text):
+        return [json.loads(line) for line in text.split("\n") if line.strip()]
+    return json.loads(text)
+
+
+def has_key(items: Any, key: str) -> bool:
+    """Whether this is a list in which some object has the key, as a mark of its format."""
+    return isinstance(items, list) and any(isinstance(item, dict) and key in item for item in items)
 
 
 class Malformed(Exception):
@@ -81,20 +115,11 @@ def amount(value: Any) -> float:
     return number(value)
 
 
-def add_sample(
-    case: Case,
-    name: str,
-    value: float,
-    unit: str,
-    better: Better = "lower",
-    resolution: float | None = None,
-) -> None:
-    """Append a sample to a case's metric. The first metric of a case is its primary one."""
-    case.primary = case.primary or name
-    metric = case.metrics.setdefault(name, Metric(unit, better))
-    metric.add(number(value), "measure", len(metric.samples))
-    if resolution:
-        metric.resolution = max(resolution, metric.resolution or 0)
+def typed_param(text: str) -> Param:
+    """A parameter that a tool wrote as text. A chart over a parameter needs numbers."""
+    if re.fullmatch(r"0|-?[1-9][0-9]{0,14}", str(text)):
+        return int(text)
+    return text
 
 
 def last_digit(printed: str) -> float:
@@ -102,9 +127,9 @@ def last_digit(printed: str) -> float:
     return 10.0 ** -len(printed.partition(".")[2])
 
 
-def name_uniquely(cases: Sequence[Case]) -> None:
+def name_uniquely(cases: Sequence[Case | Result]) -> None:
     """Put ` #2` and so on after the name of a case whose name and params have come before."""
-    labels = [case.label for case in cases]
+    labels = [label(case.name, case.params) for case in cases]
     for case, old, new in zip(cases, labels, unique(labels), strict=True):
         case.name += new.removeprefix(old)
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from benchlab import __version__, schema
 from benchlab.errors import BadInput
 from benchlab.results import store
-from benchlab.results.importing.reading import Source, members, name_uniquely, stamp
+from benchlab.results.importing.reading import ImportedRun, members, name_uniquely, stamp
 from benchlab.results.record import FAILURES, Better, Run, to_json
 from benchlab.text import plural
 
@@ -29,7 +29,7 @@ class Overrides:
     """By metric."""
 
 
-def completed(source: Source, overrides: Overrides) -> Run:
+def completed(source: ImportedRun, overrides: Overrides) -> Run:
     """A finished and checked run. Its id ends in a digest of its content, to detect a repeat."""
     if not source.run.cases:
         raise BadInput(f"{source.path} holds no benchmark, so there is nothing to import.")
@@ -44,7 +44,8 @@ def completed(source: Source, overrides: Overrides) -> Run:
     origin = {"tool": source.tool, "path": str(source.path), "dated_by": "content"}
     if not run.started:
         origin["dated_by"] = "file time"
-        times = [datetime.fromtimestamp(file.stat().st_mtime, UTC) for file in source.files]
+        files = source.files or [source.path]
+        times = [datetime.fromtimestamp(file.stat().st_mtime, UTC) for file in files]
         run.started = stamp(min(times))
         run.finished = stamp(max(times))
     start = re.sub(r"[-:]", "", run.started or "")[:15].replace("T", "-")
@@ -88,7 +89,7 @@ def _overridden(original: Run, overrides: Overrides) -> Run:
     return run
 
 
-def _notes(source: Source, overrides: Overrides) -> list[str]:
+def _notes(source: ImportedRun, overrides: Overrides) -> list[str]:
     notes = list(source.notes)
     if source.date_problem and not overrides.date:
         notes.append(f"{source.date_problem} The run has its file's time. Give --date instead.")

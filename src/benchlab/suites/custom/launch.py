@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from benchlab.errors import BadInput
 from benchlab.options import on_target
-from benchlab.suites import harnesses
 from benchlab.suites.base import Failure, Launch, Measurement, Result, Skip, usage
 from benchlab.suites.custom import artifacts, programs, services
 from benchlab.suites.custom.runner import Context, Layout, Runner
+from benchlab.suites.harnesses import sampling
 from benchlab.suites.site import Site
 from benchlab.targets.base import Outcome
 from benchlab.text import log_lines
@@ -150,7 +150,7 @@ class CustomLaunch(Launch):
         return Result({self.primary: metrics[self.primary], **metrics})
 
     def _warn_of_harness(self, site: Site, outcome: Outcome) -> None:
-        harness = harnesses.recognise(outcome) if site.kept else None
+        harness = sampling.recognise(outcome) if site.kept else None
         if harness:
             key = (
                 f"--harness {harness}"
@@ -171,12 +171,12 @@ class CustomLaunch(Launch):
             return not selection or selection.wants(f"{self.name}/{benchmark}", benchmark)
 
         try:
-            found = harnesses.take_sample(harness, runner, self.argv, wanted if selection else None)
+            found = sampling.take_sample(harness, runner, self.argv, wanted if selection else None)
         except Failure as failure:
             raise runner.with_hint(failure, self.argv) from None
         results = []
         for result in found:
-            if wanted(result.name or ""):
+            if wanted(result.name):
                 details = {**result.details, "harness": harness, "benchmark": result.name}
                 results.append(replace(result, name=f"{self.name}/{result.name}", details=details))
         if not results and selection:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from benchlab.options import option, path, switch
 from benchlab.run_options import RunOptions
-from benchlab.suites.harnesses import HARNESS_NAMES
+from benchlab.suites.harnesses import HARNESSES
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,7 +22,7 @@ class CommandOptions(RunOptions):
         "A command line, in quotes.", many="repeated", positional=True, metavar="CMD"
     )
     harness: str | None = option(
-        "The benchmark harness that the commands run.", choices=HARNESS_NAMES, metavar="NAME"
+        "The benchmark harness that the commands run.", choices=tuple(HARNESSES), metavar="NAME"
     )
     setup: list[str] = option("Run this once first.", many="repeated", metavar="CMD")
     before_each: list[str] = option(

@@ -18,7 +18,7 @@ from benchlab.suites.custom.programs import programs_of
 from benchlab.suites.custom.runner import Context, InPlace, Layout
 from benchlab.suites.custom.services import Service
 from benchlab.suites.custom.template import Value
-from benchlab.suites.harnesses import TAKE_ITERATIONS
+from benchlab.suites.harnesses import find_harness
 from benchlab.text import suggestion
 
 MAX_READ_COMMANDS = 500
@@ -104,7 +104,7 @@ def _launches(
             timeout=case.timeout,
             finds_cases=bool(case.harness),
             fills_time=bool(case.harness),
-            takes_iterations=case.harness in TAKE_ITERATIONS,
+            takes_iterations=bool(case.harness and find_harness(case.harness).takes_iterations),
             has_services=bool(suite_setup.services),
             suite_setup=suite_setup,
             context=context,

@@ -15,7 +15,7 @@ with lazy_imports():
 
 if TYPE_CHECKING:
     from benchlab.results.charts import ChartGroup
-    from benchlab.results.importing.reading import Source
+    from benchlab.results.importing.reading import ImportedRun
     from benchlab.results.record import Run
 
 
@@ -60,5 +60,5 @@ class FpgaSuite(Suite[FpgaOptions]):
     def extra_tasks(self) -> Iterable[SuiteTask[Any]]:
         return TASKS
 
-    def import_results(self, path: Path) -> Iterable["Source"]:
+    def import_results(self, path: Path) -> Iterable["ImportedRun"]:
         return legacy.import_results(path)

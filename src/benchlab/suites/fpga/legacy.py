@@ -10,7 +10,7 @@ from typing import Any
 
 from benchlab.errors import BadInput
 from benchlab.paths import shown
-from benchlab.results.importing.reading import Source
+from benchlab.results.importing.reading import ImportedRun
 from benchlab.results.record import Case, Metric, Param, Run
 from benchlab.results.store import read_json, slug
 from benchlab.suites.fpga.figures import DEVICE_OF_FLOW, result_of
@@ -101,7 +101,7 @@ def read_run(path: Path) -> Profile:
     return profile
 
 
-def import_results(path: Path) -> list[Source]:
+def import_results(path: Path) -> list[ImportedRun]:
     """A run for a `<kernel>_results/` folder or one of its folders, or for each such in `path`."""
     if not path.is_dir():
         if _RUN_FILE.fullmatch(path.name) and _is_result_file(path):
@@ -123,10 +123,10 @@ def _case_folders(folder: Path) -> list[Path]:
     return sorted(filter(run_files, folder.glob("*/")))
 
 
-def _source(folder: Path) -> Source:
+def _source(folder: Path) -> ImportedRun:
     """The cases as `bench.fpga` would record them."""
     run = Run("fpga", pivot=["length"])
-    source = Source(run, "benchmark_fpga.py", folder, files=[])
+    source = ImportedRun(run, folder, "benchmark_fpga.py")
     for case_folder in _case_folders(folder):
         files = run_files(case_folder).values()
         profiles = [read_run(path) for path in files]

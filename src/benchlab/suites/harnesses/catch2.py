@@ -1,35 +1,50 @@
-"""Catch2, from 2.12. Its filter selects test cases, with all of their benchmarks."""
+"""Catch2 and its XML, from 2.12. Its filter selects test cases, with all of their benchmarks."""
 
 import re
+from collections.abc import Iterator
+from xml.etree import ElementTree
+from xml.etree.ElementTree import Element
 
-from benchlab.results.importing import catch2
-from benchlab.results.importing.reading import Benchmarks
-from benchlab.suites.base import Result
-from benchlab.suites.harnesses import Runner, Wanted, sampling
+from benchlab.results.importing.reading import ImportedRun, Malformed, SavedResults, amount, at
+from benchlab.results.importing.report import Report, timed
+from benchlab.results.sample import Result
+from benchlab.suites.harnesses.base import Harness, Names
 from benchlab.suites.harnesses.command import HarnessCommand
+from benchlab.suites.harnesses.launcher import Launcher, require
+
+_FAILURE_TAGS = ("Exception", "FatalErrorCondition", "Failure", "Original")
 
 TestCases = dict[str, list[str]]
 """The names of each test case's benchmarks, from the first launch."""
 
 
-def take_sample(runner: Runner, command: HarnessCommand, wanted: Wanted) -> list[Result]:
-    sampling.require(command, ["--reporter", "-r"], "xml")
-    tests: TestCases = runner.site.once(("test cases", runner.site.name), dict)
-    selection = sampling.select(sampling.seen_names(runner), wanted)
-    if selection.is_empty:
-        return []
-    if selection.dropped:
-        narrowed = command.plus(*_exclusions(tests, set(selection.kept)))
-        command = sampling.unless_too_long(narrowed, command)
-    command = command.with_default("--reporter", "xml", "-r")
-    command = command.with_default("--order", "decl")  # From 3.9 the default is random.
-    command = command.with_default("--benchmark-samples", "20")
-    command = command.with_default("--benchmark-warmup-time", "10")
-    command = command.with_switch("--benchmark-no-analysis", "--benchmark-resamples")
-    folder = sampling.output_folder(runner)
-    command, report = sampling.with_report_file(runner, command, folder, "--out", "-o")
-    outcome = runner.run(command.argv, "run", check=False)
-    return sampling.results_of(runner, outcome, lambda: _read(runner, report, tests))
+class Catch2(Harness):
+    title = "Catch2"
+    saves = "--reporter xml"
+    usual_output = r"^benchmark name +samples +iterations|<BenchmarkResults "
+
+    def prepare(self, launcher: Launcher, command: HarnessCommand) -> HarnessCommand:
+        require(command, ["--reporter", "-r"], "xml")
+        return command
+
+    def narrow(
+        self, launcher: Launcher, command: HarnessCommand, kept: Names, dropped: Names
+    ) -> HarnessCommand:
+        return command.plus(*_exclusions(launcher.once("test cases", dict), set(kept)))
+
+    def run(self, launcher: Launcher, command: HarnessCommand) -> Report:
+        command = command.with_default("--reporter", "xml", "-r")
+        command = command.with_default("--order", "decl")  # From 3.9 the default is random.
+        command = command.with_default("--benchmark-samples", "20")
+        command = command.with_default("--benchmark-warmup-time", "10")
+        command = command.with_switch("--benchmark-no-analysis", "--benchmark-resamples")
+        command, path = launcher.with_report_file(command, launcher.empty_folder(), "--out", "-o")
+        return launcher.measure(command, lambda outcome: _read_launch(launcher, path))
+
+    def read(self, saved: SavedResults) -> Iterator[ImportedRun]:
+        if re.match(r"\s*(<\?xml[^>]*>\s*)*<Catch(2TestRun)?\b", saved.text):
+            root = _load(saved.text)
+            yield _read_test_cases(root).as_run(root.get("name") or "catch2", saved.path)
 
 
 def _exclusions(tests: TestCases, kept: set[str]) -> list[str]:
@@ -42,14 +57,74 @@ def _exclusions(tests: TestCases, kept: set[str]) -> list[str]:
     ]
 
 
-def _read(runner: Runner, report: str, tests: TestCases) -> Benchmarks:
-    text = sampling.fetch_text(runner, report)
+def _read_launch(launcher: Launcher, path: str) -> Report:
+    text = launcher.fetch_text(path)
     if not text:
-        return Benchmarks()
-    root = catch2.load(text)
-    benchmarks = catch2.read_cases(root)
+        return Report()
+    root = _load(text)
+    report = _read_test_cases(root)
+    tests: TestCases = launcher.once("test cases", dict)
     if not tests:
         tests.update({test.attrib["name"]: [] for test in root.iter("TestCase")})
-        for case in benchmarks.cases:
-            tests[case.details[catch2.TEST_CASE]].append(case.name)
-    return benchmarks
+        for [result] in report.benchmarks:
+            tests[result.details["test_case"]].append(result.name)
+    return report
+
+
+def _load(text: str) -> Element:
+    try:
+        return ElementTree.fromstring(text.strip())
+    except ElementTree.ParseError as error:
+        raise Malformed(f"the XML is not valid, or was cut short ({error})") from error
+
+
+def _read_test_cases(root: Element) -> Report:
+    """A benchmark is named `test case/section/benchmark`."""
+    report = Report()
+    for test in root.iter("TestCase"):
+        with at(f"the test case {test.get('name')}"):
+            report.benchmarks += [[result] for result in _read_test_case(test)]
+    return report
+
+
+def _read_test_case(test: Element) -> list[Result]:
+    """A test case that fails or is skipped takes its benchmarks along, or else stands for them."""
+    name = test.attrib["name"]
+    results = list(_benchmarks_under(test, name))
+    overall = test.find("OverallResult")
+    if overall is not None and overall.get("success") == "false":
+        results = results or [Result(name=name)]
+        for result in results:
+            result.status = "failed"
+            result.message = (
+                result.message or f"Its test case failed: {_reason(test, *_FAILURE_TAGS)}"
+            )
+    elif test.find(".//Skip") is not None and not results:
+        results = [Result(name=name, status="skipped", message=_reason(test, "Skip"))]
+    for result in results:
+        result.details["test_case"] = name
+    return results
+
+
+def _benchmarks_under(parent: Element, prefix: str) -> Iterator[Result]:
+    for child in parent:
+        name = f"{prefix}/{child.get('name')}"
+        if child.tag == "Section":
+            yield from _benchmarks_under(child, name)
+        elif child.tag == "BenchmarkResults":
+            yield _read_benchmark(child, name)
+
+
+def _read_benchmark(element: Element, name: str) -> Result:
+    mean = element.find("mean")
+    if mean is not None:
+        return timed(name, amount(float(mean.attrib["value"])) / 1e9)
+    failed = element.find("failed")
+    message = "It failed." if failed is None else failed.get("message")
+    return Result(name=name, status="failed", message=message)
+
+
+def _reason(test: Element, *tags: str) -> str:
+    """The last text, since `--success` also reports the assertions that passed before it."""
+    texts = [(element.text or "").strip() for element in test.iter() if element.tag in tags]
+    return next(filter(None, reversed(texts)), "No reason was given.")

@@ -1,18 +1,24 @@
 """criterion, from 0.3.3. It writes a folder of files for each benchmark under CRITERION_HOME."""
 
+import json
 import re
+import statistics
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
-from benchlab.results.importing import criterion
-from benchlab.results.importing.reading import Benchmarks
-from benchlab.suites.base import Failure, Result
-from benchlab.suites.harnesses import Runner, Wanted, cargo, sampling
+from benchlab.results.importing.reading import ImportedRun, SavedResults, amount, at
+from benchlab.results.importing.report import Report, timed
+from benchlab.results.sample import Measurement, Result
+from benchlab.suites.base import Failure
+from benchlab.suites.harnesses import cargo
+from benchlab.suites.harnesses.base import Harness, Names, exact_pattern
 from benchlab.suites.harnesses.command import HarnessCommand
+from benchlab.suites.harnesses.launcher import Launcher, text_of
 from benchlab.targets.base import Outcome
-from benchlab.text import without_colours
+from benchlab.text import read_text, without_colours
 
 _TARGET_FLAGS = ("--bench", "--benches", "--lib", "--bin", "--bins", "--example", "--all-targets")
 _TAKES_VALUE = re.compile(
@@ -21,26 +27,51 @@ _TAKES_VALUE = re.compile(
 )
 _PRINTED_UNIT = re.compile(r"time: +\[[\d.]+ (\S+) ")
 _TIME_UNITS = ("ps", "ns", "us", "\N{MICRO SIGN}s", "ms", "s")
+_THROUGHPUT_UNITS = {"Bytes": "B/s", "BytesDecimal": "B/s", "Elements": "items/s", "Bits": "bit/s"}
 
 
-def take_sample(runner: Runner, command: HarnessCommand, wanted: Wanted) -> list[Result]:
-    command = cargo.ready_for_flags(_only_bench_targets(command))
-    whole = command
-    names = sampling.seen_names(runner)
-    selection = sampling.select(names, wanted)
-    if selection.is_empty:
-        return []
-    if selection.dropped:
-        command = sampling.unless_too_long(_with_filter(command, names, selection.kept), command)
-    seconds = runner.site.once(("criterion", runner.site.name), lambda: _seconds(runner, whole))
-    command = command.with_switch("--noplot", "-n")
-    command = command.with_default("--warm-up-time", seconds)
-    command = command.with_default("--measurement-time", seconds)
-    command = command.with_default("--sample-size", "10", "--quick")
-    command = command.with_default("--nresamples", "1001")  # 1,000 or fewer get a warning.
-    home = sampling.output_folder(runner)
-    outcome = runner.run(command.argv, "run", env={"CRITERION_HOME": home}, check=False)
-    return sampling.results_of(runner, outcome, lambda: _read(runner, outcome, home))
+class Criterion(Harness):
+    title = "criterion"
+    saves = "the folder target/criterion"
+    usual_output = r"time: +\[[\d.]+ \S?s [\d.]+ \S?s [\d.]+ \S?s\]"
+
+    def prepare(self, launcher: Launcher, command: HarnessCommand) -> HarnessCommand:
+        return cargo.ready_for_flags(_only_bench_targets(command))
+
+    def narrow(
+        self, launcher: Launcher, command: HarnessCommand, kept: Names, dropped: Names
+    ) -> HarnessCommand:
+        """criterion takes one filter, as a bare word, so ours replaces the user's."""
+        words = list(command.words)
+        start = 1
+        if command.index_of(cargo.PROGRAMS) is not None and "bench" in words:
+            start = words.index("bench") + 1
+        bare = [index for index in range(start, len(words)) if _is_bare(command, index)]
+        if not bare:
+            return command.plus(exact_pattern(kept))
+        if _matches_all(words[bare[-1]], [*kept, *dropped]):
+            words[bare[-1]] = exact_pattern(kept)
+            return command.with_words(word for word in words if word != "--exact")
+        return command  # The word may be a filter or a wrapper's argument, so run everything.
+
+    def run(self, launcher: Launcher, command: HarnessCommand) -> Report:
+        # Fractions of a second came in 0.4, along with --quick.
+        has_quick = launcher.once("--quick", lambda: _has_quick(launcher, command))
+        seconds = f"{launcher.seconds:g}" if has_quick else "1"
+        command = command.with_switch("--noplot", "-n")
+        command = command.with_default("--warm-up-time", seconds)
+        command = command.with_default("--measurement-time", seconds)
+        command = command.with_default("--sample-size", "10", "--quick")
+        command = command.with_default("--nresamples", "1001")  # 1,000 or fewer get a warning.
+        home = launcher.empty_folder()
+        env = {"CRITERION_HOME": home}
+        return launcher.measure(command, lambda outcome: _read_launch(launcher, outcome, home), env)
+
+    def read(self, saved: SavedResults) -> Iterator[ImportedRun]:
+        descriptions = _descriptions(saved.path)
+        if descriptions:
+            run = _read_folder(saved.path).as_run("criterion", saved.path)
+            yield replace(run, files=descriptions)
 
 
 def _only_bench_targets(command: HarnessCommand) -> HarnessCommand:
@@ -52,29 +83,8 @@ def _only_bench_targets(command: HarnessCommand) -> HarnessCommand:
     return command.with_words(words)
 
 
-def _seconds(runner: Runner, command: HarnessCommand) -> str:
-    """The time to ask for. Fractions of a second came in 0.4, along with --quick."""
-    outcome = runner.run(command.plus("--help").argv, "help")
-    if any("--quick" in line for line in outcome.lines()):
-        return str(runner.site.sample_seconds)
-    return "1"
-
-
-def _with_filter(
-    command: HarnessCommand, names: Sequence[str], kept: Sequence[str]
-) -> HarnessCommand:
-    """criterion takes one filter, as a bare word, so ours replaces the user's."""
-    words = list(command.words)
-    start = 1
-    if command.index_of(cargo.PROGRAMS) is not None and "bench" in words:
-        start = words.index("bench") + 1
-    bare = [index for index in range(start, len(words)) if _is_bare(command, index)]
-    if not bare:
-        return command.plus(sampling.exact_pattern(kept))
-    if _matches_all(words[bare[-1]], names):
-        words[bare[-1]] = sampling.exact_pattern(kept)
-        return command.with_words(word for word in words if word != "--exact")
-    return command  # The word may be a filter or a wrapper's argument, so run everything.
+def _has_quick(launcher: Launcher, command: HarnessCommand) -> bool:
+    return any("--quick" in line for line in launcher.ask(command.plus("--help"), "help").lines())
 
 
 def _is_bare(command: HarnessCommand, index: int) -> bool:
@@ -92,12 +102,40 @@ def _matches_all(pattern: str, names: Sequence[str]) -> bool:
         return False
 
 
-def _read(runner: Runner, outcome: Outcome, home: str) -> Benchmarks:
-    for unit in _PRINTED_UNIT.findall(without_colours(sampling.text_of(outcome.stdout))):
+def _read_launch(launcher: Launcher, outcome: Outcome, home: str) -> Report:
+    for unit in _PRINTED_UNIT.findall(without_colours(text_of(outcome.stdout))):
         if unit not in _TIME_UNITS:  # The files name no unit.
             raise Failure(f"It measures {unit}, and benchlab reads only criterion's wall time.")
     with tempfile.TemporaryDirectory() as folder:
         copy = Path(folder, "criterion")
         with suppress(FileNotFoundError):
-            runner.site.get(home, copy)
-        return criterion.read_cases(copy)
+            launcher.site.get(home, copy)
+        return _read_folder(copy)
+
+
+def _read_folder(folder: Path) -> Report:
+    report = Report()
+    for description in _descriptions(folder):
+        with at(str(description.parent.relative_to(folder))):
+            report.add(_read_benchmark(description))
+    return report
+
+
+def _descriptions(folder: Path) -> list[Path]:
+    """A benchmark's path is its group, function and value, of which two may be absent."""
+    patterns = ["*/" * depth + "new/benchmark.json" for depth in range(4)]
+    return sorted(path for pattern in patterns for path in folder.glob(pattern))
+
+
+def _read_benchmark(description: Path) -> Result:
+    benchmark = json.loads(read_text(description))
+    sample = json.loads(read_text(description.with_name("sample.json")))
+    batches = zip(sample["times"], sample["iters"], strict=True)
+    seconds = statistics.median(amount(time) / count for time, count in batches) / 1e9
+    result = timed(benchmark["full_id"].strip(), seconds)
+    for kind, size in (benchmark.get("throughput") or {}).items():
+        if kind in _THROUGHPUT_UNITS and seconds:
+            result.metrics["throughput"] = Measurement(
+                size / seconds, _THROUGHPUT_UNITS[kind], "higher"
+            )
+    return result

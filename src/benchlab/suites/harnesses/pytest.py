@@ -4,15 +4,25 @@ import itertools
 import json
 import posixpath
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping
+from typing import Any
 from xml.etree import ElementTree
+from xml.etree.ElementTree import Element
 
-from benchlab.results.importing import pytest
-from benchlab.results.importing.reading import Benchmarks, Malformed
-from benchlab.results.record import Case
-from benchlab.suites.base import Result
-from benchlab.suites.harnesses import Runner, Wanted, sampling
+from benchlab.results.importing.reading import (
+    ImportedRun,
+    Malformed,
+    SavedResults,
+    amount,
+    at,
+    is_number,
+    moment,
+)
+from benchlab.results.importing.report import CUT_SHORT, TIME, Report, timed
+from benchlab.results.sample import Result
+from benchlab.suites.harnesses.base import Harness, Names
 from benchlab.suites.harnesses.command import HarnessCommand
+from benchlab.suites.harnesses.launcher import Launcher
 from benchlab.targets.base import Outcome
 from benchlab.text import log_lines
 
@@ -21,48 +31,98 @@ _STORAGE_FLAGS = ("--benchmark-save", "--benchmark-autosave", "--benchmark-compa
 _NOT_A_BENCHMARK = "Skipping non-benchmark"
 
 
-def take_sample(runner: Runner, command: HarnessCommand, wanted: Wanted) -> list[Result]:
-    folder = sampling.output_folder(runner)
-    command = _with_defaults(command, folder, runner.site.sample_seconds)
-    node_ids = sampling.listed_names(runner, lambda: _list(runner, command))
-    names = {node_id: _name(node_id, command) for node_id in node_ids}
-    selection = sampling.select(node_ids, wanted and (lambda node_id: wanted(names[node_id])))
-    if selection.is_empty:
-        return []
-    command = sampling.unless_too_long(command.plus(*_deselections(selection)), command)
-    command, report = sampling.with_report_file(runner, command, folder, "--benchmark-json")
-    command, junit = sampling.with_report_file(runner, command, folder, "--junitxml", "--junit-xml")
-    outcome = runner.run(command.argv, "run", check=False)
+class PytestBenchmark(Harness):
+    title = "pytest-benchmark"
+    saves = "--benchmark-json"
+    usual_output = r"^Name \(time in \w+\) +\w|^benchmark: \d[\w.]* \(defaults: "
+    lists_other_tests = True
 
-    def read() -> Benchmarks:
-        text = sampling.fetch_text(runner, report)
-        benchmarks = pytest.read_cases(json.loads(text)) if text else Benchmarks()
-        tests = _junit_tests(sampling.fetch_text(runner, junit))
-        _add_statuses(runner, outcome, benchmarks, tests, selection.kept)
-        for case in benchmarks.cases:
-            case.name = _name(case.name, command)
-        return benchmarks
+    def prepare(self, launcher: Launcher, command: HarnessCommand) -> HarnessCommand:
+        folder = launcher.once(
+            "storage", lambda: launcher.site.folder(f".pytest/{launcher.site.name}")
+        )
+        command = command.with_switch("--benchmark-only")
+        # Many projects have --benchmark-disable in their configuration.
+        command = command.with_switch("--benchmark-enable", "--benchmark-disable")
+        command = command.with_default("--benchmark-storage", f"file://{folder}", *_STORAGE_FLAGS)
+        if any("cache_dir=" in word or "no:cacheprovider" in word for word in command.words):
+            return command
+        return command.plus(f"--override-ini=cache_dir={folder}/cache")
 
-    return sampling.results_of(runner, outcome, read)
+    def list_benchmarks(self, launcher: Launcher, command: HarnessCommand) -> list[str]:
+        return list(_node_ids(launcher, command))
+
+    def narrow(
+        self, launcher: Launcher, command: HarnessCommand, kept: Names, dropped: Names
+    ) -> HarnessCommand:
+        node_ids = _node_ids(launcher, command)
+        needed, others = ([node_ids[name] for name in names] for names in (kept, dropped))
+        return command.plus(*_deselections(needed, others))
+
+    def run(self, launcher: Launcher, command: HarnessCommand) -> Report:
+        command = command.with_default("--benchmark-max-time", f"{launcher.seconds:g}")
+        folder = launcher.empty_folder()
+        command, path = launcher.with_report_file(command, folder, "--benchmark-json")
+        command, junit = launcher.with_report_file(command, folder, "--junitxml", "--junit-xml")
+
+        def read(outcome: Outcome) -> Report:
+            text = launcher.fetch_text(path)
+            report = _read_benchmarks(json.loads(text)) if text else Report()
+            tests = _junit_tests(launcher.fetch_text(junit))
+            _add_statuses(report, tests, _selected(launcher, command))
+            for [result] in report.benchmarks:
+                result.name = _name(result.name, command)
+            return report
+
+        return launcher.measure(command, read)
+
+    def read(self, saved: SavedResults) -> Iterator[ImportedRun]:
+        document = saved.document
+        if not isinstance(document.get("benchmarks"), list) or "machine_info" not in document:
+            return
+        commit = document.get("commit_info") or {}
+        is_known = commit.get("id") not in ("unversioned", "unknown") and not commit.get("dirty")
+        yield _read_benchmarks(document).as_run(
+            "pytest-benchmark",
+            saved.path,
+            started=moment(document.get("datetime")),
+            machine=document["machine_info"].get("node"),
+            revision=commit.get("id") if is_known else None,
+        )
 
 
-def _with_defaults(command: HarnessCommand, folder: str, seconds: float) -> HarnessCommand:
-    command = command.with_switch("--benchmark-only")
-    # Many projects have --benchmark-disable in their configuration.
-    command = command.with_switch("--benchmark-enable", "--benchmark-disable")
-    command = command.with_default("--benchmark-max-time", str(seconds))
-    command = command.with_default("--benchmark-storage", f"file://{folder}", *_STORAGE_FLAGS)
-    if any("cache_dir=" in word or "no:cacheprovider" in word for word in command.words):
-        return command
-    return command.plus(f"--override-ini=cache_dir={folder}/cache")
+def _read_benchmarks(document: Mapping[str, Any]) -> Report:
+    """A benchmark is named by its node id. Its rounds share one process, so their median counts."""
+    report = Report()
+    for index, entry in enumerate(document["benchmarks"]):
+        with at(f"benchmarks[{index}]"):
+            result = timed(entry["fullname"].strip(), amount(entry["stats"]["median"]))
+            for name, value in (entry.get("extra_info") or {}).items():
+                if is_number(value) and name != TIME:
+                    report.add_counter(result, name, value)
+        report.add(result)
+    return report
 
 
-def _list(runner: Runner, command: HarnessCommand) -> list[str]:
-    """The node ids of all tests, since collection does not tell which are benchmarks."""
+def _node_ids(launcher: Launcher, command: HarnessCommand) -> dict[str, str]:
+    """The node id of each test, by its name. Collection does not tell which are benchmarks."""
+    return launcher.once(
+        "node ids", lambda: {_name(each, command): each for each in _collect(launcher, command)}
+    )
+
+
+def _selected(launcher: Launcher, command: HarnessCommand) -> list[str]:
+    """The node ids that the command does not deselect."""
+    flag = "--deselect="
+    prefixes = tuple(word.removeprefix(flag) for word in command.words if word.startswith(flag))
+    return [each for each in _node_ids(launcher, command).values() if not each.startswith(prefixes)]
+
+
+def _collect(launcher: Launcher, command: HarnessCommand) -> list[str]:
     listing = command.plus("--collect-only", "--verbosity=-1", "--color=no")
-    outcome = runner.run(listing.argv, "list", check=False)
+    outcome = launcher.ask(listing, check=False)
     if outcome.status != _NO_TESTS_COLLECTED:
-        runner.site.check(outcome)
+        launcher.site.check(outcome)
     # Warnings, which name node ids too, come after the first line of equals signs.
     lines = itertools.takewhile(lambda line: not line.startswith("=="), log_lines(outcome.stdout))
     return [line for line in lines if "::" in line]
@@ -87,11 +147,11 @@ def _name(node_id: str, command: HarnessCommand) -> str:
     return node_id
 
 
-def _deselections(selection: sampling.Selection) -> list[str]:
+def _deselections(needed: Names, others: Names) -> list[str]:
     """--deselect drops every node id that starts with its text: a file, a function or one test."""
-    kept = "\n" + "\n".join(selection.kept)
+    kept = "\n" + "\n".join(needed)
     prefixes = set()
-    for node_id in selection.dropped:
+    for node_id in others:
         candidates = (node_id.partition("::")[0] + "::", node_id.partition("[")[0] + "[", node_id)
         for prefix in candidates:
             if node_id.startswith(prefix) and f"\n{prefix}" not in kept:
@@ -100,12 +160,12 @@ def _deselections(selection: sampling.Selection) -> list[str]:
     return [f"--deselect={prefix}" for prefix in sorted(prefixes)]
 
 
-def _junit_tests(text: str) -> dict[str, ElementTree.Element]:
+def _junit_tests(text: str) -> dict[str, Element]:
     try:
         elements = list(ElementTree.fromstring(text).iter("testcase")) if text else []
     except ElementTree.ParseError as error:
         raise Malformed(f"its JUnit XML is not valid ({error})") from error
-    tests: dict[str, ElementTree.Element] = {}
+    tests: dict[str, Element] = {}
     for element in elements:
         # A test that fails and whose teardown fails too has two elements.
         tests.setdefault(f"{element.get('classname')}.{element.get('name')}".lstrip("."), element)
@@ -119,24 +179,20 @@ def _junit_name(node_id: str) -> str:
     return ".".join([module, *rest]).lstrip(".") + bracket + parameters
 
 
-def _add_statuses(
-    runner: Runner,
-    outcome: Outcome,
-    benchmarks: Benchmarks,
-    tests: Mapping[str, ElementTree.Element],
-    node_ids: Sequence[str],
-) -> None:
-    cases = {case.name: case for case in benchmarks.cases}
+def _add_statuses(report: Report, tests: Mapping[str, Element], node_ids: Names) -> None:
+    results = {result.name: result for [result] in report.benchmarks}
     for node_id in node_ids:
         test = tests.get(_junit_name(node_id))
         if test is None:
-            if tests and not outcome.status and node_id not in cases:
-                sampling.stopped_early(runner, outcome)
+            if tests and node_id not in results:
+                report.fault = CUT_SHORT
             continue
         for child in test:
             message = child.get("message") or ""
             if child.tag in ("failure", "error"):
-                cases[node_id] = Case(node_id, status="failed", message=message[:1000])
+                results[node_id] = Result(name=node_id, status="failed", message=message[:1000])
             elif child.tag == "skipped" and not message.startswith(_NOT_A_BENCHMARK):
-                cases[node_id] = Case(node_id, status="skipped", message=message)
-    benchmarks.cases = list(cases.values())
+                results[node_id] = Result(name=node_id, status="skipped", message=message)
+    report.benchmarks = [[result] for result in results.values()]
+    if report.has_failures:  # Under --exitfirst, a failure ends the session.
+        report.fault = None

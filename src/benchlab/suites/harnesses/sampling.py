@@ -1,191 +1,88 @@
-"""What the harnesses share: files for their reports, their filters, and making results."""
+"""Takes one sample of each benchmark of a harness, and checks that none is lost."""
 
-import os
-import posixpath
 import re
-import shlex
-import statistics
-import tempfile
-from collections.abc import Callable, Collection, Iterable
-from dataclasses import dataclass, field
+from collections import Counter
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import NoReturn
+from typing import TYPE_CHECKING
 
-from benchlab.errors import BadInput
-from benchlab.results.importing.reading import MAX_BYTES, Benchmarks, Malformed, at
-from benchlab.results.record import Case
-from benchlab.suites.base import Failure, Measurement, Result
-from benchlab.suites.harnesses import Runner, Wanted
+from benchlab.results.importing.reading import unique
+from benchlab.results.sample import Result
+from benchlab.suites.base import Failure
+from benchlab.suites.harnesses import HARNESSES, find_harness
 from benchlab.suites.harnesses.command import HarnessCommand
+from benchlab.suites.harnesses.launcher import Launcher
 from benchlab.targets.base import Outcome
-from benchlab.text import read_text
+from benchlab.text import without_colours
+
+if TYPE_CHECKING:
+    from benchlab.suites.custom.runner import Runner
 
 MAX_COMMAND_CHARACTERS = 20_000
+"""A longer command may be too much for the system or a regex engine, so it gets no filter."""
+
+_SEARCHED_BYTES = 16_000
+
+Wanted = Callable[[str], bool] | None
+"""Says by its name whether a benchmark is to be measured. None stands for all of them."""
 
 
-@dataclass
-class Selection:
-    """The known benchmarks, split by whether they are wanted."""
+def take_sample(name: str, runner: "Runner", argv: Sequence[str], wanted: Wanted) -> list[Result]:
+    """Launch the user's command, and return a result for each benchmark.
 
-    kept: list[str] = field(default_factory=list)
-    dropped: list[str] = field(default_factory=list)
-
-    @property
-    def is_empty(self) -> bool:
-        return bool(self.dropped) and not self.kept
-
-
-def output_folder(runner: Runner) -> str:
-    """An empty folder on the target, so that no file of an earlier sample can be read."""
-    return runner.site.folder(f".harness/{runner.site.name}", clean=True)
-
-
-def with_report_file(
-    runner: Runner, command: HarnessCommand, folder: str, flag: str, *aliases: str
-) -> tuple[HarnessCommand, str]:
-    """The command with the flag that names its report, and that file's path on the target.
-
-    A file that the user named is emptied first, so that an old report is never read.
+    There may be results that were not wanted. The list is empty only if the command has benchmarks
+    and none is wanted. A command that cannot take the harness's flags raises `BadInput`.
     """
-    given = command.value(flag, *aliases)
-    if given is None:
-        path = f"{folder}/{flag.lstrip('-')}"
-        return command.plus(f"{flag}={path}"), path
-    changes_folder = command.before and not given.startswith("/")
-    if changes_folder or (command.before is not None and re.search(r"[$`~]", given)):
-        raise BadInput(
-            f"benchlab must read the file of {flag}, and only the shell knows where {given} is. "
-            f"Give an absolute path, or leave {flag} out."
-        )
-    path = posixpath.join(runner.cwd, given)
-    quoted = shlex.quote(path)
-    runner.site.shell(f"if [ -f {quoted} ]; then : > {quoted}; fi")
-    return command, path
-
-
-def require(command: HarnessCommand, flags: Collection[str], *values: str) -> None:
-    """Refuse a command that asks for a format which benchlab does not read."""
-    given = command.value(*flags)
-    if given is not None and given.lower() not in values:
-        raise BadInput(
-            f"benchlab reads this harness's {values[0]}, and the command asks for {given}. "
-            f"Leave out {' and '.join(flags)}."
-        )
-
-
-def is_set(runner: Runner, variable: str) -> bool:
-    """Whether the user gave the harness this environment variable."""
-    site = runner.site
-    if variable in runner.env or variable in site.shared.options.env:
-        return True
-    return site.local and variable in os.environ
-
-
-def fetch_text(runner: Runner, path: str) -> str:
-    """The text of a file on the target. It is empty if there is no such file."""
-    with tempfile.TemporaryDirectory() as folder:
-        copy = Path(folder, "report")
-        try:
-            runner.site.get(path, copy)
-        except FileNotFoundError:
-            return ""
-        return text_of(copy)
-
-
-def text_of(path: Path) -> str:
-    """The text of a file on this machine. Empty output has no file."""
-    if not path.exists():
-        return ""
-    return read_text(path, limit=MAX_BYTES, errors="replace")
-
-
-def listed_names(runner: Runner, list_names: Callable[[], Iterable[str]]) -> list[str]:
-    """The names that the harness lists. It is asked once for each launch and side."""
-    return runner.site.once(("listed benchmarks", runner.site.name), lambda: list(list_names()))
-
-
-def seen_names(runner: Runner) -> list[str]:
-    """For a harness that cannot list: the names from its first launch, which ran everything."""
-    return runner.site.once(("seen benchmarks", runner.site.name), list)
-
-
-def select(names: Collection[str], wanted: Wanted) -> Selection:
-    """Which of the known names to run. With no names yet, everything runs."""
-    selection = Selection()
-    for name in names:
-        if wanted is None or wanted(name):
-            selection.kept.append(name)
-        else:
-            selection.dropped.append(name)
-    return selection
-
-
-def escaped(name: str) -> str:
-    """A regex for this text. POSIX allows fewer escapes than `re.escape` writes."""
-    return re.sub(r"[.[\\()*+?{|^$]", r"\\\g<0>", name)
-
-
-def exact_pattern(names: Iterable[str]) -> str:
-    return f"^({'|'.join(map(escaped, dict.fromkeys(names)))})$"
-
-
-def without_copy_number(name: str) -> str:
-    """The harness's name for a benchmark that got ` #2` because another has the same name."""
-    return re.sub(r" #\d+$", "", name)
-
-
-def unless_too_long(narrowed: HarnessCommand, whole: HarnessCommand) -> HarnessCommand:
-    """The command with our filter, unless that may be too long for the system or a regex engine."""
-    if sum(map(len, narrowed.words)) > MAX_COMMAND_CHARACTERS:
-        return whole
-    return narrowed
-
-
-def results_of(runner: Runner, outcome: Outcome, read: Callable[[], Benchmarks]) -> list[Result]:
-    """The results in the report of the last command. Raises `Failure` unless it ran to its end."""
-    site = runner.site
-    if outcome.timed_out or outcome.status > 128:
-        site.check(outcome)
-    try:
-        with at("the report"):
-            benchmarks = read()
-    except (BadInput, Malformed) as error:
-        site.check(outcome)
-        raise Failure(f"Its report cannot be read: {str(error).rstrip('.')}.") from error
-    results = [_result(case) for case in benchmarks.cases]
-    if not any(result.status == "failed" for result in results):
-        site.check(outcome)
-    if not results:
+    harness = find_harness(name)
+    launcher = Launcher(runner, runner.site.sample_seconds)
+    command = harness.prepare(launcher, HarnessCommand.parse(argv))
+    known = launcher.once("benchmarks", lambda: harness.list_benchmarks(launcher, command))
+    kept, dropped = _select(known, wanted)
+    if dropped and not kept:
+        return []
+    if dropped:
+        narrowed = harness.narrow(launcher, command, kept, dropped)
+        if sum(map(len, narrowed.words)) <= MAX_COMMAND_CHARACTERS:
+            command = narrowed
+    report = harness.run(launcher, command)
+    if not report.benchmarks:
         raise Failure(
             "It reported no benchmark. Check the command's own filter, and that it is a program "
             "of this harness."
         )
-    for warning in benchmarks.warnings:
-        site.warn(warning)
-    names = seen_names(runner)
-    if not names:
-        names += dict.fromkeys(case.name for case in benchmarks.cases)
-    return results
+    if not known:
+        known += report.names
+    if not harness.lists_other_tests:
+        for lost in (Counter(kept) - Counter(report.names)).elements():
+            report.fail(lost, "The harness has this benchmark, but gave no result for it.")
+    for warning in report.warnings:
+        runner.site.warn(warning)
+    return report.medians()
 
 
-def stopped_early(runner: Runner, outcome: Outcome) -> NoReturn:
-    runner.site.check(outcome)
-    raise Failure("It exited with status 0 before its last benchmark had ended.")
+def _select(known: Sequence[str], wanted: Wanted) -> tuple[list[str], list[str]]:
+    """The kept and the dropped names. No filter can part the benchmarks that share a name."""
+    chosen = set()
+    for name, numbered in zip(known, unique(known), strict=True):
+        if wanted is None or wanted(numbered):
+            chosen.add(name)
+    kept = [name for name in known if name in chosen]
+    return kept, [name for name in known if name not in chosen]
 
 
-def _result(case: Case) -> Result:
-    """Repetitions in one launch share its memory layout, so their median is one sample."""
-    if case.status != "passed":
-        return Result(
-            name=case.name,
-            params=case.params,
-            status="skipped" if case.status == "skipped" else "failed",
-            message=case.message,
-        )
-    metrics = {
-        name: Measurement(
-            statistics.median(metric.samples), metric.unit, metric.better, metric.resolution
-        )
-        for name, metric in case.metrics.items()
-    }
-    return Result(metrics, case.name, case.params, details=case.details)
+def recognise(outcome: Outcome) -> str | None:
+    """The harness whose usual output this looks like. Only the ends of each stream are read."""
+    text = without_colours(f"{_both_ends(outcome.stdout)}\n{_both_ends(outcome.stderr)}")
+    for name in HARNESSES:
+        if re.search(find_harness(name).usual_output, text, re.MULTILINE):
+            return name
+    return None
+
+
+def _both_ends(log: Path) -> str:
+    if not log.exists():
+        return ""
+    with log.open("rb") as file:
+        start = file.read(_SEARCHED_BYTES)
+        file.seek(max(file.tell(), log.stat().st_size - _SEARCHED_BYTES))
+        return (start + file.read(_SEARCHED_BYTES)).decode(errors="replace")

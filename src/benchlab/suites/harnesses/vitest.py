@@ -2,58 +2,90 @@
 
 import json
 import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
-from benchlab.results.importing import vitest
-from benchlab.results.importing.reading import Benchmarks, name_uniquely
-from benchlab.results.record import Case
-from benchlab.suites.base import Result
-from benchlab.suites.harnesses import Runner, Wanted, sampling
+from benchlab.results.importing.reading import ImportedRun, SavedResults, amount, at, has_key
+from benchlab.results.importing.report import Report, timed
+from benchlab.results.sample import Result
+from benchlab.suites.harnesses.base import Harness, Names, escaped
 from benchlab.suites.harnesses.command import HarnessCommand
+from benchlab.suites.harnesses.launcher import Launcher
 from benchlab.targets.base import Outcome
 from benchlab.text import log_lines, without_colours
 
+_SEPARATOR = " > "
 _FILTER_FLAGS = ("--testNamePattern", "-t")
 _GROUP = re.compile(r" \N{CHECK MARK} (.+?)( \d+ms)?")
 _SKIPPED = re.compile(r" +\N{DOWNWARDS ARROW} (.+) \[skipped\]")
 
 
-def take_sample(runner: Runner, command: HarnessCommand, wanted: Wanted) -> list[Result]:
-    if command.index_of(["npm"]) is not None:
-        command = command.with_switch("--")
-    selection = sampling.select(sampling.seen_names(runner), wanted)
-    if selection.is_empty:
-        return []
-    if selection.dropped:
-        command = sampling.unless_too_long(_with_filter(command, selection.kept), command)
-    folder = sampling.output_folder(runner)
-    command, report = sampling.with_report_file(runner, command, folder, "--outputJson")
-    # With no terminal, vitest does not go on to watch for changes.
-    outcome = runner.run(command.argv, "run", check=False)
+class Vitest(Harness):
+    title = "vitest"
+    saves = "--outputJson"
+    usual_output = r"^ +name +hz +min +max +mean "
 
-    def read() -> Benchmarks:
-        text = sampling.fetch_text(runner, report)
-        benchmarks = vitest.read_cases(json.loads(text)) if text else Benchmarks()
-        if not command.has(*_FILTER_FLAGS):  # What a filter leaves out is shown as skipped too.
-            benchmarks.cases += _skipped(outcome)
-            name_uniquely(benchmarks.cases)
-        return benchmarks
+    def prepare(self, launcher: Launcher, command: HarnessCommand) -> HarnessCommand:
+        if command.index_of(["npm"]) is not None:
+            return command.with_switch("--")
+        return command
 
-    return sampling.results_of(runner, outcome, read)
+    def narrow(
+        self, launcher: Launcher, command: HarnessCommand, kept: Names, dropped: Names
+    ) -> HarnessCommand:
+        """Versions join groups and names differently, so only the end of each name is matched."""
+        ends = [name.rpartition(_SEPARATOR)[2] for name in kept]
+        pattern = f"({'|'.join(map(escaped, dict.fromkeys(ends)))})$"
+        given = command.value(*_FILTER_FLAGS)
+        if given is not None:
+            if command.before is not None:  # The shell may still have to expand it.
+                return command
+            pattern = f"^(?=.*(?:{given})).*{pattern}"
+        return command.without(*_FILTER_FLAGS).plus(f"--testNamePattern={pattern}")
+
+    def run(self, launcher: Launcher, command: HarnessCommand) -> Report:
+        command, path = launcher.with_report_file(command, launcher.empty_folder(), "--outputJson")
+        was_skipped: set[str] = launcher.once("skipped", set)
+
+        def read(outcome: Outcome) -> Report:
+            text = launcher.fetch_text(path)
+            report = _read_files(json.loads(text)["files"] if text else [])
+            for name in _skipped(outcome):
+                # What a filter leaves out is shown as skipped too.
+                if not command.has(*_FILTER_FLAGS) or name in was_skipped:
+                    was_skipped.add(name)
+                    report.add(Result(name=name, status="skipped", message="It was skipped."))
+            return report
+
+        # With no terminal, vitest does not go on to watch for changes.
+        return launcher.measure(command, read)
+
+    def read(self, saved: SavedResults) -> Iterator[ImportedRun]:
+        if has_key(saved.document.get("files"), "groups"):
+            yield _read_files(saved.document["files"]).as_run("vitest", saved.path)
 
 
-def _with_filter(command: HarnessCommand, kept: list[str]) -> HarnessCommand:
-    """Versions join groups and names differently, so only the end of each name is matched."""
-    ends = [sampling.without_copy_number(name).rpartition(vitest.SEPARATOR)[2] for name in kept]
-    pattern = f"({'|'.join(map(sampling.escaped, dict.fromkeys(ends)))})$"
-    given = command.value(*_FILTER_FLAGS)
-    if given is not None:
-        if command.before is not None:  # The shell may still have to expand it.
-            return command
-        pattern = f"^(?=.*(?:{given})).*{pattern}"
-    return command.without(*_FILTER_FLAGS).plus(f"--testNamePattern={pattern}")
+def _read_files(files: Sequence[Mapping[str, Any]]) -> Report:
+    """A benchmark is named `file > group > benchmark`. The JSON's times are in milliseconds."""
+    report = Report()
+    for index, file in enumerate(files):
+        with at(f"files[{index}]"):
+            for group in file["groups"]:
+                for benchmark in group["benchmarks"]:
+                    _add_benchmark(report, group["fullName"], benchmark)
+    return report
 
 
-def _skipped(outcome: Outcome) -> list[Case]:
+def _add_benchmark(report: Report, group: str, benchmark: Mapping[str, Any]) -> None:
+    name = group + _SEPARATOR + benchmark["name"]
+    if benchmark.get("mean") is None:  # vitest gives no other sign of an error, and exits 0.
+        report.fail(name, "vitest gave it no time, which means that it threw an error.")
+    else:
+        # The median of a short function is a multiple of the clock's step, so take the mean.
+        report.add(timed(name, amount(benchmark["mean"]) / 1e3))
+
+
+def _skipped(outcome: Outcome) -> list[str]:
     """The JSON omits a skipped benchmark. The table of its group names it."""
     names = []
     group = ""
@@ -63,5 +95,5 @@ def _skipped(outcome: Outcome) -> list[Case]:
         if heading:
             group = heading[1]
         elif skipped and group:
-            names.append(group + vitest.SEPARATOR + skipped[1])
-    return [Case(name, status="skipped", message="It was skipped.") for name in names]
+            names.append(group + _SEPARATOR + skipped[1])
+    return names

@@ -5,12 +5,22 @@ import io
 import math
 import re
 import statistics
-from collections.abc import Mapping, Sequence
-from pathlib import Path
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from benchlab.results.importing.reading import Source, amount, at, members, moment, number, stamp
+from benchlab.results.importing.reading import (
+    ImportedRun,
+    SavedResults,
+    amount,
+    at,
+    has_key,
+    members,
+    moment,
+    number,
+    stamp,
+)
 from benchlab.results.record import Case, Metric, Run
+from benchlab.suites.harnesses.base import Tool
 
 _PER_SECOND = {"ns/op": 1e9, "us/op": 1e6, "ms/op": 1e3, "s/op": 1}
 _EXTRAS = (
@@ -28,28 +38,28 @@ _HEADER = re.compile(r"^.{0,500}?Time[\s_]+ns/op.*", re.IGNORECASE | re.MULTILIN
 _SUMMARY_ROW = re.compile(r"((grand |sub)?totals?|sum|average|mean|median):?", re.IGNORECASE)
 
 
-def recognises(document: Mapping[str, Any]) -> bool:
-    """LNT's reports have the same top-level keys, but no `execution_forks`."""
-    tests = document.get("tests")
-    if not isinstance(tests, list):
-        return False
-    return any(isinstance(test, dict) and "execution_forks" in test for test in tests)
+class Vmb(Tool):
+    title = "VMB"
+    saves = "JSON or CSV"
+
+    def read(self, saved: SavedResults) -> Iterator[ImportedRun]:
+        # LNT's reports have the same top-level keys, but no `execution_forks`.
+        if has_key(saved.document.get("tests"), "execution_forks"):
+            yield ImportedRun(_read_json(saved.document), saved.path)
+        elif header := _HEADER.search(saved.text):
+            yield ImportedRun(_read_csv(saved.text, header), saved.path)
 
 
-def read(document: Mapping[str, Any], path: Path) -> Source:
+def _read_json(document: Mapping[str, Any]) -> Run:
     with at("run or machine"):
         run = _new_run(document.get("run") or {}, document.get("machine") or {})
     for index, test in enumerate(document["tests"]):
         with at(f"tests[{index}]"):
             run.cases.append(_case(test))
-    return Source(run, "VMB", path, [path])
+    return run
 
 
-def read_csv(text: str, path: Path) -> Source | None:
-    """Read a CSV report, or return None if the text is not one."""
-    header = _HEADER.search(text)
-    if not header:
-        return None
+def _read_csv(text: str, header: re.Match[str]) -> Run:
     lines_above = text.count("\n", 0, header.start())
     delimiter = max(",;\t", key=header[0].count)
     table = io.StringIO(text[header.start() :])
@@ -62,7 +72,7 @@ def read_csv(text: str, path: Path) -> Source | None:
                 test = _test_of_row(columns, cells, decimal_comma=delimiter == ";")
                 run.cases.append(_case(test))
     _drop_summary_rows(run)
-    return Source(run, "VMB", path, [path])
+    return run
 
 
 def _column_names(cells: Sequence[str]) -> list[str]:

@@ -1,12 +1,23 @@
 """What hyperfine writes with `--export-json`: the layout of 1.x, and schema version 2."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from benchlab.results.importing.reading import Malformed, Source, amount, at, moment, number, stamp
+from benchlab.results.importing.reading import (
+    ImportedRun,
+    Malformed,
+    SavedResults,
+    amount,
+    at,
+    moment,
+    number,
+    stamp,
+    typed_param,
+)
 from benchlab.results.record import Case, Metric, Param, Run
+from benchlab.suites.harnesses.base import Tool
 
 _NAMES = {
     "time_wall_clock": "wall_time",
@@ -18,16 +29,21 @@ _NAMES = {
 _UNITS = {"second": "s", "byte": "B"}
 
 
-def recognises(document: Mapping[str, Any]) -> bool:
-    return isinstance(document.get("results"), list)
+class Hyperfine(Tool):
+    title = "hyperfine"
+    saves = "--export-json"
+
+    def read(self, saved: SavedResults) -> Iterator[ImportedRun]:
+        if isinstance(saved.document.get("results"), list):
+            yield _read_results(saved.document, saved.path)
 
 
-def read(document: Mapping[str, Any], path: Path) -> Source:
+def _read_results(document: Mapping[str, Any], path: Path) -> ImportedRun:
     version = document.get("schema_version", 1)
     if version not in (1, 2):
         raise Malformed(f"its schema_version {version!r:.20} is neither the number 1 nor 2")
     run = Run("hyperfine")
-    source = Source(run, "hyperfine", path, [path])
+    imported = ImportedRun(run, path)
     for index, result in enumerate(document["results"]):
         with at(f"results[{index}]"):
             if version == 1:
@@ -40,8 +56,8 @@ def read(document: Mapping[str, Any], path: Path) -> Source:
         with at("metadata"):
             run.started = stamp(moment(document.get("metadata", {}).get("start_time")))
         names = {name for case in run.cases for name in case.metrics}
-        source.unknown_directions = sorted(names - set(_NAMES.values()))
-    return source
+        imported.unknown_directions = sorted(names - set(_NAMES.values()))
+    return imported
 
 
 def _case_v1(result: Mapping[str, Any]) -> Case:
@@ -92,11 +108,9 @@ def _new_case(name: str, parameters: Mapping[str, Any]) -> Case:
 
 def _param(text: str) -> Param:
     """hyperfine writes every parameter as text, and a chart over a parameter needs numbers."""
-    if re.fullmatch(r"0|-?[1-9][0-9]{0,14}", text):
-        return int(text)
     if re.fullmatch(r"-?[0-9]{1,9}\.[0-9]{1,9}", text) and str(float(text)) == text:
         return float(text)
-    return text
+    return typed_param(text)
 
 
 def _check_exit_codes(case: Case, codes: Sequence[Any]) -> None:
