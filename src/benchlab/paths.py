@@ -32,3 +32,9 @@ def own_command() -> str:
     if CHECKOUT:
         return shlex.quote(os.path.join(".", shown(CHECKOUT / "run")))
     return shlex.join([sys.executable, "-m", "benchlab"])
+
+
+def tree_size(top: Path) -> int:
+    """The bytes in all files below a folder."""
+    files = (os.path.join(folder, name) for folder, _, names in os.walk(top) for name in names)
+    return sum(os.lstat(file).st_size for file in files)

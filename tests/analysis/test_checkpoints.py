@@ -12,7 +12,7 @@ from benchlab.analysis.interleaved import OpenCase, compare_sides, open_cases
 from benchlab.analysis.rule import CHECKPOINTS, Rule
 from benchlab.analysis.screening import screen
 from benchlab.report.findings import explain_ratio
-from benchlab.results.comparison import Finding, Reason, Summary
+from benchlab.results.comparison import Finding, Reason, SampleSummary
 from benchlab.results.record import Case, Metric, Run
 
 
@@ -115,7 +115,7 @@ def test_every_reason_has_a_note():
 
 
 def test_a_ratio_of_means_is_known_by_its_reason_and_not_by_its_note():
-    sides = {"base": Summary(1.0, 10), "changed": Summary(1.0, 10)}
+    sides = {"base": SampleSummary(1.0, 10), "changed": SampleSummary(1.0, 10)}
     finding = Finding("a", {}, metric="time", verdict="regressed", ratio=2.0, **sides)
     assert explain_ratio(replace(finding, reason=Reason.TAIL, note="anders gesagt")) is None
     assert explain_ratio(replace(finding, reason=Reason.NOISE, note="of the means"))

@@ -10,7 +10,7 @@ from benchlab.text import plural
 MAX_GROWTH = 5
 """More samples are advised if a typical case needs at most this many times those that it has."""
 MIN_CPU_SHARE = 0.2
-"""Of wall time. On a busy machine, a command that only computes can have so little."""
+"""The share of wall time that a command which only computes may get on a busy machine."""
 DUET_GAIN = 4
 """A cautious guess at how many times narrower a duet's interval is than that of wall time."""
 

@@ -8,18 +8,18 @@ from benchlab.analysis.interleaved import OpenCase
 from benchlab.analysis.rule import CHECKPOINTS
 
 LEAD = 8
-"""By how many checkpoints a case that looks changed may be ahead: 11 times the rounds."""
+"""A case that looks changed may be this many checkpoints ahead, which is 11 times the rounds."""
 EXTENSION_CHECKPOINTS = 4
-"""Without a budget, an extension goes this far beyond the open case with the most rounds."""
+"""An extension without a budget goes this far beyond the open case with the most rounds."""
 
 
 @dataclass(frozen=True)
-class Allocation:
+class NextRounds:
     cases: list[OpenCase]
     rounds: int
 
 
-def next_rounds(cases: Sequence[OpenCase], limit: int = CHECKPOINTS[-1]) -> Allocation | None:
+def next_rounds(cases: Sequence[OpenCase], limit: int = CHECKPOINTS[-1]) -> NextRounds | None:
     """Return the rounds that bring the open cases which are furthest behind to a checkpoint."""
     cases = [each for each in cases if each.rounds < limit]
     if not cases:
@@ -27,7 +27,7 @@ def next_rounds(cases: Sequence[OpenCase], limit: int = CHECKPOINTS[-1]) -> Allo
     lowest = min(map(_priority, cases))
     chosen = [each for each in cases if _priority(each) == lowest]
     rounds = min(CHECKPOINTS[_passed(each.rounds)] - each.rounds for each in chosen)
-    return Allocation(chosen, rounds)
+    return NextRounds(chosen, rounds)
 
 
 def extension_limit(cases: Sequence[OpenCase]) -> int:

@@ -110,7 +110,7 @@ def _remove_weak(cuts: list[int], totals: Sequence[float], limit: float) -> None
     weakest_first = sorted((each, cut) for cut, each in scores.items())
     while weakest_first and weakest_first[0][0] < (True, limit):
         old_score, cut = heappop(weakest_first)
-        if scores.get(cut) != old_score:  # It was removed, or scored anew.
+        if scores.get(cut) != old_score:  # The cut was removed, or scored anew.
             continue
         index = bisect_left(cuts, cut)
         del cuts[index], scores[cut]

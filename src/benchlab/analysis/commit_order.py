@@ -5,11 +5,11 @@ from datetime import UTC, datetime
 from graphlib import CycleError, TopologicalSorter
 
 from benchlab.results.cases import grouped
-from benchlab.results.history import Reading
+from benchlab.results.history import SeriesValue
 from benchlab.results.record import Provenance
 
 
-def in_commit_order(readings: Sequence[Reading]) -> list[list[Reading]]:
+def in_commit_order(readings: Sequence[SeriesValue]) -> list[list[SeriesValue]]:
     """Return the readings of each point. They are given in the order in which their runs started.
 
     A run with uncommitted changes is a point of its own after its commit. One without a commit
@@ -26,7 +26,7 @@ def in_commit_order(readings: Sequence[Reading]) -> list[list[Reading]]:
         return [points[index] for index in sorted(range(len(points)), key=places.__getitem__)]
     times = _times_along_the_graph(known)
 
-    def place(point: list[Reading]) -> tuple[str, int, bool]:
+    def place(point: list[SeriesValue]) -> tuple[str, int, bool]:
         source = point[0].source
         if not source.provenance:
             return _utc(source.started or ""), 0, False
@@ -35,7 +35,7 @@ def in_commit_order(readings: Sequence[Reading]) -> list[list[Reading]]:
     return sorted(points, key=place)
 
 
-def _point_key(numbered: tuple[int, Reading]) -> object:
+def _point_key(numbered: tuple[int, SeriesValue]) -> object:
     number, reading = numbered
     commit = reading.source.provenance
     return (commit.commit, reading.cpu) if commit and not commit.dirty else number

@@ -18,10 +18,10 @@ class Drift:
     """The standard deviations of the difference between two runs."""
 
     deviation: float
-    """Between neighbouring runs."""
+    """The deviation between neighbouring runs."""
     degrees_of_freedom: float
     deviation_at_distance: float
-    """Between runs as far apart as the two in question. Slow drift makes it the larger."""
+    """The deviation between runs as far apart as the two in question. Slow drift raises it."""
 
 
 def measure_drift(

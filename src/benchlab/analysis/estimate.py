@@ -16,7 +16,7 @@ MAX_PAIRS = 200
 """The paired estimate takes quadratic time, so longer runs are reduced to this many blocks."""
 
 MIN_PAIRS_FOR_SIGN_TEST = 30
-"""With fewer, the sign test gains too little to be worth half the error rate."""
+"""The sign test gains too little on fewer pairs to be worth half the error rate."""
 
 TRIMMED_SHARE = 0.2
 _MAD_TO_DEVIATION = 1.4826
@@ -41,7 +41,7 @@ class Estimate:
 
 
 @dataclass(frozen=True, slots=True)
-class Difference:
+class StudentShift:
     """A shift whose error follows Student's t distribution."""
 
     shift: float
@@ -105,7 +105,7 @@ def _signed_rank_cdf(pairs: int) -> list[float]:
     return [total / 2**pairs for total in accumulate(ways)]
 
 
-def unpaired(comparisons: Sequence[tuple[Samples, Samples]]) -> list[Difference]:
+def unpaired(comparisons: Sequence[tuple[Samples, Samples]]) -> list[StudentShift]:
     """Return the difference of trimmed means (Yuen's test) for each base and changed side.
 
     A call of scipy costs milliseconds, so all comparisons with the same sample sizes share one.
@@ -113,14 +113,14 @@ def unpaired(comparisons: Sequence[tuple[Samples, Samples]]) -> list[Difference]
     by_size: dict[tuple[int, int], list[int]] = {}
     for index, (base, changed) in enumerate(comparisons):
         by_size.setdefault((len(base), len(changed)), []).append(index)
-    found: dict[int, Difference] = {}
+    found: dict[int, StudentShift] = {}
     for indexes in by_size.values():
         differences = _yuen([comparisons[index] for index in indexes])
         found.update(zip(indexes, differences, strict=True))
     return [found[index] for index in range(len(comparisons))]
 
 
-def _yuen(comparisons: Sequence[tuple[Samples, Samples]]) -> list[Difference]:
+def _yuen(comparisons: Sequence[tuple[Samples, Samples]]) -> list[StudentShift]:
     import numpy
     from scipy import stats
 
@@ -140,7 +140,7 @@ def _yuen(comparisons: Sequence[tuple[Samples, Samples]]) -> list[Difference]:
         low, high = test.confidence_interval(0.9)
         errors = (high - low) / 2 / stats.t.isf(0.05, test.df) * sizes[:, 0]
     rows = numpy.column_stack([shifts, numpy.nan_to_num(errors), numpy.nan_to_num(test.df, nan=1)])
-    return [Difference(*row) for row in rows.tolist()]
+    return [StudentShift(*row) for row in rows.tolist()]
 
 
 def robust_deviation(values: Samples) -> float:

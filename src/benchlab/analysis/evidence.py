@@ -8,11 +8,11 @@ from dataclasses import dataclass, replace
 from benchlab.analysis import memory_floor
 from benchlab.analysis.estimate import Estimate, robust_deviation
 from benchlab.analysis.notes import with_reason
-from benchlab.analysis.pairing import Pair
+from benchlab.analysis.pairing import CasePair
 from benchlab.analysis.resolution import is_whole, resolution_of
 from benchlab.analysis.rule import MIN_SAMPLES, Rule
 from benchlab.analysis.scale import Scale
-from benchlab.results.comparison import Finding, Reason, Summary, Verdict
+from benchlab.results.comparison import Finding, Reason, SampleSummary, Verdict
 from benchlab.results.record import Metric, Run
 from benchlab.units import is_time
 
@@ -28,7 +28,7 @@ MAX_ADVISED_SAMPLES = 2000
 class Evidence:
     """The samples behind one finding."""
 
-    pair: Pair
+    pair: CasePair
     name: str
     base: Metric
     changed: Metric
@@ -36,7 +36,7 @@ class Evidence:
     gates: bool
     min_change: float
     resolution: float
-    """In the metric's unit. It is 0 where none is known."""
+    """The smallest step of the values, in the metric's unit, or 0 where none is known."""
     under_floor: memory_floor.UnderFloor | None = None
     backs_wall_time: bool = False
     """Whether it is a CPU time that gates only on the terms of `cpu_gate`."""
@@ -158,7 +158,7 @@ class Evidence:
         return difference <= self.resolution * (1 + 1e-9) + self.min_change * size
 
 
-def gather(pairs: Iterable[Pair], rule: Rule, runs: Sequence[Run]) -> list[Evidence | Finding]:
+def gather(pairs: Iterable[CasePair], rule: Rule, runs: Sequence[Run]) -> list[Evidence | Finding]:
     """Return the evidence on each metric, with a case's gating metrics first.
 
     A gating metric that cannot be compared is returned as an inconclusive finding.
@@ -217,7 +217,9 @@ def _why_incomparable(base: Metric | None, changed: Metric | None) -> str | None
     return None
 
 
-def _bare_finding(pair: Pair, name: str, base: Metric | None, changed: Metric | None) -> Finding:
+def _bare_finding(
+    pair: CasePair, name: str, base: Metric | None, changed: Metric | None
+) -> Finding:
     """Return an inconclusive finding with the sides' summaries and no estimate."""
     metric = base or changed
     assert metric
@@ -234,13 +236,13 @@ def _bare_finding(pair: Pair, name: str, base: Metric | None, changed: Metric | 
     )
 
 
-def _summary(metric: Metric | None) -> Summary:
+def _summary(metric: Metric | None) -> SampleSummary:
     if not metric or not metric.samples:
-        return Summary()
+        return SampleSummary()
     samples = metric.samples
     median = statistics.median(samples)
     if len(samples) < MIN_SAMPLES:
-        return Summary(median, len(samples))
+        return SampleSummary(median, len(samples))
     limit = max(OUTLIER_DEVIATIONS * robust_deviation(samples), OUTLIER_MIN_CHANGE * abs(median))
     outliers = [value for value in samples if abs(value - median) > limit]
-    return Summary(median, len(samples), outliers)
+    return SampleSummary(median, len(samples), outliers)

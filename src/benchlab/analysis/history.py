@@ -15,12 +15,12 @@ from benchlab.analysis.scale import Scale
 from benchlab.results.cases import grouped
 from benchlab.results.history import (
     ChangePoint,
+    MeasuredRevision,
     Point,
-    Reading,
-    Readings,
     Series,
     SeriesKey,
-    Source,
+    SeriesValue,
+    SeriesValues,
     short,
 )
 from benchlab.units import is_time
@@ -31,7 +31,7 @@ def by_case(keys: Iterable[SeriesKey]) -> list[list[SeriesKey]]:
     return list(grouped(keys, lambda key: (key.suite, key.name, key.params)).values())
 
 
-def histories(readings: Readings, threshold: float = Rule.threshold) -> list[Series]:
+def histories(readings: SeriesValues, threshold: float = Rule.threshold) -> list[Series]:
     """A metric whose unit or direction changes starts a new series."""
     found = []
     for keys in grouped(readings, lambda key: key._replace(filter="")).values():
@@ -43,7 +43,7 @@ def histories(readings: Readings, threshold: float = Rule.threshold) -> list[Ser
     return [replace(each, note=_unit_note(each, variants[_without_unit(each)])) for each in found]
 
 
-def _series(key: SeriesKey, groups: Sequence[Sequence[Reading]], min_change: float) -> Series:
+def _series(key: SeriesKey, groups: Sequence[Sequence[SeriesValue]], min_change: float) -> Series:
     """Changes are looked for among the points of each CPU, so that a new CPU is not one."""
     points = list(map(_point, groups))
     kind = key.machine, key.metric, key.unit, key.better
@@ -80,7 +80,7 @@ def _describe_unit(series: Series) -> str:
     return f"'{series.unit}' ({series.better} is better)"
 
 
-def _point(readings: Sequence[Reading]) -> Point:
+def _point(readings: Sequence[SeriesValue]) -> Point:
     source, cpu, value, low, high, samples, _, _ = readings[-1]
     if len(readings) > 1:
         value = statistics.median(each.value for each in readings)
@@ -96,7 +96,9 @@ def _point(readings: Sequence[Reading]) -> Point:
     return point
 
 
-def _explained(change: ChangePoint, before: Source, after: Source, key: SeriesKey) -> ChangePoint:
+def _explained(
+    change: ChangePoint, before: MeasuredRevision, after: MeasuredRevision, key: SeriesKey
+) -> ChangePoint:
     return replace(
         change,
         previous_run=before.run,
@@ -106,14 +108,14 @@ def _explained(change: ChangePoint, before: Source, after: Source, key: SeriesKe
     )
 
 
-def _changed_settings(before: Source, after: Source) -> Iterator[str]:
+def _changed_settings(before: MeasuredRevision, after: MeasuredRevision) -> Iterator[str]:
     for aspect, settings in after.settings.items():
         listed = list_changes(before.settings.get(aspect, {}), settings)
         if listed:
             yield f"The {aspect} changed there too: {listed}."
 
 
-def _bisect_line(before: Source, after: Source, key: SeriesKey) -> str | None:
+def _bisect_line(before: MeasuredRevision, after: MeasuredRevision, key: SeriesKey) -> str | None:
     old, new = before.provenance, after.provenance
     if not old or not new or old.commit == new.commit or new.dirty or not new.task:
         return None

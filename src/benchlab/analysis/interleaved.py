@@ -45,9 +45,9 @@ from benchlab.results.comparison import Comparison, Finding, Reason, Verdict
 from benchlab.results.record import Case, Run
 
 LOOK_ALPHA = EQUIVALENCE_ALPHA / 5
-"""For `unchanged` at a checkpoint, which is stricter because it is tried at each one."""
+"""The error rate of `unchanged` at a checkpoint. It is stricter, as each checkpoint tries it."""
 TESTS_OF_A_METRIC = 3
-"""At a checkpoint: of its median, of its tail, and of the CPU time that `cpu_gate` may use."""
+"""A checkpoint tests a metric's median, its tail, and the CPU time that `cpu_gate` may use."""
 
 OPEN_REASONS = (Reason.FEW_SAMPLES, Reason.NOT_CONFIRMED, Reason.NOISE, Reason.TAIL_UNSURE)
 """The reasons for `inconclusive` that more rounds may remove."""

@@ -6,7 +6,7 @@ is not recorded. That floor is still an upper bound, which can prove that the ot
 
 from dataclasses import dataclass
 
-from benchlab.analysis.pairing import Pair
+from benchlab.analysis.pairing import CasePair
 from benchlab.results.record import Metric, Side
 
 METRIC = "peak_memory"
@@ -30,7 +30,7 @@ class UnderFloor:
         return (shift > 0) == (self.side == "base")
 
 
-def find(pair: Pair, floor: float) -> UnderFloor | None:
+def find(pair: CasePair, floor: float) -> UnderFloor | None:
     """Return the filled metrics, if one side lacks samples of which the other has more."""
     base, changed = pair.base.metrics.get(METRIC), pair.changed.metrics.get(METRIC)
     base_times = pair.base.metrics.get("wall_time")

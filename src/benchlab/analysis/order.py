@@ -9,7 +9,7 @@ import statistics
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from benchlab.analysis.estimate import Difference, robust_deviation
+from benchlab.analysis.estimate import StudentShift, robust_deviation
 from benchlab.analysis.evidence import Evidence
 from benchlab.results.record import Case, Run, Side
 
@@ -37,8 +37,8 @@ class OrderEffect:
     """The shifts in the rounds that meet a condition and in the others, which differ."""
 
     condition: str
-    when_met: Difference
-    otherwise: Difference
+    when_met: StudentShift
+    otherwise: StudentShift
 
 
 class Orders:
@@ -95,9 +95,9 @@ def _estimate(condition: str, met: list[float], others: list[float]) -> OrderEff
     deviation = MEDIAN_EFFICIENCY * robust_deviation(residuals)
     degrees_of_freedom = max(len(residuals) - 2, 1)
 
-    def median_of(group: list[float]) -> Difference:
+    def median_of(group: list[float]) -> StudentShift:
         error = deviation / math.sqrt(len(group))
-        return Difference(statistics.median(group), error, degrees_of_freedom)
+        return StudentShift(statistics.median(group), error, degrees_of_freedom)
 
     return OrderEffect(condition, median_of(met), median_of(others))
 

@@ -15,7 +15,7 @@ _Key = tuple[tuple[str, str], str | None]
 
 
 @dataclass(frozen=True, slots=True)
-class Pair:
+class CasePair:
     """A case that passed on both sides."""
 
     subject: Subject
@@ -30,7 +30,7 @@ def base_cases(run: Run) -> list[Case]:
 
 def pair_cases(
     base: Sequence[Case], changed: Sequence[Case], ignored: Collection[str] = ()
-) -> tuple[list[Pair], list[Unmatched]]:
+) -> tuple[list[CasePair], list[Unmatched]]:
     """Pair cases by name and by the params that are not ignored.
 
     Members tell cases apart only where several measured the same case, as under `--each`.
@@ -48,7 +48,7 @@ def pair_cases(
         assert case
         params = {key: value for key, value in case.params.items() if key not in ignored}
         if old and new and old.status == new.status == "passed":
-            pairs.append(Pair(Subject(case.name, params, member), old, new))
+            pairs.append(CasePair(Subject(case.name, params, member), old, new))
         else:
             message = (new and new.message) or case.message
             kind = _kind(old, new)

@@ -5,7 +5,7 @@ import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from benchlab.analysis.estimate import Difference, binomial_p_value, robust_deviation
+from benchlab.analysis.estimate import StudentShift, binomial_p_value, robust_deviation
 from benchlab.analysis.evidence import OUTLIER_DEVIATIONS, Evidence
 
 MIN_SHIFT = math.log(1.2)
@@ -51,10 +51,10 @@ def of_samples(evidence: Evidence) -> Tails:
     )
 
 
-def mean_shift(shifts: Sequence[float]) -> Difference:
+def mean_shift(shifts: Sequence[float]) -> StudentShift:
     """Return the mean, which a tail moves although it leaves robust estimates alone."""
     error = statistics.stdev(shifts) / math.sqrt(len(shifts))
-    return Difference(statistics.fmean(shifts), error, len(shifts) - 1)
+    return StudentShift(statistics.fmean(shifts), error, len(shifts) - 1)
 
 
 def _count_far(evidence: Evidence, values: Sequence[float]) -> tuple[int, int]:

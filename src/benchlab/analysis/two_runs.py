@@ -9,8 +9,8 @@ from benchlab.analysis import tail
 from benchlab.analysis.differences import differences
 from benchlab.analysis.drift import MIN_RUNS, Drift, cpu_of, machine_of, measure_drift
 from benchlab.analysis.estimate import (
-    Difference,
     Estimate,
+    StudentShift,
     normal_quantile,
     robust_deviation,
     t_quantile,
@@ -173,7 +173,7 @@ def _assumed_drift(evidence: Evidence) -> float:
 
 
 def _judge(
-    evidence: Evidence, difference: Difference, drift: Drift | None, alpha: float
+    evidence: Evidence, difference: StudentShift, drift: Drift | None, alpha: float
 ) -> Finding:
     taken = min(len(evidence.base.samples), len(evidence.changed.samples))
     assumed = _assumed_drift(evidence)

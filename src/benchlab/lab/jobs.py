@@ -28,9 +28,9 @@ class Host:
     """Where the engine of a job runs."""
 
     ssh: str = ""
-    """What follows `ssh:`. Empty for this machine."""
+    """The address after `ssh:`, which is empty for this machine."""
     settings: Mapping[str, Any] = field(default_factory=dict)
-    """From its table in the lab file."""
+    """The settings from the host's table in the lab file."""
 
     @classmethod
     def first_of(cls, address: Address) -> "Host":
@@ -47,7 +47,7 @@ class Host:
 @dataclass(frozen=True)
 class Job:
     id: str
-    """Also that of its run."""
+    """The job id, which is also the run id."""
     task: str
     on: str
     owner: str
@@ -58,7 +58,7 @@ class Job:
 
     @classmethod
     def from_json(cls, document: Mapping[str, Any]) -> "Job":
-        if store.slug(document["id"], 99) != document["id"]:  # It names a folder.
+        if store.slug(document["id"], 99) != document["id"]:  # The id names a folder.
             raise BadInput(f"'{document['id']}' is not the id of a job.")
         return from_dict(cls, document, host=from_dict(Host, document["host"]))
 
@@ -153,7 +153,7 @@ class JobFolders:
 
 @contextmanager
 def opened(host: Host) -> Iterator[JobFolders]:
-    """This uses hops and no target, because a target ends all that its commands start."""
+    """A host's jobs, reached by hops alone, because a target ends all that its commands start."""
     hop: Hop = ThisMachine(Settings("jobs", Path()))
     if host.ssh:
         hop = hop_class("ssh")(str(host), host.ssh, hop, Settings("jobs", Path(), host.settings))

@@ -18,7 +18,7 @@ LINE_INTERVAL = 2.0
 MAX_FAILURE_LINES = 5
 
 
-class Lines:
+class ProgressLines:
     """Prints each sample that did not pass, and another every few seconds. `debug` prints all."""
 
     def __init__(self, level: str) -> None:
@@ -72,7 +72,7 @@ class Lines:
             yield f"[{self.done}/{self.total}] {sample.phase} {title}{side}: {outcome}"
 
 
-class Bar(Lines):
+class ProgressBar(ProgressLines):
     """The bar appears with the first sample, so that it cannot cover a password prompt."""
 
     _bar: "Progress | None" = None
@@ -123,9 +123,11 @@ class Bar(Lines):
 
 
 @contextmanager
-def progress(level: str) -> Iterator[Lines]:
+def progress(level: str) -> Iterator[ProgressLines]:
     """A listener for the engine."""
-    listener = Bar(level) if sys.stderr.isatty() and level == "info" else Lines(level)
+    listener = (
+        ProgressBar(level) if sys.stderr.isatty() and level == "info" else ProgressLines(level)
+    )
     try:
         yield listener
     finally:

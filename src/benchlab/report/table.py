@@ -28,7 +28,7 @@ def print_table(
 
 
 def print_columns(columns: Sequence[Sequence[str]], *, right: Collection[str] = ()) -> None:
-    """As `print_table`, from columns that each begin with their title."""
+    """Print a table from columns that each begin with their title."""
     rows = len(columns[0]) - 1 if columns else 0
     used = [_on_one_line(cells) for cells in columns if not rows or any(cells[1:])]
     numeric = [cells[0] in right for cells in used]

@@ -25,7 +25,7 @@ class Cell(NamedTuple):
     is_status: bool = False
     """Whether the text is a status or a verdict, which renderers highlight."""
     unit: str = ""
-    """That of the number. Only numbers of one unit are compared."""
+    """The number's unit. Only numbers of one unit are compared."""
 
 
 @dataclass(frozen=True)

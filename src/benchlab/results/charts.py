@@ -73,7 +73,7 @@ class Pivot:
     keys: Sequence[str]
     """Params, and perhaps `member`."""
     metric: str | None = None
-    """By default, each case's primary metric."""
+    """The metric to show. The default is each case's primary one."""
 
     def setting(self, case: Case) -> str:
         """Return the case's values of the keys, or "" if it has none of them."""

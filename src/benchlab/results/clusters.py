@@ -14,7 +14,7 @@ MIN_SAMPLES = 5
 MIN_GROUP_SIZE = 2
 MIN_GROUP_SHARE = 0.1
 MIN_GAP = math.log(1.8)
-"""Between the nearest samples of the two groups."""
+"""The least gap between the nearest samples of the two groups."""
 GAP_OVER_SPREAD = 3
 """How many times wider the gap must be than each group's middle half."""
 MAX_WARNINGS = 5

@@ -47,7 +47,7 @@ class Reason(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Summary:
+class SampleSummary:
     """All of one side's samples of a metric."""
 
     median: float | None = None
@@ -69,7 +69,7 @@ class Subject:
         return f"{text} on {self.member}" if self.member else text
 
     def case_in(self, run: Run) -> Case:
-        """One of its sides. A subject lacks the params that restate the side, such as a path."""
+        """The subject's case on one side. A subject lacks the params that restate the side."""
         fitting = [
             case
             for case in run.cases
@@ -90,12 +90,12 @@ class Finding(Subject):
     gates: bool = True
     unit: str = ""
     better: Better = "lower"
-    base: Summary = Summary()
-    changed: Summary = Summary()
+    base: SampleSummary = SampleSummary()
+    changed: SampleSummary = SampleSummary()
     detectable: float | None = None
     more_samples: int | None = None
     reason: Reason | None = None
-    """None also in a comparison that release 1 or 2 stored, which has only the note."""
+    """The reason is also None in a comparison of release 1 or 2, which has only the note."""
     note: str | None = None
 
     @property
@@ -169,8 +169,8 @@ def _finding_from_json(entry: Mapping[str, Any]) -> Finding:
     return schema.from_dict(
         Finding,
         entry,
-        base=schema.from_dict(Summary, entry.get("base", {})),
-        changed=schema.from_dict(Summary, entry.get("changed", {})),
+        base=schema.from_dict(SampleSummary, entry.get("base", {})),
+        changed=schema.from_dict(SampleSummary, entry.get("changed", {})),
         interval=entry["interval"] and tuple(entry["interval"]),
         reason=Reason.__members__.get(str(entry.get("reason")).upper()),  # A later one is unknown.
     )

@@ -28,7 +28,7 @@ class FunctionChange:
     base: float
     changed: float
     share: float
-    """Of the case's whole change. It is negative for a function that moved the other way."""
+    """The function's part of the case's whole change, negative if it moved the other way."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

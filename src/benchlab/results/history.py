@@ -15,11 +15,11 @@ class RunSummary(NamedTuple):
 
     id: str
     folder: str
-    """Its name in the store."""
+    """The name of the run's folder in the store."""
     status: str
     suite: str = ""
     verdict: str | None = None
-    """Of an A/B run: the worst among those that gate."""
+    """The worst gating verdict of an A/B run."""
     message: str | None = None
     revision: str | None = None
     started: str | None = None
@@ -29,12 +29,12 @@ class RunSummary(NamedTuple):
     on: str = ""
     machines: Sequence[str] = ()
     commit: str | None = None
-    """With `task`, from the provenance of a run that has one side and no uncommitted changes."""
+    """The commit of a run that has one side and no uncommitted changes."""
     task: str | None = None
 
     @property
     def cells(self) -> list[str]:
-        """Its texts under `LIST_COLUMNS`."""
+        """The run's texts under `LIST_COLUMNS`."""
         return [
             self.id,
             self.suite,
@@ -49,7 +49,7 @@ class RunSummary(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Source:
+class MeasuredRevision:
     """A run, or a side of one, whose values belong to one revision."""
 
     run: str
@@ -64,7 +64,7 @@ class SeriesKey(NamedTuple):
     suite: str
     name: str
     params: str
-    """As JSON."""
+    """The case's params, as JSON."""
     machine: str
     metric: str
     unit: str
@@ -73,10 +73,10 @@ class SeriesKey(NamedTuple):
     """What `--filter` needs to run the case."""
 
 
-class Reading(NamedTuple):
-    """One source's samples of a series. A tuple, because a history reads very many."""
+class SeriesValue(NamedTuple):
+    """A summary of one run's samples of a series. A tuple, because a history reads very many."""
 
-    source: Source
+    source: MeasuredRevision
     cpu: str
     value: float
     """The median, with the quartiles as `low` and `high`."""
@@ -87,8 +87,8 @@ class Reading(NamedTuple):
     is_primary: bool
 
 
-Readings = Mapping[SeriesKey, list[Reading]]
-"""Each list is in the order in which the runs started."""
+SeriesValues = Mapping[SeriesKey, list[SeriesValue]]
+"""The values of each series, in the order in which their runs started."""
 
 
 @dataclass(slots=True)
@@ -122,7 +122,7 @@ class ChangePoint:
     verdict: Literal["regressed", "improved"]
     previous_run: str = ""
     previous_revision: str | None = None
-    """Of the last point at the old level."""
+    """The revision of the last point at the old level."""
     also_changed: list[str] = field(default_factory=list)
     """Sentences on the options and the toolchain, if they changed at the same place."""
     bisect: str | None = None
@@ -149,7 +149,7 @@ class Series:
     points: list[Point] = field(default_factory=list)
     change_points: list[ChangePoint] = field(default_factory=list)
     note: str | None = None
-    """Says which other units the metric has had, in runs that are not in this series."""
+    """A note on the other units that the metric has had, in runs that are not in this series."""
     cpu_changes: list[int] = field(default_factory=list)
     """The indexes of the points whose CPU is not that of the point before."""
 

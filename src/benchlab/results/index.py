@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, TypeVar
 from benchlab import __version__
 from benchlab.results import journal, store
 from benchlab.results.cases import batches
-from benchlab.results.history import Reading, RunSummary, SeriesKey, Source
+from benchlab.results.history import MeasuredRevision, RunSummary, SeriesKey, SeriesValue
 from benchlab.results.record import Provenance
 
 T = TypeVar("T")
@@ -53,7 +53,7 @@ class Entry:
     """What the index keeps of one run."""
 
     summary: RunSummary
-    readings: Sequence[tuple[SeriesKey, Reading]] = ()
+    readings: Sequence[tuple[SeriesKey, SeriesValue]] = ()
 
 
 Reader = Callable[[Path], Entry]
@@ -68,7 +68,7 @@ class _Row(NamedTuple):
     entry: Entry
 
 
-class Index:
+class StoreIndex:
     def __init__(self, database: sqlite3.Connection, folder: Path) -> None:
         self._database = database
         self._folder = folder
@@ -76,7 +76,7 @@ class Index:
 
     @cached_property
     def runs(self) -> list[RunSummary]:
-        """Oldest first."""
+        """All runs, oldest first."""
         rows = self._json_rows("SELECT summary FROM runs ORDER BY started, changed")
         return list(map(RunSummary._make, rows))
 
@@ -98,20 +98,22 @@ class Index:
         return {SeriesKey(*key): number for number, key in rows}
 
     @cached_property
-    def sources(self) -> dict[int, Source]:
-        """By id, oldest first."""
+    def sources(self) -> dict[int, MeasuredRevision]:
+        """The measured revisions by their ids, oldest first."""
         settings = self._values("settings")
         rows = self._json_rows(
             "SELECT '[' || id || ',' || settings || ',' || value || ']' FROM sources "
             "JOIN runs USING (folder) ORDER BY started, changed, id"
         )
         return {
-            number: Source(run, started, revision, commit and Provenance(*commit), settings[own])
+            number: MeasuredRevision(
+                run, started, revision, commit and Provenance(*commit), settings[own]
+            )
             for number, own, (run, started, revision, commit) in rows
         }
 
-    def readings(self, key: SeriesKey, *, only_primary: bool = False) -> list[Reading]:
-        """In the order in which their runs started."""
+    def readings(self, key: SeriesKey, *, only_primary: bool = False) -> list[SeriesValue]:
+        """A series' values, in the order in which their runs started."""
         rows = self._database.execute(
             "SELECT source, cpu, value, low, high, samples, rounding, is_primary FROM readings "
             "WHERE series = ? AND is_primary >= ?",
@@ -122,7 +124,7 @@ class Index:
             return []
         cpus = self._values("cpus")
         return [
-            Reading(source, cpus[row[1]], *row[2:])
+            SeriesValue(source, cpus[row[1]], *row[2:])
             for number, source in self.sources.items()
             if (row := by_source.get(number))
         ]
@@ -144,7 +146,7 @@ class Index:
             self._write([self._read(name, read) for name in names], removed=names)
 
     def _stamps(self) -> dict[bytes, int]:
-        """By the name of each folder that holds a run."""
+        """The stamp of each run, by its folder's name."""
         if not self._folder.is_dir():
             return {}
         stamps = _file_stamps(self._folder, os.listdir(os.fsencode(self._folder)), store.RECORD)
@@ -184,7 +186,9 @@ class Index:
                 database.execute("INSERT INTO runs VALUES (?,?,?,?,?,?,?)", values)
                 self._write_readings(name, entry.readings)
 
-    def _write_readings(self, name: bytes, readings: Iterable[tuple[SeriesKey, Reading]]) -> None:
+    def _write_readings(
+        self, name: bytes, readings: Iterable[tuple[SeriesKey, SeriesValue]]
+    ) -> None:
         sources: dict[int, int] = {}
         rows = []
         for key, reading in readings:
@@ -200,7 +204,7 @@ class Index:
             "INSERT OR IGNORE INTO readings VALUES (?,?,?,?,?,?,?,?,?)", rows
         )
 
-    def _write_source(self, name: bytes, source: Source) -> int:
+    def _write_source(self, name: bytes, source: MeasuredRevision) -> int:
         commit = list(asdict(source.provenance).values()) if source.provenance else None
         fields = json.dumps([source.run, source.started, source.revision, commit])
         row = name, self._look_up("settings", source.settings), fields
@@ -230,14 +234,14 @@ class Index:
 
 
 def _companions_of(summary: RunSummary) -> Sequence[str]:
-    """Only these are watched, because each costs a `stat` in every question."""
+    """The companions to watch. They are few, because each costs a `stat` in every question."""
     if summary.status in ("unfinished", "unreadable"):
         return _COMPANIONS
     return [store.COMPARISON] if summary.verdict else []
 
 
 def query(
-    folder: Path, read: Reader, ask: Callable[[Index], T], notify: Callable[[str], None]
+    folder: Path, read: Reader, ask: Callable[[StoreIndex], T], notify: Callable[[str], None]
 ) -> T:
     """Bring a store's index up to date and ask it. `ask` is called again if the index is damaged.
 
@@ -247,7 +251,7 @@ def query(
 
     def attempt(database: sqlite3.Connection) -> T:
         with closing(database):
-            index = Index(database, folder)
+            index = StoreIndex(database, folder)
             index.refresh(read, notify)
             database.execute("BEGIN")  # All answers then come from one state.
             return ask(index)
@@ -289,7 +293,7 @@ def _is_unwritable(error: sqlite3.DatabaseError) -> bool:
 
 
 def _stamp(status: os.stat_result) -> int:
-    """Changes whenever a file does. The sum of a few still fits SQLite's 64 bits."""
+    """A number that changes whenever a file does. The sum of a few fits SQLite's 64 bits."""
     return hash((status.st_mtime_ns, status.st_ctime_ns, status.st_size)) >> 4
 
 

@@ -160,10 +160,10 @@ class Run:
     added_from: int | None = None
     """The first of the rounds that `--budget` or `bench.extend` added for open cases."""
     machine: str | None = None
-    """From `--machine`: the name under which all its members are filed."""
+    """The name from `--machine`, under which all the run's members are filed."""
     provenance: Provenance | None = None
     changed_provenance: Provenance | None = None
-    """That of the changed side, if it is another revision."""
+    """The provenance of the changed side, if it is another revision."""
 
     @property
     def is_counted(self) -> bool:

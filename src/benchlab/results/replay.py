@@ -27,7 +27,7 @@ def replay(journal: Iterable[events.Event]) -> Run:
 
 
 class RecordBuilder:
-    """Takes a run's events one by one. After `finish` it takes no more."""
+    """Builder of a record from a run's events, which takes no more after `finish`."""
 
     def __init__(self, start: events.RunStarted) -> None:
         self._run = from_json(start.run)

@@ -21,9 +21,9 @@ RECORD = "run.json"
 COMPARISON = "comparison.json"
 EXPLANATION = "explanation.json"
 JOB = "job.json"
-"""In a detached job's folder, and in the folder of its run, where it comes before the record."""
+"""The description of a detached job. Its run's folder has it even before the record."""
 FIRST_BAD = "first-bad"
-"""In a bisection's folder, a link to the run of the first bad commit against the good end."""
+"""A link in a bisection's folder, to the run of the first bad commit against the good end."""
 MAX_JSON_BYTES = 1_000_000_000
 
 _UNSAFE_IN_NAME = re.compile(r"[^A-Za-z0-9_.=-]+")

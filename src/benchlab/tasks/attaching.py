@@ -116,7 +116,7 @@ def _forget(home: Path) -> None:
 
 
 def _find(name: str, store_folder: Path, on: str | None) -> tuple[Job, Path]:
-    """With `on`, a job is also found whose folder is not on this machine."""
+    """A job and its run's folder. `on` also finds a job that another machine started."""
     with suppress(store.NoSuchRun):
         home = store.find(name, store_folder, [store.JOB])
         return Job.load(home), home
@@ -135,7 +135,7 @@ def _find(name: str, store_folder: Path, on: str | None) -> tuple[Job, Path]:
 
 
 def _hosts(on: str | None, store_folder: Path) -> list[Host]:
-    """Without `on`: this machine, the lab file's hosts, and those of the store's detached runs."""
+    """The hosts in `on`, or else this machine and those of the lab file and the store's jobs."""
     lab = load_lab()
     hosts = list(map(Host.first_of, parse_on(on, lab) if on else discovery.hosts_in(lab)))
     if not on:

@@ -36,12 +36,12 @@ class SeriesOptions(StoreOptions, FormatOptions):
     )
 
 
-def selection_of(options: SeriesOptions) -> "catalog.Selection":
+def filter_of(options: SeriesOptions) -> "catalog.SeriesFilter":
     commits = None
     if options.branch:
         repo = git.Checkout.open(Path.cwd())
         commits = set(repo.between([], repo.commit(options.branch)))
-    return catalog.Selection(
+    return catalog.SeriesFilter(
         suite=options.suite,
         machine=options.machine,
         globs=options.filter,
@@ -51,13 +51,13 @@ def selection_of(options: SeriesOptions) -> "catalog.Selection":
 
 
 def _history(options: SeriesOptions) -> int:
-    selection = selection_of(options)
+    series_filter = filter_of(options)
 
-    def find(stored: "index.Index") -> "list[results.Series]":
+    def find(stored: "index.StoreIndex") -> "list[results.Series]":
         catalog.warn_of_unreadable(stored, say)
         found = []
-        for keys in history.by_case(selection.keys(stored)):
-            found += history.histories(selection.read(stored, keys), options.threshold)
+        for keys in history.by_case(series_filter.keys(stored)):
+            found += history.histories(series_filter.read(stored, keys), options.threshold)
         return found
 
     series = catalog.Catalog(Path(options.store), say).ask_about_series(find)

@@ -14,7 +14,7 @@ from benchlab.engine.signals import interruptible
 from benchlab.errors import BadInput
 from benchlab.lab.file import Lab, read_lab
 from benchlab.lab.lease import WAITING
-from benchlab.report.progress import Lines
+from benchlab.report.progress import ProgressLines
 from benchlab.results import store
 from benchlab.results.events import Event, MemberConnected, SampleTaken
 from benchlab.results.record import Provenance
@@ -27,8 +27,8 @@ from benchlab.workflows.detached import CONNECTED, ORDER, Order
 from benchlab.workflows.measure import measure, resume
 
 
-class _Listener(Lines):
-    """Also keeps the files by which `lab.jobs` tells a waiting job from a running one."""
+class _Listener(ProgressLines):
+    """Progress lines, and the files by which `lab.jobs` tells a waiting job from a running one."""
 
     def __init__(self, level: str, folder: Path) -> None:
         super().__init__(level)

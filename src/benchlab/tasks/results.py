@@ -30,7 +30,7 @@ _VERDICTS = ("regressed", "improved", "inconclusive", "unchanged")
 
 
 @dataclass(frozen=True, kw_only=True)
-class ListOptions(StoreOptions, FormatOptions):
+class RunListOptions(StoreOptions, FormatOptions):
     suite: str | None = option("List only this suite.", metavar="NAME")
     machine: str | None = option("List only this machine.", metavar="NAME")
     revision: str | None = option("List only revisions that start with this.", metavar="REV")
@@ -55,10 +55,10 @@ class ValidateOptions(RunsOptions, FormatOptions):
     pass
 
 
-def _list(options: ListOptions) -> int:
+def _list(options: RunListOptions) -> int:
     catalog = catalogs.Catalog(Path(options.store), say)
     # The index keeps the plain list ready to print, which spares making a summary of each run.
-    is_plain = options == ListOptions(store=options.store)
+    is_plain = options == RunListOptions(store=options.store)
     cells = catalog.cells() if is_plain else []
     if cells:
         _print_list(cells)
@@ -76,7 +76,9 @@ def _list(options: ListOptions) -> int:
     return OK
 
 
-def _filtered(runs: "list[history.RunSummary]", options: ListOptions) -> "list[history.RunSummary]":
+def _filtered(
+    runs: "list[history.RunSummary]", options: RunListOptions
+) -> "list[history.RunSummary]":
     if options.suite:
         runs = [run for run in runs if run.suite == options.suite]
     if options.machine:
@@ -124,7 +126,7 @@ def _validate(options: ValidateOptions) -> int:
 
 
 TASKS = (
-    Task.of("results.list", "List the stored runs, oldest first.", ListOptions, _list),
+    Task.of("results.list", "List the stored runs, oldest first.", RunListOptions, _list),
     Task.of("results.show", "Show a run's table, failures and verdicts.", ShowOptions, _show),
     Task.of("results.validate", "Check runs against the schema.", ValidateOptions, _validate),
 )

@@ -15,7 +15,7 @@ from benchlab.options import (
 )
 from benchlab.output import Output
 from benchlab.paths import shown
-from benchlab.tasks.history import SeriesOptions, selection_of
+from benchlab.tasks.history import SeriesOptions, filter_of
 from benchlab.tasks.output import print_output
 from benchlab.tasks.status import BAD_INPUT, OK, say
 from benchlab.tasks.task import Task
@@ -24,7 +24,7 @@ from benchlab.units import quantity
 
 with lazy_imports():
     from benchlab.targets import local
-    from benchlab.workflows import catalog, pruning, site
+    from benchlab.workflows import catalog, pruning, website
     from benchlab.workflows.sharing import bundles, destinations
 
 
@@ -87,7 +87,7 @@ def _prune(options: PruneOptions) -> int:
 def _site(options: SiteOptions) -> int:
     out = Path(options.out)
     stored = catalog.Catalog(Path(options.store), say)
-    built = site.build(stored, selection_of(options), options.threshold, out)
+    built = website.build(stored, filter_of(options), options.threshold, out)
     line = (
         f"The site is in {shown(out / 'index.html')}, with {plural(built.cases, 'case')}. "
         f"Pages of cases that were written: {built.written:,}."

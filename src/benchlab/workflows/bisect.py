@@ -35,7 +35,7 @@ class BisectSettings:
     build_timeout: float
     incremental: bool
     folder: Path
-    """For build logs and runs."""
+    """The folder for build logs and runs."""
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Timeout:
     """A case that misses its deadline at one end of the range, and passes at the other."""
 
     case: Case
-    """At the end where it misses the deadline."""
+    """The case at the end where it misses the deadline."""
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ def bisect(settings: BisectSettings, say: Callable[[str], None]) -> Bisection:
     _make_folder(settings.folder)
     with _worktrees(repo, good, bad) as (old, new, probe):
         tree = partial(Worktree, repo=repo.top_level().folder, build_line=settings.build)
-        judge = _Judge(settings, tree(good, old.folder), tree(bad, new.folder))
+        judge = _CommitJudge(settings, tree(good, old.folder), tree(bad, new.folder))
         judge.build_ends(say)
         change = judge.find_change()
         say(f"Following {describe(change)}.")
@@ -106,7 +106,7 @@ def describe(change: Finding | Timeout) -> str:
     return f"{text} by a ratio of {format_ratio(change.ratio)}"
 
 
-class _Judge:
+class _CommitJudge:
     """Measures commits against the two ends."""
 
     def __init__(self, settings: BisectSettings, good: Worktree, bad: Worktree) -> None:
@@ -212,7 +212,7 @@ class _Judge:
 
 
 def _make_folder(folder: Path) -> None:
-    """Its runs lie one level too deep to count as the store's history."""
+    """A bisection's runs lie one level too deep to count as the store's history."""
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise BadInput(f"{folder} is in use, and benchlab never overwrites. Name another --out.")
     (folder / "builds").mkdir(parents=True)
@@ -221,9 +221,9 @@ def _make_folder(folder: Path) -> None:
 
 @contextmanager
 def _worktrees(repo: Checkout, good: Commit, bad: Commit) -> Iterator[list[Checkout]]:
-    """One for each end and one for the search.
+    """A worktree for each end, and one for the search.
 
-    Their names have one length, because the length of a path moves a program's stack.
+    All names are the same length, because a path's length moves a program's stack.
     """
     with ExitStack() as stack:
         home = Path(tempfile.mkdtemp(prefix="benchlab-bisect-")).resolve()

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import IO
 
 from benchlab.engine.signals import shielded
-from benchlab.paths import cache_folder
+from benchlab.paths import cache_folder, tree_size
 from benchlab.targets.local import remove_tree
 from benchlab.workflows.git import Checkout
 from benchlab.workflows.revisions import Origin, Worktree, build
@@ -76,7 +76,7 @@ class BuildCache:
             stamp = _stamp(lock_path.with_suffix(""))
             try:
                 entries.append((stamp.stat().st_mtime, int(stamp.read_text()), stamp))
-            except (FileNotFoundError, ValueError):  # It is being built, or its build was killed.
+            except (FileNotFoundError, ValueError):  # The build is under way, or was killed.
                 _remove_unless_locked(lock_path.with_suffix(""))
         total = 0
         for _, size, stamp in sorted(entries, reverse=True):
@@ -101,7 +101,7 @@ class BuildCache:
             snapshot.write(tree.folder, self.say)
             if self.line:
                 build(tree, self.line, self.timeout, self.logs)
-            _stamp(tree.folder).write_text(str(_size(tree.folder)))
+            _stamp(tree.folder).write_text(str(tree_size(tree.folder)))
         except BaseException:
             with shielded():
                 _remove(tree.folder)
@@ -151,12 +151,3 @@ def _remove_unless_locked(folder: Path) -> None:
 def _remove(folder: Path) -> None:
     _stamp(folder).unlink(missing_ok=True)
     remove_tree(folder)
-
-
-def _size(top: Path) -> int:
-    sizes = (
-        os.lstat(os.path.join(folder, name)).st_size
-        for folder, _, names in os.walk(top)
-        for name in names
-    )
-    return sum(sizes)

@@ -13,8 +13,8 @@ from benchlab.errors import BadInput
 from benchlab.lazy import lazy_imports
 from benchlab.results import index, store
 from benchlab.results.comparison import VERDICTS, Comparison
-from benchlab.results.history import Reading, RunSummary, Series, SeriesKey
-from benchlab.results.index import Entry, Index
+from benchlab.results.history import RunSummary, Series, SeriesKey, SeriesValue
+from benchlab.results.index import Entry, StoreIndex
 from benchlab.results.record import Run, label
 from benchlab.text import matches_filter, suggestion
 from benchlab.workflows.stored_run import StoredRun
@@ -33,19 +33,19 @@ MAX_DRIFT_BYTES = 20_000_000
 
 
 @dataclass(frozen=True, kw_only=True)
-class Selection:
+class SeriesFilter:
     """Some of a store's series."""
 
     suite: str | None = None
     machine: str | None = None
     globs: Sequence[str] = ()
     metrics: Sequence[str] = ()
-    """Empty for each case's primary one."""
+    """The metrics to show. Without any, each case's primary one is shown."""
     commits: Collection[str] | None = None
-    """If given, only the runs of these commits count."""
+    """The commits whose runs count, or None for all."""
 
-    def keys(self, stored: Index) -> list[SeriesKey]:
-        """Refuses a name that matches nothing."""
+    def keys(self, stored: StoreIndex) -> list[SeriesKey]:
+        """The series that pass the filter. A name that matches nothing is refused."""
         keys = list(stored.series)
         for flag, wanted in (("suite", self.suite), ("machine", self.machine)):
             known = {getattr(key, flag) for key in keys}
@@ -65,7 +65,9 @@ class Selection:
                 raise BadInput(f"--metric: no case has the metric '{name}'. {hint}")
         return [key for key in keys if not self.metrics or key.metric in self.metrics]
 
-    def read(self, stored: Index, keys: Sequence[SeriesKey]) -> dict[SeriesKey, list[Reading]]:
+    def read(
+        self, stored: StoreIndex, keys: Sequence[SeriesKey]
+    ) -> dict[SeriesKey, list[SeriesValue]]:
         found = {key: stored.readings(key, only_primary=not self.metrics) for key in keys}
         if self.commits is not None:
             found = {key: list(filter(self._has_commit, each)) for key, each in found.items()}
@@ -77,7 +79,7 @@ class Selection:
         names = key.name, label(key.name, json.loads(key.params))
         return matches_filter(names, self.globs)
 
-    def _has_commit(self, reading: Reading) -> bool:
+    def _has_commit(self, reading: SeriesValue) -> bool:
         provenance = reading.source.provenance
         return (provenance.commit if provenance else reading.source.revision) in (
             self.commits or ()
@@ -89,13 +91,13 @@ class Catalog:
     folder: Path
     say: Callable[[str], None]
 
-    def ask(self, question: Callable[[Index], T]) -> T:
+    def ask(self, question: Callable[[StoreIndex], T]) -> T:
         return index.query(self.folder, _entry, question, self.say)
 
-    def ask_about_series(self, question: Callable[[Index], T]) -> T:
+    def ask_about_series(self, question: Callable[[StoreIndex], T]) -> T:
         """A run that has only a revision, as from release 1, gets its commit from the checkout."""
 
-        def with_commits(stored: Index) -> T:
+        def with_commits(stored: StoreIndex) -> T:
             bare = {at: each for at, each in stored.sources.items() if not each.provenance}
             revisions = {each.revision for each in bare.values() if each.revision}
             repo = git.Checkout.around(Path.cwd()) if revisions else None
@@ -108,15 +110,15 @@ class Catalog:
         return self.ask(with_commits)
 
     def runs(self) -> list[RunSummary]:
-        """Oldest first. One that cannot be read is listed with a warning."""
+        """All runs, oldest first. One that cannot be read is listed with a warning."""
         return self._listing(lambda stored: stored.runs)
 
     def cells(self) -> list[str]:
         """The `cells` of all `runs`, in one list."""
-        return self._listing(Index.cells)
+        return self._listing(StoreIndex.cells)
 
-    def _listing(self, question: Callable[[Index], T]) -> T:
-        def with_warnings(stored: Index) -> T:
+    def _listing(self, question: Callable[[StoreIndex], T]) -> T:
+        def with_warnings(stored: StoreIndex) -> T:
             warn_of_unreadable(stored, self.say)
             return question(stored)
 
@@ -163,32 +165,34 @@ class Catalog:
         size = 0
         for number, summary in enumerate(reversed(runs)):
             place = self.folder / summary.folder
-            with suppress(BadInput, OSError):  # It has changed since the index was asked.
+            with suppress(BadInput, OSError):  # The run has changed since the index was asked.
                 size += (place / store.RECORD).stat().st_size
                 if size > MAX_DRIFT_BYTES and number > drift.MIN_RUNS:
                     return
                 yield store.load(place)
 
 
-def warn_of_unreadable(stored: Index, say: Callable[[str], None]) -> None:
+def warn_of_unreadable(stored: StoreIndex, say: Callable[[str], None]) -> None:
     for summary in stored.unreadable_runs():
         say(f"warning: {summary.message}")
 
 
-def _history_of(run: Run, rule: Rule, stored: Index) -> list[Series]:
-    selection = Selection(metrics=rule.metrics)
-    own: dict[SeriesKey, list[Reading]] = {}
+def _history_of(run: Run, rule: Rule, stored: StoreIndex) -> list[Series]:
+    series_filter = SeriesFilter(metrics=rule.metrics)
+    own: dict[SeriesKey, list[SeriesValue]] = {}
     sources = {each.revision: each for each in stored.sources.values() if each.run == run.id}
     for key, reading in readings.readings_of(run):
         source = sources.get(reading.source.revision, reading.source)
-        if key.metric in selection.metrics or (reading.is_primary and not selection.metrics):
+        if key.metric in series_filter.metrics or (
+            reading.is_primary and not series_filter.metrics
+        ):
             own.setdefault(key, []).append(reading._replace(source=source))
     wanted = {key[:_BEFORE_UNIT] for key in own}  # A note names the metric's other units.
     found = []
     for keys in history.by_case(
         key for key in {**stored.series, **own} if key[:_BEFORE_UNIT] in wanted
     ):
-        series = selection.read(stored, [key for key in keys if key in stored.series])
+        series = series_filter.read(stored, [key for key in keys if key in stored.series])
         for key in own.keys() & keys:
             others = [each for each in series.get(key, []) if each.source.run != run.id]
             series[key] = sorted([*others, *own[key]], key=lambda each: each.source.started or "")

@@ -20,7 +20,7 @@ class DiffSettings:
     repo: Path
     base: str
     head: str | None
-    """None for the working tree."""
+    """The changed revision, or None for the working tree."""
     task: TaskTemplate
     build: str | None
     build_timeout: float

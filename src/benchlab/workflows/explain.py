@@ -27,17 +27,17 @@ MIN_SHARE_TO_NOTE = 0.2
 
 
 @dataclass(frozen=True)
-class Subject:
+class CaseToExplain:
     """A case to explain."""
 
     finding: Finding
     case: Case
-    """Its base side."""
+    """The case on the base side."""
     others: dict[str, Finding]
     """The findings on all its metrics."""
 
 
-def choose(stored: StoredRun, globs: Sequence[str]) -> list[Subject]:
+def choose(stored: StoredRun, globs: Sequence[str]) -> list[CaseToExplain]:
     """The cases that regressed, or else those that match, whatever their verdict."""
     comparison = stored.comparison or Comparison()
     subjects = {}
@@ -45,7 +45,7 @@ def choose(stored: StoredRun, globs: Sequence[str]) -> list[Subject]:
         matches = matches_filter((finding.name, finding.label), globs)
         if matches or (not globs and finding.verdict == "regressed"):
             others = {each.metric: each for each in comparison.cases if each.label == finding.label}
-            subjects[finding.label] = Subject(finding, finding.case_in(stored.run), others)
+            subjects[finding.label] = CaseToExplain(finding, finding.case_in(stored.run), others)
     if globs and not subjects:
         hint = suggestion(globs[0], {finding.name for finding in comparison.gating})
         raise BadInput(f"--filter {' '.join(globs)} matches no case with a verdict. {hint}")
@@ -55,7 +55,7 @@ def choose(stored: StoredRun, globs: Sequence[str]) -> list[Subject]:
 def explain(
     stored: StoredRun,
     request: Request,
-    subjects: Sequence[Subject],
+    subjects: Sequence[CaseToExplain],
     listener: Listener,
     profiler: str | None = None,
 ) -> list[ExplainedCase]:
@@ -88,7 +88,7 @@ def _profilers(request: Request, preferred: str | None) -> Sequence[Profiler]:
 def _take_profiles(
     folder: Path,
     request: Request,
-    subjects: Sequence[Subject],
+    subjects: Sequence[CaseToExplain],
     listener: Listener,
     method: Profiling,
 ) -> Run:
@@ -107,7 +107,7 @@ def _take_profiles(
 
 
 def _explain_case(
-    folder: Path, subject: Subject, method: Profiling, profiled: Run
+    folder: Path, subject: CaseToExplain, method: Profiling, profiled: Run
 ) -> ExplainedCase:
     finding, launch = subject.finding, subject.case.launch
     case = ExplainedCase(finding.name, finding.params, finding.member)
@@ -138,7 +138,9 @@ def _explain_case(
     return replace(case, notes=list(_notes(subject, case, sides["changed"], growth)))
 
 
-def _costs(subject: Subject, base: SideProfile, changed: SideProfile) -> tuple[Stacks, Stacks, str]:
+def _costs(
+    subject: CaseToExplain, base: SideProfile, changed: SideProfile
+) -> tuple[Stacks, Stacks, str]:
     """The stacks of one launch or iteration, and their unit.
 
     A profile shows how a side's cost is divided. Where the run has measured that cost itself, its
@@ -163,7 +165,7 @@ def _costs(subject: Subject, base: SideProfile, changed: SideProfile) -> tuple[S
 
 
 def _notes(
-    subject: Subject, case: ExplainedCase, changed: SideProfile, growth: float
+    subject: CaseToExplain, case: ExplainedCase, changed: SideProfile, growth: float
 ) -> Iterator[str]:
     finding = subject.finding
     change = abs((finding.ratio or 1) - 1)

@@ -19,7 +19,7 @@ from benchlab.targets.local import remove_tree
 
 GIT_TIMEOUT = 900.0
 REDIRECTIONS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
-"""Set inside hooks and aliases, where they would aim every command at the user's checkout."""
+"""Variables that hooks and aliases set, which would aim every command at the user's checkout."""
 
 _BRANCH_VARIABLES = ("GITHUB_HEAD_REF", "GITHUB_REF_NAME", "CI_COMMIT_REF_NAME")
 
@@ -86,7 +86,7 @@ class Checkout(NamedTuple):
         return cls(top) if top and shutil.which("git") else None
 
     def commits_among(self, revisions: Collection[str]) -> dict[str, Provenance]:
-        """Those that are hashes of this repository's commits, whole or shortened."""
+        """The revisions that are hashes of this repository's commits, whole or shortened."""
         hashes = sorted(each for each in revisions if re.fullmatch(r"[0-9a-f]{7,64}", each))
         found: dict[str, Provenance] = {}
         for batch in batches(hashes, 1000):

@@ -97,7 +97,7 @@ def _add_rounds(execution: Execution, *, limit: int) -> None:
 def _judge(ended: EndedRun) -> MeasuredRun:
     measured = MeasuredRun(ended.folder, ended.run, stopped_by=ended.stopped_by)
     if ended.run.versus:
-        (ended.folder / store.COMPARISON).unlink(missing_ok=True)  # It is of fewer samples.
+        (ended.folder / store.COMPARISON).unlink(missing_ok=True)  # Samples were added since.
     if measured.comparison:
         comparisons.save(measured.comparison, measured.folder)
     return measured

@@ -1,11 +1,11 @@
 """`results.prune`: finds the logs and work folders of old runs."""
 
-import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
+from benchlab.paths import tree_size
 from benchlab.results.history import RunSummary
 
 _DISPOSABLE = ("logs", "work", "duet")
@@ -26,7 +26,7 @@ def leftovers(store: Path, runs: Sequence[RunSummary], days: float) -> Iterator[
         folders = [store / run.folder / name for name in _DISPOSABLE]
         folders = [each for each in folders if each.is_dir() and not each.is_symlink()]
         if folders:
-            yield Leftover(run.id, folders, sum(map(_size, folders)))
+            yield Leftover(run.id, folders, sum(map(tree_size, folders)))
 
 
 def _age_in_days(run: RunSummary) -> float:
@@ -36,8 +36,3 @@ def _age_in_days(run: RunSummary) -> float:
     except (ValueError, OverflowError):
         return 0
     return (datetime.now(UTC) - time).total_seconds() / 86400
-
-
-def _size(top: Path) -> int:
-    paths = (os.path.join(folder, name) for folder, _, names in os.walk(top) for name in names)
-    return sum(os.lstat(path).st_size for path in paths)

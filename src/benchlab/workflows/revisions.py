@@ -48,12 +48,18 @@ class Origin:
     repo: str
     revision: str
     build: str
-    """Empty for none."""
+    """The build line, which is empty if there is none."""
     folder: str
 
 
+class BuildFailed(CheckFailed):
+    def __init__(self, cause: str) -> None:
+        super().__init__(f"it does not build: {cause}")
+        self.cause = cause
+
+
 def build(tree: Worktree, line: str, timeout: float, logs: Path) -> None:
-    """Run the build line in a worktree. `CheckFailed` says how it failed."""
+    """Run the build line in a worktree. `BuildFailed` says how it failed."""
     script = line.replace(WORKTREE, shlex.quote(str(tree.folder)))
     argv = ["sh", "-c", 'exec 2>&1; eval "$0"', script]
     command = Command(argv, timeout, dict.fromkeys(REDIRECTIONS), str(tree.folder))
@@ -68,9 +74,9 @@ def build(tree: Worktree, line: str, timeout: float, logs: Path) -> None:
         target.close()
     see_log = f", see {shown(log)}" if outcome.tail else ""
     if outcome.timed_out:
-        raise CheckFailed(f"it does not build: it took over {timeout:g} s{see_log}")
+        raise BuildFailed(f"it took over {timeout:g} s{see_log}")
     if outcome.status:
-        raise CheckFailed(f"it does not build: {outcome.ending}{see_log}")
+        raise BuildFailed(f"{outcome.ending}{see_log}")
 
 
 @dataclass(frozen=True)

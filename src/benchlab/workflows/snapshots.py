@@ -23,7 +23,7 @@ class Snapshot:
 
     @classmethod
     def of_working_tree(cls, repo: Checkout) -> "Snapshot":
-        """With staged, unstaged and untracked files, but not ignored ones or stored runs."""
+        """A snapshot with staged, unstaged and untracked files, but no ignored file or run."""
         changes = {}
         for name in _changed_files(repo):
             folders = (repo.folder / parent for parent in Path(name).parents[:-1])

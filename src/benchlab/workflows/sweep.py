@@ -23,11 +23,11 @@ from benchlab.workflows.catalog import Catalog
 from benchlab.workflows.git import Checkout, Commit
 from benchlab.workflows.measure import MeasuredRun, measure, resume
 from benchlab.workflows.provenance import task_line
-from benchlab.workflows.revisions import TaskTemplate, stand_in
+from benchlab.workflows.revisions import BuildFailed, TaskTemplate, stand_in
 from benchlab.workflows.snapshots import Snapshot
 
 FOLDER = ".sweeps"
-"""In the store: the build logs, and a mark for each commit that does not build."""
+"""The store's folder for build logs, and for a mark on each commit that does not build."""
 
 Outcome = Literal["measured", "stored", "failed", "does not build"]
 
@@ -45,14 +45,14 @@ class SweepSettings:
 
 
 @dataclass(frozen=True)
-class Step:
+class SweptCommit:
     commit: Commit
     outcome: Outcome
     detail: str
     """The run's id, or why the commit does not build."""
 
 
-def sweep(settings: SweepSettings, say: Callable[[str], None]) -> Iterator[Step]:
+def sweep(settings: SweepSettings, say: Callable[[str], None]) -> Iterator[SweptCommit]:
     repo = Checkout.open(settings.repo).top_level()
     hashes = _commits(repo, settings.commits)
     settings.store.mkdir(parents=True, exist_ok=True)
@@ -66,9 +66,9 @@ def sweep(settings: SweepSettings, say: Callable[[str], None]) -> Iterator[Step]
         commit, earlier = repo.commit(name), stored.get(name)
         mark = logs / f"{name}.broken"
         if earlier and _is_settled(earlier, retry=settings.retry):
-            yield Step(commit, "stored", earlier.id)
+            yield SweptCommit(commit, "stored", earlier.id)
         elif mark.exists() and not settings.retry:
-            yield Step(commit, "does not build", mark.read_text())
+            yield SweptCommit(commit, "does not build", mark.read_text())
         else:
             yield _build_and_measure(settings, cache, commit, earlier, mark)
 
@@ -86,7 +86,7 @@ def coarse_to_fine(items: Sequence[str]) -> Iterator[str]:
 
 
 def _commits(repo: Checkout, text: str) -> list[str]:
-    """Oldest first."""
+    """The hashes of a range, oldest first."""
     first, dots, last = text.partition("..")
     if not dots or not first or last.startswith("."):
         raise BadInput(f"'{text}' is no range. Write A..B, for the commits after A up to B.")
@@ -101,7 +101,7 @@ def _is_settled(run: RunSummary, *, retry: bool) -> bool:
 
 
 def _stored_runs(settings: SweepSettings, say: Callable[[str], None]) -> dict[str, RunSummary]:
-    """By commit, a run of the same task on the same machine. One that passed is preferred."""
+    """Each commit's run of the same task on the same machine. One that passed is preferred."""
     nowhere = stand_in(settings.repo)
     request = settings.task.single_request(nowhere)
 
@@ -136,19 +136,18 @@ def _build_and_measure(
     commit: Commit,
     earlier: RunSummary | None,
     mark: Path,
-) -> Step:
+) -> SweptCommit:
     try:
         with cache.built(Snapshot(cache.repo, commit)) as tree:
             mark.unlink(missing_ok=True)
             unfinished = earlier if earlier and earlier.status == "unfinished" else None
             request = settings.task.single_request(tree)
             measured = _measure(request, settings.store / unfinished.folder if unfinished else None)
-    except CheckFailed as error:
-        reason = str(error).removeprefix("it does not build: ")
-        mark.write_text(reason)
-        return Step(commit, "does not build", reason)
-    except BadInput as error:  # An old commit may lack the suite file or the program.
-        return Step(commit, "failed", str(error))
+    except BuildFailed as error:
+        mark.write_text(error.cause)
+        return SweptCommit(commit, "does not build", error.cause)
+    except (BadInput, CheckFailed) as error:  # An old commit may lack the suite file or program.
+        return SweptCommit(commit, "failed", str(error))
     finally:
         cache.trim()
     if measured.stopped_by:
@@ -156,7 +155,7 @@ def _build_and_measure(
     for case in measured.run.cases:
         if case.status == "error":
             raise LabFault(f"{case.label}: {case.message} The run is in {shown(measured.folder)}")
-    return Step(
+    return SweptCommit(
         commit, "measured" if measured.run.status == "passed" else "failed", measured.run.id
     )
 
@@ -164,6 +163,6 @@ def _build_and_measure(
 def _measure(request: Request, unfinished: Path | None) -> MeasuredRun:
     with progress(request.options.log_level) as listener:
         if unfinished:
-            with suppress(BadInput):  # Its build is gone, and the new one differs.
+            with suppress(BadInput):  # The run's build is gone, and the new one differs.
                 return resume(unfinished, listener, {})
         return measure(request, listener)

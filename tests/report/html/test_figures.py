@@ -1,6 +1,6 @@
 """Each figure, from a record that its suite wrote wherever that is quick."""
 
-from benchlab.report.html.sections.sweeps import sweeps
+from benchlab.report.html.sections.curves import curves
 from benchlab.results import store
 from benchlab.results.record import Case, Member, Run
 from tests.report.html.synthetic import failed, timed
@@ -109,7 +109,7 @@ def test_a_parameter_that_is_constant_or_no_number_is_no_sweep():
         for fast in (True, False)
         for kind in ("nan", "inf")
     ]
-    assert sweeps(Run("demo", cases=cases)).figures == []
+    assert curves(Run("demo", cases=cases)).figures == []
 
 
 def test_arks_modes_stand_side_by_side(user, report_on):

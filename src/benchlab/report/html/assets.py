@@ -19,7 +19,7 @@ TEMPLATES = Path(__file__).with_name("templates")
 
 @cache
 def assets() -> dict[str, str]:
-    """By file name. Plotly's script comes from its makers' package."""
+    """The style sheet and scripts by file name. Plotly's script comes from its makers' package."""
     own = {name: (TEMPLATES / name).read_text("utf-8") for name in ("report.css", "report.js")}
     plotly = files("plotly").joinpath("package_data", "plotly.min.js").read_text("utf-8")
     return {**own, "plotly.min.js": plotly}

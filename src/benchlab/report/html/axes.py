@@ -11,7 +11,7 @@ ROW_CHARACTERS = 44
 """What fits above a row of a figure on a phone."""
 
 _SHORT_UNITS = ("s", "B", "W", "J", "%")
-"""Only these fit beside a tick. A caption names any other unit."""
+"""The units that fit beside a tick. A caption names any other unit."""
 
 
 def value_axis(unit: str, *, log: bool = False) -> Attributes:

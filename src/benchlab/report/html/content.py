@@ -36,7 +36,7 @@ class ReportedRun:
 
     @cached_property
     def other_regressions(self) -> list[Finding]:
-        """Those in metrics that do not gate."""
+        """The regressions in metrics that do not gate."""
         findings = by_importance(self.comparison.cases) if self.comparison else []
         return [each for each in findings if not each.gates and each.verdict == "regressed"]
 

@@ -26,7 +26,7 @@ class Plot:
     traces: Sequence[Attributes]
     layout: Mapping[str, Any]
     height: int
-    """In CSS pixels."""
+    """The height in CSS pixels."""
 
 
 @dataclass(frozen=True)

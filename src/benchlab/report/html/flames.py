@@ -30,10 +30,10 @@ class Box:
     name: str
     depth: int
     left: float
-    """As a fraction of the graph's width."""
+    """The left edge, as a fraction of the graph's width."""
     width: float
     shade: int
-    """From -SHADES, for the largest fall in its own cost, to SHADES for the largest growth."""
+    """The colour, from -SHADES for the largest fall in own cost to SHADES for the largest rise."""
     description: str
 
 

@@ -9,7 +9,7 @@ from benchlab.report.html import facts, flames, summary
 from benchlab.report.html.assets import assets, environment
 from benchlab.report.html.content import MissingRun, ReportedRun
 from benchlab.report.html.figures import Section, render_section
-from benchlab.report.html.sections import charts, history, samples, sweeps
+from benchlab.report.html.sections import charts, curves, history, samples
 from benchlab.report.html.tables import PageTable, page_table
 
 MAX_RUNS_IN_FULL = 6
@@ -76,9 +76,9 @@ def _chapter(reported: ReportedRun, title: str, share: float) -> Chapter:
 def _sections(reported: ReportedRun) -> list[Section]:
     run = reported.run
     groups = [charts.side_by_side(run), *reported.suite_charts]
-    sweep = sweeps.sweeps(run)
-    if not reported.comparison and not sweep.figures and not any(each.charts for each in groups):
+    by_param = curves.curves(run)
+    if not reported.comparison and not by_param.figures and not any(each.charts for each in groups):
         groups.append(charts.medians(run))
     sections = [charts.section_of(group) for group in groups if group.charts]
-    sections += [samples.distributions(reported), sweep, history.histories(reported)]
+    sections += [samples.distributions(reported), by_param, history.histories(reported)]
     return [section for section in sections if section.figures]

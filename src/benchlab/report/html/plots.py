@@ -106,7 +106,7 @@ def _bar_trace(
     colours = [RED if each else BLUE for each in hatched]
     marker = {
         "color": colours,
-        "line": {"color": colours, "width": 1},  # It keeps a bar visible that is under a pixel.
+        "line": {"color": colours, "width": 1},  # An outline keeps the thinnest bar visible.
         "pattern": {"shape": ["/" if each else "" for each in hatched]},
     }
     bars = {"type": "bar", "orientation": "h", "width": 0.32, "x": list(lengths), "y": list(rows)}

@@ -18,10 +18,10 @@ class Column:
 
 
 @dataclass(frozen=True, slots=True)
-class Row:
+class PageRow:
     name: str
     note: str
-    """Shown below the name."""
+    """A remark that is shown below the name."""
     cells: Sequence[Cell]
     link: str = ""
     """The page that the name leads to."""
@@ -30,7 +30,7 @@ class Row:
 @dataclass(frozen=True)
 class PageTable:
     columns: Sequence[Column]
-    rows: Sequence[Row]
+    rows: Sequence[PageRow]
     note: str
 
 
@@ -49,5 +49,5 @@ def page_table(
     table = table.without_empty_columns()
     columns = [Column(title, table.is_numeric(at)) for at, title in enumerate(table.columns)]
     parts = zip(table.rows, notes, chain(links, repeat("")), strict=False)
-    rows = [Row(row[0].text, text, row[1:], link) for row, text, link in parts]
+    rows = [PageRow(row[0].text, text, row[1:], link) for row, text, link in parts]
     return PageTable(columns, rows, note.strip())

@@ -27,12 +27,12 @@ class ExportedCase:
     title: str
     case: Case
     findings: dict[str, Finding]
-    """By metric."""
+    """The case's findings, by metric."""
     unmatched: Unmatched | None
 
     @property
     def metrics(self) -> dict[str, Metric]:
-        """Those that have samples, the primary one first."""
+        """The metrics that have samples, the primary one first."""
         names = sorted(self.case.metrics, key=lambda name: name != self.case.main_metric)
         return {name: self.case.metrics[name] for name in names if self.case.metrics[name].samples}
 

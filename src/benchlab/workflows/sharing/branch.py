@@ -27,7 +27,7 @@ class Branch:
         self._ref = f"refs/heads/{name}"
         self._scratch = scratch
         self._head = ""
-        """Empty while the branch does not exist."""
+        """The branch's last commit, which is empty while the branch does not exist."""
 
     @classmethod
     def open(cls, text: str, scratch: Path, *, must_exist: bool) -> "Branch":
@@ -57,7 +57,7 @@ class Branch:
         return {path.removeprefix(f"{FOLDER}/") for path in paths}
 
     def put(self, files: Sequence[Path]) -> None:
-        """Of two pushes at once one is refused. It then adds its files on top of the other's."""
+        """A push that loses a race adds its files on top of the winner's."""
         blobs = self._run("hash-object", "-w", "--no-filters", *map(str, files)).split()
         pairs = zip(blobs, files, strict=True)
         entries = "".join(f"100644 {blob}\t{FOLDER}/{file.name}\n" for blob, file in pairs)
@@ -78,7 +78,7 @@ class Branch:
         raise LabFault(_masked(f"Cannot push to {self._url}. {pushed.stderr.strip()}"))
 
     def get(self, names: Sequence[str], folder: Path) -> None:
-        """Reads the objects and checks nothing out, so that a link in the branch is only text."""
+        """Read files without a checkout, so that a link in the branch is only text."""
         for name in names:
             content = self._attempt("cat-file", "blob", f"{self._head}:{FOLDER}/{name}").stdout
             (folder / name).write_text(content, errors="surrogateescape")

@@ -23,7 +23,7 @@ PULLED = ".pulled"
 """Marks a run's folder that a later form of the same run may replace."""
 
 _PARTS = {"run": store.RECORD, "comparison": store.COMPARISON, "explanation": store.EXPLANATION}
-"""By their schemas."""
+"""The files in a bundle, by the names of their schemas."""
 
 
 class Destination(Protocol):
@@ -42,7 +42,7 @@ class Transfer:
     """The runs' ids."""
     present: int = 0
     refused: list[str] = field(default_factory=list)
-    """Why, for each file."""
+    """The reason for each file that was refused."""
 
 
 def name_of(run: Run | RunSummary) -> str:

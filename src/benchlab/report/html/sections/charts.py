@@ -28,7 +28,7 @@ def section_of(group: ChartGroup) -> Section:
 def side_by_side(run: Run) -> ChartGroup:
     """Chart each case under the settings of the run's pivot params, and of `--each`.
 
-    A numeric param is left out, because a sweep shows it better.
+    A numeric param is left out, because a curve shows it better.
     """
     numeric = {
         key

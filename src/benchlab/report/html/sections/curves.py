@@ -13,24 +13,24 @@ from benchlab.results.record import Case, Param, Run
 
 MAX_SEARCHED_CHARACTERS = 300
 
-Sweep = dict[float, Case]
+Curve = dict[float, Case]
 """Cases that differ only in one param, by its value."""
 Lines = dict[str, dict[float, list[float]]]
-"""The samples of one metric, by sweep and by the param's value."""
+"""The samples of one metric, by curve and by the param's value."""
 
 
-def sweeps(run: Run) -> Section:
+def curves(run: Run) -> Section:
     cases = [case for case, _ in measured(run)]
     ranked: list[tuple[tuple[int, int], Figure]] = []
     for param in dict.fromkeys(key for case in cases for key in case.params):
-        ranked += _ranked_figures(param, _find_sweeps(cases, param))
+        ranked += _ranked_figures(param, _find_curves(cases, param))
     ranked.sort(key=lambda pair: pair[0])
     legend = "Medians against each parameter. A band spans the middle half of the samples."
     return Section("Sweeps", legend, [figure for _, figure in ranked])
 
 
 def _ranked_figures(
-    param: str, found: Mapping[str, Sweep]
+    param: str, found: Mapping[str, Curve]
 ) -> Iterator[tuple[tuple[int, int], Figure]]:
     """Yield figures with ranks, by which every metric gets one figure before any gets two."""
     for position, ((name, unit, better), lines) in enumerate(_lines_by_metric(found).items()):
@@ -42,10 +42,10 @@ def _ranked_figures(
             yield (number, position), Figure(f"{name} by {param}", caption, plot)
 
 
-def _lines_by_metric(found: Mapping[str, Sweep]) -> dict[tuple[str, str, str], Lines]:
+def _lines_by_metric(found: Mapping[str, Curve]) -> dict[tuple[str, str, str], Lines]:
     by_metric: dict[tuple[str, str, str], Lines] = {}
-    for title, sweep in found.items():
-        for x, case in sweep.items():
+    for title, curve in found.items():
+        for x, case in curve.items():
             for name in sorted(case.metrics, key=lambda name: name != case.main_metric):
                 metric = case.metrics[name]
                 if metric.samples:
@@ -54,7 +54,7 @@ def _lines_by_metric(found: Mapping[str, Sweep]) -> dict[tuple[str, str, str], L
     return by_metric
 
 
-def _find_sweeps(cases: Sequence[Case], param: str) -> dict[str, Sweep]:
+def _find_curves(cases: Sequence[Case], param: str) -> dict[str, Curve]:
     """Group cases under the title that most of them could share."""
     candidates = []
     for case in cases:
@@ -63,10 +63,10 @@ def _find_sweeps(cases: Sequence[Case], param: str) -> dict[str, Sweep]:
             titles = [case_title(case, [param], name) for name in _name_templates(case, param)]
             candidates.append((case, x, titles))
     counts = Counter(title for _, _, titles in candidates for title in titles)
-    found: dict[str, Sweep] = {}
+    found: dict[str, Curve] = {}
     for case, x, titles in candidates:
         found.setdefault(max(titles, key=counts.__getitem__), {})[x] = case
-    return {title: sweep for title, sweep in found.items() if len(sweep) > 1}
+    return {title: curve for title, curve in found.items() if len(curve) > 1}
 
 
 def _name_templates(case: Case, param: str) -> list[str]:

@@ -10,13 +10,13 @@ from pathlib import Path
 from benchlab import __version__
 from benchlab.analysis import history
 from benchlab.errors import BadInput
-from benchlab.report.html import site as pages
+from benchlab.report.html import website as pages
 from benchlab.report.html.assets import TEMPLATES, assets
 from benchlab.results import store
-from benchlab.results.history import Readings
-from benchlab.results.index import Index
+from benchlab.results.history import SeriesValues
+from benchlab.results.index import StoreIndex
 from benchlab.results.record import label
-from benchlab.workflows.catalog import Catalog, Selection, warn_of_unreadable
+from benchlab.workflows.catalog import Catalog, SeriesFilter, warn_of_unreadable
 
 MANIFEST = "site.json"
 
@@ -31,29 +31,31 @@ class CasePage:
 
 
 @dataclass(frozen=True)
-class BuiltSite:
+class BuiltWebsite:
     cases: int
     written: int
 
 
-def build(catalog: Catalog, selection: Selection, threshold: float, out: Path) -> BuiltSite:
+def build(
+    catalog: Catalog, series_filter: SeriesFilter, threshold: float, out: Path
+) -> BuiltWebsite:
     if out.is_file() or ((out / "index.html").exists() and not (out / MANIFEST).exists()):
         raise BadInput(f"{out} holds something other than benchlab's site. Name another --out.")
-    return catalog.ask_about_series(partial(_build, catalog, selection, threshold, out))
+    return catalog.ask_about_series(partial(_build, catalog, series_filter, threshold, out))
 
 
 def _build(
-    catalog: Catalog, selection: Selection, threshold: float, out: Path, stored: Index
-) -> BuiltSite:
+    catalog: Catalog, series_filter: SeriesFilter, threshold: float, out: Path, stored: StoreIndex
+) -> BuiltWebsite:
     warn_of_unreadable(stored, catalog.say)
-    cases = history.by_case(selection.keys(stored))
+    cases = history.by_case(series_filter.keys(stored))
     (out / "cases").mkdir(parents=True, exist_ok=True)
     earlier = _read_manifest(out)
     templates = [file.read_bytes() for file in sorted(TEMPLATES.glob("*.html"))]
     settings = hashlib.sha256(ascii((__version__, threshold, templates)).encode()).hexdigest()
     current, written = {}, 0
     for keys in cases:
-        readings = selection.read(stored, keys)
+        readings = series_filter.read(stored, keys)
         if not readings:
             continue
         name = pages.page_name(keys[0].suite, label(keys[0].name, json.loads(keys[0].params)))
@@ -73,12 +75,12 @@ def _build(
     _write(out / MANIFEST, json.dumps({name: asdict(page) for name, page in current.items()}))
     latest = [each for page in current.values() for each in page.latest]
     changes = [each for page in current.values() for each in page.changes]
-    runs = [run for run in stored.runs if selection.suite in (None, run.suite)]
+    runs = [run for run in stored.runs if series_filter.suite in (None, run.suite)]
     _write(out / "index.html", pages.render_overview(latest, changes, runs))
-    return BuiltSite(len(current), written)
+    return BuiltWebsite(len(current), written)
 
 
-def _stamp(readings: Readings, settings: str) -> str:
+def _stamp(readings: SeriesValues, settings: str) -> str:
     digest = hashlib.sha256(settings.encode())
     for key, series in readings.items():
         values = [(each.source.run, each.source.revision, each.cpu, each.value) for each in series]
