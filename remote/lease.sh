@@ -3,7 +3,7 @@
 # NAME.lease is a file of two lines: when it expires by this machine's clock, and who holds it.
 # NAME.ticket is the same for a run that waits.
 
-enter() { # FOLDER, or nothing for the usual one.
+enter() { # FOLDER ADVICE: an empty FOLDER stands for the usual one.
     folder=$1
     [ -n "$folder" ] || for base in /data/local/tmp /tmp /var/tmp "$HOME"; do
         folder=$base/benchlab-leases
@@ -12,8 +12,7 @@ enter() { # FOLDER, or nothing for the usual one.
     # Not sticky, so that any account can clear an expired lease.
     [ -d "$folder" ] || (umask 0 && mkdir -p "$folder")
     [ ! -L "$folder" ] && cd "$folder" && [ -w . ] && umask 0 && return
-    echo "Cannot keep leases in $folder." \
-        "Make it a folder that all may write, or set BENCHLAB_LEASES." >&2
+    echo "Cannot keep leases in $folder. $2" >&2
     exit 1
 }
 

@@ -162,6 +162,19 @@ once() { # SLOT REQUEST: small outputs come along in hexadecimal, because hdc st
     echo @over
 }
 
+# watch: on a link without standard input, this call lasts as long as the run. When the call ends,
+# however that happens, a process that has outlived it ends the run's processes.
+watch() {
+    detach sh "$0" finish_when_cut_off &
+    wait
+}
+
+finish_when_cut_off() {
+    trap '' HUP PIPE
+    while sleep "$bl_period" && echo @beat; do :; done 2>/dev/null
+    finish
+}
+
 detach_output() { # SLOT: gives later invocations new files, because a daemon keeps these open.
     rm -f "$bl_home/$1.out" "$bl_home/$1.err"
 }

@@ -203,7 +203,7 @@ class Campaign:
 
     def _check_leases(self, output):
         """A run that loses its link at the very end cannot reconnect while the disk is full."""
-        for lease in self.here.glob("leases/*.lease"):
+        for lease in self.here.glob("*leases/*.lease"):
             warned = "may not be as it was found. Cannot make a work folder" in output
             assert warned, f"a lease was left\n{output}"
             self.tally["leases left to expire, with a warning"] += 1

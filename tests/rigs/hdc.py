@@ -1,5 +1,6 @@
 """A sandboxed device behind the stand-in for hdc's client. No package holds the real one."""
 
+import fcntl
 import json
 import select
 import shlex
@@ -12,7 +13,7 @@ from contextlib import suppress
 import pytest
 
 from tests.rigs.machine import OUTER_PROC, Device, install
-from tests.support import ROOT
+from tests.support import ROOT, wait_until
 
 _RELAY = """
 import os, socket, sys
@@ -34,6 +35,8 @@ class HdcDevice(Device):
         super().__init__(folder / "board")
         self.others = {}
         self.program, self._file = folder / "bin" / "hdc", self.folder / "devices.json"
+        self.owner = open(f"{self._file}.owner", "w")  # noqa: SIM115
+        fcntl.flock(self.owner, fcntl.LOCK_EX)
         python = [sys.executable, "-I", "-S"]
         self._client = [*python, str(ROOT / "tests/standins/hdc.py"), str(self._file)]
         self.server = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
@@ -50,6 +53,17 @@ class HdcDevice(Device):
     def boot(self):
         super().boot()
         self.restart()
+        self.client("start")
+
+    def client(self, *words):
+        return subprocess.run([*self._client, *words], capture_output=True, text=True)
+
+    def has_server(self):
+        return not self.client("-p", "list", "targets").stderr
+
+    def kill_server(self):
+        self.client("kill")
+        wait_until(lambda: not self.has_server(), "the hdc server to end")
 
     def set_state(self, state, *, frozen=False):
         """`Connected`, `Offline`, `Unauthorized`, or None for a device that is not listed."""
@@ -98,5 +112,6 @@ def hdc(rig_folder):
     device.boot()
     yield device
     device.server.shutdown(socket.SHUT_RDWR)
+    device.owner.close()
     device.kill()
     device.power_off()

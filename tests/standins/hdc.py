@@ -1,12 +1,17 @@
 """A stand-in for the hdc 3.1.0e client, faults included: hdc.py STATE ARGUMENT...
 
 STATE is a JSON file of devices by key, each with its `state`, whether it is `frozen`, and the `pid` of its
-sandbox. tests/targets/test_hdc.py replays the real client's captures against this.
+sandbox.
+
+Like the real client, a call forks a server if none is running, unless it has `-p`. The server stays in the
+caller's process group, and knows no device on the network until `tconn`.
 """
 
+import fcntl
 import json
 import os
 import select
+import signal
 import sys
 import time
 
@@ -20,13 +25,57 @@ REFUSALS = {
 }
 
 
-def devices():
+SERVER = sys.argv[1] + ".server"
+"""The server locks this file, which has its process id and then the keys that `tconn` connected."""
+
+
+def server():
+    """The words in the file of a running server, or none."""
+    with open(SERVER, "a+") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            file.seek(0)
+            return file.read().split()
+    return []
+
+
+def start_server():
+    """The server lives until the rig lets go of STATE.owner."""
+    if server():
+        return
+    if not os.fork():
+        os.closerange(0, 64)
+        with open(SERVER, "a") as file, open(sys.argv[1] + ".owner") as owner:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            file.truncate(0)
+            print(os.getpid(), file=file, flush=True)
+            fcntl.flock(owner, fcntl.LOCK_SH)
+        os._exit(0)
+    while not server():
+        time.sleep(0.01)
+
+
+def plugged_in():
     with open(sys.argv[1]) as file:
         return json.load(file)
 
 
+def devices():
+    known = server()
+    return {
+        key: each
+        for key, each in plugged_in().items()
+        if known and (":" not in key or key in known)
+    }
+
+
 def say(text):
-    os.write(1, os.fsencode(text))
+    """The real client goes on when nobody reads its output."""
+    try:  # noqa: SIM105 (one import fewer for every call)
+        os.write(1, os.fsencode(text))
+    except BrokenPipeError:
+        pass
 
 
 def is_there(key):
@@ -54,12 +103,13 @@ def list_targets(words):
 def connect(words):
     if not words[0].partition(":")[0].replace(".", "").isdigit():
         return say("[Fail][E001104]:IP address incorrect\n")
-    connected = devices().get(words[0], {}).get("state") == "Connected"
-    return say(
-        "[Info]Target is connected, repeat operation\r\n"
-        if connected
-        else "[Fail]Connect failed\r\n"
-    )
+    if plugged_in().get(words[0], {}).get("state") != "Connected":
+        return say("[Fail]Connect failed\r\n")
+    if words[0] in devices():
+        return say("[Info]Target is connected, repeat operation\r\n")
+    with open(SERVER, "a") as file:
+        print(words[0], file=file)
+    return say("Connect OK\r\n")
 
 
 def shell(key, words):
@@ -74,7 +124,7 @@ def shell(key, words):
         if select.select([output], [], [], 0.1)[0]:
             if not (data := os.read(output, 65536)) or not is_there(key):
                 break
-            os.write(1, data.partition(b"\0")[0])
+            say(data.partition(b"\0")[0])
     return None
 
 
@@ -160,9 +210,18 @@ def on_device(key, verb, words):
 
 
 def main(words):
+    if words[0] == "-p":
+        words = words[1:]
+    elif words[0] not in ("kill", "-v"):
+        start_server()
     key, (verb, *words) = (words[1], words[2:]) if words[0] == "-t" else ("", words)
     if len(key) > 32:
         say(f"Sizeo of of parament '-t' {len(key)} is too long\n")
+    elif verb in ("start", "kill"):
+        if verb == "kill" and (running := server()):
+            os.kill(int(running[0]), signal.SIGKILL)
+    elif verb != "-v" and not server():
+        os.write(2, b"Connect server failed\n")
     elif verb in ("shell", "file"):
         on_device(key, verb, words)
     elif verb in ("list", "tconn"):
@@ -173,7 +232,4 @@ def main(words):
 
 if __name__ == "__main__":
     os.umask(0o022)
-    try:  # noqa: SIM105 (one import fewer for every call)
-        main(sys.argv[2:])
-    except BrokenPipeError:
-        pass
+    main(sys.argv[2:])

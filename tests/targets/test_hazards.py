@@ -230,7 +230,7 @@ def test_an_ab_run_warns_that_both_sides_servers_run(user):
     assert any("its own port" in warning for warning in user.record()["warnings"])
 
 
-@pytest.mark.parametrize("kind", ["local", "ssh", "adb"])
+@pytest.mark.parametrize("kind", ["local", "ssh", "adb", "old-adb", "hdc", "ssh+hdc"])
 def test_nothing_outlives_a_killed_benchlab(user, request, kind):
     def daemons():
         found = subprocess.run(["pgrep", "-fx", f"/usr/bin/sleep {seconds}"], capture_output=True)

@@ -97,10 +97,8 @@ class LeaseFolder:
 
     def call(self, script: str, *, timeout: float = 30) -> str:
         """Run a script that uses the functions of `remote/lease.sh`."""
-        folder = shlex.quote(os.environ.get("BENCHLAB_LEASES", ""))
-        return self._machine.shell(
-            f"{script_source('lease')}\nenter {folder}\n{script}", timeout=timeout
-        )
+        enter = shlex.join(["enter", *_folder_and_advice(self._machine)])
+        return self._machine.shell(f"{script_source('lease')}{enter}\n{script}", timeout=timeout)
 
     def holders(self, first: str = "", *, timeout: float = 30) -> list[Holder]:
         """Who holds a lease, after running the script `first`."""
@@ -255,6 +253,15 @@ class Lease:
                 self.lost = "lost" in self.folder.call(script, timeout=RENEWAL)
                 if not self.lost:
                     self.confirmed = now()
+
+
+def _folder_and_advice(machine: Target) -> tuple[str, str]:
+    """The folder of a machine's leases, empty for the usual one, and what to do if it fails."""
+    if machine.is_device:  # A device has none of a computer's paths.
+        return "", "Make it a folder that all may write."
+    folder = os.environ.get("BENCHLAB_LEASES", "")
+    change = "change" if folder else "set"
+    return folder, f"Make it a folder that all may write, or {change} BENCHLAB_LEASES."
 
 
 def _with_retry(script: Callable[[], T]) -> T:

@@ -180,6 +180,8 @@ class Target(ABC):
     """The run's private folder there, known once the target is open."""
     local = False
     """Whether commands run on this machine, in the suite's session."""
+    is_device = False
+    """Whether this is a phone or a board behind adb or hdc."""
 
     def __init__(self, name: str, settings: Settings) -> None:
         self.name = name

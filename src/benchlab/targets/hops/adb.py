@@ -10,9 +10,7 @@ from benchlab.targets.hops.bridge import (
     UNAUTHORISED,
     BridgeDevice,
     BridgeHop,
-    TerminalProcess,
 )
-from benchlab.targets.hops.process import Process
 
 _STATES = {
     "device": READY,
@@ -47,11 +45,10 @@ class AdbHop(BridgeHop):
         # Before Android 7 a shell is a terminal: one stream, CRLF, and no end to its input.
         self.streams = "shell_v2" in reply.out and self.outer.streams
 
-    def start(self, script: str) -> Process:
+    def _shell_line(self, script: str) -> str:
         if self.streams:
-            return self.outer.spawn(f"exec {self._client_line('shell', '-T', script)}")
-        line = self._client_line("shell", script)
-        return TerminalProcess(self.outer.spawn(f"exec {line} </dev/null"))
+            return self._client_line("shell", "-T", script)
+        return self._client_line("shell", script)
 
     def devices(self) -> list[BridgeDevice]:
         reply = self._call_server("devices", "-l")

@@ -30,6 +30,8 @@ class Hop(ABC):
     """Whether `start` forwards standard input, and keeps both outputs apart and unchanged."""
     hardware: Literal["own", "outer", "scheduled"] = "own"
     """Whose CPUs these are, for leases and tuning."""
+    is_device = False
+    """Whether this is a phone or a board behind adb or hdc."""
     folder: str | None = None
     """The private folder's parent, if `open` chose one in place of `--workdir`."""
     cache: str | None = None
@@ -57,6 +59,10 @@ class Hop(ABC):
     @abstractmethod
     def start(self, script: str) -> Process:
         """Start `sh -c script` there. Callers use `spawn`, which adds the `init` line."""
+
+    def start_tethered(self, script: str) -> Process:
+        """Start a script whose call ends even if benchlab is killed. Its output may be dropped."""
+        return self.start(script)
 
     def mounted(self, path: Path) -> str | None:
         """Where a path of this machine is visible there without a copy, if it is."""

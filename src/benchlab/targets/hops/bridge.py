@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from benchlab.errors import BadInput, LabFault, LinkLost
+from benchlab.targets.address import HopSpec
 from benchlab.targets.base import HOUSEKEEPING_TIMEOUT, Settings
 from benchlab.targets.hops.base import TRANSFER_TIMEOUT, Hop
 from benchlab.targets.hops.process import Output, Process, Reply
@@ -20,7 +21,7 @@ READY = "ready"
 OFFLINE = "offline"
 UNAUTHORISED = "unauthorised"
 
-_NETWORK_ADDRESS = re.compile(r"(?!usb:).*:\d+")
+NETWORK_ADDRESS = re.compile(r"(?!usb:).*:\d+")
 _FILE_ERRORS = re.compile(
     "no space|read-only|permission denied|no such file|not permitted|too large|quota", re.IGNORECASE
 )
@@ -49,6 +50,10 @@ class BridgeHop(Hop):
     selector: ClassVar[str]
     """The client's flag that names a device."""
     install_hint: ClassVar[str]
+    client_flags: ClassVar[tuple[str, ...]] = ()
+    """The flags that come first in every call of the client."""
+
+    is_device = True
 
     def __init__(self, name: str, argument: str, outer: Hop, settings: Settings) -> None:
         super().__init__(name, argument, outer, settings)
@@ -59,6 +64,10 @@ class BridgeHop(Hop):
     @abstractmethod
     def devices(self) -> list[BridgeDevice]:
         """The devices that the client on the outer hop lists."""
+
+    @abstractmethod
+    def _shell_line(self, script: str) -> str:
+        """A shell line that has the client run a script on the device."""
 
     @abstractmethod
     def _connect(self) -> None:
@@ -72,11 +81,22 @@ class BridgeHop(Hop):
         devices = self.devices()
         if not self.serial:
             self.serial = self._only_device(devices)
-        if _NETWORK_ADDRESS.fullmatch(self.serial) and self._state(devices) in ("", OFFLINE):
+        if NETWORK_ADDRESS.fullmatch(self.serial) and self._state(devices) in ("", OFFLINE):
             self._connect()
             devices = self.devices()
         self._require_ready(devices)
         self._was_ready = True
+
+    def start(self, script: str) -> Process:
+        line = self._shell_line(script)
+        if self.streams:
+            return self.outer.spawn(f"exec {line}")
+        return TerminalProcess(self.outer.spawn(f"exec {line} </dev/null"))
+
+    def start_tethered(self, script: str) -> Process:
+        if not self.outer.streams:
+            return self.start(script)
+        return self.outer.spawn(script_call("tether", self._shell_line(script)))
 
     def has_client(self) -> bool:
         return self.outer.call(f"command -v {self.program}").status == 0
@@ -102,20 +122,31 @@ class BridgeHop(Hop):
 
     def _client_line(self, *words: str) -> str:
         """A shell line that calls the client for this device."""
-        return shlex.join([self.program, self.selector, self.serial, *words])
+        return shlex.join([self.program, *self.client_flags, self.selector, self.serial, *words])
 
     def _call_server(self, *words: str) -> Reply:
         """Call the client without naming a device."""
+        return self._call_outer(shlex.join([self.program, *self.client_flags, *words]))
+
+    def _call_outer(self, script: str) -> Reply:
+        """Run a script that needs the client, on the outer hop."""
         timeout = self.start_timeout
         if not self._was_ready:  # The client may have to start its server first.
             timeout = max(timeout, HOUSEKEEPING_TIMEOUT)
         check = f"command -v {self.program} >/dev/null || exit 127"
-        reply = self.outer.call(f"{check}; {shlex.join([self.program, *words])}", timeout=timeout)
+        reply = self.outer.call(f"{check}; {script}", timeout=timeout)
         if reply.status == 127:
-            raise BadInput(
-                f"There is no {self.program} on the PATH of {self.outer.name}. {self.install_hint}"
-            )
+            raise self._no_client()
         return reply
+
+    def _no_client(self) -> BadInput:
+        message = f"There is no {self.program} on the PATH of {self.outer.name}."
+        other = "hdc" if self.program == "adb" else "adb"
+        if self.outer.call(f"command -v {other}").status == 0:
+            chain = "" if self.outer.is_local else f"{self.outer.name}+"
+            on = shlex.quote(f"{chain}{HopSpec(other, self.argument)}")
+            message += f" If the device is one for {other}, which is there, name it with --on {on}."
+        return BadInput(f"{message} {self.install_hint}")
 
     def _transfer(self, *words: str) -> Reply:
         """A transfer is silent and may take long, so check meanwhile that the device answers."""

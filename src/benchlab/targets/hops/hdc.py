@@ -1,20 +1,28 @@
 """The hdc hop. Its client always exits 0, and prints its errors among the device's output."""
 
 import re
+import threading
+import time
+from collections import defaultdict
 from contextlib import suppress
 
 from benchlab.errors import BadInput, LinkLost
 from benchlab.targets.hops.bridge import (
+    NETWORK_ADDRESS,
     OFFLINE,
     READY,
     UNAUTHORISED,
     BridgeDevice,
     BridgeHop,
-    TerminalProcess,
 )
-from benchlab.targets.hops.process import Process
+from benchlab.targets.scripts import script_source
 
 MAX_KEY = 32
+USB_SCAN_SECONDS = 3.0
+"""The time that a new server gets to find the devices on USB. It looks for them this often."""
+
+_SERVER_LOCKS = defaultdict[str, threading.Lock](threading.Lock)
+"""One lock for each host, so that the members of a pool do not all start a server there."""
 _STATES = {"Connected": READY, "Offline": OFFLINE, "Unauthorized": UNAUTHORISED, "Ready": "waiting"}
 _ROW = re.compile(r"^([^\s\[]\S*)\t\t(\w+)\t(\w+)", re.MULTILINE)
 
@@ -25,14 +33,11 @@ class HdcHop(BridgeHop):
     install_hint = (
         "Add the toolchains folder of the OpenHarmony SDK to it, on a lab host with an init line."
     )
+    client_flags = ("-p",)  # Never start a server, which would be killed together with the call.
     streams = False
 
-    def start(self, script: str) -> Process:
-        # hdc takes a leading dash for a flag, and strips one outer pair of double quotes.
-        line = self._client_line("shell", f": ; {script}")
-        return TerminalProcess(self.outer.spawn(f"exec {line} </dev/null"))
-
     def devices(self) -> list[BridgeDevice]:
+        self._ensure_server()
         reply = self._call_server("list", "targets", "-v")
         devices = parse_devices(reply.out)
         if not devices and "[Empty]" not in reply.out and "\tUART\t" not in reply.out:
@@ -43,6 +48,16 @@ class HdcHop(BridgeHop):
                 "`lab.list` shows the devices' keys."
             )
         return devices
+
+    def _ensure_server(self) -> None:
+        with _SERVER_LOCKS[self.outer.name]:
+            is_new = "started" in self._call_outer(script_source("hdc_server")).out
+            if is_new and not NETWORK_ADDRESS.fullmatch(self.serial):
+                time.sleep(USB_SCAN_SECONDS)
+
+    def _shell_line(self, script: str) -> str:
+        # hdc takes a leading dash for a flag, and strips one outer pair of double quotes.
+        return self._client_line("shell", f": ; {script}")
 
     def _connect(self) -> None:
         with suppress(LinkLost):

@@ -17,10 +17,24 @@ from benchlab.targets.remote.runner import INLINE_BYTES, Report
 class CallLink(RunnerLink):
     longest_request = 2500  # Old adb takes 4 KiB, with all that is wrapped around the request.
 
+    _watch: Process | None = None
+    """A call that lasts as long as the link. When it ends, the target ends the run's processes."""
+
     def close(self) -> None:
         if hasattr(self, "setup"):
             with suppress(LabFault):
                 self.call_runner("finish")
+        if self._watch:
+            self._watch.kill()
+
+    def check_runner(self) -> None:
+        """Raise if the watch has ended, because it may have killed a server that commands need."""
+        if not self._watch:
+            return
+        with suppress(TimeoutError):
+            while self._watch.read(0):
+                pass
+            self.lose(self.hop.lost_link("The call that watches over the run has ended."))
 
     def upload(self, source: Path, destination: str) -> None:
         with self.watching_link():
@@ -49,6 +63,8 @@ class CallLink(RunnerLink):
     def _install(self, scripts: dict[str, str]) -> None:
         for name, text in scripts.items():
             self.write(text, f"{self.setup.home}/{name}")
+        if self.setup.procfs:  # Without it, no daemon can be found, nor the watch itself.
+            self._watch = self.hop.start_tethered(f"{self._exec_runner} watch")
 
     def _start(self, slot: str, request: str) -> "_CallInvocation":
         check = f"[ -f {shlex.quote(self.setup.home)}/runner.sh ] || echo @deleted"

@@ -142,7 +142,8 @@ class RunnerLink(ABC):
             self.check_runner()
         return Reply(ended.report.status, out, err)
 
-    def check_runner(self) -> None:  # noqa: B027
+    @abstractmethod
+    def check_runner(self) -> None:
         """Raise if the runner has ended. A shutdown or a scheduler may kill a command first."""
 
     def check(self) -> None:

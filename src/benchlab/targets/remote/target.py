@@ -49,6 +49,7 @@ class RemoteTarget(Target):
         super().__init__(name, settings)
         self.hops = hops
         self._hop = hop or hops[-1]
+        self.is_device = self._hop.is_device
         self._aborted = threading.Event()
         self._open_link: RunnerLink | None = None
         self._host: Target | None = None
@@ -123,7 +124,7 @@ class RemoteTarget(Target):
         failure = ""
         if "too-much-output" in report.flags:
             failure = messages.too_much_output(self.settings.config.max_output)
-        warnings = self._warnings(ended, command, left_running=left_running)
+        warnings = self._warnings(ended, command)
         return replace(outcome, left_running=left_running, failure=failure, warnings=warnings)
 
     def end_scope(self, scope: str) -> bool:
@@ -249,9 +250,7 @@ class RemoteTarget(Target):
         self._scope_marks.setdefault(scope, []).append(mark)
         return True
 
-    def _warnings(
-        self, ended: EndedInvocation, command: Command, *, left_running: bool
-    ) -> list[str]:
+    def _warnings(self, ended: EndedInvocation, command: Command) -> list[str]:
         flags = ended.report.flags
         warnings = []
         if not self._link.setup.procfs:
@@ -260,11 +259,6 @@ class RemoteTarget(Target):
             warnings.append(messages.daemons_killed(self.name))
         if "left-running" in flags and command.scope is None:
             warnings.append(messages.daemons_survive(self.name))
-        if left_running and not self._hop.streams:
-            warnings.append(
-                f"{self.name} has no lasting connection, so a server that a setup started stays "
-                "if benchlab is killed outright. Resuming the run ends it."
-            )
         return warnings
 
     def _check_aborted(self) -> None:
