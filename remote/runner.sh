@@ -172,7 +172,7 @@ watch() {
 finish_when_cut_off() {
     trap '' HUP PIPE
     while sleep "$bl_period" && echo @beat; do :; done 2>/dev/null
-    finish
+    finish ''
 }
 
 detach_output() { # SLOT: gives later invocations new files, because a daemon keeps these open.

@@ -7,6 +7,6 @@
 exec 3<&0 4>&1 >/dev/null 2>&1
 {
     cat <&3
-    kill -9 $$
+    kill -9 -$$ || kill -9 $$ # The whole group, because the client may be behind a wrapper.
 } 4>&- &
 eval "exec $1" </dev/null 3<&-

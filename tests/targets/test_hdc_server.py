@@ -35,7 +35,7 @@ def test_only_a_new_server_gets_time_to_look_for_usb_devices(hdc, monkeypatch, t
     hdc.kill_server()
     for _ in range(2):
         with Bench("hdc", tmp_path):
-            assert pauses == [hdc_hop.USB_SCAN_SECONDS]
+            assert pauses == [hdc_hop.SERVER_START_SECONDS]
 
 
 def test_a_run_goes_on_after_the_death_of_the_server(user, hdc, board_on_network):

@@ -21,7 +21,7 @@ READY = "ready"
 OFFLINE = "offline"
 UNAUTHORISED = "unauthorised"
 
-NETWORK_ADDRESS = re.compile(r"(?!usb:).*:\d+")
+_NETWORK_ADDRESS = re.compile(r"(?!usb:).*:\d+")
 _FILE_ERRORS = re.compile(
     "no space|read-only|permission denied|no such file|not permitted|too large|quota", re.IGNORECASE
 )
@@ -81,7 +81,7 @@ class BridgeHop(Hop):
         devices = self.devices()
         if not self.serial:
             self.serial = self._only_device(devices)
-        if NETWORK_ADDRESS.fullmatch(self.serial) and self._state(devices) in ("", OFFLINE):
+        if _NETWORK_ADDRESS.fullmatch(self.serial) and self._state(devices) in ("", OFFLINE):
             self._connect()
             devices = self.devices()
         self._require_ready(devices)

@@ -8,7 +8,6 @@ from contextlib import suppress
 
 from benchlab.errors import BadInput, LinkLost
 from benchlab.targets.hops.bridge import (
-    NETWORK_ADDRESS,
     OFFLINE,
     READY,
     UNAUTHORISED,
@@ -18,8 +17,8 @@ from benchlab.targets.hops.bridge import (
 from benchlab.targets.scripts import script_source
 
 MAX_KEY = 32
-USB_SCAN_SECONDS = 3.0
-"""The time that a new server gets to find the devices on USB. It looks for them this often."""
+SERVER_START_SECONDS = 3.0
+"""The time that a new server gets to listen and to find USB devices, which it seeks this often."""
 
 _SERVER_LOCKS = defaultdict[str, threading.Lock](threading.Lock)
 """One lock for each host, so that the members of a pool do not all start a server there."""
@@ -51,9 +50,8 @@ class HdcHop(BridgeHop):
 
     def _ensure_server(self) -> None:
         with _SERVER_LOCKS[self.outer.name]:
-            is_new = "started" in self._call_outer(script_source("hdc_server")).out
-            if is_new and not NETWORK_ADDRESS.fullmatch(self.serial):
-                time.sleep(USB_SCAN_SECONDS)
+            if "started" in self._call_outer(script_source("hdc_server")).out:
+                time.sleep(SERVER_START_SECONDS)
 
     def _shell_line(self, script: str) -> str:
         # hdc takes a leading dash for a flag, and strips one outer pair of double quotes.
