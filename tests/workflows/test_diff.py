@@ -90,6 +90,13 @@ def test_a_dry_run_builds_nothing_and_a_flag_of_another_meaning_is_refused(user,
     assert "means something else" in project.diff("HEAD", "--count=instructions", status=2).err
 
 
+def test_a_run_has_the_name_of_its_folder_and_the_provenance_of_both_sides(user, project):
+    project.diff("HEAD", "HEAD")
+    record = user.record()
+    assert record["id"] == user.latest().name
+    assert record["provenance"]["commit"] == record["changed_provenance"]["commit"] == project.first
+
+
 def test_the_working_tree_is_measured_with_all_its_changes(user, project):
     project.user.write("repo/gone.part", "echo cost 1\n")
     project.git("add", ".")
