@@ -1,8 +1,8 @@
 # shellcheck shell=sh
 # Runs a command and watches its processes: activity.sh REPORT PROGRAM ARGUMENT...
 #
-# For each look, the report gets "running N" with the number of threads that want a CPU, and
-# "writes PATH" for each file that is open for writing.
+# For each look, the report gets "running N" with the number of threads that want a CPU. Every
+# fourth look adds "writes PATH" for each file that is open for writing.
 
 report=$1
 shift
@@ -14,7 +14,14 @@ read_stat() { # The name in parentheses may hold spaces, so the fields are count
     state=$1 parent=$2 group=$3
 }
 
+# A shell reads a file byte by byte. If each look read the status of every process, a busy machine
+# would leave time for hardly any look. So processes that are older than the command are skipped.
+for process in /proc/[0-9]*; do
+    eval "older_${process#/proc/}=true"
+done
+
 is_member() { # A program such as timeout starts a group of its own.
+    eval "\${older_${1#/proc/}:-false}" && return 1
     [ "$1" != "/proc/$watcher" ] && read_stat "$1" || return
     [ "$group" = "$own" ] || case "$members " in *" /proc/$parent/fd "*) ;; *) false ;; esac
 }
@@ -29,7 +36,10 @@ look() {
             done
         fi
     done
+    [ -n "$members" ] || return # The command has not started yet, or has ended.
     echo "running $running"
+    looks=$((looks + 1))
+    [ $((looks % 4)) = 1 ] || return # Listing the files costs more than all the rest.
     # shellcheck disable=SC2012,SC2086
     ls -l $members 2>/dev/null | sed -n 's|^l.w[^>]*-> /|writes /|p'
 }
@@ -37,7 +47,7 @@ look() {
 watch() {
     read -r watcher line </proc/self/stat
     read_stat "/proc/$$"
-    own=$group
+    own=$group looks=0
     while sleep 0.005; do look; done
 }
 

@@ -20,7 +20,7 @@ from benchlab.targets.names import NO_NAMES, NamedTargets
 
 if TYPE_CHECKING:  # Listing the tasks imports this module, and should import little else.
     from benchlab.results.charts import ChartGroup
-    from benchlab.results.importing.reading import Source
+    from benchlab.results.importing.reading import ImportedRun
     from benchlab.results.record import Params, Run
     from benchlab.suites.site import Site
     from benchlab.targets.base import Outcome
@@ -240,7 +240,7 @@ class Suite(ABC, Generic[OptionsT]):
         """The suite's tasks other than the one that runs it."""
         return ()
 
-    def import_results(self, path: Path) -> Iterable["Source"]:
+    def import_results(self, path: Path) -> Iterable["ImportedRun"]:
         """For `results.import`: the runs at this path, if it holds results of the suite's tool."""
         return ()
 
