@@ -21,10 +21,12 @@ allocate() {
 }
 
 step() { # JOB SCRIPT
-    # With these variables, srun would label, redirect or add to the step's streams.
-    unset SLURM_LABELIO SLURM_STDINMODE SLURM_STDOUTMODE SLURM_STDERRMODE SLURM_DEBUG SRUN_DEBUG
     exec srun --jobid="$1" --overlap --nodes=1 --ntasks=1 --cpu-bind=none --mpi=none --export=ALL \
         --unbuffered --quiet /bin/sh -c "$2"
+}
+
+why_waiting() { # JOB: prints its expected start and the reason.
+    squeue --noheader --jobs="$1" --format='%S %r'
 }
 
 cancel() { # NAME: cancels the jobs of this name, also a dead run's, and waits until they are gone.
@@ -35,5 +37,17 @@ cancel() { # NAME: cancels the jobs of this name, also a dead run's, and waits u
         sleep $pause
     done
 }
+
+# Slurm's clients read most of their flags from variables too, and a job exports its resources in
+# the same variables. So inside another job, or with a user's settings for their own steps, ours
+# would ask for the wrong resources, label their output, or escape `cancel`. What stays says how to
+# reach the cluster, or is a default for salloc, such as SALLOC_RESERVATION.
+for bl_name in $(env | sed -n 's/^\(S[A-Z]*_[A-Za-z0-9_]*\)=.*/\1/p'); do
+    case $bl_name in
+    SLURM_CONF | SLURM_CONF_SERVER | SLURM_CLUSTERS | SLURM_JWT) ;;
+    SLURM_* | SLURMD_* | SRUN_* | SBATCH_* | SCANCEL_* | SQUEUE_*) unset "$bl_name" ;;
+    SALLOC_EXCLUSIVE | SALLOC_IMMEDIATE | SALLOC_KILL_CMD | SALLOC_NO_KILL) unset "$bl_name" ;;
+    esac
+done
 
 "$@"

@@ -1,13 +1,18 @@
 """Runs on a real cluster of two nodes."""
 
+import re
 import signal
 import subprocess
+from contextlib import nullcontext
 
 import pytest
 
+from benchlab.errors import BadInput
+from benchlab.targets.hops import slurm as slurm_hop
 from tests.rigs.machine import install
 from tests.rigs.slurm import NODES
 from tests.support import sampled, samples, suite_file, wait_until, warnings_of
+from tests.targets.places import Bench
 
 
 def nodes_of(record):
@@ -82,9 +87,53 @@ def test_qos_memory_and_generic_resources_are_asked_for(user, slurm, rig_folder)
     assert {*flags, "--wait-all-nodes=1"} <= set((user.folder / "asked").read_text().split())
 
 
-def test_variables_that_change_the_streams_of_srun_do_no_harm(user, slurm):
-    env = {"SLURM_LABELIO": "1", "SLURM_STDOUTMODE": "/dev/null"}
-    assert user("lab.run", "--on=slurm", "echo plain", env=env).out == "plain\n"
+def test_variables_meant_for_other_jobs_do_no_harm(user, slurm):
+    env = {
+        "SLURM_LABELIO": "1",
+        "SLURM_STDOUTMODE": "/dev/null",
+        "SRUN_CPUS_PER_TASK": "16",
+        "SLURM_MEM_PER_CPU": "9000",
+        "SLURM_MEM_PER_NODE": "9000",
+        "SLURM_GRES": "gpu:8",
+        "SLURM_HOSTFILE": "/no/such/file",
+        "SBATCH_PARTITION": "nowhere",
+        "SQUEUE_PARTITION": "nowhere",
+        "SALLOC_IMMEDIATE": "0",
+        "SALLOC_CONSTRAINT": "fast",
+    }
+    line = 'echo "$(uname -n) $SLURM_JOB_PARTITION$SLURM_GRES"'
+    assert user("lab.run", "--on=slurm", line, env=env).out == "n2 main\n"
+    assert not slurm.queue()
+
+
+def test_the_variables_of_a_step_of_another_job_do_no_harm(user, slurm):
+    outer = [slurm.bin / "salloc", "--nodelist=n2", "-c2", "--mem=400", "--gres=card:1"]
+    outer += [slurm.bin / "srun", "--cpus-per-task=2", "--gres=card:1", "--chdir=/", "env"]
+    env = dict(re.findall(r"(?m)^(S\w+)=(.*)", subprocess.check_output(outer, text=True)))
+    assert env["SLURM_MEM_PER_NODE"] == "400"
+    assert user("lab.run", "--on=slurm", "uname -n", env=env).out in ("n1\n", "n2\n")
+
+
+@pytest.mark.parametrize("lasts", [False, True])
+def test_an_invalid_account_ends_the_wait_only_if_it_lasts(
+    slurm, rig_folder, tmp_path, monkeypatch, lasts
+):
+    """Slurm 22.05 never gives this reason by mistake, so its answer is replaced."""
+    answer = f"touch {tmp_path}/asked; echo N/A InvalidAccount"
+    squeue = f'case $* in *%r*) {answer} ;; *) exec {slurm.bin}/squeue "$@" ;; esac'
+    install(rig_folder / "bin/squeue", squeue)
+    hold = [slurm.bin / "salloc", "--nodes=2", "--exclusive", "sh", "-c"]
+    if lasts:
+        monkeypatch.setattr(slurm_hop, "INVALID_ACCOUNT_SECONDS", 1)
+        hold.append("cat")
+    else:
+        hold.append(f"timeout 120 sh -c 'until [ -e {tmp_path}/asked ]; do sleep 0.1; done'")
+    with subprocess.Popen(hold, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL):
+        wait_until(lambda: slurm.queue() == ["RUNNING"], "the other job")
+        expected = pytest.raises(BadInput, match="InvalidAccount") if lasts else nullcontext()
+        with expected, Bench("slurm", tmp_path) as bench:
+            assert bench.sh("exit 7").status == 7
+    assert (tmp_path / "asked").exists()
 
 
 def test_behind_a_login_host_whose_shell_is_tcsh(user, slurm, sshd):

@@ -15,11 +15,16 @@ QUEUE_TIMEOUT = 7 * 86400.0
 CALL_TIMEOUT = 90.0
 """A busy controller is slow to answer, and its clients try for a minute before they say so."""
 MAX_POLL_PAUSE = 60.0
+INVALID_ACCOUNT_SECONDS = 120.0
+"""How long a job may wait for `InvalidAccount`, which is several of the scheduler's cycles.
+
+Slurm 23.11 without slurmdbd also gives that reason to jobs that start later.
+"""
 
 _GRANTED = re.compile(r"^granted (?P<job>\d+) (?P<node>\S+) (?P<partition>\S*)\.$", re.MULTILINE)
 _QUEUED = re.compile(r"Pending job allocation (\d+)")
 _PERMANENT_REASONS = re.compile(
-    r"Partition(TimeLimit|NodeLimit|Config|M(in|ax)Nodes)|BadConstraints|Invalid(Account|QOS)"
+    r"Partition(TimeLimit|NodeLimit|Config|M(in|ax)Nodes)|BadConstraints|InvalidQOS"
     r"|Max\w*Per(Job|Node|Limit)|QOSMin|(QOS|Account)NotAllowed|use this partition"
     r"|DependencyNeverSatisfied|ReservationDeleted"
 )
@@ -44,9 +49,12 @@ class SlurmHop(Hop):
     _allocation: SlurmAllocation | None = None
     """The latest allocation. A reconnect asks for its node again."""
     _aborted = False
+    _account_invalid_since: float | None = None
+    """The seconds in the queue at which the reason became `InvalidAccount`."""
 
     def open(self) -> None:
         self._aborted = False
+        self._account_invalid_since = None
         self._cancel(CALL_TIMEOUT)
         self._salloc = self.outer.spawn(script_call("slurm", "allocate", *self._flags()))
         self._allocation = self._wait_for_node(self._salloc)
@@ -158,9 +166,9 @@ class SlurmHop(Hop):
         return output[1].decode(errors="replace")
 
     def _report_queue(self, job: str, waited: float) -> None:
-        query = f"squeue --noheader --jobs={job} --format='%S %r'"
+        query = script_call("slurm", "why_waiting", job)
         start, _, reason = self.outer.call(query, timeout=CALL_TIMEOUT).out.strip().partition(" ")
-        if _PERMANENT_REASONS.search(reason):
+        if self._is_permanent(reason, waited):
             raise BadInput(f"Slurm would never start the job for {self.name}: {reason}. {_ADVICE}")
         message = f"Slurm job {job} has waited {waited:.0f} s in the queue"
         if reason not in ("", "None"):
@@ -168,6 +176,14 @@ class SlurmHop(Hop):
         if start[:1].isdigit():
             message += f". It should start by {start}"
         self.settings.notify(f"{message}.")
+
+    def _is_permanent(self, reason: str, waited: float) -> bool:
+        if reason != "InvalidAccount":
+            self._account_invalid_since = None
+            return bool(_PERMANENT_REASONS.search(reason))
+        if self._account_invalid_since is None:
+            self._account_invalid_since = waited
+        return waited - self._account_invalid_since >= INVALID_ACCOUNT_SECONDS
 
     def _check_deadline(self, waited: float) -> None:
         # A reconnect waits only briefly. Its node may be down, or be held by another member of

@@ -92,8 +92,9 @@ class Daemon:
     def abort(self) -> None:
         """End another thread's long call. The engine cancels its work."""
         self._aborted = True
-        with suppress(AttributeError, OSError, RuntimeError, ValueError):  # It may be over already.
-            self._last_response.raw.shutdown()  # type: ignore[union-attr]
+        if self._last_response is not None:
+            with suppress(OSError, RuntimeError, ValueError):  # The call may be over already.
+                self._last_response.raw.shutdown()
 
     def check_aborted(self) -> None:
         if self._aborted:
