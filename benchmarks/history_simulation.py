@@ -17,7 +17,7 @@ from benchlab.analysis import history
 from benchlab.analysis.readings import readings_of
 from benchlab.analysis.rule import Rule
 from benchlab.analysis.two_runs import compare_runs
-from benchlab.results.record import Case, Member, Metric, Run
+from benchlab.results.record import Case, MemberRecord, Metric, Run
 
 RUNS = 40
 SAMPLES = 10
@@ -69,7 +69,9 @@ def make_runs(lab: Lab, generator: random.Random, step: float) -> list[Run]:
         if lab.whole:
             samples = [round(value) for value in samples]
         case = Case("case", metrics={"cost": Metric("", "lower", samples)})
-        runs.append(Run("simulated", "passed", str(index), cases=[case], members=[Member("lab")]))
+        runs.append(
+            Run("simulated", "passed", str(index), cases=[case], members=[MemberRecord("lab")])
+        )
     return runs
 
 

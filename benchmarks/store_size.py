@@ -22,7 +22,7 @@ from overhead import timed
 from benchlab.analysis import interleaved
 from benchlab.analysis.rule import Rule
 from benchlab.results import comparison, index, store
-from benchlab.results.record import Case, Member, Metric, Provenance, Run, to_json
+from benchlab.results.record import Case, MemberRecord, Metric, Provenance, Run, to_json
 
 CASES = 100
 FEW_RUNS = 10
@@ -44,7 +44,7 @@ def make_run(number, is_late, generator):
         metrics = {name: Metric(unit, "lower", samples) for name, unit in METRICS.items()}
         cases.append(Case(f"case-{at}", metrics=metrics))
     provenance = Provenance(commit(number), time, [commit(number - 1)], number + 1, "main")
-    members = [Member("local", {"machine": "lab1", "cpu": "A"})]
+    members = [MemberRecord("local", {"machine": "lab1", "cpu": "A"})]
     run = Run("made-up", "passed", f"run-{number:05}", members=members, cases=cases)
     run.started = run.finished = time
     run.revision, run.provenance = provenance.commit, provenance

@@ -9,7 +9,7 @@ from benchlab.analysis.interleaved import compare_sides
 from benchlab.analysis.readings import readings_of
 from benchlab.analysis.rule import Rule
 from benchlab.analysis.screening import screen
-from benchlab.results.record import Case, Member, Metric, Run
+from benchlab.results.record import Case, MemberRecord, Metric, Run
 
 
 def noisy(level, noise=0.02, seed=0):
@@ -84,6 +84,6 @@ def stored(
         "passed",
         name,
         cases=cases,
-        members=[Member("local", {"machine": machine})],
+        members=[MemberRecord("local", {"machine": machine})],
         **fields,
     )

@@ -11,7 +11,7 @@ from benchlab.analysis.interleaved import compare_sides
 from benchlab.analysis.rule import Rule
 from benchlab.analysis.screening import screen
 from benchlab.results.comparison import from_json, to_json
-from benchlab.results.record import Member, Metric
+from benchlab.results.record import MemberRecord, Metric
 from tests.analysis.runs import noisy, steady, versus
 
 
@@ -148,7 +148,7 @@ def test_a_coarse_clock_proves_no_sameness_but_can_show_a_large_change():
 
 def test_a_recorded_resolution_counts_for_wall_time():
     _, run = versus({"case": (steady(0.01), steady(0.01))})
-    run.members = [Member("adb", {"clock_resolution": 0.01})]
+    run.members = [MemberRecord("adb", {"clock_resolution": 0.01})]
     for case in run.cases:
         case.metrics["wall_time"] = case.metrics["m"]
     assert [finding.verdict for finding in compare_sides(run, Rule()).cases] == [
@@ -290,7 +290,7 @@ def test_a_clock_that_reads_0_gives_no_interval_and_asks_for_no_samples(seed):
 )
 def test_memory_under_the_floor_is_an_upper_bound(side, other, verdict):
     _, run = versus({"case": (noisy(1), noisy(2))})
-    run.members = [Member("local", {"memory_floor": 10 << 20})]
+    run.members = [MemberRecord("local", {"memory_floor": 10 << 20})]
     for case in run.cases:
         times = case.metrics["wall_time"] = case.metrics.pop("m")
         if case is not run.cases[side]:

@@ -10,7 +10,7 @@ from benchlab.analysis.rule import Rule
 from benchlab.analysis.two_runs import compare_runs
 from benchlab.errors import BadInput
 from benchlab.results.comparison import to_json
-from benchlab.results.record import Case, Member, Metric, Run
+from benchlab.results.record import Case, MemberRecord, Metric, Run
 from tests.analysis.runs import drifting, histories, noisy, stored
 
 
@@ -86,7 +86,7 @@ def test_drift_raises_few_alarms(history):
 def test_differences_name_what_matters():
     base = stored({"case": 1}, options={"cpus": [0, 1], "seed": 1}, details={"compiler": "gcc 12"})
     changed = replace(base, options={"cpus": [2], "seed": 2}, details={"compiler": "gcc 13"})
-    changed.members = [Member("local", {"machine": "lab2", "load": 3.0})]
+    changed.members = [MemberRecord("local", {"machine": "lab2", "load": 3.0})]
     assert compare_runs(base, changed, [], Rule()).differences == [
         "The machines differ: machine lab1 -> lab2.",
         "The toolchains or inputs differ: compiler gcc 12 -> gcc 13.",

@@ -4,7 +4,7 @@ import os
 import subprocess
 
 from benchlab.results import store
-from benchlab.results.record import Member, Run
+from benchlab.results.record import MemberRecord, Run
 from tests.report.html.synthetic import timed
 
 SUITE = """
@@ -44,7 +44,7 @@ def project(folder, values):
 def keep(folder, number, seconds=1, *, names=("a",), host="lab1", cpu="A", **fields):
     """Store a finished run."""
     time = f"2025-01-01T{number // 60:02}:{number % 60:02}:00+00:00"
-    members = [Member("local", {"machine": host, "cpu": cpu})]
+    members = [MemberRecord("local", {"machine": host, "cpu": cpu})]
     cases = [timed(name, seconds + number % 3 / 500) for name in names]
     fields = {"id": f"run{number}", "started": time, "finished": time, **fields}
     run = Run("demo", "passed", members=members, cases=cases, **fields)

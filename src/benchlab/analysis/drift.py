@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 
-from benchlab.results.record import Case, Member, Run
+from benchlab.results.record import Case, MemberRecord, Run
 
 MIN_RUNS = 3
 STEP_FACTOR = 6
@@ -73,5 +73,5 @@ def cpu_of(run: Run, case: Case) -> str:
     return str(member.facts.get("cpu") or "") if member else ""
 
 
-def _member_of(run: Run, case: Case) -> Member | None:
+def _member_of(run: Run, case: Case) -> MemberRecord | None:
     return next((member for member in run.members if case.member in (None, member.name)), None)

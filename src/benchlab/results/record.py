@@ -101,7 +101,7 @@ class Case:
 
 
 @dataclass(slots=True)
-class Member:
+class MemberRecord:
     """A target that took part in a run."""
 
     name: str
@@ -147,7 +147,7 @@ class Run:
     versus: dict[str, str] = field(default_factory=dict)
     session: dict[str, Any] = field(default_factory=dict)
     inputs: dict[str, str] = field(default_factory=dict)
-    members: list[Member] = field(default_factory=list)
+    members: list[MemberRecord] = field(default_factory=list)
     pivot: list[str] = field(default_factory=list)
     details: dict[str, Any] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
@@ -226,7 +226,7 @@ def from_json(document: Mapping[str, Any]) -> Run:
     run = from_dict(Run, document)
     run.cases = list(map(_case_from_json, document["cases"]))
     run.superseded = list(map(_case_from_json, document.get("superseded", ())))
-    run.members = [from_dict(Member, member) for member in document.get("members", ())]
+    run.members = [from_dict(MemberRecord, member) for member in document.get("members", ())]
     for name in _PROVENANCES:
         if name in document:
             setattr(run, name, from_dict(Provenance, document[name]))

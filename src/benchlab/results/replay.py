@@ -6,7 +6,16 @@ from typing import Any
 
 from benchlab.results import events
 from benchlab.results.clusters import cluster_warnings
-from benchlab.results.record import FAILURES, Case, Member, Metric, Phase, Run, from_json, identity
+from benchlab.results.record import (
+    FAILURES,
+    Case,
+    MemberRecord,
+    Metric,
+    Phase,
+    Run,
+    from_json,
+    identity,
+)
 from benchlab.results.sample import Measurement, Result
 from benchlab.text import plural
 
@@ -46,7 +55,7 @@ class RecordBuilder:
                     self._add_result(result, event)
             case events.MemberConnected(name, facts, inputs):
                 others = [member for member in run.members if member.name != name]
-                run.members = [*others, Member(name, facts, inputs)]
+                run.members = [*others, MemberRecord(name, facts, inputs)]
             case events.DetailsFound(details):
                 run.details.update(details)
             case events.WarningGiven(text) if text not in run.warnings:

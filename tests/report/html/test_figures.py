@@ -2,7 +2,7 @@
 
 from benchlab.report.html.sections.curves import curves
 from benchlab.results import store
-from benchlab.results.record import Case, Member, Run
+from benchlab.results.record import Case, MemberRecord, Run
 from tests.report.html.synthetic import failed, timed
 from tests.standins import ark, bolt
 from tests.support import shared
@@ -20,7 +20,10 @@ def test_two_stored_runs_lead_with_the_regression(report_on):
     new = Run(
         "demo", "passed", "new", cases=[timed("same", 1), timed("fast", 0.5), timed("slow", 2)]
     )
-    old.members, new.members = [Member("local", {"cpu": "A"})], [Member("local", {"cpu": "B"})]
+    old.members, new.members = (
+        [MemberRecord("local", {"cpu": "A"})],
+        [MemberRecord("local", {"cpu": "B"})],
+    )
     report = report_on(old, new, flags=["--against", "old"])
     assert report.text("h1") == "1 regressed"
     assert [text.split()[:2] for text in report.texts(".highlights li")] == [

@@ -5,7 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from benchlab.results.record import Case, Member, Metric, Run
+from benchlab.results.record import Case, MemberRecord, Metric, Run
 from tests.report.html.synthetic import failed, timed
 
 HOSTILE = [
@@ -87,7 +87,7 @@ def test_hostile_text_stays_text(report_on):
                 logs=[text],
             )
         )
-        members = [Member(text, {text: text})]
+        members = [MemberRecord(text, {text: text})]
         return Run(
             text,
             "failed",
@@ -221,8 +221,8 @@ def test_without_scripts_all_rows_are_there(report_on):
 
 def test_a_pool_names_each_machine(report_on):
     members = [
-        Member("ssh:a", {"cpu": "Cortex-A78", "memory": 2**33}),
-        Member("ssh:b", {"cpu": "Neoverse"}),
+        MemberRecord("ssh:a", {"cpu": "Cortex-A78", "memory": 2**33}),
+        MemberRecord("ssh:b", {"cpu": "Neoverse"}),
     ]
     cases = [timed("x", 1, member="ssh:a"), timed("x", 3, member="ssh:b")]
     retries = [{"member": "ssh:b", "time": "12:00", "cause": "reset"}]

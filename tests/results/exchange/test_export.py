@@ -19,7 +19,7 @@ from benchlab.results.exporting.lnt import lnt
 from benchlab.results.exporting.sheet import sheet
 from benchlab.results.exporting.source import Export
 from benchlab.results.exporting.trackers import bencher, github_action_benchmark
-from benchlab.results.record import Case, Member, Metric, Run
+from benchlab.results.record import Case, MemberRecord, Metric, Run
 from benchlab.suites.harnesses.importing import read_runs
 from benchlab.tasks.exchange import EXPORTS
 
@@ -58,7 +58,7 @@ RUN = Run(
     revision="abc",
     cases=[GOOD, *BAD],
 )
-RUN.members = [Member("ssh:lab", {"machine": "lab1"})]
+RUN.members = [MemberRecord("ssh:lab", {"machine": "lab1"})]
 
 
 def results(export):

@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from benchlab.results.record import Case, Member, Param, Run, label
+from benchlab.results.record import Case, MemberRecord, Param, Run, label
 from benchlab.results.sample import Result
 from benchlab.text import read_text
 
@@ -164,9 +164,9 @@ def unique(names: Iterable[str]) -> Iterator[str]:
         yield new
 
 
-def members(machine: Any, **facts: Any) -> list[Member]:
+def members(machine: Any, **facts: Any) -> list[MemberRecord]:
     """The run's members: the machine that a source names, or none."""
     if not machine:
         return []
     known = {name: value for name, value in facts.items() if value}
-    return [Member(str(machine), {"machine": str(machine), **known})]
+    return [MemberRecord(str(machine), {"machine": str(machine), **known})]

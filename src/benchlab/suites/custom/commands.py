@@ -42,7 +42,6 @@ def make_plan(options: CommandOptions) -> Plan:
         inputs=inputs,
         other_files=named,
         details={**planned.details, "ranked": True},
-        warnings=[_as_flags(warning) for warning in planned.warnings],
     )
 
 
@@ -77,6 +76,7 @@ def _suite_file(options: CommandOptions) -> SuiteFile:
     return SuiteFile(
         path=Path(options.worktree or options.folder, "bench.cmd"),
         name="cmd",
+        pipefail_advice="Add --pipefail to fail the case then.",
         cases=cases,
         variables={name: f"{{{name}}}" for name in options.set},  # Names keep them in braces.
         setup=() if setup_by_case else options.setup,
@@ -160,7 +160,3 @@ def _named_files(launches: Sequence[CustomLaunch], options: CommandOptions) -> l
             if path.is_relative_to(top) and os.path.isfile(path):
                 named.add(str(path))
     return sorted(named)
-
-
-def _as_flags(warning: str) -> str:
-    return re.sub(r"Set pipefail = true.*", "Add --pipefail to fail the case then.", warning)

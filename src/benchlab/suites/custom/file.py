@@ -72,6 +72,9 @@ class SuiteFile(NamedTuple):
     cwd: str | None = None
     env: Mapping[str, str] = {}
     pipefail: bool | None = None
+    pipefail_advice: str = (
+        "Set pipefail = true to fail the case then, or pipefail = false to accept it."
+    )
 
 
 def read_suite_file(name: str) -> SuiteFile:

@@ -156,7 +156,7 @@ def _warnings(file: SuiteFile, options: CustomOptions) -> Iterator[str]:
         names = ", ".join(piped[:5]) + (" and others" if len(piped) > 5 else "")
         yield (
             f"A pipeline passes even when a program before its last one fails, as may happen in "
-            f"{names}. Set pipefail = true to fail the case then, or pipefail = false to accept it."
+            f"{names}. {file.pipefail_advice}"
         )
     for case in file.cases:
         if _parsed(file, case, case.command).ends_in_background:
