@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TextIO
 
 from benchlab.errors import BadInput
+from benchlab.masking.secrets import known
 
 STANDARD_INPUT = "-"
 MAX_FILE_BYTES = 4_000_000
@@ -79,10 +80,12 @@ def log_tail(path: Path, *, lines: int = 15, size: int = 4000) -> str:
         return ""
     with path.open("rb") as file:
         start = file.read(MAX_SEARCHED_BYTES).decode(errors="replace")
-        file.seek(max(0, file.seek(0, os.SEEK_END) - size))
-        tail = "\n".join(file.read(size).decode(errors="replace").rstrip().splitlines()[-lines:])
+        # Secrets are masked before the text is cut, because a part of one would not be found.
+        file.seek(max(0, file.seek(0, os.SEEK_END) - size - known().reach))
+        end = known().mask(file.read(size + known().reach).decode(errors="replace"))[-size:]
+    tail = "\n".join(end.rstrip().splitlines()[-lines:])
     found = (line for line in start.splitlines() if _NAMES_AN_ERROR.search(line))
-    cause = next(found, "")[:MAX_CAUSE_CHARACTERS].rstrip()
+    cause = known().mask(next(found, ""))[:MAX_CAUSE_CHARACTERS].rstrip()
     return tail if cause in tail else f"{cause}\n[...]\n{tail}"
 
 
@@ -92,8 +95,11 @@ def without_colours(text: str) -> str:
 
 
 def printable(text: str) -> str:
-    """Text that cannot steer a terminal or break XML. Control characters are spelled out."""
-    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], without_colours(text))
+    """Text that holds no secret, and cannot steer a terminal or break XML.
+
+    Control characters are spelled out.
+    """
+    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], known().mask(without_colours(text)))
 
 
 def matches_filter(names: Iterable[str], globs: Collection[str]) -> bool:

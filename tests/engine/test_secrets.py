@@ -1,6 +1,6 @@
 import pytest
 
-from benchlab.engine.secrets import is_secret
+from benchlab.masking.finding import is_secret_name
 from tests.support import sampled, samples, suite_file, wait_until
 
 SECRET = "it's-5ecret"
@@ -8,14 +8,14 @@ SECRET = "it's-5ecret"
 
 @pytest.mark.parametrize("name", ["API_TOKEN", "db_password", "AWS_SECRET_ACCESS_KEY", "apikey"])
 def test_secret_names(name):
-    assert is_secret(name)
+    assert is_secret_name(name)
 
 
 @pytest.mark.parametrize(
     "name", ["MAX_TOKENS", "TOKENIZERS_PARALLELISM", "SORT_KEY", "PWD", "PATH"]
 )
 def test_harmless_names(name):
-    assert not is_secret(name)
+    assert not is_secret_name(name)
 
 
 @pytest.mark.parametrize(

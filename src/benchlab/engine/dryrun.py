@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from benchlab.engine.request import Request
 from benchlab.engine.sampler import Sampler
 from benchlab.engine.schedule import Round, round_seed
 from benchlab.errors import CheckFailed
+from benchlab.masking.secrets import known
 from benchlab.targets.dry import DryTarget
 
 
@@ -28,7 +29,7 @@ def list_commands(request: Request) -> Iterator[LaunchCommands]:
     folder = Path(request.options.out or Path(request.options.store, "RUN"))
     target = DryTarget(next(make_targets(request, "RUN", folder, _ignore, known={})))
     seed = round_seed(request.seed, Round("measure", 0))
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory() as scratch, ExitStack() as stack:
         sampler = Sampler(
             planned,
             target,
@@ -38,6 +39,7 @@ def list_commands(request: Request) -> Iterator[LaunchCommands]:
             on_send=_ignore,
             method=Method(),
         )
+        stack.callback(sampler.close)
         for group in planned.groups:
             for side, launch in group.launches.items():
                 site = sampler.site(group, side)
@@ -46,9 +48,7 @@ def list_commands(request: Request) -> Iterator[LaunchCommands]:
                 site.sample = "measure-0"
                 with suppress(CheckFailed, FileNotFoundError):
                     list(launch.measure(site, seed))
-                for command in target.commands:
-                    planned.secrets.collect(command.env)
-                lines = [planned.secrets.mask(str(command)) for command in target.commands]
+                lines = [known().mask(str(command)) for command in target.commands]
                 yield LaunchCommands(f"{group.key} ({side})" if side else group.key, lines)
                 target.commands.clear()
 

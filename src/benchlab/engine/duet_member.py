@@ -33,7 +33,7 @@ class DuetMember(Member):
     def connect(self) -> None:
         super().connect()
         self._second.open()
-        self._second_sampler = self._new_sampler(self._second, "running.changed")
+        self._second_sampler = self._new_sampler(self._second)
 
     def stop(self) -> None:
         super().stop()

@@ -180,7 +180,7 @@ class Execution:
         if self._ledger.completed:  # An extension that took nothing leaves the run as it was.
             end = self._ledger.completed
         elif isinstance(stopped_by, LabFault):
-            end.fault = self._planned.secrets.mask(str(stopped_by))
+            end.fault = str(stopped_by)
             end.unreached = list(self._unreached())
         try:
             self._ledger.write(end)

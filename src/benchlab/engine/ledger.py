@@ -11,9 +11,10 @@ from typing import Any, Protocol
 
 from benchlab.engine.budget import Budget
 from benchlab.engine.schedule import Group, Round
-from benchlab.engine.secrets import Secrets
+from benchlab.masking.secrets import known
 from benchlab.results import events
 from benchlab.results.journal import Journal
+from benchlab.results.masking import mask_event
 from benchlab.results.record import Run, Side
 from benchlab.results.replay import RecordBuilder
 
@@ -52,7 +53,6 @@ class Ledger:
         self,
         journal: Journal,
         listener: Listener,
-        secrets: Secrets,
         history: Iterable[events.Event],
         *,
         each: bool,
@@ -60,7 +60,6 @@ class Ledger:
     ) -> None:
         self.budget = budget
         self.listener = listener
-        self.secrets = secrets
         self.members: dict[str, events.MemberConnected] = {}
         self.suspects: events.SuspectsChosen | None = None
         self.added: events.RoundsAdded | None = None
@@ -78,18 +77,19 @@ class Ledger:
             self._apply(event)
 
     def write(self, event: events.Event) -> None:
+        """Mask the event's secrets, before the journal, the record or the listener sees it."""
         with self._lock:
+            event = mask_event(event, known())
             self._journal.write(event)
             self._apply(event)
             self.listener.on_event(event)
 
     def warn(self, text: str) -> None:
-        text = self.secrets.mask(text)
-        if text not in self._warnings:
+        if known().mask(text) not in self._warnings:
             self.write(events.WarningGiven(text))
 
     def add_details(self, details: Mapping[str, Any]) -> None:
-        self.write(events.DetailsFound(self.secrets.mask_data(details)))
+        self.write(events.DetailsFound(dict(details)))
 
     def final_record(self) -> Run:
         """What a replay of the journal gives, without the cost of reading it again."""

@@ -71,7 +71,7 @@ class Member:
         self._identify()
         self._busy_warning = self._busy_warning or noise.busy_warning(self._target)
         self._connections += 1
-        self._sampler = self._new_sampler(self._target, "running")
+        self._sampler = self._new_sampler(self._target)
 
     def reconnect(self, timeout: float) -> None:
         """Connect again, with growing pauses, for up to `timeout` seconds."""
@@ -141,7 +141,7 @@ class Member:
             self._ledger.listener.notify(warning)
         self._disconnect(keep_files=self._saw_failure)
 
-    def _new_sampler(self, target: Target, capture: str) -> Sampler:
+    def _new_sampler(self, target: Target) -> Sampler:
         return Sampler(
             self._planned,
             target,
@@ -150,7 +150,6 @@ class Member:
             record=self._ledger.add_details,
             on_send=self._check_sent_files,
             method=self._method,
-            capture=capture,
         )
 
     def _tear_down(self) -> None:

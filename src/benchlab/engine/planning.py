@@ -12,9 +12,10 @@ from benchlab.engine import sessions
 from benchlab.engine.inputs import host_digests
 from benchlab.engine.request import Request
 from benchlab.engine.schedule import Group, make_groups
-from benchlab.engine.secrets import Secrets
 from benchlab.engine.sessions import Session
 from benchlab.lazy import lazy_imports
+from benchlab.masking.secrets import known
+from benchlab.results.masking import learn_options
 from benchlab.results.record import Side
 from benchlab.suites import BUILT_IN
 from benchlab.suites.base import Plan
@@ -46,14 +47,6 @@ class PlannedRun:
     def host_digests(self) -> dict[str, str]:
         """The inputs on this machine, as they were when this was first read."""
         return host_digests(self.inputs)
-
-    @cached_property
-    def secrets(self) -> Secrets:
-        secrets = Secrets()
-        for side, options in self.request.sides.items():
-            secrets.collect(options.to_values())
-            secrets.collect(self.plans[side].details)
-        return secrets
 
     def session_variables(self, side: Side | None, target: Target) -> dict[str, str | None]:
         """What a side's commands need in their environment to use its session, if they do."""
@@ -104,6 +97,7 @@ class PlannedRun:
 def planned(request: Request, notify: Callable[[str], None]) -> Iterator[PlannedRun]:
     """Make each side's session and plan. A plug-in's worker lives until the block ends."""
     suite = request.suite
+    _learn_secrets(request)
     by_side = ensure_sessions(request, notify)
     with ExitStack() as workers:
         plans = {}
@@ -118,6 +112,7 @@ def planned(request: Request, notify: Callable[[str], None]) -> Iterator[Planned
 
 def planned_without_sessions(request: Request) -> PlannedRun:
     """The plan for a dry run, which installs nothing."""
+    _learn_secrets(request)
     plans = {side: request.suite.plan(options) for side, options in request.sides.items()}
     return PlannedRun(request, {}, plans, make_groups(plans, request.options.filter))
 
@@ -130,6 +125,12 @@ def ensure_sessions(request: Request, notify: Callable[[str], None]) -> dict[Sid
         for side in needs
         if needs[side].session
     }
+
+
+def _learn_secrets(request: Request) -> None:
+    for options in request.sides.values():
+        learn_options(options.to_values(), known())
+    known().learn([address.table for address in request.addresses])
 
 
 def _can_host_plug_in(session: Session | None) -> bool:

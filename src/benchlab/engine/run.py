@@ -14,17 +14,18 @@ from benchlab.engine.ledger import Ledger, Listener
 from benchlab.engine.methods.base import Method
 from benchlab.engine.planning import PlannedRun, planned
 from benchlab.engine.request import Request
-from benchlab.engine.secrets import mask_options, restore_options
 from benchlab.engine.sessions import Session
 from benchlab.engine.signals import shielded
 from benchlab.errors import BadInput
 from benchlab.lab.file import Lab, read_lab
+from benchlab.masking.secrets import known, variables_in
 from benchlab.options import Values
 from benchlab.results import store
 from benchlab.results.events import RunResumed, RunStarted
 from benchlab.results.journal import NAME as JOURNAL
 from benchlab.results.journal import Journal, read_events
-from benchlab.results.record import Run, now, to_json
+from benchlab.results.masking import mask_options, masked_copy, restore_options
+from benchlab.results.record import Run, from_json, now, to_json
 from benchlab.suites import find_suite
 from benchlab.targets.local import remove_tree
 
@@ -47,11 +48,11 @@ def start(
         existed = folder.exists()
         store.claim(folder)
         with closing(Journal(folder)) as journal:
-            ledger = Ledger(journal, listener, plan.secrets, (), each=options.each, budget=budget)
+            ledger = Ledger(journal, listener, (), each=options.each, budget=budget)
             try:
                 with shielded():
                     ledger.write(_start_event(plan, run))
-                    store.save(run, folder)
+                    store.save(from_json(_start_of(folder).run), folder)
                 for warning in plan.warnings():
                     ledger.warn(warning)
                 return Execution(plan, run.id, folder, ledger, method).complete(take_rounds)
@@ -69,8 +70,6 @@ def resume(folder: Path, listener: Listener, take_rounds: TakeRounds, changes: V
     if stored["status"] != "unfinished":
         raise BadInput(f"The run in {folder} has finished, so there is nothing to resume.")
     request = stored_request(folder, run, changes)
-    if stored.get("options") != run.options:
-        raise _options_changed(folder)
     return go_on(folder, run, request, listener, take_rounds, budget=request.method.budget)
 
 
@@ -87,11 +86,15 @@ def go_on(
     time_left = _budget(budget)
     with closing(Journal(folder)) as journal, planned(request, listener.notify) as plan:
         require_unchanged(run.inputs, plan.host_digests)
-        require_unchanged(run.details.get("addresses", {}), _named_addresses(request))
-        if [group.key for group in plan.groups] != _start_of(folder).launches:
+        _mask_journal(journal, folder)
+        started = _start_of(folder)
+        addresses = started.run.get("details", {}).get("addresses", {})
+        require_unchanged(addresses, known().mask_data(_named_addresses(request)))
+        if [group.key for group in plan.groups] != started.launches:
+            known().recover(variables_in(" ".join(started.launches)))  # A likely cause.
             raise BadInput("The suite's cases have changed since the run began. Start anew.")
         history, each = read_events(folder), request.options.each
-        ledger = Ledger(journal, listener, plan.secrets, history, each=each, budget=time_left)
+        ledger = Ledger(journal, listener, history, each=each, budget=time_left)
         ledger.write(RunResumed(now()))
         return Execution(plan, run.id, folder, ledger).complete(take_rounds)
 
@@ -99,8 +102,6 @@ def go_on(
 def stored_request(folder: Path, run: Run, changes: Values) -> Request:
     """The request that made a run, with some options changed on every side."""
     started = _start_of(folder)
-    if started.sides[0][1] != run.options:
-        raise _options_changed(folder)
     suite = find_suite(run.task or "")
     if not suite:
         raise BadInput(f"The run cannot be resumed: the suite of {run.task} is missing.")
@@ -108,6 +109,9 @@ def stored_request(folder: Path, run: Run, changes: Values) -> Request:
     for side, stored in started.sides:
         values = restore_options(stored, run.versus if side == "changed" else {})
         sides[side] = replace(suite.read_options(values), **changes)
+    record = store.read_json(folder / store.RECORD)
+    if mask_options(record.get("options", {})) != mask_options(started.sides[0][1]):
+        raise BadInput(f"The options in {folder / store.RECORD} have changed. Start a new run.")
     lab = read_lab(Path(started.lab)) if started.lab else Lab()
     return Request(suite, sides, lab)
 
@@ -119,8 +123,10 @@ def _start_of(folder: Path) -> RunStarted:
     return started
 
 
-def _options_changed(folder: Path) -> BadInput:
-    return BadInput(f"The options in {folder / store.RECORD} have changed. Start a new run.")
+def _mask_journal(journal: Journal, folder: Path) -> None:
+    """A run of release 1 or 2 may have a secret in a case's name, which new samples have masked."""
+    if any(masked_copy(event, known()) is not event for event in read_events(folder)):
+        journal.rewrite(masked_copy(event, known()) for event in read_events(folder))
 
 
 def _budget(seconds: float | None) -> Budget | None:
@@ -131,8 +137,8 @@ def _empty_record(planned_run: PlannedRun) -> Run:
     request = planned_run.request
     plan = next(iter(planned_run.plans.values()))
     name = plan.name or request.suite.name
-    values = mask_options(request.options.to_values())
-    details = planned_run.secrets.mask_data(plan.details)
+    values = request.options.to_values()
+    details = dict(plan.details)
     provenance = request.provenance.get(next(iter(request.sides)))
     addresses = _named_addresses(request)
     if addresses:
@@ -173,9 +179,7 @@ def _start_event(plan: PlannedRun, run: Run) -> RunStarted:
     request = plan.request
     return RunStarted(
         run=to_json(run),
-        sides=[
-            (side, mask_options(options.to_values())) for side, options in request.sides.items()
-        ],
+        sides=[(side, options.to_values()) for side, options in request.sides.items()],
         launches=[group.key for group in plan.groups],
         pooled=request.pooled,
         lab=str(request.lab.path) if request.lab.path else None,

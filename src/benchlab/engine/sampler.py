@@ -9,16 +9,20 @@ from pathlib import Path
 from typing import Any
 
 from benchlab.engine import checking
+from benchlab.engine.logs import Logs
 from benchlab.engine.methods.base import Method, Sample
 from benchlab.engine.planning import PlannedRun
 from benchlab.engine.schedule import Group, Round, round_seed
+from benchlab.masking.secrets import known
 from benchlab.results.events import SampleTaken
 from benchlab.results.record import QUEUED_DETAIL, Side
 from benchlab.results.sample import Measurement, Result
 from benchlab.results.store import slug
 from benchlab.suites.base import Failure, Launch, Skip
 from benchlab.suites.site import Selection, SharedState, Site
-from benchlab.targets.base import Target
+from benchlab.targets.base import Command, Target
+from benchlab.targets.dry import DryTarget
+from benchlab.targets.local import LocalTarget
 
 _SIDE_FOLDERS = {None: "", "base": "/old", "changed": "/new"}
 """Of one length, because the length of a path moves a program's stack and can change its speed."""
@@ -37,18 +41,17 @@ class Sampler:
         record: Callable[[Mapping[str, Any]], None],
         on_send: Callable[[Collection[Path]], None],
         method: Method,
-        capture: str = "running",
     ) -> None:
         self._method = method
         self._request = planned.request
-        self._secrets = planned.secrets
         self._target = target
         self._folder = folder
         self._logs = folder / "logs"
         if self._request.pooled:
             self._logs /= _file_name(target.name)
         self._logs.mkdir(parents=True, exist_ok=True)
-        self._capture = self._logs / f"{capture}.out", self._logs / f"{capture}.err"
+        _learn_environment(target)
+        self._output = Logs()
         self._file_names = {group.key: _file_name(group.key) for group in planned.groups}
         self._prepared: set[tuple[str, Side | None]] = set()
         self._launch_counts = defaultdict[tuple[str, Side | None], int](int)
@@ -57,12 +60,14 @@ class Sampler:
                 target,
                 options,
                 target.workdir + _SIDE_FOLDERS[side],
-                self._capture,
+                self._output.capture,
                 warn,
                 record,
                 on_send,
                 planned.session_variables(side, target),
                 planned.session_python(side, target),
+                on_command=_learn_command,
+                keep_log=self._output.keep,
             )
             for side, options in self._request.sides.items()
         }
@@ -81,8 +86,7 @@ class Sampler:
                     shared.warn(f"A teardown failed on {self._target.name}. {failure}")
 
     def close(self) -> None:
-        for path in self._capture:
-            path.unlink(missing_ok=True)
+        self._output.close()
 
     def site(self, group: Group, side: Side | None) -> Site:
         shared = self._shared[side]
@@ -106,7 +110,8 @@ class Sampler:
         launch, site = group.launches[side], self.site(group, side)
         key = (group.key, side)
         if launch.finds_cases and (group.filters or suspects):
-            site.selection = Selection(group.filters, suspects and set(suspects))
+            names = set(map(known().unmask, suspects)) if suspects else None
+            site.selection = Selection(group.filters, names)
         try:
             prepared = self._prepare(key, launch, site)
             self._warm_up_again(key, launch, site, when)
@@ -118,6 +123,8 @@ class Sampler:
                     result.prepared = prepared
         except (Exception, SystemExit) as error:
             results = _results_of_error(launch, error)
+        finally:
+            self._output.end_sample(site.kept)
         for result in results:
             if result.status in ("failed", "timeout"):
                 self._add_evidence(result, site, group, side)
@@ -129,7 +136,6 @@ class Sampler:
         if first:
             sample.commands = [str(step.command) for step in site.steps]
         sample.logs = [os.path.relpath(path, self._folder) for path in dict.fromkeys(site.kept)]
-        self._mask_secrets(sample, site)
         return sample
 
     def _prepare(
@@ -175,19 +181,17 @@ class Sampler:
         if self._target.local and not self._target.settings.config.init:
             result.reproduce = _in_subshell(str(step.command), site.shared.session_variables)
 
-    def _mask_secrets(self, sample: SampleTaken, site: Site) -> None:
-        secrets = self._secrets
-        for step in site.steps:
-            secrets.collect(step.command.env)
-        if not secrets:
-            return
-        sample.commands = [secrets.mask(command) for command in sample.commands]
-        for result in sample.results:
-            for name in ("message", "tail", "reproduce", "details"):
-                setattr(result, name, secrets.mask_data(getattr(result, name)))
-        for step in site.steps:
-            secrets.mask_file(step.outcome.stdout)
-            secrets.mask_file(step.outcome.stderr)
+
+def _learn_environment(target: Target) -> None:
+    """Commands inherit the target's own variables, and those that its `init` line exports."""
+    if isinstance(target, LocalTarget):
+        known().learn_variables(target.environment)
+    elif not isinstance(target, DryTarget):
+        known().learn(target.shell("export -p"))
+
+
+def _learn_command(command: Command) -> None:
+    known().learn([command.argv, command.env])
 
 
 def _note_waits_for_core(results: list[Result], site: Site) -> None:
@@ -224,6 +228,6 @@ def _in_subshell(line: str, session_variables: Mapping[str, str | None]) -> str:
 def _file_name(text: str) -> str:
     """A name for files that is readable, and distinct even where letter case is not."""
     name = slug(text)
-    if name == text.lower() and not name.startswith("running."):
+    if name == text.lower():
         return name
     return f"{name}-{zlib.crc32(text.encode(errors='replace')):08x}"

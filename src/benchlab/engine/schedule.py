@@ -7,6 +7,8 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from benchlab.errors import BadInput
+from benchlab.masking.secrets import known
+from benchlab.results.masking import mask_params
 from benchlab.results.record import Phase, Side, label, varied_params
 from benchlab.suites.base import Launch, Plan
 from benchlab.text import matches_filter, suggestion
@@ -21,6 +23,7 @@ class Group(NamedTuple):
     """One launch on each side. A group stays on one member, and its sides run back to back."""
 
     key: str
+    """The launches' label, with its secrets masked."""
     launches: Mapping[Side | None, Launch]
     filters: Sequence[str] = ()
     """The globs that choose among the cases that its launches find. Empty for all."""
@@ -31,10 +34,13 @@ def make_groups(plans: Mapping[Side | None, Plan], filters: Sequence[str]) -> li
     params = [[launch.params for launch in plan.launches] for plan in plans.values()]
     varied = varied_params(*params) if len(params) == 2 else set()
     paired: dict[str, dict[Side | None, Launch]] = {}
+    secrets = known()
     for side, plan in plans.items():
+        secrets.learn(plan.details)
         for launch in plan.launches:
             common = {key: value for key, value in launch.params.items() if key not in varied}
-            key = label(launch.name, common)
+            secrets.learn(launch.name)
+            key = label(secrets.mask(launch.name), mask_params(common, secrets))
             if side in paired.setdefault(key, {}):
                 raise BadInput(
                     f"The case '{key}' is asked for twice. Give each case its own name or params."
@@ -45,6 +51,7 @@ def make_groups(plans: Mapping[Side | None, Plan], filters: Sequence[str]) -> li
         raise BadInput("There is nothing to run: the suite has no case with these options.")
     if not filters:
         return groups
+    filters = list(map(secrets.unmask, filters))
     chosen = []
     for group in groups:
         if _matches(group, filters):
@@ -58,7 +65,7 @@ def make_groups(plans: Mapping[Side | None, Plan], filters: Sequence[str]) -> li
 
 
 def _matches(group: Group, filters: Sequence[str]) -> bool:
-    names = {group.key}
+    names = {known().unmask(group.key)}
     for launch in group.launches.values():
         names |= {launch.name, label(launch.name, launch.params)}
     return matches_filter(names, filters)

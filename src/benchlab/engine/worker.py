@@ -38,7 +38,7 @@ from benchlab.engine.worker import serve
 serve(int(sys.argv[2]))
 """
 
-_CALLBACKS = ("warn", "record", "on_send", "before_wrapped")
+_CALLBACKS = ("warn", "record", "on_send", "before_wrapped", "on_command", "keep_log")
 """The fields of `SharedState` that stay in the engine, besides the target."""
 
 

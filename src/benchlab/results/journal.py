@@ -5,7 +5,7 @@ import json
 import os
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from benchlab.errors import BadInput, LabFault
@@ -46,6 +46,18 @@ class Journal:
             except OSError as error:
                 self._drop_torn_line()
                 raise LabFault(f"Cannot write {self._path}: {error.strerror}.") from error
+
+    def rewrite(self, events: Iterable[Event]) -> None:
+        """Replace all events at once. The new file is locked before it takes the old one's name."""
+        partial = self._path.with_name(f".{NAME}")
+        with partial.open("w", encoding="utf-8") as file:
+            file.writelines(f"{encode(event)}\n" for event in events)
+        locked = os.open(partial, os.O_RDWR | os.O_APPEND)
+        fcntl.flock(locked, fcntl.LOCK_EX)
+        os.fsync(locked)
+        partial.replace(self._path)
+        os.close(self._file)
+        self._file = locked
 
     def close(self) -> None:
         os.close(self._file)

@@ -103,7 +103,10 @@ class SharedState:
     options: RunOptions
     root: str
     capture: tuple[Path, Path]
-    """Where output goes while a command runs. Only output that is not empty is moved to a log."""
+    """Where output goes while a command runs. Only output that is not empty is moved to a log.
+
+    Their folder is private, and is the place for anything else that is not masked yet.
+    """
     warn: Callable[[str], None]
     record: Callable[[Mapping[str, Any]], None]
     on_send: Callable[[Collection[Path]], None] = lambda paths: None
@@ -113,6 +116,10 @@ class SharedState:
     session_python: str | None = None
     before_wrapped: Callable[[], object] = lambda: None
     """Called just before a wrapped command starts."""
+    on_command: Callable[[Command], None] = lambda command: None
+    """Called before each command starts."""
+    keep_log: Callable[[Path, Path, bool], Path] = lambda source, log, _: source.replace(log)
+    """Makes a log of a private file, which may still grow, and returns where to read it."""
     launches_with_servers: set[str] = field(default_factory=set)
     teardowns: list[Callable[[], None]] = field(default_factory=list)
     done: dict[Hashable, _SharedWork] = field(default_factory=dict)
@@ -187,14 +194,17 @@ class Site:
             shared.options.cpus or (),
             scope or self._scope(),
         )
+        shared.on_command(command)
         in_session = command.with_default_env(shared.session_variables)
         if self.wrapper and self.wrapper.stage == stage:
             in_session = self.wrapper.around(in_session)
             shared.before_wrapped()
+        left_running = False
         try:
             outcome = shared.target.run(in_session, *shared.capture)
+            left_running = outcome.left_running
         finally:
-            kept = self._keep_output(stage, logs)
+            kept = self._keep_output(stage, logs, left_running)
         outcome.stdout, outcome.stderr = kept
         # The record shows the command without the session's variables, such as a long PATH.
         self.steps.append(Step(stage, command, outcome))
@@ -262,10 +272,15 @@ class Site:
 
         A missing one raises `FileNotFoundError`, which fails the launch unless it is caught.
         """
+        is_log = destination.is_relative_to(self.logs) and not self.dry
+        private = self.shared.capture[0].with_name("fetched")
         try:
-            self.shared.target.get(source, destination)
+            self.shared.target.get(source, private if is_log else destination)
         except (FileNotFoundError, NotADirectoryError) as error:
             raise FileNotFoundError(errno.ENOENT, "No such file on the target", source) from error
+        if is_log:
+            destination.parent.mkdir(parents=True, exist_ok=True)
+            self.shared.keep_log(private, destination, False)
 
     def log(self, name: str) -> Path:
         """A path in the run's folder, for a file or folder that the record should list."""
@@ -353,14 +368,14 @@ class Site:
         stem = f"{self.sample}.{stage}{earlier + 1}" if earlier else f"{self.sample}.{stage}"
         return f"{stem}.out", f"{stem}.err"
 
-    def _keep_output(self, stage: str, names: tuple[str, str] | None) -> list[Path]:
+    def _keep_output(self, stage: str, names: tuple[str, str] | None, growing: bool) -> list[Path]:
         """Move the captured streams to logs. An empty one is kept only if `names` asks for it."""
         paths = [_NO_OUTPUT, _NO_OUTPUT]
         for index, captured in enumerate(self.shared.capture):
             try:
                 if os.stat(captured).st_size or names:
                     name = (names or self._log_names(stage))[index]
-                    paths[index] = captured.replace(self.log(name))
+                    paths[index] = self.shared.keep_log(captured, self.log(name), growing)
             except FileNotFoundError:
                 continue
         return paths

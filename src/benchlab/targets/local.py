@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import Any
 
 from benchlab.errors import BadInput, LabFault
+from benchlab.masking.files import mask_in_place
 from benchlab.targets import messages
 from benchlab.targets.base import (
     HOUSEKEEPING_TIMEOUT,
@@ -80,8 +81,11 @@ class LocalTarget(Target):
         for scope in list(self._daemon_parents):
             self.end_scope(scope)
         self._kill_marked_processes()
-        if not keep_files:
-            remove_tree(Path(self.workdir))
+        if keep_files:
+            with suppress(OSError):  # A folder that cannot be masked does not stay.
+                mask_in_place(Path(self.workdir))
+                return
+        remove_tree(Path(self.workdir))
 
     def abort(self) -> None:
         self._aborted = True

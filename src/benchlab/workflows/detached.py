@@ -14,11 +14,11 @@ from typing import Any
 
 from benchlab.engine.planning import planned_without_sessions
 from benchlab.engine.request import Request
-from benchlab.engine.secrets import is_secret
 from benchlab.errors import BadInput, LabFault
 from benchlab.lab import installing, jobs
 from benchlab.lab.jobs import Host, Job, JobFolders, State
 from benchlab.lab.lease import user_name
+from benchlab.masking.finding import is_secret_name
 from benchlab.options import Values
 from benchlab.results import store
 from benchlab.suites import BUILT_IN
@@ -168,7 +168,7 @@ def _new_job(request: Request, name: str) -> Job:
             "Install both there, and start the run there."
         )
     names = [name for options in request.sides.values() for name in _keys(options.to_values())]
-    secrets = sorted({name for name in names if is_secret(name)})
+    secrets = sorted({name for name in names if is_secret_name(name)})
     return Job(
         id=store.new_id(name),
         task=request.suite.task,

@@ -7,8 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from benchlab.engine.request import Request
-from benchlab.engine.secrets import mask_options
 from benchlab.errors import BenchlabError
+from benchlab.results.masking import mask_options
 from benchlab.results.record import Provenance, Side
 from benchlab.run_options import RunOptions
 from benchlab.workflows.git import Checkout

@@ -91,7 +91,11 @@ class _Server:
         self._runner = runner
         self._site = runner.site
         self._service = service
-        self._stem = f"{runner.site.root}/.services/{index}"
+        folder = self._site.root
+        if self._site.local and not self._site.dry:
+            # The local work folder is in the run's folder, which must not get an unmasked log.
+            folder = str(self._site.shared.capture[0].with_name(f"of-{folder.rpartition('/')[2]}"))
+        self._stem = f"{folder}/.services/{index}"
 
     def ensure_ready(self) -> None:
         if self._site.dry:
