@@ -149,6 +149,7 @@ def test_a_line_to_paste_takes_its_secret_from_the_environment(value, before, af
         "git clone https://ci:fake@1234@example.invalid/x.git",
         "git clone https://ci:fake/1234@example.invalid/x.git",
         "git clone https://fake_12345678901234567890@example.invalid/x.git",
+        "git clone https://fake_1234@example.invalid/x.git",
         "redis-cli -u redis://:fake%2F1234@localhost",
         "bench.cmd 'tool {token}' --scan token=fake_1234,fake_5678",
     ],

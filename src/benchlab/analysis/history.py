@@ -12,6 +12,7 @@ from benchlab.analysis.commit_order import in_commit_order
 from benchlab.analysis.differences import list_changes
 from benchlab.analysis.rule import Rule
 from benchlab.analysis.scale import Scale
+from benchlab.masking.shell import with_variables
 from benchlab.results.cases import grouped
 from benchlab.results.history import (
     ChangePoint,
@@ -128,7 +129,7 @@ def _bisect_line(before: MeasuredRevision, after: MeasuredRevision, key: SeriesK
     words = ["bench.bisect", "--good", short(old.commit), "--bad", short(new.commit)]
     if new.build:
         words += ["--build", new.build]
-    return shlex.join([*words, "--task", task])
+    return with_variables(shlex.join([*words, "--task", task]))
 
 
 def _change_points(series: Series, rounding: float, min_change: float) -> list[ChangePoint]:

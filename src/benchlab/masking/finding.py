@@ -14,10 +14,11 @@ MIN_LENGTH = 6
 MAX_MATCH = 16384
 """Nothing that `in_output` finds is longer."""
 URL_PASSWORD = "URL_PASSWORD"
-"""The name of a URL's credentials, which have none of their own."""
+URL_USER = "URL_USER"
+"""A URL's user may be a token, as in https://TOKEN@github.com."""
 
 _MIN_TOKEN_AS_USER = 20
-"""In a URL, a user name of this length is a token, as in https://TOKEN@github.com."""
+"""A shorter user is taken for a token only in an HTTP URL that has no password, and only there."""
 
 _TELLING_WORD = (
     r"(?:TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|CREDENTIALS?|AUTHORIZATION|SSHPASS"
@@ -38,7 +39,7 @@ _STOCK_WORD = re.compile(r"password|secret|postgres|default|example|testing|chan
 _NOT_LITERAL = re.compile(r"^\$(?:\w|$)|\$?\{[^{}\s\"]+\}|`|\*\*\*")
 """A variable, a substitution, a name in braces or a mask."""
 _URL = re.compile(
-    r"""://(?P<user>[^\s/:@'"\[]{0,4096})"""
+    r"""://(?P<user>(?:\*\*\*\{[\w:]+\}|[^\s/:@'"\[]){0,4096}+)"""
     r"""(?::(?!\d+[/?#])(?P<password>(?:(?!://)[^\s'"]){1,4096}?))?"""
     r"""@(?!sha256:|[^\s@/'",]{0,255}@)"""
 )
@@ -82,7 +83,8 @@ def is_secret(name: str, value: str) -> bool:
 def is_common(found: Found) -> bool:
     """Whether a value is bound to stand in innocent text too, as `postgres` or `abc` is."""
     word = found.value.lower()
-    return len(word) < MIN_LENGTH or word in found.name.lower() or bool(_STOCK_WORD.fullmatch(word))
+    is_short = len(word) < (_MIN_TOKEN_AS_USER if found.name == URL_USER else MIN_LENGTH)
+    return is_short or word in found.name.lower() or bool(_STOCK_WORD.fullmatch(word))
 
 
 def in_command(line: str) -> Iterator[Found]:
@@ -128,8 +130,11 @@ def in_output(text: str) -> Iterator[tuple[int, Found]]:
 
 def _in_urls(text: str) -> Iterator[tuple[int, Found]]:
     for url in _URL.finditer(text):
-        for part in ("user", "password"):
+        parts = {"password": URL_PASSWORD}
+        logs_in_alone = not url["password"] and text.endswith(("http", "https"), 0, url.start())
+        if logs_in_alone or len(url["user"]) >= _MIN_TOKEN_AS_USER:
+            parts["user"] = URL_USER
+        for part, name in parts.items():
             value, start = url[part], url.start(part)
-            is_plain_user = part == "user" and len(value) < _MIN_TOKEN_AS_USER
-            if value and not is_plain_user and not _NOT_LITERAL.search(value):
-                yield start, Found(URL_PASSWORD, value, text[url.start() : start])
+            if value and not _NOT_LITERAL.search(value):
+                yield start, Found(name, value, text[url.start() : start])

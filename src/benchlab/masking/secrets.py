@@ -18,7 +18,7 @@ from urllib.parse import quote, quote_plus, unquote
 
 from benchlab.errors import BadInput
 from benchlab.masking import finding
-from benchlab.masking.finding import MASK, URL_PASSWORD, Found, is_secret
+from benchlab.masking.finding import MASK, URL_PASSWORD, URL_USER, Found, is_secret
 
 NAMED_MASK = re.compile(r"\*\*\*\{(?P<variable>\w+)(?::(?P<spelling>\w+))?\}")
 
@@ -95,7 +95,8 @@ class Secrets:
             if is_secret(name, value):
                 self.add(Found(name, value, f"{name}="))
             for _, found in finding.in_output(value):
-                self.add(found._replace(name=f"{name}_PASSWORD"))
+                is_password = found.name == URL_PASSWORD
+                self.add(found._replace(name=f"{name}_PASSWORD") if is_password else found)
 
     def add(self, found: Found) -> str:
         """Learn one secret, and return its mask."""
@@ -237,7 +238,7 @@ def _mask_of(variable: str, spelling: str = "") -> str:
 
 
 def _has_credentials(value: str) -> bool:
-    return any(found.name == URL_PASSWORD for _, found in finding.in_output(value))
+    return any(found.name in (URL_PASSWORD, URL_USER) for _, found in finding.in_output(value))
 
 
 def _occurrences(text: str, secret: str, mask: str) -> Iterator[tuple[int, int, str]]:

@@ -4,6 +4,7 @@ import re
 
 from benchlab.masking.secrets import NAMED_MASK, in_single_quotes, known
 
+_BARE_MASK = re.compile(r"(?<!\w)(\w+)=\*\*\*(?![{*])")
 _PIECE = re.compile(r"""'(?P<quoted>(?:'"'"'|[^'])*)'|[^']+""")
 
 
@@ -12,6 +13,7 @@ def with_variables(line: str) -> str:
 
     The shell refuses such a line, and names the variable, unless that is set.
     """
+    line = _BARE_MASK.sub(r"\1=***{\1}", line)
     masked = known().mask(line)
     if not NAMED_MASK.search(masked):
         return masked

@@ -15,6 +15,7 @@ from benchlab.errors import BadInput
 from benchlab.lab.file import Lab, read_lab
 from benchlab.lab.lease import WAITING
 from benchlab.report.progress import ProgressLines
+from benchlab.masking.secrets import known
 from benchlab.results import store
 from benchlab.results.events import Event, MemberConnected, SampleTaken
 from benchlab.results.record import Provenance
@@ -53,6 +54,7 @@ def main(folder: Path) -> None:
     order = Order(**json.loads((folder / ORDER).read_bytes()))
     (folder / ORDER).unlink()
     os.environ.update({**order.variables, HERE: order.here})
+    known().adopt(order.secrets)
     with interruptible():
         _go_to_background(folder)
         status = 1  # As Python's own, after a traceback.

@@ -3,10 +3,12 @@
 import io
 import os
 import sys
+import traceback
 from collections.abc import Callable
 from contextlib import suppress
 
 from benchlab.errors import BadInput, BenchlabError, CheckFailed
+from benchlab.masking.secrets import known
 from benchlab.text import printable
 
 OK = 0
@@ -22,6 +24,7 @@ def guarded(work: Callable[[], int]) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
+    sys.excepthook = _report_bug
     if sys.stdout is None:  # The caller closed it, as with `>&-`.
         sys.stdout = open(os.devnull, "w")  # noqa: SIM115
     try:
@@ -40,12 +43,18 @@ def guarded(work: Callable[[], int]) -> int:
 
 def report_error(error: BenchlabError | OSError) -> int:
     """Print an error, and return its exit status."""
+    known().learn(sys.argv)  # The error may quote a word that no task has read.
     say(f"error: {error}")
     if isinstance(error, BadInput | FileNotFoundError | IsADirectoryError | NotADirectoryError):
         return BAD_INPUT
     if isinstance(error, CheckFailed):
         return FAILED
     return LAB_FAULT
+
+
+def _report_bug(_kind: object, error: BaseException, _traceback: object) -> None:
+    """Print Python's usual traceback, with its secrets masked."""
+    say("".join(traceback.format_exception(error)).rstrip())
 
 
 def say(text: str) -> None:

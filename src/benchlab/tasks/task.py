@@ -8,7 +8,9 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from benchlab.errors import BadInput
+from benchlab.masking.secrets import known
 from benchlab.options import Option, Options, Values, find_option, switch
+from benchlab.results.masking import learn_options
 from benchlab.text import suggestion
 
 OptionsT = TypeVar("OptionsT", bound=Options)
@@ -68,6 +70,7 @@ class Task:
             # A suite's positional argument may also come from the lab file.
             if flag.key not in given and flag.default is None and not self.runs_suite:
                 raise self.misuse(f"the following arguments are required: {flag.placeholder}")
+        learn_options(given, known())
         return self.body(given)
 
     def unknown(self, word: str) -> BadInput:

@@ -18,9 +18,10 @@ from benchlab.errors import BadInput, LabFault
 from benchlab.lab import installing, jobs
 from benchlab.lab.jobs import Host, Job, JobFolders, State
 from benchlab.lab.lease import user_name
-from benchlab.masking.finding import is_secret_name
+from benchlab.masking.secrets import known
 from benchlab.options import Values
 from benchlab.results import store
+from benchlab.results.masking import mask_options, variables_for
 from benchlab.suites import BUILT_IN
 from benchlab.workflows.mirror import Mirror
 from benchlab.workflows.provenance import with_provenance
@@ -61,6 +62,8 @@ class Order:
     changes: Values = field(default_factory=dict)
     """For a resume."""
     variables: Mapping[str, str] = field(default_factory=dict)
+    secrets: Mapping[str, str] = field(default_factory=dict)
+    """By variable, those of the caller's secrets that stand in the run's options or commands."""
 
 
 def submit(request: Request, say: Say) -> tuple[Job, Path]:
@@ -75,6 +78,8 @@ def submit(request: Request, say: Say) -> tuple[Job, Path]:
     sides = [(side, each.to_values() | {"detach": False}) for side, each in request.sides.items()]
     lab = str(request.lab.path) if request.lab.path else None
     order = Order(job.id, str(home), "", job.task, sides, lab, os.getcwd())
+    used = known().mask(repr((request.sides, planned.groups))) + repr(_masked_sides(request))
+    order = replace(order, secrets=known().values_in(used))
     for provenance in with_provenance(request).provenance.values():
         order = replace(order, provenance=asdict(provenance))
     with jobs.opened(job.host) as folders:
@@ -167,8 +172,9 @@ def _new_job(request: Request, name: str) -> Job:
             f"{host} lacks the package of {request.suite.task}, and --detach sends only benchlab. "
             "Install both there, and start the run there."
         )
-    names = [name for options in request.sides.values() for name in _keys(options.to_values())]
-    secrets = sorted({name for name in names if is_secret_name(name)})
+    secrets = set()
+    for side, values in _masked_sides(request).items():
+        secrets.update(variables_for(values, values["versus"] if side == "changed" else {}))
     return Job(
         id=store.new_id(name),
         task=request.suite.task,
@@ -176,13 +182,12 @@ def _new_job(request: Request, name: str) -> Job:
         owner=f"{user_name()}@{socket.gethostname()}",
         submitted=datetime.now(UTC).isoformat(timespec="milliseconds"),
         host=host,
-        secrets=[*secrets, *(f"{name}_CHANGED" for name in secrets)],
+        secrets=sorted(secrets),
     )
 
 
-def _keys(values: Values) -> list[str]:
-    inner = [key for value in values.values() if isinstance(value, Mapping) for key in value]
-    return [*values, *inner]
+def _masked_sides(request: Request) -> dict[Any, Values]:
+    return {side: mask_options(options.to_values()) for side, options in request.sides.items()}
 
 
 def _interpreter(folders: JobFolders, place: str, say: Say) -> str:
@@ -208,7 +213,8 @@ def _start(folders: JobFolders, place: str, python: str, order: Order) -> None:
     clear = f"cd {shlex.quote(place)} && rm -f status waiting {CONNECTED} collected"
     # A job on this machine writes to the user's own store, with their own umask.
     mask = "" if folders.host.ssh else f"umask {_own_umask():03o} && "
-    line = f"{clear} && : >log && {mask}{launch} >>log 2>&1 || {{ cat log >&2; false; }}"
+    failed = f"{{ rm -f {shlex.quote(f'{place}/{ORDER}')}; cat log >&2; false; }}"
+    line = f"{clear} && : >log && {mask}{launch} >>log 2>&1 || {failed}"
     folders.check("eval", line, timeout=START_TIMEOUT + folders.hop.start_timeout)
 
 

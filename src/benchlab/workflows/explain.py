@@ -16,6 +16,7 @@ from benchlab.engine.methods.profilers import PROFILERS, UNKNOWN, Profiler
 from benchlab.engine.methods.profiling import ROUNDS, Profiling, SideProfile
 from benchlab.engine.request import Request
 from benchlab.errors import BadInput
+from benchlab.masking.secrets import known
 from benchlab.results import explanation, store
 from benchlab.results.comparison import Comparison, Finding
 from benchlab.results.explanation import BASE_WEIGHT, ExplainedCase, Stacks
@@ -67,7 +68,8 @@ def explain(
             "The run's programs or inputs have changed since, so a profile would not explain it. "
             "Measure again, with --explain."
         )
-    method = Profiling({each.case.name for each in subjects}, _profilers(request, profiler))
+    names = {known().unmask(each.case.name) for each in subjects}
+    method = Profiling(names, _profilers(request, profiler))
     profiled = _take_profiles(folder, request, subjects, listener, method)
     cases = [_explain_case(folder, subject, method, profiled) for subject in subjects]
     labels = {case.label for case in cases}
@@ -114,7 +116,8 @@ def _explain_case(
     sides = {
         side: profile
         for (group, name, side, member), profile in method.profiles.items()
-        if (group, name) == (launch, finding.name) and finding.member in (None, member)
+        if (group, known().mask(name)) == (launch, finding.name)
+        and finding.member in (None, member)
     }
     failed = [each for each in profiled.cases if each.launch == launch and each.status in FAILURES]
     if failed:

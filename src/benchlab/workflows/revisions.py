@@ -13,6 +13,7 @@ from benchlab.analysis.rule import MIN_SAMPLES
 from benchlab.engine.request import Request
 from benchlab.errors import BadInput, CheckFailed, LabFault
 from benchlab.lab.file import Lab
+from benchlab.masking.files import masked_log
 from benchlab.options import Role, StoreOptions, Values, merged
 from benchlab.paths import PACKAGE, shown
 from benchlab.report.progress import progress
@@ -69,10 +70,11 @@ def build(tree: Worktree, line: str, timeout: float, logs: Path) -> None:
     target = LocalTarget("local", settings)
     try:
         target.open()
-        outcome = target.run(command, log, log.with_suffix(".err"))
+        with masked_log(log) as output:
+            outcome = target.run(command, output, output.with_suffix(".err"))
     finally:
         target.close()
-    see_log = f", see {shown(log)}" if outcome.tail else ""
+    see_log = f", see {shown(log)}" if log.stat().st_size else ""
     if outcome.timed_out:
         raise BuildFailed(f"it took over {timeout:g} s{see_log}")
     if outcome.status:

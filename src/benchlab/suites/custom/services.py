@@ -16,12 +16,14 @@ POLL_INTERVAL = 0.05
 BIND_TIME = 1.0
 """The seconds in which a server is expected to fail, if its port is taken."""
 
-# $0 is the stem of the service's files: .pid while it runs, .status once it has ended, and .log.
+# $0 is the stem of the service's files: .pid while it runs, .status once it has ended.
+# $1 is its log.
 # The command must not return before setsid has moved the server out of its process group.
 _START = """
 command -v setsid >/dev/null || { echo "A service needs setsid on the target." >&2; exit 127; }
 mkdir -p "${0%/*}" && rm -f "$0.pid" "$0.status" || exit
-setsid sh -c 'trap : TERM; echo $$ >"$0.pid"; "$@"; echo $? >"$0.status"' "$0" "$@" >"$0.log" 2>&1 &
+log=$1; shift
+setsid sh -c 'trap : TERM; echo $$ >"$0.pid"; "$@"; echo $? >"$0.status"' "$0" "$@" >"$log" 2>&1 &
 until [ -s "$0.pid" ]; do sleep 0.01 2>/dev/null; done
 """
 
@@ -91,11 +93,10 @@ class _Server:
         self._runner = runner
         self._site = runner.site
         self._service = service
-        folder = self._site.root
-        if self._site.local and not self._site.dry:
-            # The local work folder is in the run's folder, which must not get an unmasked log.
-            folder = str(self._site.shared.capture[0].with_name(f"of-{folder.rpartition('/')[2]}"))
-        self._stem = f"{folder}/.services/{index}"
+        self._stem = f"{runner.site.root}/.services/{index}"
+        self._log = f"{self._stem}.log"
+        if self._site.local:  # The work folder is in the run's, which must get no unmasked log.
+            self._log = str(self._site.shared.capture[0].with_name(slug(self._log[-50:])))
 
     def ensure_ready(self) -> None:
         if self._site.dry:
@@ -125,7 +126,7 @@ class _Server:
         service = self._service
         answered_early = bool(service.ready) and self._is_ready()
         self._runner.run(
-            ["sh", "-c", _START, self._stem, *service.argv], "service", scope=self._stem
+            ["sh", "-c", _START, self._stem, self._log, *service.argv], "service", scope=self._stem
         )
         deadline = time.monotonic() + service.timeout
         if answered_early:
@@ -157,7 +158,7 @@ class _Server:
     def _failure(self, message: str) -> Failure:
         log = self._site.log(f"{self._site.sample}.{slug(self._service.name)}.log")
         with suppress(FileNotFoundError):
-            self._site.get(f"{self._stem}.log", log)
+            self._site.get(self._log, log)
         tail = log_tail(log)
         if tail:
             message += f" Its log ends with:\n{tail}"

@@ -2,7 +2,6 @@
 
 import os
 import random
-import re
 import shutil
 import subprocess
 import time
@@ -18,7 +17,6 @@ MAX_UNEXPLAINED_REFUSALS = 4
 """A push that fails while the branch stands still has met a lock, or lacks the right."""
 
 _IDENTITY = ("-c", "user.name=benchlab", "-c", "user.email=benchlab@localhost")
-_CREDENTIALS = re.compile(r"(?<=://)[^/@\s]+@")
 
 
 class Branch:
@@ -40,14 +38,14 @@ class Branch:
             or url.startswith("-")
             or run_git("check-ref-format", f"heads/{name}").returncode
         ):
-            raise BadInput(f"'{_masked(text)}' is no destination. Write git:URL#BRANCH.")
+            raise BadInput(f"'{text}' is no destination. Write git:URL#BRANCH.")
         url = run_git("ls-remote", "--get-url", url).stdout.strip() or url
         branch = cls(os.path.abspath(url) if os.path.exists(url) else url, name, scratch)
         branch._run("init", "--quiet", "--bare")
         branch._run("remote", "add", "origin", branch._url)
         branch._fetch(with_files=must_exist)
         if must_exist and not branch._head:
-            raise BadInput(f"{_masked(url)} has no branch '{name}'.")
+            raise BadInput(f"{url} has no branch '{name}'.")
         return branch
 
     def names(self) -> set[str]:
@@ -75,7 +73,7 @@ class Branch:
             unexplained = unexplained + 1 if self._head == before else 0
             if unexplained >= MAX_UNEXPLAINED_REFUSALS:
                 break
-        raise LabFault(_masked(f"Cannot push to {self._url}. {pushed.stderr.strip()}"))
+        raise LabFault(f"Cannot push to {self._url}. {pushed.stderr.strip()}")
 
     def get(self, names: Sequence[str], folder: Path) -> None:
         """Read files without a checkout, so that a link in the branch is only text."""
@@ -101,12 +99,8 @@ class Branch:
     def _run(self, *words: str, given: str = "") -> str:
         done = self._attempt(*words, given=given)
         if done.returncode:
-            raise LabFault(_masked(f"git {words[0]} failed for {self._url}: {done.stderr.strip()}"))
+            raise LabFault(f"git {words[0]} failed for {self._url}: {done.stderr.strip()}")
         return done.stdout.strip()
 
     def _attempt(self, *words: str, given: str = "") -> subprocess.CompletedProcess[str]:
         return run_git(*_IDENTITY, f"--git-dir={self._scratch}", *words, given=given)
-
-
-def _masked(text: str) -> str:
-    return _CREDENTIALS.sub("***@", text)
