@@ -233,6 +233,11 @@ def test_a_record_keeps_its_own_words_and_numbers():
     assert mask_document({"cases": [case]}, secrets) == {"cases": [case]}
 
 
+def test_a_param_that_a_harness_reports_is_no_secret_for_its_name():
+    case = {"name": "Lex", "launch": "go test", "params": {"token": "identifier"}}
+    assert mask_document(case, Secrets({})) == case
+
+
 def test_options_come_back_from_the_variables_that_the_refusal_names(monkeypatch):
     new_process(monkeypatch, API_TOKEN="fake_inherited")
     options = {

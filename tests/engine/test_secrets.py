@@ -71,7 +71,11 @@ def test_cases_that_differ_only_in_a_secret_stay_two_through_a_resume(user):
     assert "Set the variable token and token_2" in refusal
     quietly(user, "bench.resume", "run", env=env | {"token": "a-5ecret", "token_2": "b-5ecret"})
     cases = user.record("run")["cases"]
-    assert {case["name"] for case in cases} == {"./tool {token} ***{HF_TOKEN}"}
+    assert cases[0]["name"] == "./tool ***{token} ***{HF_TOKEN}"
+    assert [case["params"] for case in cases] == [
+        {"token": "***{token}"},
+        {"token": "***{token_2}"},
+    ]
     assert [len(samples(case)) for case in cases] == [12, 12]
     calls = set((user.folder / "calls").read_text().splitlines())
     assert calls == {"a-5ecret hf-5ecret", "b-5ecret hf-5ecret"}
@@ -92,7 +96,7 @@ def test_the_line_that_reproduces_a_failure_works(user):
     env = {"HF_TOKEN": "hf-5ecret"}
     quietly(user, "bench.cmd", "./tool hf-5ecret", f"--env=API_TOKEN={SECRET}", env=env, status=1)
     (case,) = user.record()["cases"]
-    assert case["tail"] == "***{HF_TOKEN} ***{API_TOKEN}"
+    assert case["tail"] == "********* ***********"
     argv = ["/bin/sh", "-c", case["reproduce"]]
     assert "API_TOKEN" in subprocess.run(argv, env=env, capture_output=True, text=True).stderr
     again = subprocess.run(argv, env=env | {"API_TOKEN": SECRET}, capture_output=True, text=True)
@@ -138,7 +142,7 @@ def test_a_remote_targets_own_secret_is_masked(user, sshd):
     sshd.export(HOST_TOKEN="host-5ecret")
     line = "echo $HOST_TOKEN hf-5ecret; false"
     quietly(user, "bench.cmd", line, "--on", sshd.on, env={"HF_TOKEN": "hf-5ecret"}, status=1)
-    assert user.record()["cases"][0]["tail"] == "***{HOST_TOKEN} ***{HF_TOKEN}"
+    assert user.record()["cases"][0]["tail"] == "*********** *********"
     assert not holders(user.folder / "results")
 
 
@@ -149,9 +153,11 @@ def test_a_diff_shares_no_secret_of_its_build_or_task(user, monkeypatch):
         subprocess.run([*git, *words], check=True, capture_output=True)
     monkeypatch.setenv("BENCHLAB_CACHE", str(user.folder / "cache"))
     build = "NPM_TOKEN=npm-5ecret env; echo https://ci:url-5ecret@example.invalid/x"
-    task = "bench.cmd 'API_TOKEN=a-5ecret ./tool' --repeats 2 --env DB=pg://u:db-5ecret@db.invalid"
+    task = "bench.cmd 'API_TOKEN=a-5ecret ./tool' --repeats 5 --env DB=pg://u:db-5ecret@db.invalid"
     flags = ["--repo=repo", "--build", build, "--task", task]
-    quietly(user, "bench.diff", "HEAD", *flags, env={"PIP_PASSWORD": "pip-5ecret"}, status=None)
+    env = {"PIP_PASSWORD": "pip-5ecret"}
+    done = quietly(user, "bench.diff", "HEAD", *flags, env=env, status=None)
+    assert done.status != 2, done.err
     quietly(user, "results.push", "pushed")
     quietly(user, "results.site", "--out=site")
     assert "NPM_TOKEN=*" in next(user.latest().glob("builds/*.log")).read_text()
@@ -189,7 +195,7 @@ def test_an_old_run_with_a_secret_resumes_as_one_case(user):
 
 
 def test_what_is_shared_of_an_old_run_is_masked(user):
-    flags = ["--versus=env.A=1", "--setup=API_TOKEN=old-5ecret true", "--repeats=2"]
+    flags = ["--versus=env.A=1", "--setup=API_TOKEN=old-5ecret true", "--repeats=5"]
     user("bench.cmd", "true old-5ecret", *flags, status=None)
     as_release_2_stored_it(user.latest())
     shutil.rmtree(user.folder / "results/.index", ignore_errors=True)

@@ -146,6 +146,7 @@ def _empty_record(planned_run: PlannedRun) -> Run:
     return Run(
         suite=name,
         id=request.run_id or store.new_id(name),
+        masked=True,  # The ledger masks every event.
         benchlab=__version__,
         task=request.suite.task,
         started=now(),

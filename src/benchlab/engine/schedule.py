@@ -39,7 +39,7 @@ def make_groups(plans: Mapping[Side | None, Plan], filters: Sequence[str]) -> li
         secrets.learn(plan.details)
         for launch in plan.launches:
             common = {key: value for key, value in launch.params.items() if key not in varied}
-            secrets.learn(launch.name)
+            secrets.learn([launch.params, launch.name])
             key = label(secrets.mask(launch.name), mask_params(common, secrets))
             if side in paired.setdefault(key, {}):
                 raise BadInput(

@@ -104,16 +104,27 @@ def mask_document(data: Any, secrets: Secrets, key: str = "") -> Any:
         return mask_params(data, secrets)
     if key in (*_USERS_KEYS, "versus"):
         return secrets.mask_data(data)
-    learn_options(data.get("options") or {}, secrets)  # Other keys may come before the options.
+    _learn_from_document(data, secrets)
     masked = {name: mask_document(value, secrets, name) for name, value in data.items()}
     if masked.get("launch") != data.get("launch"):
         masked.pop("logs", None)  # Their paths have the launch's name, or a part of it.
     return masked
 
 
+def _learn_from_document(data: Mapping[str, Any], secrets: Secrets) -> None:
+    """Learn from the keys that hold what a user gave, before any key is masked."""
+    learn_options(data.get("options") or {}, secrets)
+    launch, name = data.get("launch") or "", data.get("name") or ""
+    planned = {key: value for key, value in data.get("params", {}).items() if f"{key}=" in launch}
+    is_command = " " in name
+    secrets.learn([planned, data.get("commands"), data.get("build"), is_command and name])
+
+
 def _mask_param(name: str, value: Any, secrets: Secrets) -> Any:
+    """A name alone makes no secret here, because a lexer's benchmark may have a param `token`."""
     if is_secret(name, str(value)):
-        return secrets.add(Found(name, str(value), f"{name}="))
+        masked = secrets.mask_name(f"{name}={value}").removeprefix(f"{name}=")
+        return value if masked == str(value) else masked
     return secrets.mask_name(value) if isinstance(value, str) else value
 
 

@@ -133,6 +133,8 @@ class Run:
     suite: str
     status: Literal["passed", "failed", "unfinished"] = "unfinished"
     id: str = ""
+    masked: bool | None = None
+    """Whether its secrets were masked when it was written, as those of older runs are not."""
     message: str | None = None
     benchlab: str | None = None
     task: str | None = None

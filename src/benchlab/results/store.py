@@ -7,12 +7,15 @@ import re
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from benchlab import schema
 from benchlab.errors import BadInput, LabFault
+from benchlab.masking.secrets import known
 from benchlab.results import events, journal
+from benchlab.results.masking import mask_document
 from benchlab.results.record import Run, from_json, identity, to_json
 from benchlab.results.replay import replay
 from benchlab.text import read_text
@@ -100,12 +103,14 @@ def read_checked(path: Path, schema_name: str) -> Any:
     """The content of a JSON file that obeys one of benchlab's schemas."""
     document = read_json(path)
     schema.check(document, schema_name, path)
-    return document
+    return without_secrets(document, path.parent)
 
 
 def save(run: Run, folder: Path) -> None:
     """Check the run and write it as `run.json`."""
     document = to_json(run)
+    if not run.masked:
+        document = mask_document(to_json(replace(run, masked=True)), known())
     path = folder / RECORD
     try:
         text = layout(document)
@@ -132,9 +137,23 @@ def load(place: Path) -> Run:
         except (LookupError, TypeError, ValueError) as error:
             raise BadInput(f"{path.with_name(journal.NAME)} is damaged: {error}.") from error
         _check(document, path.with_name(journal.NAME))
+    if not document.get("masked"):
+        document = mask_document(document, known().copy())
     run = from_json(document)
     run.id = run.id or path.resolve().parent.name
     return run
+
+
+def without_secrets(document: Any, folder: Path) -> Any:
+    """A checked document of a run's folder. That of an older run is masked as its record is."""
+    record = folder / RECORD
+    secrets = known().copy()  # Each of a thousand runs may have a token of its own.
+    if record.is_file():
+        with record.open("rb") as file:
+            if b'\n "masked": true,' in file.read(16384):
+                return document
+        mask_document(read_json(record), secrets)
+    return mask_document(document, secrets)
 
 
 def check_journal(folder: Path) -> None:

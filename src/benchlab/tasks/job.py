@@ -14,8 +14,8 @@ from benchlab.engine.signals import interruptible
 from benchlab.errors import BadInput
 from benchlab.lab.file import Lab, read_lab
 from benchlab.lab.lease import WAITING
-from benchlab.report.progress import ProgressLines
 from benchlab.masking.secrets import known
+from benchlab.report.progress import ProgressLines
 from benchlab.results import store
 from benchlab.results.events import Event, MemberConnected, SampleTaken
 from benchlab.results.record import Provenance

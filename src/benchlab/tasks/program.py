@@ -19,7 +19,7 @@ from benchlab import __version__
 from benchlab.errors import BadInput
 from benchlab.tasks import completion, preparser
 from benchlab.tasks.invoke_task import InvokeTask, make_namespace, respell
-from benchlab.tasks.status import BAD_INPUT, guarded
+from benchlab.tasks.status import BAD_INPUT, error_line, guarded
 from benchlab.tasks.task import Task
 from benchlab.text import printable, suggestion
 
@@ -85,7 +85,7 @@ def _parse_tasks(program: invoke.Program) -> None:
         program.core.unparsed = _respell_all(program, names, tasks, rest)
         _invokes_parse_tasks(program)
     except (BadInput, invoke.ParseError) as error:
-        raise invoke.Exit(printable(f"error: {error}"), BAD_INPUT) from error
+        raise invoke.Exit(printable(error_line(error)), BAD_INPUT) from error
     if program.args.help.value in tasks:
         print(tasks[program.args.help.value].help())
         raise invoke.Exit(code=0)

@@ -43,13 +43,17 @@ def guarded(work: Callable[[], int]) -> int:
 
 def report_error(error: BenchlabError | OSError) -> int:
     """Print an error, and return its exit status."""
-    known().learn(sys.argv)  # The error may quote a word that no task has read.
-    say(f"error: {error}")
+    say(error_line(error))
     if isinstance(error, BadInput | FileNotFoundError | IsADirectoryError | NotADirectoryError):
         return BAD_INPUT
     if isinstance(error, CheckFailed):
         return FAILED
     return LAB_FAULT
+
+
+def error_line(error: Exception) -> str:
+    known().learn(sys.argv)  # The error may quote a word that no task has read.
+    return f"error: {error}"
 
 
 def _report_bug(_kind: object, error: BaseException, _traceback: object) -> None:

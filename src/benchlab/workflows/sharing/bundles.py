@@ -87,6 +87,7 @@ def _bundle(folder: Path, run_id: str) -> str:
     """Logs, profiles and artifacts stay behind."""
     files = {part: folder / name for part, name in _PARTS.items()}
     parts = {part: store.read_json(file) for part, file in files.items() if file.exists()}
+    parts = store.without_secrets(parts, folder)
     parts["run"]["id"] = run_id  # A record without one goes by its folder's name.
     return json.dumps({"format": schema.FORMAT, **parts}, separators=(",", ":"))
 
