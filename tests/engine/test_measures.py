@@ -17,10 +17,7 @@ from benchlab.suites.site import Wrapper
 
 
 class Toy:
-    name = "wc"
-
-    def is_present(self, site):
-        return True
+    name, probe = "wc", "command -v wc"
 
     def wrapper(self, stage, folder, seconds=None):
         return Wrapper(stage, ["sh", "-c", '"$@" >"$0/out"', folder])

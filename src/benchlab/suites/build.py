@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from benchlab.errors import BadInput
 from benchlab.options import on_target
 from benchlab.suites.site import Site
 
@@ -64,7 +65,7 @@ class Build:
         return Installed(paths, _search_path(folders, site))
 
     def _find(self, site: Site) -> dict[str, str]:
-        present = _existing([place for places in self.files.values() for place in places], site)
+        present = existing([place for places in self.files.values() for place in places], site)
         found = {}
         for name, places in self.files.items():
             usable = [place for place in places if place in present]
@@ -86,18 +87,27 @@ def libraries_in(folder: str, pattern: str = "*") -> list[str]:
     )
 
 
-def _existing(places: Sequence[str], site: Site) -> set[str]:
+def existing(locations: Sequence[str], site: Site, *, test: str = "-f") -> list[str]:
+    """The locations that are files. `test` is the shell's check for those on the target."""
     script = ""
-    for index, place in enumerate(places):
-        path = on_target(place)
+    for index, location in enumerate(locations):
+        path = on_target(location)
         if path:
-            script += f"if [ -f {shlex.quote(path)} ]; then echo {index}; fi\n"
-    answers = site.shell(script).split() if script else []
-    return {
-        place
-        for index, place in enumerate(places)
-        if str(index) in answers or os.path.isfile(place)
-    }
+            script += f"[ {test} {shlex.quote(path)} ] || echo {index}\n"
+    absent = site.shell(script).split() if script else []
+    return [
+        location
+        for index, location in enumerate(locations)
+        if str(index) not in absent and (on_target(location) or os.path.isfile(location))
+    ]
+
+
+def require_folder(flag: str, folder: str | None) -> None:
+    if folder and not on_target(folder) and not os.path.isdir(folder):
+        raise BadInput(
+            f"{flag}: {folder} is no folder on this machine. "
+            f"For one on the target, write target:{folder}."
+        )
 
 
 def _search_path(folders: Iterable[str], site: Site) -> dict[str, str]:

@@ -179,9 +179,9 @@ def test_a_line_of_any_version_is_read_among_noise(version, bits, microseconds, 
         bits, "BNN Convolution", "(1 2)+(2 3)=(1 3)", microseconds / 1000, 2.5
     )
     [line] = output.result_lines([noise, text])
-    assert line.seconds == pytest.approx(microseconds / 1e6)
+    assert line.time.value == pytest.approx(microseconds / 1e6)
     assert (line.bits, line.operator, line.shape) == (bits, "BNN Convolution", "(1 2)+(2 3)=(1 3)")
-    assert (line.gflops, line.version) == (2.5, version)
+    assert (line.gflops.value, line.version) == (2.5, version)
 
 
 def test_a_time_has_the_resolution_of_its_printed_digits(replay):

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from benchlab.engine.methods.base import Tool
 from benchlab.engine.methods.profilers import Profiler
 from benchlab.suites.base import Region
 from benchlab.suites.site import Site, Wrapper
@@ -12,18 +13,14 @@ Counts = Mapping[str, float]
 """Numbers by metric."""
 
 
-class Counter(ABC):
+class Counter(Tool, ABC):
     """A tool that runs a command and counts something that it does."""
 
-    name: str
     units: Mapping[str, str]
     """The unit of each metric. The first metric gates.
 
     Counters that disagree need different units, because only equal units are compared.
     """
-
-    @abstractmethod
-    def is_present(self, site: Site) -> bool: ...
 
     @abstractmethod
     def wrapper(self, stage: str, folder: str) -> Wrapper:

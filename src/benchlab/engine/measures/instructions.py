@@ -4,7 +4,6 @@ import shlex
 
 from benchlab.engine.measures.base import Counter, Counts, Measure, RegionCounter
 from benchlab.engine.methods import valgrind
-from benchlab.engine.methods.base import works
 from benchlab.engine.methods.profilers import Callgrind, Perf, PySpy
 from benchlab.suites.base import Failure, Region
 from benchlab.suites.site import Site, Wrapper
@@ -21,9 +20,7 @@ class PerfCounter(Counter):
     def __init__(self, event: str = "instructions:u") -> None:
         self.units = {METRIC: "retired instructions"}
         self._words = ["perf", "stat", "-x,", "--no-scale", "-e", event]
-
-    def is_present(self, site: Site) -> bool:
-        return works(site, f"{shlex.join(self._words)} true 2>&1 | grep '^[1-9][0-9]*,'")
+        self.probe = f"{shlex.join(self._words)} true 2>&1 | grep '^[1-9][0-9]*,'"
 
     def wrapper(self, stage: str, folder: str) -> Wrapper:
         words = [*self._words, "--append", "-o", f"{folder}/counts", "--", *_KEEP_STATUS]
@@ -49,12 +46,10 @@ def _perf_total(report: str) -> int:
 
 class ValgrindCounter(RegionCounter):
     name = "valgrind"
+    probe = valgrind.PROBE
 
     def __init__(self) -> None:
         self.units = {METRIC: "instructions"}
-
-    def is_present(self, site: Site) -> bool:
-        return valgrind.is_present(site)
 
     def wrapper(self, stage: str, folder: str) -> Wrapper:
         return valgrind.wrapper(stage, folder)

@@ -61,7 +61,13 @@ def passed(results: list[Result]) -> list[Result]:
     return [result for result in results if result.status == "passed"]
 
 
-def works(site: Site, line: str) -> bool:
-    """Whether a shell line succeeds on the target. The line is tried once for each connection."""
-    script = f"if {{ {line}; }} >/dev/null 2>&1; then echo yes; fi"
-    return site.once(("works", line), lambda: bool(site.shell(script)))
+class Tool:
+    """A counter or a profiler, which a target may lack."""
+
+    name: str
+    probe: str
+    """A shell line that succeeds where the tool works. It runs once for each connection."""
+
+    def is_present(self, site: Site) -> bool:
+        script = f"if {{ {self.probe}; }} >/dev/null 2>&1; then echo yes; fi"
+        return site.once(script, lambda: bool(site.shell(script)))

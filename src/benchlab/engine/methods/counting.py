@@ -73,7 +73,7 @@ class Counting(Method):
         return self._iterations.setdefault((sample.group, case.name), wanted)
 
     def _count_case(self, sample: Sample, counter: Counter, case: Result) -> Counts:
-        """For a harness, the difference of two launches leaves out its start-up and report."""
+        """The count of the whole command, or of one iteration as the difference of two starts."""
         if not sample.launch.takes_iterations:
             return _count(sample, counter, case.name, None)
         iterations = self._iterations_of(sample, case)

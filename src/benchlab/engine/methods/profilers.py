@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
 from benchlab.engine.methods import valgrind
-from benchlab.engine.methods.base import works
+from benchlab.engine.methods.base import Tool
 from benchlab.results.explanation import Stack, Stacks
 from benchlab.suites.base import Region
 from benchlab.suites.site import Site, Wrapper
@@ -43,8 +43,7 @@ class Profile:
             self.unnamed[PurePosixPath(file).name] += cost
 
 
-class Profiler(ABC):
-    name: str
+class Profiler(Tool, ABC):
     unit = "s"
     is_exact = False
     """Whether one launch is enough, because the profiler counts rather than samples."""
@@ -53,9 +52,6 @@ class Profiler(ABC):
     def within(self, region: Region) -> "Profiler":
         """A profiler that sees only what lies between the region's markers, if this one can."""
         return self
-
-    @abstractmethod
-    def is_present(self, site: Site) -> bool: ...
 
     @abstractmethod
     def wrapper(self, stage: str, folder: str, seconds: float) -> Wrapper:
@@ -72,9 +68,7 @@ class Perf(Profiler):
     name = "perf"
     # The thread that watches BPF events would hold up the end of each launch for a second.
     _RECORD = "perf record --quiet --no-buildid --no-buildid-cache --no-bpf-event -e cpu-clock"
-
-    def is_present(self, site: Site) -> bool:
-        return works(site, f"{self._RECORD} -o - true")
+    probe = f"{_RECORD} -o - true"
 
     def wrapper(self, stage: str, folder: str, seconds: float) -> Wrapper:
         period = max(round(seconds / MAX_SAMPLES * 1e9), 250_000)
@@ -92,15 +86,13 @@ class Perf(Profiler):
 
 class PySpy(Profiler):
     name = "py-spy"
+    probe = "py-spy --version"
     only_python = True
     _RATE = 500
 
-    def is_present(self, site: Site) -> bool:
-        return works(site, "py-spy --version")
-
     def wrapper(self, stage: str, folder: str, seconds: float) -> Wrapper:
         words = ["py-spy", "record", "--format=raw", f"--rate={self._RATE}", "--subprocesses"]
-        # Its exit status is not the command's, and is often 1 when the command has just ended.
+        # py-spy's status is not the command's, and is often 1 when the command has just ended.
         script = f'{shlex.join(words)} --nolineno -o "$0/$$" -- "$@"; true'
         return Wrapper(stage, ["sh", "-c", script, folder], slowdown=5)
 
@@ -115,6 +107,7 @@ class PySpy(Profiler):
 
 class Callgrind(Profiler):
     name = "valgrind"
+    probe = valgrind.PROBE
     unit = "instructions"
     is_exact = True
 
@@ -123,9 +116,6 @@ class Callgrind(Profiler):
 
     def within(self, region: Region) -> Profiler:
         return Callgrind(region)
-
-    def is_present(self, site: Site) -> bool:
-        return valgrind.is_present(site)
 
     def wrapper(self, stage: str, folder: str, seconds: float) -> Wrapper:
         flags = ["--separate-callers=16", "--separate-recs=1"]

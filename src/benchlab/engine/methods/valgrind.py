@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from benchlab.engine.methods.base import works
 from benchlab.suites.base import Region
 from benchlab.suites.site import Site, Wrapper
 
@@ -20,6 +19,7 @@ STEADY_VARIABLES = {
 
 _VALGRIND = ("valgrind", "--tool=callgrind", "--command-line-only=yes")
 """The last flag ignores a `.valgrindrc`, whose options for memcheck would stop callgrind."""
+PROBE = shlex.join([*_VALGRIND, "--version"])
 
 
 @dataclass(frozen=True)
@@ -32,10 +32,6 @@ class Dump:
     number: int
     trigger: str
     instructions: int
-
-
-def is_present(site: Site) -> bool:
-    return works(site, shlex.join([*_VALGRIND, "--version"]))
 
 
 def wrapper(stage: str, folder: str, *flags: str, region: Region | None = None) -> Wrapper:

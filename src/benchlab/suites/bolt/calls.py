@@ -27,7 +27,7 @@ PROGRAMS = {
         Program("test_convolution_int8", shapes.Convolution, "int8"),
         Program("test_convolution_bnn", shapes.Convolution, "bnn"),
         Program("test_depthwise_convolution", shapes.Depthwise),
-        Program("hdr", shapes.Image, "fp16", gone_since=(1, 2)),
+        Program("hdr", shapes.HdrInput, "fp16", gone_since=(1, 2)),
         Program("test_convolution_ocl", shapes.GpuConvolution),
         Program("test_depthwise_convolution_ocl", shapes.GpuDepthwise),
         Program("test_fully_connected_ocl", shapes.FullyConnected),
@@ -61,14 +61,14 @@ GPU_CALLS = (
 
 
 @dataclass(frozen=True)
-class Call:
+class ProgramCall:
     program: Program
     shape: shapes.Shape
     suffix: tuple[str, ...] = ()
     """Arguments after the sizes."""
 
 
-def parse_call(text: str, place: str) -> Call:
+def parse_call(text: str, place: str) -> ProgramCall:
     """Parse a program's name and any version's arguments. Errors start with `place`."""
     name, *words = text.lower().split() or [""]
     name = name.removeprefix("./")
@@ -77,13 +77,13 @@ def parse_call(text: str, place: str) -> Call:
         hint = suggestion(name, PROGRAMS)
         raise BadInput(f"{place}: '{name[:60]}' is none of Bolt's tests. {hint}")
     suffix: tuple[str, ...] = ()
-    if program.shape is shapes.Image and words[-1:] == ["uchar"]:
+    if program.shape is shapes.HdrInput and words[-1:] == ["uchar"]:
         suffix = (words.pop().upper(),)
     usage = program.shape.usage
     all_numbers = all(re.fullmatch("[0-9]{1,9}", word) for word in words)
     if len(words) not in program.shape.lengths or not all_numbers:
         raise BadInput(f"{place}: {program.name} takes whole numbers, {usage}, not '{text[:200]}'.")
     try:
-        return Call(program, program.shape.parse(tuple(map(int, words))), suffix)
+        return ProgramCall(program, program.shape.parse(tuple(map(int, words))), suffix)
     except ValueError as error:
         raise BadInput(f"{place}: in '{text}', {error}. The order is {usage}.") from error

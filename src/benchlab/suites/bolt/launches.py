@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from benchlab.results.record import Params
 from benchlab.suites.base import Failure, Launch, Measurement, Region, Result, Skip
 from benchlab.suites.bolt import output
-from benchlab.suites.bolt.calls import Call
+from benchlab.suites.bolt.calls import ProgramCall
 from benchlab.suites.bolt.programs import Bolt, Rejected
 from benchlab.suites.bolt.shapes import Numbers
 from benchlab.suites.site import Site
@@ -40,7 +40,7 @@ class BoltLaunch(Launch):
 
 @dataclass(frozen=True, kw_only=True)
 class OperatorLaunch(BoltLaunch):
-    call: Call
+    call: ProgramCall
 
     def measure(self, site: Site, seed: int) -> Iterator[Result]:
         seen = Counter[tuple[int, str]]()
@@ -102,19 +102,15 @@ class OperatorLaunch(BoltLaunch):
 
     def _result(self, site: Site, line: output.ResultLine, params: Params) -> Result:
         details = {"operator": line.operator, "printed_shape": line.shape}
-        if not line.seconds > 0:
+        if not line.time.value > 0:
             message = "The time is below what Bolt's clock can show. Use a larger shape."
             return Result(params=params, status="failed", message=message, details=details)
-        if line.seconds < MIN_STEPS * line.resolution:
+        if line.time.value < MIN_STEPS * (line.time.resolution or 0):
             site.warn(
                 f"{self.name} {self.call.shape.title} is so fast "
                 "that Bolt's rounding of its time is over 2%."
             )
-        metrics = {
-            "time": Measurement(line.seconds, "s", resolution=line.resolution),
-            "gflops": Measurement(line.gflops, "GFLOPS", "higher", line.gflops_resolution),
-        }
-        return Result(metrics, params=params, details=details)
+        return Result({"time": line.time, "gflops": line.gflops}, params=params, details=details)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from benchlab.results.importing.reading import last_digit
 from benchlab.suites.base import Measurement
 
 Version = tuple[int, int]
@@ -24,11 +25,8 @@ class ResultLine:
     bits: int
     operator: str
     shape: str
-    seconds: float
-    gflops: float
-    resolution: float
-    """The step of the printed time, in seconds."""
-    gflops_resolution: float
+    time: Measurement
+    gflops: Measurement
     version: Version
     """The oldest Bolt that prints in this style. The programs do not report their version."""
 
@@ -55,24 +53,18 @@ def result_lines(lines: Iterable[str]) -> Iterator[ResultLine]:
                 bits=int(match["bits"]),
                 operator=match["operator"].strip(),
                 shape=match["shape"].strip(),
-                seconds=float(match["time"]) / 1000,
-                gflops=float(match["gflops"]),
-                resolution=10.0 ** -_decimals(match["time"]) / 1000,
-                gflops_resolution=10.0 ** -_decimals(match["gflops"]),
-                version=_version(match["prefix"], _decimals(match["time"])),
+                time=_from_milliseconds(match["time"]),
+                gflops=Measurement(
+                    float(match["gflops"]), "GFLOPS", "higher", last_digit(match["gflops"])
+                ),
+                version=_version(match["prefix"], match["time"]),
             )
 
 
 def timings(lines: Iterable[str]) -> dict[str, Measurement]:
     """The times of `hdr` and `benchmark`, by `avg`, `min`, `max`, `prepare` and `warm_up`."""
-    found = {}
-    for line in lines:
-        match = _TIMING.search(line)
-        if match:
-            name, ms = match.groups()
-            resolution = 10.0 ** -_decimals(ms) / 1000
-            found[name] = Measurement(float(ms) / 1000, "s", resolution=resolution)
-    return found
+    matches = filter(None, map(_TIMING.search, lines))
+    return {match[1]: _from_milliseconds(match[2]) for match in matches}
 
 
 def first_error(lines: Iterable[str]) -> str | None:
@@ -84,15 +76,15 @@ def first_error(lines: Iterable[str]) -> str | None:
     return None
 
 
-def _decimals(number: str) -> int:
-    return len(number.partition(".")[2])
+def _from_milliseconds(printed: str) -> Measurement:
+    return Measurement(float(printed) / 1000, "s", resolution=last_digit(printed) / 1000)
 
 
-def _version(prefix: str | None, decimals: int) -> Version:
+def _version(prefix: str | None, time: str) -> Version:
     if not prefix:
         return 0, 2
     if prefix.endswith(":"):
         return 1, 5
-    if decimals == 3:
+    if len(time.partition(".")[2]) == 3:
         return 1, 2
     return 1, 0

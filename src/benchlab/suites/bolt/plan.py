@@ -8,11 +8,11 @@ from pathlib import Path
 from benchlab.errors import BadInput
 from benchlab.options import on_target
 from benchlab.suites.base import Launch, Plan
-from benchlab.suites.bolt.calls import CPU_CALLS, GPU_CALLS, Call, parse_call
+from benchlab.suites.bolt.calls import CPU_CALLS, GPU_CALLS, ProgramCall, parse_call
 from benchlab.suites.bolt.launches import GPU_WORK, KERNEL, NetworkLaunch, OperatorLaunch
 from benchlab.suites.bolt.options import BoltOptions
 from benchlab.suites.bolt.programs import Bolt, find_bolt
-from benchlab.suites.bolt.shapes import Image
+from benchlab.suites.bolt.shapes import HdrInput
 from benchlab.suites.build import libraries_in
 from benchlab.text import read_entries
 
@@ -22,7 +22,7 @@ UNPINNED = (
 )
 
 _MODEL_PRECISIONS = {"f32": "fp32", "f16": "fp16", "int8": "int8", "int8_q": "int8"}
-"""By the suffix that Bolt's converter gives a model's name."""
+"""A model's precision, by the suffix that Bolt's converter gives its name."""
 
 
 def make_plan(options: BoltOptions) -> Plan:
@@ -51,7 +51,7 @@ def _libraries_beside(options: BoltOptions) -> Iterator[str]:
             yield from libraries_in(str(Path(folder).parent / "lib"))
 
 
-def _calls(options: BoltOptions) -> list[Call]:
+def _calls(options: BoltOptions) -> list[ProgramCall]:
     """The user's own calls, or else the usual ones."""
     calls = [parse_call(text, "--shape") for text in options.shape]
     if options.shapes:
@@ -65,19 +65,19 @@ def _calls(options: BoltOptions) -> list[Call]:
     return [parse_call(text, "bench.bolt") for text in usual]
 
 
-def _read_calls(file: Path) -> list[Call]:
+def _read_calls(file: Path) -> list[ProgramCall]:
     calls = [parse_call(text, f"{file}, line {number}") for number, text in read_entries(file)]
     if not calls:
         raise BadInput(f"{file} holds no call. Write one a line, such as: {CPU_CALLS[0]}")
     return calls
 
 
-def _call_launch(bolt: Bolt, call: Call) -> Launch:
+def _call_launch(bolt: Bolt, call: ProgramCall) -> Launch:
     name = call.program.name
     params = {"shape": call.shape.title}
     if call.program.precision:
         params["precision"] = call.program.precision
-    if not isinstance(call.shape, Image):
+    if not isinstance(call.shape, HdrInput):
         region = GPU_WORK if name.endswith("_ocl") else KERNEL
         return OperatorLaunch(name=name, params=params, bolt=bolt, call=call, region=region)
     if call.suffix:

@@ -12,7 +12,7 @@ from benchlab.suites.base import Failure, Skip
 from benchlab.suites.bolt import output
 from benchlab.suites.bolt.calls import PROGRAMS
 from benchlab.suites.bolt.options import BoltOptions
-from benchlab.suites.build import Build, libraries_in
+from benchlab.suites.build import Build, libraries_in, require_folder
 from benchlab.suites.site import Site
 from benchlab.targets.base import Outcome
 
@@ -85,7 +85,10 @@ class Bolt:
 def find_bolt(options: BoltOptions, names: Iterable[str]) -> Bolt:
     """The build that the options name, as far as these programs need it."""
     if not options.dry_run:
-        _check_folders(options)
+        require_folder("--test", options.test)
+        require_folder("--kit", options.kit)
+        require_folder("--lib", options.lib)
+        require_folder("--third-party", options.third_party)
     tests = options.test or options.kit or f"{ON_TARGET}BUILD/tests"
     kits = list(dict.fromkeys([options.kit or tests, tests]))
     wanted = list(names)
@@ -105,23 +108,8 @@ def _gone_since(name: str) -> output.Version | None:
     return PROGRAMS[name].gone_since if name in PROGRAMS else None
 
 
-def _check_folders(options: BoltOptions) -> None:
-    folders = {
-        "--test": options.test,
-        "--kit": options.kit,
-        "--lib": options.lib,
-        "--third-party": options.third_party,
-    }
-    for flag, folder in folders.items():
-        if folder and not on_target(folder) and not os.path.isdir(folder):
-            raise BadInput(
-                f"{flag}: {folder} is no folder on this machine. "
-                "For one on the target, write target:PATH."
-            )
-
-
 def _libraries(options: BoltOptions) -> list[str]:
-    """They all go into one folder on a device, so each name must stand for one file."""
+    """All libraries go into one folder on a device, so a name must stand for one file."""
     own = _find_libraries("--lib", options.lib, "*", dry_run=options.dry_run)
     others = _find_libraries("--third-party", options.third_party, "**/*", dry_run=options.dry_run)
     chosen = {_library_name(place): place for place in own}

@@ -41,28 +41,36 @@ class Shape(ABC):
 
 
 @dataclass(frozen=True)
-class Product(Shape):
-    m: int
-    k: int
-    n: int
+class PlainShape(Shape):
+    """Sizes that every version takes as they are."""
 
-    usage = "M K N"
-    lengths = (3,)
+    sizes: Numbers
 
     @classmethod
     def parse(cls, numbers: Numbers) -> Self:
         _require(all(numbers), "no size may be 0")
-        return cls(*numbers)
+        return cls(numbers)
 
     @property
     def title(self) -> str:
-        return _dimensions(self.m, self.k, self.n)
+        return _dimensions(*self.sizes)
 
     def argument_lists(self) -> list[Numbers]:
-        return [(self.m, self.k, self.n)]
+        return [self.sizes]
+
+
+class HdrInput(PlainShape):
+    usage = "in ic ih iw [UCHAR]"
+    lengths = (4,)
+
+
+class Product(PlainShape):
+    usage = "M K N"
+    lengths = (3,)
 
     def matches(self, line: ResultLine) -> bool:
-        return line.sizes == [(self.m, self.k), (self.k, self.n), (self.m, self.n)]
+        m, k, n = self.sizes
+        return line.sizes == [(m, k), (k, n), (m, n)]
 
     def variant(self, line: ResultLine) -> str:
         return line.layout
@@ -202,26 +210,6 @@ class FullyConnected(Shape):
             and line.sizes[0] == (1, *self.source)
             and line.sizes[1][:1] == (self.outputs,)
         )
-
-
-@dataclass(frozen=True)
-class Image(Shape):
-    sizes: Numbers
-
-    usage = "in ic ih iw [UCHAR]"
-    lengths = (4,)
-
-    @classmethod
-    def parse(cls, numbers: Numbers) -> Self:
-        _require(all(numbers), "no size may be 0")
-        return cls(numbers)
-
-    @property
-    def title(self) -> str:
-        return _dimensions(*self.sizes)
-
-    def argument_lists(self) -> list[Numbers]:
-        return [self.sizes]
 
 
 def _dimensions(*sizes: int) -> str:

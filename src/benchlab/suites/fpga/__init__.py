@@ -11,7 +11,7 @@ from benchlab.suites.fpga.tasks import SESSION, TASKS
 from benchlab.targets.names import NO_NAMES, NamedTargets
 
 with lazy_imports():
-    from benchlab.suites.fpga import card, charts, layout, legacy, software, sweep
+    from benchlab.suites.fpga import card, charts, inputs, layout, legacy, software
 
 if TYPE_CHECKING:
     from benchlab.results.charts import ChartGroup
@@ -32,7 +32,7 @@ class FpgaSuite(Suite[FpgaOptions]):
         self._pattern_files: card.PatternFiles = {}
 
     def resolve(self, options: FpgaOptions, named: NamedTargets = NO_NAMES, /) -> FpgaOptions:
-        options = sweep.with_texts(options)
+        options = inputs.with_texts(options)
         if options.uses_card:
             return layout.with_defaults(options)
         return options

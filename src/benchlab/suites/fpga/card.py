@@ -1,4 +1,4 @@
-"""The sweep on a card or its emulator: run the user's host program, and read XRT's profile."""
+"""The search on a card or its emulator: run the user's host program, and read XRT's profile."""
 
 import posixpath
 import shlex
@@ -11,14 +11,16 @@ from pathlib import Path
 from benchlab.errors import BadInput
 from benchlab.options import on_target
 from benchlab.suites.base import Failure, Launch, Measurement, Plan, Region, Result
-from benchlab.suites.fpga import layout, sweep, worker
+from benchlab.suites.build import existing
+from benchlab.suites.fpga import inputs, layout, worker
 from benchlab.suites.fpga.figures import DEVICE_OF_FLOW, result_of
 from benchlab.suites.fpga.legacy import KEPT_PROFILE
 from benchlab.suites.fpga.options import FpgaOptions
 from benchlab.suites.fpga.xrt import ini
 from benchlab.suites.fpga.xrt.folder import TRACE_OF, read_folder
-from benchlab.suites.fpga.xrt.model import Profile
+from benchlab.suites.fpga.xrt.model import XrtProfile
 from benchlab.suites.site import Site
+from benchlab.targets.scripts import script_source
 from benchlab.text import log_lines
 
 PatternFiles = dict[Hashable, dict[int, Path]]
@@ -54,7 +56,7 @@ class CardLaunch(Launch):
     seeded_patterns: bool
     pattern_files: PatternFiles
     text: str
-    query: sweep.Query
+    query: inputs.Query
 
     def prepare(self, site: Site) -> Mapping[str, Measurement]:
         self._setup(site)
@@ -85,9 +87,9 @@ class CardLaunch(Launch):
         return site.once("folder setup", lambda: self._make_setup(site))
 
     def _make_setup(self, site: Site) -> FolderSetup:
-        sweep.require_on_target(site, self.needed)
+        inputs.require_on_target(site, self.needed)
         files: dict[str, str] = {}
-        for location in sweep.existing(site, list(self.companions)):
+        for location in existing(self.companions, site, test="-e"):
             files.setdefault(posixpath.basename(location), location)
         steps = [
             shlex.join(["ln", "-s", site.stage(location), f"./{name}"])
@@ -105,7 +107,7 @@ class CardLaunch(Launch):
 
     def _staged_text_and_index(self, site: Site) -> list[str]:
         locations = self.text, f"{self.text}.fm"
-        return site.once(self.text, lambda: [sweep.stage_data(site, each) for each in locations])
+        return site.once(self.text, lambda: [inputs.stage_data(site, each) for each in locations])
 
     def _supply_patterns(self, site: Site, folder: str, seed: int) -> None:
         """Put `test.txt` into the sample's folder, and keep a copy among the logs."""
@@ -173,7 +175,7 @@ class CardLaunch(Launch):
         site.check(outcome)
         return local
 
-    def _read_profile(self, site: Site, folder: Path, setup: FolderSetup) -> Profile:
+    def _read_profile(self, site: Site, folder: Path, setup: FolderSetup) -> XrtProfile:
         try:
             profile = read_folder(folder)
         except BadInput as error:
@@ -196,12 +198,10 @@ class CardLaunch(Launch):
 
 
 def _xrt_version(site: Site) -> str | None:
-    probe = site.run(["sh", "-c", ini.FIND_VERSION], stage="xrt", timeout=60, check=False)
-    for line in log_lines(probe.stdout):
-        version = ini.version_in(line)
-        if version:
-            return version
-    return None
+    probe = site.run(
+        ["sh", "-c", script_source("xrt-version")], stage="xrt", timeout=60, check=False
+    )
+    return next(filter(None, map(ini.version_in, log_lines(probe.stdout))), None)
 
 
 def _fetch_patterns(site: Site, remote: str, copy: Path) -> bytes:
@@ -224,7 +224,7 @@ def make_plan(options: FpgaOptions, pattern_files: PatternFiles) -> Plan:
     project = layout.find_project(options)
     needed = _needed_files(options, project)
     if not options.dry_run:
-        sweep.require_local(needed)
+        inputs.require_local(needed)
     companions = [*options.companions, *layout.usual_companions(project)]
     params = {"kernel": project.kernel, "device": DEVICE_OF_FLOW[project.target]}
     launches = [
@@ -240,8 +240,8 @@ def make_plan(options: FpgaOptions, pattern_files: PatternFiles) -> Plan:
             query=query,
             region=Region("the kernel on the card"),
         )
-        for name, text in sweep.texts(options)
-        for query in sweep.queries(options)
+        for name, text in inputs.texts(options)
+        for query in inputs.queries(options)
     ]
     return Plan(launches, inputs=[*needed, *companions], warnings=list(_warnings(options)))
 
@@ -259,7 +259,7 @@ def _needed_files(options: FpgaOptions, project: layout.Project) -> dict[str, st
         needed[project.generator] = (
             "Name the generator with --generator, or use ours with --seeded-patterns."
         )
-    for _, text in sweep.texts(options):
+    for _, text in inputs.texts(options):
         needed[text] = "-d and -f name the texts."
         needed[f"{text}.fm"] = "fpga.index makes it from the text."
     return needed

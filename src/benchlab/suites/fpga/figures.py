@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from benchlab.suites.base import Measurement, Result
 from benchlab.suites.fpga.xrt.energy import energy_of, used_cards
-from benchlab.suites.fpga.xrt.model import Profile
+from benchlab.suites.fpga.xrt.model import XrtProfile
 
 T = TypeVar("T")
 
@@ -31,7 +31,7 @@ def speed(seconds: float, patterns: int | None) -> dict[str, Measurement]:
     return metrics
 
 
-def result_of(profile: Profile, patterns: int | None) -> Result:
+def result_of(profile: XrtProfile, patterns: int | None) -> Result:
     kernel_ms = profile.kernel_ms
     if not kernel_ms:
         message = "The profile has no time for any kernel or compute unit. Did one run?"
@@ -51,7 +51,7 @@ def result_of(profile: Profile, patterns: int | None) -> Result:
     return Result(metrics, details=details)
 
 
-def _details(profile: Profile) -> dict[str, Any]:
+def _details(profile: XrtProfile) -> dict[str, Any]:
     description = _DESCRIPTIONS.get(profile.flow or "", "A card or an emulator {}")
     details: dict[str, Any] = {
         "device": description.format(", ".join(profile.devices) or "(name not recorded)")

@@ -10,12 +10,12 @@ from benchlab.errors import BadInput
 from benchlab.suites.fpga import legacy
 from benchlab.suites.fpga.xrt.energy import energy_of, used_cards
 from benchlab.suites.fpga.xrt.folder import TRACE_OF, is_profile_file, read_folder
-from benchlab.suites.fpga.xrt.model import Profile
+from benchlab.suites.fpga.xrt.model import XrtProfile
 
 _TABLES = ("kernels", "compute_units", "host_transfers", "kernel_transfers", "api_calls")
 
 
-def read_place(place: Path) -> Profile:
+def read_place(place: Path) -> XrtProfile:
     if place.is_dir():
         return _read_folder(_find_profile_folder(place))
     if not place.is_file():
@@ -32,7 +32,7 @@ def read_place(place: Path) -> Profile:
     return read_folder(place.parent)
 
 
-def as_json(profile: Profile) -> dict[str, Any]:
+def as_json(profile: XrtProfile) -> dict[str, Any]:
     document: dict[str, Any] = {
         "files": profile.files,
         "release": profile.release,
@@ -54,14 +54,14 @@ def as_json(profile: Profile) -> dict[str, Any]:
     }
 
 
-def _timeline(profile: Profile) -> dict[str, float] | None:
+def _timeline(profile: XrtProfile) -> dict[str, float] | None:
     spans = profile.kernel_spans
     if not spans:
         return None
     return {"enqueues": len(profile.enqueues), "start_ms": spans[0][0], "end_ms": spans[-1][1]}
 
 
-def _cards(profile: Profile) -> list[dict[str, Any]]:
+def _cards(profile: XrtProfile) -> list[dict[str, Any]]:
     """A summary of each power log, the used card's first."""
     used = next(iter(used_cards(profile)), None)
     return [
@@ -78,7 +78,7 @@ def _cards(profile: Profile) -> list[dict[str, Any]]:
     ]
 
 
-def _notes(profile: Profile) -> Iterator[str]:
+def _notes(profile: XrtProfile) -> Iterator[str]:
     if not profile.kernel_ms:
         yield "The profile has no time for any kernel or compute unit."
     elif not profile.kernels:
@@ -123,7 +123,7 @@ def _find_profile_folder(place: Path) -> Path:
     return found[0]
 
 
-def _read_folder(folder: Path) -> Profile:
+def _read_folder(folder: Path) -> XrtProfile:
     if any(map(is_profile_file, folder.iterdir())):
         return read_folder(folder)
     first, *others = legacy.run_files(folder).values()
@@ -135,9 +135,9 @@ def _read_folder(folder: Path) -> Profile:
     return profile
 
 
-def _read_result(path: Path) -> Profile:
+def _read_result(path: Path) -> XrtProfile:
     profile = legacy.read_run(path)
-    if profile == Profile(files=profile.files):
+    if profile == XrtProfile(files=profile.files):
         raise BadInput(
             f"{path} holds no measurement. "
             "benchmark_fpga.py writes such a file when it finds no profile."

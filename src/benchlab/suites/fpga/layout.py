@@ -11,8 +11,8 @@ from pathlib import PurePosixPath
 
 from benchlab.errors import BadInput
 from benchlab.options import ON_TARGET, on_target
+from benchlab.suites.fpga.inputs import join
 from benchlab.suites.fpga.options import FpgaOptions
-from benchlab.suites.fpga.sweep import join
 
 INI_NAMES = ("xrt.ini", "sdaccel.ini")
 EMULATION_CONFIG = "emconfig.json"

@@ -24,7 +24,7 @@ from benchlab.suites.fpga.xrt.model import (
     Kernel,
     KernelTransfer,
     PowerLog,
-    Profile,
+    XrtProfile,
 )
 
 KEPT_PROFILE = ".profile"
@@ -37,7 +37,7 @@ _RUN_FILE = re.compile(r"run([0-9]{1,9})\.json")
 class _Section:
     title: str
     table: str
-    """The attribute of `Profile`."""
+    """The attribute of `XrtProfile`."""
     row: Callable[..., object]
     fields: Mapping[str, str]
     """Our name for each of the file's keys."""
@@ -90,7 +90,7 @@ def run_files(folder: Path) -> dict[int, Path]:
     return dict(sorted(files.items()))
 
 
-def read_run(path: Path) -> Profile:
+def read_run(path: Path) -> XrtProfile:
     document = read_json(path)
     try:
         profile = _profile(document)
@@ -164,7 +164,7 @@ def write_results(run: Run, run_folder: Path, place: Path, *, by_member: bool) -
             yield f"Wrote {shown(written[0])}"
 
 
-def _write_run(profile: Profile, folder: Path) -> Path:
+def _write_run(profile: XrtProfile, folder: Path) -> Path:
     """Write a profile under the folder's next free number, so that earlier results stay."""
     folder.mkdir(parents=True, exist_ok=True)
     path = folder / f"run{max(run_files(folder), default=-1) + 1}.json"
@@ -173,8 +173,8 @@ def _write_run(profile: Profile, folder: Path) -> Path:
     return path
 
 
-def _profile(document: Any) -> Profile:
-    profile = Profile()
+def _profile(document: Any) -> XrtProfile:
+    profile = XrtProfile()
     for section in _SECTIONS:
         for row in document.get(section.title, ()):
             values = {ours: _value(theirs, row[theirs]) for theirs, ours in section.fields.items()}
@@ -210,7 +210,7 @@ def _number(value: Any) -> float:
     return number
 
 
-def _document(profile: Profile) -> dict[str, Any]:
+def _document(profile: XrtProfile) -> dict[str, Any]:
     document: dict[str, Any] = {}
     cards = used_cards(profile)
     if cards:
@@ -228,7 +228,7 @@ def _document(profile: Profile) -> dict[str, Any]:
     return document
 
 
-def _case(folder: Path, profiles: Sequence[Profile]) -> Case:
+def _case(folder: Path, profiles: Sequence[XrtProfile]) -> Case:
     name = folder.name
     params: dict[str, Param] = {}
     match = re.fullmatch(r"(.+)\.len([0-9]{1,9})", name)

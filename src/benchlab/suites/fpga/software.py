@@ -1,4 +1,4 @@
-"""The sweep without a card: our own index and kernels, on an OpenCL device or in NumPy."""
+"""The search without a card: our own index and kernels, on an OpenCL device or in NumPy."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from typing import Any
 
 from benchlab.errors import BadInput
 from benchlab.suites.base import Failure, Launch, Measurement, Plan, Region, Result
-from benchlab.suites.fpga import sweep, worker
+from benchlab.suites.fpga import inputs, worker
 from benchlab.suites.fpga.figures import speed
 from benchlab.suites.fpga.options import FpgaOptions
 from benchlab.suites.site import Site
@@ -18,12 +18,12 @@ MIN_RAPL_SECONDS = 0.1
 
 
 @dataclass(frozen=True)
-class Device:
+class SearchDevice:
     label: str
     """The `device` param: `gpu-opencl`, `cpu-opencl` or `cpu-numpy`."""
     description: str
     flags: Sequence[str] = ()
-    """They select the device in the `search` command."""
+    """The flags that select the device in the `search` command."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,11 +33,11 @@ class SoftwareLaunch(Launch):
     """The files of all cases, each with the advice if it is missing."""
     text: str
     """A location, or the name of a generated text."""
-    query: sweep.Query
+    query: inputs.Query
     measured_stage: str = "search"
 
     def prepare(self, site: Site) -> Mapping[str, Measurement]:
-        site.once("files", lambda: sweep.require_on_target(site, self.needed))
+        site.once("files", lambda: inputs.require_on_target(site, self.needed))
         self._index(site)
         self._device(site)
         return {}
@@ -76,10 +76,10 @@ class SoftwareLaunch(Launch):
         if not self.options.files:
             size = round(self.options.text_mb * 1e6)
             return worker.index_of(site, [self.text, f"--generate={size}"])
-        staged = site.once(self.text, lambda: sweep.stage_data(site, self.text))
+        staged = site.once(self.text, lambda: inputs.stage_data(site, self.text))
         return worker.index_of(site, [staged])
 
-    def _device(self, site: Site) -> Device:
+    def _device(self, site: Site) -> SearchDevice:
         return site.once("device", lambda: _choose_device(site, self.options))
 
     def _times(self, seconds: Mapping[str, float]) -> dict[str, Measurement]:
@@ -111,7 +111,7 @@ def cpu_energy(reply: Mapping[str, Any]) -> tuple[dict[str, Measurement], str | 
     return metrics, None
 
 
-def _choose_device(site: Site, options: FpgaOptions) -> Device:
+def _choose_device(site: Site, options: FpgaOptions) -> SearchDevice:
     if options.device == "numpy":
         return _numpy_device(site)
     found = _find_opencl_device(site, options.device)
@@ -140,12 +140,12 @@ def _find_opencl_device(site: Site, kind: str) -> dict[str, Any]:
         return {"rejected": [f"all: {failure}"]}
 
 
-def _numpy_device(site: Site) -> Device:
+def _numpy_device(site: Site) -> SearchDevice:
     name = worker.run(site, "cpu")["name"]
-    return Device("cpu-numpy", f"CPU {name}, through NumPy; not an FPGA")
+    return SearchDevice("cpu-numpy", f"CPU {name}, through NumPy; not an FPGA")
 
 
-def _opencl_device(site: Site, options: FpgaOptions, found: Mapping[str, Any]) -> Device:
+def _opencl_device(site: Site, options: FpgaOptions, found: Mapping[str, Any]) -> SearchDevice:
     flags = [f"--device={found['number']}"]
     if options.ndrange != 0:  # Without a local size, the search runs as one task.
         local_size = LOCAL_SIZE if options.localsize is None else options.localsize
@@ -153,18 +153,18 @@ def _opencl_device(site: Site, options: FpgaOptions, found: Mapping[str, Any]) -
     if options.opencl_source:
         flags.append(f"--source={site.stage(options.opencl_source)}")
     description = f"{found['kind'].upper()} {found['name']}, through OpenCL; not an FPGA"
-    return Device(f"{found['kind']}-opencl", description, flags)
+    return SearchDevice(f"{found['kind']}-opencl", description, flags)
 
 
 def make_plan(options: FpgaOptions) -> Plan:
     _check_options(options)
-    texts = list(sweep.texts(options))
+    texts = list(inputs.texts(options))
     needed = {location: "-d and -f name the texts." for _, location in texts}
     if options.opencl_source:
         needed[options.opencl_source] = "Check --opencl-source."
     if not options.dry_run:
-        sweep.require_local(needed)
-        sweep.require_content(needed)
+        inputs.require_local(needed)
+        inputs.require_content(needed)
     if not texts:
         texts = [(f"{kind}.{options.text_mb:g}MB", kind) for kind in GENERATED]
     launches = [
@@ -178,7 +178,7 @@ def make_plan(options: FpgaOptions) -> Plan:
             region=Region("the search", has_cpu_clock=True),
         )
         for name, text in texts
-        for query in sweep.queries(options)
+        for query in inputs.queries(options)
     ]
     return Plan(launches, inputs=list(needed))
 

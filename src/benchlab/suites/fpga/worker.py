@@ -9,7 +9,7 @@ from typing import Any
 
 from benchlab.errors import BadInput
 from benchlab.suites.base import Failure
-from benchlab.suites.fpga.sweep import Query
+from benchlab.suites.fpga.inputs import Query
 from benchlab.suites.site import Site
 from benchlab.text import log_lines
 

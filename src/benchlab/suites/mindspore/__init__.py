@@ -11,11 +11,15 @@ from typing import TYPE_CHECKING, Any
 from benchlab.errors import BadInput
 from benchlab.lazy import lazy_imports
 from benchlab.options import on_target
-from benchlab.output import Output
 from benchlab.paths import own_command
-from benchlab.suites.base import Needs, Plan, Suite, SuiteTask, TaskContext
+from benchlab.suites.base import Needs, Plan, Suite, SuiteTask
 from benchlab.suites.mindspore._operators import OPERATORS
-from benchlab.suites.mindspore.options import DEFAULT_STEPS, MODES, CheckOptions, MindsporeOptions
+from benchlab.suites.mindspore.options import (
+    DEFAULT_STEPS,
+    MODES,
+    LogCheckOptions,
+    MindsporeOptions,
+)
 from benchlab.targets.names import NO_NAMES, NamedTargets
 from benchlab.text import plural, read_entries
 
@@ -99,14 +103,10 @@ class MindsporeSuite(Suite[MindsporeOptions]):
         yield SuiteTask(
             "mindspore.check",
             "Check that every call into oneDNN in a MindSpore log ends.",
-            CheckOptions,
-            _check,
+            LogCheckOptions,
+            # The lambda keeps the module from loading while the tasks are only listed.
+            lambda options, context: check.check_log(options, context),
         )
-
-
-def _check(options: CheckOptions, context: TaskContext) -> Output:
-    """This wrapper keeps the module from loading while the tasks are only listed."""
-    return check.check_log(options, context)
 
 
 def _refuse_flags_of_other_workload(options: MindsporeOptions) -> None:

@@ -9,14 +9,15 @@ from benchlab.suites.base import TaskContext
 from benchlab.suites.logfile import log_name
 from benchlab.suites.mindspore import findings
 from benchlab.suites.mindspore.logs import ThreadLogs, read_log
-from benchlab.suites.mindspore.options import CheckOptions
-from benchlab.suites.mindspore.pairing import Calls, Tally, executions, pair_up
+from benchlab.suites.mindspore.options import LogCheckOptions
+from benchlab.suites.mindspore.pairing import Calls, executions, pair_up
+from benchlab.suites.onednn.log import Cost, costliest
 from benchlab.text import plural
 
 MAX_ROWS = 20
 
 
-def check_log(options: CheckOptions, context: TaskContext) -> Output:
+def check_log(options: LogCheckOptions, context: TaskContext) -> Output:
     calls = _read(options, context)
     name = log_name(options.log)
     for warning in findings.warnings(calls, name):
@@ -31,7 +32,7 @@ def check_log(options: CheckOptions, context: TaskContext) -> Output:
     return Output([*_tables(calls), *faults, last_line], data, failed=bool(faults))
 
 
-def _read(options: CheckOptions, context: TaskContext) -> Calls:
+def _read(options: LogCheckOptions, context: TaskContext) -> Calls:
     if options.log == options.trace:
         raise BadInput(
             "--trace is for a separate file. A trace within the log is found without it."
@@ -62,13 +63,13 @@ def _read(options: CheckOptions, context: TaskContext) -> Calls:
 
 def _tables(calls: Calls) -> list[str | Table]:
     threads = [
-        [str(thread.pid), thread.tid, *_cells(calls.threads.get(thread, Tally()))]
+        [str(thread.pid), thread.tid, *_cells(calls.threads.get(thread, Cost()))]
         for thread in findings.ordered_threads(calls)
     ]
-    labels = [[label, *_cells(tally)] for label, tally in findings.costliest(calls.labels)]
+    labels = [[label, *_cells(cost)] for label, cost in costliest(calls.labels)]
     operators = [
-        [call.prim_kind, call.impl, call.shapes, *_cells(tally)]
-        for call, tally in findings.costliest(calls.operators)
+        [call.prim_kind, call.impl, call.shapes, *_cells(cost)]
+        for call, cost in costliest(calls.operators)
     ]
     return [
         *_table(["pid", "tid", "pairs", "total ms"], threads),
@@ -77,8 +78,8 @@ def _tables(calls: Calls) -> list[str | Table]:
     ]
 
 
-def _cells(tally: Tally) -> list[str]:
-    return [str(tally.pairs), f"{tally.total_ms:,.3f}"]
+def _cells(cost: Cost) -> list[str]:
+    return [str(cost.calls), f"{cost.total_ms:,.3f}"]
 
 
 def _table(columns: list[str], rows: list[list[str]]) -> list[str | Table]:

@@ -1,11 +1,11 @@
 """Describe paired calls: faults and warnings as sentences, and details as JSON data."""
 
 import re
-from collections.abc import Mapping
-from typing import Any, TypeVar
+from typing import Any
 
-from benchlab.suites.mindspore.pairing import Calls, Pair, Tally
+from benchlab.suites.mindspore.pairing import Calls, MarkerPair
 from benchlab.suites.mindspore.records import Marker, Thread
+from benchlab.suites.onednn.log import Cost, costliest
 from benchlab.targets.base import Outcome
 from benchlab.text import log_lines, plural
 
@@ -19,8 +19,6 @@ _NO_CALL = (
     "error under MS_SUBMODULE_LOG_v={KERNEL:0} or GLOG_v=0."
 )
 _EXCEPTION = re.compile(r"(?:E +)?([\w.]{1,100}(?:Error|Exception): .{0,300})")
-
-Key = TypeVar("Key")
 
 
 def faults(calls: Calls, log: str) -> list[str]:
@@ -85,17 +83,17 @@ def details(calls: Calls, *, bounded: bool = True) -> dict[str, Any]:
         "unmatched": [_marker_json(calls, marker) for marker in calls.unmatched[:max_rows]],
         "unread_lines": len(calls.unread),
         "labels": [
-            {"label": label, **_tally_json(tally)}
-            for label, tally in costliest(calls.labels)[:max_rows]
+            {"label": label, **_cost_json(cost)}
+            for label, cost in costliest(calls.labels)[:max_rows]
         ],
         "operators": [
             {
                 "operator": call.prim_kind,
                 "shape": call.shapes,
                 "implementation": call.impl,
-                **_tally_json(tally),
+                **_cost_json(cost),
             }
-            for call, tally in costliest(calls.operators)[:max_rows]
+            for call, cost in costliest(calls.operators)[:max_rows]
         ],
         "thread_count": len(threads),
         "threads": [_thread_json(calls, thread) for thread in threads[:max_threads]],
@@ -107,10 +105,6 @@ def ordered_threads(calls: Calls) -> list[Thread]:
     threads = [marker.thread for marker in (*calls.open, *calls.unmatched)]
     threads += [thread for thread, _ in costliest(calls.threads)]
     return list(dict.fromkeys(threads))
-
-
-def costliest(tallies: Mapping[Key, Tally]) -> list[tuple[Key, Tally]]:
-    return sorted(tallies.items(), key=lambda item: -item[1].total_ms)
 
 
 def _unpaired(calls: Calls, log: str) -> list[str]:
@@ -142,8 +136,8 @@ def _last_exception(outcome: Outcome) -> list[str]:
     return last
 
 
-def _tally_json(tally: Tally) -> dict[str, float]:
-    return {"calls": tally.pairs, "total_ms": round(tally.total_ms, 3)}
+def _cost_json(cost: Cost) -> dict[str, float]:
+    return {"calls": cost.calls, "total_ms": round(cost.total_ms, 3)}
 
 
 def _position_json(calls: Calls, marker: Marker) -> dict[str, Any]:
@@ -157,17 +151,17 @@ def _marker_json(calls: Calls, marker: Marker) -> dict[str, Any]:
 
 
 def _thread_json(calls: Calls, thread: Thread) -> dict[str, Any]:
-    tally = calls.threads.get(thread, Tally())
+    cost = calls.threads.get(thread, Cost())
     pairs = sorted(calls.longest.get(thread, ()), key=lambda pair: pair.begin.line)
     return {
         **thread._asdict(),
-        "pairs": tally.pairs,
-        "total_ms": round(tally.total_ms, 3),
+        "pairs": cost.calls,
+        "total_ms": round(cost.total_ms, 3),
         "calls": [_pair_json(calls, pair) for pair in pairs],
     }
 
 
-def _pair_json(calls: Calls, pair: Pair) -> dict[str, Any]:
+def _pair_json(calls: Calls, pair: MarkerPair) -> dict[str, Any]:
     data = {**_position_json(calls, pair.begin), "ms": round(pair.ms, 3)}
     if pair.call:
         data |= {"operator": pair.call.prim_kind, "shape": pair.call.shapes}

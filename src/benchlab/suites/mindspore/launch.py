@@ -42,7 +42,7 @@ class Workload(Launch):
     files: Mapping[str, str] = field(default_factory=dict)
     """The source of each file, by its path in the launch's folder."""
     cwd: str | None = None
-    """By default, the launch's folder."""
+    """The folder to run in, if it is not the launch's own."""
     executions: int = 0
     """How many executions must reach oneDNN."""
     region: Region | None = _CALLS
@@ -126,8 +126,8 @@ class Workload(Launch):
 def _metrics(calls: Calls, outcome: Outcome) -> dict[str, Measurement]:
     resolution = 1.0 if calls.whole_seconds else 1e-6
     ms_by_kind: dict[str, float] = defaultdict(float)
-    for call, tally in calls.operators.items():
-        ms_by_kind[call.prim_kind] += tally.total_ms
+    for call, cost in calls.operators.items():
+        ms_by_kind[call.prim_kind] += cost.total_ms
 
     metrics = {"onednn_time": Measurement(calls.total_ms / 1000, "s", resolution=resolution)}
     for kind, ms in sorted(ms_by_kind.items()):

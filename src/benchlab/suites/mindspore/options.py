@@ -61,7 +61,7 @@ class MindsporeOptions(RunOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class CheckOptions(FormatOptions):
+class LogCheckOptions(FormatOptions):
     log: str = option(
         "MindSpore's standard error, perhaps compressed with gzip, or - for standard input.",
         positional=True,

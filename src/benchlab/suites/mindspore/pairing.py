@@ -12,6 +12,7 @@ from benchlab.suites.mindspore.logs import NumberedLine
 from benchlab.suites.mindspore.records import BEGIN, Marker, Thread, parse_marker
 from benchlab.suites.onednn.call import Call
 from benchlab.suites.onednn.lines import MARK, Timed, parse_line
+from benchlab.suites.onednn.log import Cost, total
 from benchlab.text import without_colours
 
 EXECUTE = "primitive::execute"
@@ -20,31 +21,21 @@ MAX_PAIRS_PER_THREAD = 100
 MAX_PENDING_TRACE_LINES = 256
 
 
-class Pair(NamedTuple):
+class MarkerPair(NamedTuple):
     ms: float
     begin: Marker
     call: Call | None
     """The execution's line in oneDNN's trace."""
 
 
-@dataclass(slots=True)
-class Tally:
-    pairs: int = 0
-    total_ms: float = 0.0
-
-    def add(self, pair: Pair) -> None:
-        self.pairs += 1
-        self.total_ms += pair.ms
-
-
 @dataclass
 class Calls:
     """What a log says about MindSpore's calls into oneDNN."""
 
-    threads: dict[Thread, Tally] = field(default_factory=lambda: defaultdict(Tally))
-    labels: dict[str, Tally] = field(default_factory=lambda: defaultdict(Tally))
-    operators: dict[Call, Tally] = field(default_factory=lambda: defaultdict(Tally))
-    longest: dict[Thread, list[Pair]] = field(default_factory=lambda: defaultdict(list))
+    threads: dict[Thread, Cost] = field(default_factory=lambda: defaultdict(Cost))
+    labels: dict[str, Cost] = field(default_factory=lambda: defaultdict(Cost))
+    operators: dict[Call, Cost] = field(default_factory=lambda: defaultdict(Cost))
+    longest: dict[Thread, list[MarkerPair]] = field(default_factory=lambda: defaultdict(list))
     """A heap of each thread's `MAX_PAIRS_PER_THREAD` longest pairs."""
     open: list[Marker] = field(default_factory=list)
     """Begins without an end."""
@@ -62,11 +53,11 @@ class Calls:
 
     @property
     def pairs(self) -> int:
-        return sum(tally.pairs for tally in self.threads.values())
+        return total(self.threads.values()).calls
 
     @property
     def total_ms(self) -> float:
-        return sum(tally.total_ms for tally in self.threads.values())
+        return total(self.threads.values()).total_ms
 
     @property
     def longest_ms(self) -> float:
@@ -74,18 +65,18 @@ class Calls:
 
     @property
     def executions(self) -> int:
-        return self.labels.get(EXECUTE, Tally()).pairs
+        return self.labels.get(EXECUTE, Cost()).calls
 
     @property
     def traced(self) -> int:
         """The number of executions that have a line in oneDNN's trace."""
-        return sum(tally.pairs for tally in self.operators.values())
+        return total(self.operators.values()).calls
 
-    def add(self, pair: Pair) -> None:
-        self.threads[pair.begin.thread].add(pair)
-        self.labels[pair.begin.label].add(pair)
+    def add(self, pair: MarkerPair) -> None:
+        self.threads[pair.begin.thread].add_call(pair.ms)
+        self.labels[pair.begin.label].add_call(pair.ms)
         if pair.call:
-            self.operators[pair.call].add(pair)
+            self.operators[pair.call].add_call(pair.ms)
         longest = self.longest[pair.begin.thread]
         heapq.heappush(longest, pair)
         if len(longest) > MAX_PAIRS_PER_THREAD:
@@ -167,7 +158,7 @@ class _Reader:
             self.calls.clock_set_back = self.calls.clock_set_back or end.line
             ms = 0.0
         call = self._traced_call(begin, ms) if begin.label == EXECUTE else None
-        self.calls.add(Pair(ms, begin, call))
+        self.calls.add(MarkerPair(ms, begin, call))
 
     def _traced_call(self, begin: Marker, ms: float) -> Call | None:
         """The trace names no thread, so take the line since `begin` whose time is the nearest."""

@@ -7,13 +7,12 @@ from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from benchlab.lazy import lazy_imports
-from benchlab.output import Output
-from benchlab.suites.base import Plan, Suite, SuiteTask, TaskContext
+from benchlab.suites.base import Plan, Suite, SuiteTask
 from benchlab.suites.onednn.options import (
     BenchdnnOptions,
     BreakdownOptions,
     ConvertOptions,
-    DiffOptions,
+    LogDiffOptions,
     OnednnOptions,
     ReplayOptions,
 )
@@ -69,20 +68,24 @@ class OnednnSuite(_BenchdnnSuite[OnednnOptions]):
         return launches.verdict_lines(run)
 
     def extra_tasks(self) -> Iterable[SuiteTask[Any]]:
+        """The lambdas keep their modules from loading while the tasks are only listed."""
         yield SuiteTask(
             "onednn.breakdown",
             "Show where the time in a oneDNN verbose log goes.",
             BreakdownOptions,
-            _break_down,
+            lambda options, context: breakdown.break_down(options, context),
         )
         yield SuiteTask(
             "onednn.convert",
             "Turn a oneDNN verbose log into batch files for benchdnn.",
             ConvertOptions,
-            _convert,
+            lambda options, context: convert.convert(options, context),
         )
         yield SuiteTask(
-            "onednn.diff", "Show what changed between two oneDNN verbose logs.", DiffOptions, _diff
+            "onednn.diff",
+            "Show what changed between two oneDNN verbose logs.",
+            LogDiffOptions,
+            lambda options, context: log_diff.diff_logs(options, context),
         )
 
 
@@ -104,16 +107,3 @@ class ReplaySuite(_BenchdnnSuite[ReplayOptions]):
 
     def finish(self, run: "Run", folder: Path) -> Iterable[str]:
         return replay.side_by_side(run)
-
-
-# These wrappers keep their modules from loading while the tasks are only listed.
-def _break_down(options: BreakdownOptions, context: TaskContext) -> Output:
-    return breakdown.break_down(options, context)
-
-
-def _convert(options: ConvertOptions, context: TaskContext) -> Output:
-    return convert.convert(options, context)
-
-
-def _diff(options: DiffOptions, context: TaskContext) -> Output:
-    return log_diff.diff_logs(options, context)

@@ -21,7 +21,7 @@ _ELTWISE_DST_NAMES = "clip_v2 elu exp logistic relu sqrt tanh"
 _ELTWISE = {
     **{f"eltwise_{name}": name for name in _ELTWISE_NAMES.split()},
     **{f"eltwise_{name}_use_dst_for_bwd": f"{name}_dst" for name in _ELTWISE_DST_NAMES.split()},
-    "eltwise_gelu": "gelu_tanh",  # Its name in early 1.x.
+    "eltwise_gelu": "gelu_tanh",  # Early 1.x has this name for it.
 }
 
 _EVERY_DIMENSION = 4095
@@ -92,7 +92,7 @@ def activation(name: str, alpha: str = "0", beta: str = "0") -> tuple[str, str, 
         return "soft_relu", "-1", "0"
     if name == "eltwise_soft_relu_v2":
         return "soft_relu", alpha, beta
-    # These two had no parameters before 3.0.
+    # The next two algorithms had no parameters before 3.0.
     if float(alpha) == float(beta) == 0:
         if name == "eltwise_soft_relu":
             return "soft_relu", "1", "0"

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from benchlab.errors import BadInput
+from benchlab.errors import BadInput, LabFault
 from benchlab.paths import shown
+from benchlab.results.store import write_atomically
 from benchlab.suites.onednn.drivers import DRIVERS
 from benchlab.suites.onednn.problems import HotSpot
 from benchlab.text import plural
@@ -58,27 +59,16 @@ def write_batches(spots: Sequence[HotSpot], folder: Path, task: str) -> list[Bat
             )
     try:
         folder.mkdir(parents=True, exist_ok=True)
+        for batch in batches.values():
+            # A file that is cut off inside a shape would hold a valid, different problem.
+            write_atomically(batch.path, batch.text(task))
     except OSError as error:
         raise BadInput(
             f"Cannot make the folder {folder}: {error.strerror}. Choose another --out."
         ) from error
-    for batch in batches.values():
-        _write(batch, task)
+    except LabFault as fault:
+        raise BadInput(f"{fault} Choose another --out.") from fault
     return list(batches.values())
-
-
-def _write(batch: Batch, task: str) -> None:
-    """Write all of the file or none of it. A cut-off shape would be a valid, different problem."""
-    partial = batch.path.with_name(f".{batch.path.name}.partial")
-    try:
-        partial.write_text(batch.text(task), encoding="utf-8")
-        partial.replace(batch.path)
-    except OSError as error:
-        if partial.is_file():
-            partial.unlink()
-        raise BadInput(
-            f"Cannot write {batch.path}: {error.strerror}. Choose another --out."
-        ) from error
 
 
 def _signature(task: str) -> str:

@@ -1,7 +1,6 @@
 """Find benchdnn on a target, and run it."""
 
 import os
-import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -9,6 +8,7 @@ from typing import Self
 from benchlab.errors import BadInput
 from benchlab.options import ON_TARGET, on_target
 from benchlab.suites.base import Measurement, Result
+from benchlab.suites.build import existing
 from benchlab.suites.onednn.call import is_reference
 from benchlab.suites.onednn.options import BenchdnnOptions
 from benchlab.suites.onednn.transcript import (
@@ -77,15 +77,13 @@ class Benchdnn:
         """The program's path on the target."""
         if not self.location:
             return "benchdnn"
-        path = on_target(self.location)
-        if not path:
+        if not on_target(self.location):
             return site.stage(self.location)
-        paths = shlex.join([path, f"{path}/benchdnn"])
-        script = f'for file in {paths}; do if [ -f "$file" ]; then echo "$file"; break; fi; done'
-        found = site.once(("benchdnn", path), lambda: site.shell(script))
-        if not found and not site.dry:
+        found = site.once("benchdnn", lambda: existing(self.inputs, site))
+        if not found:
+            path = on_target(self.location)
             raise BadInput(f"There is no benchdnn at {path} on the target. Correct -b.")
-        return found.removesuffix("\n") or f"{path}/benchdnn"
+        return site.stage(found[-1])
 
     def has_bia_dt(self, site: Site, driver: str) -> bool:
         """Whether translations for this driver can use `--bia-dt`. An unknown option exits 2."""

@@ -10,9 +10,8 @@ from benchlab.lazy import lazy_imports
 from benchlab.output import Output, Table
 from benchlab.suites.base import TaskContext
 from benchlab.suites.onednn.call import Call
-from benchlab.suites.onednn.log import Cost, read_log, total
-from benchlab.suites.onednn.options import MAX_TABLE_ROWS, BreakdownOptions
-from benchlab.text import plural
+from benchlab.suites.onednn.log import Cost, costliest, read_log, total
+from benchlab.suites.onednn.options import BreakdownOptions, row_limit
 from benchlab.units import quantity
 
 with lazy_imports():
@@ -24,7 +23,7 @@ _FIGURES = ("calls", "total_ms", "mean_ms", "min_ms", "max_ms", "share", "cumula
 
 
 @dataclass(frozen=True)
-class Row:
+class CallGroup:
     """The calls that have the same values for some keys. Shares are from 0 to 1."""
 
     keys: dict[str, str]
@@ -43,11 +42,11 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Summary:
+class Breakdown:
     whole: Cost
     reorders: Cost
     reference: Cost
-    reference_rows: list[Row]
+    reference_rows: list[CallGroup]
     partitions: Cost
     """Fused graph partitions. Their primitives are logged too."""
 
@@ -73,7 +72,7 @@ def break_down(options: BreakdownOptions, context: TaskContext) -> Output:
 
     whole = total(costs.values())
     reference = {call: cost for call, cost in costs.items() if call.is_reference}
-    summary = Summary(
+    summary = Breakdown(
         whole=whole,
         reorders=total(cost for call, cost in costs.items() if call.prim_kind == "reorder"),
         reference=total(reference.values()),
@@ -82,10 +81,7 @@ def break_down(options: BreakdownOptions, context: TaskContext) -> Output:
     )
     keys = list(dict.fromkeys(options.keys))
     all_rows = _group(costs, keys, whole)
-    top = options.top
-    if top is None and options.format == "table":
-        top = MAX_TABLE_ROWS
-    rows = all_rows[: top or None]
+    rows = all_rows[: row_limit(options)]
 
     if options.format == "csv":
         return Output(_csv_lines(keys, rows))
@@ -98,7 +94,7 @@ def break_down(options: BreakdownOptions, context: TaskContext) -> Output:
     return Output([*parts, "", *_summary_lines(summary, options.events)])
 
 
-def _group(costs: Mapping[Call, Cost], keys: Sequence[str], whole: Cost) -> list[Row]:
+def _group(costs: Mapping[Call, Cost], keys: Sequence[str], whole: Cost) -> list[CallGroup]:
     """The rows for these keys, costliest first."""
     groups: dict[tuple[str, ...], Cost] = {}
     for call, cost in costs.items():
@@ -106,14 +102,14 @@ def _group(costs: Mapping[Call, Cost], keys: Sequence[str], whole: Cost) -> list
         groups.setdefault(values, Cost()).add(cost)
     rows = []
     so_far = Cost()
-    for values, cost in sorted(groups.items(), key=lambda item: -item[1].total_ms):
+    for values, cost in costliest(groups):
         so_far.add(cost)
         named_values = dict(zip(keys, values, strict=True))
-        rows.append(Row(named_values, cost, cost.share_of(whole), so_far.share_of(whole)))
+        rows.append(CallGroup(named_values, cost, cost.share_of(whole), so_far.share_of(whole)))
     return rows
 
 
-def _csv_lines(keys: Sequence[str], rows: Sequence[Row]) -> list[str]:
+def _csv_lines(keys: Sequence[str], rows: Sequence[CallGroup]) -> list[str]:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow([*keys, *_FIGURES])
@@ -123,12 +119,12 @@ def _csv_lines(keys: Sequence[str], rows: Sequence[Row]) -> list[str]:
     return text.getvalue().removesuffix("\n").split("\n")
 
 
-def _table(keys: Sequence[str], rows: Sequence[Row]) -> Table:
+def _table(keys: Sequence[str], rows: Sequence[CallGroup]) -> Table:
     figures = ["calls", "total", "mean", "share", "sum"]
     cells = [
         [
             f"{row.cost.calls:,}",
-            quantity(row.cost.total_ms / 1000, "s"),
+            row.cost.time,
             quantity(row.cost.mean_ms / 1000, "s"),
             f"{row.share:.1%}",
             f"{row.cumulative_share:.1%}",
@@ -139,15 +135,12 @@ def _table(keys: Sequence[str], rows: Sequence[Row]) -> Table:
     return Table([*figures, *keys], cells, right=figures)
 
 
-def _summary_lines(summary: Summary, events: Sequence[str]) -> list[str]:
-    def calls_and_time(cost: Cost) -> str:
-        return f"{plural(cost.calls, 'call')}, {quantity(cost.total_ms / 1000, 's')}"
-
+def _summary_lines(summary: Breakdown, events: Sequence[str]) -> list[str]:
     def share(cost: Cost) -> str:
-        return f"{cost.share_of(summary.whole):.1%} ({calls_and_time(cost)})"
+        return f"{cost.share_of(summary.whole):.1%} ({cost})"
 
     lines = [
-        f"In all ({', '.join(events)}): {calls_and_time(summary.whole)}.",
+        f"In all ({', '.join(events)}): {summary.whole}.",
         f"Reorders, which only move data: {share(summary.reorders)}.",
     ]
     if summary.reference.calls:
@@ -160,6 +153,6 @@ def _summary_lines(summary: Summary, events: Sequence[str]) -> list[str]:
     else:
         lines.append("No reference kernel was used.")
     if summary.partitions.calls and "graph_exec" not in events:
-        cost = calls_and_time(summary.partitions)
+        cost = summary.partitions
         lines.append(f"Fused partitions, not counted because their primitives are: {cost}.")
     return lines

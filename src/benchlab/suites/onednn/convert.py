@@ -11,7 +11,6 @@ from benchlab.suites.onednn.log import read_log, total
 from benchlab.suites.onednn.options import ConvertOptions
 from benchlab.suites.onednn.problems import HotSpot, hot_spots
 from benchlab.text import plural
-from benchlab.units import quantity
 
 MAX_LISTED_CALLS = 10
 
@@ -44,8 +43,7 @@ def _table(batches: Sequence[Batch]) -> Table:
     rows = []
     for batch in batches:
         cost = total(spot.cost for spot in batch.spots)
-        time = quantity(cost.total_ms / 1000, "s")
-        rows.append([shown(batch.path), f"{len(batch.spots):,}", f"{cost.calls:,}", time])
+        rows.append([shown(batch.path), f"{len(batch.spots):,}", f"{cost.calls:,}", cost.time])
     figures = ["problems", "calls", "time"]
     return Table(["batch", *figures], rows, right=figures)
 

@@ -23,7 +23,7 @@ MAX_BATCH_CHARACTERS = 4 * MAX_FILE_BYTES
 class DatasetLine:
     driver: str
     driver_as_written: str
-    """It can be the name of a primitive, such as `pooling` for the driver `pool`."""
+    """The dataset may name a primitive, such as `pooling` for the driver `pool`."""
     batch: str
     """The batch file's name, as written."""
     location: str

@@ -11,7 +11,7 @@ from benchlab.suites.onednn.tensors import Inexpressible, parse_tensors
 NOTHING = "(none)"
 
 
-class Difference(NamedTuple):
+class FieldDifference(NamedTuple):
     field: str
     """One of a call's keys, `mds.TENSOR`, `status`, or `line` for a missing or extra line."""
     reference: str
@@ -21,22 +21,22 @@ class Difference(NamedTuple):
         return f"{self.field}: {self.reference} became {self.computed}"
 
 
-def compare_lines(reference: Sequence[Call], computed: Sequence[Call]) -> list[Difference]:
+def compare_lines(reference: Sequence[Call], computed: Sequence[Call]) -> list[FieldDifference]:
     """Compare the calls of one case. Its own call is the last, so the lists align at their ends."""
     shared = min(len(reference), len(computed))
     missing = len(reference) - shared
     extra = len(computed) - shared
-    differences = [Difference("line", _text(call), NOTHING) for call in reference[:missing]]
-    differences += [Difference("line", NOTHING, _text(call)) for call in computed[:extra]]
+    differences = [FieldDifference("line", _text(call), NOTHING) for call in reference[:missing]]
+    differences += [FieldDifference("line", NOTHING, _text(call)) for call in computed[:extra]]
     for first, second in zip(reference[missing:], computed[extra:], strict=True):
         differences += _compare(first, second)
     return differences
 
 
-def _compare(reference: Call, computed: Call) -> list[Difference]:
+def _compare(reference: Call, computed: Call) -> list[FieldDifference]:
     first, second = _fields(reference), _fields(computed)
     return [
-        Difference(name, first.get(name) or NOTHING, second.get(name) or NOTHING)
+        FieldDifference(name, first.get(name) or NOTHING, second.get(name) or NOTHING)
         for name in first | second
         if first.get(name, "") != second.get(name, "")
     ]

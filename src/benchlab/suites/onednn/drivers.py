@@ -8,7 +8,7 @@ from benchlab.suites.onednn.attributes import BINARY, activation
 from benchlab.suites.onednn.tensors import Inexpressible
 from benchlab.suites.onednn.translation import Translation, benchdnn_name, types
 
-Options = dict[str, str]
+DriverOptions = dict[str, str]
 """Values by option name. An option with an empty value is left out."""
 
 _SIZES = r"\d+(x\d+)*"
@@ -17,7 +17,7 @@ _PAIR = rf"{_SIZES}:{_SIZES}"
 _NAMED = r"((g|mb|[io]c|[iokspd][dhw]|ls|[lt]|s[il]c|d[hi]c)-?\d+_?|beta-?\d+(\.\d+)?_?)+"
 
 
-def _ip(call: Translation) -> Options:
+def _ip(call: Translation) -> DriverOptions:
     """The options of ip, which conv and deconv share."""
     src, wei, dst = call.tensor("src"), call.tensor("wei"), call.tensor("src_fused", "dst")
     options = {"dir": call.direction, "dt": types(src, wei, dst)}
@@ -28,7 +28,7 @@ def _ip(call: Translation) -> Options:
     return options | {"stag": call.tag(src), "wtag": call.tag(wei), "dtag": call.tag(dst)}
 
 
-def _bias(call: Translation) -> Options:
+def _bias(call: Translation) -> DriverOptions:
     """Before 3.8, benchdnn has a bias only in training, and derives its type from the weights."""
     bias, wei = call.tensor("bia"), call.tensor("wei")
     if call.direction == "FWD_I" and not call.has_bia_dt:
@@ -51,13 +51,13 @@ def _bias(call: Translation) -> Options:
     return {"dir": "BWD_WB" if call.is_backward else "FWD_B"}
 
 
-def _conv(call: Translation) -> Options:
+def _conv(call: Translation) -> DriverOptions:
     kind = call.logged.prim_kind
     names = {f"{kind}_direct": "direct", f"{kind}_winograd": "wino", f"{kind}_auto": "auto"}
     return _ip(call) | {"alg": call.algorithm(names)}
 
 
-def _matmul(call: Translation) -> Options:
+def _matmul(call: Translation) -> DriverOptions:
     del call.shapes[2:]  # 2.x also prints the shape of the result.
     old_sizes = re.fullmatch(r"(?:b(\d+))?m(\d+)n(\d+)k(\d+)", call.shapes[0])
     if old_sizes:  # 1.x names the sizes.
@@ -87,7 +87,7 @@ def _matmul_bias_mask(call: Translation, runtime_masks: str) -> int:
     return mask
 
 
-def _reorder(call: Translation) -> Options:
+def _reorder(call: Translation) -> DriverOptions:
     src, dst = call.tensor("src"), call.tensor("dst")
     compensations = []
     for key, name in (("s8m", "s8s8_comp"), ("zpm", "zp_comp")):
@@ -106,24 +106,24 @@ def _reorder(call: Translation) -> Options:
     }
 
 
-def _single_layout(call: Translation) -> Options:
+def _single_layout(call: Translation) -> DriverOptions:
     """The options of a driver whose tensors all have one type and layout."""
     data = call.tensor("data", "src")
     call.check_implied_layout("diff", like=data)
     return {"dir": call.direction, "dt": call.common_type("data", "diff"), "tag": call.layout(data)}
 
 
-def _eltwise(call: Translation) -> Options:
+def _eltwise(call: Translation) -> DriverOptions:
     name, alpha, beta = activation(call.aux("alg", r"\w+"), call.aux("alpha"), call.aux("beta"))
     return _single_layout(call) | {"alg": name, "alpha": alpha, "beta": beta}
 
 
-def _lrn(call: Translation) -> Options:
+def _lrn(call: Translation) -> DriverOptions:
     names = {"lrn_across_channels": "ACROSS", "lrn_within_channel": "WITHIN"}
     return _single_layout(call) | {"alg": call.algorithm(names)}
 
 
-def _shuffle(call: Translation) -> Options:
+def _shuffle(call: Translation) -> DriverOptions:
     if call.is_backward:
         call.check_implied_layout("data")
         if not "abcdefghijkl".startswith(call.tensor("data").tag):
@@ -137,7 +137,7 @@ def _normalization_flags(call: Translation, letters: str) -> str:
     return call.aux("flags", f"[S{letters}]*").replace("S", "CH")
 
 
-def _bnorm(call: Translation) -> Options:
+def _bnorm(call: Translation) -> DriverOptions:
     data = call.tensor("data")
     if data.strides and data.is_plain and not call.is_backward:
         strides = f"{data.strides}:{data.strides}"
@@ -147,7 +147,7 @@ def _bnorm(call: Translation) -> Options:
     return options | {"flags": _normalization_flags(call, "GCHRA")}
 
 
-def _gnorm(call: Translation) -> Options:
+def _gnorm(call: Translation) -> DriverOptions:
     src, dst = call.tensor("src", "data"), call.tensor("dst", "data")
     return {
         "dir": call.direction,
@@ -157,7 +157,7 @@ def _gnorm(call: Translation) -> Options:
     }
 
 
-def _lnorm(call: Translation) -> Options:
+def _lnorm(call: Translation) -> DriverOptions:
     options = _gnorm(call)
     if call.named("stats"):
         options["stat_tag"] = call.tag(call.tensor("stats"))
@@ -166,7 +166,7 @@ def _lnorm(call: Translation) -> Options:
     return options
 
 
-def _input_layout(call: Translation) -> Options:
+def _input_layout(call: Translation) -> DriverOptions:
     """pool and resampling take one layout: that of src, or of dst for a backward call."""
     input_name, output_name = "src", "dst"
     if call.is_backward:
@@ -175,7 +175,7 @@ def _input_layout(call: Translation) -> Options:
     return {"dir": call.direction, "tag": call.layout(call.tensor(input_name))}
 
 
-def _pool(call: Translation) -> Options:
+def _pool(call: Translation) -> DriverOptions:
     names = {
         "pooling_max": "max",
         "pooling_avg_exclude_padding": "avg_np",
@@ -189,7 +189,7 @@ def _pool(call: Translation) -> Options:
     }
 
 
-def _resampling(call: Translation) -> Options:
+def _resampling(call: Translation) -> DriverOptions:
     names = {"resampling_nearest": "nearest", "resampling_linear": "linear"}
     return _input_layout(call) | {
         "sdt": call.tensor("src").type,
@@ -198,7 +198,7 @@ def _resampling(call: Translation) -> Options:
     }
 
 
-def _sources(call: Translation) -> Options:
+def _sources(call: Translation) -> DriverOptions:
     """The options of a driver that takes a type and a layout for each source and for dst."""
     sources = call.named("src")
     if not sources:
@@ -212,7 +212,7 @@ def _sources(call: Translation) -> Options:
     }
 
 
-def _binary(call: Translation) -> Options:
+def _binary(call: Translation) -> DriverOptions:
     # Versions after 3.7 also print the condition of a select, as a third source.
     if len(call.shapes) == len(call.named("src")) == 3:
         if call.shapes.pop() != call.shapes[0]:
@@ -221,19 +221,19 @@ def _binary(call: Translation) -> Options:
     return _sources(call) | {"alg": call.algorithm(BINARY)}
 
 
-def _concat(call: Translation) -> Options:
+def _concat(call: Translation) -> DriverOptions:
     return _sources(call) | {"sdt": call.common_type("src"), "axis": call.aux("axis", r"\d+")}
 
 
 _REDUCTIONS = "max min sum mul mean norm_lp_max norm_lp_sum norm_lp_power_p_max norm_lp_power_p_sum"
 
 
-def _reduction(call: Translation) -> Options:
+def _reduction(call: Translation) -> DriverOptions:
     algorithm = call.algorithm({f"reduction_{name}": name for name in _REDUCTIONS.split()})
     return _sources(call) | {"alg": algorithm, "p": call.aux("p"), "eps": call.aux("eps")}
 
 
-def _softmax(call: Translation) -> Options:
+def _softmax(call: Translation) -> DriverOptions:
     src, dst = call.tensor("src", "data"), call.tensor("dst", "data")
     names = {
         "softmax": "SOFTMAX",
@@ -255,7 +255,7 @@ def _softmax(call: Translation) -> Options:
     }
 
 
-def _prelu(call: Translation) -> Options:
+def _prelu(call: Translation) -> DriverOptions:
     data, wei = call.tensor("data"), call.tensor("wei")
     call.check_implied_layout("diff", like=data)
     call.check_implied_layout("diff_wei", like=wei)
@@ -292,7 +292,7 @@ _RNN_CONFIGURATIONS = {
 }
 
 
-def _rnn(call: Translation) -> Options:
+def _rnn(call: Translation) -> DriverOptions:
     for name in _RNN_TENSORS:
         if not call.named(name):
             raise Inexpressible(f"the call has no {name}, and benchdnn always passes one")
@@ -325,7 +325,7 @@ def _rnn(call: Translation) -> Options:
 @dataclass(frozen=True)
 class Driver:
     name: str
-    options: Callable[[Translation], Options]
+    options: Callable[[Translation], DriverOptions]
     shapes: str
     """A regular expression for the shapes of its problems."""
     aliases: tuple[str, ...] = ()

@@ -1,11 +1,11 @@
 """`bench.onednn`: check a batch file's round trip, or time each of its problems."""
 
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from benchlab.options import on_target
+from benchlab.results.importing.reading import unique
 from benchlab.results.record import FAILURES, Case, Run
 from benchlab.suites.base import Launch, Plan, Result
 from benchlab.suites.onednn.benchdnn import Benchdnn, BenchdnnRun, timed_result
@@ -86,12 +86,8 @@ class Performance(_BatchLaunch):
     def measure(self, site: Site, seed: int) -> Iterator[Result]:
         driver = self.line.driver
         run = self.benchdnn.time(site, driver, [self._batch_option(site)], engine=self.engine)
-        seen = Counter[str]()
-        for case in run.transcript.cases:
-            name = f"{driver} {case.problem}"
-            seen[case.problem] += 1
-            if seen[case.problem] > 1:
-                name += f" #{seen[case.problem]}"
+        names = unique(f"{driver} {case.problem}" for case in run.transcript.cases)
+        for case, name in zip(run.transcript.cases, names, strict=True):
             yield replace(timed_result(driver, case), name=name)
         faults = run.faults()
         if faults:

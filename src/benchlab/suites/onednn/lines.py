@@ -7,6 +7,7 @@ The library's `template` line omits some of these fields, so it cannot be used t
 
 import math
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -71,6 +72,13 @@ class Header:
 
     def to_json(self) -> dict[str, str | int | None]:
         return {"version": self.version, "isa": self.isa, "threads": self.threads}
+
+    def differences(self, other: "Header") -> Iterator[tuple[str, object, object]]:
+        """Each fact that both headers have and that differs: its name and both values."""
+        for name, own in self.to_json().items():
+            others = getattr(other, name)
+            if own and others and own != others:
+                yield name, own, others
 
 
 class Unreadable(ValueError):

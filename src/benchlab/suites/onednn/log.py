@@ -1,9 +1,9 @@
 """Sum up a verbose log by call. Memory grows with the number of distinct calls, not the length."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from benchlab.errors import BadInput
 from benchlab.suites.logfile import log_name, open_log
@@ -20,6 +20,9 @@ from benchlab.suites.onednn.lines import (
     split_merged_lines,
 )
 from benchlab.text import plural, printable
+from benchlab.units import quantity
+
+Key = TypeVar("Key")
 
 MAX_EXAMPLES = 10
 MAX_EXAMPLE_CHARACTERS = 300
@@ -47,6 +50,14 @@ class Cost:
     def mean_ms(self) -> float:
         return self.total_ms / self.calls
 
+    @property
+    def time(self) -> str:
+        """The total as people read it."""
+        return quantity(self.total_ms / 1000, "s")
+
+    def __str__(self) -> str:
+        return f"{plural(self.calls, 'call')}, {self.time}"
+
     def share_of(self, whole: "Cost") -> float:
         if not whole.total_ms:
             return 0.0
@@ -67,6 +78,10 @@ def total(costs: Iterable[Cost]) -> Cost:
     for cost in costs:
         result.add(cost)
     return result
+
+
+def costliest(costs: Mapping[Key, Cost]) -> list[tuple[Key, Cost]]:
+    return sorted(costs.items(), key=lambda item: -item[1].total_ms)
 
 
 class UnreadLine(NamedTuple):
@@ -153,14 +168,14 @@ class _Reader:
 
     def __init__(self, log: Log) -> None:
         self.line_number = 1
-        """Of the next line."""
+        """The number of the next line."""
         self._log = log
         self._has_timestamps = False
         self._costs: dict[str, Cost] = {}
         self._costs_before_decimal_comma: dict[str, Cost] = {}
 
     def read(self, block: str) -> None:
-        if self._has_timestamps:  # They would make the text of every line distinct.
+        if self._has_timestamps:  # Timestamps would make the text of every line distinct.
             block = MARK_WITH_TIMESTAMP.sub(MARK, block)
         lines = block.split("\n")
         # A long log spends nearly all of its time in this loop, so the usual case calls no method.

@@ -11,13 +11,11 @@ from benchlab.paths import shown
 from benchlab.suites.base import TaskContext
 from benchlab.suites.onednn.batch_files import Batch, batch_warnings, write_batches
 from benchlab.suites.onednn.call import Call
-from benchlab.suites.onednn.lines import Header
-from benchlab.suites.onednn.log import Cost, read_log, total
-from benchlab.suites.onednn.options import MAX_TABLE_ROWS, DiffOptions
+from benchlab.suites.onednn.log import Cost, costliest, read_log, total
+from benchlab.suites.onednn.options import LogDiffOptions, row_limit
 from benchlab.suites.onednn.problems import hot_spots
 from benchlab.suites.onednn.tensors import Inexpressible, Tensor, parse_tensors
 from benchlab.text import STANDARD_INPUT, plural
-from benchlab.units import quantity
 
 TASK = "onednn.diff"
 
@@ -25,7 +23,7 @@ Costs = dict[Call, Cost]
 
 
 @dataclass
-class Row:
+class ComparedCalls:
     """The calls of both logs that do the same work, in whatever way."""
 
     primitive: str
@@ -69,7 +67,7 @@ class Row:
         return data
 
 
-def diff_logs(options: DiffOptions, context: TaskContext) -> Output:
+def diff_logs(options: LogDiffOptions, context: TaskContext) -> Output:
     if options.base == options.changed == STANDARD_INPUT:
         raise BadInput("Only one of the logs can come from standard input.")
     logs = [read_log(options.base), read_log(options.changed)]
@@ -82,10 +80,7 @@ def diff_logs(options: DiffOptions, context: TaskContext) -> Output:
         for warning in log.warnings():
             context.say(f"warning: {warning}")
 
-    top = options.top
-    if top is None and options.format == "table":
-        top = MAX_TABLE_ROWS
-    listed = rows[: top or None]
+    listed = rows[: row_limit(options)]
     if options.format == "json":
         data = {
             "base": {"calls": before.calls, "total_ms": before.total_ms, **logs[0].to_json()},
@@ -99,23 +94,24 @@ def diff_logs(options: DiffOptions, context: TaskContext) -> Output:
         parts.append(f"and {len(rows) - len(listed):,} more; --top 0 shows all.")
     parts += ["", f"In all: {_calls_and_time(before)} -> {_calls_and_time(after)}."]
     parts += _summary_lines(rows)
-    parts += _header_changes(logs[0].header, logs[1].header)
+    for name, old, new in logs[0].header.differences(logs[1].header):
+        parts.append(f"The logs differ in {name}: {old} -> {new}.")
     if batches:
         files = ", ".join(shown(batch.path) for batch in batches)
         parts.append(f"The later log's calls that grew most are in {files}")
     return Output(parts)
 
 
-def _rows(base: Costs, changed: Costs, whole_ms: float) -> list[Row]:
+def _rows(base: Costs, changed: Costs, whole_ms: float) -> list[ComparedCalls]:
     """The rows, starting with the largest part of the change."""
-    rows: dict[tuple[str, ...], Row] = {}
+    rows: dict[tuple[str, ...], ComparedCalls] = {}
 
-    def row_of(call: Call) -> Row:
+    def row_of(call: Call) -> ComparedCalls:
         # A reorder's work is the change of layout or type, so these tell one from another.
         conversion = _conversion(call) if call.prim_kind == "reorder" else ""
         direction = "" if call.prop_kind == "undef" else call.prop_kind
         key = call.prim_kind, direction, f"{call.shapes} {conversion}".strip()
-        return rows.setdefault(key, Row(*key))
+        return rows.setdefault(key, ComparedCalls(*key))
 
     for call, cost in base.items():
         row_of(call).base[call] = cost
@@ -152,8 +148,7 @@ _ASPECTS: Mapping[str, Callable[[Call], list[str]]] = {
 
 def _values(costs: Costs, read: Callable[[Call], list[str]]) -> list[str]:
     """The distinct values, starting with those of the costliest call."""
-    calls = sorted(costs, key=lambda call: -costs[call].total_ms)
-    return list(dict.fromkeys(value for call in calls for value in read(call)))
+    return list(dict.fromkeys(value for call, _ in costliest(costs) for value in read(call)))
 
 
 def _difference(old: Sequence[str], new: Sequence[str]) -> str:
@@ -162,7 +157,9 @@ def _difference(old: Sequence[str], new: Sequence[str]) -> str:
     return " -> ".join(side or "none" for side in sides)
 
 
-def _write_worst(rows: Sequence[Row], options: DiffOptions, context: TaskContext) -> list[Batch]:
+def _write_worst(
+    rows: Sequence[ComparedCalls], options: LogDiffOptions, context: TaskContext
+) -> list[Batch]:
     grown = sorted((row for row in rows if row.growth_ms > 0), key=lambda row: -row.growth_ms)
     calls = {call: cost for row in grown[: options.worst] for call, cost in row.changed.items()}
     spots = hot_spots(calls, has_bia_dt=options.has_bia_dt)
@@ -176,21 +173,17 @@ def _write_worst(rows: Sequence[Row], options: DiffOptions, context: TaskContext
     return batches
 
 
-def _time(ms: float) -> str:
-    return quantity(ms / 1000, "s")
-
-
 def _calls_and_time(cost: Cost) -> str:
-    return f"{plural(cost.calls, 'call')} in {_time(cost.total_ms)}"
+    return f"{plural(cost.calls, 'call')} in {cost.time}"
 
 
-def _table(rows: Sequence[Row], whole_ms: float) -> Table:
+def _table(rows: Sequence[ComparedCalls], whole_ms: float) -> Table:
     figures = ["share", "base", "changed"]
     cells = [
         [
             f"{row.growth_ms / whole_ms:.0%}" if whole_ms else "",
-            _time(total(row.base.values()).total_ms) if row.base else "",
-            _time(total(row.changed.values()).total_ms) if row.changed else "",
+            total(row.base.values()).time if row.base else "",
+            total(row.changed.values()).time if row.changed else "",
             f"{row.primitive} {row.direction}".strip(),
             row.problem,
             "; ".join(description for _, description in row.changes()),
@@ -200,17 +193,10 @@ def _table(rows: Sequence[Row], whole_ms: float) -> Table:
     return Table([*figures, "primitive", "problem", "what changed"], cells, right=figures)
 
 
-def _summary_lines(rows: Sequence[Row]) -> Iterator[str]:
+def _summary_lines(rows: Sequence[ComparedCalls]) -> Iterator[str]:
     new_reorders = [row for row in rows if row.primitive == "reorder" and not row.base]
     if new_reorders:
         cost = total(cost for row in new_reorders for cost in row.changed.values())
         yield f"New reorders: {_calls_and_time(cost)}."
     if not any(any(row.changes()) for row in rows):
         yield "Both logs make the same calls, so the times may differ by noise alone."
-
-
-def _header_changes(base: Header, changed: Header) -> Iterator[str]:
-    before, after = base.to_json(), changed.to_json()
-    for name in before:
-        if before[name] and after[name] and before[name] != after[name]:
-            yield f"The logs differ in {name}: {before[name]} -> {after[name]}."

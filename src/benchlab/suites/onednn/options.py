@@ -154,7 +154,7 @@ class ConvertOptions(LogOptions, BatchOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class DiffOptions(BatchOptions):
+class LogDiffOptions(BatchOptions):
     base: str = option(
         "The earlier log, plain or gzip; - is standard input.",
         _log_location,
@@ -180,3 +180,10 @@ class DiffOptions(BatchOptions):
         short="o",
         metavar="DIR",
     )
+
+
+def row_limit(options: BreakdownOptions | LogDiffOptions) -> int | None:
+    """How many rows to show, or None for all."""
+    if options.top is None and options.format == "table":
+        return MAX_TABLE_ROWS
+    return options.top or None

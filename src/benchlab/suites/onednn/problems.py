@@ -8,7 +8,7 @@ from typing import Any
 from benchlab.suites.onednn.attributes import attribute_options
 from benchlab.suites.onednn.call import Call
 from benchlab.suites.onednn.drivers import DRIVER_OF, driver_name
-from benchlab.suites.onednn.log import Cost
+from benchlab.suites.onednn.log import Cost, costliest
 from benchlab.suites.onednn.tensors import Inexpressible
 from benchlab.suites.onednn.translation import Translation
 
@@ -88,7 +88,7 @@ class HotSpot:
 def hot_spots(costs: Mapping[Call, Cost], *, has_bia_dt: bool = False) -> list[HotSpot]:
     """Every call, with duplicates merged, costliest first."""
     spots: dict[object, HotSpot] = {}
-    for call, cost in sorted(costs.items(), key=lambda item: -item[1].total_ms):
+    for call, cost in costliest(costs):
         key: object
         try:
             problem = translate(call, has_bia_dt=has_bia_dt)

@@ -13,7 +13,7 @@ from benchlab.errors import BadInput
 from benchlab.results.record import Case, Run
 from benchlab.suites.base import Launch, Plan, Result
 from benchlab.suites.onednn.benchdnn import Benchdnn, timed_result
-from benchlab.suites.onednn.differences import Difference, compare_lines
+from benchlab.suites.onednn.differences import FieldDifference, compare_lines
 from benchlab.suites.onednn.lines import Header
 from benchlab.suites.onednn.log import Cost, Log, read_log, total
 from benchlab.suites.onednn.options import ReplayOptions
@@ -23,6 +23,14 @@ from benchlab.suites.site import Site
 from benchlab.text import STANDARD_INPUT, plural
 
 _ROW = "{:>6}  {:>9}  {:>15}  {:>12}  {:>9}  {}"
+_HEADER_WARNINGS = {
+    "version": "The application had oneDNN {application} and benchdnn has {benchdnn}, "
+    "which may pick other kernels and layouts.",
+    "isa": "The application ran on {application} and benchdnn on {benchdnn}, "
+    "which may get other kernels and layouts.",
+    "threads": "The application had a thread count of {application} and benchdnn has {benchdnn}. "
+    "Add --env OMP_NUM_THREADS={application}.",
+}
 
 
 @dataclass(frozen=True)
@@ -116,7 +124,7 @@ class Replay(Launch):
     spot: HotSpot
     logged: LoggedCost
     header: Header
-    """Of the application's log."""
+    """The header of the application's log."""
     benchdnn: Benchdnn
     engine: str
     fills_time: bool = True
@@ -146,36 +154,15 @@ class Replay(Launch):
         result = timed_result(problem.driver, run.transcript.cases[0])
         return [replace(result, details={**details, **result.details})]
 
-    def _compare(self, site: Site, problem: Problem) -> list[Difference]:
+    def _compare(self, site: Site, problem: Problem) -> list[FieldDifference]:
         """Run the problem once with logging on, and compare its line with the application's."""
         run = self.benchdnn.trace(
             site, problem.driver, problem.words, engine=self.engine, stage="check"
         )
-        for warning in _header_warnings(self.header, run.transcript.header):
-            site.warn(warning)
+        for name, application, benchdnn in self.header.differences(run.transcript.header):
+            site.warn(_HEADER_WARNINGS[name].format(application=application, benchdnn=benchdnn))
         calls = [call for case in run.transcript.cases for call in case.calls]
         return compare_lines([self.spot.call], calls[-1:])
-
-
-def _header_warnings(application: Header, benchdnn: Header) -> Iterator[str]:
-    def differ(first: object, second: object) -> bool:
-        return bool(first and second and first != second)
-
-    if differ(application.version, benchdnn.version):
-        yield (
-            f"The application had oneDNN {application.version} and benchdnn has "
-            f"{benchdnn.version}, which may pick other kernels and layouts."
-        )
-    if differ(application.isa, benchdnn.isa):
-        yield (
-            f"The application ran on {application.isa} and benchdnn on {benchdnn.isa}, "
-            "which may get other kernels and layouts."
-        )
-    if differ(application.threads, benchdnn.threads):
-        yield (
-            f"The application had a thread count of {application.threads} and benchdnn has "
-            f"{benchdnn.threads}. Add --env OMP_NUM_THREADS={application.threads}."
-        )
 
 
 def side_by_side(run: Run) -> Iterator[str]:
@@ -211,8 +198,5 @@ def _row(case: Case) -> str:
 def _remarks(case: Case) -> list[str]:
     if case.status != "passed":
         return [case.message or case.status]
-    differences = [
-        str(Difference(each["field"], each["reference"], each["computed"]))
-        for each in case.details["differences"]
-    ]
+    differences = [str(FieldDifference(**each)) for each in case.details["differences"]]
     return [*differences, *case.details["notes"]]

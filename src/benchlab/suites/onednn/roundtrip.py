@@ -8,7 +8,7 @@ from typing import Any
 from benchlab.suites.base import Failure, Measurement, Result
 from benchlab.suites.onednn.benchdnn import BenchdnnRun
 from benchlab.suites.onednn.call import Call
-from benchlab.suites.onednn.differences import NOTHING, Difference, compare_lines
+from benchlab.suites.onednn.differences import NOTHING, FieldDifference, compare_lines
 from benchlab.suites.onednn.drivers import driver_name
 from benchlab.suites.onednn.problems import translate
 from benchlab.suites.onednn.tensors import Inexpressible
@@ -54,7 +54,7 @@ class _Check:
     skipped: list[tuple[str, str]] = field(default_factory=list)
     failed: list[tuple[str, str]] = field(default_factory=list)
     """Cases that failed in the first run or could not be converted."""
-    mismatches: list[tuple[str, Difference]] = field(default_factory=list)
+    mismatches: list[tuple[str, FieldDifference]] = field(default_factory=list)
 
     def convert(self, case: BenchdnnCase, *, has_bia_dt: bool) -> str | None:
         """The batch line for a case, or None after recording why it has none."""
@@ -78,7 +78,7 @@ class _Check:
         reference_calls, computed_calls = self._calls(reference), self._calls(computed)
         differences = compare_lines(reference_calls, computed_calls)
         if _status(reference) != _status(computed):
-            differences.insert(0, Difference("status", _status(reference), _status(computed)))
+            differences.insert(0, FieldDifference("status", _status(reference), _status(computed)))
         case = reference or computed
         assert case
         self.mismatches += [(case.problem, difference) for difference in differences]

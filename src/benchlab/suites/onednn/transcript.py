@@ -66,7 +66,7 @@ class BenchdnnCase:
         return f"benchdnn says {self.status}"
 
 
-class Counts(NamedTuple):
+class Totals(NamedTuple):
     tests: int
     failed: int
 
@@ -75,7 +75,7 @@ class Counts(NamedTuple):
 class Transcript:
     cases: list[BenchdnnCase] = field(default_factory=list)
     header: Header = field(default_factory=Header)
-    summary: Counts | None = None
+    summary: Totals | None = None
     error: str = ""
     """The first error message. benchdnn prints most of them on standard output."""
     unread_lines: int = 0
@@ -83,7 +83,7 @@ class Transcript:
     def faults(self) -> list[str]:
         """What is wrong with the run as a whole. benchdnn exits 0 after some of these."""
         faults = []
-        seen = Counts(len(self.cases), sum(case.failed for case in self.cases))
+        seen = Totals(len(self.cases), sum(case.failed for case in self.cases))
         if not self.summary:
             faults.append(f"benchdnn printed no summary. {self.error}".strip())
         elif not self.summary.tests:
@@ -131,7 +131,7 @@ class _Reader:
         elif match := _PERF_ROW.fullmatch(line):
             self._read_row(match)
         elif match := _SUMMARY.fullmatch(line):
-            self.transcript.summary = Counts(int(match[1]), int(match[2]))
+            self.transcript.summary = Totals(int(match[1]), int(match[2]))
         else:
             self._read_other(line)
 

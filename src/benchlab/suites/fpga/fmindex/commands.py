@@ -90,7 +90,7 @@ def _source(path: Path | None) -> str:
     return (path or Path(__file__).with_name("search.cl")).read_text("utf-8-sig", "replace")
 
 
-def _load_and_draw(flags: argparse.Namespace) -> tuple[index.Index, texts.Array]:
+def _load_and_draw(flags: argparse.Namespace) -> tuple[index.FmIndex, texts.Array]:
     loaded = index.load(flags.index)
     return loaded, patterns.draw(loaded, flags.count, flags.length, flags.maxmatches, flags.seed)
 

@@ -17,7 +17,7 @@ _FORMAT = 1
 
 
 @dataclass(frozen=True)
-class Index:
+class FmIndex:
     """A text and its index, in at most eight bytes for each of the text's.
 
     Row 0 is the empty suffix. The text has no end marker, so any byte may occur in it. In place of
@@ -90,7 +90,7 @@ def suffix_array(text: Array) -> Array:
     return np.concatenate([np.array([len(text)], np.int32), divsufsort(text)])
 
 
-def build(text: Array) -> Index:
+def build(text: Array) -> FmIndex:
     occurrences = histogram(text)
     codes = (np.cumsum(occurrences > 0) - 1).astype(np.uint8)
     sizes = occurrences[occurrences > 0]
@@ -102,7 +102,7 @@ def build(text: Array) -> Index:
     bwt.reshape(-1)[: len(suffixes)] = codes[text[suffixes - 1]]
     whole_row = np.array(suffixes.argmin())
     bwt.reshape(-1)[whole_row] = 0
-    return Index(text, codes, starts, bwt, _ranks(bwt, len(sizes)), suffixes, whole_row)
+    return FmIndex(text, codes, starts, bwt, _ranks(bwt, len(sizes)), suffixes, whole_row)
 
 
 def _ranks(bwt: Array, symbols: int) -> Array:
@@ -116,9 +116,9 @@ def _ranks(bwt: Array, symbols: int) -> Array:
     return np.cumsum(ranks, axis=0, out=ranks)
 
 
-def load(path: Path) -> Index:
+def load(path: Path) -> FmIndex:
     with np.load(path) as arrays:
-        return Index(**arrays)
+        return FmIndex(**arrays)
 
 
 def cached(text: Array, folder: Path) -> Path:
@@ -131,7 +131,7 @@ def cached(text: Array, folder: Path) -> Path:
     return path
 
 
-def _save(index: Index, path: Path) -> None:
+def _save(index: FmIndex, path: Path) -> None:
     with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
         np.savez(Path(scratch, path.name), **vars(index))
         os.replace(Path(scratch, path.name), path)

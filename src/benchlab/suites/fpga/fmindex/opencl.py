@@ -8,7 +8,7 @@ import numpy as np
 import pyopencl as cl
 
 from . import Refusal
-from .index import Index, offsets_of
+from .index import FmIndex, offsets_of
 from .search import Meter
 from .texts import Array
 
@@ -41,7 +41,7 @@ def errors_as_refusals() -> Iterator[None]:
 
 
 class OpenclSearcher:
-    def __init__(self, index: Index, device: Any, source: str, local_size: int | None) -> None:
+    def __init__(self, index: FmIndex, device: Any, source: str, local_size: int | None) -> None:
         """`local_size` is None for one task, and 0 to let the driver choose it."""
         self.meter = Meter()
         self._local_size = local_size

@@ -5,14 +5,14 @@ from pathlib import Path
 import numpy as np
 
 from . import Refusal
-from .index import CHUNK, Index
+from .index import CHUNK, FmIndex
 from .texts import Array, as_rows, windows
 
 _TRIES = 10
 _MIN_TRY = 1000
 
 
-def draw(index: Index, count: int, length: int, max_matches: int, seed: int) -> Array:
+def draw(index: FmIndex, count: int, length: int, max_matches: int, seed: int) -> Array:
     """Every position that qualifies is equally likely, so a pattern may come up twice."""
     rng = np.random.RandomState(seed)
     strings = windows(index.text, length)
@@ -34,7 +34,7 @@ def draw(index: Index, count: int, length: int, max_matches: int, seed: int) -> 
     return patterns
 
 
-def write(index: Index, patterns: Array, path: Path) -> None:
+def write(index: FmIndex, patterns: Array, path: Path) -> None:
     """Write the test file that the card's host programs load."""
     rows = as_rows(patterns)
     _, matches = index.count(rows)
@@ -48,7 +48,7 @@ def _without_newline(strings: Array, positions: Array) -> Array:
     return kept
 
 
-def _rare(index: Index, strings: Array, positions: Array, max_matches: int) -> Array:
+def _rare(index: FmIndex, strings: Array, positions: Array, max_matches: int) -> Array:
     if not len(positions):
         return positions
     _, matches = index.count(as_rows(strings[positions]))
@@ -56,7 +56,7 @@ def _rare(index: Index, strings: Array, positions: Array, max_matches: int) -> A
     return kept
 
 
-def _all_rare(index: Index, strings: Array, max_matches: int) -> Array:
+def _all_rare(index: FmIndex, strings: Array, max_matches: int) -> Array:
     """Every position that qualifies, for when random tries find too few.
 
     Equal substrings are neighbours in the suffix array, so a long run of them needs no search.

@@ -9,7 +9,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from .check import ExpectedMatches
-from .index import Index
+from .index import FmIndex
 from .rapl import Rapl
 from .texts import Array, as_rows
 
@@ -47,7 +47,7 @@ class Searcher(Protocol):
 
 
 class NumpySearcher:
-    def __init__(self, index: Index) -> None:
+    def __init__(self, index: FmIndex) -> None:
         self.meter = Meter()
         self._index = index
 

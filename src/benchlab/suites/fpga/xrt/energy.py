@@ -6,7 +6,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from benchlab.suites.fpga.xrt.model import Interval, PowerLog, Profile, total_length
+from benchlab.suites.fpga.xrt.model import Interval, PowerLog, XrtProfile, total_length
 
 SENSOR_PERIOD_MS = 1000.0
 """XRT polls every 20 ms, but the sensor has a new value only about once a second."""
@@ -23,7 +23,7 @@ class Energy:
     """Why the figures are unreliable, if they are."""
 
 
-def used_cards(profile: Profile) -> list[PowerLog]:
+def used_cards(profile: XrtProfile) -> list[PowerLog]:
     """The logs that may be of the card that was used, likeliest first. Emulation uses none."""
     if profile.flow not in ("hw", None):
         return []
@@ -34,7 +34,7 @@ def used_cards(profile: Profile) -> list[PowerLog]:
     return sorted(logs, key=lambda log: log.device not in names)
 
 
-def energy_of(profile: Profile) -> Energy | None:
+def energy_of(profile: XrtProfile) -> Energy | None:
     """None unless the used card's power was logged while a kernel ran."""
     cards = used_cards(profile)
     spans = profile.kernel_spans
@@ -53,7 +53,7 @@ def energy_of(profile: Profile) -> Energy | None:
     )
 
 
-def _used_names(profile: Profile) -> set[str]:
+def _used_names(profile: XrtProfile) -> set[str]:
     names = {enqueue.device for enqueue in profile.enqueues if enqueue.device}
     return names or set(profile.devices)
 
@@ -97,7 +97,7 @@ def _integral(log: PowerLog, span: Interval) -> float:
 
 
 def _why_unreliable(
-    profile: Profile, cards: Sequence[PowerLog], spans: Sequence[Interval]
+    profile: XrtProfile, cards: Sequence[PowerLog], spans: Sequence[Interval]
 ) -> str | None:
     log = cards[0]
     names = _used_names(profile)

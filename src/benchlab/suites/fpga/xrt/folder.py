@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from benchlab.errors import BadInput
-from benchlab.suites.fpga.xrt.model import Enqueue, Kernel, Profile
+from benchlab.suites.fpga.xrt.model import Enqueue, Kernel, XrtProfile
 from benchlab.suites.fpga.xrt.power import read_power
 from benchlab.suites.fpga.xrt.sheet import Sheet, open_sheet
 from benchlab.suites.fpga.xrt.summary import read_summary
@@ -29,14 +29,14 @@ def is_profile_file(path: Path) -> bool:
     return name in TRACE_OF or name in TRACE_OF.values() or _is_power_file(name)
 
 
-def read_folder(folder: Path, summary: str | None = None) -> Profile:
-    """Of several summaries, read the named one, or else the last written."""
+def read_folder(folder: Path, summary: str | None = None) -> XrtProfile:
+    """Read a folder's profile, with the named summary or else the last one written."""
     files = {path.name.lower(): path for path in sorted(folder.iterdir()) if is_profile_file(path)}
     earlier: list[str] = []
     if not summary:
         summary, earlier = _newest_summary(files)
 
-    profile = Profile()
+    profile = XrtProfile()
     traces = list(TRACE_OF.values())
     if summary:
         profile = _read(files[summary], read_summary)
@@ -73,7 +73,7 @@ def _read(path: Path, reader: Callable[[Sheet], T]) -> T:
         return reader(sheet)
 
 
-def _read_optional(profile: Profile, path: Path, reader: Callable[[Sheet], T]) -> T | None:
+def _read_optional(profile: XrtProfile, path: Path, reader: Callable[[Sheet], T]) -> T | None:
     """XRT creates traces and power files when it starts, and may leave them empty."""
     profile.files.append(path.name)
     if path.is_file() and not path.stat().st_size:
@@ -82,7 +82,7 @@ def _read_optional(profile: Profile, path: Path, reader: Callable[[Sheet], T]) -
     return _read(path, reader)
 
 
-def _add_trace(profile: Profile, trace: Trace) -> None:
+def _add_trace(profile: XrtProfile, trace: Trace) -> None:
     """Prefer the trace: the summary lists only the ten longest enqueues, with rounded times."""
     if len(trace.enqueues) >= len(profile.enqueues):
         profile.enqueues = trace.enqueues

@@ -2,11 +2,6 @@
 
 import re
 
-FIND_VERSION = """exec 2>/dev/null; root=${XILINX_XRT:-/opt/xilinx/xrt}
-cat "$root/version.json" || ls "$root"/lib*/libxrt_core.so.* || ls /usr/lib/*/libxrt_core.so.* ||
-xbutil --version"""
-"""Prints the installed XRT's version. Debian's has no version.json, and its xbutil does not run."""
-
 _UP_TO_2020 = {
     "profile": "true",
     "timeline_trace": "true",
@@ -27,7 +22,7 @@ _FROM_2022 = {
 }
 
 _KEYS_SINCE = {(2, 13): _FROM_2022, (2, 9): _OF_2021, (2, 0): _UP_TO_2020}
-"""By XRT's own version: 2020.2 is 2.8, 2021.1 is 2.11 and 2022.1 is 2.13."""
+"""The keys by XRT's own version: 2020.2 is 2.8, 2021.1 is 2.11 and 2022.1 is 2.13."""
 
 
 def version_in(text: str) -> str | None:

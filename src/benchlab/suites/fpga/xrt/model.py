@@ -71,24 +71,24 @@ class PowerLog:
 
 
 @dataclass
-class Profile:
+class XrtProfile:
     files: list[str] = field(default_factory=list)
     release: str | None = None
     flow: str | None = None
     """`hw`, `hw_emu` or `sw_emu`."""
     devices: list[str] = field(default_factory=list)
-    """Those that the host program used."""
+    """The devices that the host program used."""
     api_calls: list[ApiCall] = field(default_factory=list)
     kernels: list[Kernel] = field(default_factory=list)
     compute_units: list[ComputeUnit] = field(default_factory=list)
     host_transfers: list[HostTransfer] = field(default_factory=list)
     kernel_transfers: list[KernelTransfer] = field(default_factory=list)
     enqueues: list[Enqueue] = field(default_factory=list)
-    """Those whose start and end are known, which may not be all."""
+    """The enqueues whose start and end are known, which may not be all."""
     rounded_starts: bool = False
     """Whether the enqueues come from the summary, which keeps six digits of a start time."""
     power: list[PowerLog] = field(default_factory=list)
-    """One for each card that is installed, used or not."""
+    """A log for each card that is installed, used or not."""
     notes: list[str] = field(default_factory=list)
 
     @property

@@ -5,7 +5,7 @@ from pathlib import PurePath
 
 from benchlab.errors import BadInput
 from benchlab.suites.fpga.xrt.model import PowerLog
-from benchlab.suites.fpga.xrt.sheet import Row, Sheet, normalised
+from benchlab.suites.fpga.xrt.sheet import Cells, Sheet, normalised
 
 _RAILS = ("12v_aux", "12v_pex", "3v3_pex")
 """What XRT itself adds up as board power. vccint is fed by these, and would count twice."""
@@ -33,7 +33,7 @@ def read_power(sheet: Sheet) -> PowerLog:
     return PowerLog(device, [ms for ms, _ in samples], [watts for _, watts in samples])
 
 
-def _read_header(sheet: Sheet) -> tuple[str, Row]:
+def _read_header(sheet: Sheet) -> tuple[str, Cells]:
     """The card's name and the columns. 2019.2 names the card only in the file's name."""
     stem = PurePath(sheet.name).stem
     device = re.sub(r".*?power_profile_?", "", stem, flags=re.IGNORECASE) or "unnamed"
@@ -48,7 +48,7 @@ def _read_header(sheet: Sheet) -> tuple[str, Row]:
     )
 
 
-def _rails(sheet: Sheet, columns: Row) -> list[tuple[int, int]]:
+def _rails(sheet: Sheet, columns: Cells) -> list[tuple[int, int]]:
     """The columns of each rail's milliamperes and millivolts. The 3.3 V rail is optional."""
     if len(columns) == 7 and "12v_aux_curr" not in columns:
         columns = list(_COLUMNS_OF_2019)
@@ -63,7 +63,7 @@ def _rails(sheet: Sheet, columns: Row) -> list[tuple[int, int]]:
     return rails
 
 
-def _watts(sheet: Sheet, row: Row, rails: list[tuple[int, int]]) -> float | None:
+def _watts(sheet: Sheet, row: Cells, rails: list[tuple[int, int]]) -> float | None:
     """None when a sensor gave no reading. Rows of 2025.2 can end before the 3.3 V rail."""
     total = 0.0
     for rail in rails:

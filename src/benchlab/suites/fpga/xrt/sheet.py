@@ -11,7 +11,7 @@ from pathlib import Path
 from benchlab.errors import BadInput
 from benchlab.text import MAX_LINE_CHARACTERS, as_text
 
-Row = list[str]
+Cells = list[str]
 
 _SNIFFED_LINES = 100
 _NUMBER = re.compile(r"[+-]?(?:[0-9]+|[0-9]*([.,])[0-9]+)(?:[eE][+-]?[0-9]+)?")
@@ -31,7 +31,7 @@ class Sheet:
         # With another delimiter than the comma, the first fraction decides the decimal mark.
         self._decimal_mark = "." if self._delimiter == "," else None
 
-    def __iter__(self) -> Iterator[Row]:
+    def __iter__(self) -> Iterator[Cells]:
         for text in self._lines:
             self.line += 1
             row = self._split(text, self._delimiter)
@@ -69,7 +69,7 @@ class Sheet:
     def error(self, text: str) -> BadInput:
         return BadInput(f"{self.name}, line {self.line}: {text}")
 
-    def _split(self, text: str, delimiter: str) -> Row:
+    def _split(self, text: str, delimiter: str) -> Cells:
         if "\0" in text:
             raise self.error("this is not CSV text. If it is a workbook, save it as CSV in UTF-8.")
         if '"' in text:

@@ -13,9 +13,9 @@ from benchlab.suites.fpga.xrt.model import (
     HostTransfer,
     Kernel,
     KernelTransfer,
-    Profile,
+    XrtProfile,
 )
-from benchlab.suites.fpga.xrt.sheet import Row, Sheet, is_number, normalised
+from benchlab.suites.fpga.xrt.sheet import Cells, Sheet, is_number, normalised
 
 _FACT = re.compile(r"(tool\s+version|flow\s+mode|target\s+devices)\s*:\s*(.*)", re.IGNORECASE)
 _SUM_ROW = re.compile(r"((grand |sub)?totals?|sum|average):?", re.IGNORECASE)
@@ -70,19 +70,19 @@ class _TableRow:
         return self.sheet.number(self.text(_TOTAL))
 
 
-def _add_api_call(profile: Profile, row: _TableRow) -> None:
+def _add_api_call(profile: XrtProfile, row: _TableRow) -> None:
     call = ApiCall(row.text("api name"), row.count("number of calls"), row.total_ms)
     profile.api_calls.append(call)
 
 
-def _add_kernel(profile: Profile, row: _TableRow) -> None:
+def _add_kernel(profile: XrtProfile, row: _TableRow) -> None:
     kernel = Kernel(row.text("kernel"), row.count("number of enqueues"), row.total_ms)
     # XRT writes one row for each kernel. A copy of it would double the kernel time.
     if kernel not in profile.kernels[-100:]:
         profile.kernels.append(kernel)
 
 
-def _add_compute_unit(profile: Profile, row: _TableRow) -> None:
+def _add_compute_unit(profile: XrtProfile, row: _TableRow) -> None:
     unit = ComputeUnit(
         name=row.text("compute unit"),
         kernel=row.text("kernel"),
@@ -92,7 +92,7 @@ def _add_compute_unit(profile: Profile, row: _TableRow) -> None:
     profile.compute_units.append(unit)
 
 
-def _add_host_transfer(profile: Profile, row: _TableRow, direction: str | None = None) -> None:
+def _add_host_transfer(profile: XrtProfile, row: _TableRow, direction: str | None = None) -> None:
     # A host program that mixes OpenCL and the native API has its transfers in two tables.
     if any(known.type == direction for known in profile.host_transfers):
         return
@@ -107,7 +107,7 @@ def _add_host_transfer(profile: Profile, row: _TableRow, direction: str | None =
     profile.host_transfers.append(transfer)
 
 
-def _add_kernel_transfer(profile: Profile, row: _TableRow) -> None:
+def _add_kernel_transfer(profile: XrtProfile, row: _TableRow) -> None:
     transfer = KernelTransfer(
         port=row.find("compute unit/port name"),
         memory=row.find("memory resources", "ddr bank"),
@@ -120,7 +120,7 @@ def _add_kernel_transfer(profile: Profile, row: _TableRow) -> None:
     profile.kernel_transfers.append(transfer)
 
 
-def _add_enqueue(profile: Profile, row: _TableRow) -> None:
+def _add_enqueue(profile: XrtProfile, row: _TableRow) -> None:
     start = row.number("start time (ms)")
     duration = row.number("duration (ms)")
     if start is not None and duration is not None:
@@ -131,9 +131,9 @@ def _add_enqueue(profile: Profile, row: _TableRow) -> None:
 
 @dataclass(frozen=True)
 class _Table:
-    add_row: Callable[[Profile, _TableRow], None]
+    add_row: Callable[[XrtProfile, _TableRow], None]
     key_columns: tuple[str, ...]
-    """Its header has one of these, which tells it from the header of another table."""
+    """The table's header has one of these columns, which tells it from other headers."""
 
 
 _API_CALLS = _Table(_add_api_call, ("api name",))
@@ -158,12 +158,12 @@ _TABLES = {
 }
 
 
-def read_summary(sheet: Sheet) -> Profile:
+def read_summary(sheet: Sheet) -> XrtProfile:
     reader = _Reader(sheet)
     for row in sheet:
         reader.read_row(row)
     profile, facts = reader.profile, reader.facts
-    if not facts and profile == Profile():
+    if not facts and profile == XrtProfile():
         raise BadInput(
             f"{sheet.name} is empty, or is no profile summary. Did the host program end cleanly?"
         )
@@ -182,13 +182,13 @@ class _Reader:
 
     def __init__(self, sheet: Sheet) -> None:
         self.sheet = sheet
-        self.profile = Profile()
+        self.profile = XrtProfile()
         self.facts: dict[str, str] = {}
         self._title = ""
-        self._columns: Row = []
+        self._columns: Cells = []
         self._lone_cell: str | None = None
 
-    def read_row(self, row: Row) -> None:
+    def read_row(self, row: Cells) -> None:
         # Newer tables are made of `TITLE:`, `SECTION:`, `COLUMN:` and `ENTRY:` lines.
         tag, _, rest = row[0].partition(":")
         tag = tag.upper()
@@ -216,7 +216,7 @@ class _Reader:
         self._columns = []
         self._lone_cell = None
 
-    def _read_cells(self, row: Row) -> None:
+    def _read_cells(self, row: Cells) -> None:
         if self._lone_cell and not self._continues_table(row):
             if not self._columns:
                 self.profile.notes.append(
@@ -241,13 +241,13 @@ class _Reader:
             cells = dict(zip(self._columns, row, strict=False))
             _TABLES[self._title].add_row(self.profile, _TableRow(self.sheet, cells))
 
-    def _continues_table(self, row: Row) -> bool:
+    def _continues_table(self, row: Cells) -> bool:
         """Whether the row after a lone cell is this table's header or one of its data rows."""
         if self._columns:
             return any(map(is_number, row))  # Another table would start with a header.
         return any(normalised(cell) in _TABLES[self._title].key_columns for cell in row)
 
-    def _is_sum(self, row: Row) -> bool:
+    def _is_sum(self, row: Cells) -> bool:
         """Whether a row is a spreadsheet's total. A kernel, too, can be called `sum`."""
         if not _SUM_ROW.fullmatch(row[0]):
             return False
@@ -259,7 +259,7 @@ class _Reader:
         return bool(kernels) and abs((self.sheet.number(cell) or 0) - total) <= 1e-4 * total
 
 
-def _label(row: Row) -> str | None:
+def _label(row: Cells) -> str | None:
     """The text of a row that has one cell, or one cell and a remark in a column apart."""
     cells = [cell for cell in row if cell]
     if len(cells) == 1:

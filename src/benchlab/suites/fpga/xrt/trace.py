@@ -7,13 +7,13 @@ from dataclasses import dataclass, field
 
 from benchlab.errors import BadInput
 from benchlab.suites.fpga.xrt.model import Enqueue
-from benchlab.suites.fpga.xrt.sheet import Row, Sheet, normalised
+from benchlab.suites.fpga.xrt.sheet import Cells, Sheet, normalised
 
 
 @dataclass
 class Trace:
     enqueues: list[Enqueue] = field(default_factory=list)
-    """Those that both start and end."""
+    """The enqueues that both start and end."""
     unpaired: int = 0
     """Starts without an end, and ends without a start."""
 
@@ -31,7 +31,7 @@ def read_trace(sheet: Sheet) -> Trace:
     )
 
 
-def _read_timeline(sheet: Sheet, columns: Row) -> Trace:
+def _read_timeline(sheet: Sheet, columns: Cells) -> Trace:
     """Up to 2020.2. Rows are not in the order of time, and enqueues of one kernel may overlap."""
     trace = Trace()
     starts: dict[str, deque[float]] = defaultdict(deque)
@@ -47,7 +47,7 @@ def _read_timeline(sheet: Sheet, columns: Row) -> Trace:
     return trace
 
 
-def _marks(sheet: Sheet, columns: Row) -> Iterator[tuple[float, bool, str]]:
+def _marks(sheet: Sheet, columns: Cells) -> Iterator[tuple[float, bool, str]]:
     """The time of each START and END of an enqueue, whether it is an END, and the row's name."""
     if not {"name", "event"} <= set(columns):
         raise sheet.error("the header lacks the column Name or Event. Use XRT's own file.")

@@ -1,4 +1,4 @@
-"""What sweeps with and without a card share: texts, pattern lengths, and checks for files."""
+"""What a search needs with and without a card: texts, pattern lengths, and checks for files."""
 
 import os
 import shlex
@@ -8,6 +8,7 @@ from pathlib import Path
 
 from benchlab.errors import BadInput
 from benchlab.options import ON_TARGET, on_target
+from benchlab.suites.build import existing
 from benchlab.suites.fpga.options import FpgaOptions
 from benchlab.suites.site import Site
 
@@ -71,27 +72,15 @@ def require_local(needed: Mapping[str, str]) -> None:
 
 def require_on_target(site: Site, needed: Mapping[str, str]) -> None:
     """Like `require_local`, for the `target:` locations."""
-    present = existing(site, list(needed))
-    _refuse_missing([location for location in needed if location not in present], needed)
+    remote = list(filter(on_target, needed))
+    present = existing(remote, site, test="-e")
+    _refuse_missing([location for location in remote if location not in present], needed)
 
 
 def require_content(locations: Iterable[str]) -> None:
     for location in locations:
         if os.path.isfile(location) and not os.path.getsize(location):
             raise BadInput(f"{location} is empty. Name a text with at least one byte.")
-
-
-def existing(site: Site, locations: list[str]) -> list[str]:
-    """The locations, without the `target:` ones that do not exist."""
-    tests = []
-    for number, location in enumerate(locations):
-        path = on_target(location)
-        if path:
-            tests.append(f"[ -e {shlex.quote(path)} ] || echo {number};")
-    if not tests:
-        return locations
-    absent = site.shell(" ".join(tests)).split()
-    return [location for number, location in enumerate(locations) if str(number) not in absent]
 
 
 def stage_data(site: Site, location: str) -> str:
