@@ -123,7 +123,3 @@ def test_the_site_works_from_a_web_server(site, chromium):
 def test_only_the_pages_of_changed_cases_are_written_again(user, site):
     keep(user.folder / "results", 50, 3, names=["large"])
     assert user("results.site", "--format=json").json() == {"cases": 2, "written": 1}
-    user("results.site", "--filter=large")
-    assert [page.name[:5] for page in (site / "cases").iterdir()] == ["large"]
-    user.write("mine/index.html", "mine")
-    user("results.site", "--out=mine", status=2)

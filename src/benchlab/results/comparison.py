@@ -141,11 +141,11 @@ def to_json(comparison: Comparison) -> dict[str, Any]:
     return document
 
 
-def save(comparison: Comparison, place: Path) -> None:
-    """Check the comparison and write it to a file, or into a run's folder."""
+def to_text(comparison: Comparison) -> str:
+    """Check the comparison, and return the text of its file."""
     document = to_json(comparison)
-    schema.check(document, "comparison", file_at(place))
-    store.write_atomically(file_at(place), store.layout(document))
+    schema.check(document, "comparison", store.COMPARISON)
+    return store.layout(document)
 
 
 def load(place: Path) -> Comparison:

@@ -1,12 +1,13 @@
 """Runs on disk: one folder each, with a `run.json` that is checked on every write and read."""
 
 import errno
+import fcntl
 import json
 import os
 import re
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -27,6 +28,13 @@ JOB = "job.json"
 """The description of a detached job. Its run's folder has it even before the record."""
 FIRST_BAD = "first-bad"
 """A link in a bisection's folder, to the run of the first bad commit against the good end."""
+RUN_FILES = (RECORD, journal.NAME, COMPARISON, EXPLANATION)
+SCRATCH_FOLDERS = ("logs", "work", "duet")
+"""The folders of a run that hold no sample."""
+ARTIFACTS = "artifacts"
+"""The folder among a case's logs that holds the files which it asked to keep."""
+INDEX = ".index"
+"""The store's folder for its index and its lock."""
 MAX_JSON_BYTES = 1_000_000_000
 
 _UNSAFE_IN_NAME = re.compile(r"[^A-Za-z0-9_.=-]+")
@@ -48,18 +56,30 @@ def new_id(suite: str) -> str:
     )
 
 
+def require_unused(folder: Path) -> None:
+    """Refuse a new run's folder if it has anything that the run would overwrite or delete."""
+    if folder.is_file():
+        raise BadInput(f"{folder} is a file, which benchlab never overwrites. Name another --out.")
+    for name in (*RUN_FILES, *SCRATCH_FOLDERS):
+        if os.path.lexists(folder / name):
+            raise _in_use(folder, name)
+
+
+def _in_use(folder: Path, name: str) -> BadInput:
+    return BadInput(
+        f"{folder} already holds a run or its files, such as {name}, which benchlab never "
+        "overwrites. Name another --out."
+    )
+
+
 def claim(folder: Path) -> None:
     """Make a run's folder ours. Of two processes that try at once, one is refused."""
+    require_unused(folder)
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        if any((folder / name).exists() for name in (RECORD, "logs", "work")):
-            raise FileExistsError
         (folder / journal.NAME).touch(exist_ok=False)
     except FileExistsError:
-        what = "already holds a run or its files" if folder.is_dir() else "is a file"
-        raise BadInput(
-            f"{folder} {what}, which benchlab never overwrites. Name another --out."
-        ) from None
+        raise _in_use(folder, journal.NAME) from None
     except OSError as error:
         message = f"Cannot make a run in {folder}: {error.strerror}. Name another --store or --out."
         if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EIO):
@@ -74,9 +94,42 @@ def make_ignored_folder(folder: Path) -> None:
         (folder / ".gitignore").write_text("*\n")
 
 
+@contextmanager
+def locked(file: Path) -> Iterator[None]:
+    """Take turns with the other processes that lock this file."""
+    with file.open("a") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
+def adding_runs(store: Path) -> AbstractContextManager[None]:
+    """The lock of a task that adds the runs which a store lacks, such as a pull or an import."""
+    store.mkdir(parents=True, exist_ok=True)
+    make_ignored_folder(store / INDEX)
+    return locked(store / INDEX / "lock")
+
+
+def write_output(out: Path, text: str, sources: Sequence[Path]) -> None:
+    """Write the file that `--out` names, unless it is a run's own or one of the task's sources."""
+    real = out.resolve()
+    is_in_run = real.name in (*RUN_FILES, JOB) and real.with_name(RECORD).exists()
+    if real.is_file() and (is_in_run or real in map(Path.resolve, sources)):
+        raise BadInput(f"--out would overwrite {out}, which belongs to a run. Name another file.")
+    try:
+        out.parent.mkdir(parents=True, exist_ok=True)
+        is_special = out.is_symlink() or (out.exists() and not out.is_file())  # As /dev/stdout.
+        if is_special or not os.access(out.parent, os.W_OK):
+            out.write_text(text, encoding="utf-8")
+        else:
+            write_atomically(out, text)
+    except (FileExistsError, IsADirectoryError, NotADirectoryError, PermissionError) as error:
+        raise BadInput(f"Cannot write {out}: {error.strerror}. Name another --out.") from error
+
+
 def write_atomically(path: Path, text: str) -> None:
     """Replace a file so that a reader sees the old or the new whole, even after a crash."""
-    partial = path.with_name(f".{path.name}.{os.getpid()}")
+    # A process id would not do, because containers that share a disk have the same ones.
+    partial = path.with_name(f".{os.urandom(8).hex()}.partial")
     try:
         with partial.open("w", encoding="utf-8") as file:
             file.write(text)

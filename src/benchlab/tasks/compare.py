@@ -59,14 +59,12 @@ class CompareOptions(JudgingOptions, FormatOptions):
 
 
 def _compare(options: CompareOptions) -> int:
-    out = Path(options.out) if options.out else None
-    if out and out.name == store.RECORD:
-        raise BadInput(f"--out would overwrite a run's {store.RECORD}. Name another file.")
     judge = _compare_runs if options.changed else _compare_sides
     result, status = judge(options)
-    if out:
-        out.parent.mkdir(parents=True, exist_ok=True)
-        comparison.save(result, out)
+    if options.out:
+        sources = [Path(name) for name in (options.base, options.changed)]
+        out = comparison.file_at(Path(options.out))
+        store.write_output(out, comparison.to_text(result), sources)
     if options.format == "json":
         print_json(comparison.to_json(result))
     else:

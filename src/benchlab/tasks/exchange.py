@@ -1,6 +1,7 @@
 """`results.export` and `results.import`: runs to and from other tools' formats."""
 
 import sys
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -17,7 +18,7 @@ from benchlab.text import plural, suggestion
 
 with lazy_imports():
     from benchlab.report import markdown
-    from benchlab.results import explanation, journal, store
+    from benchlab.results import explanation, store
     from benchlab.results.exporting import google, junit, lnt, sheet, source, trackers
     from benchlab.results.importing import reading, storing
     from benchlab.suites.harnesses import importing
@@ -68,7 +69,8 @@ def _export(options: ExportOptions) -> int:
     )
     data = _render(export, format_name).encode(errors="replace")
     if options.out:
-        _write(data, Path(options.out), place)
+        store.write_output(Path(options.out), data.decode(), [place])
+        say(f"Wrote {shown(Path(options.out))}")
     else:
         sys.stdout.buffer.write(data)  # UTF-8 in any locale, as the formats require.
     for note in export.notes:
@@ -98,21 +100,6 @@ def _render(export: "source.Export", format_name: str) -> str:
         "lnt": lnt.lnt,
     }
     return writers[format_name](export)
-
-
-def _write(data: bytes, out: Path, run_place: Path) -> None:
-    real = out.resolve()
-    is_run_file = real.name in (store.RECORD, store.COMPARISON, journal.NAME)
-    if real.exists() and (is_run_file or real == run_place.resolve()):
-        raise BadInput(
-            f"{out} belongs to a run, which benchlab never overwrites. Name another --out."
-        )
-    try:
-        out.parent.mkdir(parents=True, exist_ok=True)
-        out.write_bytes(data)
-    except (FileExistsError, IsADirectoryError, NotADirectoryError, PermissionError) as error:
-        raise BadInput(f"Cannot write {out}: {error.strerror}. Name another --out.") from error
-    say(f"Wrote {shown(out)}")
 
 
 def _date(text: str) -> str:
@@ -191,7 +178,8 @@ def _import(options: ImportOptions) -> int:
         raise BadInput(
             f"--out is one run's folder, and these are {len(runs)} runs. Use --store instead."
         )
-    rows = [_store(run, options) for run in runs]
+    with nullcontext() if options.out else store.adding_runs(Path(options.store)):
+        rows = [_store(run, options) for run in runs]
     result = Output([_describe(row) for row in rows], data=[row._asdict() for row in rows])
     return output.print_output(result, as_json=options.format == "json")
 

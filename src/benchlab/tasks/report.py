@@ -18,7 +18,7 @@ from benchlab.tasks.status import OK, say
 from benchlab.tasks.task import Task
 
 with lazy_imports():
-    from benchlab.report.html import content, page
+    from benchlab.report.html import assets, content, page
     from benchlab.results import charts, explanation, record, store
     from benchlab.workflows import catalog as catalogs
     from benchlab.workflows import stored_run
@@ -45,13 +45,14 @@ def write_report(
     missing: Sequence[content.MissingRun] = (),
 ) -> None:
     """Write the report on some runs, and print its path."""
+    if out.is_file() and out.stat().st_size and not assets.generator_of(out):
+        raise BadInput(f"{out} exists and is not an HTML file from benchlab. Name another --out.")
     catalog = catalogs.Catalog(Path(options.store), say)
     baseline = None
     if options.against:
         baseline = stored_run.StoredRun.find(options.against, options.store).run
     reported = [_gather(stored, baseline, catalog, options.ignore_param) for stored in runs]
-    out.parent.mkdir(parents=True, exist_ok=True)
-    store.write_atomically(out, page.render(reported, missing))
+    store.write_output(out, page.render(reported, missing), sources=())
     print_lines([f"The report is in {shown(out)}"])
 
 
@@ -71,8 +72,6 @@ def _report(options: ReportOptions) -> int:
 def _checked_file(out: Path) -> Path:
     if out.is_dir():
         return out / NAME
-    if out.exists() and out.suffix.lower() not in (".html", ".htm"):
-        raise BadInput(f"--out: {out} exists and is not an HTML file. Name another file.")
     for parent in out.parents:
         if parent.is_file():
             raise BadInput(f"--out: {parent} is a file, not a folder. Name another place.")

@@ -23,7 +23,6 @@ from benchlab.text import plural
 from benchlab.units import quantity
 
 with lazy_imports():
-    from benchlab.targets import local
     from benchlab.workflows import catalog, pruning, website
     from benchlab.workflows.sharing import bundles, destinations
 
@@ -70,17 +69,14 @@ def _prune(options: PruneOptions) -> int:
     if options.older_than is None:
         raise BadInput("results.prune needs --older-than DAYS.")
     folder = Path(options.store)
-    found = list(pruning.leftovers(folder, catalog.Catalog(folder, say).runs(), options.older_than))
-    if not options.dry_run:
-        for leftover in found:
-            for each in leftover.folders:
-                local.remove_tree(each)
-    size = sum(leftover.size for leftover in found)
+    runs = catalog.Catalog(folder, say).runs()
+    found = list(pruning.prune(folder, runs, options.older_than, dry_run=options.dry_run))
+    size = sum(freed for _, freed in found)
     line = (
         f"{'Would free' if options.dry_run else 'Freed'} {quantity(size, 'B')} in the logs and "
-        f"work folders of {plural(len(found), 'run')}. Every sample stays."
+        f"work folders of {plural(len(found), 'run')}. Every sample and artifact stays."
     )
-    data = {"bytes": size, "runs": [each.run for each in found], "dry_run": options.dry_run}
+    data = {"bytes": size, "runs": [run for run, _ in found], "dry_run": options.dry_run}
     return print_output(Output([line], data), as_json=options.format == "json")
 
 

@@ -44,6 +44,12 @@ class SeriesFilter:
     commits: Collection[str] | None = None
     """The commits whose runs count, or None for all."""
 
+    @property
+    def takes_all(self) -> bool:
+        return self.commits is None and not (
+            self.suite or self.machine or self.globs or self.metrics
+        )
+
     def keys(self, stored: StoreIndex) -> list[SeriesKey]:
         """The series that pass the filter. A name that matches nothing is refused."""
         keys = list(stored.series)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from benchlab.engine.request import Request
 from benchlab.errors import BadInput, CheckFailed
-from benchlab.results import journal, store
+from benchlab.results import store
 from benchlab.workflows.builds import BuildCache
 from benchlab.workflows.git import Checkout
 from benchlab.workflows.provenance import with_provenance
@@ -78,8 +78,7 @@ def _snapshots(repo: Checkout, base: str, head: str | None) -> tuple[Snapshot, S
 
 def _make_folder(folder: Path) -> Path:
     """Refuse a folder that is in use before anything is built. Returns that of the build logs."""
-    if folder.is_file() or any((folder / name).exists() for name in (store.RECORD, journal.NAME)):
-        raise BadInput(f"{folder} is in use, and benchlab never overwrites. Name another --out.")
+    store.require_unused(folder)
     is_new = not folder.exists()
     (folder / "builds").mkdir(parents=True, exist_ok=True)
     if is_new:

@@ -96,10 +96,11 @@ def _add_rounds(execution: Execution, *, limit: int) -> None:
 
 def _judge(ended: EndedRun) -> MeasuredRun:
     measured = MeasuredRun(ended.folder, ended.run, stopped_by=ended.stopped_by)
+    file = ended.folder / store.COMPARISON
     if ended.run.versus:
-        (ended.folder / store.COMPARISON).unlink(missing_ok=True)  # Samples were added since.
+        file.unlink(missing_ok=True)  # Samples were added since.
     if measured.comparison:
-        comparisons.save(measured.comparison, measured.folder)
+        store.write_atomically(file, comparisons.to_text(measured.comparison))
     return measured
 
 

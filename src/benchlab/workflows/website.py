@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from functools import partial
@@ -11,7 +12,7 @@ from benchlab import __version__
 from benchlab.analysis import history
 from benchlab.errors import BadInput
 from benchlab.report.html import website as pages
-from benchlab.report.html.assets import TEMPLATES, assets
+from benchlab.report.html.assets import TEMPLATES, assets, generator_of
 from benchlab.results import store
 from benchlab.results.history import SeriesValues
 from benchlab.results.index import StoreIndex
@@ -19,6 +20,9 @@ from benchlab.results.record import label
 from benchlab.workflows.catalog import Catalog, SeriesFilter, warn_of_unreadable
 
 MANIFEST = "site.json"
+SIGNATURE = "/* Written by benchlab, which replaces this file as long as it has this line. */\n"
+"""The first line of the style sheet and the scripts."""
+RELEASE_WITHOUT_SIGNATURES = "0.1.0"
 
 
 @dataclass(frozen=True)
@@ -39,9 +43,30 @@ class BuiltWebsite:
 def build(
     catalog: Catalog, series_filter: SeriesFilter, threshold: float, out: Path
 ) -> BuiltWebsite:
-    if out.is_file() or ((out / "index.html").exists() and not (out / MANIFEST).exists()):
-        raise BadInput(f"{out} holds something other than benchlab's site. Name another --out.")
+    for place in _foreign_files(out):
+        raise _not_ours(place)
     return catalog.ask_about_series(partial(_build, catalog, series_filter, threshold, out))
+
+
+def _foreign_files(out: Path) -> Iterator[Path]:
+    """The files that benchlab did not write, and that stand where the site needs its own."""
+    yield from (place for place in (out, out / "cases") if place.is_file())
+    release = generator_of(out / "index.html")
+    is_ours = {
+        out / "index.html": bool(release),
+        out / MANIFEST: bool(release or _read_manifest(out)),
+    }
+    for name in assets():
+        is_ours[out / name] = release == RELEASE_WITHOUT_SIGNATURES or _is_signed(out / name)
+    yield from (file for file in is_ours if file.exists() and not is_ours[file])
+
+
+def _not_ours(file: Path) -> BadInput:
+    return BadInput(f"benchlab did not write {file}, so it stays. Move it, or name another --out.")
+
+
+def _is_signed(file: Path) -> bool:
+    return file.is_file() and file.read_bytes().startswith(SIGNATURE.encode())
 
 
 def _build(
@@ -60,23 +85,27 @@ def _build(
             continue
         name = pages.page_name(keys[0].suite, label(keys[0].name, json.loads(keys[0].params)))
         stamp = _stamp(readings, settings)
-        page = earlier.get(name)
-        if not page or page.stamp != stamp or not (out / "cases" / name).exists():
+        page, file = earlier.get(name), out / "cases" / name
+        if not page or page.stamp != stamp or not file.exists():
+            if file.exists() and not generator_of(file):
+                raise _not_ours(file)
             all_series = history.histories(readings, threshold)
-            written += _write(out / "cases" / name, pages.render_case(all_series))
+            written += _write(file, pages.render_case(all_series))
             changes = [change for series in all_series for change in pages.changes_of(series)]
             page = CasePage(stamp, list(map(pages.latest_of, all_series)), changes)
         current[name] = page
-    for file in (out / "cases").iterdir():
-        if file.name in earlier and file.name not in current:
-            file.unlink()
     for name, text in assets().items():
-        _write(out / name, text)
-    _write(out / MANIFEST, json.dumps({name: asdict(page) for name, page in current.items()}))
+        _write(out / name, SIGNATURE + text)
     latest = [each for page in current.values() for each in page.latest]
     changes = [each for page in current.values() for each in page.changes]
     runs = [run for run in stored.runs if series_filter.suite in (None, run.suite)]
     _write(out / "index.html", pages.render_overview(latest, changes, runs))
+    # A page that a filter leaves out may be linked to. Only one whose runs are gone is deleted.
+    kept = current if series_filter.takes_all else earlier | current
+    for file in (out / "cases").iterdir():
+        if file.name in earlier and file.name not in kept and generator_of(file):
+            file.unlink()
+    _write(out / MANIFEST, json.dumps({name: asdict(page) for name, page in kept.items()}))
     return BuiltWebsite(len(current), written)
 
 

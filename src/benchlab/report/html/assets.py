@@ -2,6 +2,8 @@
 
 import base64
 import hashlib
+import re
+from contextlib import suppress
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
@@ -23,6 +25,14 @@ def assets() -> dict[str, str]:
     own = {name: (TEMPLATES / name).read_text("utf-8") for name in ("report.css", "report.js")}
     plotly = files("plotly").joinpath("package_data", "plotly.min.js").read_text("utf-8")
     return {**own, "plotly.min.js": plotly}
+
+
+def generator_of(page: Path) -> str | None:
+    """Return the release of benchlab that wrote a page, or None if the file is no such page."""
+    with suppress(OSError), page.open("rb") as file:
+        match = re.search(rb'<meta name="generator" content="benchlab ([\w.+]+)"', file.read(1000))
+        return match[1].decode() if match else None
+    return None
 
 
 def digest(text: str) -> str:

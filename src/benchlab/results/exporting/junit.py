@@ -122,7 +122,7 @@ def _run_problem(export: Export, tests: list[_Test]) -> _Problem | None:
 def _suite_attributes(export: Export, tests: list[_Test]) -> dict[str, str]:
     counts = Counter(test.problem.tag for test in tests if test.problem)
     seconds = sum(test.seconds for test in tests)
-    if export.started and export.finished:
+    if export.started and export.finished and export.started <= export.finished:
         seconds = (export.finished - export.started).total_seconds()
     attributes = {"name": export.run.suite, "package": "benchlab", "id": "0"}
     if export.started:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 
+from benchlab.results.store import ARTIFACTS
 from benchlab.suites.custom.runner import Runner
 
 MAX_FILES = 1000
@@ -19,7 +20,7 @@ def fetch(runner: Runner, globs: Sequence[str]) -> None:
     site = runner.site
     if not globs or site.dry:
         return
-    folder = site.log("artifacts")
+    folder = site.log(ARTIFACTS)
     for glob in globs:
         names = _matches(runner, glob)
         if not names:

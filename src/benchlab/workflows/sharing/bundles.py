@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import re
 import tempfile
 from collections.abc import Callable, Sequence
@@ -22,8 +23,8 @@ FILES_AT_ONCE = 500
 PULLED = ".pulled"
 """Marks a run's folder that a later form of the same run may replace."""
 
-_PARTS = {"run": store.RECORD, "comparison": store.COMPARISON, "explanation": store.EXPLANATION}
-"""The files in a bundle, by the names of their schemas."""
+_PARTS = {"comparison": store.COMPARISON, "explanation": store.EXPLANATION, "run": store.RECORD}
+"""The files in a bundle, by their schemas. An extension writes the record first, so it is last."""
 
 
 class Destination(Protocol):
@@ -56,65 +57,85 @@ def push(catalog: Catalog, destination: Destination) -> Transfer:
     missing = sorted(finished.keys() - destination.names())
     for names in batches(missing, FILES_AT_ONCE):
         with tempfile.TemporaryDirectory() as scratch:
-            files = [Path(scratch, name) for name in names]
-            for file in files:
-                run = finished[file.name]
-                file.write_text(_bundle(catalog.folder / run.folder, run.id))
-            destination.put(files)
+            runs = [finished[name] for name in names]
+            destination.put(
+                [_bundle(catalog.folder / run.folder, run.id, Path(scratch)) for run in runs]
+            )
     return Transfer([finished[name].id for name in missing], len(finished) - len(missing))
 
 
 def pull(catalog: Catalog, destination: Destination, say: Callable[[str], None]) -> Transfer:
-    runs = catalog.runs()
     offered = set(filter(NAME.fullmatch, destination.names()))
-    missing = sorted(offered - set(map(name_of, runs)))
-    known = {run.id: (catalog.folder / run.folder, run.finished) for run in runs}
-    transfer = Transfer(present=len(offered) - len(missing))
-    for names in batches(missing, FILES_AT_ONCE):
-        catalog.folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=catalog.folder, prefix=".pull-") as scratch:
-            destination.get(names, Path(scratch))
-            for name in names:
-                try:
-                    _take(Path(scratch, name), catalog.folder, known, transfer)
-                except BadInput as error:
-                    transfer.refused.append(str(error).replace(f"{scratch}/", ""))
-                    say(f"warning: {transfer.refused[-1]}")
+    with store.adding_runs(catalog.folder):
+        runs = catalog.runs()
+        missing = sorted(offered - set(map(name_of, runs)))
+        known = {(run.id, run.started): catalog.folder / run.folder for run in runs}
+        transfer = Transfer(present=len(offered) - len(missing))
+        for names in batches(missing, FILES_AT_ONCE):
+            with tempfile.TemporaryDirectory(dir=catalog.folder, prefix=".pull-") as scratch:
+                destination.get(names, Path(scratch))
+                for name in names:
+                    try:
+                        _take(Path(scratch, name), catalog.folder, known, transfer)
+                    except BadInput as error:
+                        transfer.refused.append(str(error).replace(f"{scratch}/", ""))
+                        say(f"warning: {transfer.refused[-1]}")
     return transfer
 
 
-def _bundle(folder: Path, run_id: str) -> str:
-    """Logs, profiles and artifacts stay behind."""
+def _bundle(folder: Path, run_id: str, scratch: Path) -> Path:
+    """Write a run's file into `scratch`. Logs, profiles and artifacts stay behind."""
     files = {part: folder / name for part, name in _PARTS.items()}
     parts = {part: store.read_json(file) for part, file in files.items() if file.exists()}
     parts = store.without_secrets(parts, folder)
     parts["run"]["id"] = run_id  # A record without one goes by its folder's name.
-    return json.dumps({"format": schema.FORMAT, **parts}, separators=(",", ":"))
+    # The name comes from what was read, because an extension may have ended since the listing.
+    file = scratch / name_of(schema.from_dict(Run, parts["run"]))
+    file.write_text(json.dumps({"format": schema.FORMAT, **parts}, separators=(",", ":")))
+    return file
 
 
 def _take(
-    file: Path, store_folder: Path, known: dict[str, tuple[Path, str | None]], transfer: Transfer
+    file: Path, store_folder: Path, known: dict[tuple[str, str | None], Path], transfer: Transfer
 ) -> None:
+    """Store a bundle's run. `known` has the start too, because records by hand may share an id."""
     unpacked = file.with_suffix(".run")
     run = _unpack(file, unpacked)
-    folder, finished = known.get(run.id, (store_folder / file.name.rsplit(".", 2)[0], None))
-    if run.id in known:
-        if not (folder / PULLED).exists() or (run.finished or "") <= (finished or ""):
-            transfer.present += 1
-            return
-        folder.rename(file.with_suffix(".old"))
-    elif folder.exists():
-        folder = store_folder / file.stem
-    try:
-        unpacked.rename(folder)
-    except OSError as error:
-        if not (folder / PULLED).exists():  # Otherwise another pull has just brought it.
-            raise BadInput(
-                f"{file.name} cannot be stored in {folder}: {error.strerror}."
-            ) from error
-    known[run.id] = folder, run.finished
+    folder = known.get((run.id, run.started))
+    if not folder:
+        known[run.id, run.started] = _add(unpacked, store_folder, file)
+    elif (folder / PULLED).exists() and _extent(run) > _extent(store.load(folder)):
+        _update(folder, unpacked)
+    else:
+        transfer.present += 1
+        return
     if run.id not in transfer.moved:
         transfer.moved.append(run.id)
+
+
+def _extent(run: Run) -> tuple[int, str]:
+    """The order of a run's forms. Samples come first, because clocks differ between machines."""
+    cases = [*run.cases, *run.superseded]
+    samples = sum(len(metric.samples) for case in cases for metric in case.metrics.values())
+    return samples, run.finished or ""
+
+
+def _add(unpacked: Path, store_folder: Path, file: Path) -> Path:
+    folder = store_folder / file.name.rsplit(".", 2)[0]
+    if os.path.lexists(folder):
+        folder = store_folder / file.stem
+    try:
+        return unpacked.rename(folder)
+    except OSError as error:
+        raise BadInput(f"{file.name} cannot be stored in {folder}: {error.strerror}.") from error
+
+
+def _update(folder: Path, unpacked: Path) -> None:
+    """Replace the files of a run's earlier form. Any others, such as a report, stay."""
+    (folder / store.COMPARISON).unlink(missing_ok=True)
+    for name in (store.RECORD, store.COMPARISON, store.EXPLANATION):
+        if (unpacked / name).exists():
+            (unpacked / name).replace(folder / name)
 
 
 def _unpack(file: Path, folder: Path) -> Run:

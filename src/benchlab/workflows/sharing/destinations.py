@@ -14,6 +14,7 @@ from pathlib import Path
 
 from benchlab.errors import BadInput, LabFault
 from benchlab.lab import jobs
+from benchlab.results import store
 from benchlab.targets import archive
 from benchlab.targets.hops.base import TRANSFER_TIMEOUT, Hop
 from benchlab.workflows.sharing.branch import Branch
@@ -53,12 +54,7 @@ class Folder:
     def put(self, files: Sequence[Path]) -> None:
         self.path.mkdir(parents=True, exist_ok=True)
         for file in files:
-            partial = self.path / f".{secrets.token_hex(8)}"
-            try:
-                shutil.copyfile(file, partial)
-                partial.replace(self.path / file.name)
-            finally:
-                partial.unlink(missing_ok=True)
+            store.write_atomically(self.path / file.name, file.read_text())
 
     def get(self, names: Sequence[str], folder: Path) -> None:
         for name in names:
