@@ -55,10 +55,13 @@ def to_json(cases: list[ExplainedCase]) -> dict[str, Any]:
     return {"format": schema.FORMAT, "cases": [asdict(case) for case in cases]}
 
 
-def save(cases: list[ExplainedCase], folder: Path) -> None:
-    document = to_json(cases)
-    schema.check(document, "explanation", folder / store.EXPLANATION)
-    store.write_atomically(folder / store.EXPLANATION, store.layout(document))
+def add(cases: list[ExplainedCase], folder: Path) -> None:
+    """Store cases in front of those explained earlier, which another task may be doing too."""
+    with store.locked(folder / store.RECORD):
+        labels = {case.label for case in cases}
+        document = to_json(cases + [case for case in load(folder) if case.label not in labels])
+        schema.check(document, "explanation", folder / store.EXPLANATION)
+        store.write_atomically(folder / store.EXPLANATION, store.layout(document))
 
 
 def load(folder: Path) -> list[ExplainedCase]:

@@ -73,7 +73,8 @@ def submit(request: Request, say: Say) -> tuple[Job, Path]:
     planned = planned_without_sessions(request)
     job = _new_job(request, next(iter(planned.plans.values())).name or request.suite.name)
     home = Path(options.out or Path(options.store, job.id)).absolute()
-    if home.is_file() or any((home / name).exists() for name in (store.RECORD, store.JOB)):
+    store.require_unused(home)
+    if (home / store.JOB).exists():
         raise BadInput(f"{home} is taken, and benchlab never overwrites. Name another --out.")
     sides = [(side, each.to_values() | {"detach": False}) for side, each in request.sides.items()]
     lab = str(request.lab.path) if request.lab.path else None
@@ -158,10 +159,11 @@ def follow(job: Job, home: Path, say: Say, *, cancel: bool = False) -> State:
 
 
 def _collect(folders: JobFolders, job: Job, home: Path) -> None:
-    if job.host.ssh:
-        folders.fetch_run(job, home)
-    if not (home / store.RECORD).exists() or store.load(home).status != "unfinished":
-        folders.mark_collected(job)
+    with store.locked(home / store.JOB):  # Another attach would delete what this one is copying.
+        if job.host.ssh:
+            folders.fetch_run(job, home)
+        if not (home / store.RECORD).exists() or store.load(home).status != "unfinished":
+            folders.mark_collected(job)
 
 
 def _new_job(request: Request, name: str) -> Job:

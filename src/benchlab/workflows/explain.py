@@ -72,9 +72,7 @@ def explain(
     method = Profiling(names, _profilers(request, profiler))
     profiled = _take_profiles(folder, request, subjects, listener, method)
     cases = [_explain_case(folder, subject, method, profiled) for subject in subjects]
-    labels = {case.label for case in cases}
-    earlier = [case for case in explanation.load(folder) if case.label not in labels]
-    explanation.save(cases + earlier, folder)
+    explanation.add(cases, folder)
     return cases
 
 
