@@ -1,6 +1,7 @@
 """`--count` and `--duet` measure only what a launch times. The counter is the real valgrind."""
 
 import shutil
+import sys
 
 import pytest
 
@@ -90,6 +91,20 @@ def test_a_program_without_the_markers_is_refused(user):
 def test_a_region_that_cannot_be_measured_alone_is_refused(user, words, reason):
     standin.install(user.folder / "tests", "1.0")
     assert reason in bolt(user, *words, "--versus", "env.SIDE=2", status=2).err
+
+
+def test_a_duet_of_the_fm_index_leaves_out_python_and_the_check(user):
+    case = ("--text-mb", "0.02", "-c", "100", "-l", "5", "--filter", "english*", "-n", "1")
+    user("bench.fpga", *case, "--device", "numpy", "--versus", "env.SIDE=2", "--duet")
+    for side in user.record()["cases"]:
+        assert list(side["metrics"]) == ["cpu_time", "peak_memory"]
+        assert 0 < samples(side, "cpu_time")[0] < 0.03  # Importing NumPy alone takes longer.
+
+
+@pytest.mark.parametrize("method", [COUNT, ("--duet", "--versus", "env.SIDE=2")])
+def test_mindspore_is_refused(user, method):
+    done = user("bench.mindspore", "--python", sys.executable, *method, status=2)
+    assert "times only its calls of oneDNN" in done.err
 
 
 def test_passes_follow_the_first_marker_that_one_thread_calls_in_pairs():

@@ -46,6 +46,8 @@ def test_the_long_flags_mean_the_same():
 
 def test_by_default_the_only_adb_device_is_taken_and_not_pinned():
     assert (options().on, options().cpus) == ("adb", None)
+    [target] = [flag for flag in SUITE.flags if flag.name == "on"]
+    assert target.help.endswith("Default: the only adb device.")
 
 
 @pytest.mark.parametrize(

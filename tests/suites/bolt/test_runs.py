@@ -110,6 +110,8 @@ def test_what_is_not_compiled_in_is_skipped_and_what_is_missing_fails(bolt, user
 def test_a_run_of_only_skips_fails(bolt, user):
     standin.install(user.folder / "tests", "1.5", bits=[32])
     assert {case["status"] for case in bolt("--filter", "*int8", status=1)} == {"skipped"}
+    calls = (user.folder / "calls.txt").read_text().splitlines()
+    assert [call for call in calls if call.startswith("test_mmm")] == ["test_mmm 16 16 16"]
 
 
 def test_own_shapes_replace_the_usual_ones_in_either_version_s_words(bolt, user):

@@ -39,6 +39,12 @@ class BoltOptions(RunOptions):
         metavar="SERIAL",
         role=Role.CONDITIONS,
     )
+    on: str | None = option(
+        "The target, such as local, hdc or ssh:lab1+adb:SERIAL. Commas make a pool. "
+        "Default: the only adb device.",
+        metavar="TARGET",
+        role=options.Role.CONDITIONS,
+    )
     cpu_mask: str | None = option(
         "--cpus as a hexadecimal mask: 40 is CPU 6.", _cpu_mask, short="c", metavar="MASK"
     )
