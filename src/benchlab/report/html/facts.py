@@ -3,13 +3,13 @@
 import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from typing import Any
 
 from benchlab.report.formatting import clipped
 from benchlab.report.html.content import ReportedRun
 from benchlab.results.cases import devices
 from benchlab.results.history import short
+from benchlab.results.importing.reading import moment
 from benchlab.results.record import Run
 from benchlab.text import plural
 from benchlab.units import quantity
@@ -55,7 +55,8 @@ def byline(run: Run) -> list[str]:
         changes = " with uncommitted changes" if run.provenance and run.provenance.dirty else ""
         parts.append(f"revision {short(run.revision)}{changes}")
     if run.started:
-        parts.append(_format_time(run.started))
+        time = moment(run.started)
+        parts.append(f"{time:%Y-%m-%d %H:%M} UTC" if time else run.started)
     if run.id:
         parts.append(run.id)
     return parts
@@ -117,13 +118,3 @@ def _format_fact(key: str, value: Any) -> str:
         return quantity(value, _UNITS[key])
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
     return clipped(text, MAX_VALUE_CHARACTERS)
-
-
-def _format_time(text: str) -> str:
-    try:
-        time = datetime.fromisoformat(text)
-        if time.tzinfo:
-            time = time.astimezone(UTC)
-    except (ValueError, OverflowError):
-        return text
-    return f"{time:%Y-%m-%d %H:%M} UTC"

@@ -1,29 +1,19 @@
 """Figures as data for Plotly, which draws each in the browser when it comes into view."""
 
-import html
 import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from benchlab.report.html.tables import PageTable
-from benchlab.text import printable
-
-INK, GREY, BAND = "var(--ink)", "var(--muted)", "var(--band)"
-BLUE, RED, GREEN = "var(--link)", "var(--bad)", "var(--good)"
-AMBER, PURPLE = "var(--unsure)", "var(--purple)"
-"""report.js looks these up in the style sheet, so that figures follow the theme."""
 
 _DRAWING_ERRORS = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
 """A valid record can cause these: 1e308 fits on no axis, and a suite's details have no schema."""
 
-Attributes = dict[str, Any]
-"""Part of a figure, in Plotly's own names."""
-
 
 @dataclass(frozen=True)
 class Plot:
-    traces: Sequence[Attributes]
+    traces: Sequence[Mapping[str, Any]]
     layout: Mapping[str, Any]
     height: int
     """The height in CSS pixels."""
@@ -52,11 +42,6 @@ class Section:
     max_figures: int | None = 6
     table: PageTable | None = None
     left_out: int = 0
-
-
-def plain(text: str) -> str:
-    """Return text that Plotly shows as it is. It reads some HTML, and TeX between dollars."""
-    return html.escape(printable(text), quote=False).replace("$", "&#36;")
 
 
 def render_section(section: Section, share: float = 1) -> Section:

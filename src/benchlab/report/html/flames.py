@@ -1,6 +1,5 @@
 """The differential flame graph of an explained case, as boxes for the template to draw."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from benchlab.report import explanations
@@ -24,6 +23,10 @@ class _Node:
     own_growth: float = 0
     children: dict[str, "_Node"] = field(default_factory=dict)
 
+    def largest_growth(self) -> float:
+        """The largest rise or fall in own cost, here or in any callee."""
+        return max([abs(self.own_growth), *map(_Node.largest_growth, self.children.values())])
+
 
 @dataclass(frozen=True)
 class Box:
@@ -37,28 +40,32 @@ class Box:
     description: str
 
 
-@dataclass(frozen=True)
 class FlameGraph:
-    title: str
-    caption: str
-    functions: PageTable
-    notes: list[str]
-    boxes: list[Box]
+    def __init__(self, stacked: StackedCase) -> None:
+        self.case = stacked.case
+        self.functions = _functions_table(self.case)
+        self.caption = explanations.caption(self.case) if self.functions.rows else ""
+        self._root = _tree(stacked)
+        self._largest_growth = self._root.largest_growth() or 1
+        self.boxes: list[Box] = []
+        if self._root.base and self._root.changed:
+            self._add_boxes(self._root, "all", depth=0, left=0)
+        self.depth = max((box.depth + 1 for box in self.boxes), default=0)
 
-    @property
-    def depth(self) -> int:
-        return max((box.depth + 1 for box in self.boxes), default=0)
-
-
-def flame_graph(stacked: StackedCase) -> FlameGraph:
-    case = stacked.case
-    root = _tree(stacked)
-    boxes = []
-    if root.base and root.changed:
-        largest = max(abs(node.own_growth) for node in _nodes(root)) or 1
-        boxes = list(_boxes(root, "all", 0, 0, root, largest))
-    caption = explanations.caption(case) if explanations.main_functions(case) else ""
-    return FlameGraph(case.label, caption, _functions_table(case), case.notes, boxes)
+    def _add_boxes(self, node: _Node, name: str, depth: int, left: float) -> None:
+        root = self._root
+        width = node.changed / root.changed
+        if width < MIN_WIDTH:
+            return
+        description = (
+            f"{name}: from {node.base / root.base:.1%} to {node.changed / root.base:.1%} of the "
+            f"base's total, and {node.own_growth / root.base:+.1%} in itself"
+        )
+        shade = round(SHADES * node.own_growth / self._largest_growth)
+        self.boxes.append(Box(name, depth, left, width, shade, description))
+        for child_name, child in sorted(node.children.items()):
+            self._add_boxes(child, child_name, depth + 1, left)
+            left += child.changed / root.changed
 
 
 def _functions_table(case: ExplainedCase) -> PageTable:
@@ -84,25 +91,3 @@ def _tree(stacked: StackedCase) -> _Node:
             node.changed += changed
         path[-1].own_growth += changed - base
     return root
-
-
-def _nodes(node: _Node) -> Iterator[_Node]:
-    yield node
-    for child in node.children.values():
-        yield from _nodes(child)
-
-
-def _boxes(
-    node: _Node, name: str, depth: int, left: float, root: _Node, largest: float
-) -> Iterator[Box]:
-    width = node.changed / root.changed
-    if width < MIN_WIDTH:
-        return
-    description = (
-        f"{name}: from {node.base / root.base:.1%} to {node.changed / root.base:.1%} of the "
-        f"base's total, and {node.own_growth / root.base:+.1%} in itself"
-    )
-    yield Box(name, depth, left, width, round(SHADES * node.own_growth / largest), description)
-    for child_name, child in sorted(node.children.items()):
-        yield from _boxes(child, child_name, depth + 1, left, root, largest)
-        left += child.changed / root.changed

@@ -1,7 +1,6 @@
 """Assemble the report: a chapter for each run, in one HTML file."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from benchlab.report import tables
 from benchlab.report.findings import unmatched_table
@@ -10,30 +9,33 @@ from benchlab.report.html.assets import assets, environment
 from benchlab.report.html.content import MissingRun, ReportedRun
 from benchlab.report.html.figures import Section, render_section
 from benchlab.report.html.sections import charts, curves, history, samples
-from benchlab.report.html.tables import PageTable, page_table
+from benchlab.report.html.tables import page_table
 
 MAX_RUNS_IN_FULL = 6
 """More runs share the figures that this many would get."""
 
 
-@dataclass(frozen=True)
 class Chapter:
-    """All that the template shows of one run."""
+    """All that the template shows of one run. `share` is its share of the usual figures."""
 
-    reported: ReportedRun
-    title: str
-    headline: summary.Headline
-    highlights: Sequence[Sequence[summary.Highlight]]
-    byline: Sequence[str]
-    cautions: Sequence[str]
-    ratios: Section
-    non_gating: PageTable
-    unmatched: PageTable
-    flame_graphs: Sequence[flames.FlameGraph]
-    sections: Sequence[Section]
-    cases: PageTable
-    machines: Sequence[facts.FactList]
-    set_up: Sequence[facts.FactList]
+    def __init__(self, reported: ReportedRun, title: str, share: float) -> None:
+        findings = reported.comparison.cases if reported.comparison else []
+        non_gating = [finding for finding in findings if not finding.gates]
+        unmatched = unmatched_table(reported.unmatched)
+        self.reported = reported
+        self.title = title
+        self.headline = summary.headline([reported])
+        self.highlights = summary.highlights(reported)
+        self.byline = facts.byline(reported.run)
+        self.cautions = facts.cautions(reported)
+        self.ratios = render_section(samples.ratios(reported), share)
+        self.non_gating = page_table(samples.ratio_table(non_gating))
+        self.unmatched = page_table(unmatched.renamed("Case", "Change", "Message"))
+        self.flame_graphs = [flames.FlameGraph(case) for case in reported.explained]
+        self.sections = [render_section(section, share) for section in _sections(reported)]
+        self.cases = page_table(tables.cases_table(reported.run))
+        self.machines = facts.machines(reported)
+        self.set_up = facts.set_up(reported.run)
 
 
 def render(runs: Sequence[ReportedRun], missing: Sequence[MissingRun] = ()) -> str:
@@ -41,35 +43,13 @@ def render(runs: Sequence[ReportedRun], missing: Sequence[MissingRun] = ()) -> s
     share = min(1, MAX_RUNS_IN_FULL / len(runs))
     template = environment().get_template("report.html")
     titles = facts.titles([reported.run for reported in runs])
-    chapters = [_chapter(*pair, share) for pair in zip(runs, titles, strict=True)]
+    chapters = [Chapter(*pair, share) for pair in zip(runs, titles, strict=True)]
     return template.render(
         headline=summary.headline(runs, missing),
         chapters=chapters,
         missing=missing,
         assets=assets(),
         has_figures=any(each.ratios.figures or each.sections for each in chapters),
-    )
-
-
-def _chapter(reported: ReportedRun, title: str, share: float) -> Chapter:
-    findings = reported.comparison.cases if reported.comparison else []
-    non_gating = [finding for finding in findings if not finding.gates]
-    unmatched = unmatched_table(reported.unmatched)
-    return Chapter(
-        reported=reported,
-        title=title,
-        headline=summary.headline([reported]),
-        highlights=summary.highlights(reported),
-        byline=facts.byline(reported.run),
-        cautions=facts.cautions(reported),
-        ratios=render_section(samples.ratios(reported), share),
-        non_gating=page_table(samples.ratio_table(non_gating)),
-        unmatched=page_table(unmatched.renamed("Case", "Change", "Message")),
-        flame_graphs=[flames.flame_graph(case) for case in reported.explained],
-        sections=[render_section(section, share) for section in _sections(reported)],
-        cases=page_table(tables.cases_table(reported.run)),
-        machines=facts.machines(reported),
-        set_up=facts.set_up(reported.run),
     )
 
 

@@ -1,36 +1,27 @@
-"""The kinds of plot. Marks differ in shape or label as well as in colour."""
+"""The kinds of plot, and their axes. Marks differ in shape or label as well as in colour."""
 
+import html
 import statistics
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from functools import partial
+from itertools import zip_longest
+from typing import Any
 
 from benchlab.report.formatting import clipped
-from benchlab.report.html.axes import (
-    ROW_CHARACTERS,
-    limits,
-    needs_log_scale,
-    row_layout,
-    told_apart,
-    value_axis,
-)
-from benchlab.report.html.figures import (
-    AMBER,
-    BAND,
-    BLUE,
-    GREEN,
-    GREY,
-    INK,
-    PURPLE,
-    RED,
-    Attributes,
-    Figure,
-    Plot,
-    plain,
-)
-from benchlab.results.cases import quartiles
+from benchlab.report.html.figures import Figure, Plot
+from benchlab.results.cases import grouped, quartiles
 from benchlab.results.charts import BarChart, Chart, LineChart, Timeline
+from benchlab.results.comparison import Finding
+from benchlab.text import printable
 from benchlab.units import format_ratio, quantity
+
+Attributes = dict[str, Any]
+"""Part of a figure, in Plotly's own names."""
+
+INK, GREY, BAND = "var(--ink)", "var(--muted)", "var(--band)"
+BLUE, RED, GREEN = "var(--link)", "var(--bad)", "var(--good)"
+AMBER, PURPLE = "var(--unsure)", "var(--purple)"
+"""report.js looks these up in the style sheet, so that figures follow the theme."""
 
 ROW_HEIGHT = 38
 AXIS_HEIGHT = 30
@@ -45,21 +36,17 @@ LINE_STYLES = (
 )
 """The marker, dashes and colour of each line in a plot."""
 
+ROW_CHARACTERS = 44
+"""What fits above a row of a figure on a phone."""
+
+_SHORT_UNITS = ("s", "B", "W", "J", "%")
+"""The units that fit beside a tick. A caption names any other unit."""
 _VERDICT_MARKERS = {
     "regressed": ("x", RED),
     "improved": ("diamond", GREEN),
     "unchanged": ("circle", INK),
     "inconclusive": ("circle-open", GREY),
 }
-
-
-@dataclass(frozen=True)
-class Interval:
-    name: str
-    verdict: str
-    ratio: float
-    low: float
-    high: float
 
 
 def figure_of(chart: Chart) -> Figure:
@@ -74,6 +61,11 @@ def figure_of(chart: Chart) -> Figure:
     return Figure(chart.title, caption, partial(_bars, chart))
 
 
+def plain(text: str) -> str:
+    """Return text that Plotly shows as it is. It reads some HTML, and TeX between dollars."""
+    return html.escape(printable(text), quote=False).replace("$", "&#36;")
+
+
 def hover(*texts: str) -> str:
     """What a reader sees on pointing at a mark, or on tapping it."""
     return "<br>".join(plain(text) for text in texts if text)
@@ -81,23 +73,20 @@ def hover(*texts: str) -> str:
 
 def band(xs: Sequence[float], lows: Sequence[float], highs: Sequence[float]) -> Attributes:
     outline = {"x": [*xs, *xs[::-1]], "y": [*lows, *highs[::-1]], "mode": "none"}
-    return {
-        **outline,
-        "fill": "toself",
-        "fillcolor": BAND,
-        "hoverinfo": "skip",
-        "showlegend": False,
-    }
+    fill = {"fill": "toself", "fillcolor": BAND}
+    return {**outline, **fill, "hoverinfo": "skip", "showlegend": False}
 
 
-def _box(xs: Sequence[float], ys: Sequence[float], colour: str = BAND) -> Attributes:
-    corners = {"x0": xs[0], "x1": xs[1], "y0": ys[0], "y1": ys[1]}
-    return {"type": "rect", **corners, "fillcolor": colour, "line": {"width": 0}, "layer": "below"}
+def segment(xs: Sequence[float], ys: Sequence[float], **style: object) -> Attributes:
+    return {"type": "line", "x0": xs[0], "x1": xs[1], "y0": ys[0], "y1": ys[1], "line": style}
+
+
+def _box(xs: Sequence[float], ys: Sequence[float]) -> Attributes:
+    return segment(xs, ys, width=0) | {"type": "rect", "fillcolor": BAND, "layer": "below"}
 
 
 def _upright(x: float, row: int, half_height: float, colour: str) -> Attributes:
-    ends = {"x0": x, "x1": x, "y0": row - half_height, "y1": row + half_height}
-    return {"type": "line", **ends, "line": {"color": colour, "width": 1.5}}
+    return segment((x, x), (row - half_height, row + half_height), color=colour, width=1.5)
 
 
 def _bar_trace(
@@ -120,7 +109,7 @@ def _bars(chart: BarChart) -> Plot:
     trace = _bar_trace(range(len(bars)), values, [bar.hatched for bar in bars])
     trace["hovertext"] = [hover(bar.name, bar.text) for bar in bars]
     extent = [min(0, *values), chart.full_scale or max(0, *values) or 1]
-    layout = row_layout([(bar.name, bar.text) for bar in bars])
+    layout = _row_layout([(bar.name, bar.text) for bar in bars])
     layout["xaxis"] = {"visible": False, "range": extent}
     return Plot([trace], layout, ROW_HEIGHT * len(bars) + 10)
 
@@ -160,32 +149,35 @@ def _timeline(chart: Timeline) -> Plot:
             for (start, end), is_open in zip(spans, hatched, strict=True)
         ]
         traces.append(trace | {"base": [start for start, _ in spans], "hovertext": texts})
-    layout = row_layout([(lane.name, lane.text) for lane in chart.lanes])
+    layout = _row_layout([(lane.name, lane.text) for lane in chart.lanes])
     layout |= {"xaxis": value_axis("s") | {"range": [0, right]}, "barmode": "overlay"}
     return Plot(traces, layout, ROW_HEIGHT * len(chart.lanes) + AXIS_HEIGHT)
 
 
-def intervals(rows: Sequence[Interval], min_change: float) -> Plot:
+def intervals(rows: Sequence[Finding], min_change: float) -> Plot:
     """Plot ratios with their intervals, over the band of changes that are too small to count."""
     too_small = 1 / (1 + min_change), 1 + min_change
     traces, shapes = [], []
+    values = list(too_small)
     for y, row in enumerate(rows):
         symbol, colour = _VERDICT_MARKERS[row.verdict]
-        errors = {"array": [row.high - row.ratio], "arrayminus": [row.ratio - row.low]}
-        ratio = f"{format_ratio(row.ratio)} ({format_ratio(row.low)} to {format_ratio(row.high)})"
+        ratio = row.ratio or 0
+        low, high = row.known_interval or (ratio, ratio)
+        values += [low, high]
+        errors = {"array": [high - ratio], "arrayminus": [ratio - low]}
+        text = f"{format_ratio(ratio)} ({format_ratio(low)} to {format_ratio(high)})"
         trace = {
-            "x": [row.ratio],
+            "x": [ratio],
             "y": [y],
             "mode": "markers",
             "marker": {"symbol": symbol, "color": colour, "size": 9},
             "error_x": {**errors, "symmetric": False, "color": colour, "width": 0},
-            "hovertext": [hover(row.name, ratio)],
+            "hovertext": [hover(row.label, text)],
         }
         traces.append(trace)
         shapes += [_box(too_small, (y - 0.2, y + 0.2)), _upright(1, y, 0.2, GREY)]
-    values = [*too_small, *(value for row in rows for value in (row.low, row.high))]
-    axis = value_axis("", log=True) if needs_log_scale(values) else {"range": limits(values)}
-    layout = row_layout([(row.name, row.verdict) for row in rows])
+    axis = value_axis("", log=True) if _needs_log_scale(values) else {"range": limits(values)}
+    layout = _row_layout([(row.label, row.verdict) for row in rows])
     layout |= {"xaxis": {"showgrid": False, "nticks": 5, **axis}, "shapes": shapes}
     return Plot(traces, layout, ROW_HEIGHT * len(rows) + AXIS_HEIGHT)
 
@@ -224,7 +216,7 @@ def lines(series: Mapping[str, Mapping[float, Sequence[float]]], param: str, uni
     """Plot each series' median at each value of a param, with its quartiles as a band."""
     traces = []
     all_medians: list[float] = []
-    labels = told_apart(list(series), ROW_CHARACTERS - 8)
+    labels = _told_apart(list(series), ROW_CHARACTERS - 8)
     for (name, samples), label, style in zip(series.items(), labels, LINE_STYLES, strict=False):
         symbol, dashes, colour = style
         xs = sorted(samples)
@@ -242,14 +234,63 @@ def lines(series: Mapping[str, Mapping[float, Sequence[float]]], param: str, uni
         traces += [band(xs, lows, highs), trace]
         all_medians += medians
     all_xs = sorted({x for samples in series.values() for x in samples})
-    x_axis = value_axis("", log=needs_log_scale(all_xs))
+    x_axis = value_axis("", log=_needs_log_scale(all_xs))
     x_axis |= {"title": {"text": plain(clipped(param, 40)), "standoff": 4}, "showgrid": False}
     if len(all_xs) <= 7:
         x_axis |= {"tickvals": all_xs, "ticktext": [f"{x:g}" for x in all_xs]}
     layout = {
         "xaxis": x_axis,
-        "yaxis": value_axis(unit, log=needs_log_scale(all_medians)) | {"rangemode": "tozero"},
+        "yaxis": value_axis(unit, log=_needs_log_scale(all_medians)) | {"rangemode": "tozero"},
         "showlegend": True,
         "legend": {"x": 0, "y": 1.02, "yanchor": "bottom"},
     }
     return Plot(traces, layout, 190 + 20 * len(series))
+
+
+def value_axis(unit: str, *, log: bool = False) -> Attributes:
+    axis: Attributes = {"type": "log" if log else "linear", "nticks": 5, "tickformat": "~s"}
+    if unit in _SHORT_UNITS:
+        axis["ticksuffix"] = unit
+    if unit in ("", "%"):
+        axis |= {"tickformat": "", "exponentformat": "SI"}
+    if log:
+        axis["dtick"] = 1
+    return axis
+
+
+def limits(values: Sequence[float], min_range: float = 0.02) -> list[float]:
+    """Return axis limits. `min_range`, a fraction of the values, keeps small noise small."""
+    low, high = min(values), max(values)
+    padding = max((high - low) * 0.06, (abs(high) * min_range - (high - low)) / 2) or 1
+    return [low - padding, high + padding]
+
+
+def _needs_log_scale(values: Sequence[float]) -> bool:
+    return min(values) > 0 and max(values) / min(values) > 30
+
+
+def _row_layout(labels: Sequence[tuple[str, str]]) -> Attributes:
+    """Return a layout with rows at 0, 1, 2... from the top, and each one's name and value above."""
+    values = [clipped(value, ROW_CHARACTERS // 2) for _, value in labels]
+    room = ROW_CHARACTERS - max(map(len, values), default=0)
+    names = _told_apart([name for name, _ in labels], room)
+    notes = []
+    for row, texts in enumerate(zip(names, values, strict=True)):
+        for text, x, anchor in zip(texts, (0, 1), ("left", "right"), strict=True):
+            place = {"xref": "paper", "x": x, "xanchor": anchor, "y": row - 0.2}
+            notes.append({"text": plain(text), **place, "yanchor": "bottom", "showarrow": False})
+    return {"yaxis": {"range": [len(labels) - 0.65, -0.75], "visible": False}, "annotations": notes}
+
+
+def _told_apart(names: Sequence[str], limit: int) -> list[str]:
+    """Shorten names. Those that would then look the same show the part in which they differ."""
+    shown = {name: clipped(name, limit) for name in names}
+    for text, alike in grouped(shown, shown.__getitem__).items():
+        if len(alike) == 1:
+            continue
+        columns = enumerate(zip_longest(*alike))
+        differing = [index for index, letters in columns if len(set(letters)) > 1]
+        start = max(0, differing[0] - limit // 8)
+        for name in alike:
+            shown[name] = f"{text[: limit // 4]}…{name[start : start + limit * 2 // 3]}…"
+    return [shown[name] for name in names]

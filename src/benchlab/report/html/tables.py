@@ -2,9 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain, repeat
 
-from benchlab.report.tables import Cell, DataTable
+from benchlab.report.tables import DataTable
 from benchlab.text import plural
 
 MAX_ROWS = 20_000
@@ -12,42 +11,24 @@ MAX_ROWS = 20_000
 
 
 @dataclass(frozen=True)
-class Column:
-    title: str
-    is_numeric: bool
+class PageTable(DataTable):
+    """A table whose first column holds each row's name."""
+
+    remarks: Sequence[str] = ()
+    """The remark below each name, if the table has any."""
+    links: Sequence[str] = ()
+    """The page that each name leads to, if the table has any."""
 
 
-@dataclass(frozen=True, slots=True)
-class PageRow:
-    name: str
-    note: str
-    """A remark that is shown below the name."""
-    cells: Sequence[Cell]
-    link: str = ""
-    """The page that the name leads to."""
-
-
-@dataclass(frozen=True)
-class PageTable:
-    columns: Sequence[Column]
-    rows: Sequence[PageRow]
-    note: str
-
-
-def page_table(
-    table: DataTable, max_rows: int = MAX_ROWS, *, links: Sequence[str] = ()
-) -> PageTable:
+def page_table(table: DataTable, *, links: Sequence[str] = ()) -> PageTable:
     """Drop empty columns and surplus rows. A last column named `note` goes below the names."""
     note = table.note
-    if len(table.rows) > max_rows:
-        note += f" Left out: the last {plural(len(table.rows) - max_rows, 'row')}."
-    table = DataTable(table.columns, table.rows[:max_rows])
-    notes = [""] * len(table.rows)
+    if len(table.rows) > MAX_ROWS:
+        note += f" Left out: the last {plural(len(table.rows) - MAX_ROWS, 'row')}."
+    table = DataTable(table.columns, table.rows[:MAX_ROWS])
+    remarks = []
     if table.columns[-1].lower() == "note":
-        notes = [row[-1].text for row in table.rows]
+        remarks = [row[-1].text for row in table.rows]
         table = table.with_columns(range(len(table.columns) - 1))
     table = table.without_empty_columns()
-    columns = [Column(title, table.is_numeric(at)) for at, title in enumerate(table.columns)]
-    parts = zip(table.rows, notes, chain(links, repeat("")), strict=False)
-    rows = [PageRow(row[0].text, text, row[1:], link) for row, text, link in parts]
-    return PageTable(columns, rows, note.strip())
+    return PageTable(table.columns, table.rows, note.strip(), remarks, links)

@@ -85,6 +85,7 @@ def _plain_order(export: Export) -> str | None:
 
 def _count_earlier_runs(export: Export, order: str) -> int:
     """How many stored runs, of any suite, came before this one with its machine and order."""
+    age = export.run.started or "", export.run.id
     earlier = set()
     for place in {place.resolve() for place in export.stores}:
         for record in place.glob(f"*/{store.RECORD}"):
@@ -93,13 +94,9 @@ def _count_earlier_runs(export: Export, order: str) -> int:
             except BadInput:
                 continue  # An unreadable run cannot have been exported.
             same_key = other.machine == export.machine and _plain_order(other) == order
-            if same_key and _age(other) < _age(export):
+            if same_key and (other.run.started or "", other.run.id) < age:
                 earlier.add(other.run.id)
     return len(earlier)
-
-
-def _age(export: Export) -> tuple[str, str]:
-    return export.run.started or "", export.run.id
 
 
 def _fields(entry: ExportedCase) -> dict[str, str]:

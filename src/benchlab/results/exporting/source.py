@@ -3,14 +3,14 @@
 import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
 from benchlab.errors import BadInput
-from benchlab.results.cases import grouped, params_of_side, sides_of
+from benchlab.results.cases import case_title, grouped, params_of_side, sides_of
 from benchlab.results.comparison import Comparison, Finding, Subject, Unmatched
 from benchlab.results.explanation import ExplainedCase
 from benchlab.results.importing.reading import moment, unique
@@ -120,12 +120,8 @@ def _titles(cases: Sequence[Case]) -> Iterator[str]:
     """A title names a member only where several measured the case: a pool's choice is arbitrary."""
     copies = Counter((case.label, case.side) for case in cases)
     for case in cases:
-        where: list[str] = []
-        if case.side:
-            where.append(case.side)
-        if case.member and copies[case.label, case.side] > 1:
-            where.append(case.member)
-        yield f"{case.label} ({', '.join(where)})" if where else case.label
+        member = case.member if copies[case.label, case.side] > 1 else None
+        yield case_title(replace(case, member=member))
 
 
 def _by_case(subjects: Sequence[S]) -> dict[object, list[S]]:

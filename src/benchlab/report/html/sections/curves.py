@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 
 from benchlab.report.html import plots
@@ -21,25 +21,19 @@ Lines = dict[str, dict[float, list[float]]]
 
 def curves(run: Run) -> Section:
     cases = [case for case, _ in measured(run)]
-    ranked: list[tuple[tuple[int, int], Figure]] = []
+    ranked = []
     for param in dict.fromkeys(key for case in cases for key in case.params):
-        ranked += _ranked_figures(param, _find_curves(cases, param))
-    ranked.sort(key=lambda pair: pair[0])
+        by_metric = _lines_by_metric(_find_curves(cases, param))
+        for position, ((name, unit, better), lines) in enumerate(by_metric.items()):
+            caption = f"{better} is better"
+            if unit not in ("", "s", "B"):
+                caption += f"; in {unit}"
+            for number, batch in enumerate(batches(list(lines.items()), len(plots.LINE_STYLES))):
+                plot = partial(plots.lines, dict(batch), param, unit)
+                ranked.append(((number, position), Figure(f"{name} by {param}", caption, plot)))
+    ranked.sort(key=lambda pair: pair[0])  # Every metric gets one figure before any gets two.
     legend = "Medians against each parameter. A band spans the middle half of the samples."
     return Section("Sweeps", legend, [figure for _, figure in ranked])
-
-
-def _ranked_figures(
-    param: str, found: Mapping[str, Curve]
-) -> Iterator[tuple[tuple[int, int], Figure]]:
-    """Yield figures with ranks, by which every metric gets one figure before any gets two."""
-    for position, ((name, unit, better), lines) in enumerate(_lines_by_metric(found).items()):
-        caption = f"{better} is better"
-        if unit not in ("", "s", "B"):
-            caption += f"; in {unit}"
-        for number, batch in enumerate(batches(list(lines.items()), len(plots.LINE_STYLES))):
-            plot = partial(plots.lines, dict(batch), param, unit)
-            yield (number, position), Figure(f"{name} by {param}", caption, plot)
 
 
 def _lines_by_metric(found: Mapping[str, Curve]) -> dict[tuple[str, str, str], Lines]:

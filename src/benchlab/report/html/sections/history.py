@@ -4,10 +4,9 @@ from collections.abc import Iterable
 from functools import partial
 
 from benchlab.report.formatting import clipped
-from benchlab.report.html.axes import limits, value_axis
+from benchlab.report.html import plots
 from benchlab.report.html.content import ReportedRun
-from benchlab.report.html.figures import AMBER, BLUE, INK, Attributes, Figure, Plot, Section, plain
-from benchlab.report.html.plots import band, hover
+from benchlab.report.html.figures import Figure, Plot, Section
 from benchlab.report.series import describe_change, describe_revision, describe_runs
 from benchlab.results.history import Point, Series
 from benchlab.text import plural
@@ -68,7 +67,7 @@ def _plot(series: Series, xs: range, run_id: str | None) -> Plot:
         "x": list(xs),
         "y": [point.value for point in points],
         "mode": "lines+markers" if len(points) <= MAX_MARKED_POINTS else "lines",
-        "line": {"color": BLUE, "width": 1.5},
+        "line": {"color": plots.BLUE, "width": 1.5},
         "marker": {"size": 5},
         "hovertext": [_describe(series, point) for point in points],
     }
@@ -77,44 +76,46 @@ def _plot(series: Series, xs: range, run_id: str | None) -> Plot:
         "x": own,
         "y": [series.points[x].value for x in own],
         "mode": "markers",
-        "marker": {"symbol": "circle-open", "size": 12, "color": INK},
+        "marker": {"symbol": "circle-open", "size": 12, "color": plots.INK},
         "hoverinfo": "skip",
     }
     ticks = sorted({xs[0], xs[len(xs) // 2], xs[-1]})
-    labels = [plain(clipped(_tick_label(series.points[x]), MAX_TICK_CHARACTERS)) for x in ticks]
+    labels = [
+        plots.plain(clipped(_tick_label(series.points[x]), MAX_TICK_CHARACTERS)) for x in ticks
+    ]
     x_axis = {"tickvals": ticks, "ticktext": labels, "showgrid": False, "tickangle": 0}
     margin = 0.5 + len(xs) / 12  # The labels at both ends need it.
     layout = {
         "xaxis": {**x_axis, "range": [xs[0] - margin, xs[-1] + margin]},
-        "yaxis": value_axis(series.unit) | {"range": limits(lows + highs, min_range=0.1)},
+        "yaxis": plots.value_axis(series.unit)
+        | {"range": plots.limits(lows + highs, min_range=0.1)},
         "shapes": [*_levels(series), *_cpu_marks(series)],
         "hovermode": "x",
         "dragmode": "zoom",
     }
-    return Plot([band(list(xs), lows, highs), line, ring], layout, 170)
+    return Plot([plots.band(list(xs), lows, highs), line, ring], layout, 170)
 
 
-def _levels(series: Series) -> Iterable[Attributes]:
+def _levels(series: Series) -> Iterable[plots.Attributes]:
     changes = series.change_points
     if not changes or series.cpu_changes:  # With several CPUs there is no one level.
         return
     edges = [0, *(change.index - 0.5 for change in changes), len(series.points) - 1]
     levels = [changes[0].before, *(change.after for change in changes)]
     for start, end, level in zip(edges, edges[1:], levels, strict=False):
-        ends = {"x0": start, "x1": end, "y0": level, "y1": level}
-        yield {"type": "line", **ends, "line": {"color": INK, "width": 1, "dash": "dash"}}
+        yield plots.segment((start, end), (level, level), color=plots.INK, width=1, dash="dash")
 
 
-def _cpu_marks(series: Series) -> Iterable[Attributes]:
+def _cpu_marks(series: Series) -> Iterable[plots.Attributes]:
     for index in series.cpu_changes[-MAX_MARKED_CPU_CHANGES:]:
-        ends = {"x0": index - 0.5, "x1": index - 0.5, "y0": 0, "y1": 1, "yref": "paper"}
-        yield {"type": "line", **ends, "line": {"color": AMBER, "width": 1, "dash": "dot"}}
+        mark = plots.segment([index - 0.5] * 2, (0, 1), color=plots.AMBER, width=1, dash="dot")
+        yield mark | {"yref": "paper"}
 
 
 def _describe(series: Series, point: Point) -> str:
     cpu = point.cpu if series.cpu_changes else ""
     value = quantity(point.value, series.unit)
-    return hover(value, describe_revision(point), describe_runs(point), cpu)
+    return plots.hover(value, describe_revision(point), describe_runs(point), cpu)
 
 
 def _tick_label(point: Point) -> str:

@@ -33,7 +33,7 @@ def ratios(reported: ReportedRun) -> Section:
     figures = []
     for (metric, better), findings in groups.items():
         for batch in batches(findings, RATIOS_IN_A_FIGURE):
-            plot = partial(plots.intervals, list(map(_interval, batch)), threshold / 100)
+            plot = partial(plots.intervals, batch, threshold / 100)
             figures.append(Figure(metric, f"{better} is better", plot))
     legend = (
         "Changed over base, with its interval. It is estimated from the samples, round by round "
@@ -50,12 +50,6 @@ def ratio_table(findings: Sequence[Finding]) -> DataTable:
     has_one_metric = len({finding.metric for finding in findings}) == 1 and findings[0].gates
     columns += ["note"] if has_one_metric else ["metric", "note"]
     return findings_table(findings, columns).renamed(*map(str.capitalize, columns))
-
-
-def _interval(finding: Finding) -> plots.Interval:
-    ratio = finding.ratio or 0
-    low, high = finding.known_interval or (ratio, ratio)
-    return plots.Interval(finding.label, finding.verdict, ratio, low, high)
 
 
 def distributions(reported: ReportedRun) -> Section:
