@@ -60,6 +60,19 @@ make_folder() { # ID: also deletes old jobs whose runs were collected.
     echo "$jobs/$1"
 }
 
+pack_run() { # ID: prints the path and the size of a tar file of its run, or nothing if it has none.
+    cd "$jobs/$1" && [ -d run ] || return 0
+    tar -cf run.tar -C run . && echo "$PWD/run.tar" && wc -c <run.tar
+}
+
+mark_collected() { # ID
+    cd "$jobs/$1" && rm -rf run files && touch collected
+}
+
+unpack_inputs() { # FOLDER: makes it from FOLDER.tar.
+    mkdir "$1" && tar -xof "$1.tar" -C "$1" && rm "$1.tar"
+}
+
 has_copy() { # DIGEST
     [ -d "$copies/$1" ]
 }

@@ -10,15 +10,15 @@ from pathlib import Path
 from typing import Any, Literal, cast
 
 from benchlab.errors import BadInput, LabFault
-from benchlab.paths import DATA
 from benchlab.results import store
 from benchlab.schema import from_dict
+from benchlab.targets import archive
 from benchlab.targets.address import Address, HopSpec
-from benchlab.targets.archive import unpack
 from benchlab.targets.base import Settings
 from benchlab.targets.hops.base import TRANSFER_TIMEOUT, Hop, ThisMachine
 from benchlab.targets.hops.process import Reply
 from benchlab.targets.kinds import hop_class
+from benchlab.targets.scripts import script_source
 
 Stage = Literal["waiting", "running", "finished", "killed", "rebooted", "unknown"]
 
@@ -103,8 +103,7 @@ class JobFolders:
 
     def call(self, line: str, *, timeout: float | None = None) -> Reply:
         """Run a line that may use the functions and variables of `remote/jobs.sh`."""
-        functions = (DATA / "remote" / "jobs.sh").read_text()
-        return self.hop.call(f"{functions}\n{line}", timeout=timeout)
+        return self.hop.call(script_source("jobs") + line, timeout=timeout)
 
     def check(self, *words: str, timeout: float | None = None) -> str:
         reply = self.call(shlex.join(words), timeout=timeout)
@@ -130,25 +129,13 @@ class JobFolders:
 
     def fetch_run(self, job: Job, folder: Path) -> None:
         """Copy the run of a job that has ended from its host, if it has one."""
-        place = f'"$jobs"/{shlex.quote(job.id)}'
-        pack = (
-            f'cd {place} && [ -d run ] || exit 0; tar -cf run.tar -C run . && echo "$PWD/run.tar"'
-        )
-        archive = self.check("eval", f"{pack} && wc -c <run.tar", timeout=TRANSFER_TIMEOUT)
-        if not archive:
-            return
-        path, size = archive.splitlines()
-        with tempfile.NamedTemporaryFile() as copy:
-            self.hop.download(path, Path(copy.name))
-            self.check("rm", path)
-            if Path(copy.name).stat().st_size != int(size):
-                raise LabFault(f"Only part of the run came from {self.host}. Attach again.")
-            unpack(Path(copy.name), folder)
+        listing = self.check("pack_run", job.id, timeout=TRANSFER_TIMEOUT)
+        if listing:
+            archive.fetch(self.hop, listing, folder)
 
     def mark_collected(self, job: Job) -> None:
         """Delete the host's copies of a finished run and of its inputs."""
-        folder = f'"$jobs"/{shlex.quote(job.id)}'
-        self.check("eval", f"cd {folder} && rm -rf run files && touch collected")
+        self.check("mark_collected", job.id)
 
 
 @contextmanager

@@ -2,12 +2,16 @@
 
 import gzip
 import os
+import shlex
 import shutil
 import tarfile
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from pathlib import Path, PurePosixPath
+
+from benchlab.errors import LabFault
+from benchlab.targets.hops.base import Hop
 
 
 @contextmanager
@@ -45,6 +49,17 @@ def _add_file(archive: tarfile.TarFile, name: str, path: Path) -> None:
         member.size, member.mtime = status.st_size, int(status.st_mtime)
         member.mode = status.st_mode & 0o755 | 0o600
         archive.addfile(member, file)
+
+
+def fetch(hop: Hop, listing: str, folder: Path) -> None:
+    """Unpack a hop's tar file here, and delete it there. `listing` has its path and its size."""
+    path, size = listing.splitlines()
+    with tempfile.NamedTemporaryFile() as copy:
+        hop.download(path, Path(copy.name))
+        hop.check(shlex.join(["rm", path]))
+        if Path(copy.name).stat().st_size != int(size):
+            raise LabFault(f"Only part of the files came from {hop.name}. Try again.")
+        unpack(Path(copy.name), folder)
 
 
 def unpack(bundle: Path, folder: Path) -> None:

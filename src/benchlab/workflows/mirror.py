@@ -1,7 +1,6 @@
 """A run's inputs on a lab host. They keep their paths under one folder, so relative names hold."""
 
 import os
-import shlex
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -40,9 +39,7 @@ class Mirror:
         files = {f".{name}": source for name, source in tree.files.items()}
         with archive.packed(files, [f".{name}" for name in tree.folders]) as bundle:
             folders.hop.upload(bundle, f"{self.root}.tar")
-        root = shlex.quote(self.root)
-        unpack = f"mkdir {root} && tar -xof {root}.tar -C {root} && rm {root}.tar"
-        folders.check("eval", unpack, timeout=TRANSFER_TIMEOUT)
+        folders.check("unpack_inputs", self.root, timeout=TRANSFER_TIMEOUT)
 
     def moved_options(self, values: Values) -> Values:
         flags = self.planned.request.suite.flags

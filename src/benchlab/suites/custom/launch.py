@@ -15,6 +15,7 @@ from benchlab.suites.custom.runner import Context, Layout, Runner
 from benchlab.suites.harnesses import sampling
 from benchlab.suites.site import Site
 from benchlab.targets.base import Outcome
+from benchlab.targets.scripts import script_call
 from benchlab.text import log_lines
 
 if TYPE_CHECKING:
@@ -27,25 +28,6 @@ CASE_FOLDERS = ".cases"
 """Holds the private folder of each case that has a setup."""
 
 _COPY_TIMEOUT = 3600.0
-
-_COPY_WORK_FOLDER = f"""
-rm -rf "$own" && mkdir -p "$own" || exit
-for name in * .[!.]* ..?*; do
-    if [ "$name" = {CASE_FOLDERS} ]; then :
-    elif [ -S "$name" ] || [ -p "$name" ]; then ln -s "$PWD/$name" "$own/$name" || exit
-    elif [ -e "$name" ] || [ -L "$name" ]; then cp -pPR "./$name" "$own/" || exit
-    fi
-done
-"""
-
-# A matrix would otherwise hold a copy of a large input for each of its cases. Where hard links
-# are not allowed, as on Android, the copies stay.
-_SHARE_LARGE_FILES = """
-find . -type f -size +131072 | while IFS= read -r name; do
-    cmp -s "$name" "$root/$name" && ln "$root/$name" "$name.$$" && mv -f "$name.$$" "$name"
-done 2>/dev/null
-true
-"""
 
 Commands = Sequence[Sequence[str]]
 
@@ -83,7 +65,7 @@ class CustomLaunch(Launch):
     suite_setup: SuiteSetup
     context: Context
     own_folder: str | None
-    """Under the work folder: the copy of it in which this case's commands run."""
+    """The case's own copy of the work folder, as a path within the work folder."""
     setup: Commands
     before_each: Commands
     argv: Sequence[str]
@@ -100,13 +82,14 @@ class CustomLaunch(Launch):
         if not self.setup:
             return {}
         runner = self._runner(site)
-        root, own = shlex.quote(site.root), shlex.quote(runner.root)
         if self.own_folder:
-            site.shell(f"own={own}; cd {root} || exit{_COPY_WORK_FOLDER}", timeout=_COPY_TIMEOUT)
+            script = script_call("cases", "copy_work_folder", site.root, runner.root, CASE_FOLDERS)
+            site.shell(script, timeout=_COPY_TIMEOUT)
         for argv in self.setup:
             runner.run_setup(argv)
         if self.own_folder:
-            site.shell(f"root={root}; cd {own} || exit{_SHARE_LARGE_FILES}", timeout=_COPY_TIMEOUT)
+            script = script_call("cases", "share_large_files", site.root, runner.root)
+            site.shell(script, timeout=_COPY_TIMEOUT)
         return {}
 
     def measure(self, site: Site, seed: int) -> Iterable[Result]:

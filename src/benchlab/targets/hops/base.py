@@ -2,6 +2,7 @@
 
 import secrets
 import shlex
+import threading
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
@@ -46,6 +47,8 @@ class Hop(ABC):
         self.outer = outer
         self.settings = settings
         self.silence = float(settings.config.silence)
+        self.aborted = threading.Event()
+        """Whether `abort` was called since the target was last closed."""
 
     def open(self) -> None:  # noqa: B027
         """Get ready for `start`. The outer hop is open. Long waits, as in a queue, belong here."""
@@ -53,8 +56,13 @@ class Hop(ABC):
     def close(self) -> None:  # noqa: B027
         """Undo `open`, however far it came. Never raises, and is quick on a dead link."""
 
-    def abort(self) -> None:  # noqa: B027
+    def abort(self) -> None:
         """Make another thread's `open` end soon with a `LabFault`."""
+        self.aborted.set()
+
+    def check_aborted(self) -> None:
+        if self.aborted.is_set():
+            raise LabFault(f"{self.name} was stopped.")
 
     @abstractmethod
     def start(self, script: str) -> Process:

@@ -48,12 +48,10 @@ class SlurmHop(Hop):
     _salloc: Process | None = None
     _allocation: SlurmAllocation | None = None
     """The latest allocation. A reconnect asks for its node again."""
-    _aborted = False
     _account_invalid_since: float | None = None
     """The seconds in the queue at which the reason became `InvalidAccount`."""
 
     def open(self) -> None:
-        self._aborted = False
         self._account_invalid_since = None
         self._cancel(CALL_TIMEOUT)
         self._salloc = self.outer.spawn(script_call("slurm", "allocate", *self._flags()))
@@ -71,9 +69,6 @@ class SlurmHop(Hop):
             for _ in salloc.output(5):
                 pass
         salloc.kill()
-
-    def abort(self) -> None:
-        self._aborted = True
 
     def start(self, script: str) -> Process:
         assert self._allocation
@@ -155,8 +150,7 @@ class SlurmHop(Hop):
         return SlurmAllocation(granted["job"], granted["node"], granted["partition"], queue_time)
 
     def _read_more(self, salloc: Process, output_so_far: str) -> str:
-        if self._aborted:
-            raise LabFault(f"{self.name} was stopped.")
+        self.check_aborted()
         try:
             output = salloc.read(0.2)
         except TimeoutError:

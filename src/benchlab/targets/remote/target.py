@@ -80,6 +80,7 @@ class RemoteTarget(Target):
             host.close()
         for hop in reversed(self.hops):
             hop.close()
+            hop.aborted.clear()
         remove_tree(self.settings.scratch)
         self._staged.clear()
         self._scope_marks.clear()

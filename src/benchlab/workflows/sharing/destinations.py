@@ -5,18 +5,18 @@ import re
 import secrets
 import shlex
 import shutil
-import tarfile
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchlab.errors import BadInput, LabFault
+from benchlab.errors import BadInput
 from benchlab.lab import jobs
 from benchlab.results import store
 from benchlab.targets import archive
 from benchlab.targets.hops.base import TRANSFER_TIMEOUT, Hop
+from benchlab.targets.scripts import script_call
 from benchlab.workflows.sharing.branch import Branch
 from benchlab.workflows.sharing.bundles import Destination
 
@@ -66,11 +66,16 @@ class Folder:
 class RemoteFolder:
     hop: Hop
     path: str
-    """A relative one starts at the account's home."""
+    """The folder. A relative path starts at the account's home."""
 
     @property
     def quoted(self) -> str:
-        return shlex.quote(os.path.join(".", self.path))
+        return shlex.quote(self._operand)
+
+    @property
+    def _operand(self) -> str:
+        """The path in a form that no command takes for a flag."""
+        return os.path.join(".", self.path)
 
     def names(self) -> set[str]:
         return set(self._check(f"[ ! -e {self.quoted} ] || ls {self.quoted}/").splitlines())
@@ -80,21 +85,11 @@ class RemoteFolder:
         self._check(f"mkdir -p {self.quoted}/{incoming}")
         with archive.packed({file.name: file for file in files}, compressed=True) as bundle:
             self.hop.upload(bundle, f"{self.path}/{incoming}/runs.tar.gz")
-        self._check(
-            f"cd {self.quoted}/{incoming} || exit; tar -xzmof runs.tar.gz && mv -f ./*.json ..\n"
-            f"status=$?; cd .. && rm -r {incoming}; exit $status"
-        )
+        self._check(script_call("shared_runs", "receive", self._operand, incoming))
 
     def get(self, names: Sequence[str], folder: Path) -> None:
-        pack = f'file=$(mktemp) && tar -cf "$file" {shlex.join(names)} && echo "$file"'
-        packed = self._check(f"cd {self.quoted} && {pack}").strip()
-        with tempfile.NamedTemporaryFile() as copy:
-            self.hop.download(packed, Path(copy.name))
-            self._check(shlex.join(["rm", packed]))
-            try:
-                archive.unpack(Path(copy.name), folder)
-            except tarfile.TarError as error:
-                raise LabFault(f"Only part of the runs came from {self.hop.name}.") from error
+        listing = self._check(script_call("shared_runs", "pack", self._operand, *names))
+        archive.fetch(self.hop, listing, folder)
 
     def _check(self, script: str) -> str:
         return self.hop.check(script, timeout=TRANSFER_TIMEOUT)

@@ -142,7 +142,7 @@ class Builder:
         bundle = certificates.read_bundle(self.ca_bundle)
         if not bundle:
             return base
-        texts = {"Dockerfile": certificates.DOCKERFILE, "site.crt": bundle}
+        texts = {"Dockerfile": certificates.DOCKERFILE.read_text(), "site.crt": bundle}
         return self._build(
             f"benchlab-site:{base.id[7:19]}", texts, {"BASE": base.id}, {}, Path("/"), []
         )

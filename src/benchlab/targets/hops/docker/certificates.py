@@ -8,25 +8,15 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from benchlab.errors import BadInput
+from benchlab.paths import DATA
 from benchlab.text import read_text
 
 _USUAL_VARIABLES = ("PIP_CERT", "REQUESTS_CA_BUNDLE", "SSL_CERT_FILE")
 _CERTIFICATE = re.compile(
     r"-----BEGIN CERTIFICATE-----([A-Za-z0-9+/=\s]+)-----END CERTIFICATE-----"
 )
-_PATH_IN_IMAGE = "/etc/ssl/benchlab-site.crt"
 
-_VARIABLES_IN_IMAGE = (*_USUAL_VARIABLES, "CURL_CA_BUNDLE", "GIT_SSL_CAINFO")
-
-DOCKERFILE = f"""\
-ARG BASE
-FROM $BASE
-COPY site.crt {_PATH_IN_IMAGE}
-RUN cat /etc/ssl/certs/ca-certificates.crt >>{_PATH_IN_IMAGE} 2>/dev/null; \\
-    mkdir -p /etc/apt/apt.conf.d && \\
-    echo 'Acquire::https::CAInfo "{_PATH_IN_IMAGE}";' >/etc/apt/apt.conf.d/90benchlab-site
-ENV {" ".join(f"{name}={_PATH_IN_IMAGE}" for name in _VARIABLES_IN_IMAGE)}
-"""
+DOCKERFILE = DATA / "docker" / "site-certificates.Dockerfile"
 
 
 def read_bundle(given: Path | None) -> str | None:

@@ -45,10 +45,8 @@ class DockerHop(Hop):
     _image: DockerImage | None = None
     _mounts: tuple[Mount, ...] = ()
     _engine: Mapping[str, Any] = {}
-    _aborted = False
 
     def open(self) -> None:
-        self._aborted = False
         given = [*self.extra_mounts, *map(parse_mount, self.settings.config.mounts)]
         daemon = daemon_at(self.outer)
         self._daemon = daemon
@@ -56,11 +54,11 @@ class DockerHop(Hop):
         self.container.remove()
         with daemon.errors("describe itself"):
             self._engine = daemon.api.info()
-        self._check_aborted()
+        self.check_aborted()
         self._image = self._earlier_image(daemon)
         if not self._image:
             self._image = Builder(daemon, self.settings.notify).image(self.argument)
-        self._check_aborted()
+        self.check_aborted()
         paths = self.settings.paths if self._shares_files else ()
         self._mounts = tuple(mounts_for(paths, given))
         self._start_container(self.container, self._image)
@@ -76,7 +74,7 @@ class DockerHop(Hop):
             daemon.close()
 
     def abort(self) -> None:
-        self._aborted = True
+        super().abort()
         daemon = self._daemon
         if daemon:
             daemon.abort()
@@ -121,10 +119,6 @@ class DockerHop(Hop):
         So it gets the mounts that were asked for, and other files are sent.
         """
         return self.outer.is_local and self._engine.get("OperatingSystem") == "Docker Desktop"
-
-    def _check_aborted(self) -> None:
-        if self._aborted:
-            raise LabFault(f"{self.name} was stopped.")
 
     def _container_name(self) -> str:
         token = self.settings.token

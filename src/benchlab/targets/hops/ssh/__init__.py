@@ -1,7 +1,6 @@
 """The SSH hop."""
 
 import shlex
-import threading
 
 from benchlab.errors import LabFault, LinkLost
 from benchlab.targets.base import Settings
@@ -35,14 +34,13 @@ class SshHop(Hop):
         self.streams = outer.streams
         self._connections: list[Connection] = []
         self._passwords: dict[str, str] = {}
-        self._aborted = threading.Event()
 
     def open(self) -> None:
         if not self._uses_paramiko:
             return
         through = self.outer._connections[-1] if isinstance(self.outer, SshHop) else None
         for host in route(self.argument, jumps=through is None):
-            connection = Connection(host, self.silence, self._aborted)
+            connection = Connection(host, self.silence, self.aborted)
             self._connections.append(connection)
             connection.open(through, self._passwords)
             through = connection
@@ -50,10 +48,6 @@ class SshHop(Hop):
     def close(self) -> None:
         while self._connections:
             self._connections.pop().close()
-        self._aborted.clear()
-
-    def abort(self) -> None:
-        self._aborted.set()
 
     def start(self, script: str) -> Process:
         if not self._uses_paramiko:
