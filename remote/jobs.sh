@@ -60,6 +60,15 @@ make_folder() { # ID: also deletes old jobs whose runs were collected.
     echo "$jobs/$1"
 }
 
+start_job() { # FOLDER UMASK COMMAND...: the command puts itself in the background.
+    if ! { cd "$1" && rm -f status waiting connected collected && : >log &&
+        umask "$2" && (shift 2 && exec "$@") >>log 2>&1; }; then
+        rm -f "$1/order.json" # It may hold secrets.
+        cat log >&2
+        false
+    fi
+}
+
 pack_run() { # ID: prints the path and the size of a tar file of its run, or nothing if it has none.
     cd "$jobs/$1" && [ -d run ] || return 0
     tar -cf run.tar -C run . && echo "$PWD/run.tar" && wc -c <run.tar

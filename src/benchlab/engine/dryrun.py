@@ -21,7 +21,7 @@ from benchlab.targets.dry import DryTarget
 class LaunchCommands:
     launch: str
     commands: list[str]
-    """Those that would prepare the launch and take one sample."""
+    """The commands that would prepare the launch and take one sample."""
 
 
 def list_commands(request: Request) -> Iterator[LaunchCommands]:

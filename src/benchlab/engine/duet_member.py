@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from benchlab.engine.ledger import Ledger
-from benchlab.engine.member import Member
+from benchlab.engine.member import LiveMember
 from benchlab.engine.methods.duet import Duet
 from benchlab.engine.planning import PlannedRun
 from benchlab.engine.sampler import Sampler
@@ -17,7 +17,7 @@ from benchlab.results.record import Side
 from benchlab.targets.base import Target
 
 
-class DuetMember(Member):
+class DuetMember(LiveMember):
     """The base uses the first target, which holds the lease, and the changed side the second."""
 
     def __init__(

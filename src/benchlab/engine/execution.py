@@ -11,7 +11,7 @@ from typing import NamedTuple
 from benchlab.engine import inputs
 from benchlab.engine.ledger import Ledger
 from benchlab.engine.measures import find_measure
-from benchlab.engine.member import Member
+from benchlab.engine.member import LiveMember
 from benchlab.engine.methods.base import Method
 from benchlab.engine.planning import PlannedRun
 from benchlab.engine.request import Request
@@ -142,7 +142,9 @@ class Execution:
             lambda group, member: (group.key, member.name if self._each else None) in wanted,
         )
 
-    def _take(self, rounds: Sequence[Round], is_wanted: Callable[[Group, Member], bool]) -> None:
+    def _take(
+        self, rounds: Sequence[Round], is_wanted: Callable[[Group, LiveMember], bool]
+    ) -> None:
         ledger, members = self._ledger, self._members
         timeout = self.request.options.reconnect
         shares_work = self.request.pooled and not self._each
@@ -211,20 +213,20 @@ def _names(cases: Sequence[Case]) -> list[str]:
 
 def _make_members(
     planned: PlannedRun, run_id: str, folder: Path, ledger: Ledger, method: Method | None
-) -> list[Member]:
-    """Without a `method`, the request decides how samples are taken."""
+) -> list[LiveMember]:
+    """One member for each target. The request chooses the method, unless one is given."""
     request = planned.request
     make = partial(make_targets, request, run_id, folder, ledger.listener.notify, ledger.members)
     if not method and request.method.duet:
         method = duet.Duet()
         pairs = zip(make(), make(second=True), strict=True)
-        members: list[Member] = [
+        members: list[LiveMember] = [
             duet_member.DuetMember(*pair, planned, ledger, folder) for pair in pairs
         ]
     else:
         count = request.method.count
         method = method or (counting.Counting(find_measure(count)) if count else Method())
-        members = [Member(target, planned, ledger, folder, method) for target in make()]
+        members = [LiveMember(target, planned, ledger, folder, method) for target in make()]
     for group in planned.groups:
         for launch in group.launches.values():
             method.check(launch)

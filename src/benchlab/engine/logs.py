@@ -20,7 +20,7 @@ class Logs:
         self._checked: set[str] = set()
         """The logs of the current sample that are masked, or need not be."""
         self._true_outputs: dict[Path, Path] = {}
-        """By private file, its masked log."""
+        """The masked log of each private file."""
         self._of_daemons: dict[Path, Path] = {}
         """The same for output that is still growing."""
 

@@ -30,7 +30,9 @@ MAX_PAUSE = 10.0
 DIGEST_TIMEOUT = 300.0
 
 
-class Member:
+class LiveMember:
+    """A target that takes part in an open run. `results.record.Member` is what is stored of it."""
+
     def __init__(
         self, target: Target, planned: PlannedRun, ledger: Ledger, folder: Path, method: Method
     ) -> None:
@@ -57,7 +59,7 @@ class Member:
 
     @property
     def holds_node(self) -> bool:
-        """Whether it has a scheduler's node, for which another member may be queued."""
+        """Whether this member has a scheduler's node, for which another may be queued."""
         return self.connected and not self._target.hardware
 
     @property
@@ -107,7 +109,7 @@ class Member:
             self.reconnect(reconnect_timeout)
 
     def closing_warnings(self) -> list[str]:
-        """After the last sample: whether inputs on the target changed, or the target was busy."""
+        """The warnings after the last sample: of changed inputs on the target, and of its load."""
         warnings = []
         if self.connected:
             with suppress(LinkLost):  # All samples are taken, so these checks do not stop the run.
@@ -119,7 +121,7 @@ class Member:
         return warnings
 
     def stop(self) -> None:
-        """From another thread, make whatever this member is doing end soon."""
+        """Make whatever this member is doing in another thread end soon."""
         self._stopped.set()
         self._target.abort()
 

@@ -35,7 +35,7 @@ class PlannedRun:
 
     request: Request
     sessions: Mapping[Side | None, Session]
-    """Empty in a dry run, and for commands that run in the caller's environment."""
+    """Each side's session. A dry run has none, nor have commands in the caller's environment."""
     plans: Mapping[Side | None, Plan]
     groups: list[Group]
 

@@ -7,7 +7,7 @@ from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from functools import partial
 
 from benchlab.engine.ledger import Ledger
-from benchlab.engine.member import Member
+from benchlab.engine.member import LiveMember
 from benchlab.engine.schedule import Group, Round
 from benchlab.errors import LabFault, LinkLost
 
@@ -16,11 +16,11 @@ HANDOVER_SECONDS = 2.0
 
 
 def work_apart(
-    work: Mapping[Member, Sequence[Group]], rounds: Sequence[Round], reconnect_timeout: float
+    work: Mapping[LiveMember, Sequence[Group]], rounds: Sequence[Round], reconnect_timeout: float
 ) -> None:
     """Each member takes its own groups. A lab fault on one lets the others finish."""
 
-    def serve(member: Member) -> None:
+    def serve(member: LiveMember) -> None:
         if work[member]:
             if not member.connected:
                 member.connect()
@@ -35,7 +35,7 @@ def work_apart(
 
 
 def work_together(
-    members: Sequence[Member],
+    members: Sequence[LiveMember],
     groups: Sequence[Group],
     rounds: Sequence[Round],
     reconnect_timeout: float,
@@ -53,7 +53,7 @@ def work_together(
 
 
 def _in_threads(
-    jobs: Mapping[Member, Callable[[], None]], on_stop: Callable[[], None]
+    jobs: Mapping[LiveMember, Callable[[], None]], on_stop: Callable[[], None]
 ) -> list[LabFault]:
     """Run the jobs and return their lab faults. Any other error, or Ctrl-C, stops them all."""
     faults = []
@@ -79,7 +79,7 @@ class _WorkQueue:
 
     def __init__(
         self,
-        members: Sequence[Member],
+        members: Sequence[LiveMember],
         groups: Sequence[Group],
         rounds: Sequence[Round],
         ledger: Ledger,
@@ -91,7 +91,7 @@ class _WorkQueue:
         self._closed = not self.pending
         self._changed = threading.Condition()
 
-    def serve(self, member: Member, reconnect_timeout: float) -> None:
+    def serve(self, member: LiveMember, reconnect_timeout: float) -> None:
         try:
             if not self._closed and not member.connected:
                 member.connect()
@@ -119,7 +119,7 @@ class _WorkQueue:
             if not member.connected:
                 member.stop()
 
-    def _work(self, member: Member, batch: list[Group], reconnect_timeout: float) -> None:
+    def _work(self, member: LiveMember, batch: list[Group], reconnect_timeout: float) -> None:
         try:
             member.work(batch, self._rounds, reconnect_timeout)
         except LabFault as fault:
@@ -139,12 +139,12 @@ class _WorkQueue:
                 if not self.pending and not self._busy:
                     self.close()
 
-    def _leave(self, member: Member) -> None:
+    def _leave(self, member: LiveMember) -> None:
         with self._changed:
             self._present.discard(member.name)
             self._changed.notify_all()
 
-    def _take(self, member: Member) -> list[Group]:
+    def _take(self, member: LiveMember) -> list[Group]:
         """The next batch. It is empty when all is done, or the member should give its node up."""
         with self._changed:
             self._present.add(member.name)

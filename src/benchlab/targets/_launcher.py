@@ -33,7 +33,7 @@ _PR_SET_CHILD_SUBREAPER = 36
 _CHECK_INTERVAL = 0.1
 _KILL_TIMEOUT = 10.0
 _DETACH_TIME = 0.1
-"""After `setsid server &` the shell may exit before the server has left the group."""
+"""The wait for `setsid server &` to leave the group, which may happen after its shell exits."""
 
 
 def _become_subreaper() -> bool:

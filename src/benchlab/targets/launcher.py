@@ -39,7 +39,7 @@ class LauncherReply:
     output_size: int = 0
     """The bytes in the larger of the two streams."""
     entered: bool = True
-    """False if the command's folder could not be entered."""
+    """Whether the command's folder could be entered."""
     killed: Sequence[str] = ()
     """The names of some processes that had left the command's group, and were killed."""
     left_running: bool = False

@@ -54,7 +54,7 @@ class LocalTarget(Target):
         self.environment: dict[str, str] = {}
         self._launcher: Launcher | None = None
         self._daemon_parents: dict[str, list[Launcher]] = {}
-        """By scope, the earlier launchers that stay alive as the parents of daemons."""
+        """The earlier launchers that stay alive as the parents of daemons, by scope."""
         self._entered_folders: set[str] = set()
         self._allowed_cpus: set[tuple[int, ...]] = {()}
         self._aborted = False

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 HERE = "BENCHLAB_HERE"
-"""In a detached job, this variable has the SSH hop that the job's own machine is."""
+"""The variable that tells a detached job which SSH hop its own machine is."""
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,6 @@
 
 import json
 import os
-import shlex
 import socket
 import sys
 import time
@@ -211,13 +210,11 @@ def _on_host(order: Order, job: Job, place: str, mirror: Mirror) -> Order:
 def _start(folders: JobFolders, place: str, python: str, order: Order) -> None:
     """The process puts itself in the background once it has written its `pid`."""
     folders.write(json.dumps(asdict(order)), f"{place}/{ORDER}")
-    launch = shlex.join([python, "-P", "-m", "benchlab.tasks.job", place])
-    clear = f"cd {shlex.quote(place)} && rm -f status waiting {CONNECTED} collected"
+    launch = [python, "-P", "-m", "benchlab.tasks.job", place]
     # A job on this machine writes to the user's own store, with their own umask.
-    mask = "" if folders.host.ssh else f"umask {_own_umask():03o} && "
-    failed = f"{{ rm -f {shlex.quote(f'{place}/{ORDER}')}; cat log >&2; false; }}"
-    line = f"{clear} && : >log && {mask}{launch} >>log 2>&1 || {failed}"
-    folders.check("eval", line, timeout=START_TIMEOUT + folders.hop.start_timeout)
+    mask = "077" if folders.host.ssh else f"{_own_umask():03o}"
+    timeout = START_TIMEOUT + folders.hop.start_timeout
+    folders.check("start_job", place, mask, *launch, timeout=timeout)
 
 
 def _own_umask() -> int:

@@ -1,4 +1,4 @@
-"""From a suite file to launches."""
+"""Makes the launches of a suite file."""
 
 import itertools
 import shlex

@@ -1,6 +1,5 @@
 """Starts, awaits, watches and stops the servers that run beside a suite file's samples."""
 
-import shlex
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -10,39 +9,12 @@ from benchlab.errors import CheckFailed
 from benchlab.results.store import slug
 from benchlab.suites.base import Failure
 from benchlab.suites.custom.runner import Runner
+from benchlab.targets.scripts import script_call, script_source
 from benchlab.text import log_tail
 
 POLL_INTERVAL = 0.05
 BIND_TIME = 1.0
 """The seconds in which a server is expected to fail, if its port is taken."""
-
-# $0 is the stem of the service's files: .pid while it runs, .status once it has ended.
-# $1 is its log.
-# The command must not return before setsid has moved the server out of its process group.
-_START = """
-command -v setsid >/dev/null || { echo "A service needs setsid on the target." >&2; exit 127; }
-mkdir -p "${0%/*}" && rm -f "$0.pid" "$0.status" || exit
-log=$1; shift
-setsid sh -c 'trap : TERM; echo $$ >"$0.pid"; "$@"; echo $? >"$0.status"' "$0" "$@" >"$log" 2>&1 &
-until [ -s "$0.pid" ]; do sleep 0.01 2>/dev/null; done
-"""
-
-# SIGTERM first, so that a server can remove its socket and lock files.
-_TERMINATE = """
-if read -r group <"$stem.pid" && [ ! -e "$stem.status" ] && kill -TERM "-$group"; then
-    tries=100
-    until [ -e "$stem.status" ] || [ $((tries -= 1)) = 0 ]; do sleep 0.05; done
-fi 2>/dev/null
-rm -f "$stem.pid"
-"""
-
-_STATE = """
-if [ ! -e "$stem.pid" ]; then echo stopped
-elif [ -s "$stem.status" ]; then echo "exit status $(cat "$stem.status")"
-elif kill -0 "$(cat "$stem.pid")" 2>/dev/null; then echo running
-else echo "a signal"
-fi
-"""
 
 
 class Service(NamedTuple):
@@ -113,21 +85,21 @@ class _Server:
         state = self._state()
         if state == "running":
             return
-        message = f"The service {self._service.name} ended with {state}."
-        if state == "exit status 0":
+        ending = f"exit status {state}" if state.isdigit() else "a signal"
+        message = f"The service {self._service.name} ended with {ending}."
+        if state == "0":
             message += " A service must stay in the foreground."
         raise self._failure(message)
 
     def stop(self) -> None:
-        self._site.shell(f"stem={shlex.quote(self._stem)}\n{{ {_TERMINATE} }} 2>/dev/null")
+        self._site.shell(script_call("service", "terminate", self._stem))
         self._site.end_daemons(self._stem)
 
     def _start(self) -> None:
         service = self._service
         answered_early = bool(service.ready) and self._is_ready()
-        self._runner.run(
-            ["sh", "-c", _START, self._stem, self._log, *service.argv], "service", scope=self._stem
-        )
+        start = ["sh", "-c", script_source("start_service"), "sh", self._stem, self._log]
+        self._runner.run([*start, *service.argv], "service", scope=self._stem)
         deadline = time.monotonic() + service.timeout
         if answered_early:
             self._site.warn(
@@ -144,7 +116,7 @@ class _Server:
         self.check()
 
     def _is_ready(self) -> bool:
-        """Only the latest attempt is kept among the steps, and so in the record."""
+        """Run the ready command. The steps, and so the record, keep only its latest attempt."""
         service = self._service
         if not service.ready:
             return True
@@ -153,7 +125,7 @@ class _Server:
         return not outcome.status
 
     def _state(self) -> str:
-        return self._site.shell(f"stem={shlex.quote(self._stem)}{_STATE}").strip()
+        return self._site.shell(script_call("service", "state", self._stem)).strip()
 
     def _failure(self, message: str) -> Failure:
         log = self._site.log(f"{self._site.sample}.{slug(self._service.name)}.log")

@@ -15,7 +15,7 @@ from benchlab.targets.hops.docker.stream import Stream
 LABEL = "benchlab.token"
 
 _IDLE_COMMAND = ["/bin/sh", "-c", "cat >/dev/null; exit"]
-"""As process 1, a shell that waits for a child also reaps the orphans."""
+"""Process 1. A shell that waits for a child also reaps the orphans."""
 _ADVICE = {
     "Requested CPUs are not available": "Choose others with --cpus.",
     "bind source path does not exist": "Check the mounts, which are paths on the engine's host.",

@@ -109,7 +109,7 @@ class DockerHop(Hop):
 
     @property
     def _shares_files(self) -> bool:
-        """False for a remote DOCKER_HOST, an engine in a VM, or a socket lent to a container."""
+        """Whether the engine sees our files, which one in a VM or outside our container does not."""
         return self.outer.is_local and self._engine.get("Name") == platform.node()
 
     @property

@@ -33,12 +33,12 @@ class Certificate:
 
     @property
     def key(self) -> str:
-        """The key that it certifies, in base64."""
+        """The certified key, in base64."""
         return _base64(self.fields.public_key())
 
     @property
     def authority(self) -> str:
-        """The key that it says has signed it, in base64."""
+        """The key that the certificate names as its signer, in base64."""
         return _base64(self.fields.signature_key())
 
     def fault_as_proof_of(self, host: HostConfig) -> str | None:
