@@ -109,7 +109,7 @@ class DockerHop(Hop):
 
     @property
     def _shares_files(self) -> bool:
-        """Whether the engine sees our files, which one in a VM or outside our container does not."""
+        """Whether the engine sees our files: not if remote, in a VM, or outside our container."""
         return self.outer.is_local and self._engine.get("Name") == platform.node()
 
     @property
