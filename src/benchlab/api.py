@@ -10,6 +10,7 @@ from benchlab.options import (
     path,
     positive,
     seconds,
+    settings,
     switch,
 )
 from benchlab.output import Output, Table
@@ -71,6 +72,7 @@ __all__ = [
     "path",
     "positive",
     "seconds",
+    "settings",
     "switch",
     "usage",
 ]

@@ -24,8 +24,6 @@ Many = Literal["list", "repeated", "pairs"]
 
 ON_TARGET = "target:"
 MAX_CPU = 4095
-COUNT_THRESHOLD = 0.5
-"""The default of `--threshold` for instruction counts, in percent."""
 
 
 def on_target(location: str) -> str | None:
@@ -67,6 +65,11 @@ def switch(text: str) -> bool:
     if word not in ("true", "yes", "on", "1", "false", "no", "off", "0"):
         raise ValueError("true or false")
     return word in ("true", "yes", "on", "1")
+
+
+def settings(text: str) -> str:
+    """A list such as `gc-type=stw,log-level=info`, of which `--versus` changes only those named."""
+    return text
 
 
 def cpu_list(text: str) -> list[int]:

@@ -1,6 +1,7 @@
 """The options that every suite has. A suite's own options are a subclass."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 from benchlab.options import (
     FormatOptions,
@@ -142,6 +143,15 @@ class RunOptions(
         role=Role.SIDES,
         for_all_suites=False,
     )
+    scan: dict[str, str] = option(
+        "Measure with each value of an option or var, and rank them: a list such as 1,2,4, or a "
+        "range such as 1..9:2.",
+        many="pairs",
+        metavar="NAME=VALUES",
+        repeated_key_advice="Join its values with commas.",
+        role=Role.CASES,
+        for_all_suites=False,
+    )
     detach: bool = option(
         "Print the run's id and return. The run goes on, on the first hop if that is SSH.",
         switch,
@@ -191,5 +201,7 @@ class RunOptions(
     jobs: int = option(
         "The number of Slurm allocations.", positive, 1, metavar="N", role=Role.CONDITIONS
     )
+    scan_variants: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """For each combination of `--scan`: its `params`, `requirements` and the `options` it sets."""
     checkout: dict[str, str] | None = None
     """For a side that is a git revision: the fields of `workflows.revisions.Origin`."""

@@ -36,6 +36,17 @@ def differences(base: Run, changed: Run) -> Iterator[str]:
             yield f"{run.id} is an A/B run, of which only the base side counts here."
 
 
+def between_sides(run: Run) -> Iterator[str]:
+    """Yield each option in which the sides of an A/B run differ, with both its values whole."""
+    base = dict(_flatten({key: run.options.get(key) for key in run.changed_options}))
+    changed = dict(_flatten(run.changed_options))
+    for key in {**base, **changed}:
+        if base.get(key) != changed.get(key):
+            flag, space, name = key.partition(" ")
+            values = f"{_as_text(base.get(key))} -> {_as_text(changed.get(key))}"
+            yield f"--{flag.replace('_', '-')}{space}{name}: {values}"
+
+
 def list_changes(before: Mapping[str, Any], after: Mapping[str, Any]) -> str:
     keys = [key for key in {**before, **after} if before.get(key) != after.get(key)]
     listed = [
@@ -93,7 +104,7 @@ def _toolchains(run: Run) -> dict[str, Any]:
 def _options(run: Run) -> dict[str, Any]:
     """The options that may explain a change. A suite's own flags are known only to the record."""
     common = (flag.key for flag in RunOptions.flags() if flag.role.is_incidental)
-    ignored = {*common, *run.incidental_options, "checkout"}
+    ignored = {*common, *run.incidental_options, "checkout", "scan_variants"}
     return {
         f"--{key.replace('_', '-')}": value
         for key, value in run.options.items()
@@ -116,10 +127,14 @@ def _flatten(table: Mapping[str, Any], path: tuple[str, ...] = ()) -> Iterator[t
             yield " ".join((*path, key)), value
 
 
-def _shorten(value: Any) -> str:
-    if value is None:
+def _as_text(value: Any) -> str:
+    if value in (None, ""):
         return "none"
-    text = ",".join(map(str, value)) if isinstance(value, list) else str(value)
+    return ",".join(map(str, value)) if isinstance(value, list) else str(value)
+
+
+def _shorten(value: Any) -> str:
+    text = _as_text(value)
     if len(text) <= MAX_VALUE_CHARACTERS:
         return text
     half = MAX_VALUE_CHARACTERS // 2

@@ -12,6 +12,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from benchlab.analysis import cpu_gate, order, tail
+from benchlab.analysis.differences import between_sides
 from benchlab.analysis.estimate import (
     Estimate,
     normal_quantile,
@@ -100,6 +101,7 @@ def compare_sides(run: Run, rule: Rule) -> Comparison:
         suite=run.suite,
         base=run.id,
         changed=" ".join(f"{name}={value}" for name, value in run.versus.items()),
+        differences=list(between_sides(run)),
         threshold=rule.threshold,
         cases=_Judge(run, rule, items).findings(items),
         unmatched=unmatched,

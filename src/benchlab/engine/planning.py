@@ -10,13 +10,12 @@ from pathlib import Path
 
 from benchlab.engine import sessions
 from benchlab.engine.inputs import host_digests
-from benchlab.engine.request import Request
+from benchlab.engine.request import Request, Variant
 from benchlab.engine.schedule import Group, make_groups
 from benchlab.engine.sessions import Session
 from benchlab.lazy import lazy_imports
 from benchlab.masking.secrets import known
 from benchlab.results.masking import learn_options
-from benchlab.results.record import Side
 from benchlab.suites import BUILT_IN
 from benchlab.suites.base import Plan
 from benchlab.targets.base import Target
@@ -31,12 +30,12 @@ OLDEST_PYTHON = (3, 11)
 
 @dataclass(frozen=True)
 class PlannedRun:
-    """A request with each side's session and launches."""
+    """A request with each variant's session and launches."""
 
     request: Request
-    sessions: Mapping[Side | None, Session]
-    """Each side's session. A dry run has none, nor have commands in the caller's environment."""
-    plans: Mapping[Side | None, Plan]
+    sessions: Mapping[Variant, Session]
+    """The variants' sessions. A dry run has none, nor have commands in the caller's environment."""
+    plans: Mapping[Variant, Plan]
     groups: list[Group]
 
     @cached_property
@@ -48,20 +47,20 @@ class PlannedRun:
         """The inputs on this machine, as they were when this was first read."""
         return host_digests(self.inputs)
 
-    def session_variables(self, side: Side | None, target: Target) -> dict[str, str | None]:
-        """What a side's commands need in their environment to use its session, if they do."""
-        if not isinstance(target, LocalTarget) or side not in self.sessions:
+    def session_variables(self, variant: Variant, target: Target) -> dict[str, str | None]:
+        """What a variant's commands need in their environment to use its session, if they do."""
+        if not isinstance(target, LocalTarget) or variant not in self.sessions:
             return {}
-        variables: dict[str, str | None] = {**self.sessions[side].variables(target.environment)}
-        if self.request.needs(side).isolated:
+        variables: dict[str, str | None] = {**self.sessions[variant].variables(target.environment)}
+        if self.request.needs(variant).isolated:
             variables["PYTHONPATH"] = None
         return variables
 
-    def session_python(self, side: Side | None, target: Target) -> str | None:
-        """The interpreter of a side's session, unless the target is elsewhere or names its own."""
-        if not target.local or target.settings.config.python or side not in self.sessions:
+    def session_python(self, variant: Variant, target: Target) -> str | None:
+        """The interpreter of a variant's session, unless the target is elsewhere or has its own."""
+        if not target.local or target.settings.config.python or variant not in self.sessions:
             return None
-        return self.sessions[side].interpreter
+        return self.sessions[variant].interpreter
 
     def session_programs(self, target: Target) -> str | None:
         """The folder that comes first on the PATH of the first side's commands."""
@@ -72,14 +71,14 @@ class PlannedRun:
     def warnings(self) -> Iterator[str]:
         for plan in self.plans.values():
             yield from plan.warnings
-        for side, session in self.sessions.items():
-            yield from self._shadowed_packages(side, session)
+        for variant, session in self.sessions.items():
+            yield from self._shadowed_packages(variant, session)
 
-    def _shadowed_packages(self, side: Side | None, session: Session) -> Iterator[str]:
+    def _shadowed_packages(self, variant: Variant, session: Session) -> Iterator[str]:
         inherited = os.environ.get("PYTHONPATH")
         if not inherited or not session.packages:
             return
-        if self.request.needs(side).isolated or "PYTHONPATH" in self.request.sides[side].env:
+        if self.request.needs(variant).isolated or "PYTHONPATH" in variant.options.env:
             return
         for entry in sorted(Path(session.folder).glob("lib/*/site-packages/*")):
             module = entry.name.removesuffix(".py")
@@ -95,35 +94,35 @@ class PlannedRun:
 
 @contextmanager
 def planned(request: Request, notify: Callable[[str], None]) -> Iterator[PlannedRun]:
-    """Make each side's session and plan. A plug-in's worker lives until the block ends."""
+    """Make each variant's session and plan. A plug-in's worker lives until the block ends."""
     suite = request.suite
     _learn_secrets(request)
-    by_side = ensure_sessions(request, notify)
+    made = ensure_sessions(request, notify)
     with ExitStack() as workers:
         plans = {}
-        for side, options in request.sides.items():
-            if suite.task not in BUILT_IN and _can_host_plug_in(by_side.get(side)):
-                process = workers.enter_context(worker.started(by_side[side]))
-                plans[side] = process.plan(suite.task, options.to_values())
+        for variant in request.variants:
+            if suite.task not in BUILT_IN and _can_host_plug_in(made.get(variant)):
+                process = workers.enter_context(worker.started(made[variant]))
+                plans[variant] = process.plan(suite.task, variant.options.to_values())
             else:
-                plans[side] = suite.plan(options)
-        yield PlannedRun(request, by_side, plans, make_groups(plans, request.options.filter))
+                plans[variant] = suite.plan(variant.options)
+        yield PlannedRun(request, made, plans, make_groups(plans, request.options.filter))
 
 
 def planned_without_sessions(request: Request) -> PlannedRun:
     """The plan for a dry run, which installs nothing."""
     _learn_secrets(request)
-    plans = {side: request.suite.plan(options) for side, options in request.sides.items()}
+    plans = {variant: request.suite.plan(variant.options) for variant in request.variants}
     return PlannedRun(request, {}, plans, make_groups(plans, request.options.filter))
 
 
-def ensure_sessions(request: Request, notify: Callable[[str], None]) -> dict[Side | None, Session]:
-    needs = {side: request.needs(side) for side in request.sides}
+def ensure_sessions(request: Request, notify: Callable[[str], None]) -> dict[Variant, Session]:
+    needs = {variant: request.needs(variant) for variant in request.variants}
     differ = len(set(map(sessions.key_of, needs.values()))) > 1
     return {
-        side: sessions.ensure(request.suite.name, needs[side], notify, keyed_only=differ)
-        for side in needs
-        if needs[side].session
+        variant: sessions.ensure(request.suite.name, needs[variant], notify, keyed_only=differ)
+        for variant in needs
+        if needs[variant].session
     }
 
 

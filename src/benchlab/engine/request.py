@@ -3,23 +3,22 @@
 import os
 import re
 import shlex
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from benchlab.engine import requirements
+from benchlab.engine import changes, requirements
 from benchlab.engine.measures import find_measure
 from benchlab.errors import BadInput
 from benchlab.lab.file import Lab
-from benchlab.options import Option, Role, Values, find_option, merged, on_target, path
+from benchlab.options import Option, Values, find_option, merged, on_target, path
 from benchlab.paths import own_command
-from benchlab.results.record import Provenance, Side
+from benchlab.results.record import Params, Provenance, Side
 from benchlab.run_options import MethodOptions, RunOptions
 from benchlab.suites.base import Needs, Suite
 from benchlab.targets.address import Address, parse_on
-from benchlab.text import suggestion
 
 MIN_VERSUS_REPEATS = 10
 COUNT_REPEATS = 5
@@ -27,6 +26,20 @@ COUNT_REPEATS = 5
 MAX_ROUNDS = 1_000_000
 DETACHED_WAIT = 7 * 86400.0
 """The default `--wait` of a detached run, which may be queued behind others."""
+
+
+@dataclass(frozen=True, eq=False)
+class Variant:
+    """One set of options that is planned and prepared: a side, with one combination of `--scan`."""
+
+    side: Side | None
+    number: int
+    """The combination's place in the scan, which is the same on both sides."""
+    options: RunOptions
+    params: Params
+    """The scanned values, which its cases get."""
+    requirements: Sequence[str]
+    """The lines that replace the suite's own in its session."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +58,38 @@ class Request:
     def options(self) -> RunOptions:
         """The options of the only side, or of the base."""
         return next(iter(self.sides.values()))
+
+    @cached_property
+    def variants(self) -> list[Variant]:
+        variants = []
+        for side, options in self.sides.items():
+            values = options.to_values()
+            versus = options.versus if side == "changed" else {}
+            lines = changes.requirement_lines(self.suite, values, versus)
+            if not options.scan_variants:
+                variants.append(Variant(side, 0, options, {}, lines))
+            for number, scanned in enumerate(options.scan_variants.values()):
+                params = self.options.scan_variants[str(number)][
+                    "params"
+                ]  # A path may differ by side.
+                own = replace(options, **scanned["options"])
+                variants.append(
+                    Variant(side, number, own, params, [*lines, *scanned["requirements"]])
+                )
+        return variants
+
+    @cached_property
+    def changed_options(self) -> dict[str, Any]:
+        """The flags' values in which the changed side differs. Revisions differ only in paths."""
+        base, changed = self.options, self.sides.get("changed", self.options)
+        if base.checkout:
+            return {}
+        keys = (flag.key for flag in self.suite.flags)
+        return {
+            key: getattr(changed, key)
+            for key in keys
+            if getattr(changed, key) != getattr(base, key)
+        }
 
     @cached_property
     def method(self) -> MethodOptions:
@@ -95,21 +140,20 @@ class Request:
     def pooled(self) -> bool:
         return len(self.addresses) > 1
 
-    def needs(self, side: Side | None) -> Needs:
-        """What one side's session must hold."""
-        options = self.sides[side]
+    def needs(self, variant: Variant) -> Needs:
+        """What a variant's session must hold."""
+        options, lines = variant.options, variant.requirements
         here = any(not address.hops and "python" not in address.table for address in self.addresses)
         local = here and not options.python
         needs = self.suite.needs(options, local=local)
-        lines = _changed_requirements(self.suite, options) if side == "changed" else []
         if lines and not local:
             raise BadInput(
-                "--versus requirements needs benchlab's own session, which serves only the local "
+                "Changing requirements needs benchlab's own session, which serves only the local "
                 "target without --python. Prepare two interpreters, and vary --python."
             )
         if lines and not needs.session:
             raise BadInput(
-                "--versus requirements needs a session, and these commands run in your own "
+                "Changing requirements needs a session, and these commands run in your own "
                 "environment. List the packages under `requirements` in a suite file."
             )
         return replace(needs, requirements=requirements.replaced(needs.requirements, lines))
@@ -123,8 +167,8 @@ class Request:
     def paths(self) -> list[Path]:
         """The paths on this machine that the suite's own options name."""
         places: list[str] = []
-        for options in self.sides.values():
-            values = options.to_values()
+        for variant in self.variants:
+            values = variant.options.to_values()
             for flag in self.own_flags:
                 if flag.kind is path and values[flag.key]:
                     places += values[flag.key] if flag.many else [values[flag.key]]
@@ -134,7 +178,8 @@ class Request:
         """A command line that takes one more sample of one launch."""
         options = self.sides[side]
         # Only --versus can ask for the session of the changed side.
-        other_session = side == "changed" and _changed_requirements(self.suite, options)
+        lines = changes.requirement_lines(self.suite, options.to_values(), options.versus)
+        other_session = side == "changed" and lines
         values = replace(
             options, on=re.sub(r"#\d+$", "", member), filter=[launch], each=False, jobs=1
         ).to_values()
@@ -152,15 +197,41 @@ def make_request(suite: Suite[Any], given: Values, lab: Lab) -> Request:
     values = _with_defaults(suite, given, lab)
     if values["seed"] is None:
         values["seed"] = int.from_bytes(os.urandom(4))
-    base = _resolve(suite, values, lab)
-    if not base.versus:
-        return Request(suite, {None: base}, lab)
-    changed = _resolve(suite, _apply_versus(suite, values), lab)
-    if base.on != changed.on:
+    base = _side(suite, values, lab)
+    sides: dict[Side | None, RunOptions] = {None: base}
+    if base.versus:
+        for name in base.versus.keys() & (base.scan if base.scan_variants else {}):
+            raise BadInput(f"--scan and --versus both change '{name}'. Give it to one of them.")
+        changed = _side(suite, changes.apply(suite, values, base.versus, "--versus"), lab)
+        sides = {"base": base, "changed": changed}
+    request = Request(suite, sides, lab)
+    if len({variant.options.on for variant in request.variants}) > 1:
         raise BadInput(
-            "--versus cannot change the target: both sides run on one machine. Try --each."
+            "--versus and --scan cannot change the target, as a run compares on one. Try --each."
         )
-    return Request(suite, {"base": base, "changed": changed}, lab)
+    return request
+
+
+def _side(suite: Suite[Any], values: Values, lab: Lab) -> RunOptions:
+    """One side's options. They hold each variant's, because only typed values can be resolved."""
+    options = _resolve(suite, values, lab)
+    if find_option(suite.flags, "scan") not in RunOptions.flags():
+        return options  # The suite has given that name another meaning.
+    own = {name: text for name, text in options.scan.items() if suite.scans_itself(options, name)}
+    lists = {name: text for name, text in options.scan.items() if name not in own}
+    if not lists:
+        return options
+    common = options.to_values()
+    variants = {}
+    for number, (params, scanned) in enumerate(changes.scan(suite, values, lists)):
+        typed = changes.apply(suite, {**values, "scan": own}, scanned, "--scan")
+        resolved = _resolve(suite, typed, lab).to_values()
+        variants[str(number)] = {
+            "params": params,
+            "requirements": changes.requirement_lines(suite, values, scanned),
+            "options": {key: value for key, value in resolved.items() if value != common[key]},
+        }
+    return replace(options, scan_variants=variants)
 
 
 def _with_defaults(suite: Suite[Any], given: Values, lab: Lab) -> dict[str, Any]:
@@ -209,42 +280,3 @@ def _method_flags(suite: Suite[Any]) -> list[Option]:
 def _method(suite: Suite[Any], values: Values) -> MethodOptions:
     keys = {flag.key for flag in _method_flags(suite)}
     return MethodOptions.from_values({key: values[key] for key in keys & values.keys()})
-
-
-def _apply_versus(suite: Suite[Any], base: Values) -> Values:
-    """The values of the changed side."""
-    values = dict(base)
-    variables = suite.variables(suite.read_options(base))
-    flags = [flag for flag in suite.flags if flag.role is Role.WORKLOAD]
-    changed_keys = set()
-    for name, word in base["versus"].items():
-        flag = find_option(flags, name)
-        if name in variables:
-            values["set"] = values["set"] | {name: word}
-        elif name.lower().startswith("env."):
-            values["env"] = values["env"] | {name[len("env.") :]: word}
-        elif _names_requirements(name):
-            continue  # `Request.needs` applies it.
-        elif not flag:
-            known = [*variables, *(flag.name for flag in flags), "env.KEY", "requirements"]
-            hint = suggestion(name, known)
-            raise BadInput(
-                f"--versus: {suite.task} has no option or var '{name}' to change. {hint}"
-            )
-        elif flag.many == "pairs":
-            values[flag.key] = values[flag.key] | flag.convert([word], Path.cwd())
-        elif flag.key in changed_keys:
-            raise BadInput(f"--versus gives '{flag.name}' twice, and a run has one changed side.")
-        else:
-            values[flag.key] = flag.convert([word], Path.cwd())
-            changed_keys.add(flag.key)
-    return values
-
-
-def _names_requirements(versus_key: str) -> bool:
-    return versus_key.lower().partition(".")[0] == "requirements"
-
-
-def _changed_requirements(suite: Suite[Any], options: RunOptions) -> list[str]:
-    keys = [key for key in options.versus if _names_requirements(key)]
-    return [options.versus[key] for key in keys if key not in suite.variables(options)]

@@ -159,6 +159,7 @@ def _empty_record(planned_run: PlannedRun) -> Run:
         options=values,
         incidental_options=[flag.key for flag in request.own_flags if flag.role.is_incidental],
         versus=values["versus"],
+        changed_options=request.changed_options,
         session=_sessions_as_json(list(planned_run.sessions.values())),
         inputs=planned_run.host_digests,
         pivot=list(request.suite.pivot),

@@ -12,6 +12,7 @@ from benchlab.engine import checking
 from benchlab.engine.logs import Logs
 from benchlab.engine.methods.base import Method, Sample
 from benchlab.engine.planning import PlannedRun
+from benchlab.engine.request import Variant
 from benchlab.engine.schedule import Group, Round, round_seed
 from benchlab.masking.secrets import known
 from benchlab.results.events import SampleTaken
@@ -53,26 +54,29 @@ class Sampler:
         _learn_environment(target)
         self._output = Logs()
         self._file_names = {group.key: _file_name(group.key) for group in planned.groups}
+        variants = self._request.variants
+        self._scanned = {group.key: variants[group.variant].params for group in planned.groups}
         self._prepared: set[tuple[str, Side | None]] = set()
         self._launch_counts = defaultdict[tuple[str, Side | None], int](int)
         self._shared = {
-            side: SharedState(
+            (variant.side, variant.number): SharedState(
                 target,
-                options,
-                target.workdir + _SIDE_FOLDERS[side],
+                variant.options,
+                target.workdir + _folder_of(variant),
                 self._output.capture,
                 warn,
                 record,
                 on_send,
-                planned.session_variables(side, target),
-                planned.session_python(side, target),
+                planned.session_variables(variant, target),
+                planned.session_python(variant, target),
                 on_command=_learn_command,
                 keep_log=self._output.keep,
             )
-            for side, options in self._request.sides.items()
+            for variant in self._request.variants
         }
-        if None not in self._shared:
-            target.shell(shlex.join(["mkdir", *(each.root for each in self._shared.values())]))
+        roots = [each.root for each in self._shared.values() if each.root != target.workdir]
+        if roots:
+            target.shell(shlex.join(["mkdir", "-p", *roots]))
 
     def tear_down(self) -> None:
         """Run what the launches asked for with `Site.at_end`, the latest first."""
@@ -89,7 +93,7 @@ class Sampler:
         self._output.close()
 
     def site(self, group: Group, side: Side | None) -> Site:
-        shared = self._shared[side]
+        shared = self._shared[side, group.variant]
         name = self._file_names[group.key]
         logs = f"{self._logs}/{name}/{side}" if side else f"{self._logs}/{name}"
         launch = group.launches[side]
@@ -163,6 +167,9 @@ class Sampler:
         self._launch_counts[key] += 1
         seed = round_seed(self._request.seed, when)
         results = self._method.measure(Sample(*key, launch, site, seed))
+        for result in results:
+            # A result's own param of the same name must not make two variants one case.
+            result.params = {**result.params, **self._scanned[key[0]]}
         # Confirming rounds share the error rate among metrics that were chosen before them.
         if when.phase != "confirm" or self._request.method.budget:
             _note_waits_for_core(results, site)
@@ -180,6 +187,11 @@ class Sampler:
         result.tail = step.outcome.tail
         if self._target.local and not self._target.settings.config.init:
             result.reproduce = _in_subshell(str(step.command), site.shared.session_variables)
+
+
+def _folder_of(variant: Variant) -> str:
+    """Where a variant's launches work, below the target's work folder."""
+    return _SIDE_FOLDERS[variant.side] + (f"/{variant.number:03}" if variant.params else "")
 
 
 def _learn_environment(target: Target) -> None:

@@ -2,14 +2,17 @@
 
 import random
 import zlib
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
+from benchlab.engine.request import Variant
 from benchlab.errors import BadInput
 from benchlab.masking.secrets import known
 from benchlab.results.masking import mask_params
-from benchlab.results.record import Phase, Side, label, varied_params
+from benchlab.results.record import Params, Phase, Side, label, varied_params
 from benchlab.suites.base import Launch, Plan
 from benchlab.text import matches_filter, suggestion
 
@@ -25,33 +28,20 @@ class Group(NamedTuple):
     key: str
     """The launches' label, with its secrets masked."""
     launches: Mapping[Side | None, Launch]
+    variant: int = 0
+    """The number of its launches' variant."""
     filters: Sequence[str] = ()
     """The globs that choose among the cases that its launches find. Empty for all."""
 
 
-def make_groups(plans: Mapping[Side | None, Plan], filters: Sequence[str]) -> list[Group]:
+def make_groups(plans: Mapping[Variant, Plan], filters: Sequence[str]) -> list[Group]:
     """The launches that pass `--filter`, paired across the sides."""
-    params = [[launch.params for launch in plan.launches] for plan in plans.values()]
-    varied = varied_params(*params) if len(params) == 2 else set()
-    paired: dict[str, dict[Side | None, Launch]] = {}
-    secrets = known()
-    for side, plan in plans.items():
-        secrets.learn(plan.details)
-        for launch in plan.launches:
-            common = {key: value for key, value in launch.params.items() if key not in varied}
-            secrets.learn([launch.params, launch.name])
-            key = label(secrets.mask(launch.name), mask_params(common, secrets))
-            if side in paired.setdefault(key, {}):
-                raise BadInput(
-                    f"The case '{key}' is asked for twice. Give each case its own name or params."
-                )
-            paired[key][side] = launch
-    groups = [Group(key, launches) for key, launches in paired.items()]
+    groups = _paired(plans)
     if not groups:
         raise BadInput("There is nothing to run: the suite has no case with these options.")
     if not filters:
         return groups
-    filters = list(map(secrets.unmask, filters))
+    filters = list(map(known().unmask, filters))
     chosen = []
     for group in groups:
         if _matches(group, filters):
@@ -62,6 +52,30 @@ def make_groups(plans: Mapping[Side | None, Plan], filters: Sequence[str]) -> li
         return chosen
     names = {launch.name for plan in plans.values() for launch in plan.launches}
     raise BadInput(f"--filter {' '.join(filters)} matches no case. {suggestion(filters[0], names)}")
+
+
+def _paired(plans: Mapping[Variant, Plan]) -> list[Group]:
+    params: dict[Side | None, list[Params]] = defaultdict(list)
+    for variant, plan in plans.items():
+        params[variant.side] += [launch.params for launch in plan.launches]
+    varied = varied_params(*params.values())
+    paired: dict[str, tuple[dict[Side | None, Launch], int]] = {}
+    secrets = known()
+    for variant, plan in plans.items():
+        secrets.learn(plan.details)
+        for launch in plan.launches:
+            if variant.params:
+                launch = replace(launch, params={**launch.params, **variant.params})
+            common = {key: value for key, value in launch.params.items() if key not in varied}
+            secrets.learn([launch.params, launch.name])
+            key = label(secrets.mask(launch.name), mask_params(common, secrets))
+            launches, _ = paired.setdefault(key, ({}, variant.number))
+            if variant.side in launches:
+                raise BadInput(
+                    f"The case '{key}' is asked for twice. Give each case its own name or params."
+                )
+            launches[variant.side] = launch
+    return [Group(key, *pair) for key, pair in paired.items()]
 
 
 def _matches(group: Group, filters: Sequence[str]) -> bool:

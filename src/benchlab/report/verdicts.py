@@ -21,6 +21,7 @@ def print_comparison(comparison: Comparison) -> None:
         print_lines([*comparison.differences, ""])
     else:
         print_lines(["", f"Changed side: {comparison.changed}"])
+        print_lines(f"  {difference}" for difference in comparison.differences)
     findings = [
         finding
         for finding in comparison.cases

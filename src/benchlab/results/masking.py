@@ -98,7 +98,7 @@ def mask_document(data: Any, secrets: Secrets, key: str = "") -> Any:
         return [mask_document(item, secrets, key) for item in data]
     if not isinstance(data, dict):
         return data
-    if key in ("options", "sides"):
+    if key in ("options", "changed_options", "sides"):
         return mask_options(data, secrets)
     if key == "params":
         return mask_params(data, secrets)

@@ -147,6 +147,8 @@ class Run:
     incidental_options: list[str] = field(default_factory=list)
     """The keys of the suite's own options that change no sample."""
     versus: dict[str, str] = field(default_factory=dict)
+    changed_options: dict[str, Any] = field(default_factory=dict)
+    """The options in which the changed side differs, with all that `versus` led to."""
     session: dict[str, Any] = field(default_factory=dict)
     inputs: dict[str, str] = field(default_factory=dict)
     members: list[MemberRecord] = field(default_factory=list)
@@ -187,8 +189,8 @@ def identity(name: str, params: Params, ignored: Iterable[str] = ()) -> tuple[st
     return normalize("NFC", name), normalize("NFC", text)
 
 
-def varied_params(base: Iterable[Params], changed: Iterable[Params]) -> set[str]:
-    """The params that only restate the A/B side, as `mode` does under `--versus mode=jit`."""
+def varied_params(*sides: Iterable[Params]) -> set[str]:
+    """The params that only restate a side or variant, as `mode` does under `--versus mode=jit`."""
 
     def constant(side: Iterable[Params]) -> dict[str, Param]:
         seen: dict[str, set[Param]] = {}
@@ -197,8 +199,11 @@ def varied_params(base: Iterable[Params], changed: Iterable[Params]) -> set[str]
                 seen.setdefault(key, set()).add(value)
         return {key: values.pop() for key, values in seen.items() if len(values) == 1}
 
-    before, after = constant(base), constant(changed)
-    return {key for key in before.keys() & after.keys() if before[key] != after[key]}
+    if len(sides) < 2:
+        return set()
+    constants = list(map(constant, sides))
+    shared = set(constants[0]).intersection(*constants)
+    return {key for key in shared if len({side[key] for side in constants}) > 1}
 
 
 def now() -> str:

@@ -210,6 +210,10 @@ class Suite(ABC, Generic[OptionsT]):
         """The names that the suite's option `set` takes. `--versus` prefers them to options."""
         return ()
 
+    def scans_itself(self, options: OptionsT, name: str, /) -> bool:
+        """Whether `plan` reads this name of `--scan`. Otherwise it is called for each value."""
+        return False
+
     def needs(self, options: OptionsT, /, *, local: bool) -> Needs:
         """What to install in the session. `local` says whether workloads will use its Python."""
         return Needs()

@@ -343,7 +343,7 @@ class Site:
         return self.root if self._in_shared_work else self._own_scope
 
     def _warn_of_rival_servers(self) -> None:
-        if self.shared.options.versus:
+        if self.shared.options.versus or self.shared.options.scan_variants:
             self.warn(_SERVERS_OF_BOTH_SIDES)
         if not self._in_shared_work:
             self.shared.launches_with_servers.add(self.name)

@@ -30,7 +30,7 @@ def main(folder: str, task: str, *words: str) -> int:
     request = request_for(suite, given)
     if request.options.dry_run:
         return OK
-    needs, *others = map(request.needs, request.sides)
+    needs, *others = map(request.needs, request.variants)
     is_new = folder and not Path(folder, sessions.STAMP).exists()
     if is_new and needs.session and not needs.python and all(other == needs for other in others):
         print_json({"requirements": needs.requirements, "key": sessions.key_of(needs)})

@@ -1,4 +1,4 @@
-"""Shows the ranking of a run of `bench.cmd`, which is computed from its record."""
+"""Shows the ranking of `bench.cmd` or `--scan`, which is computed from its record."""
 
 from __future__ import annotations
 
@@ -29,7 +29,8 @@ def print_rankings(run: Run) -> None:
 
 
 def _rankings(run: Run) -> list[analysis.Ranking]:
-    if not run.details.get("ranked") or run.versus or run.status == "unfinished":
+    is_ranked = run.details.get("ranked") or run.options.get("scan_variants")
+    if not is_ranked or run.versus or run.status == "unfinished":
         return []
     return analysis.rank(run, run.options["threshold"])
 

@@ -69,5 +69,5 @@ def _suites() -> Iterator[tuple[str, Suite[Any], Values]]:
 
 def _ready(request: Request) -> bool:
     """Whether the suite's session needs no download."""
-    needs = request.needs(next(iter(request.sides)))
+    needs = request.needs(request.variants[0])
     return not needs.requirements or sessions.find(request.suite.name, needs) is not None

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from benchlab.options import option, path, switch
+from benchlab.options import option, path, settings, switch
 from benchlab.run_options import RunOptions
 
 MODES = ("int", "jit", "aot")
@@ -39,10 +39,10 @@ class ArkOptions(RunOptions):
         "With --target device, send --bindir and --libdir from this machine.", switch
     )
     aot_options: str | None = option(
-        "Options for ark_aot, without dashes and joined by commas.", metavar="LIST"
+        "Options for ark_aot, without dashes and joined by commas.", settings, metavar="LIST"
     )
     runtime_options: str | None = option(
-        "Options for ark, without dashes and joined by commas.", metavar="LIST"
+        "Options for ark, without dashes and joined by commas.", settings, metavar="LIST"
     )
     test_name: str | None = option("Run only this benchmark.", metavar="NAME")
     test_list: str | None = option(

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from benchlab.errors import BadInput
 from benchlab.lazy import lazy_imports
+from benchlab.options import find_option
 from benchlab.suites.base import Needs, Plan, Suite
 from benchlab.suites.custom.options import CommandOptions, CustomOptions
 from benchlab.targets.names import NO_NAMES, NamedTargets
@@ -55,6 +56,12 @@ class CommandSuite(Suite[CommandOptions]):
 
     def variables(self, options: CommandOptions, /) -> Collection[str]:
         return options.set
+
+    def scans_itself(self, options: CommandOptions, name: str, /) -> bool:
+        """A name in braces is scanned within one plan, so that the cases share their setup."""
+        lines = [*options.command, *options.setup, *options.before_each, *options.teardown]
+        is_option = find_option(self.flags, name.partition(".")[0])
+        return not is_option or any(f"{{{name}}}" in line for line in lines)
 
     def needs(self, options: CommandOptions, /, *, local: bool) -> Needs:
         return Needs(session=False)

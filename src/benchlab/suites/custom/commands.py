@@ -3,25 +3,20 @@
 import glob
 import math
 import os
-import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from decimal import Decimal
 from pathlib import Path
 
 from benchlab.errors import BadInput
 from benchlab.options import on_target
-from benchlab.results.record import Param
 from benchlab.suites.base import Plan
 from benchlab.suites.custom import plan, programs
 from benchlab.suites.custom.file import MAX_CASES, CaseTable, SuiteFile
 from benchlab.suites.custom.launch import CustomLaunch
 from benchlab.suites.custom.options import CommandOptions, CustomOptions
 from benchlab.suites.custom.runner import InPlace
-
-_NUMBER = r"-?\d{1,18}(?:\.\d{1,9})?"
-_RANGE = re.compile(rf"({_NUMBER})\.\.({_NUMBER})(?::({_NUMBER}))?")
+from benchlab.suites.scan import scanned_values
 
 
 def make_plan(options: CommandOptions) -> Plan:
@@ -46,7 +41,7 @@ def make_plan(options: CommandOptions) -> Plan:
 
 
 def _suite_file(options: CommandOptions) -> SuiteFile:
-    scan = {name: _scan_values(name, text) for name, text in options.scan.items()}
+    scan = {name: scanned_values(name, text, MAX_CASES) for name, text in options.scan.items()}
     if math.prod(map(len, scan.values())) * len(options.command) > MAX_CASES:
         raise BadInput(f"--scan makes more than the limit of {MAX_CASES:,} cases.")
     lines = [*options.command, *options.setup, *options.before_each, *options.teardown]
@@ -106,28 +101,6 @@ def _case_names(options: CommandOptions) -> Iterator[str]:
             name = name.replace(f"{options.worktree}/", "").replace(options.worktree, ".")
         seen[name] += 1
         yield name if seen[name] == 1 else f"{name} ({seen[name]})"
-
-
-def _scan_values(name: str, text: str) -> list[Param]:
-    bounds = _RANGE.fullmatch(text.strip())
-    if not bounds:
-        words = [word.strip() for word in text.split(",") if word.strip()]
-        if not words:
-            raise BadInput(f"--scan {name} needs at least one value.")
-        return list(map(_param, words))
-    first, last, step = (Decimal(number or 1) for number in bounds.groups())
-    if step <= 0 or not 0 <= (last - first) / step < MAX_CASES:
-        raise BadInput(f"--scan {name}={text} must go upwards, in fewer than {MAX_CASES:,} steps.")
-    count = int((last - first) / step) + 1
-    return [_param(f"{first + index * step:f}") for index in range(count)]
-
-
-def _param(word: str) -> Param:
-    """A number only where it is spelled the same again, as 7 is and 007 is not."""
-    for kind in (int, float):
-        if re.fullmatch(_NUMBER, word) and str(kind(Decimal(word))) == word:
-            return kind(word)
-    return word
 
 
 def _python_path(worktree: str | None) -> dict[str, str]:

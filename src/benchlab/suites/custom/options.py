@@ -31,12 +31,6 @@ class CommandOptions(RunOptions):
     teardown: list[str] = option(
         "Run this at the end, also after a failure.", many="repeated", metavar="CMD"
     )
-    scan: dict[str, str] = option(
-        "Measure with each value for {NAME}: a list such as 1,2,4, or a range such as 1..9:2.",
-        many="pairs",
-        metavar="NAME=VALUES",
-        repeated_key_advice="Join its values with commas.",
-    )
     set: dict[str, str] = option(
         "A value for {NAME}, which --versus can change.", many="pairs", metavar="NAME=VALUE"
     )
