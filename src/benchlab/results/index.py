@@ -255,7 +255,7 @@ def query(
             database.execute("BEGIN")  # All answers then come from one state.
             return ask(index)
 
-    for _ in range(2):
+    for _ in range(2) if folder.is_dir() else ():
         try:
             store.make_ignored_folder(path.parent)
         except OSError:

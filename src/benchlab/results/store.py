@@ -90,7 +90,7 @@ def claim(folder: Path) -> None:
 def make_ignored_folder(folder: Path) -> None:
     """Make a folder of benchlab's own in a store, which may lie in the user's checkout."""
     if not (folder / ".gitignore").exists():
-        folder.mkdir(exist_ok=True)
+        folder.mkdir(parents=True, exist_ok=True)
         (folder / ".gitignore").write_text("*\n")
 
 
@@ -104,7 +104,6 @@ def locked(file: Path) -> Iterator[None]:
 
 def adding_runs(store: Path) -> AbstractContextManager[None]:
     """The lock of a task that adds the runs which a store lacks, such as a pull or an import."""
-    store.mkdir(parents=True, exist_ok=True)
     make_ignored_folder(store / INDEX)
     return locked(store / INDEX / "lock")
 
@@ -272,24 +271,22 @@ def _check(document: Any, source: Path) -> None:
 
 
 def _check_consistency(document: dict[str, Any], source: Path) -> None:
-    for place, fault in _contradictions(document):
-        raise BadInput(f"{source}: {schema.json_path(place)}: {fault}.")
+    """Refuse the faults that a JSON Schema cannot express."""
 
+    def fault(text: str, *place: str | int) -> BadInput:
+        return BadInput(f"{source}: {schema.json_path(['cases', *place])}: {text}.")
 
-def _contradictions(document: dict[str, Any]) -> Iterator[tuple[list[str | int], str]]:
-    """The faults that a JSON Schema cannot express, each with its place."""
     seen = set()
     for index, case in enumerate(document["cases"]):
         key = identity(case["name"], case["params"]), case.get("side"), case.get("member")
         if key in seen:
-            yield ["cases", index], f"the case '{case['name']}' stands twice"
+            raise fault(f"the case '{case['name']}' stands twice", index)
         seen.add(key)
         for name, metric in case["metrics"].items():
             for column in ("rounds", "phases"):
                 if len(metric.get(column, metric["samples"])) != len(metric["samples"]):
-                    yield (
-                        ["cases", index, "metrics", name, column],
-                        "there must be one entry for each sample",
+                    raise fault(
+                        "there must be one entry for each sample", index, "metrics", name, column
                     )
 
 

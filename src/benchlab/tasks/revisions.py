@@ -3,7 +3,7 @@
 import shlex
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
@@ -11,14 +11,8 @@ from typing import Any, TypeVar
 from benchlab.errors import BadInput
 from benchlab.lazy import lazy_imports
 from benchlab.options import (
-    Options,
     Role,
     Values,
-    amount,
-    option,
-    path,
-    seconds,
-    switch,
 )
 from benchlab.output import Output
 from benchlab.paths import shown
@@ -30,73 +24,23 @@ from benchlab.tasks.status import OK, say
 from benchlab.tasks.suite_tasks import suite_task
 from benchlab.tasks.task import Task
 from benchlab.text import plural, suggestion
+from benchlab.workflows.revision_options import (
+    BisectOptions,
+    DiffOptions,
+    RevisionOptions,
+    SweepOptions,
+)
 
 with lazy_imports():
     from benchlab.results import store
     from benchlab.tasks import running
     from benchlab.workflows import bisect, diff, revisions, sweep
 
-OptionsT = TypeVar("OptionsT", bound="RevisionOptions")
-
-
-@dataclass(frozen=True, kw_only=True)
-class RevisionOptions(Options):
-    """Besides these, each task here takes a run's flags."""
-
-    repo: str = option("The git repository. Its checkout is left alone.", path, ".", metavar="DIR")
-    build: str | None = option(
-        "A shell line that builds a commit, run in its worktree. Default: none.", metavar="CMD"
-    )
-    task: str | None = option(
-        "What to measure, with {worktree} for a commit's folder.", metavar="'TASK FLAGS'"
-    )
-    build_timeout: float = option("The deadline of each build.", seconds, 3600.0, metavar="SECONDS")
-
-
-@dataclass(frozen=True, kw_only=True)
-class KeptBuildOptions(RevisionOptions):
-    keep: float = option("The size limit of the kept builds.", amount, 10.0, metavar="GIGABYTES")
-
-
-@dataclass(frozen=True, kw_only=True)
-class SweepOptions(KeptBuildOptions):
-    commits: str = option("The commits after A, up to B.", positional=True, metavar="A..B")
-    retry: bool = option("Also try the commits that did not build or pass before.", switch)
-
-
-@dataclass(frozen=True, kw_only=True)
-class DiffOptions(KeptBuildOptions):
-    base: str = option(
-        "The revision to compare with. A...B starts at the merge base of A and B.", positional=True
-    )
-    head: str = option(
-        "The changed revision. Default: the working tree.", default="", positional=True
-    )
-    rebuild: bool = option("Build both sides anew, even if their builds are kept.", switch)
-
-
-@dataclass(frozen=True, kw_only=True)
-class BisectOptions(RevisionOptions):
-    good: str | None = option("A revision from before the change.", metavar="REV")
-    bad: str = option("A revision from after it.", default="HEAD", metavar="REV")
-    incremental: bool = option("Keep what the last build left in the worktree.", switch)
+OptionsT = TypeVar("OptionsT", bound=RevisionOptions)
 
 
 def _diff(options: DiffOptions, task: "revisions.TaskTemplate", run: RunOptions) -> int:
-    run_id = store.new_id("diff")
-    settings = diff.DiffSettings(
-        repo=Path(options.repo),
-        base=options.base,
-        head=options.head or None,
-        task=task,
-        build=options.build,
-        build_timeout=options.build_timeout,
-        keep_bytes=options.keep * 1e9,
-        rebuild=options.rebuild,
-        run_id=run_id,
-        folder=Path(run.out or Path(run.store, run_id)),
-    )
-    with diff.prepared_diff(settings, say) as request:
+    with diff.prepared_diff(options, task, run, say) as request:
         status, _ = running.run_request(request)
     return status
 
@@ -104,18 +48,8 @@ def _diff(options: DiffOptions, task: "revisions.TaskTemplate", run: RunOptions)
 def _sweep(options: SweepOptions, task: "revisions.TaskTemplate", run: RunOptions) -> int:
     if run.out:
         raise BadInput("bench.sweep makes a run for each commit. Name a --store in place of --out.")
-    settings = sweep.SweepSettings(
-        repo=Path(options.repo),
-        commits=options.commits,
-        task=task,
-        build=options.build,
-        build_timeout=options.build_timeout,
-        keep_bytes=options.keep * 1e9,
-        retry=options.retry,
-        store=Path(run.store),
-    )
     steps = []
-    for step in sweep.sweep(settings, say):
+    for step in sweep.sweep(options, task, Path(run.store), say):
         say(f"{step.commit}: {step.outcome}, {step.detail}")
         steps.append(asdict(step.commit) | {"outcome": step.outcome, "detail": step.detail})
     counts = Counter(step["outcome"] for step in steps)
@@ -127,21 +61,12 @@ def _sweep(options: SweepOptions, task: "revisions.TaskTemplate", run: RunOption
 
 
 def _bisect(options: BisectOptions, task: "revisions.TaskTemplate", run: RunOptions) -> int:
-    good = _required("bench.bisect", "good", options.good)
-    settings = bisect.BisectSettings(
-        repo=Path(options.repo),
-        good=good,
-        bad=options.bad,
-        task=task,
-        build=options.build,
-        build_timeout=options.build_timeout,
-        incremental=options.incremental,
-        folder=Path(run.out or Path(run.store, store.new_id("bisect"))),
-    )
-    result = bisect.bisect(settings, say)
-    status = print_output(_output(result, settings.folder), as_json=run.format == "json")
-    if run.explain is True and _can_be_explained(result, settings.folder):
-        running.explain_first_bad(settings.folder, run)
+    _required("bench.bisect", "good", options.good)
+    folder = Path(run.out or Path(run.store, store.new_id("bisect")))
+    result = bisect.bisect(options, task, folder, say)
+    status = print_output(_output(result, folder), as_json=run.format == "json")
+    if run.explain is True and _can_be_explained(result, folder):
+        running.explain_first_bad(folder, run)
     return status
 
 

@@ -3,7 +3,7 @@
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import count
 from pathlib import Path
@@ -18,24 +18,12 @@ from benchlab.results.record import FAILURES, Case, Run
 from benchlab.targets.local import remove_tree
 from benchlab.units import format_ratio
 from benchlab.workflows.git import Checkout, Commit, Mark
-from benchlab.workflows.revisions import TaskTemplate, Worktree, build
+from benchlab.workflows.revision_options import BisectOptions
+from benchlab.workflows.revisions import TaskTemplate, Worktree, build, make_log_folder
 from benchlab.workflows.stored_run import StoredRun
 
 EFFORTS = (1, 2, 4)
 """A commit that cannot be placed is measured again with this many times the repeats."""
-
-
-@dataclass(frozen=True, kw_only=True)
-class BisectSettings:
-    repo: Path
-    good: str
-    bad: str
-    task: TaskTemplate
-    build: str | None
-    build_timeout: float
-    incremental: bool
-    folder: Path
-    """The folder for build logs and runs."""
 
 
 @dataclass(frozen=True)
@@ -61,18 +49,24 @@ class Bisection:
     """The first bad commit, and any skipped ones next to it."""
 
 
-def bisect(settings: BisectSettings, say: Callable[[str], None]) -> Bisection:
-    repo = Checkout.open(settings.repo)
-    good, bad = repo.commit(settings.good), repo.commit(settings.bad)
+def bisect(
+    options: BisectOptions, task: TaskTemplate, folder: Path, say: Callable[[str], None]
+) -> Bisection:
+    """The runs go into `folder`, one level too deep to count as the store's history."""
+    repo = Checkout.open(Path(options.repo))
+    good, bad = repo.commit(options.good or ""), repo.commit(options.bad)
     if not repo.between([good], bad):
         raise BadInput(
             f"--bad {bad.short} is not later than --good {good.short}. "
             "Are they the wrong way round?"
         )
-    _make_folder(settings.folder)
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise BadInput(f"{folder} is in use, and benchlab never overwrites. Name another --out.")
+    store.make_ignored_folder(folder)
+    builder = partial(build, timeout=options.build_timeout, logs=make_log_folder(folder))
     with _worktrees(repo, good, bad) as (old, new, probe):
-        tree = partial(Worktree, repo=repo.top_level().folder, build_line=settings.build)
-        judge = _CommitJudge(settings, tree(good, old.folder), tree(bad, new.folder))
+        tree = partial(Worktree, repo=repo.top_level().folder, build_line=options.build)
+        judge = _CommitJudge(task, folder, builder, tree(good, old.folder), tree(bad, new.folder))
         judge.build_ends(say)
         change = judge.find_change()
         say(f"Following {describe(change)}.")
@@ -85,15 +79,15 @@ def bisect(settings: BisectSettings, say: Callable[[str], None]) -> Bisection:
             commit = probe.commit("BISECT_HEAD")
             if commit in [step.commit for step in steps]:  # Git has no further commit to offer.
                 break
-            probe.switch(commit, clean=not settings.incremental)
+            probe.switch(commit, clean=not options.incremental)
             step = judge.judge(tree(commit, probe.folder), change)
             say(f"{commit}: {step.mark}, {step.reason}.")
             steps.append(step)
             probe.mark(commit, step.mark)
     suspects = _suspects(repo, steps)
-    runs = sorted(settings.folder.glob(f"*-{suspects[0].short}-versus-{good.short}"))
+    runs = sorted(folder.glob(f"*-{suspects[0].short}-versus-{good.short}"))
     if runs and len(suspects) == 1:
-        (settings.folder / store.FIRST_BAD).symlink_to(runs[-1].name)
+        (folder / store.FIRST_BAD).symlink_to(runs[-1].name)
     return Bisection(change, steps, suspects)
 
 
@@ -106,15 +100,17 @@ def describe(change: Finding | Timeout) -> str:
     return f"{text} by a ratio of {format_ratio(change.ratio)}"
 
 
+@dataclass
 class _CommitJudge:
     """Measures commits against the two ends."""
 
-    def __init__(self, settings: BisectSettings, good: Worktree, bad: Worktree) -> None:
-        self._settings = settings
-        self._good = good
-        self._bad = bad
-        self._run_numbers = count()
-        self._flags: Values = {}
+    _task: TaskTemplate
+    _folder: Path
+    _build: Callable[[Worktree], None]
+    _good: Worktree
+    _bad: Worktree
+    _run_numbers: Iterator[int] = field(default_factory=count)
+    _flags: Values = field(default_factory=dict)
 
     def build_ends(self, say: Callable[[str], None]) -> None:
         for end, tree in (("good", self._good), ("bad", self._bad)):
@@ -200,23 +196,9 @@ class _CommitJudge:
                 return finding
         raise CheckFailed(f"{change.label} cannot be measured, see {shown(compared.folder)}")
 
-    def _build(self, tree: Worktree) -> None:
-        settings = self._settings
-        if settings.build:
-            build(tree, settings.build, settings.build_timeout, settings.folder / "builds")
-
     def _compare(self, base: Worktree, changed: Worktree, effort: int = 1) -> StoredRun:
         name = f"{next(self._run_numbers):02}-{changed.commit.short}-versus-{base.commit.short}"
-        folder = self._settings.folder / name
-        return self._settings.task.compare(base, changed, folder, self._flags, effort)
-
-
-def _make_folder(folder: Path) -> None:
-    """A bisection's runs lie one level too deep to count as the store's history."""
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise BadInput(f"{folder} is in use, and benchlab never overwrites. Name another --out.")
-    (folder / "builds").mkdir(parents=True)
-    (folder / ".gitignore").write_text("*\n")  # The store may lie in the user's checkout.
+        return self._task.compare(base, changed, self._folder / name, self._flags, effort)
 
 
 @contextmanager

@@ -16,7 +16,8 @@ from benchlab.engine.signals import shielded
 from benchlab.paths import cache_folder, tree_size
 from benchlab.targets.local import remove_tree
 from benchlab.workflows.git import Checkout
-from benchlab.workflows.revisions import Origin, Worktree, build
+from benchlab.workflows.revision_options import KeptBuildOptions
+from benchlab.workflows.revisions import Worktree, build
 from benchlab.workflows.snapshots import Snapshot
 
 _BUILD_VARIABLES = (
@@ -38,18 +39,16 @@ class BuildCache:
     """An entry is a folder, a lock file, and a stamp with its size once it is complete."""
 
     repo: Checkout
-    line: str | None
-    timeout: float
+    options: KeptBuildOptions
     logs: Path
-    limit_bytes: float
-    rebuild: bool
     say: Callable[[str], None]
+    rebuild: bool = False
 
     @contextmanager
     def built(self, snapshot: Snapshot) -> Iterator[Worktree]:
         """A revision's build, which no other side or run uses meanwhile."""
         with self._free_entry(snapshot) as folder:
-            tree = Worktree(snapshot.as_commit(), folder, self.repo.folder, self.line)
+            tree = Worktree(snapshot.as_commit(), folder, self.repo.folder, self.options.build)
             if _stamp(folder).exists() and folder.is_dir() and not self.rebuild:
                 self.say(f"Using the kept build of {tree.commit}.")
                 _stamp(folder).touch()
@@ -58,15 +57,14 @@ class BuildCache:
             yield tree
 
     @contextmanager
-    def restored(self, origin: Origin) -> Iterator[Path]:
+    def restored(self, revision: str, folder: Path) -> Iterator[Path]:
         """The folder of a stored run's side: the kept one, or else a new build of its revision."""
-        folder = Path(origin.folder)
         if folder.parent == _home():
             with _lock_file(folder) as lock:
                 if _try_lock(lock) and _stamp(folder).exists():
                     yield folder
                     return
-        with self.built(Snapshot.named(Checkout.open(self.repo.folder), origin.revision)) as tree:
+        with self.built(Snapshot.named(Checkout.open(self.repo.folder), revision)) as tree:
             yield tree.folder
 
     def trim(self) -> None:
@@ -81,7 +79,7 @@ class BuildCache:
         total = 0
         for _, size, stamp in sorted(entries, reverse=True):
             total += size
-            if total > self.limit_bytes:
+            if total > self.options.keep * 1e9:
                 _remove_unless_locked(stamp.with_suffix(""))
 
     @contextmanager
@@ -95,12 +93,11 @@ class BuildCache:
                     return
 
     def _make(self, snapshot: Snapshot, tree: Worktree) -> None:
-        self.say(f"{'Building' if self.line else 'Checking out'} {tree.commit}.")
+        self.say(f"{'Building' if self.options.build else 'Checking out'} {tree.commit}.")
         _remove(tree.folder)
         try:
             snapshot.write(tree.folder, self.say)
-            if self.line:
-                build(tree, self.line, self.timeout, self.logs)
+            build(tree, self.options.build_timeout, self.logs)
             _stamp(tree.folder).write_text(str(tree_size(tree.folder)))
         except BaseException:
             with shielded():
@@ -112,7 +109,7 @@ class BuildCache:
         parts = [
             str(self.repo.folder),
             snapshot.name,
-            self.line,
+            self.options.build,
             copy,
             [os.environ.get(name) for name in _BUILD_VARIABLES],
             [(path, os.stat(path).st_mtime_ns) for path in compilers],

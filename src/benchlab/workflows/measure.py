@@ -12,6 +12,7 @@ from benchlab.errors import BadInput, LabFault
 from benchlab.lab.file import Lab, load_lab
 from benchlab.lazy import lazy_imports
 from benchlab.options import Values
+from benchlab.paths import shown
 from benchlab.results import store
 from benchlab.results.record import Run
 from benchlab.suites import all_suites
@@ -31,6 +32,14 @@ class MeasuredRun(StoredRun):
 
     stopped_by: LabFault | KeyboardInterrupt | None = None
     """Why the run is unfinished, if it is."""
+
+    def require_verdict(self) -> None:
+        """Raise what kept the run from a verdict, for a task that goes on to further runs."""
+        if error := self.stopped_by or self.not_judged:
+            raise error
+        for case in self.run.cases:
+            if case.status == "error":
+                raise LabFault(f"{case.label}: {case.message} The run is in {shown(self.folder)}")
 
 
 def request_for(suite: Suite[Any], given: Values) -> Request:

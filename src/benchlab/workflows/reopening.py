@@ -11,10 +11,9 @@ from benchlab.errors import BadInput
 from benchlab.lab.jobs import Job
 from benchlab.workflows.builds import BuildCache
 from benchlab.workflows.git import Checkout
-from benchlab.workflows.revisions import Origin, replace_text
+from benchlab.workflows.revision_options import KeptBuildOptions
+from benchlab.workflows.revisions import make_log_folder, replace_text
 from benchlab.workflows.stored_run import StoredRun
-
-BUILD_TIMEOUT = 3600.0
 
 
 @contextmanager
@@ -31,23 +30,13 @@ def reopened(stored: StoredRun, say: Callable[[str], None]) -> Iterator[Request]
     sides = dict(request.sides)
     with ExitStack() as stack:
         for side, options in request.sides.items():
-            if options.checkout:
-                origin = Origin(**options.checkout)
-                worktree = stack.enter_context(_cache(origin, folder, say).restored(origin))
-                moved = replace_text(options.to_values(), origin.folder, str(worktree))
+            if origin := options.checkout:
+                repo, building = Checkout(Path(origin["repo"])), origin["build"] or None
+                cache = BuildCache(
+                    repo, KeptBuildOptions(build=building), make_log_folder(folder), say
+                )
+                restored = cache.restored(origin["revision"], Path(origin["folder"]))
+                worktree = stack.enter_context(restored)
+                moved = replace_text(options.to_values(), origin["folder"], str(worktree))
                 sides[side] = options.from_values(moved)
         yield replace(request, sides=sides)
-
-
-def _cache(origin: Origin, folder: Path, say: Callable[[str], None]) -> BuildCache:
-    logs = folder / "builds"
-    logs.mkdir(exist_ok=True)
-    return BuildCache(
-        Checkout(Path(origin.repo)),
-        origin.build or None,
-        BUILD_TIMEOUT,
-        logs,
-        limit_bytes=float("inf"),
-        rebuild=False,
-        say=say,
-    )

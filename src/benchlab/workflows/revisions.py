@@ -5,18 +5,19 @@ import os
 import shlex
 from collections.abc import Callable, Sequence
 from contextlib import chdir
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from benchlab.analysis.rule import MIN_SAMPLES
 from benchlab.engine.request import Request
-from benchlab.errors import BadInput, CheckFailed, LabFault
+from benchlab.errors import BadInput, CheckFailed
 from benchlab.lab.file import Lab
 from benchlab.masking.files import masked_log
 from benchlab.options import Role, StoreOptions, Values, merged
 from benchlab.paths import PACKAGE, shown
 from benchlab.report.progress import progress
+from benchlab.results import store
 from benchlab.results.record import Side
 from benchlab.run_options import RunOptions
 from benchlab.suites.base import Suite
@@ -38,19 +39,10 @@ class Worktree:
     build_line: str | None = None
 
     @property
-    def origin(self) -> "Origin":
-        return Origin(str(self.repo), self.commit.hash, self.build_line or "", str(self.folder))
-
-
-@dataclass(frozen=True)
-class Origin:
-    """How a side's worktree was made. The run stores it, so that it can be made again."""
-
-    repo: str
-    revision: str
-    build: str
-    """The build line, which is empty if there is none."""
-    folder: str
+    def origin(self) -> dict[str, str]:
+        """The worktree as a side's option `checkout` stores it, so that it can be made again."""
+        places = {"repo": str(self.repo), "folder": str(self.folder)}
+        return {"revision": self.commit.hash, "build": self.build_line or "", **places}
 
 
 class BuildFailed(CheckFailed):
@@ -59,9 +51,19 @@ class BuildFailed(CheckFailed):
         self.cause = cause
 
 
-def build(tree: Worktree, line: str, timeout: float, logs: Path) -> None:
-    """Run the build line in a worktree. `BuildFailed` says how it failed."""
-    script = line.replace(WORKTREE, shlex.quote(str(tree.folder)))
+def make_log_folder(folder: Path) -> Path:
+    """Make the folder for build logs in that of a run or a bisection, and return it."""
+    if not folder.exists():
+        store.make_ignored_folder(folder)
+    (folder / "builds").mkdir(exist_ok=True)
+    return folder / "builds"
+
+
+def build(tree: Worktree, timeout: float, logs: Path) -> None:
+    """Run a worktree's build line, if it has one. `BuildFailed` says how it failed."""
+    if not tree.build_line:
+        return
+    script = tree.build_line.replace(WORKTREE, shlex.quote(str(tree.folder)))
     argv = ["sh", "-c", 'exec 2>&1; eval "$0"', script]
     command = Command(argv, timeout, dict.fromkeys(REDIRECTIONS), str(tree.folder))
     log = logs / f"{tree.commit.short}.log"
@@ -125,13 +127,7 @@ class TaskTemplate:
         request = self.request(base, changed, folder, flags, effort)
         with progress(request.options.log_level) as listener:
             measured = measure(request, listener)
-        error = measured.stopped_by or measured.not_judged
-        if error:
-            raise error
-        assert measured.comparison
-        for case in measured.comparison.unmatched:
-            if case.kind == "error":
-                raise LabFault(f"{case.label}: {case.message}")
+        measured.require_verdict()
         return measured
 
     def request(
@@ -150,14 +146,14 @@ class TaskTemplate:
                 revision=base.commit.hash,
                 versus={"revision": changed.commit.hash},
                 repeats=repeats * effort,
-                checkout=asdict(tree.origin),
+                checkout=tree.origin,
             )
         return replace(request, sides=sides)
 
     def single_request(self, tree: Worktree) -> Request:
         """One run of one revision."""
         request = request_for(self.suite, self._given(tree))
-        options = replace(request.options, revision=tree.commit.hash, checkout=asdict(tree.origin))
+        options = replace(request.options, revision=tree.commit.hash, checkout=tree.origin)
         return replace(request, sides={None: options})
 
     def _given(self, tree: Worktree) -> Values:

@@ -12,9 +12,8 @@ from pathlib import Path
 from typing import Literal
 
 from benchlab.engine.request import Request
-from benchlab.errors import BadInput, CheckFailed, LabFault
+from benchlab.errors import BadInput, CheckFailed
 from benchlab.options import Values
-from benchlab.paths import shown
 from benchlab.report.progress import progress
 from benchlab.results import store
 from benchlab.results.history import RunSummary
@@ -23,6 +22,7 @@ from benchlab.workflows.catalog import Catalog
 from benchlab.workflows.git import Checkout, Commit
 from benchlab.workflows.measure import MeasuredRun, measure, resume
 from benchlab.workflows.provenance import task_line
+from benchlab.workflows.revision_options import SweepOptions
 from benchlab.workflows.revisions import BuildFailed, TaskTemplate, stand_in
 from benchlab.workflows.snapshots import Snapshot
 
@@ -30,18 +30,6 @@ FOLDER = ".sweeps"
 """The store's folder for build logs, and for a mark on each commit that does not build."""
 
 Outcome = Literal["measured", "stored", "failed", "does not build"]
-
-
-@dataclass(frozen=True, kw_only=True)
-class SweepSettings:
-    repo: Path
-    commits: str
-    task: TaskTemplate
-    build: str | None
-    build_timeout: float
-    keep_bytes: float
-    retry: bool
-    store: Path
 
 
 @dataclass(frozen=True)
@@ -52,25 +40,26 @@ class SweptCommit:
     """The run's id, or why the commit does not build."""
 
 
-def sweep(settings: SweepSettings, say: Callable[[str], None]) -> Iterator[SweptCommit]:
-    repo = Checkout.open(settings.repo).top_level()
-    hashes = _commits(repo, settings.commits)
-    settings.store.mkdir(parents=True, exist_ok=True)
-    store.make_ignored_folder(settings.store / FOLDER)
-    logs = settings.store / FOLDER / hashlib.sha256(ascii(settings.build).encode()).hexdigest()[:12]
-    logs.mkdir(exist_ok=True)
-    limits = settings.build_timeout, logs, settings.keep_bytes
-    cache = BuildCache(repo, settings.build, *limits, rebuild=False, say=say)
-    stored = _stored_runs(settings, say)
+def sweep(
+    options: SweepOptions, task: TaskTemplate, store_folder: Path, say: Callable[[str], None]
+) -> Iterator[SweptCommit]:
+    repo = Checkout.open(Path(options.repo)).top_level()
+    hashes = _commits(repo, options.commits)
+    logs = store_folder / FOLDER / hashlib.sha256(ascii(options.build).encode()).hexdigest()[:12]
+    store.make_ignored_folder(logs)
+    cache = BuildCache(repo, options, logs, say)
+    stored = _stored_runs(task, Path(options.repo), Catalog(store_folder, say))
     for name in coarse_to_fine(hashes):
         commit, earlier = repo.commit(name), stored.get(name)
         mark = logs / f"{name}.broken"
-        if earlier and _is_settled(earlier, retry=settings.retry):
+        if earlier and _is_settled(earlier, retry=options.retry):
             yield SweptCommit(commit, "stored", earlier.id)
-        elif mark.exists() and not settings.retry:
+        elif mark.exists() and not options.retry:
             yield SweptCommit(commit, "does not build", mark.read_text())
+        elif earlier and earlier.status == "unfinished":
+            yield _build_and_measure(task, cache, commit, store_folder / earlier.folder, mark)
         else:
-            yield _build_and_measure(settings, cache, commit, earlier, mark)
+            yield _build_and_measure(task, cache, commit, None, mark)
 
 
 def coarse_to_fine(items: Sequence[str]) -> Iterator[str]:
@@ -100,10 +89,10 @@ def _is_settled(run: RunSummary, *, retry: bool) -> bool:
     return run.status == "passed" or (run.status == "failed" and not retry)
 
 
-def _stored_runs(settings: SweepSettings, say: Callable[[str], None]) -> dict[str, RunSummary]:
+def _stored_runs(task: TaskTemplate, repo: Path, catalog: Catalog) -> dict[str, RunSummary]:
     """Each commit's run of the same task on the same machine. One that passed is preferred."""
-    nowhere = stand_in(settings.repo)
-    request = settings.task.single_request(nowhere)
+    nowhere = stand_in(repo)
+    request = task.single_request(nowhere)
 
     @cache
     def workload(line: str) -> Values | None:
@@ -111,7 +100,7 @@ def _stored_runs(settings: SweepSettings, say: Callable[[str], None]) -> dict[st
         with suppress(BadInput, ValueError):
             name, *words = shlex.split(line)
             if name == request.suite.task:
-                given = settings.task.parse(words)
+                given = task.parse(words)
                 flags = (flag for flag in request.suite.flags if flag.role.affects_result)
                 return {flag.key: given.get(flag.key) for flag in flags}
         return None
@@ -121,7 +110,7 @@ def _stored_runs(settings: SweepSettings, say: Callable[[str], None]) -> dict[st
     host = None if request.options.on or request.options.machine else socket.gethostname()
     fitting = [
         run
-        for run in Catalog(settings.store, say).runs()
+        for run in catalog.runs()
         if run.task
         and workload(run.task) == wanted
         and (not host or not run.machines or host in run.machines)
@@ -131,18 +120,12 @@ def _stored_runs(settings: SweepSettings, say: Callable[[str], None]) -> dict[st
 
 
 def _build_and_measure(
-    settings: SweepSettings,
-    cache: BuildCache,
-    commit: Commit,
-    earlier: RunSummary | None,
-    mark: Path,
+    task: TaskTemplate, cache: BuildCache, commit: Commit, unfinished: Path | None, mark: Path
 ) -> SweptCommit:
     try:
         with cache.built(Snapshot(cache.repo, commit)) as tree:
             mark.unlink(missing_ok=True)
-            unfinished = earlier if earlier and earlier.status == "unfinished" else None
-            request = settings.task.single_request(tree)
-            measured = _measure(request, settings.store / unfinished.folder if unfinished else None)
+            measured = _measure(task.single_request(tree), unfinished)
     except BuildFailed as error:
         mark.write_text(error.cause)
         return SweptCommit(commit, "does not build", error.cause)
@@ -150,14 +133,9 @@ def _build_and_measure(
         return SweptCommit(commit, "failed", str(error))
     finally:
         cache.trim()
-    if measured.stopped_by:
-        raise measured.stopped_by
-    for case in measured.run.cases:
-        if case.status == "error":
-            raise LabFault(f"{case.label}: {case.message} The run is in {shown(measured.folder)}")
-    return SweptCommit(
-        commit, "measured" if measured.run.status == "passed" else "failed", measured.run.id
-    )
+    measured.require_verdict()
+    run = measured.judged
+    return SweptCommit(commit, "measured" if run.status == "passed" else "failed", run.id)
 
 
 def _measure(request: Request, unfinished: Path | None) -> MeasuredRun:

@@ -1,0 +1,46 @@
+"""The flags of `bench.diff`, `bench.sweep` and `bench.bisect`. Each also takes a run's flags."""
+
+from dataclasses import dataclass
+
+from benchlab.options import Options, amount, option, path, seconds, switch
+
+
+@dataclass(frozen=True, kw_only=True)
+class RevisionOptions(Options):
+    repo: str = option("The git repository. Its checkout is left alone.", path, ".", metavar="DIR")
+    build: str | None = option(
+        "A shell line that builds a commit, run in its worktree. Default: none.", metavar="CMD"
+    )
+    task: str | None = option(
+        "What to measure, with {worktree} for a commit's folder.", metavar="'TASK FLAGS'"
+    )
+    build_timeout: float = option("The deadline of each build.", seconds, 3600.0, metavar="SECONDS")
+
+
+@dataclass(frozen=True, kw_only=True)
+class KeptBuildOptions(RevisionOptions):
+    keep: float = option("The size limit of the kept builds.", amount, 10.0, metavar="GIGABYTES")
+
+
+@dataclass(frozen=True, kw_only=True)
+class SweepOptions(KeptBuildOptions):
+    commits: str = option("The commits after A, up to B.", positional=True, metavar="A..B")
+    retry: bool = option("Also try the commits that did not build or pass before.", switch)
+
+
+@dataclass(frozen=True, kw_only=True)
+class DiffOptions(KeptBuildOptions):
+    base: str = option(
+        "The revision to compare with. A...B starts at the merge base of A and B.", positional=True
+    )
+    head: str = option(
+        "The changed revision. Default: the working tree.", default="", positional=True
+    )
+    rebuild: bool = option("Build both sides anew, even if their builds are kept.", switch)
+
+
+@dataclass(frozen=True, kw_only=True)
+class BisectOptions(RevisionOptions):
+    good: str | None = option("A revision from before the change.", metavar="REV")
+    bad: str = option("A revision from after it.", default="HEAD", metavar="REV")
+    incremental: bool = option("Keep what the last build left in the worktree.", switch)
