@@ -24,6 +24,8 @@ from benchlab.results.history import (
     SeriesValues,
     short,
 )
+from benchlab.results.origins import conflicts, varied_keys
+from benchlab.results.record import Param
 from benchlab.units import is_time
 
 
@@ -35,13 +37,43 @@ def by_case(keys: Iterable[SeriesKey]) -> list[list[SeriesKey]]:
 def histories(readings: SeriesValues, threshold: float = Rule.threshold) -> list[Series]:
     """A metric whose unit or direction changes starts a new series."""
     found = []
+    readings = with_origins(readings)
     for keys in grouped(readings, lambda key: key._replace(filter="")).values():
         joined = [reading for key in keys for reading in readings[key]]
         if len(keys) > 1:
-            joined.sort(key=lambda reading: reading.source.started or "")
+            joined.sort(key=_start)
         found.append(_series(keys[-1], in_commit_order(joined), Rule(threshold).min_change))
     variants = grouped(found, _without_unit)
     return [replace(each, note=_unit_note(each, variants[_without_unit(each)])) for each in found]
+
+
+def with_origins(readings: SeriesValues) -> SeriesValues:
+    """The series, with params in place of their origins where those part two namesakes.
+
+    A run that does not know its origin continues the oldest history that it does not contradict.
+    """
+    parted: dict[SeriesKey, list[SeriesValue]] = {}
+    for keys in by_case(readings):
+        origins: list[dict[str, Param]] = []
+        origin_by_key = {}
+        for key in sorted(keys, key=lambda key: _start(readings[key][0])):
+            own = json.loads(key.origin)
+            origin = next((each for each in origins if not conflicts(each, own)), None)
+            if origin is None:
+                origins.append(origin := {})
+            origin.update(own)
+            origin_by_key[key] = origin
+        varied = varied_keys(origins)
+        for key in keys:
+            origin = origin_by_key[key]
+            marks = {name: origin[name] for name in varied if name in origin}
+            params = json.dumps(json.loads(key.params) | marks)
+            parted.setdefault(key._replace(params=params, origin="{}"), []).extend(readings[key])
+    return {key: sorted(values, key=_start) for key, values in parted.items()}
+
+
+def _start(value: SeriesValue) -> str:
+    return value.source.started or ""
 
 
 def _series(key: SeriesKey, groups: Sequence[Sequence[SeriesValue]], min_change: float) -> Series:

@@ -2,12 +2,13 @@
 
 import shlex
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
 
 from benchlab.errors import BadInput
 from benchlab.results.comparison import Kind, Subject, Unmatched
-from benchlab.results.record import Case, Run, identity
+from benchlab.results.origins import COPIES, conflicts, origin_of
+from benchlab.results.record import Case, Params, Run, identity
 from benchlab.text import suggestion
 
 _Key = tuple[tuple[str, str], str | None]
@@ -26,6 +27,29 @@ class CasePair:
 def base_cases(run: Run) -> list[Case]:
     """Return the cases that are compared with other runs: of an A/B run, the base side."""
     return [case for case in run.cases if case.side != "changed"]
+
+
+def with_origins(
+    base: Sequence[Case],
+    changed: Sequence[Case],
+    differing: Callable[[Params, Params], list[str]] = conflicts,
+) -> tuple[list[Case], list[Case]]:
+    """Return both sides, with params that keep namesakes of different origins from pairing."""
+
+    def marked(side: Sequence[Case], other: Sequence[Case]) -> Iterator[Case]:
+        origins = {identity(case.name, case.params): origin_of(case) for case in other}
+        for case in side:
+            own = origin_of(case)
+            keys = differing(own, origins.get(identity(case.name, case.params), own))
+            marks = {key: own[key] for key in keys if key in own}
+            yield replace(case, params={**case.params, **marks}) if marks else case
+
+    return list(marked(base, changed)), list(marked(changed, base))
+
+
+def redefinitions(one: Params, other: Params) -> list[str]:
+    """The keys by which two sides have different benchmarks. Other keys may be what is compared."""
+    return [key for key in ("version", COPIES) if one.get(key) != other.get(key)]
 
 
 def pair_cases(

@@ -10,6 +10,7 @@ from benchlab.analysis.pairing import base_cases
 from benchlab.analysis.resolution import rounding_between_runs
 from benchlab.results.cases import quartiles
 from benchlab.results.history import MeasuredRevision, SeriesKey, SeriesValue
+from benchlab.results.origins import origin_of
 from benchlab.results.record import Case, Run, identity
 
 
@@ -39,6 +40,7 @@ def _of_case(
 ) -> Iterator[tuple[SeriesKey, SeriesValue]]:
     name, params = identity(case.name, case.params)
     machine, cpu = machine_of(run, case), cpu_of(run, case)
+    origin = json.dumps(origin_of(case), sort_keys=True)
     for metric_name, metric in case.metrics.items():
         samples = metric.samples
         if not samples:
@@ -46,6 +48,8 @@ def _of_case(
         low, _, high = quartiles(samples)
         median = statistics.median(samples)
         kind = metric_name, metric.unit, metric.better
-        key = SeriesKey(run.suite, name, params or json.dumps({}), machine, *kind, case.filter)
+        key = SeriesKey(
+            run.suite, name, params or json.dumps({}), machine, *kind, case.filter, origin
+        )
         rounding, is_primary = rounding_between_runs([metric]), metric_name == case.main_metric
         yield key, SeriesValue(source, cpu, median, low, high, len(samples), rounding, is_primary)

@@ -15,7 +15,7 @@ from benchlab.analysis.estimate import (
     robust_deviation,
 )
 from benchlab.analysis.evidence import Evidence, gather
-from benchlab.analysis.pairing import pair_cases
+from benchlab.analysis.pairing import pair_cases, redefinitions, with_origins
 from benchlab.analysis.rule import (
     CONFIRMATION_SHARE,
     EQUIVALENCE_ALPHA,
@@ -81,7 +81,8 @@ def screen(run: Run, rule: Rule) -> tuple[list[Case], int]:
 
 def screen_all(run: Run, rule: Rule) -> tuple[list[Screened | Finding], list[Unmatched]]:
     base, changed = sides_of(run)
-    pairs, unmatched = pair_cases(base, changed, params_of_side(base, changed))
+    sides = with_origins(base, changed, redefinitions)
+    pairs, unmatched = pair_cases(*sides, params_of_side(base, changed))
     items = [
         item if isinstance(item, Finding) else _screen(cpu_gate.marked(item, rule))
         for item in gather(pairs, rule, [run])

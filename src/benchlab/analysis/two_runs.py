@@ -19,10 +19,17 @@ from benchlab.analysis.estimate import (
 from benchlab.analysis.evidence import Evidence, gather
 from benchlab.analysis.gate import conclude
 from benchlab.analysis.notes import with_reason
-from benchlab.analysis.pairing import base_cases, check_ignored, pair_cases, pairing_hint
+from benchlab.analysis.pairing import (
+    base_cases,
+    check_ignored,
+    pair_cases,
+    pairing_hint,
+    with_origins,
+)
 from benchlab.analysis.resolution import rounding_between_runs
 from benchlab.analysis.rule import EQUIVALENCE_ALPHA, FALSE_ALARMS, MIN_SAMPLES, Rule
 from benchlab.results.comparison import Comparison, Finding, Reason
+from benchlab.results.origins import conflicts, origin_of
 from benchlab.results.record import Case, Run, identity
 from benchlab.units import is_time
 
@@ -61,6 +68,8 @@ class _History:
             return None
         levels, distance = [], 1 + self._unread
         for position, earlier in self._cases.get((identity(case.name, case.params), machine), []):
+            if conflicts(origin_of(earlier), origin_of(case)):
+                continue
             metric = earlier.metrics.get(evidence.name)
             if not metric or not metric.samples or metric.unit != evidence.base.unit:
                 continue
@@ -87,7 +96,7 @@ def compare_runs(
 
     `unread` is the number of runs between the two that `history` leaves out.
     """
-    sides = _cases_with_members(base), _cases_with_members(changed)
+    sides = with_origins(_cases_with_members(base), _cases_with_members(changed))
     check_ignored(*sides, ignored_params)
     pairs, unmatched = pair_cases(*sides, ignored_params)
     items = gather(pairs, rule, [base, changed])

@@ -84,7 +84,7 @@ def _case_result(launch: Launch, result: Result) -> Result:
             hint = suggestion(str(result.status), _STATUSES)
             raise Failure(f"Its status cannot be '{result.status}'. {hint}")
         if result.status != "passed":
-            checked.status = result.status
+            checked.status, checked.stage = result.status, result.stage
             checked.message = str(result.message or "No reason was given.")
         elif result.metrics:
             checked.metrics = measurements(result.metrics)

@@ -71,6 +71,8 @@ class SeriesKey(NamedTuple):
     better: Better
     filter: str
     """What `--filter` needs to run the case."""
+    origin: str = "{}"
+    """The case's origin as JSON."""
 
 
 class SeriesValue(NamedTuple):

@@ -34,10 +34,12 @@ class Result:
     details: dict[str, Any] = field(default_factory=dict)
     """JSON data for the record. A later sample's keys replace an earlier one's."""
 
-    # The engine fills in the fields below, and ignores what a suite puts there.
     _: KW_ONLY
+    stage: str | None = None
+    """The stage of the command whose output explains a failure. By default, the last command's."""
+
+    # The engine fills in the fields below, and ignores what a suite puts there.
     prepared: dict[str, Measurement] = field(default_factory=dict)
     """What the launch's preparation measured."""
-    stage: str | None = None
     tail: str | None = None
     reproduce: str | None = None

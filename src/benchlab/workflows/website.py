@@ -14,7 +14,7 @@ from benchlab.errors import BadInput
 from benchlab.report.html import website as pages
 from benchlab.report.html.assets import TEMPLATES, assets, generator_of
 from benchlab.results import store
-from benchlab.results.history import SeriesValues
+from benchlab.results.history import SeriesKey, SeriesValues
 from benchlab.results.index import StoreIndex
 from benchlab.results.record import label
 from benchlab.workflows.catalog import Catalog, SeriesFilter, warn_of_unreadable
@@ -73,17 +73,15 @@ def _build(
     catalog: Catalog, series_filter: SeriesFilter, threshold: float, out: Path, stored: StoreIndex
 ) -> BuiltWebsite:
     warn_of_unreadable(stored, catalog.say)
-    cases = history.by_case(series_filter.keys(stored))
+    keys = series_filter.keys(stored)
     (out / "cases").mkdir(parents=True, exist_ok=True)
     earlier = _read_manifest(out)
     templates = [file.read_bytes() for file in sorted(TEMPLATES.glob("*.html"))]
     settings = hashlib.sha256(ascii((__version__, threshold, templates)).encode()).hexdigest()
     current, written = {}, 0
-    for keys in cases:
-        readings = series_filter.read(stored, keys)
-        if not readings:
-            continue
-        name = pages.page_name(keys[0].suite, label(keys[0].name, json.loads(keys[0].params)))
+    for readings in _cases(series_filter, stored, keys):
+        key = next(iter(readings))
+        name = pages.page_name(key.suite, label(key.name, json.loads(key.params)))
         stamp = _stamp(readings, settings)
         page, file = earlier.get(name), out / "cases" / name
         if not page or page.stamp != stamp or not file.exists():
@@ -107,6 +105,16 @@ def _build(
             file.unlink()
     _write(out / MANIFEST, json.dumps({name: asdict(page) for name, page in kept.items()}))
     return BuiltWebsite(len(current), written)
+
+
+def _cases(
+    series_filter: SeriesFilter, stored: StoreIndex, keys: list[SeriesKey]
+) -> Iterator[SeriesValues]:
+    """The series of one case after another. Namesakes of different origins are several cases."""
+    for namesakes in history.by_case(keys):
+        parted = history.with_origins(series_filter.read(stored, namesakes))
+        for own in history.by_case(parted):
+            yield {key: parted[key] for key in own}
 
 
 def _stamp(readings: SeriesValues, settings: str) -> str:

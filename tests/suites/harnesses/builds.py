@@ -37,6 +37,13 @@ _BUILDS = {
         "g++",
         "g++ google.cc -o bench -lbenchmark -lpthread",
     ),
+    "awkward": (
+        "awkward.cc",
+        "/usr/include/benchmark/benchmark.h",
+        "g++",
+        "g++ awkward.cc -o bench -lbenchmark -lpthread",
+    ),
+    "awkward-go": ("awkward", "/", "go", "CGO_ENABLED=0 go test -c -o bench"),
     "catch2": ("catch2.cc", "/usr/include/catch2/catch.hpp", "g++", "g++ -O1 catch2.cc -o bench"),
     "go": ("go", "/", "go", "CGO_ENABLED=0 go test -c -o bench"),
     "criterion": ("criterion", DEBIAN_CRATES / "criterion-0.3.6", "cargo", _CARGO_BUILD),

@@ -78,8 +78,7 @@ def test_our_filter_adds_to_the_users(sample, harness):
     small, large, parse = NAMES[harness]
     argv = command(harness) + ONLY_ENCODE[harness]
     assert list(sample(harness, argv)) == [small, large]
-    expected = [small, large] if harness == "catch2" else [large]  # They share a test case.
-    assert list(sample(harness, argv, lambda name: name in (large, parse))) == expected
+    assert list(sample(harness, argv, lambda name: name in (large, parse))) == [large]
 
 
 @each_harness

@@ -8,19 +8,15 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from benchlab.results.cases import grouped
 from benchlab.results.importing.counters import direction
 from benchlab.results.importing.reading import ImportedRun, members, name_uniquely, number, stamp
-from benchlab.results.record import Case, Metric, Run
+from benchlab.results.origins import COPIES, ORIGIN, varied_keys
+from benchlab.results.record import Better, Case, Metric, Run
 from benchlab.results.sample import Measurement, Result
 
 TIME = "time"
 """The primary metric of a harness's benchmark, in seconds an iteration."""
-
-ORIGIN = "origin"
-"""The detail with what else a harness says about which benchmark this is, such as its file.
-
-Its value is a dict. Where two benchmarks have one name, the keys that differ become params.
-"""
 
 CUT_SHORT = "Its output ends before its last benchmark does."
 
@@ -59,11 +55,12 @@ class Report:
         value: float,
         unit: str = "",
         resolution: float | None = None,
+        better: Better | None = None,
     ) -> None:
-        """Give a result a metric whose name or unit decides its direction, if it is finite."""
+        """Give a result a metric, if it is finite. Without `better`, its name or unit decides."""
         if not math.isfinite(value):
             return
-        better = direction(name) or direction(unit)
+        better = better or direction(name) or direction(unit)
         if not better:
             self.unknown_directions.add(name)
         result.metrics[name] = Measurement(value, unit, better or "lower", resolution)
@@ -106,20 +103,22 @@ class Report:
     def _identified(self) -> list[Result]:
         """For each benchmark a result without metrics, whose name and params no other has."""
         results = []
-        namesakes = defaultdict(list)
         for repetitions in self.benchmarks:
             outcome = _outcome(repetitions)
             result = replace(
                 repetitions[0], metrics={}, status=outcome.status, message=outcome.message
             )
             results.append(result)
-            namesakes[result.name, str(result.params)].append(result)
-        for group in namesakes.values():
+        for group in _namesakes(results):
             origins = [result.details.get(ORIGIN, {}) for result in group]
-            keys = sorted({key for origin in origins for key in origin})
-            varied = [key for key in keys if len({origin.get(key) for origin in origins}) > 1]
+            varied = varied_keys(origins)
             for result, origin in zip(group, origins, strict=True):
                 result.params = {**result.params, **{key: origin.get(key, "") for key in varied}}
+        for group in _namesakes(results):
+            # Only their order tells these apart, and it says nothing once their number changes.
+            for result in group:
+                origin = {**result.details.get(ORIGIN, {}), COPIES: len(group)}
+                result.details = {**result.details, ORIGIN: origin}
         name_uniquely(results)
         return results
 
@@ -127,6 +126,12 @@ class Report:
 def timed(name: str, seconds: float, resolution: float | None = None) -> Result:
     """A benchmark's result with its time for one iteration."""
     return Result({TIME: Measurement(seconds, "s", "lower", resolution)}, name)
+
+
+def _namesakes(results: list[Result]) -> list[list[Result]]:
+    """The groups of several results that have one name and the same params."""
+    groups = grouped(results, lambda result: (result.name, str(result.params)))
+    return [group for group in groups.values() if len(group) > 1]
 
 
 def _outcome(repetitions: list[Result]) -> Result:

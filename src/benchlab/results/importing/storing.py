@@ -7,13 +7,17 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
 from benchlab import __version__, schema
 from benchlab.errors import BadInput
 from benchlab.results import store
 from benchlab.results.importing.reading import ImportedRun, members, name_uniquely, stamp
+from benchlab.results.origins import ORIGIN
 from benchlab.results.record import FAILURES, Better, Run, to_json
 from benchlab.text import plural
+
+_EARLIER_DIGEST = "digest_without_origins"
 
 
 @dataclass(frozen=True)
@@ -38,19 +42,24 @@ def completed(source: ImportedRun, overrides: Overrides) -> Run:
     _set_statuses(run)
     document = to_json(run)
     schema.check(document, "run", f"The run made from {source.path}")
-    digest = hashlib.sha256(json.dumps(document, sort_keys=True).encode()).hexdigest()[:12]
+    digest = _digest(document)
+    for case in document["cases"]:
+        details = {key: value for key, value in case.pop("details", {}).items() if key != ORIGIN}
+        case |= {"details": details} if details else {}
 
     run.warnings = [*run.warnings, *_notes(source, overrides)]
-    origin = {"tool": source.tool, "path": str(source.path), "dated_by": "content"}
+    imported = {"tool": source.tool, "path": str(source.path), "dated_by": "content"}
     if not run.started:
-        origin["dated_by"] = "file time"
+        imported["dated_by"] = "file time"
         files = source.files or [source.path]
         times = [datetime.fromtimestamp(file.stat().st_mtime, UTC) for file in files]
         run.started = stamp(min(times))
         run.finished = stamp(max(times))
     start = re.sub(r"[-:]", "", run.started or "")[:15].replace("T", "-")
     run.id = f"{start}-{store.slug(run.suite, 30)}-{digest}"
-    run.details = {"imported": origin}
+    run.details = {"imported": imported}
+    if _digest(document) != digest:  # Release 2 stored no origins, so its import has this digest.
+        run.details[_EARLIER_DIGEST] = _digest(document)
     run.benchlab = __version__
     run.task = "results.import"
     return run
@@ -58,15 +67,19 @@ def completed(source: ImportedRun, overrides: Overrides) -> Run:
 
 def earlier_import(run: Run, runs: Path) -> Path | None:
     """The folder in a store that already holds this run, whatever its files' times were then."""
-    digest = run.id.rpartition("-")[2]
-    for path in runs.glob(f"*-{digest}/{store.RECORD}"):
-        return path.parent
+    for digest in filter(None, [run.id.rpartition("-")[2], run.details.get(_EARLIER_DIGEST)]):
+        for path in runs.glob(f"*-{digest}/{store.RECORD}"):
+            return path.parent
     return None
 
 
 def add(run: Run, folder: Path) -> None:
     store.claim(folder)
     store.save(run, folder)
+
+
+def _digest(document: Mapping[str, Any]) -> str:
+    return hashlib.sha256(json.dumps(document, sort_keys=True).encode()).hexdigest()[:12]
 
 
 def _overridden(original: Run, overrides: Overrides) -> Run:

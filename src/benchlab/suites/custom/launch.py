@@ -102,8 +102,7 @@ class CustomLaunch(Launch):
         return Runner(site, self.suite_setup.layout, self.context, self.own_folder)
 
     def _take_sample(self, runner: Runner) -> list[Result]:
-        for argv in self.before_each:
-            runner.run(argv, "before_each")
+        self._run_before_each(runner)
         try:
             if self.harness:
                 results = self._run_harness(runner, self.harness)
@@ -114,6 +113,10 @@ class CustomLaunch(Launch):
             raise
         artifacts.fetch(runner, self.artifacts)
         return results
+
+    def _run_before_each(self, runner: Runner) -> None:
+        for argv in self.before_each:
+            runner.run(argv, "before_each")
 
     def _run_command(self, runner: Runner) -> Result:
         outcome = runner.run(self.argv, "run")
@@ -153,8 +156,9 @@ class CustomLaunch(Launch):
         def wanted(benchmark: str) -> bool:
             return not selection or selection.wants(f"{self.name}/{benchmark}", benchmark)
 
+        before_each = partial(self._run_before_each, runner)
         try:
-            found = sampling.take_sample(harness, runner, self.argv, wanted if selection else None)
+            found = sampling.take_sample(harness, runner, self.argv, wanted, before_each)
         except Failure as failure:
             raise runner.with_hint(failure, self.argv) from None
         results = []

@@ -49,6 +49,10 @@ class Harness(Tool):
         """A command that runs all the benchmarks in `kept`, and as few others as it can."""
         return command
 
+    def shortens(self, launcher: Launcher, command: HarnessCommand) -> bool:
+        """Whether `run` obeys `launcher.seconds`, so that `durations` must check its samples."""
+        return False
+
     @abstractmethod
     def run(self, launcher: Launcher, command: HarnessCommand) -> Report:
         """Add the flags for a short sample and for a report, and call `launcher.measure`."""

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
@@ -14,8 +15,14 @@ from benchlab.suites.harnesses.launcher import Launcher, require
 
 _FAILURE_TAGS = ("Exception", "FatalErrorCondition", "Failure", "Original")
 
-TestCases = dict[str, list[str]]
-"""The names of each test case's benchmarks, from the first launch."""
+
+@dataclass
+class _TestCases:
+    """What the first launch ran."""
+
+    benchmarks: dict[str, list[str]] = field(default_factory=dict)
+    """The names of each test case's benchmarks."""
+    has_hidden: bool = False
 
 
 class Catch2(Harness):
@@ -30,13 +37,20 @@ class Catch2(Harness):
     def narrow(
         self, launcher: Launcher, command: HarnessCommand, kept: Names, dropped: Names
     ) -> HarnessCommand:
-        return command.plus(*_exclusions(launcher.once("test cases", dict), set(kept)))
+        tests = launcher.once("test cases", _TestCases)
+        if not tests.has_hidden:  # In Catch2 2, a filter of only exclusions selects hidden tests.
+            command = command.plus("~[.]")
+        return command.plus(*_exclusions(tests.benchmarks, set(kept)))
+
+    def shortens(self, launcher: Launcher, command: HarnessCommand) -> bool:
+        return not (command.has("--benchmark-samples") and command.has("--benchmark-warmup-time"))
 
     def run(self, launcher: Launcher, command: HarnessCommand) -> Report:
         command = command.with_default("--reporter", "xml", "-r")
         command = command.with_default("--order", "decl")  # From 3.9 the default is random.
-        command = command.with_default("--benchmark-samples", "20")
-        command = command.with_default("--benchmark-warmup-time", "10")
+        if launcher.is_shortest:  # Catch2's own sample is only a little longer.
+            command = command.with_default("--benchmark-samples", "20")
+            command = command.with_default("--benchmark-warmup-time", "10")
         command = command.with_switch("--benchmark-no-analysis", "--benchmark-resamples")
         command, path = launcher.with_report_file(command, launcher.empty_folder(), "--out", "-o")
         return launcher.measure(command, lambda outcome: _read_launch(launcher, path))
@@ -47,7 +61,7 @@ class Catch2(Harness):
             yield _read_test_cases(root).as_run(root.get("name") or "catch2", saved.path)
 
 
-def _exclusions(tests: TestCases, kept: set[str]) -> list[str]:
+def _exclusions(tests: dict[str, list[str]], kept: set[str]) -> list[str]:
     """Exclusions add to the user's filter. A `*` at either end is a wildcard even if escaped."""
     needed = {test.lower() for test, names in tests.items() if not kept.isdisjoint(names)}
     return [
@@ -63,11 +77,13 @@ def _read_launch(launcher: Launcher, path: str) -> Report:
         return Report()
     root = _load(text)
     report = _read_test_cases(root)
-    tests: TestCases = launcher.once("test cases", dict)
-    if not tests:
-        tests.update({test.attrib["name"]: [] for test in root.iter("TestCase")})
+    tests = launcher.once("test cases", _TestCases)
+    if not tests.benchmarks:
+        for test in root.iter("TestCase"):
+            tests.benchmarks[test.attrib["name"]] = []
+            tests.has_hidden |= "[.]" in test.get("tags", "")
         for [result] in report.benchmarks:
-            tests[result.details["test_case"]].append(result.name)
+            tests.benchmarks[result.details["test_case"]].append(result.name)
     return report
 
 

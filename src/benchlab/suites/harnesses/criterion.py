@@ -1,16 +1,19 @@
 """criterion, from 0.3.3. It writes a folder of files for each benchmark under CRITERION_HOME."""
 
+import csv
 import json
 import re
 import statistics
 import tempfile
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from benchlab.results.importing.reading import ImportedRun, SavedResults, amount, at
-from benchlab.results.importing.report import Report, timed
+from benchlab.results.importing.report import CUT_SHORT, Report, timed
+from benchlab.results.origins import ORIGIN
 from benchlab.results.sample import Measurement, Result
 from benchlab.suites.base import Failure
 from benchlab.suites.harnesses import cargo
@@ -21,12 +24,15 @@ from benchlab.targets.base import Outcome
 from benchlab.text import read_text, without_colours
 
 _TARGET_FLAGS = ("--bench", "--benches", "--lib", "--bin", "--bins", "--example", "--all-targets")
+_TIME_FLAGS = ("--warm-up-time", "--measurement-time")
 _TAKES_VALUE = re.compile(
     r"-[pFjsbc]|--(package|features|profile|target|jobs|color|exclude|config|sample-size|nresamples)"
     r"|--[\w-]*(time|baseline|level|threshold|format|path|dir|backend)"
 )
-_PRINTED_UNIT = re.compile(r"time: +\[[\d.]+ (\S+) ")
-_TIME_UNITS = ("ps", "ns", "us", "\N{MICRO SIGN}s", "ms", "s")
+_PRINTED = re.compile(
+    r"^(?P<title>\S.*?)\s++time: +\[[\d.]+ \S+ (?P<value>[\d.]+) (?P<unit>\S+) ", re.MULTILINE
+)
+_SECONDS = {"ps": 1e-12, "ns": 1e-9, "us": 1e-6, "\N{MICRO SIGN}s": 1e-6, "ms": 1e-3, "s": 1}
 _THROUGHPUT_UNITS = {"Bytes": "B/s", "BytesDecimal": "B/s", "Elements": "items/s", "Bits": "bit/s"}
 
 
@@ -36,7 +42,22 @@ class Criterion(Harness):
     usual_output = r"time: +\[[\d.]+ \S?s [\d.]+ \S?s [\d.]+ \S?s\]"
 
     def prepare(self, launcher: Launcher, command: HarnessCommand) -> HarnessCommand:
-        return cargo.ready_for_flags(_only_bench_targets(command))
+        is_cargo = command.index_of(cargo.PROGRAMS) is not None
+        has_targets = command.has(*_TARGET_FLAGS)
+        command = cargo.ready_for_flags(command)
+        if with_runner := cargo.with_runner(launcher, command, "criterion"):
+            return with_runner
+        if is_cargo and not has_targets:
+            # Plain `cargo bench` also starts the library's libtest, which refuses our flags.
+            return cargo.with_cargo_flags(command, "--bench=*")
+        return command
+
+    def list_benchmarks(self, launcher: Launcher, command: HarnessCommand) -> list[str]:
+        """criterion lists titles. A long or repeated id is cut short or numbered in its title."""
+        titles = cargo.listed(launcher, command)
+        if any(re.search(r"(\.\.\.| #\d+)$", title) for title in titles):
+            return []
+        return [title.strip() for title in titles]
 
     def narrow(
         self, launcher: Launcher, command: HarnessCommand, kept: Names, dropped: Names
@@ -54,33 +75,36 @@ class Criterion(Harness):
             return command.with_words(word for word in words if word != "--exact")
         return command  # The word may be a filter or a wrapper's argument, so run everything.
 
+    def shortens(self, launcher: Launcher, command: HarnessCommand) -> bool:
+        return not all(map(command.has, _TIME_FLAGS))
+
     def run(self, launcher: Launcher, command: HarnessCommand) -> Report:
+        # Where the listing gave no names, it still says how many results the first launch has.
+        expected = 0 if launcher.known_names else len(cargo.listed(launcher, command))
+        seconds = launcher.seconds
         # Fractions of a second came in 0.4, along with --quick.
-        has_quick = launcher.once("--quick", lambda: _has_quick(launcher, command))
-        seconds = f"{launcher.seconds:g}" if has_quick else "1"
+        if not launcher.once("--quick", lambda: _has_quick(launcher, command)):
+            seconds = 1 if launcher.is_shortest else None
+        for flag in _TIME_FLAGS if seconds else ():
+            command = command.with_default(flag, f"{seconds:g}")
         command = command.with_switch("--noplot", "-n")
-        command = command.with_default("--warm-up-time", seconds)
-        command = command.with_default("--measurement-time", seconds)
         command = command.with_default("--sample-size", "10", "--quick")
         command = command.with_default("--nresamples", "1001")  # 1,000 or fewer get a warning.
         home = launcher.empty_folder()
-        env = {"CRITERION_HOME": home}
-        return launcher.measure(command, lambda outcome: _read_launch(launcher, outcome, home), env)
+
+        def read(outcome: Outcome) -> Report:
+            report = _read_launch(launcher, outcome, home)
+            if len(report.benchmarks) < expected:
+                report.fault = CUT_SHORT
+            return report
+
+        return launcher.measure(command, read, {"CRITERION_HOME": home})
 
     def read(self, saved: SavedResults) -> Iterator[ImportedRun]:
         descriptions = _descriptions(saved.path)
         if descriptions:
             run = _read_folder(saved.path).as_run("criterion", saved.path)
             yield replace(run, files=descriptions)
-
-
-def _only_bench_targets(command: HarnessCommand) -> HarnessCommand:
-    """Plain `cargo bench` also starts the library's libtest, which refuses criterion's flags."""
-    if command.index_of(cargo.PROGRAMS) is None or command.has(*_TARGET_FLAGS):
-        return command
-    words = list(command.words)
-    words.insert(words.index("--") if "--" in words else len(words), "--bench=*")
-    return command.with_words(words)
 
 
 def _has_quick(launcher: Launcher, command: HarnessCommand) -> bool:
@@ -103,14 +127,38 @@ def _matches_all(pattern: str, names: Sequence[str]) -> bool:
 
 
 def _read_launch(launcher: Launcher, outcome: Outcome, home: str) -> Report:
-    for unit in _PRINTED_UNIT.findall(without_colours(text_of(outcome.stdout))):
-        if unit not in _TIME_UNITS:  # The files name no unit.
-            raise Failure(f"It measures {unit}, and benchlab reads only criterion's wall time.")
+    report = Report()
     with tempfile.TemporaryDirectory() as folder:
         copy = Path(folder, "criterion")
         with suppress(FileNotFoundError):
             launcher.site.get(home, copy)
-        return _read_folder(copy)
+        text = without_colours(text_of(outcome.stdout))
+        programs = [each for each in cargo.programs(text) if "package" in each[0]]
+        for origin, output in programs or [({}, text)]:
+            own = copy / origin["package"] / origin["target"] if origin else copy
+            for result in _results_of_program(own, output):
+                result.details = {ORIGIN: origin} if origin else {}
+                report.add(result)
+    return report
+
+
+def _results_of_program(folder: Path, output: str) -> Iterator[Result]:
+    """Two groups that use one id share a folder, so their times are read from the output."""
+    printed = defaultdict(list)
+    for line in _PRINTED.finditer(output):
+        if line["unit"] not in _SECONDS:  # The files name no unit.
+            raise Failure(
+                f"It measures {line['unit']}, and benchlab reads only criterion's wall time. "
+                "Use --harness libtest, and add `--output-format bencher` to the command."
+            )
+        printed[line["title"]].append(float(line["value"]) * _SECONDS[line["unit"]])
+    for description in _descriptions(folder):
+        result = _read_benchmark(description)
+        times = printed[json.loads(read_text(description))["title"]]
+        if len(times) > 1:
+            yield from (timed(result.name, seconds) for seconds in times)
+        else:
+            yield result
 
 
 def _read_folder(folder: Path) -> Report:
@@ -131,11 +179,25 @@ def _read_benchmark(description: Path) -> Result:
     benchmark = json.loads(read_text(description))
     sample = json.loads(read_text(description.with_name("sample.json")))
     batches = zip(sample["times"], sample["iters"], strict=True)
-    seconds = statistics.median(amount(time) / count for time, count in batches) / 1e9
-    result = timed(benchmark["full_id"].strip(), seconds)
-    for kind, size in (benchmark.get("throughput") or {}).items():
+    value = statistics.median(amount(time) / count for time, count in batches)
+    name, unit = benchmark["full_id"].strip(), _unit(description.with_name("raw.csv"))
+    if unit != "ns":
+        return Result({unit: Measurement(value, unit)}, name)
+    seconds = value / 1e9
+    result = timed(name, seconds)
+    sizes = benchmark.get("throughput") or {}
+    if both := sizes.get("ElementsAndBytes"):
+        sizes = {"Bytes": both["bytes"], "Elements": both["elements"]}
+    for metric, (kind, size) in zip(
+        ("throughput", "items_per_second"), sizes.items(), strict=False
+    ):
         if kind in _THROUGHPUT_UNITS and seconds:
-            result.metrics["throughput"] = Measurement(
-                size / seconds, _THROUGHPUT_UNITS[kind], "higher"
-            )
+            result.metrics[metric] = Measurement(size / seconds, _THROUGHPUT_UNITS[kind], "higher")
     return result
+
+
+def _unit(table: Path) -> str:
+    """Only raw.csv names the unit. From 0.4, criterion writes it only with a feature."""
+    for row in csv.DictReader(text_of(table).splitlines()):
+        return row.get("unit") or "ns"
+    return "ns"

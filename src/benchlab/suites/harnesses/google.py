@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from benchlab.errors import BadInput
 from benchlab.results.importing.counters import GOOGLE_ROW_KEYS
@@ -37,6 +37,14 @@ _COUNTER_UNITS = {"bytes_per_second": "B/s", "items_per_second": "items/s"}
 Row = Mapping[str, Any]
 
 
+class _Instance(NamedTuple):
+    """One registered benchmark. Two files or namespaces may register the same name."""
+
+    place: tuple[int, int]
+    """The index of its family, and its index in that family."""
+    name: str
+
+
 class GoogleBenchmark(Harness):
     title = "Google Benchmark"
     saves = "--benchmark_out"
@@ -53,11 +61,11 @@ class GoogleBenchmark(Harness):
         """A program's `main` may print too. Its lines also come when no benchmark matches."""
         listing = command.plus("--benchmark_list_tests=true", "--benchmark_format=console")
         names = _printed(launcher, listing)
-        own = _printed(launcher, listing.plus("--benchmark_filter=^$"))
+        own = _printed(launcher, listing.plus("--benchmark_filter=^$"), check=False)
         if own:  # Some of its lines may differ each time, as a date does.
             steady = set(_printed(launcher, listing)) - set(own)
             names = [name.removeprefix(own[-1]) for name in names if name in steady]
-        return list(dict.fromkeys(names))
+        return names
 
     def narrow(
         self, launcher: Launcher, command: HarnessCommand, kept: Names, dropped: Names
@@ -65,12 +73,15 @@ class GoogleBenchmark(Harness):
         # The listing obeyed the user's filter, and the last filter counts.
         return command.plus(f"--benchmark_filter={exact_pattern(kept)}")
 
+    def shortens(self, launcher: Launcher, command: HarnessCommand) -> bool:
+        return not (command.has("--benchmark_min_time") or launcher.is_set("BENCHMARK_MIN_TIME"))
+
     def run(self, launcher: Launcher, command: HarnessCommand) -> Report:
         if launcher.site.iterations:
             command = _with_iterations(launcher, command, launcher.site.iterations)
-        elif not launcher.is_set("BENCHMARK_MIN_TIME"):
+        elif launcher.seconds and self.shortens(launcher, command):
             # Before 1.8 a suffix is refused. Later releases ask for one, but take a bare number.
-            command = command.with_default("--benchmark_min_time", f"{launcher.seconds:g}")
+            command = command.plus(f"--benchmark_min_time={launcher.seconds:g}")
         command = command.with_default("--benchmark_out_format", "json")
         folder = launcher.empty_folder()
         command, path = launcher.with_report_file(command, folder, "--benchmark_out")
@@ -86,8 +97,9 @@ class GoogleBenchmark(Harness):
                 yield _imported_run(report, document["context"], saved.path)
 
 
-def _printed(launcher: Launcher, command: HarnessCommand) -> list[str]:
-    return [line.strip() for line in log_lines(launcher.ask(command).stdout) if line.strip()]
+def _printed(launcher: Launcher, command: HarnessCommand, *, check: bool = True) -> list[str]:
+    lines = log_lines(launcher.ask(command, check=check).stdout)
+    return [line.strip() for line in lines if line.strip()]
 
 
 def _with_iterations(
@@ -138,10 +150,12 @@ def _load(text: str) -> Any:
 def _read_rows(rows: Sequence[Row]) -> Report:
     report = Report()
     repetitions = defaultdict(list)
-    for index, name in _sample_rows(rows, report.warnings):
+    for index, instance in _sample_rows(rows, report.warnings):
         with at(f"benchmarks[{index}]"):
-            repetitions[name].append(_read_row(report, name, rows[index]))
-    report.benchmarks = list(repetitions.values())
+            repetitions[instance].append(_read_row(report, instance.name, rows[index]))
+    # Random interleaving shuffles the rows, and namesakes are numbered in this order.
+    for instance in sorted(repetitions, key=lambda instance: instance.place):
+        report.add(*repetitions[instance])
     return report
 
 
@@ -179,24 +193,32 @@ def _possible_dates(text: str) -> set[datetime]:
     return dates
 
 
-def _sample_rows(rows: Sequence[Row], warnings: list[str]) -> list[tuple[int, str]]:
-    """The index and case name of each row that is a sample.
+def _sample_rows(rows: Sequence[Row], warnings: list[str]) -> list[tuple[int, _Instance]]:
+    """The index and the benchmark of each row that is a sample.
 
     Aggregates are no samples. Where they are all that was kept, the median stands for the
     repetitions, or the mean in releases that have no median.
     """
     samples = []
-    aggregates: dict[str, dict[str, int]] = {}
+    aggregates: dict[_Instance, dict[str, int]] = {}
+    seen: Counter[tuple[object, ...]] = Counter()
     for index, (name, aggregate) in enumerate(_classify(rows)):
+        row = rows[index]
+        place = row.get("family_index", 0), row.get("per_family_instance_index", 0)
+        if "family_index" not in row and (aggregate or "repetition_index" in row):
+            # In older releases, a namesake shows only by having the same repetition again.
+            repetition = name, aggregate or row["repetition_index"]
+            place = 0, seen[repetition]
+            seen[repetition] += 1
         if aggregate is None:
-            samples.append((index, name))
+            samples.append((index, _Instance(place, name)))
         else:
-            aggregates.setdefault(name, {})[aggregate] = index
-    sampled = {name for _, name in samples}
-    for name, indexes in aggregates.items():
+            aggregates.setdefault(_Instance(place, name), {})[aggregate] = index
+    sampled = {instance for _, instance in samples}
+    for instance, indexes in aggregates.items():
         kind = "median" if "median" in indexes else "mean"
-        if name not in sampled and kind in indexes:
-            samples.append((indexes[kind], name))
+        if instance not in sampled and kind in indexes:
+            samples.append((indexes[kind], instance))
             _warn_once(
                 warnings,
                 f"Some benchmarks reported only aggregates. Each has its {kind} as its one sample.",

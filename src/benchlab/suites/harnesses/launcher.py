@@ -24,14 +24,27 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
+_CHECK_SLOWDOWN = 10
+"""The factor by which the deadline grows for a check, which measures for longer."""
 
-@dataclass(frozen=True)
+
+@dataclass
 class Launcher:
     """Starts a harness with the environment, folder and deadline of its case."""
 
     runner: "Runner"
-    seconds: float
-    """How long the harness is to measure each benchmark."""
+    before_each: Callable[[], None]
+    """Runs the case's `before_each`. The caller has done so for the first command."""
+    seconds: float | None
+    """How long the harness is to measure each benchmark. None leaves it its own time."""
+    is_check: bool = False
+    """Whether the launch only checks a sample. A count, a duet or a profile does not see it."""
+    _has_run: bool = False
+
+    @property
+    def is_shortest(self) -> bool:
+        """For a harness that cannot take any number of seconds: whether to be brief."""
+        return self.seconds == self.site.sample_seconds
 
     @property
     def site(self) -> Site:
@@ -48,6 +61,7 @@ class Launcher:
 
     def ask(self, command: HarnessCommand, stage: str = "list", *, check: bool = True) -> Outcome:
         """Run a command that measures nothing, such as a listing."""
+        self._reset()
         return self.runner.run(command.argv, stage, check=check)
 
     def measure(
@@ -57,7 +71,11 @@ class Launcher:
         env: Mapping[str, str] | None = None,
     ) -> Report:
         """Run the benchmarks and read their report. Raises `Failure` unless they ran to the end."""
-        outcome = self.runner.run(command.argv, "run", env=env, check=False)
+        self._reset()
+        stage, timeout = "run", self.site.timeout
+        if self.is_check:
+            stage, timeout = "check", timeout * _CHECK_SLOWDOWN
+        outcome = self.runner.run(command.argv, stage, env=env, check=False, timeout=timeout)
         if outcome.timed_out or outcome.status > 128:
             self.site.check(outcome)
         try:
@@ -71,6 +89,11 @@ class Launcher:
         if report.fault:
             raise Failure(report.fault)
         return report
+
+    def _reset(self) -> None:
+        if self._has_run:
+            self.before_each()
+        self._has_run = True
 
     def empty_folder(self) -> str:
         """An empty folder on the target, so that no file of an earlier sample can be read."""

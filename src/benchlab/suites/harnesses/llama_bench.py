@@ -1,7 +1,6 @@
 """llama.cpp's llama-bench. An iteration is one whole test, such as 512 prompt tokens."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -15,6 +14,7 @@ from benchlab.results.importing.reading import (
     moment,
 )
 from benchlab.results.importing.report import Report, timed
+from benchlab.results.origins import ORIGIN, varied_keys
 from benchlab.results.record import Param
 from benchlab.results.sample import Measurement
 from benchlab.suites.harnesses.base import Harness
@@ -22,7 +22,9 @@ from benchlab.suites.harnesses.command import HarnessCommand
 from benchlab.suites.harnesses.launcher import Launcher, require, text_of
 from benchlab.targets.base import Outcome
 
-_NOT_SETTINGS = re.compile(r"(avg|stddev|samples)_.*|test_time|model_(type|size|n_params)")
+_NOT_SETTINGS = re.compile(
+    r"(avg|stddev|samples)_.*|test_time|model_(type|size|n_params)|n_(prompt|gen|depth)"
+)
 
 Row = Mapping[str, Any]
 
@@ -68,19 +70,17 @@ def _read_rows(rows: Sequence[Row]) -> Report:
         with at(f"test {index + 1}"):
             result = timed(_name(row), amount(row["avg_ns"]) / 1e9)
             result.metrics["throughput"] = Measurement(amount(row["avg_ts"]), "tokens/s", "higher")
-            result.params = {key: _param(key, row[key]) for key in varied}
+            result.params = {key: _param(key, row.get(key, "")) for key in varied}
             result.details["model"] = row.get("model_type")
+            origin = {"model": row.get("model_type"), "model_n_params": row.get("model_n_params")}
+            result.details[ORIGIN] = {key: str(value) for key, value in origin.items() if value}
         report.add(result)
     return report
 
 
 def _varied_settings(rows: Sequence[Row]) -> list[str]:
-    values = defaultdict(set)
-    for row in rows:
-        for key, value in row.items():
-            if key not in ("n_prompt", "n_gen", "n_depth") and not _NOT_SETTINGS.fullmatch(key):
-                values[key].add(str(value))
-    return [key for key in values if len(values[key]) > 1]
+    varied = varied_keys([{key: str(value) for key, value in row.items()} for row in rows])
+    return [key for key in varied if not _NOT_SETTINGS.fullmatch(key)]
 
 
 def _name(row: Row) -> str:

@@ -32,4 +32,6 @@ TEST_CASE("parse", "[text]") {
 #endif
 }
 
+TEST_CASE("manual only", "[.]") { FAIL("a hidden test ran"); }
+
 TEST_CASE("no benchmark") { REQUIRE(variable("FAULT") != "test"); }

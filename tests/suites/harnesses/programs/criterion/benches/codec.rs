@@ -18,6 +18,7 @@ fn parse(criterion: &mut Criterion) {
     short_group(criterion, "parse").bench_function("text", |b| {
         match env::var("FAULT").as_deref() {
             Ok("error") => panic!("bad input"),
+            Ok("exit") => process::exit(0),
             Ok("crash") => process::abort(),
             _ => b.iter(|| sleep(Duration::from_micros(40 * (100 + extra)))),
         }
@@ -32,5 +33,14 @@ fn short_group<'a>(criterion: &'a mut Criterion, name: &str) -> BenchmarkGroup<'
     group
 }
 
+// A second group knows nothing of the first, and so writes to the same folder.
+fn again(criterion: &mut Criterion) {
+    if env::var("TWICE").is_ok() {
+        short_group(criterion, "parse")
+            .bench_function("text", |b| b.iter(|| sleep(Duration::from_millis(40))));
+    }
+}
+
 criterion_group!(benches, encode, parse);
-criterion_main!(benches);
+criterion_group!(more, again);
+criterion_main!(benches, more);

@@ -1,6 +1,6 @@
 #![feature(test)]
 extern crate test;
-use std::{env, process, thread::sleep, time::Duration};
+use std::{env, io, io::Write, process, thread::sleep, time::Duration};
 
 #[bench]
 fn encode(b: &mut test::Bencher) {
@@ -14,6 +14,9 @@ fn encode_large(_: &mut test::Bencher) {}
 
 #[bench]
 fn parse(b: &mut test::Bencher) {
+    if env::var("FAULT").as_deref() == Ok("print") {
+        writeln!(io::stdout(), "INFO index opened").unwrap(); // libtest does not capture this.
+    }
     match env::var("FAULT").as_deref() {
         Ok("error") => panic!("bad input"),
         Ok("crash") => process::abort(),
