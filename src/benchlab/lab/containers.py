@@ -5,13 +5,13 @@ import secrets
 import shlex
 import tempfile
 import threading
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from benchlab.errors import BadInput, CheckFailed
+from benchlab.errors import BadInput, CheckFailed, LabFault
 from benchlab.lab.file import load_lab
 from benchlab.targets.address import parse_on
 from benchlab.targets.base import Notify, Settings
@@ -20,12 +20,12 @@ from benchlab.targets.hops.base import Hop, ThisMachine
 from benchlab.targets.hops.docker.build import Builder
 from benchlab.targets.hops.docker.hop import DockerHop
 from benchlab.targets.hops.docker.mounts import Mount, default_destination
-from benchlab.targets.hops.docker.toolchains import Toolchain, all_toolchains, find_toolchain
+from benchlab.targets.hops.docker.toolchains import all_toolchains
 from benchlab.targets.hops.docker.tunnel import daemon_at
 from benchlab.targets.hops.process import CHUNK, STDOUT, Process
 
 
-@dataclass(frozen=True)
+@dataclass
 class ToolchainStatus:
     name: str
     summary: str
@@ -49,31 +49,19 @@ def builder_on(on: str | None, notify: Notify, ca_bundle: str | None = None) -> 
         yield Builder(daemon, notify, Path(ca_bundle) if ca_bundle else None)
 
 
-def find_toolchains(names: Iterable[str]) -> list[Toolchain]:
-    return [find_toolchain(name) for name in names]
-
-
 def toolchain_statuses(on: str | None, notify: Notify) -> list[ToolchainStatus]:
-    """Every toolchain, with the state of its image in the engine of this host."""
+    """Every toolchain, with the state of its image in this host's engine, if that answers."""
     toolchains = all_toolchains().values()
-    statuses = []
-    with builder_on(on, notify) as builder:
-        for toolchain in toolchains:
-            state, image = toolchain.state(builder.daemon)
-            status = replace(_unknown_status(toolchain), state=state)
-            if image:
-                status = replace(status, image_id=image.id, size=image.size)
-            statuses.append(status)
+    statuses = [ToolchainStatus(each.name, each.summary, str(each.folder)) for each in toolchains]
+    try:
+        with builder_on(on, notify) as builder:
+            for status, toolchain in zip(statuses, toolchains, strict=True):
+                status.state, image = toolchain.state(builder.daemon)
+                if image:
+                    status.image_id, status.size = image.id, image.size
+    except LabFault as error:
+        notify(f"warning: {error}")
     return statuses
-
-
-def unknown_statuses() -> list[ToolchainStatus]:
-    """Every toolchain, for when no engine answers."""
-    return [_unknown_status(toolchain) for toolchain in all_toolchains().values()]
-
-
-def _unknown_status(toolchain: Toolchain) -> ToolchainStatus:
-    return ToolchainStatus(toolchain.name, toolchain.summary, str(toolchain.folder))
 
 
 def run_in_current_folder(

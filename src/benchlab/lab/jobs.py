@@ -9,7 +9,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Literal, cast
 
-from benchlab.errors import BadInput, LabFault
+from benchlab.errors import BadInput
 from benchlab.results import store
 from benchlab.schema import from_dict
 from benchlab.targets import archive
@@ -106,10 +106,9 @@ class JobFolders:
         return self.hop.call(script_source("jobs") + line, timeout=timeout)
 
     def check(self, *words: str, timeout: float | None = None) -> str:
-        reply = self.call(shlex.join(words), timeout=timeout)
-        if reply.status:
-            raise LabFault(f"{self.host}: {reply.error_text}")
-        return reply.out.removesuffix("\n")
+        """The output of a function of `remote/jobs.sh`, or of a program, that must succeed."""
+        script = script_source("jobs") + shlex.join(words)
+        return self.hop.check(script, timeout=timeout).removesuffix("\n")
 
     def all(self) -> list[tuple[Job, State]]:
         lines = self.check("list").splitlines()

@@ -16,12 +16,13 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import asdict, dataclass, replace
 from functools import cache, partial
 from typing import TypeVar
 
 from benchlab.errors import LabFault, LinkLost
 from benchlab.results.record import now
+from benchlab.schema import from_dict
 from benchlab.targets.base import Target, TargetOptions
 from benchlab.targets.local import MARKER
 from benchlab.targets.scripts import script_source
@@ -59,9 +60,8 @@ class Holder:
         file, _, description = line.partition(" ")
         token = file.rpartition(".")[0]
         try:
-            values = {"ticket": 0} | json.loads(description) | {"token": token}
-            return cls(**{each.name: values[each.name] for each in fields(cls)})
-        except (ValueError, LookupError, TypeError):
+            return from_dict(cls, json.loads(description), token=token)
+        except (ValueError, TypeError):
             return cls(token, WHOLE_MACHINE, "unknown", "unknown", 0, "", "an unknown time")
 
     def __str__(self) -> str:
@@ -100,11 +100,11 @@ class LeaseFolder:
         enter = shlex.join(["enter", *_folder_and_advice(self._machine)])
         return self._machine.shell(f"{script_source('lease')}{enter}\n{script}", timeout=timeout)
 
-    def holders(self, first: str = "", *, timeout: float = 30) -> list[Holder]:
-        """Who holds a lease, after running the script `first`."""
-        return [each for each in self.holders_and_queue(first, timeout=timeout) if not each.ticket]
+    def holders(self, *, timeout: float = 30) -> list[Holder]:
+        return [each for each in self.holders_and_queue(timeout=timeout) if not each.ticket]
 
     def holders_and_queue(self, first: str = "", *, timeout: float = 30) -> list[Holder]:
+        """Who holds a lease or waits for one, after running the script `first`."""
         script = f"{first}\nholders {LIFETIME} && {{ [ ! -f governors ] || echo governors; }}"
         lines = self.call(script, timeout=timeout).splitlines()
         self.has_saved_governors = "governors" in lines

@@ -7,7 +7,8 @@ from collections.abc import Callable
 from benchlab.errors import BadInput, LabFault
 from benchlab.lab.lease import LeaseFolder
 from benchlab.targets.base import Target
-from benchlab.targets.facts import temperature
+from benchlab.targets.facts import hottest
+from benchlab.targets.scripts import script_source
 from benchlab.text import suggestion
 
 COOLING_INTERVAL = 1.0
@@ -46,7 +47,7 @@ def set_governor(leases: LeaseFolder, name: str, governor: str) -> None:
 
 def _temperature(target: Target) -> float:
     try:
-        return temperature(target)
+        return hottest(target.shell(script_source("thermal")))
     except ValueError:
         raise BadInput(
             f"{target.name} has no temperature sensor that can be read. Leave out --cool-to."

@@ -4,11 +4,12 @@ import shlex
 import signal
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from benchlab.schema import from_dict
 from benchlab.text import log_lines, log_tail
 
 HOUSEKEEPING_TIMEOUT = 30.0
@@ -164,9 +165,8 @@ class Settings:
     @cached_property
     def config(self) -> TargetOptions:
         """The options that concern targets, with their types and defaults."""
-        names = [each.name for each in fields(TargetOptions)]
-        given = {name: self.options.get(name) for name in names}
-        return TargetOptions(**{name: value for name, value in given.items() if value is not None})
+        given = {name: value for name, value in self.options.items() if value is not None}
+        return from_dict(TargetOptions, given)
 
 
 class Target(ABC):

@@ -10,11 +10,6 @@ UNNAMED = "localhost"
 """The host name of every OpenHarmony board, and of many other devices."""
 
 
-def temperature(target: Target) -> float:
-    """The temperature in degrees Celsius. Raises ValueError if the target has no sensor."""
-    return hottest(target.shell(script_source("thermal")))
-
-
 def hottest(readings: str) -> float:
     """The highest of some thermal zones' readings, in degrees Celsius.
 

@@ -5,7 +5,7 @@ import shlex
 import sys
 from dataclasses import asdict, dataclass, field
 
-from benchlab.errors import BadInput, CheckFailed, LabFault
+from benchlab.errors import BadInput, CheckFailed
 from benchlab.lazy import lazy_imports
 from benchlab.options import (
     FormatOptions,
@@ -23,6 +23,7 @@ from benchlab.tasks.task import Task
 
 with lazy_imports():
     from benchlab.lab import containers
+    from benchlab.targets.hops.docker import toolchains as docker_toolchains
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,11 +39,7 @@ class ListOptions(EngineOptions, FormatOptions):
 
 
 def list_toolchains(options: ListOptions) -> int:
-    try:
-        statuses = containers.toolchain_statuses(options.on, say)
-    except LabFault as error:
-        say(f"warning: {error}")
-        statuses = containers.unknown_statuses()
+    statuses = containers.toolchain_statuses(options.on, say)
     rows = []
     for each in statuses:
         image = ["", ""]
@@ -93,7 +90,7 @@ class BuildOptions(ImageOptions):
 
 
 def build(options: BuildOptions) -> int:
-    toolchains = containers.find_toolchains(options.name)
+    toolchains = [docker_toolchains.find_toolchain(name) for name in options.name]
     with containers.builder_on(options.on, say, options.ca_bundle) as builder:
         for toolchain in toolchains:
             image = builder.toolchain(toolchain, force=options.force, base=options.base)

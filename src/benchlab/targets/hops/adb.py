@@ -1,7 +1,6 @@
 """The adb hop."""
 
 import re
-from contextlib import suppress
 
 from benchlab.errors import LinkLost
 from benchlab.targets.hops.bridge import (
@@ -58,12 +57,11 @@ class AdbHop(BridgeHop):
         return parse_devices(reply.out)
 
     def _connect(self) -> None:
-        with suppress(LinkLost):
-            reply = self._call_server("connect", self.serial)
-            # The device is connected but offline, and adb itself retries too rarely.
-            if "already connected" in reply.out:
-                self._call_server("disconnect", self.serial)
-                self._call_server("connect", self.serial)
+        reply = self._call_server("connect", self.serial)
+        # The device is connected but offline, and adb itself retries too rarely.
+        if "already connected" in reply.out:
+            self._call_server("disconnect", self.serial)
+            self._call_server("connect", self.serial)
 
     def _copy(self, source: str, destination: str, *, sending: bool) -> None:
         reply = self._transfer("push" if sending else "pull", source, destination)

@@ -71,7 +71,7 @@ class BridgeHop(Hop):
 
     @abstractmethod
     def _connect(self) -> None:
-        """Ask the server to connect to a device on the network. A failure is no error."""
+        """Ask the server to connect to a device on the network."""
 
     @abstractmethod
     def _copy(self, source: str, destination: str, *, sending: bool) -> None:
@@ -82,7 +82,8 @@ class BridgeHop(Hop):
         if not self.serial:
             self.serial = self._only_device(devices)
         if _NETWORK_ADDRESS.fullmatch(self.serial) and self._state(devices) in ("", OFFLINE):
-            self._connect()
+            with suppress(LinkLost):  # The next listing shows whether it worked.
+                self._connect()
             devices = self.devices()
         self._require_ready(devices)
         self._was_ready = True

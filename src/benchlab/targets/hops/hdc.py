@@ -4,7 +4,6 @@ import re
 import threading
 import time
 from collections import defaultdict
-from contextlib import suppress
 
 from benchlab.errors import BadInput, LinkLost
 from benchlab.targets.hops.bridge import (
@@ -58,8 +57,7 @@ class HdcHop(BridgeHop):
         return self._client_line("shell", f": ; {script}")
 
     def _connect(self) -> None:
-        with suppress(LinkLost):
-            self._call_server("tconn", self.serial)
+        self._call_server("tconn", self.serial)
 
     def _copy(self, source: str, destination: str, *, sending: bool) -> None:
         reply = self._transfer("file", "send" if sending else "recv", source, destination)

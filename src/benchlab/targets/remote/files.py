@@ -112,7 +112,7 @@ class Files:
         else:
             small = {}
         for name in sources.keys() - small.keys():
-            link.check_aborted()
+            link.hop.check_aborted()
             link.upload(sources[name].absolute(), f"{folder}/{name}")
         executables = {name for name in sources if name.endswith(EXECUTABLE_SUFFIX)}
         steps += _commands("chmod 755", executables)

@@ -4,7 +4,6 @@ import itertools
 import os
 import shlex
 import tempfile
-import threading
 import time
 from abc import ABC, abstractmethod
 from collections import deque
@@ -53,10 +52,9 @@ class RunnerLink(ABC):
     setup: Setup
     longest_request: int
 
-    def __init__(self, hop: Hop, token: str, aborted: threading.Event) -> None:
+    def __init__(self, hop: Hop, token: str) -> None:
         self.hop = hop
         self.token = token
-        self.aborted = aborted
         self.lost: LabFault | None = None
         self._numbers = itertools.count(1)
         self._free_slots = deque[str]()
@@ -150,10 +148,6 @@ class RunnerLink(ABC):
         if self.lost:
             raise self.lost.with_traceback(None)
 
-    def check_aborted(self) -> None:
-        if self.aborted.is_set():
-            raise LabFault(f"{self.hop.name} was stopped.")
-
     def lose(self, error: LabFault) -> NoReturn:
         """Mark the link as lost. The first cause is the one that is kept."""
         self.lost = self.lost or error
@@ -197,7 +191,7 @@ class RunnerLink(ABC):
             if report:
                 return report
             if abortable:
-                self.check_aborted()
+                self.hop.check_aborted()
         return None
 
     def _stop(self, invocation: Invocation, slot: str, timeout: float) -> Report:

@@ -5,9 +5,10 @@ import re
 import shlex
 import zlib
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass
 
 from benchlab.errors import BadInput, LabFault
+from benchlab.schema import from_dict
 from benchlab.targets.base import Command, cpu_mask
 from benchlab.targets.messages import KEPT_OUTPUT_BYTES
 from benchlab.targets.scripts import script_source
@@ -58,8 +59,8 @@ class Setup:
     def parse(cls, text: str) -> "Setup":
         found = dict(re.findall(r"^(\w+)=(.*)$", text, re.MULTILINE))
         try:
-            return cls(**{each.name: found[each.name] for each in fields(cls)})
-        except KeyError:
+            return from_dict(cls, found)
+        except TypeError:
             raise LabFault(f"Something changes the target's output: {text[:200]!r}") from None
 
 

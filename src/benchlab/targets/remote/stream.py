@@ -36,8 +36,8 @@ class StreamLink(RunnerLink):
 
     longest_request = 16384  # A shell reads a line byte by byte.
 
-    def __init__(self, hop: Hop, token: str, aborted: threading.Event) -> None:
-        super().__init__(hop, token, aborted)
+    def __init__(self, hop: Hop, token: str) -> None:
+        super().__init__(hop, token)
         self._marker = f"@{secrets.token_hex(8)}@"
         self._answers = queue.SimpleQueue[bytes]()
         self._invocations: dict[str, _StreamInvocation] = {}
@@ -72,7 +72,7 @@ class StreamLink(RunnerLink):
                 # The newline ends the last line of what `head` may have left unread.
                 self.request(f"head -c {len(piece)} | {append}", data=piece + b"\n")
                 if len(piece) == UPLOAD_PIECE:
-                    self.check_aborted()
+                    self.hop.check_aborted()
             self.request(f"[ $(wc -c <{path}) = {file.tell()} ] || ! echo It was cut off. >&2")
 
     def download(self, source: str, destination: Path) -> None:

@@ -1,7 +1,6 @@
 """The target at the end of any chain of hops."""
 
 import shlex
-import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -50,7 +49,6 @@ class RemoteTarget(Target):
         self.hops = hops
         self._hop = hop or hops[-1]
         self.is_device = self._hop.is_device
-        self._aborted = threading.Event()
         self._open_link: RunnerLink | None = None
         self._host: Target | None = None
         self._staged: dict[Path, str] = {}
@@ -65,10 +63,10 @@ class RemoteTarget(Target):
             for hop in self.hops:
                 hop.open()
                 on_hop_open(hop)
-                self._check_aborted()
+                self._hop.check_aborted()
             self._start_link()
         except LinkLost:
-            self._check_aborted()
+            self._hop.check_aborted()
             raise
 
     def close(self, *, keep_files: bool = False) -> None:
@@ -86,20 +84,19 @@ class RemoteTarget(Target):
         self._scope_marks.clear()
         self._entered_folders.clear()
         self._allowed_cpus = {()}
-        self._aborted.clear()
 
     def abort(self) -> None:
-        self._aborted.set()
+        self._hop.aborted.set()
         if not self._open_link:
             for hop in self.hops:
                 hop.abort()
 
     def recover(self) -> None:
-        self._aborted.clear()
+        self._hop.aborted.clear()
 
     def run(self, command: Command, stdout: Path, stderr: Path) -> Outcome:
         link = self._link
-        self._check_aborted()
+        self._hop.check_aborted()
         self._check_cpus(command.cpus)
         cwd = command.cwd or self.workdir
         mark = UNSCOPED_MARK if command.scope is None else self._unused_mark()
@@ -205,7 +202,7 @@ class RemoteTarget(Target):
         hop = self._hop
         config = self.settings.config
         kind = StreamLink if hop.streams else CallLink
-        link = kind(hop, self.settings.token, self._aborted)
+        link = kind(hop, self.settings.token)
         self._open_link = link
         link.open(hop.folder or config.workdir, config.max_output_bytes)
         self.workdir = f"{link.setup.home}/work"
@@ -217,7 +214,7 @@ class RemoteTarget(Target):
         )
         if config.init:
             self._run_init(config.init)
-        self._check_aborted()
+        self._hop.check_aborted()
 
     def _run_init(self, init: str) -> None:
         """Save the variables that the line exports, for `invocation.sh` to load."""
@@ -261,10 +258,6 @@ class RemoteTarget(Target):
         if "left-running" in flags and command.scope is None:
             warnings.append(messages.daemons_survive(self.name))
         return warnings
-
-    def _check_aborted(self) -> None:
-        if self._aborted.is_set():
-            raise LabFault(f"{self.name} was stopped.")
 
     def _check_folders(self, report: Report, cwd: str) -> None:
         if "no-work" in report.flags:
