@@ -32,6 +32,9 @@ class Listener(Protocol):
     def on_event(self, event: events.Event) -> None:
         """An event was written to the journal."""
 
+    def on_wait(self) -> None:
+        """The run is waiting for a target that another run holds."""
+
     def notify(self, text: str) -> None:
         """Something that the user should know now, and the record need not keep."""
 

@@ -195,7 +195,7 @@ class LiveMember:
         machine = self._target.hardware
         if machine:
             self._lease = Lease(self._target, machine, reconnected=self._connections > 0)
-            self._lease.acquire(self._options.wait, self._pause)
+            self._lease.acquire(self._options.wait, self._wait_for_lease)
         if not self._options.governor:
             return
         if not self._lease:
@@ -203,6 +203,10 @@ class LiveMember:
                 f"--governor cannot be used on {self.name}, whose nodes the scheduler manages."
             )
         tuning.set_governor(self._lease.folder, self.name, self._options.governor)
+
+    def _wait_for_lease(self, seconds: float) -> None:
+        self._ledger.listener.on_wait()
+        self._pause(seconds)
 
     def _release_lease(self) -> None:
         lease, self._lease = self._lease, None

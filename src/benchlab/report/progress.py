@@ -38,6 +38,9 @@ class ProgressLines:
             if self.level == "debug" or not all_passed or self._is_due():
                 self.notify("\n".join(self._describe(event)))
 
+    def on_wait(self) -> None:
+        """Nothing is shown, because the lease itself says who holds the target."""
+
     def notify(self, text: str) -> None:
         if self.level != "silence":
             with suppress(OSError):  # A closed terminal or pipe must not cost the run.

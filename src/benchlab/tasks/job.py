@@ -13,7 +13,6 @@ from benchlab.engine.request import Request
 from benchlab.engine.signals import interruptible
 from benchlab.errors import BadInput
 from benchlab.lab.file import Lab, read_lab
-from benchlab.lab.lease import WAITING
 from benchlab.masking.secrets import known
 from benchlab.report.progress import ProgressLines
 from benchlab.results import store
@@ -36,11 +35,9 @@ class _Listener(ProgressLines):
         self._folder = folder
         self._is_running = False
 
-    def notify(self, text: str) -> None:
-        super().notify(text)
-        if text.startswith(WAITING):
-            self._is_running = False
-            (self._folder / "waiting").touch()
+    def on_wait(self) -> None:
+        self._is_running = False
+        (self._folder / "waiting").touch()
 
     def on_event(self, event: Event) -> None:
         super().on_event(event)
