@@ -20,21 +20,24 @@ URL_USER = "URL_USER"
 _MIN_TOKEN_AS_USER = 20
 """A shorter user is taken for a token only in an HTTP URL that has no password, and only there."""
 
-_TELLING_WORD = (
+# The telling word must come last, so that MAX_TOKENS, TOKEN_COUNT and SSH_AUTH_SOCK are no secrets.
+_SECRET_NAME = re.compile(
     r"(?:TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|CREDENTIALS?|AUTHORIZATION|SSHPASS"
     r"|(?:API|ACCESS|ACCOUNT|APP|AUTH|DEPLOY|ENCRYPTION|LICENSE|MASTER|PRIVATE|SECRET|SIGNING|SSH)"
     r"[_-]?KEY|(?:ADMIN|DB|MAIL|PROXY|SMTP|USER)[_-]?PASS|[_-](?:AUTH|PAT|PWD))"
-    r"(?:_BASE|_BASE64|_B64|_CHANGED|_PROD)?(?:_?\d{1,3})?"
+    r"(?:_BASE|_BASE64|_B64|_CHANGED|_PROD)?(?:_?\d{1,3})?$",
+    re.IGNORECASE,
 )
-# The telling word must come last, so that MAX_TOKENS, TOKEN_COUNT and SSH_AUTH_SOCK are no secrets.
-_SECRET_NAME = re.compile(rf"{_TELLING_WORD}$", re.IGNORECASE)
 _HARMLESS_NAME = re.compile(
     r"(?:^|[_.-])(?:bos|eos|pad|unk|stop|first|next|max|per|no|skip|use)[_-][a-z]+$|^BENCHLAB_TOKEN$",
     re.IGNORECASE,
 )
 _SETTING = re.compile(r"true|false|yes|no|on|off|none|null|auto|required|optional|(?:en|dis)abled")
 _SMALL_NUMBER = re.compile(r"-?\d{1,5}(?:\.\d+)?")
-_STOCK_WORD = re.compile(r"password|secret|postgres|default|example|testing|changed|passed|failed")
+_STOCK_WORD = re.compile(
+    "password|secret|changeme|postgres|database|default|example|testing"
+    "|benchlab|benchmark|results|changed|passed|failed"
+)
 
 _NOT_LITERAL = re.compile(r"^\$(?:\w|$)|\$?\{[^{}\s\"]+\}|`|\*\*\*")
 """A variable, a substitution, a name in braces or a mask."""
@@ -51,11 +54,12 @@ _SHELL_VALUE = re.compile(
     r"""'(?![\s"])(?P<single>(?:'"'"'|'\\''|[^'])+)'"""
     r"""|"(?![\s'])(?P<double>(?:\\.|[^"\\])+)"|(?P<bare>(?:\\.|[^\s'"\\;&|<>()])+)"""
 )
-_PRINTED = re.compile(
-    rf"""(?:{_TELLING_WORD}=["']?|Authorization: \w{{1,16}} )(?![$*])([^\s'"]{{6,4096}})"""
-)
-_END_OF_NAME = re.compile(r"""(?:^|[\s'"])([A-Z0-9_]+)=["']?\Z""")
-_HINTS = ("://", "token", "secret", "pass", "credential", "auth", "key", "pat=", "pwd")
+# These patterns start with a literal, which lets the search skip through a large log.
+_AFTER_VARIABLE = re.compile(r"""=(?<=[A-Z0-9_]{3}=)["']?""")
+_AFTER_HEADER = re.compile(r"Authorization: \w{1,16} ")
+_VARIABLE = re.compile(r"""(?<![^\s'"])[A-Z0-9_]++\Z""")
+_PRINTED_VALUE = re.compile(r"""(?![$*])[^\s'"]{6,4096}""")
+_HINT = re.compile("://|token|secret|pass|credential|auth|key|[_-]pat|pwd")
 
 
 class Found(NamedTuple):
@@ -87,10 +91,14 @@ def is_common(found: Found) -> bool:
     return is_short or word in found.name.lower() or bool(_STOCK_WORD.fullmatch(word))
 
 
+def may_hold_secret(text: str) -> bool:
+    """A quick test that most commands fail, so that they need no search."""
+    return bool(_HINT.search(text.lower()))
+
+
 def in_command(line: str) -> Iterator[Found]:
     """The credentials of URLs, and the values after `NAME=`, `--name` and a header's `Name:`."""
-    lowered = line.lower()
-    if not any(hint in lowered for hint in _HINTS):
+    if not may_hold_secret(line):
         return
     yield from (found for _, found in _in_urls(line))
     for before in _BEFORE_VALUE.finditer(line):
@@ -116,16 +124,21 @@ def in_output(text: str) -> Iterator[tuple[int, Found]]:
     These are URLs' credentials, an `Authorization` header and the lines of `env`. The other rules
     of `in_command` would mask too much of a program's output.
     """
-    if "://" in text:
+    if "@" in text:
         yield from _in_urls(text)
-    if "=" not in text and "Authorization" not in text:
-        return
-    for match in _PRINTED.finditer(text):
-        start = match.start(1)
-        variable = _END_OF_NAME.search(text, max(0, start - 100), start)
-        name = variable[1] if variable else "AUTHORIZATION"
-        if (variable or match[0].startswith("Authorization")) and is_secret(name, match[1]):
-            yield start, Found(name, match[1], text[match.start() : start])
+    if "Authorization" in text:
+        for header in _AFTER_HEADER.finditer(text):
+            yield from _printed_value("AUTHORIZATION", header)
+    for equals in _AFTER_VARIABLE.finditer(text):
+        variable = _VARIABLE.search(text, max(0, equals.start() - 64), equals.start())
+        if variable and is_secret_name(variable[0]):
+            yield from _printed_value(variable[0], equals)
+
+
+def _printed_value(name: str, lead: re.Match[str]) -> Iterator[tuple[int, Found]]:
+    value = _PRINTED_VALUE.match(lead.string, lead.end())
+    if value and is_secret(name, value[0]):
+        yield value.start(), Found(name, value[0], f"{name}=")
 
 
 def _in_urls(text: str) -> Iterator[tuple[int, Found]]:

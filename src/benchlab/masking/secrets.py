@@ -77,6 +77,8 @@ class Secrets:
 
     def learn(self, data: Any) -> None:
         """Find the secrets in what a user gave: a command line, or a list or mapping of any."""
+        if not finding.may_hold_secret(repr(data)):
+            return
         if isinstance(data, str):
             for found in finding.in_command(data):
                 self.add(found)
@@ -155,12 +157,15 @@ class Secrets:
     # Masking
 
     def mask(self, text: str) -> str:
+        spans = self.spans(text)
+        if not spans:
+            return text
         pieces, done = [], 0
-        for start, end, mask in sorted(self.spans(text), key=lambda span: (span[0], -span[1])):
+        for start, end, mask in sorted(spans, key=lambda span: (span[0], -span[1])):
             if end > done:
                 pieces += [text[done:start], mask]
                 done = end
-        return "".join([*pieces, text[done:]]) if pieces else text
+        return "".join([*pieces, text[done:]])
 
     def mask_name(self, text: str) -> str:
         """Mask a case's name. Each secret gets a mask of its own, so that names stay distinct."""

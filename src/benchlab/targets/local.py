@@ -240,10 +240,9 @@ class LocalTarget(Target):
                 size_limit = resource.getrlimit(resource.RLIMIT_FSIZE)[0]
                 if 0 <= size_limit <= reply.output_size:
                     raise messages.disk_full(self.name, stdout.parent, "ulimit -f was reached")
-            # Only a write finds a full quota, but it is slow. After a silent success statvfs will
-            # do, and `_check_work_folder` calls it, unless the logs are on another disk.
+            # Only a write finds a full quota, but it is slow. After a silent success statvfs does.
             suspect = bool(reply.output_size or reply.status or reply.error)
-            if not suspect and self.settings.config.workdir:
+            if not suspect:
                 suspect = _free_bytes(os.statvfs(stdout.parent)) < MIN_FREE_BYTES
             if suspect:
                 _check_writable(self.name, stdout.parent)
