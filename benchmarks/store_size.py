@@ -87,9 +87,9 @@ def measure(home, runs, rounds, versus):
     stores = {count: home / str(count) for count in (FEW_RUNS, runs)}
     for count, folder in stores.items():
         fill(folder, count, versus)
-        if not (folder / store.INDEX / index.FILE).exists():
+        if not (folder / index.FOLDER / index.FILE).exists():
             seconds, megabytes = ask(folder, ["results.list"])
-            size = (folder / store.INDEX / index.FILE).stat().st_size / 1e6
+            size = (folder / index.FOLDER / index.FILE).stat().st_size / 1e6
             print(f"Indexing {count:,}: {seconds:.1f} s, {megabytes:.0f} MB, file {size:.0f} MB")
     is_met = True
     for name in questions(runs):

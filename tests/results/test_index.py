@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from benchlab.results import index, store
+from benchlab.results import index
 from tests import support
 from tests.results.team import keep
 from tests.support import ROOT, need_programs, need_root, wait_until
@@ -21,7 +21,7 @@ def values(user):
 
 
 def index_file(user):
-    return user.folder / "results" / store.INDEX / index.FILE
+    return user.folder / "results" / index.FOLDER / index.FILE
 
 
 def test_runs_that_are_copied_in_changed_or_deleted_are_noticed(user):
@@ -107,7 +107,7 @@ def test_a_store_of_release_1_opens_whole_and_is_not_rewritten(user):
     user("results.site")
     user("results.push", "shared")
     subprocess.run(
-        ["diff", "-r", "-x", store.INDEX, "before", "results"], cwd=user.folder, check=True
+        ["diff", "-r", "-x", index.FOLDER, "before", "results"], cwd=user.folder, check=True
     )
 
 

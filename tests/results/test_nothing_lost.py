@@ -187,3 +187,16 @@ def test_a_run_that_is_extended_during_a_push_can_be_pulled(tmp_path):
 
     bundles.push(catalog(tmp_path / "results"), Slow(tmp_path / "shared"))
     assert share(tmp_path) == bundles.Transfer(moved=["run1"])
+
+
+def test_a_run_that_another_machine_pulled_meanwhile_is_stored_once(tmp_path):
+    keep(tmp_path / "results", 1)
+    share(tmp_path, pull_into="other")
+
+    class Shared(Folder):
+        def get(self, names, folder):
+            shutil.copytree(tmp_path / "other/run1", tmp_path / "copy/run1")
+            super().get(names, folder)
+
+    bundles.pull(catalog(tmp_path / "copy"), Shared(tmp_path / "shared"), print)
+    assert len(catalog(tmp_path / "copy").runs()) == 1

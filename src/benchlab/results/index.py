@@ -19,6 +19,7 @@ from benchlab.results.record import Provenance
 
 T = TypeVar("T")
 
+FOLDER = ".index"
 FILE = f"runs-4-{__version__}.sqlite"
 """Each layout and release has its own file, so that two releases can share a store."""
 BUSY_TIMEOUT = 120.0
@@ -246,7 +247,7 @@ def query(
 
     Where the file cannot be written, a copy in memory serves.
     """
-    path = folder / store.INDEX / FILE
+    path = folder / FOLDER / FILE
 
     def attempt(database: sqlite3.Connection) -> T:
         with closing(database):

@@ -33,8 +33,6 @@ SCRATCH_FOLDERS = ("logs", "work", "duet")
 """The folders of a run that hold no sample."""
 ARTIFACTS = "artifacts"
 """The folder among a case's logs that holds the files which it asked to keep."""
-INDEX = ".index"
-"""The store's folder for its index and its lock."""
 MAX_JSON_BYTES = 1_000_000_000
 
 _UNSAFE_IN_NAME = re.compile(r"[^A-Za-z0-9_.=-]+")
@@ -95,17 +93,20 @@ def make_ignored_folder(folder: Path) -> None:
 
 
 @contextmanager
-def locked(file: Path) -> Iterator[None]:
-    """Take turns with the other processes that lock this file."""
-    with file.open("a") as lock:
+def locked(place: Path) -> Iterator[None]:
+    """Take turns with the other processes that lock this file or folder."""
+    lock = os.open(place, os.O_RDONLY if place.is_dir() else os.O_RDWR)  # NFS wants it writable.
+    try:
         fcntl.flock(lock, fcntl.LOCK_EX)
         yield
+    finally:
+        os.close(lock)
 
 
 def adding_runs(store: Path) -> AbstractContextManager[None]:
     """The lock of a task that adds the runs which a store lacks, such as a pull or an import."""
-    make_ignored_folder(store / INDEX)
-    return locked(store / INDEX / "lock")
+    store.mkdir(parents=True, exist_ok=True)
+    return locked(store)
 
 
 def write_output(out: Path, text: str, sources: Sequence[Path]) -> None:

@@ -123,6 +123,9 @@ def _extent(run: Run) -> tuple[int, str]:
 def _add(unpacked: Path, store_folder: Path, file: Path) -> Path:
     folder = store_folder / file.name.rsplit(".", 2)[0]
     if os.path.lexists(folder):
+        # A lock on a folder does not reach the other machines that share a disk.
+        if (folder / PULLED).exists() and name_of(store.load(folder)) == file.name:
+            return folder
         folder = store_folder / file.stem
     try:
         return unpacked.rename(folder)
