@@ -38,6 +38,10 @@ def as_text(
 
 def read_text(path: Path, *, limit: int = MAX_FILE_BYTES, errors: str = "strict") -> str:
     """All of a user's file."""
+    return decoded(read_bytes(path, limit), path, errors)
+
+
+def read_bytes(path: Path, limit: int) -> bytes:
     try:
         with path.open("rb") as file:
             size = os.fstat(file.fileno()).st_size
@@ -48,6 +52,11 @@ def read_text(path: Path, *, limit: int = MAX_FILE_BYTES, errors: str = "strict"
         raise BadInput(
             f"{path} is larger than the limit of {limit / 1e6:g} MB. Is it the right file?"
         )
+    return data
+
+
+def decoded(data: bytes, path: Path, errors: str) -> str:
+    """The content of a user's file as text."""
     try:
         return as_text(io.BufferedReader(io.BytesIO(data)), errors=errors).read()
     except UnicodeDecodeError as error:

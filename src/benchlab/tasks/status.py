@@ -36,6 +36,9 @@ def guarded(work: Callable[[], int]) -> int:
     except BrokenPipeError:  # As in `results.show latest | head`.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return BROKEN_PIPE
+    except MemoryError:
+        say("error: benchlab ran out of memory. Raise the limit, or give it less input at a time.")
+        return LAB_FAULT
     except (BenchlabError, OSError) as error:
         return report_error(error)
     return status

@@ -1,8 +1,11 @@
 """Types and value checks that the readers of all sources share."""
 
+import gzip
+import io
 import json
 import math
 import re
+import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -10,11 +13,18 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from benchlab.errors import BadInput
 from benchlab.results.record import Case, MemberRecord, Param, Run, label
 from benchlab.results.sample import Result
-from benchlab.text import read_text
+from benchlab.text import decoded, read_bytes
 
-MAX_BYTES = 200_000_000
+MAX_FILE_BYTES = 200_000_000
+"""The limit of a report, which needs about this much memory until its raw rounds are dropped."""
+MAX_RESULT_BYTES = 50_000_000
+"""The limit of what is left then, which needs about twelve times as much memory."""
+
+_RAW_ROUNDS = re.compile(rb'("data"): ?\[[\s\d.,eE+-]*+\]')
+"""pytest-benchmark lists the time of each round, which can be megabytes for one benchmark."""
 
 
 @dataclass
@@ -42,7 +52,7 @@ class SavedResults:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.text = "" if path.is_dir() else read_text(path, limit=MAX_BYTES)
+        self.text = "" if path.is_dir() else read_report(path)
         """The text of a file that is not valid JSON."""
         self.is_empty = not self.text.strip()
         self.document: dict[str, Any] = {}
@@ -66,6 +76,30 @@ class SavedResults:
             if isinstance(parsed, dict):
                 self.document = parsed
             self.rows = parsed if isinstance(parsed, list) else [parsed]
+
+
+def read_report(path: Path, errors: str = "strict") -> str:
+    """The text of a tool's report, which may be compressed with gzip."""
+    data = read_bytes(path, MAX_FILE_BYTES)
+    if data.startswith(b"\x1f\x8b"):
+        data = _decompressed(data, path)
+    data = _RAW_ROUNDS.sub(rb"\1: []", data)
+    if len(data) > MAX_RESULT_BYTES:
+        raise BadInput(
+            f"{path} holds more than the limit of {MAX_RESULT_BYTES / 1e6:g} MB of results. "
+            "Split the benchmarks over several reports with the harness's filter."
+        )
+    return decoded(data, path, errors)
+
+
+def _decompressed(data: bytes, path: Path) -> bytes:
+    try:
+        data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(MAX_FILE_BYTES + 1)
+    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+        raise BadInput(f"{path} is a damaged gzip file: {error}.") from error
+    if len(data) > MAX_FILE_BYTES:
+        raise BadInput(f"{path} unpacks to more than the limit of {MAX_FILE_BYTES / 1e6:g} MB.")
+    return data
 
 
 def load_json(text: str) -> Any:

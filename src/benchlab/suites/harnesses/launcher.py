@@ -11,13 +11,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from benchlab.errors import BadInput
-from benchlab.results.importing.reading import MAX_BYTES, Malformed, at
+from benchlab.results.importing.reading import Malformed, at, read_report
 from benchlab.results.importing.report import Report
 from benchlab.suites.base import Failure
 from benchlab.suites.harnesses.command import HarnessCommand
 from benchlab.suites.site import Site
 from benchlab.targets.base import Outcome
-from benchlab.text import read_text
 
 if TYPE_CHECKING:
     from benchlab.suites.custom.runner import Runner
@@ -59,10 +58,17 @@ class Launcher:
         """Do work once for this case and side, and keep its result for later samples."""
         return self.site.once((key, self.site.name), work)
 
-    def ask(self, command: HarnessCommand, stage: str = "list", *, check: bool = True) -> Outcome:
+    def ask(
+        self,
+        command: HarnessCommand,
+        stage: str = "list",
+        *,
+        check: bool = True,
+        env: Mapping[str, str] | None = None,
+    ) -> Outcome:
         """Run a command that measures nothing, such as a listing."""
         self._reset()
-        return self.runner.run(command.argv, stage, check=check)
+        return self.runner.run(command.argv, stage, env=env, check=check)
 
     def measure(
         self,
@@ -142,7 +148,7 @@ def text_of(path: Path) -> str:
     """The text of a file on this machine. Empty output has no file."""
     if not path.exists():
         return ""
-    return read_text(path, limit=MAX_BYTES, errors="replace")
+    return read_report(path, errors="replace")
 
 
 def require(command: HarnessCommand, flags: Collection[str], *values: str) -> None:
