@@ -18,7 +18,7 @@ from benchlab.results.exporting.junit import junit
 from benchlab.results.exporting.lnt import lnt
 from benchlab.results.exporting.sheet import sheet
 from benchlab.results.exporting.source import Export
-from benchlab.results.exporting.trackers import bencher, github_action_benchmark
+from benchlab.results.exporting.trackers import bencher, bencher_v1, github_action_benchmark
 from benchlab.results.record import Case, MemberRecord, Metric, Run
 from benchlab.suites.harnesses.importing import read_runs
 from benchlab.tasks.exchange import EXPORTS
@@ -222,6 +222,17 @@ def test_bencher_gets_nanoseconds_and_only_cases_that_passed():
         "upper_value": 6e9,
     }
     assert document["gemm[n=8]"]["rate (GFLOPS)"]["value"] == 20
+
+
+def test_version_1_of_bencher_has_a_variant_for_each_set_of_params():
+    fitting = [{"n": 8}, {"n": "8", "fast": True}]
+    others = [{"n": 8.0}, {"n": "é" * 33}, {"n": ""}, dict.fromkeys("abcdefghi", 1)]
+    cases = [replace(GOOD, params=params) for params in fitting + others]
+    document = json.loads(bencher_v1(Export(replace(RUN, cases=cases + BAD))))
+    variants = document.pop("gemm")
+    assert [variant["parameters"] for variant in variants] == fitting
+    assert variants[0]["measures"] == json.loads(bencher(Export(RUN)))["gemm[n=8]"]
+    assert [variant["parameters"] for [variant] in document.values()] == [{}] * len(others)
 
 
 def test_no_case_is_lost_to_a_name_that_is_too_long_or_alike():

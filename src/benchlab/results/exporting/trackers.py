@@ -2,6 +2,7 @@
 
 import statistics
 import zlib
+from collections import defaultdict
 
 from benchlab.results.exporting.source import (
     Export,
@@ -9,22 +10,43 @@ from benchlab.results.exporting.source import (
     as_json,
     verdict_text,
 )
+from benchlab.results.record import Params
 from benchlab.text import plural
 
 MAX_BENCHMARK_NAME = 1024
 MAX_MEASURE_NAME = 64
+MAX_PARAMETERS = 8
+MAX_PARAMETER_BYTES = 64
 
 _TOOLS = {"lower": "customSmallerIsBetter", "higher": "customBiggerIsBetter"}
 
 
 def bencher(export: Export) -> str:
-    """The Bencher Metric Format. It holds only numbers, so a verdict is its ratio and interval."""
-    document = {}
+    """Version 0 of the Bencher Metric Format, in which a benchmark's params are in its name."""
+    export.notes.append(
+        "This is version 0 of Bencher's format. A project on version 1, as new ones are, refuses "
+        "it and needs --format bencher-v1."
+    )
+    return as_json(
+        {_shortened(entry.title, MAX_BENCHMARK_NAME): _measures(entry) for entry in export.measured}
+    )
+
+
+def bencher_v1(export: Export) -> str:
+    """Version 1 of the Bencher Metric Format, in which a benchmark is a list of its variants."""
+    document = defaultdict(list)
+    variants = set()
     for entry in export.measured:
-        measures = _measures(entry)
-        document[_shortened(entry.title, MAX_BENCHMARK_NAME)] = {
-            _shortened(name, MAX_MEASURE_NAME): measure for name, measure in measures.items()
-        }
+        case = entry.case
+        name, parameters = case.name + entry.title.removeprefix(case.label), case.params
+        variant = name, frozenset(parameters.items())
+        # Bencher would refuse the whole report, or let a later variant replace an earlier one.
+        if variant in variants or not _are_parameters(parameters):
+            name, parameters = entry.title, {}
+        variants.add(variant)
+        document[_shortened(name, MAX_BENCHMARK_NAME)].append(
+            {"parameters": parameters, "measures": _measures(entry)}
+        )
     return as_json(document)
 
 
@@ -48,7 +70,15 @@ def github_action_benchmark(export: Export) -> str:
     return as_json(points)
 
 
+def _are_parameters(params: Params) -> bool:
+    """Whether Bencher takes these params as a variant's parameters."""
+    texts = [*params, *(value for value in params.values() if isinstance(value, str))]
+    sizes = [len(text.encode(errors="replace")) for text in texts]
+    return len(params) <= MAX_PARAMETERS and all(0 < size <= MAX_PARAMETER_BYTES for size in sizes)
+
+
 def _measures(entry: ExportedCase) -> dict[str, dict[str, float]]:
+    """A measure holds only numbers, so a verdict is its ratio and interval."""
     measures = {}
     for name, metric in entry.metrics.items():
         title = f"{name} ({metric.unit or 'number'})"
@@ -69,7 +99,7 @@ def _measures(entry: ExportedCase) -> dict[str, dict[str, float]]:
         if interval:
             measure["lower_value"], measure["upper_value"] = interval
         measures[f"{name} ratio"] = measure
-    return measures
+    return {_shortened(name, MAX_MEASURE_NAME): measure for name, measure in measures.items()}
 
 
 def _shortened(name: str, limit: int) -> str:
