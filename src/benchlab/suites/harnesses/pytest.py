@@ -5,10 +5,12 @@ import json
 import posixpath
 import re
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from typing import Any
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
+from benchlab.results.cases import grouped
 from benchlab.results.importing.reading import (
     ImportedRun,
     Malformed,
@@ -26,9 +28,28 @@ from benchlab.suites.harnesses.launcher import Launcher
 from benchlab.targets.base import Outcome
 from benchlab.text import log_lines
 
+_USAGE_ERROR = 4
 _NO_TESTS_COLLECTED = 5
+_LISTING_FLAGS = (
+    "--collect-only",
+    "--color=no",
+    "--verbosity=-1",
+    "--override-ini=verbosity_test_cases=-1",  # This setting would win over --verbosity.
+)
 _STORAGE_FLAGS = ("--benchmark-save", "--benchmark-autosave", "--benchmark-compare")
 _NOT_A_BENCHMARK = "Skipping non-benchmark"
+_SKIPPED_FILE = "collection skipped"
+
+
+@dataclass(frozen=True)
+class _Collection:
+    """The tests that a command collects. Collection does not tell which are benchmarks."""
+
+    node_ids: list[str]
+    """Files outside pytest's root folder can give one node id twice."""
+    names: dict[str, str]
+    flags: list[str]
+    """What the command needs to run benchmarks at all."""
 
 
 class PytestBenchmark(Harness):
@@ -45,33 +66,42 @@ class PytestBenchmark(Harness):
         # Many projects have --benchmark-disable in their configuration.
         command = command.with_switch("--benchmark-enable", "--benchmark-disable")
         command = command.with_default("--benchmark-storage", f"file://{folder}", *_STORAGE_FLAGS)
-        if any("cache_dir=" in word or "no:cacheprovider" in word for word in command.words):
-            return command
-        return command.plus(f"--override-ini=cache_dir={folder}/cache")
+        if not any("cache_dir=" in word or "no:cacheprovider" in word for word in command.words):
+            command = command.plus(f"--override-ini=cache_dir={folder}/cache")
+        return command.plus(*_collection(launcher, command).flags)
 
     def list_benchmarks(self, launcher: Launcher, command: HarnessCommand) -> list[str]:
-        return list(_node_ids(launcher, command))
+        collection = _collection(launcher, command)
+        return [collection.names[node_id] for node_id in collection.node_ids]
 
     def narrow(
         self, launcher: Launcher, command: HarnessCommand, kept: Names, dropped: Names
     ) -> HarnessCommand:
-        node_ids = _node_ids(launcher, command)
-        needed, others = ([node_ids[name] for name in names] for names in (kept, dropped))
+        names = _collection(launcher, command).names
+        unwanted = set(dropped)
+        needed = [node_id for node_id, name in names.items() if name not in unwanted]
+        others = [node_id for node_id, name in names.items() if name in unwanted]
         return command.plus(*_deselections(needed, others))
 
+    def shortens(self, launcher: Launcher, command: HarnessCommand) -> bool:
+        return not command.has("--benchmark-max-time")
+
     def run(self, launcher: Launcher, command: HarnessCommand) -> Report:
-        command = command.with_default("--benchmark-max-time", f"{launcher.seconds:g}")
+        if launcher.seconds:
+            command = command.with_default("--benchmark-max-time", f"{launcher.seconds:g}")
         folder = launcher.empty_folder()
         command, path = launcher.with_report_file(command, folder, "--benchmark-json")
         command, junit = launcher.with_report_file(command, folder, "--junitxml", "--junit-xml")
+        command = command.plus("--junit-prefix=")  # A prefix would hide which test is which.
+        collection = _collection(launcher, command)
 
         def read(outcome: Outcome) -> Report:
             text = launcher.fetch_text(path)
             report = _read_benchmarks(json.loads(text)) if text else Report()
             tests = _junit_tests(launcher.fetch_text(junit))
-            _add_statuses(report, tests, _selected(launcher, command))
+            _add_statuses(report, tests, _selected(collection, command))
             for [result] in report.benchmarks:
-                result.name = _name(result.name, command)
+                result.name = collection.names.get(result.name) or _name(result.name, command)
             return report
 
         return launcher.measure(command, read)
@@ -104,28 +134,41 @@ def _read_benchmarks(document: Mapping[str, Any]) -> Report:
     return report
 
 
-def _node_ids(launcher: Launcher, command: HarnessCommand) -> dict[str, str]:
-    """The node id of each test, by its name. Collection does not tell which are benchmarks."""
-    return launcher.once(
-        "node ids", lambda: {_name(each, command): each for each in _collect(launcher, command)}
-    )
-
-
-def _selected(launcher: Launcher, command: HarnessCommand) -> list[str]:
+def _selected(collection: _Collection, command: HarnessCommand) -> list[str]:
     """The node ids that the command does not deselect."""
     flag = "--deselect="
     prefixes = tuple(word.removeprefix(flag) for word in command.words if word.startswith(flag))
-    return [each for each in _node_ids(launcher, command).values() if not each.startswith(prefixes)]
+    return [node_id for node_id in collection.names if not node_id.startswith(prefixes)]
 
 
-def _collect(launcher: Launcher, command: HarnessCommand) -> list[str]:
-    listing = command.plus("--collect-only", "--verbosity=-1", "--color=no")
+def _collection(launcher: Launcher, command: HarnessCommand) -> _Collection:
+    return launcher.once("collection", lambda: _collect(launcher, command))
+
+
+def _collect(launcher: Launcher, command: HarnessCommand) -> _Collection:
+    listing = command.plus(*_LISTING_FLAGS)
     outcome = launcher.ask(listing, check=False)
+    flags = []
+    # pytest-benchmark refuses to run under pytest-xdist, without which this flag is unknown.
+    if outcome.status == _USAGE_ERROR and "xdist" in outcome.tail:
+        flags = ["--numprocesses=0", "--dist=no"]
+        outcome = launcher.ask(listing.plus(*flags), check=False)
     if outcome.status != _NO_TESTS_COLLECTED:
         launcher.site.check(outcome)
     # Warnings, which name node ids too, come after the first line of equals signs.
     lines = itertools.takewhile(lambda line: not line.startswith("=="), log_lines(outcome.stdout))
-    return [line for line in lines if "::" in line]
+    node_ids = [line for line in lines if "::" in line]
+    return _Collection(node_ids, _names(node_ids, command), flags)
+
+
+def _names(node_ids: Names, command: HarnessCommand) -> dict[str, str]:
+    """The name of each node id. Tests that would share a name keep the folders that differ."""
+    names = {node_id: _name(node_id, command) for node_id in node_ids}
+    for namesakes in grouped(list(names), names.__getitem__).values():
+        if len(namesakes) > 1:
+            top = posixpath.commonpath([node_id.partition("::")[0] for node_id in namesakes])
+            names |= {node_id: node_id.removeprefix(f"{top}/") for node_id in namesakes}
+    return names
 
 
 def _name(node_id: str, command: HarnessCommand) -> str:
@@ -160,16 +203,13 @@ def _deselections(needed: Names, others: Names) -> list[str]:
     return [f"--deselect={prefix}" for prefix in sorted(prefixes)]
 
 
-def _junit_tests(text: str) -> dict[str, Element]:
+def _junit_tests(text: str) -> dict[str, list[Element]]:
+    """The elements of each name. A test that fails and whose teardown fails too has two."""
     try:
         elements = list(ElementTree.fromstring(text).iter("testcase")) if text else []
     except ElementTree.ParseError as error:
         raise Malformed(f"its JUnit XML is not valid ({error})") from error
-    tests: dict[str, Element] = {}
-    for element in elements:
-        # A test that fails and whose teardown fails too has two elements.
-        tests.setdefault(f"{element.get('classname')}.{element.get('name')}".lstrip("."), element)
-    return tests
+    return grouped(elements, lambda each: f"{each.get('classname')}.{each.get('name')}".lstrip("."))
 
 
 def _junit_name(node_id: str) -> str:
@@ -179,20 +219,33 @@ def _junit_name(node_id: str) -> str:
     return ".".join([module, *rest]).lstrip(".") + bracket + parameters
 
 
-def _add_statuses(report: Report, tests: Mapping[str, Element], node_ids: Names) -> None:
-    results = {result.name: result for [result] in report.benchmarks}
+def _add_statuses(report: Report, tests: Mapping[str, list[Element]], node_ids: Names) -> None:
+    measured = grouped([result for [result] in report.benchmarks], lambda result: result.name)
     for node_id in node_ids:
-        test = tests.get(_junit_name(node_id))
-        if test is None:
-            if tests and node_id not in results:
-                report.fault = CUT_SHORT
-            continue
-        for child in test:
-            message = child.get("message") or ""
-            if child.tag in ("failure", "error"):
-                results[node_id] = Result(name=node_id, status="failed", message=message[:1000])
-            elif child.tag == "skipped" and not message.startswith(_NOT_A_BENCHMARK):
-                results[node_id] = Result(name=node_id, status="skipped", message=message)
-    report.benchmarks = [[result] for result in results.values()]
+        elements = tests.get(_junit_name(node_id))
+        if elements:
+            measured[node_id] = _with_statuses(node_id, measured.get(node_id, []), elements)
+        elif tests and node_id not in measured:
+            report.fault = CUT_SHORT
+    report.benchmarks = [[result] for results in measured.values() for result in results]
+    for name, (element, *_) in tests.items():
+        skip = element.find(f"skipped[@message='{_SKIPPED_FILE}']")
+        if skip is not None:  # As by `pytest.importorskip`. Nothing names the file's tests.
+            path = f"{name.replace('.', '/')}.py"
+            report.add(Result(name=path, status="skipped", message="The whole file was skipped."))
     if report.has_failures:  # Under --exitfirst, a failure ends the session.
         report.fault = None
+
+
+def _with_statuses(node_id: str, results: list[Result], elements: list[Element]) -> list[Result]:
+    """The results of one node id. A test that failed or was skipped keeps no measurement."""
+    children = [child for element in elements for child in element]
+    for child in children:
+        if child.tag in ("failure", "error"):
+            return [Result(name=node_id, status="failed", message=child.get("message", "")[:1000])]
+    skips = [child.get("message", "") for child in children if child.tag == "skipped"]
+    passed = len(elements) - len(skips)
+    if len(results) < passed:
+        return [Result(name=node_id, status="failed", message="It passed without a measurement.")]
+    reasons = [reason for reason in skips if not reason.startswith(_NOT_A_BENCHMARK)]
+    return results[:passed] + [Result(name=node_id, status="skipped", message=r) for r in reasons]
