@@ -202,3 +202,8 @@ def test_the_docs_have_a_row_for_each_harness_and_each_imported_format():
     )
     assert [name for name in HARNESSES if f"\n| `{name}` |" not in harnesses] == []
     assert [tool.title for tool in all_tools() if f"\n| {tool.title}" not in exchange] == []
+
+
+def test_a_suite_file_takes_every_harness():
+    schema = (ROOT / "schemas" / "suite.schema.json").read_text()
+    assert schema.count(f'"harness": {json.dumps({"enum": list(HARNESSES)})}') == 2

@@ -20,12 +20,13 @@ HARNESSES = {
     "jmh": "jmh:Jmh",
     "vitest": "vitest:Vitest",
     "llama-bench": "llama_bench:LlamaBench",
+    "asv": "asv:Asv",
+    "pyperf": "pyperf:Pyperf",
+    "wrk": "wrk:Wrk",
 }
 """The module and class for each value of `--harness`."""
 
 IMPORT_ONLY = {
-    "pyperf": "pyperf:Pyperf",
-    "asv": "asv:Asv",
     "hyperfine": "hyperfine:Hyperfine",
     "vmb": "vmb:Vmb",
 }

@@ -1,50 +1,94 @@
-"""pyperf's JSON. Each run is a process, so the mean of its values is one sample."""
+"""A script that uses pyperf's `Runner`. A run is a process, so its values' mean is one sample."""
 
+import json
+import re
 import statistics
-from collections.abc import Iterator, Mapping
-from pathlib import Path
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from benchlab.results.importing.reading import (
     ImportedRun,
     SavedResults,
+    amount,
     at,
     has_key,
     moment,
 )
 from benchlab.results.importing.report import TIME, Report
 from benchlab.results.sample import Measurement, Result
-from benchlab.suites.harnesses.base import Tool
+from benchlab.suites.harnesses.base import Harness
+from benchlab.suites.harnesses.command import HarnessCommand
+from benchlab.suites.harnesses.launcher import Launcher
+from benchlab.targets.base import Outcome
 
 _METRICS = {"second": (TIME, "s"), "byte": ("peak_memory", "B"), "integer": ("value", "")}
 
 
-class Pyperf(Tool):
+class Pyperf(Harness):
     title = "pyperf"
     saves = "-o"
+    usual_output = r"Mean \+- std dev: [\d.]+ \w+ \+- "
+
+    def run(self, launcher: Launcher, command: HarnessCommand) -> Report:
+        """The script's own loops, warm-ups and times stay. Launches replace its processes."""
+        path = f"{launcher.empty_folder()}/report.json"
+        # pyperf never overwrites a file, so a user's own -o would stop the second launch.
+        # Its workers get few variables by default, so two sides might not differ in them.
+        flags = [f"--output={path}", "--copy-env"]
+        own = _own_words(command)
+        if not any(re.match(r"-p\d*$|--processes\b", word) for word in own):
+            flags.append("--processes=1")
+
+        def read(outcome: Outcome) -> Report:
+            text = launcher.fetch_text(path)
+            return _read_benchmarks(json.loads(text)) if text else Report()
+
+        rest = command.words[len(own) :]
+        return launcher.measure(command.with_words([*own, *flags, *rest]), read)
 
     def read(self, saved: SavedResults) -> Iterator[ImportedRun]:
-        if has_key(saved.document.get("benchmarks"), "runs"):
-            yield _read_suite(saved.document, saved.path)
+        document = saved.document
+        if not has_key(document.get("benchmarks"), "runs"):
+            return
+        report = _read_benchmarks(document)
+        metadata = [
+            {**_metadata(document, benchmark), **run.get("metadata", {})}
+            for benchmark in document["benchmarks"]
+            for run in benchmark["runs"]
+        ]
+        yield report.as_run(
+            "pyperf",
+            saved.path,
+            started=min(
+                filter(None, (moment(each.get("date")) for each in metadata)), default=None
+            ),
+            machine=next((each["hostname"] for each in metadata if each.get("hostname")), None),
+        )
 
 
-def _read_suite(document: Mapping[str, Any], path: Path) -> ImportedRun:
-    """Metadata that all runs or all benchmarks share is written once, a level higher."""
+def _own_words(command: HarnessCommand) -> Sequence[str]:
+    """The words up to the last place where pyperf takes flags."""
+    words = list(command.words)
+    start = command.index_of(["pyperf"])
+    if start is not None and words[start + 1 : start + 2] == ["command"]:
+        return words[: start + 2]  # Flags after the measured program's name would go to it.
+    return words[: words.index("--")] if "--" in words else words
+
+
+def _read_benchmarks(document: Mapping[str, Any]) -> Report:
     report = Report()
-    dates = []
-    machine = None
     for index, benchmark in enumerate(document["benchmarks"]):
         with at(f"benchmarks[{index}]"):
-            metadata = {**document.get("metadata", {}), **benchmark.get("metadata", {})}
-            machine = machine or metadata.get("hostname")
+            metadata = _metadata(document, benchmark)
             name = metadata["name"].strip()
-            results = []
             metric, unit = _METRICS[metadata.get("unit", "second")]
-            for run in benchmark["runs"]:
-                dates.append(moment({**metadata, **run.get("metadata", {})}.get("date")))
-                if run.get("values"):  # A run that only calibrates has none.
-                    mean = Measurement(statistics.fmean(run["values"]), unit)
-                    results.append(Result({metric: mean}, name))
-        report.add(*results or [Result(name=name)])
-    started = min(filter(None, dates), default=None)
-    return report.as_run("pyperf", path, started=started, machine=machine)
+            # A run that only calibrates has no values.
+            runs = [run["values"] for run in benchmark["runs"] if run.get("values")]
+            means = [Measurement(amount(statistics.fmean(values)), unit) for values in runs]
+        report.add(*[Result({metric: mean}, name) for mean in means] or [Result(name=name)])
+    return report
+
+
+def _metadata(document: Mapping[str, Any], benchmark: Mapping[str, Any]) -> dict[str, Any]:
+    """Metadata that all runs or all benchmarks share is written once, a level higher."""
+    return {**document.get("metadata", {}), **benchmark.get("metadata", {})}

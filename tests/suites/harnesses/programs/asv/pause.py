@@ -1,0 +1,1 @@
+MILLISECONDS = 2
