@@ -4,7 +4,7 @@ import os
 import shlex
 import zlib
 from collections import defaultdict
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Hashable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -58,6 +58,7 @@ class Sampler:
         self._scanned = {group.key: variants[group.variant].params for group in planned.groups}
         self._prepared: set[tuple[str, Side | None]] = set()
         self._launch_counts = defaultdict[tuple[str, Side | None], int](int)
+        both_sides: dict[Hashable, Any] = {}
         self._shared = {
             (variant.side, variant.number): SharedState(
                 target,
@@ -71,6 +72,7 @@ class Sampler:
                 planned.session_python(variant, target),
                 on_command=_learn_command,
                 keep_log=self._output.keep,
+                both_sides=both_sides,
             )
             for variant in self._request.variants
         }

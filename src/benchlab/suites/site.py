@@ -123,6 +123,8 @@ class SharedState:
     launches_with_servers: set[str] = field(default_factory=set)
     teardowns: list[Callable[[], None]] = field(default_factory=list)
     done: dict[Hashable, _SharedWork] = field(default_factory=dict)
+    both_sides: dict[Hashable, Any] = field(default_factory=dict)
+    """What the sides must decide alike. They have the same dict."""
 
 
 @dataclass

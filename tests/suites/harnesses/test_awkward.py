@@ -41,6 +41,15 @@ def test_whichever_benchmark_builds_the_table_its_sample_is_without_it(sample, b
         assert times(results) == pytest.approx(dict.fromkeys(wanted, 10e-6))
 
 
+@pytest.mark.parametrize("building", ["0.15", "2"])
+def test_a_benchmark_does_not_inherit_the_table_of_one_that_is_launched_apart(sample, building):
+    """The harness by itself builds the table in the first benchmark, whatever that costs."""
+    for wanted in (bool, bool, COLD.__eq__, SECOND.__eq__):
+        found = times(sample("google", command("awkward"), wanted, TABLE_SECONDS=building))
+        later = [found[name] for name in (SECOND, COLD) if wanted(name)]
+        assert later == pytest.approx([10e-6] * len(later))
+
+
 def test_an_authors_own_iterations_win(sample):
     assert times(sample("google", command("awkward"), COLD.__eq__)) == pytest.approx(
         {COLD: 0.15001}

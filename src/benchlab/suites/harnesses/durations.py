@@ -6,6 +6,7 @@ benchmark is measured for the shortest of three durations whose result agrees wi
 """
 
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
 
 from benchlab.results.record import label
 from benchlab.results.sample import Result
@@ -30,16 +31,32 @@ Launch = Callable[[Names, float | None, bool], Taken]
 """Runs the named benchmarks for so many seconds each. The flag says that it is only a check."""
 
 
+@dataclass
+class _Decisions:
+    """How a case's benchmarks are launched. Both sides share this, and so any bias."""
+
+    levels: dict[str, int] = field(default_factory=dict)
+    fastest: dict[str, float] = field(default_factory=dict)
+    """By label, the best result so far."""
+    slow: set[str] = field(default_factory=set)
+    """The benchmarks whose first iteration has filled a short sample, as building a table does."""
+    company: set[str] = field(default_factory=set)
+    """The slow benchmarks that run in every launch, because a later one is slow without them."""
+
+
 class Durations:
     """The durations of one case's benchmarks. A level is an index into the three durations."""
 
     def __init__(self, launcher: Launcher, launch: Launch) -> None:
         site = launcher.site
-        self._launch = launch
+        self._start = launch
         self._known = launcher.known_names
         self._longer = site.sample_seconds * LONGER
         self._seconds = (site.sample_seconds, self._longer, None)
-        self._levels: dict[str, int] = launcher.once("levels", dict)
+        self._shortest = site.sample_seconds
+        key = "durations", site.name
+        self._decided: _Decisions = site.shared.both_sides.setdefault(key, _Decisions())
+        self._levels = self._decided.levels
         self._references: dict[str, tuple[int, Result]] = launcher.once("references", dict)
         """By label, this side's latest result from a longer launch, and that launch's level."""
         self._checked: set[tuple[int, tuple[str, ...]]] = launcher.once("checked groups", set)
@@ -47,6 +64,7 @@ class Durations:
     def sample(self, names: Names, first: Taken | None = None, *, is_check: bool = False) -> Taken:
         """Take a sample with one launch for each duration. `first` is a short launch of all."""
         taken: Taken = []
+        self._note(first or [])
         for level, seconds in enumerate(self._seconds):
             group = self._at_level(names, level)
             if not group:
@@ -70,7 +88,36 @@ class Durations:
         if not self._checked:
             self.sample(names, is_check=True)
         level = max(self._levels.get(name, 0) for name in names)
-        return self._launch(names, self._seconds[level], False)
+        return self._start(self._with_company(names), self._seconds[level], False)
+
+    def _launch(self, names: Names, seconds: float | None, is_check: bool) -> Taken:
+        """Launch some benchmarks. One that then has to build another's table gets it as company."""
+        launched = self._with_company(names)
+        found = self._start(launched, seconds, is_check)
+        slowed = self._note(found).intersection(names)
+        last = max((index for index, name in enumerate(self._known) if name in slowed), default=0)
+        absent = self._decided.slow.intersection(self._known[:last]).difference(launched)
+        if not absent:
+            return found
+        self._decided.company |= absent
+        return self._launch(names, seconds, is_check)
+
+    def _with_company(self, names: Names) -> list[str]:
+        needed = self._decided.company.union(names)
+        return [name for name in self._known if name in needed]
+
+    def _note(self, found: Taken) -> set[str]:
+        """Remember these results, and return the slow benchmarks that were far faster before."""
+        slowed = set()
+        for name, result in _measured(found):
+            value, case = _primary(result), label(result.name, result.params)
+            fastest = min(value, self._decided.fastest.get(case, value))
+            self._decided.fastest[case] = fastest
+            if value >= self._shortest:
+                self._decided.slow.add(name)
+                if value > 2 * fastest:
+                    slowed.add(name)
+        return slowed
 
     def _at_level(self, names: Iterable[str], level: int) -> list[str]:
         return [name for name in names if self._levels.get(name, 0) == level]
@@ -100,8 +147,7 @@ class Durations:
 
     def _doubtful(self, found: Taken, level: int) -> Taken:
         """The results that passed, but that no result of a longer launch bears out."""
-        passed = [each for each in found if each[1].status == "passed" and each[1].metrics]
-        return [(name, result) for name, result in passed if not self._agrees(result, level)]
+        return [each for each in _measured(found) if not self._agrees(each[1], level)]
 
     def _agrees(self, result: Result, level: int) -> bool:
         its_level, reference = self._references.get(label(result.name, result.params), (0, result))
@@ -109,6 +155,12 @@ class Durations:
             return False
         low, high = sorted(ratio * _primary(reference) for ratio in AGREEING_RATIOS)
         return low <= _primary(result) <= high
+
+
+def _measured(found: Taken) -> Taken:
+    return [
+        (name, result) for name, result in found if result.status == "passed" and result.metrics
+    ]
 
 
 def _primary(result: Result) -> float:
