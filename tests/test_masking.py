@@ -19,6 +19,8 @@ from benchlab.masking.secrets import Secrets, known
 from benchlab.masking.shell import with_variables
 from benchlab.results.masking import mask_document, mask_options, restore_options
 from benchlab.text import log_tail
+from benchlab.workflows.git import Commit
+from benchlab.workflows.revisions import Worktree, build
 
 CORE = "Zq7Zq7"
 """Every spelling of a generated secret keeps these characters, apart from base64."""
@@ -236,6 +238,18 @@ def test_a_record_keeps_its_own_words_and_numbers():
 def test_a_param_that_a_harness_reports_is_no_secret_for_its_name():
     case = {"name": "Lex", "launch": "go test", "params": {"token": "identifier"}}
     assert mask_document(case, Secrets({})) == case
+
+
+def test_a_build_lines_secret_is_asked_for_only_by_a_new_build(tmp_path, monkeypatch):
+    stored = mask_options({"checkout": {"build": "NPM_TOKEN=fake_1234 env >seen"}})
+    new_process(monkeypatch)
+    line = restore_options(stored, {})["checkout"]["build"]
+    tree = Worktree(Commit("0" * 40, ""), tmp_path, build_line=line)
+    with pytest.raises(BadInput, match="Set the variable NPM_TOKEN"):
+        build(tree, 60, tmp_path)
+    new_process(monkeypatch, NPM_TOKEN="fake_renewed")
+    build(tree, 60, tmp_path)
+    assert "NPM_TOKEN=fake_renewed\n" in (tmp_path / "seen").read_text()
 
 
 def test_options_come_back_from_the_variables_that_the_refusal_names(monkeypatch):

@@ -50,6 +50,8 @@ def mask_options(values: Mapping[str, Any], secrets: Secrets | None = None) -> d
 
 def variables_for(values: Mapping[str, Any], versus: Mapping[str, str]) -> list[str]:
     """The variables that restore masked options. `versus` is given for the changed side."""
+    if values.get("checkout"):  # A kept build needs no secret, and a new one asks for its own.
+        values = {**values, "checkout": {**values["checkout"], "build": ""}}
     needed = variables_in(json.dumps(_with_named_masks(values, versus)))
     # Of two variables with one value the later gives the mask, and cases' names have named masks.
     return sorted(needed, key=variables_in(json.dumps(values)).__contains__)

@@ -14,6 +14,7 @@ from benchlab.engine.request import Request
 from benchlab.errors import BadInput, CheckFailed
 from benchlab.lab.file import Lab
 from benchlab.masking.files import masked_log
+from benchlab.masking.secrets import known, variables_in
 from benchlab.options import Role, StoreOptions, Values, merged
 from benchlab.paths import PACKAGE, shown
 from benchlab.report.progress import progress
@@ -63,7 +64,8 @@ def build(tree: Worktree, timeout: float, logs: Path) -> None:
     """Run a worktree's build line, if it has one. `BuildFailed` says how it failed."""
     if not tree.build_line:
         return
-    script = tree.build_line.replace(WORKTREE, shlex.quote(str(tree.folder)))
+    known().recover(variables_in(tree.build_line))  # The line may be that of a stored run.
+    script = known().unmask(tree.build_line).replace(WORKTREE, shlex.quote(str(tree.folder)))
     argv = ["sh", "-c", 'exec 2>&1; eval "$0"', script]
     command = Command(argv, timeout, dict.fromkeys(REDIRECTIONS), str(tree.folder))
     log = logs / f"{tree.commit.short}.log"
