@@ -68,7 +68,8 @@ def test_a_new_measure_is_one_file_and_one_registry_line(user):
     assert list(case["metrics"])[:3] == ["letters", "lines", "wall_time"]
     assert case["details"]["letter_counter"] == "wc"
     assert "4 digits" in done.out
-    assert user.record()["options"]["threshold"] == 0.25
+    # A stored run is judged without its measure's file.
+    assert "threshold of 0.25%" in user("results.compare", "latest", status=1).out
 
 
 @pytest.mark.parametrize(

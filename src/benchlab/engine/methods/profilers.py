@@ -49,9 +49,9 @@ class Profiler(Tool, ABC):
     """Whether one launch is enough, because the profiler counts rather than samples."""
     only_python = False
 
-    def within(self, region: Region) -> "Profiler":
+    def within(self, region: Region) -> "Profiler | None":
         """A profiler that sees only what lies between the region's markers, if this one can."""
-        return self
+        return None
 
     @abstractmethod
     def wrapper(self, stage: str, folder: str, seconds: float) -> Wrapper:

@@ -55,9 +55,6 @@ class Profiling(Method):
             raise Failure("It has no single command to profile.")
         is_python = runs_python(steps[-1].command.argv)
         profiler = self._choose(sample, is_python=is_python)
-        region = sample.launch.marked_region
-        if region and not sample.launch.fills_time:
-            profiler = profiler.within(region)
         for case in cases:
             key = sample.group, case.name, sample.side, sample.site.shared.target.name
             empty = SideProfile(profiler, is_python, sample.launch.fills_time)
@@ -69,10 +66,14 @@ class Profiling(Method):
     def _choose(self, sample: Sample, *, is_python: bool) -> Profiler:
         suitable = [each for each in self._profilers if is_python or not each.only_python]
         profilers = suitable or self._profilers  # The user may have asked for py-spy.
+        region = sample.launch.marked_region
+        if region and not sample.launch.fills_time:
+            # A profile of the whole command would mostly show work that is not timed.
+            profilers = [*filter(None, (each.within(region) for each in profilers)), *profilers]
         for profiler in profilers:
             if profiler.is_present(sample.site):
                 return profiler
-        names = " or ".join(profiler.name for profiler in profilers)
+        names = " or ".join(dict.fromkeys(profiler.name for profiler in profilers))
         raise BadInput(
             f"A profile needs {names} on {sample.site.shared.target.name}. "
             "On Debian: apt install valgrind linux-perf, and for Python: pip install py-spy. "
