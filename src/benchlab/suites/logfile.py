@@ -5,7 +5,6 @@ import io
 import sys
 import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -17,62 +16,40 @@ MAX_RECORD_CHARACTERS = 20_000
 """A record that ends a line is never split if it is shorter than this, however long the line is."""
 
 
-class LogFile:
-    """An open log. Reading it takes bounded memory, whatever the length of its lines."""
+class DamagedLog(Exception):
+    """A gzip file ends early or is corrupt. The message says which."""
 
-    def __init__(self, file: io.BufferedIOBase, *, newline: str | None) -> None:
-        self._bytes = _UndamagedBytes(file)
-        self._text = as_text(io.BufferedReader(self._bytes), newline=newline)
 
-    @property
-    def damage(self) -> str | None:
-        """Why a gzip file ended early. It is known once the log has been read."""
-        return self._bytes.damage
+def read_blocks(location: str | Path, *, newline: str | None = None) -> Iterator[str]:
+    """A log's text in blocks of whole lines, in bounded memory. `newline` is as for `open`.
 
-    def blocks(self) -> Iterator[str]:
-        """The text in blocks of whole lines.
-
-        Only the last block and the parts of a line over `MAX_LINE_CHARACTERS` lack a line end.
-        """
-        rest = ""
-        while text := self._text.read(BLOCK_CHARACTERS):
-            rest += text
-            end = rest.rfind("\n") + 1
-            if not end and len(rest) > MAX_LINE_CHARACTERS:
-                end = rest.rfind("\r") + 1 or len(rest) - MAX_RECORD_CHARACTERS
-            if end:
-                yield rest[:end]
-                rest = rest[end:]
-        if rest:
-            yield rest
-
-    def lines(self) -> Iterator[tuple[int, str]]:
-        """The numbered lines without their ends. The parts of a very long line share its number."""
-        number = 1
-        for block in self.blocks():
-            *whole_lines, part = block.split("\n")
-            for line in whole_lines:
-                yield number, line.rstrip("\r")
-                number += 1
-            if part:
-                yield number, part.rstrip("\r")
+    Only the last block and the parts of a line over `MAX_LINE_CHARACTERS` lack a line end. A
+    damaged file gives its whole lines, and then raises `DamagedLog`.
+    """
+    rest = ""
+    try:
+        with _open_bytes(location) as file:
+            is_gzip = file.peek(1).startswith(b"\x1f")
+            data = _UndamagedBytes(gzip.GzipFile(fileobj=file) if is_gzip else file)
+            text = as_text(io.BufferedReader(data), newline=newline)
+            while block := text.read(BLOCK_CHARACTERS):
+                rest += block
+                end = rest.rfind("\n") + 1
+                if not end and len(rest) > MAX_LINE_CHARACTERS:
+                    end = rest.rfind("\r") + 1 or len(rest) - MAX_RECORD_CHARACTERS
+                if end:
+                    yield rest[:end]
+                    rest = rest[end:]
+    except OSError as error:
+        raise BadInput(f"Cannot read {log_name(location)}: {error.strerror}.") from error
+    if data.damage:
+        raise DamagedLog(data.damage)  # The damage cut the last line short, perhaps in a number.
+    if rest:
+        yield rest
 
 
 def log_name(location: str | Path) -> str:
     return "standard input" if location == STANDARD_INPUT else str(location)
-
-
-@contextmanager
-def open_log(location: str | Path, *, newline: str | None = None) -> Iterator[LogFile]:
-    """`newline` is as for `open`. An error while the log is read becomes `BadInput`."""
-    try:
-        with _open_bytes(location) as file, ExitStack() as stack:
-            if file.peek(1).startswith(b"\x1f"):
-                yield LogFile(stack.enter_context(gzip.GzipFile(fileobj=file)), newline=newline)
-            else:
-                yield LogFile(file, newline=newline)
-    except OSError as error:
-        raise BadInput(f"Cannot read {log_name(location)}: {error.strerror}.") from error
 
 
 def _open_bytes(location: str | Path) -> io.BufferedReader:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from benchlab.suites.fpga.tasks import SESSION
+from benchlab.suites.fpga import SESSION
 from benchlab.suites.fpga.worker import PROGRAM
 from tests.support import ROOT, need
 

@@ -5,7 +5,7 @@ The lines and the stand-in follow the format strings in benchdnn's source.
 
 import pytest
 
-from benchlab.suites.onednn.transcript import read_transcript
+from benchlab.suites.onednn.transcript import Transcript
 from tests.suites.onednn.samples import INFERENCE_WITH_BIAS, line
 
 SUMMARY = "tests:{} passed:1 skipped:0 mistrusted:0 unimplemented:0 invalid_arguments:0 failed:{}"
@@ -22,7 +22,7 @@ echo "{SUMMARY.format(1, 0)}"
 
 
 def outcomes(*lines):
-    transcript = read_transcript(lines)
+    transcript = Transcript(lines)
     assert transcript.faults() == []
     return [
         (case.problem, case.status, case.detail, case.timing and case.timing.mean_ms)

@@ -7,7 +7,7 @@ import pytest
 from benchlab.suites.base import Failure
 from benchlab.suites.onednn.benchdnn import BenchdnnRun
 from benchlab.suites.onednn.roundtrip import round_trip
-from benchlab.suites.onednn.transcript import read_transcript
+from benchlab.suites.onednn.transcript import Transcript
 from benchlab.targets.base import Outcome
 from tests.support import shared
 
@@ -17,7 +17,7 @@ def captured(name):
 
 
 def run_of(text, status=0):
-    return BenchdnnRun(Outcome(status, 0.0, Path(), Path()), read_transcript(text.splitlines()))
+    return BenchdnnRun(Outcome(status, 0.0, Path(), Path()), Transcript(text.splitlines()))
 
 
 def failure(driver, first, second):

@@ -6,17 +6,27 @@ from typing import TYPE_CHECKING, Any
 
 from benchlab.lazy import lazy_imports
 from benchlab.suites.base import Needs, Plan, Suite, SuiteTask
-from benchlab.suites.fpga.options import FpgaOptions
-from benchlab.suites.fpga.tasks import SESSION, TASKS
+from benchlab.suites.fpga.options import FpgaOptions, IndexOptions, ProfileOptions
 from benchlab.targets.names import NO_NAMES, NamedTargets
 
 with lazy_imports():
-    from benchlab.suites.fpga import card, charts, inputs, layout, legacy, software
+    from benchlab.suites.fpga import (
+        card,
+        charts,
+        indexing,
+        inputs,
+        inspection,
+        layout,
+        legacy,
+        software,
+    )
 
 if TYPE_CHECKING:
     from benchlab.results.charts import ChartGroup
     from benchlab.results.importing.reading import ImportedRun
     from benchlab.results.record import Run
+
+SESSION = Needs(("numpy==2.4.6", "pydivsufsort==0.0.23", "pyopencl==2026.1.5"), isolated=True)
 
 
 class FpgaSuite(Suite[FpgaOptions]):
@@ -58,7 +68,19 @@ class FpgaSuite(Suite[FpgaOptions]):
         return legacy.write_results(run, folder, place, by_member=options.each)
 
     def extra_tasks(self) -> Iterable[SuiteTask[Any]]:
-        return TASKS
+        """The lambdas keep their modules from loading while the tasks are only listed."""
+        yield SuiteTask(
+            "fpga.profile",
+            "Read an XRT profile of any release: times, transfers, power and energy.",
+            ProfileOptions,
+            lambda options, context: inspection.show_profile(Path(options.dir)),
+        )
+        yield SuiteTask(
+            "fpga.index",
+            "Write a text's FM-index in the .fm format that a card's host program loads.",
+            IndexOptions,
+            lambda options, context: indexing.index_text(options, context),
+        )
 
     def import_results(self, path: Path) -> Iterable["ImportedRun"]:
         return legacy.import_results(path)

@@ -118,7 +118,7 @@ class CardLaunch(Launch):
         copy = site.log(f"{site.sample}.test.txt")
         if self.seeded_patterns:
             text, _ = self._staged_text_and_index(site)
-            flags = worker.pattern_flags(self.query, seed)
+            flags = self.query.flags(seed)
             worker.run(site, "patterns", worker.index_of(site, [text]), *flags, f"--out={remote}")
             _fetch_patterns(site, remote, copy)
         elif seed in by_seed:

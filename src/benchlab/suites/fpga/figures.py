@@ -1,14 +1,11 @@
 """From a card's profile to the metrics and details of its case."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
-from typing import Any, TypeVar
+from typing import Any
 
 from benchlab.suites.base import Measurement, Result
 from benchlab.suites.fpga.xrt.energy import energy_of, used_cards
 from benchlab.suites.fpga.xrt.model import XrtProfile
-
-T = TypeVar("T")
 
 MAX_POWER_POINTS = 400
 MAX_SPANS = 50
@@ -53,26 +50,22 @@ def result_of(profile: XrtProfile, patterns: int | None) -> Result:
 
 def _details(profile: XrtProfile) -> dict[str, Any]:
     description = _DESCRIPTIONS.get(profile.flow or "", "A card or an emulator {}")
-    details: dict[str, Any] = {
-        "device": description.format(", ".join(profile.devices) or "(name not recorded)")
-    }
-    for table in ("kernels", "compute_units", "host_transfers", "kernel_transfers"):
-        details[table] = [asdict(row) for row in getattr(profile, table)]
+    device = description.format(", ".join(profile.devices) or "(name not recorded)")
+    details = {"device": device, **profile.tables_json()}
     cards = used_cards(profile)
     if cards:
         details["power"] = {
-            "ms": _thinned(cards[0].ms, MAX_POWER_POINTS),
-            "watts": [round(watts, 3) for watts in _thinned(cards[0].watts, MAX_POWER_POINTS)],
+            "ms": _thinned(cards[0].ms),
+            "watts": [round(watts, 3) for watts in _thinned(cards[0].watts)],
             "kernel_ms": _drawable(profile.kernel_spans),
         }
     return details
 
 
-def _thinned(items: Sequence[T], most: int) -> list[T]:
+def _thinned(items: Sequence[float]) -> list[float]:
     """Evenly spaced items, with the first and the last."""
-    if len(items) <= most:
-        return list(items)
-    return [items[index * (len(items) - 1) // (most - 1)] for index in range(most)]
+    count = min(len(items), MAX_POWER_POINTS)
+    return [items[index * (len(items) - 1) // max(count - 1, 1)] for index in range(count)]
 
 
 def _drawable(spans: Sequence[tuple[float, float]]) -> list[list[float]]:

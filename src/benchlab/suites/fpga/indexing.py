@@ -1,4 +1,4 @@
-"""Write a `.fm` file for `fpga.index`, with the interpreter of the suite's session."""
+"""`fpga.index`: write a text's `.fm` file, with the interpreter of the suite's session."""
 
 import subprocess
 import tempfile
@@ -6,20 +6,42 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from benchlab.errors import BadInput, LabFault
+from benchlab.output import Output
+from benchlab.paths import shown
+from benchlab.suites.base import TaskContext
+from benchlab.suites.fpga import SESSION
+from benchlab.suites.fpga.options import IndexOptions
 from benchlab.suites.fpga.worker import PROGRAM, parse_reply
 
 FM_FILE_TIMEOUT = 24 * 3600
 
 
-def write_fm_file(python: Sequence[str], text: Path, out: Path) -> None:
-    """Write a text's `.fm` file on this machine, whole or not at all."""
+def index_text(options: IndexOptions, context: TaskContext) -> Output:
+    text = Path(options.text)
+    if not text.is_file():
+        raise BadInput(f"{text} is not a file.")
+    out = _destination(text, options.out)
+    python = context.session_python(SESSION)
     try:
         with tempfile.TemporaryDirectory(dir=out.parent) as scratch:
-            partial = Path(scratch, out.name)
-            _run([*python, str(PROGRAM), "fmfile", str(text), str(partial)])
+            partial = Path(scratch, out.name)  # The file is written whole or not at all.
+            _run([*python, str(PROGRAM), "fmfile", str(text), f"--out={partial}"])
             partial.replace(out)
     except PermissionError as error:
         raise BadInput(f"Cannot write {out}: {error.strerror}. Choose another --out.") from error
+    size = out.stat().st_size
+    return Output([f"Wrote {shown(out)}, {size:,} bytes."], data={"index": str(out), "bytes": size})
+
+
+def _destination(text: Path, named: str | None) -> Path:
+    out = Path(named or f"{text}.fm")
+    if out.is_dir():
+        out /= f"{text.name}.fm"
+    if out.exists() and (not out.is_file() or out.samefile(text)):
+        raise BadInput(f"The index would replace {out}, which is no index. Choose another --out.")
+    if not out.parent.is_dir():
+        raise BadInput(f"There is no folder {out.parent}. Make it, or choose another --out.")
+    return out
 
 
 def _run(argv: Sequence[str]) -> None:

@@ -2,8 +2,8 @@
 
 import os
 import shlex
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from benchlab.errors import BadInput
@@ -24,6 +24,10 @@ class Query:
     count: int
     length: int
     maxmatches: int
+
+    def flags(self, seed: int) -> list[str]:
+        """The flags with which the program in `fmindex/` draws these patterns."""
+        return [*(f"--{name}={value}" for name, value in asdict(self).items()), f"--seed={seed}"]
 
 
 def with_texts(options: FpgaOptions) -> FpgaOptions:
@@ -75,12 +79,6 @@ def require_on_target(site: Site, needed: Mapping[str, str]) -> None:
     remote = list(filter(on_target, needed))
     present = existing(remote, site, test="-e")
     _refuse_missing([location for location in remote if location not in present], needed)
-
-
-def require_content(locations: Iterable[str]) -> None:
-    for location in locations:
-        if os.path.isfile(location) and not os.path.getsize(location):
-            raise BadInput(f"{location} is empty. Name a text with at least one byte.")
 
 
 def stage_data(site: Site, location: str) -> str:

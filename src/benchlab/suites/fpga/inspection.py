@@ -1,18 +1,50 @@
-"""Find the profile that a path means, and describe it as JSON data, for `fpga.profile`."""
+"""`fpga.profile`: find the profile that a path means, and show it as tables or as JSON data."""
 
 import statistics
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from benchlab.errors import BadInput
+from benchlab.output import Output, Table
 from benchlab.suites.fpga import legacy
-from benchlab.suites.fpga.xrt.energy import energy_of, used_cards
+from benchlab.suites.fpga.xrt.energy import Energy, energy_of, used_cards
 from benchlab.suites.fpga.xrt.folder import TRACE_OF, is_profile_file, read_folder
 from benchlab.suites.fpga.xrt.model import XrtProfile
 
-_TABLES = ("kernels", "compute_units", "host_transfers", "kernel_transfers", "api_calls")
+MAX_API_CALLS = 10
+
+_TOTAL = {"total_ms": "total ms"}
+_TRANSFER = {"transfers": "transfers", "average_kb": "average KB", "rate_mb_s": "MB/s"}
+_TABLES = {
+    "kernels": {"name": "kernel", "enqueues": "enqueues", **_TOTAL},
+    "compute_units": {"name": "compute unit", "kernel": "kernel", "calls": "calls", **_TOTAL},
+    "host_transfers": {"type": "host transfer", **_TRANSFER, **_TOTAL},
+    "kernel_transfers": {"port": "port", "memory": "memory", "type": "type", **_TRANSFER},
+    "api_calls": {"name": "slowest API calls", "calls": "calls", **_TOTAL},
+    "power": {"device": "card", "used": "used", "samples": "samples", "mean_w": "mean W"},
+}
+"""Each table's columns, with their titles."""
+_TEXT_COLUMNS = ("name", "kernel", "type", "port", "memory", "device", "used")
+
+
+def show_profile(place: Path) -> Output:
+    document = as_json(read_place(place))
+    facts = {
+        "Files": ", ".join(document["files"]),
+        "Release": document["release"],
+        "Flow": document["flow"],
+        "Device": ", ".join(document["devices"]),
+    }
+    parts: list[str | Table] = [f"{name}: {value}" for name, value in facts.items() if value]
+    for name, columns in _TABLES.items():
+        rows = document[name]
+        if name == "api_calls":
+            rows = sorted(rows, key=lambda call: -(call["total_ms"] or 0))[:MAX_API_CALLS]
+        if rows:
+            parts += ["", _table(columns, rows)]
+    return Output([*parts, "", *_totals(document), *document["notes"]], data=document)
 
 
 def read_place(place: Path) -> XrtProfile:
@@ -33,24 +65,22 @@ def read_place(place: Path) -> XrtProfile:
 
 
 def as_json(profile: XrtProfile) -> dict[str, Any]:
-    document: dict[str, Any] = {
+    energy = energy_of(profile)
+    return {
         "files": profile.files,
         "release": profile.release,
         "flow": profile.flow,
         "devices": profile.devices,
         "kernel_ms": profile.kernel_ms,
         "transfer_ms": profile.transfer_ms,
-    }
-    for table in _TABLES:
-        document[table] = [asdict(row) for row in getattr(profile, table)]
-    energy = energy_of(profile)
-    return document | {
+        **profile.tables_json(),
+        "api_calls": [asdict(call) for call in profile.api_calls],
         "timeline": _timeline(profile),
         "power": _cards(profile),
         "energy_j": energy and energy.joules,
         "kernel_mean_w": energy and energy.mean_w,
         "energy_reliable": energy and not energy.unreliable,
-        "notes": [*profile.notes, *_notes(profile)],
+        "notes": [*profile.notes, *_notes(profile, energy)],
     }
 
 
@@ -78,7 +108,7 @@ def _cards(profile: XrtProfile) -> list[dict[str, Any]]:
     ]
 
 
-def _notes(profile: XrtProfile) -> Iterator[str]:
+def _notes(profile: XrtProfile, energy: Energy | None) -> Iterator[str]:
     if not profile.kernel_ms:
         yield "The profile has no time for any kernel or compute unit."
     elif not profile.kernels:
@@ -92,7 +122,6 @@ def _notes(profile: XrtProfile) -> Iterator[str]:
         yield "The enqueues overlap. The kernel time is the time in which any ran, not their sum."
     if profile.flow in ("sw_emu", "hw_emu"):
         yield "This is emulation: its times are not a card's."
-    energy = energy_of(profile)
     if energy and energy.unreliable:
         yield f"The energy is unreliable. {energy.unreliable}"
     if not energy and profile.power:
@@ -143,3 +172,32 @@ def _read_result(path: Path) -> XrtProfile:
             "benchmark_fpga.py writes such a file when it finds no profile."
         )
     return profile
+
+
+def _table(columns: Mapping[str, str], rows: Sequence[Mapping[str, Any]]) -> Table:
+    return Table(
+        list(columns.values()),
+        [[_cell(row[key]) for key in columns] for row in rows],
+        right=[title for key, title in columns.items() if key not in _TEXT_COLUMNS],
+    )
+
+
+def _cell(value: str | float | None) -> str:
+    if value is None:
+        return ""
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, float):
+        return f"{value:.6g}"
+    return str(value)
+
+
+def _totals(document: Mapping[str, Any]) -> Iterator[str]:
+    if document["kernel_ms"]:
+        yield f"Kernel time: {document['kernel_ms']:.6g} ms"
+    span = document["timeline"]
+    if span:
+        yield f"Timeline: from {span['start_ms']:.3f} to {span['end_ms']:.3f} ms"
+    joules, watts = document["energy_j"], document["kernel_mean_w"]
+    if joules is not None:
+        yield f"Energy: {joules:.5g} J, at {watts:.4g} W while the kernel ran"

@@ -3,8 +3,8 @@
 import json
 import math
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
@@ -14,18 +14,10 @@ from benchlab.results.importing.reading import ImportedRun
 from benchlab.results.record import Case, Metric, Param, Run
 from benchlab.results.store import read_json, slug
 from benchlab.suites.fpga.figures import DEVICE_OF_FLOW, result_of
+from benchlab.suites.fpga.xrt import model
 from benchlab.suites.fpga.xrt.energy import used_cards
 from benchlab.suites.fpga.xrt.folder import read_folder
-from benchlab.suites.fpga.xrt.model import (
-    ApiCall,
-    ComputeUnit,
-    Enqueue,
-    HostTransfer,
-    Kernel,
-    KernelTransfer,
-    PowerLog,
-    XrtProfile,
-)
+from benchlab.suites.fpga.xrt.model import XrtProfile
 
 KEPT_PROFILE = ".profile"
 """Ends the name of the folder, among a case's logs, that holds one sample's raw files."""
@@ -35,14 +27,11 @@ _RUN_FILE = re.compile(r"run([0-9]{1,9})\.json")
 
 @dataclass(frozen=True)
 class _Section:
-    title: str
     table: str
     """The attribute of `XrtProfile`."""
-    row: Callable[..., object]
-    fields: Mapping[str, str]
-    """Our name for each of the file's keys."""
-    unknown: Sequence[str] = ()
-    """Our fields that the file does not hold."""
+    row: type
+    keys: Mapping[str, str]
+    """Our field for each of the file's keys. A row's other fields are None."""
 
 
 _NAMES = frozenset({"name", "kernel", "cu", "type", "interface"})
@@ -54,30 +43,23 @@ _TRANSFER = {
     "utilization": "utilization_percent",
     "size": "average_kb",
 }
-_TIME = {"time": "total_ms"}
-_SECTIONS = (
-    _Section("OpenCL API Calls", "api_calls", ApiCall, {"name": "name", "calls": "calls", **_TIME}),
-    _Section(
-        "Kernel Execution", "kernels", Kernel, {"kernel": "name", "enqueues": "enqueues", **_TIME}
+_SECTIONS = {
+    "OpenCL API Calls": _Section(
+        "api_calls", model.ApiCall, {"name": "name", "calls": "calls", "time": "total_ms"}
     ),
-    _Section(
-        "Compute Unit Utilization",
-        "compute_units",
-        ComputeUnit,
-        {"cu": "name", "kernel": "kernel", **_TIME},
-        ["calls"],
+    "Kernel Execution": _Section(
+        "kernels", model.Kernel, {"kernel": "name", "enqueues": "enqueues", "time": "total_ms"}
     ),
-    _Section(
-        "Data Transfer: Host to Global Memory", "host_transfers", HostTransfer, _TRANSFER | _TIME
+    "Compute Unit Utilization": _Section(
+        "compute_units", model.ComputeUnit, {"cu": "name", "kernel": "kernel", "time": "total_ms"}
     ),
-    _Section(
-        "Data Transfer: Kernels to Global Memory",
-        "kernel_transfers",
-        KernelTransfer,
-        {"interface": "memory", **_TRANSFER},
-        ["port"],
+    "Data Transfer: Host to Global Memory": _Section(
+        "host_transfers", model.HostTransfer, {**_TRANSFER, "time": "total_ms"}
     ),
-)
+    "Data Transfer: Kernels to Global Memory": _Section(
+        "kernel_transfers", model.KernelTransfer, {"interface": "memory", **_TRANSFER}
+    ),
+}
 
 
 def run_files(folder: Path) -> dict[int, Path]:
@@ -104,17 +86,12 @@ def read_run(path: Path) -> XrtProfile:
 def import_results(path: Path) -> list[ImportedRun]:
     """A run for a `<kernel>_results/` folder or one of its folders, or for each such in `path`."""
     if not path.is_dir():
-        if _RUN_FILE.fullmatch(path.name) and _is_result_file(path):
+        document = _RUN_FILE.fullmatch(path.name) and read_json(path)
+        if isinstance(document, dict) and "Kernel Execution" in document:
             raise BadInput(f"{path} is one sample of benchmark_fpga.py. Name its folder instead.")
         return []
-    if _case_folders(path):
-        return [_source(path)]
-    return [_source(folder) for folder in sorted(path.glob("*_results")) if _case_folders(folder)]
-
-
-def _is_result_file(path: Path) -> bool:
-    document = read_json(path)
-    return isinstance(document, dict) and "Kernel Execution" in document
+    folders = [path] if _case_folders(path) else sorted(path.glob("*_results"))
+    return [_imported_run(folder) for folder in folders if _case_folders(folder)]
 
 
 def _case_folders(folder: Path) -> list[Path]:
@@ -123,23 +100,23 @@ def _case_folders(folder: Path) -> list[Path]:
     return sorted(filter(run_files, folder.glob("*/")))
 
 
-def _source(folder: Path) -> ImportedRun:
+def _imported_run(folder: Path) -> ImportedRun:
     """The cases as `bench.fpga` would record them."""
     run = Run("fpga", pivot=["length"])
-    source = ImportedRun(run, folder, "benchmark_fpga.py")
+    imported = ImportedRun(run, folder, "benchmark_fpga.py")
     for case_folder in _case_folders(folder):
         files = run_files(case_folder).values()
         profiles = [read_run(path) for path in files]
         case = _case(case_folder.resolve(), profiles)
         run.cases.append(case)
-        source.files += files
-        source.notes += filter(None, (profile.kernel_time_warning for profile in profiles))
+        imported.files += files
+        imported.notes += filter(None, (profile.kernel_time_warning for profile in profiles))
         unreliable = case.details.get("energy_unreliable")
         if unreliable:
             run.warnings.append(f"The energy figures are unreliable. {unreliable}")
     run.warnings = list(dict.fromkeys(run.warnings))
-    source.notes = list(dict.fromkeys(source.notes))
-    return source
+    imported.notes = list(dict.fromkeys(imported.notes))
+    return imported
 
 
 def write_results(run: Run, run_folder: Path, place: Path, *, by_member: bool) -> Iterator[str]:
@@ -175,21 +152,23 @@ def _write_run(profile: XrtProfile, folder: Path) -> Path:
 
 def _profile(document: Any) -> XrtProfile:
     profile = XrtProfile()
-    for section in _SECTIONS:
-        for row in document.get(section.title, ()):
-            values = {ours: _value(theirs, row[theirs]) for theirs, ours in section.fields.items()}
-            values |= dict.fromkeys(section.unknown)
-            getattr(profile, section.table).append(section.row(**values))
+    for title, section in _SECTIONS.items():
+        for row in document.get(title, ()):
+            values = {ours: _value(theirs, row[theirs]) for theirs, ours in section.keys.items()}
+            cells = (values.get(each.name) for each in fields(section.row))
+            getattr(profile, section.table).append(section.row(*cells))
     readings = document.get("power", ())
     samples = sorted((_number(each["timestamp"]), _number(each["power"])) for each in readings)
     if samples:
         profile.flow = "hw"  # Only a card has a power sensor.
         times = [ms for ms, _ in samples]
-        profile.power = [PowerLog("unnamed", times, [watts for _, watts in samples])]
+        profile.power = [model.PowerLog("unnamed", times, [watts for _, watts in samples])]
     span = document.get("timeline")
     if span:
         kernel = profile.kernels[0].name if profile.kernels else "unknown"
-        profile.enqueues = [Enqueue(kernel, None, _number(span["START"]), _number(span["END"]))]
+        profile.enqueues = [
+            model.Enqueue(kernel, None, _number(span["START"]), _number(span["END"]))
+        ]
     return profile
 
 
@@ -220,9 +199,9 @@ def _document(profile: XrtProfile) -> dict[str, Any]:
         start = min(enqueue.start_ms for enqueue in profile.enqueues)
         end = max(enqueue.end_ms for enqueue in profile.enqueues)
         document["timeline"] = {"START": str(start), "END": str(end)}
-    for section in _SECTIONS:
-        document[section.title] = [
-            {theirs: getattr(row, ours) for theirs, ours in section.fields.items()}
+    for title, section in _SECTIONS.items():
+        document[title] = [
+            {theirs: getattr(row, ours) for theirs, ours in section.keys.items()}
             for row in getattr(profile, section.table)
         ]
     return document

@@ -1,9 +1,9 @@
-"""The options of `bench.fpga`, which are those of benchmark_fpga.py and a few more."""
+"""The options of the FPGA tasks. `bench.fpga` has those of benchmark_fpga.py and a few more."""
 
 from dataclasses import dataclass
 
 from benchlab import options
-from benchlab.options import Role, amount, option, path, positive, switch
+from benchlab.options import FormatOptions, Role, amount, option, path, positive, switch
 from benchlab.run_options import RunOptions
 
 
@@ -93,3 +93,21 @@ class FpgaOptions(RunOptions):
     def uses_card(self) -> bool:
         """Whether XRT runs the search. Once a flag asks for that, nothing falls back to the CPU."""
         return any((self.kernel, self.target, self.host_program, self.generator, self.xclbin))
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProfileOptions(FormatOptions):
+    dir: str = option(
+        "A folder of XRT's CSV files, a summary, or a run<n>.json.",
+        path,
+        positional=True,
+        metavar="DIR",
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class IndexOptions(FormatOptions):
+    text: str = option(
+        "The text, which is taken byte for byte.", path, positional=True, metavar="TEXT"
+    )
+    out: str | None = option("The file to write. Default: TEXT.fm.", path, metavar="FILE")

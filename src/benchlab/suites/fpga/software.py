@@ -1,5 +1,6 @@
 """The search without a card: our own index and kernels, on an OpenCL device or in NumPy."""
 
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -49,7 +50,7 @@ class SoftwareLaunch(Launch):
             raise BadInput("--duet compares CPU time, and this search runs on a GPU. Use --budget.")
         params = {"device": device.label}
         details = {"device": device.description}
-        flags = [*worker.pattern_flags(self.query, seed), *device.flags]
+        flags = [*self.query.flags(seed), *device.flags]
         try:
             reply = worker.run(site, "search", index, *flags)
         except Failure as failure:
@@ -164,7 +165,9 @@ def make_plan(options: FpgaOptions) -> Plan:
         needed[options.opencl_source] = "Check --opencl-source."
     if not options.dry_run:
         inputs.require_local(needed)
-        inputs.require_content(needed)
+        for location in filter(os.path.isfile, needed):
+            if not os.path.getsize(location):
+                raise BadInput(f"{location} is empty. Name a text with at least one byte.")
     if not texts:
         texts = [(f"{kind}.{options.text_mb:g}MB", kind) for kind in GENERATED]
     launches = [

@@ -9,7 +9,6 @@ from typing import Any
 
 from benchlab.errors import BadInput
 from benchlab.suites.base import Failure
-from benchlab.suites.fpga.inputs import Query
 from benchlab.suites.site import Site
 from benchlab.text import log_lines
 
@@ -47,15 +46,6 @@ def index_of(site: Site, text: Sequence[str]) -> str:
     """The cached index of a file on the target, or of the text that these words generate."""
     reply = site.once(("index", *text), lambda: run(site, "index", *text))
     return str(reply["index"])
-
-
-def pattern_flags(query: Query, seed: int) -> list[str]:
-    return [
-        f"--count={query.count}",
-        f"--length={query.length}",
-        f"--maxmatches={query.maxmatches}",
-        f"--seed={seed}",
-    ]
 
 
 def parse_reply(lines: Iterable[str]) -> dict[str, Any]:

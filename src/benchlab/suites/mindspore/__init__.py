@@ -24,7 +24,7 @@ from benchlab.targets.names import NO_NAMES, NamedTargets
 from benchlab.text import plural, read_entries
 
 with lazy_imports():
-    from benchlab.suites.mindspore import charts, check, plan
+    from benchlab.suites.mindspore import charts, check, launch
 
 if TYPE_CHECKING:
     from benchlab.results.charts import ChartGroup
@@ -86,7 +86,7 @@ class MindsporeSuite(Suite[MindsporeOptions]):
         )
 
     def plan(self, options: MindsporeOptions, /) -> Plan:
-        return plan.make_plan(options)
+        return launch.make_plan(options)
 
     def charts(self, run: "Run") -> Iterable["ChartGroup"]:
         return charts.charts(run)

@@ -6,13 +6,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
 
-from benchlab.suites.mindspore import findings
-from benchlab.suites.mindspore.logs import (
-    ThreadLogs,
-    logging_environment,
-    read_log,
-    with_merged_output,
-)
+from benchlab.suites.mindspore import findings, logs
 from benchlab.suites.mindspore.pairing import pair_up
 from benchlab.targets.base import Command, Outcome, Settings
 from benchlab.targets.local import LocalTarget
@@ -44,13 +38,13 @@ def assert_onednn_calls_paired(
     path = Path(log or Path(tempfile.gettempdir(), f"onednn_dfx-{os.urandom(8).hex()}.log"))
     outcome = None
     if command:
-        argv = with_merged_output([os.fspath(word) for word in command])
-        environment = {**logging_environment(full=full_log), **(env or {})}
+        argv = logs.with_merged_output([os.fspath(word) for word in command])
+        environment = {**logs.logging_environment(full=full_log), **(env or {})}
         outcome = _run(Command(argv, timeout, environment, os.path.abspath(cwd)), path)
 
-    lines = read_log(path)
+    lines = logs.read_log(path)
     if thread_logs:
-        lines = ThreadLogs(Path(thread_logs)).tee(lines)
+        lines = logs.ThreadLogs(Path(thread_logs)).tee(lines)
     calls = pair_up(lines)
     faults = findings.faults(calls, str(path))
     if outcome:

@@ -1,6 +1,8 @@
 """`mindspore.check`: pair the calls in a log that the user already has."""
 
+from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 from benchlab.errors import BadInput
 from benchlab.output import Output, Table
@@ -11,10 +13,16 @@ from benchlab.suites.mindspore import findings
 from benchlab.suites.mindspore.logs import ThreadLogs, read_log
 from benchlab.suites.mindspore.options import LogCheckOptions
 from benchlab.suites.mindspore.pairing import Calls, executions, pair_up
-from benchlab.suites.onednn.log import Cost, costliest
 from benchlab.text import plural
 
 MAX_ROWS = 20
+
+_TABLES = {
+    "threads": ("pid", "tid", "pairs"),
+    "labels": ("label", "calls"),
+    "operators": ("operator", "implementation", "shape", "calls"),
+}
+"""The lists in the JSON data that are shown, with their columns before the time."""
 
 
 def check_log(options: LogCheckOptions, context: TaskContext) -> Output:
@@ -23,13 +31,14 @@ def check_log(options: LogCheckOptions, context: TaskContext) -> Output:
     for warning in findings.warnings(calls, name):
         context.say(f"warning: {warning}")
     faults = findings.faults(calls, name)
-    data = findings.details(calls, bounded=False) | {"faults": faults}
+    data = findings.details(calls, bounded=False)
 
     verdict = "Failed" if faults else "Passed"
     pairs = plural(calls.pairs, "pair")
-    threads = plural(len(findings.ordered_threads(calls)), "thread")
+    threads = plural(data["thread_count"], "thread")
     last_line = f"{verdict}: {pairs} on {threads}, {plural(len(calls.open), 'open call')}."
-    return Output([*_tables(calls), *faults, last_line], data, failed=bool(faults))
+    parts = [*_tables(data), *faults, last_line]
+    return Output(parts, data | {"faults": faults}, failed=bool(faults))
 
 
 def _read(options: LogCheckOptions, context: TaskContext) -> Calls:
@@ -61,31 +70,11 @@ def _read(options: LogCheckOptions, context: TaskContext) -> Calls:
     return calls
 
 
-def _tables(calls: Calls) -> list[str | Table]:
-    threads = [
-        [str(thread.pid), thread.tid, *_cells(calls.threads.get(thread, Cost()))]
-        for thread in findings.ordered_threads(calls)
-    ]
-    labels = [[label, *_cells(cost)] for label, cost in costliest(calls.labels)]
-    operators = [
-        [call.prim_kind, call.impl, call.shapes, *_cells(cost)]
-        for call, cost in costliest(calls.operators)
-    ]
-    return [
-        *_table(["pid", "tid", "pairs", "total ms"], threads),
-        *_table(["label", "calls", "total ms"], labels),
-        *_table(["operator", "implementation", "shape", "calls", "total ms"], operators),
-    ]
-
-
-def _cells(cost: Cost) -> list[str]:
-    return [str(cost.calls), f"{cost.total_ms:,.3f}"]
-
-
-def _table(columns: list[str], rows: list[list[str]]) -> list[str | Table]:
-    if not rows:
-        return []
-    parts: list[str | Table] = [Table(columns, rows[:MAX_ROWS], right=columns[-2:])]
-    if len(rows) > MAX_ROWS:
-        parts.append(f"--format json has the other {len(rows) - MAX_ROWS:,}.")
-    return [*parts, ""]
+def _tables(data: Mapping[str, Any]) -> Iterator[str | Table]:
+    for name, keys in _TABLES.items():
+        rows = [[*(str(row[key]) for key in keys), f"{row['total_ms']:,.3f}"] for row in data[name]]
+        if rows:
+            yield Table([*keys, "total ms"], rows[:MAX_ROWS], right=[keys[-1], "total ms"])
+            if len(rows) > MAX_ROWS:
+                yield f"--format json has the other {len(rows) - MAX_ROWS:,}."
+            yield ""

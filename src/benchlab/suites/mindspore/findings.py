@@ -75,7 +75,9 @@ def details(calls: Calls, *, bounded: bool = True) -> dict[str, Any]:
     """JSON data. If `bounded`, it stays small enough for a record, however long the log is."""
     max_rows = MAX_RECORDED_ROWS if bounded else None
     max_threads = MAX_RECORDED_THREADS if bounded else None
-    threads = ordered_threads(calls)
+    # The threads with an unpaired marker come first, and then the costliest.
+    unpaired = [marker.thread for marker in (*calls.open, *calls.unmatched)]
+    threads = list(dict.fromkeys([*unpaired, *dict(costliest(calls.threads))]))
     return {
         "pairs": calls.pairs,
         "total_ms": round(calls.total_ms, 3),
@@ -98,13 +100,6 @@ def details(calls: Calls, *, bounded: bool = True) -> dict[str, Any]:
         "thread_count": len(threads),
         "threads": [_thread_json(calls, thread) for thread in threads[:max_threads]],
     }
-
-
-def ordered_threads(calls: Calls) -> list[Thread]:
-    """The threads with an unpaired marker, and then the others, costliest first."""
-    threads = [marker.thread for marker in (*calls.open, *calls.unmatched)]
-    threads += [thread for thread, _ in costliest(calls.threads)]
-    return list(dict.fromkeys(threads))
 
 
 def _unpaired(calls: Calls, log: str) -> list[str]:

@@ -1,4 +1,4 @@
-"""Run one workload with logging on, and check its log."""
+"""`bench.mindspore`: run the default operators or the user's workloads, and check their logs."""
 
 import os
 import shlex
@@ -10,15 +10,9 @@ from pathlib import Path
 from benchlab.errors import BadInput
 from benchlab.options import on_target
 from benchlab.paths import shown
-from benchlab.suites.base import Failure, Launch, Measurement, Region, Result
-from benchlab.suites.mindspore import findings
-from benchlab.suites.mindspore.logs import (
-    ThreadLogs,
-    logging_environment,
-    read_log,
-    with_merged_output,
-)
-from benchlab.suites.mindspore.options import MindsporeOptions
+from benchlab.suites.base import Failure, Launch, Measurement, Plan, Region, Result
+from benchlab.suites.mindspore import _operators, findings, logs
+from benchlab.suites.mindspore.options import DEFAULT_STEPS, MindsporeOptions
 from benchlab.suites.mindspore.pairing import Calls, pair_up
 from benchlab.suites.site import Site
 from benchlab.targets.base import HOUSEKEEPING_TIMEOUT, Outcome
@@ -30,6 +24,9 @@ import importlib.metadata, importlib.util
 versions = [each.version for each in importlib.metadata.distributions(name="mindspore")]
 if versions or importlib.util.find_spec("mindspore"):
     print(" ".join(versions) or "unknown")"""
+
+# Without -s, pytest would capture the log.
+_PYTEST = ("-m", "pytest", "-s", "--disable-warnings", "-p", "no:cacheprovider")
 
 _CALLS = Region("its calls of oneDNN")
 
@@ -64,11 +61,11 @@ class Workload(Launch):
         return {}
 
     def measure(self, site: Site, seed: int) -> Iterator[Result]:
-        env = logging_environment(full=self.options.full_log)
+        env = logs.logging_environment(full=self.options.full_log)
         if site.in_session:
             # uv compiles no bytecode, and without it MindSpore's import takes twice as long.
             env["PYTHONDONTWRITEBYTECODE"] = ""
-        argv = with_merged_output([site.python(), *self.words])
+        argv = logs.with_merged_output([site.python(), *self.words])
         outcome = site.run(argv, env=env, cwd=self.cwd or site.folder(), check=False)
 
         calls = self._read_calls(site, outcome.stdout)
@@ -101,9 +98,9 @@ class Workload(Launch):
     def _read_calls(self, site: Site, log: Path) -> Calls:
         if not log.exists():  # Empty output gets no file.
             return Calls()
-        lines = read_log(log)
+        lines = logs.read_log(log)
         if self.options.thread_logs:
-            lines = ThreadLogs(site.log(f"{site.sample}.threads")).tee(lines)
+            lines = logs.ThreadLogs(site.log(f"{site.sample}.threads")).tee(lines)
         return pair_up(lines)
 
     def _faults(self, outcome: Outcome, calls: Calls, log: str) -> list[str]:
@@ -134,3 +131,76 @@ def _metrics(calls: Calls, outcome: Outcome) -> dict[str, Measurement]:
         metrics[f"{kind}_time"] = Measurement(ms / 1000, "s", resolution=resolution)
     metrics["wall_time"] = Measurement(outcome.wall_time, "s")
     return metrics
+
+
+def make_plan(options: MindsporeOptions) -> Plan:
+    if not options.has_own_workload:
+        return Plan([_default_workload(options, mode) for mode in dict.fromkeys(options.mode)])
+    launches = [_own_workload(options, script) for script in options.script]
+    for test in options.pytest:
+        file, separator, selector = test.partition("::")
+        launches.append(_own_workload(options, file, _PYTEST, separator + selector))
+    return Plan(launches, inputs=[file for launch in launches for file in launch.files.values()])
+
+
+def _default_workload(options: MindsporeOptions, mode: str) -> Workload:
+    """All operators share a process, because importing MindSpore takes far longer than they do."""
+    steps = options.steps or DEFAULT_STEPS
+    return Workload(
+        name="operators",
+        params={"mode": mode},
+        options=options,
+        words=["operators.py", mode, str(steps), *options.operators],
+        files={"operators.py": _operators.__file__},
+        executions=steps * len(options.operators),
+    )
+
+
+def _own_workload(
+    options: MindsporeOptions, file: str, runner: Sequence[str] = (), selector: str = ""
+) -> Workload:
+    """`selector` is the `::test` that follows the file in a pytest id."""
+    name = os.path.basename(file) + selector
+    if "script" in options.versus or "pytest" in options.versus:
+        name = "workload"  # The two sides are compared only if their cases have one name.
+    args = shlex.split(options.args or "")
+
+    path_on_target = on_target(file)
+    if path_on_target:
+        if options.files:
+            raise BadInput(
+                f"{file} runs where it is, so nothing is put beside it. Leave out --files."
+            )
+        words = [*runner, path_on_target + selector, *args]
+        return Workload(
+            name=name, options=options, words=words, cwd=os.path.dirname(path_on_target)
+        )
+
+    root = _root_folder(file, options.files)
+    words = [*runner, f"./{Path(file).relative_to(root)}{selector}", *args]
+    files = _layout([file, *options.files], root)
+    return Workload(name=name, options=options, words=words, files=files)
+
+
+def _root_folder(script: str, others: Sequence[str]) -> Path:
+    """The outermost of the other paths that holds the script, or else the script's own folder."""
+    parents = Path(script).parents
+    return min([parents[0], *(Path(other) for other in others if Path(other) in parents)])
+
+
+def _layout(sources: Sequence[str], root: Path) -> dict[str, str]:
+    """Files by their path in the launch's folder: relative to `root`, or else their bare name."""
+    files: dict[str, str] = {}
+    for source in sources:
+        if not on_target(source) and not os.path.exists(source):
+            raise BadInput(f"There is no file {source}.")
+        if Path(source).is_relative_to(root):
+            name = str(Path(source).relative_to(root))
+        else:
+            name = Path(on_target(source) or source).name
+        if files.setdefault(name, source) != source:
+            raise BadInput(
+                f"{files[name]} and {source} have the same name. "
+                "Give --files a folder that holds both."
+            )
+    return files

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from benchlab.errors import BadInput
-from benchlab.suites.logfile import log_name, open_log
+from benchlab.suites.logfile import DamagedLog, log_name, read_blocks
 from benchlab.suites.mindspore.records import Thread, thread_of
 
 BUFFERED_CHARACTERS = 4_000_000
@@ -29,14 +29,24 @@ def with_merged_output(argv: Sequence[str]) -> list[str]:
 
 
 def read_log(location: str | Path) -> Iterator[NumberedLine]:
-    """A log's lines, numbered as by `grep -n`: the lone CR of a progress bar ends no line."""
-    with open_log(location, newline="\n") as file:
-        yield from file.lines()
-    if file.damage:
+    """A log's lines without their ends, numbered as by `grep -n`.
+
+    The lone CR of a progress bar ends no line, and the parts of a very long line share its number.
+    """
+    number = 1
+    try:
+        for block in read_blocks(location, newline="\n"):
+            *whole_lines, part = block.split("\n")
+            for line in whole_lines:
+                yield number, line.rstrip("\r")
+                number += 1
+            if part:
+                yield number, part.rstrip("\r")
+    except DamagedLog as damage:
         raise BadInput(
-            f"{log_name(location)} is a damaged gzip file: {file.damage}. "
+            f"{log_name(location)} is a damaged gzip file: {damage}. "
             "Check what `zcat` can still read."
-        )
+        ) from None
 
 
 class ThreadLogs:

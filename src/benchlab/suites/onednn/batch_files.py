@@ -1,11 +1,12 @@
 """Writes hot spots as batch files for benchdnn, and overwrites only those of the same task."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from benchlab.errors import BadInput, LabFault
 from benchlab.paths import shown
+from benchlab.results.cases import grouped
 from benchlab.results.store import write_atomically
 from benchlab.suites.onednn.drivers import DRIVERS
 from benchlab.suites.onednn.problems import HotSpot
@@ -17,7 +18,7 @@ class Batch:
     """The batch file of one driver."""
 
     path: Path
-    spots: list[HotSpot] = field(default_factory=list)
+    spots: list[HotSpot]
 
     @property
     def mixes_engines(self) -> bool:
@@ -45,13 +46,9 @@ class Batch:
 
 def write_batches(spots: Sequence[HotSpot], folder: Path, task: str) -> list[Batch]:
     """Write `<driver>.batch` for each driver that has a problem."""
-    batches: dict[str, Batch] = {}
-    for spot in spots:
-        if spot.problem:
-            if spot.driver not in batches:
-                batches[spot.driver] = Batch(folder / f"{spot.driver}.batch")
-            batches[spot.driver].spots.append(spot)
-    for batch in batches.values():
+    by_driver = grouped((spot for spot in spots if spot.problem), lambda spot: spot.driver)
+    batches = [Batch(folder / f"{driver}.batch", own) for driver, own in by_driver.items()]
+    for batch in batches:
         if batch.path.exists() and not _has_signature(batch.path, task):
             raise BadInput(
                 f"{batch.path} exists and {task} did not write it. "
@@ -59,7 +56,7 @@ def write_batches(spots: Sequence[HotSpot], folder: Path, task: str) -> list[Bat
             )
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        for batch in batches.values():
+        for batch in batches:
             # A file that is cut off inside a shape would hold a valid, different problem.
             write_atomically(batch.path, batch.text(task))
     except OSError as error:
@@ -68,7 +65,7 @@ def write_batches(spots: Sequence[HotSpot], folder: Path, task: str) -> list[Bat
         ) from error
     except LabFault as fault:
         raise BadInput(f"{fault} Choose another --out.") from fault
-    return list(batches.values())
+    return batches
 
 
 def _signature(task: str) -> str:

@@ -11,12 +11,7 @@ from benchlab.suites.base import Measurement, Result
 from benchlab.suites.build import existing
 from benchlab.suites.onednn.call import is_reference
 from benchlab.suites.onednn.options import BenchdnnOptions
-from benchlab.suites.onednn.transcript import (
-    PERF_TEMPLATE,
-    BenchdnnCase,
-    Transcript,
-    read_transcript,
-)
+from benchlab.suites.onednn.transcript import PERF_TEMPLATE, BenchdnnCase, Transcript
 from benchlab.suites.site import Site
 from benchlab.targets.base import Outcome
 
@@ -129,7 +124,7 @@ class Benchdnn:
         outcome = site.run([*argv, *words], stage=stage, env=env, check=False, logs=logs)
         if outcome.timed_out:
             site.check(outcome)
-        return BenchdnnRun(outcome, read_transcript(outcome.lines()))
+        return BenchdnnRun(outcome, Transcript(outcome.lines()))
 
 
 def timed_result(driver: str, case: BenchdnnCase) -> Result:

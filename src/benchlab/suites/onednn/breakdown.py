@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +10,7 @@ from benchlab.lazy import lazy_imports
 from benchlab.output import Output, Table
 from benchlab.suites.base import TaskContext
 from benchlab.suites.onednn.call import Call
-from benchlab.suites.onednn.log import Cost, costliest, read_log, total
+from benchlab.suites.onednn.log import Cost, Log, costliest, read_log, total
 from benchlab.suites.onednn.options import BreakdownOptions, row_limit
 from benchlab.units import quantity
 
@@ -41,57 +41,70 @@ class CallGroup:
         return {**self.keys, **self.figures()}
 
 
-@dataclass(frozen=True)
 class Breakdown:
-    whole: Cost
-    reorders: Cost
-    reference: Cost
-    reference_rows: list[CallGroup]
-    partitions: Cost
-    """Fused graph partitions. Their primitives are logged too."""
+    """The time of some events' calls, and its parts that are worth a remark."""
+
+    def __init__(self, log: Log, events: Sequence[str]) -> None:
+        self.events = events
+        self.costs = log.select(events)
+        self.whole = total(self.costs.values())
+        self.reorders = total(
+            cost for call, cost in self.costs.items() if call.prim_kind == "reorder"
+        )
+        reference = {call: cost for call, cost in self.costs.items() if call.is_reference}
+        self.reference = total(reference.values())
+        self.reference_rows = _group(reference, ("prim_kind", "impl", "shapes"), self.whole)
+        # Fused graph partitions. Their primitives are logged too.
+        self.fused = total(cost for call, cost in log.costs.items() if call.event == "graph_exec")
 
     def to_json(self) -> dict[str, Any]:
+        def part(cost: Cost) -> dict[str, float]:
+            return {**cost.to_json(), "share": cost.share_of(self.whole)}
+
         reference_rows = [row.to_json() for row in self.reference_rows]
         return {
-            "calls": self.whole.calls,
-            "total_ms": self.whole.total_ms,
-            "reorders": self._part(self.reorders),
-            "reference": {**self._part(self.reference), "rows": reference_rows},
-            "graph": {"calls": self.partitions.calls, "total_ms": self.partitions.total_ms},
+            **self.whole.to_json(),
+            "reorders": part(self.reorders),
+            "reference": {**part(self.reference), "rows": reference_rows},
+            "graph": self.fused.to_json(),
         }
 
-    def _part(self, cost: Cost) -> dict[str, float]:
-        return {"calls": cost.calls, "total_ms": cost.total_ms, "share": cost.share_of(self.whole)}
+    def remarks(self) -> Iterator[str]:
+        def share(cost: Cost) -> str:
+            return f"{cost.share_of(self.whole):.1%} ({cost})"
+
+        yield f"In all ({', '.join(self.events)}): {self.whole}."
+        yield f"Reorders, which only move data: {share(self.reorders)}."
+        if self.reference.calls:
+            yield f"Reference kernels, which are slow fallbacks: {share(self.reference)}."
+            for row in self.reference_rows[:MAX_REFERENCE_ROWS]:
+                yield f"  {row.share:6.1%}  {' '.join(row.keys.values())}"
+            yield "  ONEDNN_VERBOSE=dispatch makes the library say why it turned down the others."
+        else:
+            yield "No reference kernel was used."
+        if self.fused.calls and "graph_exec" not in self.events:
+            yield f"Fused partitions, not counted because their primitives are: {self.fused}."
 
 
 def break_down(options: BreakdownOptions, context: TaskContext) -> Output:
     log = read_log(options.log)
-    costs = log.select(options.events)
+    breakdown = Breakdown(log, options.events)
     for warning in log.warnings():
         context.say(f"warning: {warning}")
 
-    whole = total(costs.values())
-    reference = {call: cost for call, cost in costs.items() if call.is_reference}
-    summary = Breakdown(
-        whole=whole,
-        reorders=total(cost for call, cost in costs.items() if call.prim_kind == "reorder"),
-        reference=total(reference.values()),
-        reference_rows=_group(reference, ("prim_kind", "impl", "shapes"), whole),
-        partitions=total(cost for call, cost in log.costs.items() if call.event == "graph_exec"),
-    )
     keys = list(dict.fromkeys(options.keys))
-    all_rows = _group(costs, keys, whole)
+    all_rows = _group(breakdown.costs, keys, breakdown.whole)
     rows = all_rows[: row_limit(options)]
 
     if options.format == "csv":
         return Output(_csv_lines(keys, rows))
     if options.format == "json":
-        data = summary.to_json() | log.to_json() | {"events": options.events, "keys": keys}
+        data = breakdown.to_json() | log.to_json() | {"events": options.events, "keys": keys}
         return Output(data=data | {"rows": [row.to_json() for row in rows]})
     parts: list[str | Table] = [_table(keys, rows)]
     if len(rows) < len(all_rows):
         parts.append(f"and {len(all_rows) - len(rows):,} more; --top 0 shows all.")
-    return Output([*parts, "", *_summary_lines(summary, options.events)])
+    return Output([*parts, "", *breakdown.remarks()])
 
 
 def _group(costs: Mapping[Call, Cost], keys: Sequence[str], whole: Cost) -> list[CallGroup]:
@@ -133,26 +146,3 @@ def _table(keys: Sequence[str], rows: Sequence[CallGroup]) -> Table:
         for row in rows
     ]
     return Table([*figures, *keys], cells, right=figures)
-
-
-def _summary_lines(summary: Breakdown, events: Sequence[str]) -> list[str]:
-    def share(cost: Cost) -> str:
-        return f"{cost.share_of(summary.whole):.1%} ({cost})"
-
-    lines = [
-        f"In all ({', '.join(events)}): {summary.whole}.",
-        f"Reorders, which only move data: {share(summary.reorders)}.",
-    ]
-    if summary.reference.calls:
-        lines.append(f"Reference kernels, which are slow fallbacks: {share(summary.reference)}.")
-        for row in summary.reference_rows[:MAX_REFERENCE_ROWS]:
-            lines.append(f"  {row.share:6.1%}  {' '.join(row.keys.values())}")
-        lines.append(
-            "  ONEDNN_VERBOSE=dispatch makes the library say why it turned down the others."
-        )
-    else:
-        lines.append("No reference kernel was used.")
-    if summary.partitions.calls and "graph_exec" not in events:
-        cost = summary.partitions
-        lines.append(f"Fused partitions, not counted because their primitives are: {cost}.")
-    return lines

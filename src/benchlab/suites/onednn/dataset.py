@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -144,56 +144,39 @@ def _header_columns(cells: list[str]) -> tuple[int, int] | None:
 
 def flatten(batch: Path) -> str:
     """A batch file with its includes expanded and no comments, so that it can go to any target."""
-    flattener = _Flattener(batch)
-    flattener.add(batch, parents=())
-    return "".join(f"{line}\n" for line in flattener.lines)
+    sizes: list[int] = []
+    folders: list[Path] = []
 
-
-class _Flattener:
-    def __init__(self, batch: Path) -> None:
-        self.lines: list[str] = []
-        self._batch = batch
-        self._folders: list[Path] = []
-        self._files = 0
-        self._characters = 0
-
-    def add(self, file: Path, parents: tuple[Path, ...]) -> None:
+    def lines_of(file: Path, parents: tuple[Path, ...]) -> Iterator[str]:
         if file.resolve() in parents:
             raise BadInput(f"{file} includes itself. Remove that --batch.")
         text = read_text(file, errors="replace")
-        self._check_limits(len(text), depth=len(parents))
-        if file.parent not in self._folders:
-            self._folders.append(file.parent)
-        for line in text.split("\n"):
-            without_comment = re.sub(r"(?<!\S)#.*", "", line)
-            for part in re.split(r"(?<!\S)(--batch=\S+)", without_comment):
-                included = self._find_include(part)
-                if included:
-                    self.add(included, (*parents, file.resolve()))
-                elif part.strip():
-                    self.lines.append(" ".join(part.split()))
-
-    def _find_include(self, word: str) -> Path | None:
-        """benchdnn looks in the folder of every batch file that it has read.
-
-        It also looks among its own inputs, so a file that is not found here is no error.
-        """
-        if word.startswith("--batch="):
-            for folder in self._folders:
-                path = folder / word.removeprefix("--batch=")
-                if os.path.isfile(path):
-                    return path
-        return None
-
-    def _check_limits(self, characters: int, *, depth: int) -> None:
-        self._files += 1
-        self._characters += characters
-        if (
-            self._files > MAX_INCLUDES
-            or depth > MAX_INCLUDE_DEPTH
-            or self._characters > MAX_BATCH_CHARACTERS
-        ):
+        sizes.append(len(text))
+        too_much = len(sizes) > MAX_INCLUDES or sum(sizes) > MAX_BATCH_CHARACTERS
+        if too_much or len(parents) > MAX_INCLUDE_DEPTH:
             raise BadInput(
-                f"{self._batch} includes over {MAX_INCLUDES:,} files, {MAX_INCLUDE_DEPTH} levels "
+                f"{batch} includes over {MAX_INCLUDES:,} files, {MAX_INCLUDE_DEPTH} levels "
                 f"or {MAX_BATCH_CHARACTERS / 1e6:g} MB. Split it."
             )
+        if file.parent not in folders:
+            folders.append(file.parent)
+        without_comments = re.sub(r"(?<!\S)#.*", "", text)
+        for part in filter(None, re.split(r"\n|(?<!\S)(--batch=\S+)", without_comments)):
+            included = _find_include(part, folders)
+            if included:
+                yield from lines_of(included, (*parents, file.resolve()))
+            elif part.strip():
+                yield " ".join(part.split()) + "\n"
+
+    return "".join(lines_of(batch, parents=()))
+
+
+def _find_include(word: str, folders: Iterable[Path]) -> Path | None:
+    """benchdnn looks in the folder of every batch file that it has read.
+
+    It also looks among its own inputs, so a file that is not found here is no error.
+    """
+    if not word.startswith("--batch="):
+        return None
+    paths = (folder / word.removeprefix("--batch=") for folder in folders)
+    return next(filter(os.path.isfile, paths), None)

@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from benchlab.options import on_target
+from benchlab.results.cases import grouped
 from benchlab.results.importing.reading import unique
-from benchlab.results.record import FAILURES, Case, Run
+from benchlab.results.record import FAILURES, Run
 from benchlab.suites.base import Launch, Plan, Result
 from benchlab.suites.onednn.benchdnn import Benchdnn, BenchdnnRun, timed_result
 from benchlab.suites.onednn.dataset import DatasetLine, choose_dataset, flatten
@@ -43,9 +44,7 @@ def plan_dataset(options: OnednnOptions) -> Plan:
 
 def verdict_lines(run: Run) -> Iterator[str]:
     """A verdict for each line of the dataset, in the form that benchdnn_test.py prints."""
-    batches: dict[tuple[object, object], list[Case]] = {}
-    for case in run.cases:
-        batches.setdefault((case.params.get("driver"), case.params.get("batch")), []).append(case)
+    batches = grouped(run.cases, lambda case: (case.params.get("driver"), case.params.get("batch")))
     for (driver, batch), cases in batches.items():
         failures = [case.message or case.status for case in cases if case.status in FAILURES]
         if failures:
@@ -81,7 +80,6 @@ class _BatchLaunch(Launch):
         return f"--batch={path_on_target}"
 
 
-@dataclass(frozen=True, kw_only=True)
 class Performance(_BatchLaunch):
     def measure(self, site: Site, seed: int) -> Iterator[Result]:
         driver = self.line.driver
@@ -94,14 +92,12 @@ class Performance(_BatchLaunch):
             yield Result(status="failed", message=" ".join(faults))
 
 
-@dataclass(frozen=True, kw_only=True)
 class RoundTrip(_BatchLaunch):
     def measure(self, site: Site, seed: int) -> list[Result]:
         driver = self.line.driver
 
-        def trace(stage: str, batch_option: str) -> BenchdnnRun:
-            words = [batch_option]
-            return self.benchdnn.trace(site, driver, words, engine=self.engine, stage=stage)
+        def trace(stage: str, batch: str) -> BenchdnnRun:
+            return self.benchdnn.trace(site, driver, [batch], engine=self.engine, stage=stage)
 
         def run_again(text: str) -> BenchdnnRun:
             return trace("computed", self._send(site, "computed", text))

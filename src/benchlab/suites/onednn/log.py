@@ -6,19 +6,10 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
 
 from benchlab.errors import BadInput
-from benchlab.suites.logfile import log_name, open_log
+from benchlab.suites.logfile import DamagedLog, log_name, read_blocks
+from benchlab.suites.onednn import lines
 from benchlab.suites.onednn.call import Call
-from benchlab.suites.onednn.lines import (
-    MARK,
-    MARK_WITH_TIMESTAMP,
-    Header,
-    Timed,
-    Unreadable,
-    is_onednn,
-    milliseconds,
-    parse_line,
-    split_merged_lines,
-)
+from benchlab.suites.onednn.lines import MARK, MARK_WITH_TIMESTAMP, Header, Timed, Unreadable
 from benchlab.text import plural, printable
 from benchlab.units import quantity
 
@@ -27,14 +18,9 @@ Key = TypeVar("Key")
 MAX_EXAMPLES = 10
 MAX_EXAMPLE_CHARACTERS = 300
 
-_HOW_TO_LOG_EXEC = (
-    "Run the application with ONEDNN_VERBOSE=1 (DNNL_VERBOSE=1 for old versions) "
-    "and keep its standard output."
-)
-_HOW_TO_LOG_CREATE = (
-    "Run the application with ONEDNN_VERBOSE=2 (DNNL_VERBOSE=2 for old versions), "
-    "which also logs creation."
-)
+_HOW_TO_LOG = "Run the application with ONEDNN_VERBOSE={0} (DNNL_VERBOSE={0} for old versions)"
+_HOW_TO_LOG_EXEC = f"{_HOW_TO_LOG.format(1)} and keep its standard output."
+_HOW_TO_LOG_CREATE = f"{_HOW_TO_LOG.format(2)}, which also logs creation."
 
 
 @dataclass(slots=True)
@@ -57,6 +43,9 @@ class Cost:
 
     def __str__(self) -> str:
         return f"{plural(self.calls, 'call')}, {self.time}"
+
+    def to_json(self) -> dict[str, float]:
+        return {"calls": self.calls, "total_ms": self.total_ms}
 
     def share_of(self, whole: "Cost") -> float:
         if not whole.total_ms:
@@ -148,18 +137,17 @@ def read_log(location: str) -> Log:
     """The log in a file or on standard input, plain or compressed with gzip."""
     log = Log(log_name(location))
     reader = _Reader(log)
-    with open_log(location) as file:
-        block = ""
-        for block in file.blocks():
-            if file.damage and not block.endswith("\n"):
-                break  # The damage cut this line short, perhaps within its time.
+    block = ""
+    try:
+        for block in read_blocks(location):
             reader.read(block)
-    if file.damage:
+    except DamagedLog as damage:
         reason = "the compressed file is damaged from here on"
-        log.add_unread(reader.line_number, reason, file.damage)
-    elif not block.endswith("\n"):
+        log.add_unread(reader.line_number, reason, str(damage))
+        return log
+    if not block.endswith("\n"):
         with suppress(Unreadable):
-            log.ends_abruptly = bool(parse_line(block))
+            log.ends_abruptly = bool(lines.parse_line(block))
     return log
 
 
@@ -177,10 +165,10 @@ class _Reader:
     def read(self, block: str) -> None:
         if self._has_timestamps:  # Timestamps would make the text of every line distinct.
             block = MARK_WITH_TIMESTAMP.sub(MARK, block)
-        lines = block.split("\n")
+        block_lines = block.split("\n")
         # A long log spends nearly all of its time in this loop, so the usual case calls no method.
         known_cost = self._costs.get
-        for number, line in enumerate(lines, self.line_number):
+        for number, line in enumerate(block_lines, self.line_number):
             text, _, time = line.partition(MARK)[2].rpartition(",")
             cost = known_cost(text)
             if cost:
@@ -190,14 +178,14 @@ class _Reader:
                         cost.calls += 1
                         cost.total_ms += ms
                     else:
-                        cost.add_call(milliseconds(time))
+                        cost.add_call(lines.milliseconds(time))
                 except ValueError:
                     self._parse(number, line)
             elif "_verb" in line or ":blocked:" in line:
                 counted = self._add_with_decimal_comma(text, time)
                 if not counted:
                     self._parse(number, line)
-        self.line_number += len(lines) - 1
+        self.line_number += len(block_lines) - 1
 
     def _add_with_decimal_comma(self, text: str, fraction: str) -> bool:
         """Count the line of a known call whose time has a decimal comma, if this is one."""
@@ -206,21 +194,21 @@ class _Reader:
         if not cost or not fraction:
             return False
         try:
-            cost.add_call(milliseconds(f"{whole_part}.{fraction}"))
+            cost.add_call(lines.milliseconds(f"{whole_part}.{fraction}"))
         except Unreadable:
             return False
         return True
 
     def _parse(self, number: int, line: str) -> None:
-        for part in split_merged_lines(printable(line)):
+        for part in lines.split_merged_lines(printable(line)):
             try:
-                timed = parse_line(part)
+                timed = lines.parse_line(part)
             except Unreadable as error:
                 self._log.add_unread(number, str(error), part)
                 continue
             if timed:
                 self._add(part, timed)
-            elif is_onednn(part):
+            elif lines.is_onednn(part):
                 self._log.header.read(part)
 
     def _add(self, line: str, timed: Timed) -> None:

@@ -83,8 +83,8 @@ def diff_logs(options: LogDiffOptions, context: TaskContext) -> Output:
     listed = rows[: row_limit(options)]
     if options.format == "json":
         data = {
-            "base": {"calls": before.calls, "total_ms": before.total_ms, **logs[0].to_json()},
-            "changed": {"calls": after.calls, "total_ms": after.total_ms, **logs[1].to_json()},
+            "base": before.to_json() | logs[0].to_json(),
+            "changed": after.to_json() | logs[1].to_json(),
             "batches": [str(batch.path) for batch in batches],
             "rows": [row.to_json(whole_ms) for row in listed],
         }

@@ -4,14 +4,7 @@ import os
 import re
 from dataclasses import dataclass
 
-from benchlab.options import (
-    FormatOptions,
-    Options,
-    count,
-    option,
-    path,
-    positive,
-)
+from benchlab.options import FormatOptions, Options, count, option, path, positive
 from benchlab.run_options import RunOptions
 from benchlab.suites.onednn.call import EVENTS, KEYS
 from benchlab.text import STANDARD_INPUT
@@ -35,15 +28,11 @@ def _engine(text: str) -> str:
     return engine
 
 
-def _version(text: str) -> tuple[int, int]:
+def _version(text: str) -> str:
     match = re.fullmatch(r"v?([0-9]{1,3})\.([0-9]{1,3})(\.[0-9]+)?", text.strip())
     if not match:
         raise ValueError("a version such as 3.8")
-    return int(match[1]), int(match[2])
-
-
-def _version_text(text: str) -> str:
-    return "{}.{}".format(*_version(text))
+    return f"{int(match[1])}.{int(match[2])}"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -138,14 +127,14 @@ class BatchOptions(FormatOptions):
     )
     benchdnn_version: str = option(
         "The benchdnn that will run the files. From 3.8 on, every bias is exact.",
-        _version_text,
+        _version,
         "3.7",
         metavar="VERSION",
     )
 
     @property
     def has_bia_dt(self) -> bool:
-        return _version(self.benchdnn_version) >= (3, 8)
+        return tuple(map(int, self.benchdnn_version.split("."))) >= (3, 8)
 
 
 @dataclass(frozen=True, kw_only=True)

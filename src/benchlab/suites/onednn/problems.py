@@ -81,8 +81,7 @@ class HotSpot:
             data |= {"problem": str(self.problem), "notes": self.problem.notes}
         else:
             data["reason"] = self.reason
-        data |= {"calls": self.cost.calls, "total_ms": self.cost.total_ms}
-        return data | {"call": self.call._asdict()}
+        return data | self.cost.to_json() | {"call": self.call._asdict()}
 
 
 def hot_spots(costs: Mapping[Call, Cost], *, has_bia_dt: bool = False) -> list[HotSpot]:

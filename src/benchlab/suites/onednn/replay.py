@@ -5,7 +5,7 @@ import statistics
 import zlib
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
 
@@ -33,19 +33,6 @@ _HEADER_WARNINGS = {
 }
 
 
-@dataclass(frozen=True)
-class LoggedCost:
-    """What a call cost in the application. A case stores it as `details["application"]`."""
-
-    calls: int
-    total_s: float
-    mean_s: float
-    min_s: float
-    share: float
-    impl: str
-    reference: bool
-
-
 def plan_replay(options: ReplayOptions) -> Plan:
     if not options.log:
         raise BadInput("onednn.replay needs a log, as in: onednn.replay app.log")
@@ -58,7 +45,7 @@ def plan_replay(options: ReplayOptions) -> Plan:
             name=_case_name(spot),
             params={"driver": spot.driver},
             spot=spot,
-            logged=_logged_cost(spot, whole),
+            whole=whole,
             header=log.header,
             benchdnn=benchdnn,
             engine=options.engine or _engine(spot),
@@ -107,22 +94,24 @@ def _engine(spot: HotSpot) -> str:
     return spot.call.engine
 
 
-def _logged_cost(spot: HotSpot, whole: Cost) -> LoggedCost:
-    return LoggedCost(
-        calls=spot.cost.calls,
-        total_s=spot.cost.total_ms / 1000,
-        mean_s=spot.cost.mean_ms / 1000,
-        min_s=spot.cost.min_ms / 1000,
-        share=spot.cost.share_of(whole),
-        impl=spot.call.impl,
-        reference=spot.call.is_reference,
-    )
+def _logged_cost(spot: HotSpot, whole: Cost) -> dict[str, object]:
+    """What a call cost in the application. A case stores it as `details["application"]`."""
+    return {
+        "calls": spot.cost.calls,
+        "total_s": spot.cost.total_ms / 1000,
+        "mean_s": spot.cost.mean_ms / 1000,
+        "min_s": spot.cost.min_ms / 1000,
+        "share": spot.cost.share_of(whole),
+        "impl": spot.call.impl,
+        "reference": spot.call.is_reference,
+    }
 
 
 @dataclass(frozen=True, kw_only=True)
 class Replay(Launch):
     spot: HotSpot
-    logged: LoggedCost
+    whole: Cost
+    """The cost of all calls in the application."""
     header: Header
     """The header of the application's log."""
     benchdnn: Benchdnn
@@ -130,7 +119,7 @@ class Replay(Launch):
     fills_time: bool = True
 
     def measure(self, site: Site, seed: int) -> list[Result]:
-        details: dict[str, Any] = {"application": asdict(self.logged)}
+        details: dict[str, Any] = {"application": _logged_cost(self.spot, self.whole)}
         has_bia_dt = self.benchdnn.has_bia_dt(site, self.spot.driver)
         try:
             problem = translate(self.spot.call, has_bia_dt=has_bia_dt)

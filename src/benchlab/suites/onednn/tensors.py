@@ -7,6 +7,7 @@ src:f32:a:blocked:abcd:24x1:f0     later
 
 import re
 from dataclasses import dataclass
+from typing import Any
 
 DATA_TYPE = "f64|f32|f16|bf16|f8_e4m3|f8_e5m2|f4_e2m1|f4_e3m0|e8m0|s32|s8|u8|s4|u4"
 """A regular expression."""
@@ -78,18 +79,7 @@ def parse_tensors(mds: str) -> list[Tensor]:
         match = _DESCRIPTOR.fullmatch(word)
         if not match:
             raise Inexpressible(f"the memory descriptor {word} has an unknown form or data type")
-        if match["type"] == "undef":
-            continue
-        tensors.append(
-            Tensor(
-                name=match["name"],
-                type=match["type"],
-                properties=match["properties"],
-                format=match["format"],
-                tag=match["tag"],
-                strides=match["strides"],
-                flags=match["flags"] or "",
-                extras=match["extras"] or "",
-            )
-        )
+        if match["type"] != "undef":
+            parts: dict[str, Any] = match.groupdict("") | {"strides": match["strides"]}
+            tensors.append(Tensor(**parts))
     return tensors

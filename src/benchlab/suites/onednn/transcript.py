@@ -71,14 +71,22 @@ class Totals(NamedTuple):
     failed: int
 
 
-@dataclass
 class Transcript:
-    cases: list[BenchdnnCase] = field(default_factory=list)
-    header: Header = field(default_factory=Header)
-    summary: Totals | None = None
-    error: str = ""
-    """The first error message. benchdnn prints most of them on standard output."""
-    unread_lines: int = 0
+    """A second status or row begins a new case, even one that benchdnn did not announce."""
+
+    def __init__(self, lines: Iterable[str]) -> None:
+        self.cases: list[BenchdnnCase] = []
+        self.header = Header()
+        self.summary: Totals | None = None
+        self.error = ""
+        """The first error message. benchdnn prints most of them on standard output."""
+        self.unread_lines = 0
+        self._being_created: str | None = None
+        self._awaits_row = False
+        for line in lines:
+            self._read(line.strip())
+        if self._being_created and not self.summary:
+            self._begin_case(self._being_created)
 
     def faults(self) -> list[str]:
         """What is wrong with the run as a whole. benchdnn exits 0 after some of these."""
@@ -97,76 +105,57 @@ class Transcript:
             faults.append(f"{plural(self.unread_lines, 'verbose line')} could not be read.")
         return faults
 
-
-def read_transcript(lines: Iterable[str]) -> Transcript:
-    reader = _Reader()
-    for line in lines:
-        reader.read(line.strip())
-    if reader.being_created and not reader.transcript.summary:
-        reader.begin_case(reader.being_created)
-    return reader.transcript
-
-
-class _Reader:
-    """A second status or row begins a new case, even one that benchdnn did not announce."""
-
-    def __init__(self) -> None:
-        self.transcript = Transcript()
-        self.being_created: str | None = None
-        self._awaits_row = False
-
-    def begin_case(self, problem: str) -> None:
+    def _begin_case(self, problem: str) -> None:
         words = [word for word in problem.split() if not _GLOBAL_OPTION.fullmatch(word)]
-        self.transcript.cases.append(BenchdnnCase(" ".join(words)))
-        self.being_created = None
+        self.cases.append(BenchdnnCase(" ".join(words)))
+        self._being_created = None
         self._awaits_row = True
 
-    def read(self, line: str) -> None:
+    def _read(self, line: str) -> None:
         if line.startswith("create: "):
-            self.being_created = line.removeprefix("create: ")
+            self._being_created = line.removeprefix("create: ")
         elif match := _RUN.fullmatch(line):
-            self.begin_case(match[1])
+            self._begin_case(match[1])
         elif match := _STATUS.fullmatch(line):
             self._read_status(match)
         elif match := _PERF_ROW.fullmatch(line):
             self._read_row(match)
         elif match := _SUMMARY.fullmatch(line):
-            self.transcript.summary = Totals(int(match[1]), int(match[2]))
+            self.summary = Totals(int(match[1]), int(match[2]))
         else:
             self._read_other(line)
 
     def _read_status(self, match: re.Match[str]) -> None:
-        cases = self.transcript.cases
+        cases = self.cases
         index = int(match["index"])
         if index < len(cases) and cases[index].status:
             return  # From 3.8 on, the failed cases are listed again before the summary.
         if not cases or cases[-1].status:
-            self.begin_case(match["problem"])
+            self._begin_case(match["problem"])
         cases[-1].status = match["status"]
         cases[-1].detail = match["detail"]
 
     def _read_row(self, match: re.Match[str]) -> None:
         impl, giga_operations, min_ms, mean_ms, problem = match.groups()
         if not self._awaits_row:
-            self.begin_case(problem)
+            self._begin_case(problem)
         self._awaits_row = False
         # A case that passes gets a row and no status. Any other gets a status and a row of zeros.
-        case = self.transcript.cases[-1]
+        case = self.cases[-1]
         case.status = case.status or "PASSED"
         if case.status == "PASSED":
             case.timing = Timing(impl, float(giga_operations), float(min_ms), float(mean_ms))
 
     def _read_other(self, line: str) -> None:
-        transcript = self.transcript
         try:
             timed = parse_line(line)
         except Unreadable:
-            transcript.unread_lines += 1
+            self.unread_lines += 1
             return
         if timed:
-            if timed.call.event == "exec" and transcript.cases:
-                transcript.cases[-1].calls.append(timed.call)
-        elif not transcript.error and _ERROR.search(line):
-            transcript.error = line
+            if timed.call.event == "exec" and self.cases:
+                self.cases[-1].calls.append(timed.call)
+        elif not self.error and _ERROR.search(line):
+            self.error = line
         elif is_onednn(line):
-            transcript.header.read(line)
+            self.header.read(line)

@@ -20,7 +20,7 @@ Reply = dict[str, Any]
 def main() -> int:
     flags = _parser().parse_args()
     try:
-        reply = flags.command(flags)
+        reply = _COMMANDS[flags.command](flags)
     except (Refusal, OSError) as error:
         reply = {"error": str(error)}
     except MemoryError:
@@ -31,15 +31,15 @@ def main() -> int:
 
 def _index(flags: argparse.Namespace) -> Reply:
     if flags.generate:
-        generate = texts.GENERATED[flags.text]
+        generate = texts.GENERATED[flags.subject]
         text = generate(flags.generate)
     else:
-        text = texts.read(Path(flags.text))
+        text = texts.read(Path(flags.subject))
     return {"index": str(index.cached(text, _cache_folder()))}
 
 
 def _fmfile(flags: argparse.Namespace) -> Reply:
-    return {"bytes": fmfile.write(texts.read(flags.text), flags.out)}
+    return {"bytes": fmfile.write(texts.read(Path(flags.subject)), flags.out)}
 
 
 def _cache_folder() -> Path:
@@ -71,7 +71,7 @@ def _device(flags: argparse.Namespace) -> Reply:
     trial_patterns = patterns.draw(trial, count=4, length=2, max_matches=9, seed=0)
     rejected: list[str] = []
     for number, (kind, device) in enumerate(opencl.devices()):
-        if flags.kind not in ("auto", kind):
+        if flags.subject not in ("auto", kind):
             continue
         name = device.name.strip()
         try:
@@ -91,7 +91,7 @@ def _source(path: Path | None) -> str:
 
 
 def _load_and_draw(flags: argparse.Namespace) -> tuple[index.FmIndex, texts.Array]:
-    loaded = index.load(flags.index)
+    loaded = index.load(Path(flags.subject))
     return loaded, patterns.draw(loaded, flags.count, flags.length, flags.maxmatches, flags.seed)
 
 
@@ -117,42 +117,23 @@ def _search(flags: argparse.Namespace) -> Reply:
     return reply
 
 
+_COMMANDS = {
+    "index": _index,
+    "fmfile": _fmfile,
+    "cpu": _cpu,
+    "device": _device,
+    "patterns": _patterns,
+    "search": _search,
+}
+
+
 def _parser() -> argparse.ArgumentParser:
+    """Only benchlab starts this program, so the commands share their arguments."""
     parser = argparse.ArgumentParser(prog="fmindex")
-    commands = parser.add_subparsers(required=True)
-
-    command = commands.add_parser("index")
-    command.set_defaults(command=_index)
-    command.add_argument("text")
-    command.add_argument("--generate", type=int, metavar="BYTES")
-
-    command = commands.add_parser("fmfile")
-    command.set_defaults(command=_fmfile)
-    command.add_argument("text", type=Path)
-    command.add_argument("out", type=Path)
-
-    command = commands.add_parser("cpu")
-    command.set_defaults(command=_cpu)
-
-    command = commands.add_parser("device")
-    command.set_defaults(command=_device)
-    command.add_argument("kind")
-
-    command = commands.add_parser("patterns")
-    command.set_defaults(command=_patterns)
-    _add_pattern_arguments(command)
-    command.add_argument("--out", type=Path, required=True)
-
-    command = commands.add_parser("search")
-    command.set_defaults(command=_search)
-    _add_pattern_arguments(command)
-    command.add_argument("--device", type=int)
-    command.add_argument("--localsize", type=int)
-    command.add_argument("--source", type=Path)
+    parser.add_argument("command", choices=_COMMANDS)
+    parser.add_argument("subject", nargs="?", help="a text, an index or a kind of device")
+    for name in ("generate", "count", "length", "maxmatches", "seed", "device", "localsize"):
+        parser.add_argument(f"--{name}", type=int)
+    for name in ("out", "source"):
+        parser.add_argument(f"--{name}", type=Path)
     return parser
-
-
-def _add_pattern_arguments(command: argparse.ArgumentParser) -> None:
-    command.add_argument("index", type=Path)
-    for name in ("count", "length", "maxmatches", "seed"):
-        command.add_argument(f"--{name}", type=int, required=True)

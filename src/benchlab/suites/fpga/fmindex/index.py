@@ -1,7 +1,6 @@
 """The FM-index, its search in NumPy, and its cache."""
 
 import hashlib
-import os
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -127,11 +126,8 @@ def cached(text: Array, folder: Path) -> Path:
     try:
         load(path)  # An archive has checksums, so this finds any damage.
     except (BadZipFile, EOFError, OSError, TypeError, ValueError):
-        _save(build(text), path)
+        arrays = vars(build(text))
+        with tempfile.TemporaryDirectory(dir=folder) as scratch:
+            np.savez(Path(scratch, path.name), **arrays)
+            Path(scratch, path.name).replace(path)
     return path
-
-
-def _save(index: FmIndex, path: Path) -> None:
-    with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
-        np.savez(Path(scratch, path.name), **vars(index))
-        os.replace(Path(scratch, path.name), path)

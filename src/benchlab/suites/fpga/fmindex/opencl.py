@@ -1,7 +1,7 @@
 """The search on an OpenCL device, timed by the device's own events."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import numpy as np
@@ -17,19 +17,12 @@ _KINDS = {"gpu": cl.device_type.GPU, "cpu": cl.device_type.CPU}
 
 def devices() -> list[tuple[str, Any]]:
     """Each device with its kind, GPUs first. FPGAs are left out: they build no source."""
-    try:
-        platforms = cl.get_platforms()
-    except cl.Error:  # No driver is installed.
-        return []
-    found = [device for platform in platforms for device in _devices_of(platform)]
+    found = []
+    with suppress(cl.Error):  # No driver is installed.
+        for platform in cl.get_platforms():
+            with suppress(cl.Error):  # A driver without its hardware.
+                found += platform.get_devices()
     return [(kind, device) for kind, bit in _KINDS.items() for device in found if device.type & bit]
-
-
-def _devices_of(platform: Any) -> Sequence[Any]:
-    try:
-        return list(platform.get_devices())
-    except cl.Error:  # A driver without its hardware.
-        return []
 
 
 @contextmanager

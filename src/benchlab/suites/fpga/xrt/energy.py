@@ -3,7 +3,7 @@
 import itertools
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from benchlab.suites.fpga.xrt.model import Interval, PowerLog, XrtProfile, total_length
@@ -45,7 +45,7 @@ def energy_of(profile: XrtProfile) -> Energy | None:
     after_log = spans[0][0] > log.ms[-1] + SENSOR_PERIOD_MS
     if before_log or after_log:
         return None
-    millijoules = sum(_integral(log, span) for span in spans)
+    millijoules = sum(ms * watts for ms, watts in _trapezoids(log, spans))
     return Energy(
         joules=millijoules / 1000,
         mean_w=millijoules / total_length(spans),
@@ -67,11 +67,6 @@ def _unnumbered(device: str) -> str:
     return re.sub(r"-[0-9]+$", "", device.lower())
 
 
-def _polls(log: PowerLog, span: Interval) -> range:
-    """The indexes of the log's samples inside a span."""
-    return range(bisect_right(log.ms, span[0]), bisect_left(log.ms, span[1]))
-
-
 def _watts_at(log: PowerLog, ms: float) -> float:
     """Interpolate linearly. Outside the log, take its nearest sample."""
     after = bisect_right(log.ms, ms)
@@ -81,19 +76,18 @@ def _watts_at(log: PowerLog, ms: float) -> float:
     return log.watts[after - 1] + share * (log.watts[after] - log.watts[after - 1])
 
 
-def _curve(log: PowerLog, span: Interval) -> list[tuple[float, float]]:
-    """The (ms, watts) points from a span's start to its end."""
-    start, end = span
-    inside = [(log.ms[poll], log.watts[poll]) for poll in _polls(log, span)]
-    return [(start, _watts_at(log, start)), *inside, (end, _watts_at(log, end))]
+def _polls(log: PowerLog, span: Interval) -> range:
+    """The indexes of the log's samples inside a span."""
+    return range(bisect_right(log.ms, span[0]), bisect_left(log.ms, span[1]))
 
 
-def _integral(log: PowerLog, span: Interval) -> float:
-    """Millijoules, by the trapezoid rule."""
-    total = 0.0
-    for (start, first_w), (end, second_w) in itertools.pairwise(_curve(log, span)):
-        total += (end - start) * (first_w + second_w) / 2
-    return total
+def _trapezoids(log: PowerLog, spans: Iterable[Interval]) -> Iterator[tuple[float, float]]:
+    """The spans, cut at the log's samples: each piece's milliseconds and mean watts."""
+    for start, end in spans:
+        inside = [(log.ms[poll], log.watts[poll]) for poll in _polls(log, (start, end))]
+        curve = [(start, _watts_at(log, start)), *inside, (end, _watts_at(log, end))]
+        for (first_ms, first_w), (second_ms, second_w) in itertools.pairwise(curve):
+            yield second_ms - first_ms, (first_w + second_w) / 2
 
 
 def _why_unreliable(
@@ -113,10 +107,8 @@ def _why_unreliable(
             "new readings while the kernel ran. Make the kernel run for several seconds, as with a "
             "larger --count."
         )
-    for span in spans:
-        for (start, _), (end, _) in itertools.pairwise(_curve(log, span)):
-            if end - start > 2 * SENSOR_PERIOD_MS:
-                return "The power log has a gap of more than two seconds while the kernel ran."
+    if any(ms > 2 * SENSOR_PERIOD_MS for ms, _ in _trapezoids(log, spans)):
+        return "The power log has a gap of more than two seconds while the kernel ran."
     return None
 
 

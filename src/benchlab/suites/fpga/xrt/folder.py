@@ -1,19 +1,15 @@
 """Read a folder of profile files, from any release."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import TypeVar
 
-from benchlab.errors import BadInput
 from benchlab.suites.fpga.xrt.model import Enqueue, Kernel, XrtProfile
 from benchlab.suites.fpga.xrt.power import read_power
-from benchlab.suites.fpga.xrt.sheet import Sheet, open_sheet
+from benchlab.suites.fpga.xrt.sheet import Sheet, T, read_sheet
 from benchlab.suites.fpga.xrt.summary import read_summary
 from benchlab.suites.fpga.xrt.trace import Trace, read_trace
 from benchlab.text import plural
-
-T = TypeVar("T")
 
 TRACE_OF = {
     "summary.csv": "opencl_trace.csv",
@@ -34,12 +30,14 @@ def read_folder(folder: Path, summary: str | None = None) -> XrtProfile:
     files = {path.name.lower(): path for path in sorted(folder.iterdir()) if is_profile_file(path)}
     earlier: list[str] = []
     if not summary:
-        summary, earlier = _newest_summary(files)
+        summaries = [name for name in TRACE_OF if name in files]
+        summary = max(summaries, key=lambda name: int(files[name].stat().st_mtime), default=None)
+        earlier = [name for name in summaries if name != summary]
 
     profile = XrtProfile()
     traces = list(TRACE_OF.values())
     if summary:
-        profile = _read(files[summary], read_summary)
+        profile = read_sheet(files[summary], read_summary)
         profile.files.append(files[summary].name)
         traces = [TRACE_OF[summary]]
     if earlier:
@@ -55,22 +53,8 @@ def read_folder(folder: Path, summary: str | None = None) -> XrtProfile:
     return profile
 
 
-def _newest_summary(files: Mapping[str, Path]) -> tuple[str | None, list[str]]:
-    """The name of the summary that was written last, and the names of the others."""
-    summaries = [name for name in TRACE_OF if name in files]
-    newest = max(summaries, key=lambda name: int(files[name].stat().st_mtime), default=None)
-    return newest, [name for name in summaries if name != newest]
-
-
 def _is_power_file(name: str) -> bool:
     return "power_profile" in name and name.endswith(".csv")
-
-
-def _read(path: Path, reader: Callable[[Sheet], T]) -> T:
-    if not path.is_file():
-        raise BadInput(f"{path} is not a file.")
-    with open_sheet(path) as sheet:
-        return reader(sheet)
 
 
 def _read_optional(profile: XrtProfile, path: Path, reader: Callable[[Sheet], T]) -> T | None:
@@ -79,7 +63,7 @@ def _read_optional(profile: XrtProfile, path: Path, reader: Callable[[Sheet], T]
     if path.is_file() and not path.stat().st_size:
         profile.notes.append(f"{path.name} is empty.")
         return None
-    return _read(path, reader)
+    return read_sheet(path, reader)
 
 
 def _add_trace(profile: XrtProfile, trace: Trace) -> None:

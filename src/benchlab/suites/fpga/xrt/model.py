@@ -1,7 +1,7 @@
 """The content of a profile of any release. Times are in ms, as in the files. None is `N/A`."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 
 Interval = tuple[float, float]
 
@@ -154,6 +154,11 @@ class XrtProfile:
         if not times or None in times:
             return None
         return sum(time or 0 for time in times)
+
+    def tables_json(self) -> dict[str, object]:
+        """The rows of the tables that a case's details keep."""
+        names = "kernels", "compute_units", "host_transfers", "kernel_transfers"
+        return {name: [asdict(row) for row in getattr(self, name)] for name in names}
 
 
 def total_length(spans: Iterable[Interval]) -> float:

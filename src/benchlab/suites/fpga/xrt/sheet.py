@@ -4,13 +4,14 @@ import csv
 import itertools
 import math
 import re
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+from typing import TypeVar
 
 from benchlab.errors import BadInput
 from benchlab.text import MAX_LINE_CHARACTERS, as_text
 
+T = TypeVar("T")
 Cells = list[str]
 
 _SNIFFED_LINES = 100
@@ -85,12 +86,13 @@ class Sheet:
         return row
 
 
-@contextmanager
-def open_sheet(path: Path) -> Iterator[Sheet]:
+def read_sheet(path: Path, reader: Callable[[Sheet], T]) -> T:
     """Read a file in bounded memory, since a trace can take gigabytes."""
+    if not path.is_file():
+        raise BadInput(f"{path} is not a file.")
     try:
         with path.open("rb") as raw, as_text(raw) as file:
-            yield Sheet(str(path), iter(lambda: file.readline(MAX_LINE_CHARACTERS), ""))
+            return reader(Sheet(str(path), iter(lambda: file.readline(MAX_LINE_CHARACTERS), "")))
     except OSError as error:
         raise BadInput(f"Cannot read {path}: {error.strerror}.") from error
 

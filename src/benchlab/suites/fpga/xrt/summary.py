@@ -6,15 +6,8 @@ from dataclasses import dataclass
 from functools import partial
 
 from benchlab.errors import BadInput
-from benchlab.suites.fpga.xrt.model import (
-    ApiCall,
-    ComputeUnit,
-    Enqueue,
-    HostTransfer,
-    Kernel,
-    KernelTransfer,
-    XrtProfile,
-)
+from benchlab.suites.fpga.xrt import model
+from benchlab.suites.fpga.xrt.model import XrtProfile
 from benchlab.suites.fpga.xrt.sheet import Cells, Sheet, is_number, normalised
 
 _FACT = re.compile(r"(tool\s+version|flow\s+mode|target\s+devices)\s*:\s*(.*)", re.IGNORECASE)
@@ -71,24 +64,20 @@ class _TableRow:
 
 
 def _add_api_call(profile: XrtProfile, row: _TableRow) -> None:
-    call = ApiCall(row.text("api name"), row.count("number of calls"), row.total_ms)
+    call = model.ApiCall(row.text("api name"), row.count("number of calls"), row.total_ms)
     profile.api_calls.append(call)
 
 
 def _add_kernel(profile: XrtProfile, row: _TableRow) -> None:
-    kernel = Kernel(row.text("kernel"), row.count("number of enqueues"), row.total_ms)
+    kernel = model.Kernel(row.text("kernel"), row.count("number of enqueues"), row.total_ms)
     # XRT writes one row for each kernel. A copy of it would double the kernel time.
     if kernel not in profile.kernels[-100:]:
         profile.kernels.append(kernel)
 
 
 def _add_compute_unit(profile: XrtProfile, row: _TableRow) -> None:
-    unit = ComputeUnit(
-        name=row.text("compute unit"),
-        kernel=row.text("kernel"),
-        calls=row.count("number of calls"),
-        total_ms=row.total_ms,
-    )
+    calls = row.count("number of calls")
+    unit = model.ComputeUnit(row.text("compute unit"), row.text("kernel"), calls, row.total_ms)
     profile.compute_units.append(unit)
 
 
@@ -96,7 +85,7 @@ def _add_host_transfer(profile: XrtProfile, row: _TableRow, direction: str | Non
     # A host program that mixes OpenCL and the native API has its transfers in two tables.
     if any(known.type == direction for known in profile.host_transfers):
         return
-    transfer = HostTransfer(
+    transfer = model.HostTransfer(
         type=direction or row.text("transfer type").upper(),
         transfers=row.count(*_TRANSFERS),
         rate_mb_s=row.number(_RATE),
@@ -108,7 +97,7 @@ def _add_host_transfer(profile: XrtProfile, row: _TableRow, direction: str | Non
 
 
 def _add_kernel_transfer(profile: XrtProfile, row: _TableRow) -> None:
-    transfer = KernelTransfer(
+    transfer = model.KernelTransfer(
         port=row.find("compute unit/port name"),
         memory=row.find("memory resources", "ddr bank"),
         type=row.text("transfer type").upper(),
@@ -125,36 +114,30 @@ def _add_enqueue(profile: XrtProfile, row: _TableRow) -> None:
     duration = row.number("duration (ms)")
     if start is not None and duration is not None:
         device = row.find("device", "device name")
-        profile.enqueues.append(Enqueue(row.text("kernel"), device, start, start + duration))
+        profile.enqueues.append(model.Enqueue(row.text("kernel"), device, start, start + duration))
         profile.rounded_starts = True
 
 
 @dataclass(frozen=True)
 class _Table:
     add_row: Callable[[XrtProfile, _TableRow], None]
-    key_columns: tuple[str, ...]
+    key_columns: tuple[str, ...] = _TRANSFERS
     """The table's header has one of these columns, which tells it from other headers."""
 
 
 _API_CALLS = _Table(_add_api_call, ("api name",))
-_HOST_TRANSFERS = _Table(_add_host_transfer, _TRANSFERS)
-_KERNEL_TRANSFERS = _Table(_add_kernel_transfer, _TRANSFERS)
 _TABLES = {
     "opencl api calls": _API_CALLS,
     "native api calls": _API_CALLS,
     "kernel execution": _Table(_add_kernel, ("number of enqueues",)),
     "top kernel execution": _Table(_add_enqueue, ("duration (ms)",)),
     "compute unit utilization": _Table(_add_compute_unit, ("compute unit",)),
-    "data transfer: host and global memory": _HOST_TRANSFERS,
-    "data transfer: host to global memory": _HOST_TRANSFERS,
-    "host reads from global memory": _Table(
-        partial(_add_host_transfer, direction="READ"), _TRANSFERS
-    ),
-    "host writes to global memory": _Table(
-        partial(_add_host_transfer, direction="WRITE"), _TRANSFERS
-    ),
-    "data transfer: kernels and global memory": _KERNEL_TRANSFERS,
-    "data transfer: kernels to global memory": _KERNEL_TRANSFERS,
+    "data transfer: host and global memory": _Table(_add_host_transfer),
+    "data transfer: host to global memory": _Table(_add_host_transfer),
+    "host reads from global memory": _Table(partial(_add_host_transfer, direction="READ")),
+    "host writes to global memory": _Table(partial(_add_host_transfer, direction="WRITE")),
+    "data transfer: kernels and global memory": _Table(_add_kernel_transfer),
+    "data transfer: kernels to global memory": _Table(_add_kernel_transfer),
 }
 
 
