@@ -20,7 +20,7 @@ class Installed:
     """A build as commands on the target see it."""
 
     paths: Mapping[str, str]
-    """By name. A file that is nowhere is left out."""
+    """Each file's path, by its name. A file that is nowhere is left out."""
     env: Mapping[str, str]
 
 
@@ -30,7 +30,7 @@ class Build:
 
     name: str
     files: Mapping[str, Sequence[str]]
-    """By name, the locations where a file may be. The first that exists counts."""
+    """The locations where each file may be, by its name. The first that exists counts."""
     libraries: Sequence[str] = ()
     """Files on this machine, and folders on the target."""
 

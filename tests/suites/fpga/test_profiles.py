@@ -12,8 +12,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchlab.errors import BadInput
-from benchlab.suites.fpga.figures import MAX_POWER_POINTS, result_of
 from benchlab.suites.fpga.inspection import as_json, read_place
+from benchlab.suites.fpga.metrics import MAX_POWER_POINTS, result_of
 from benchlab.suites.fpga.xrt import ini
 from benchlab.suites.fpga.xrt.power import read_power
 from benchlab.suites.fpga.xrt.sheet import Sheet

@@ -3,7 +3,7 @@ import json
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchlab.suites.mindspore import findings, pairing
+from benchlab.suites.mindspore import description, pairing
 from benchlab.suites.mindspore.logs import ThreadLogs
 from benchlab.suites.mindspore.records import Thread, thread_of
 from tests.suites.mindspore.lines import PAIR, marker, trace
@@ -14,7 +14,7 @@ def pair_up(lines):
 
 
 def faults(*lines):
-    return findings.faults(pair_up(lines), "x.log")
+    return description.faults(pair_up(lines), "x.log")
 
 
 def test_equal_totals_do_not_pass():
@@ -42,7 +42,7 @@ def test_damaged_lines_are_counted():
     calls = pair_up(
         [*PAIR, marker("begin")[40:], marker("end").replace("-01-", "-13-"), trace("1x1", 1)[:60]]
     )
-    assert findings.warnings(calls, "x.log") == [
+    assert description.warnings(calls, "x.log") == [
         "3 damaged lines of x.log could not be read: 3, 4, 5"
     ]
 
@@ -75,7 +75,9 @@ def test_details_stay_small_and_keep_the_stuck_thread():
         for n in range(6000)
         for edge in ("begin", "end")
     ]
-    details = findings.details(pair_up([*lines, *(marker("begin", tid="abc") for _ in range(500))]))
+    details = description.details(
+        pair_up([*lines, *(marker("begin", tid="abc") for _ in range(500))])
+    )
     assert (details["pairs"], details["thread_count"], details["threads"][0]["tid"]) == (
         6000,
         41,
@@ -127,7 +129,7 @@ def test_every_marker_is_accounted_for(events):
 )
 def test_no_damage_to_a_line_loses_the_other_calls(line, place, width, noise):
     calls = pair_up([*PAIR, line[:place] + noise + line[place + width :]])
-    assert json.loads(json.dumps(findings.details(calls), allow_nan=False))["pairs"] == 1
+    assert json.loads(json.dumps(description.details(calls), allow_nan=False))["pairs"] == 1
 
 
 def test_a_damaged_begin_with_no_end_does_not_pass():

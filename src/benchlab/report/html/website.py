@@ -85,18 +85,15 @@ def render_case(all_series: Sequence[Series]) -> str:
 def render_overview(
     latest: Sequence[Latest], changes: Sequence[Change], runs: Sequence[RunSummary]
 ) -> str:
-    return (
-        environment()
-        .get_template("overview.html")
-        .render(
-            regressed=sum(each.last_change == "regressed" for each in latest),
-            latest=_latest_table(latest),
-            changes=_changes_table(sorted(changes, key=lambda change: -change.size)),
-            runs=_runs_table(runs[::-1][:MAX_RUNS]),
-            run_count=len(runs),
-            newest=runs[-1] if runs else None,
-            root="",
-        )
+    template = environment().get_template("overview.html")
+    return template.render(
+        regressed=sum(each.last_change == "regressed" for each in latest),
+        latest=_latest_table(latest),
+        changes=_changes_table(sorted(changes, key=lambda change: -change.size)),
+        runs=_runs_table(runs[::-1][:MAX_RUNS]),
+        run_count=len(runs),
+        newest=runs[-1] if runs else None,
+        root="",
     )
 
 

@@ -7,7 +7,7 @@ from benchlab.results.exporting.source import Export, ExportedCase, as_json, ver
 from benchlab.results.importing.counters import GOOGLE_ROW_KEYS
 from benchlab.text import plural
 
-Row = dict[str, Any]
+GoogleRow = dict[str, Any]
 
 
 def google_benchmark(export: Export) -> str:
@@ -25,7 +25,7 @@ def google_benchmark(export: Export) -> str:
     return as_json({"context": context, "benchmarks": rows})
 
 
-def _rows(entry: ExportedCase, family: int) -> Iterator[Row]:
+def _rows(entry: ExportedCase, family: int) -> Iterator[GoogleRow]:
     if entry.time and entry.case.status == "passed":
         samples = list(_samples(entry, entry.time))
     else:
@@ -49,7 +49,7 @@ def _rows(entry: ExportedCase, family: int) -> Iterator[Row]:
         yield row
 
 
-def _samples(entry: ExportedCase, time_metric: str) -> Iterator[Row]:
+def _samples(entry: ExportedCase, time_metric: str) -> Iterator[GoogleRow]:
     others = {
         name: dict(zip(metric.rounds, metric.samples, strict=True))
         for name, metric in entry.metrics.items()
@@ -66,7 +66,7 @@ def _samples(entry: ExportedCase, time_metric: str) -> Iterator[Row]:
         yield row
 
 
-def _not_measured(entry: ExportedCase) -> Row:
+def _not_measured(entry: ExportedCase) -> GoogleRow:
     """The library itself writes times of 0 in such a row, and compare.py needs them."""
     times = {"real_time": 0, "cpu_time": 0}
     if entry.case.status in ("skipped", "expected_failure"):

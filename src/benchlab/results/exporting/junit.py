@@ -27,28 +27,18 @@ class _Problem:
     details: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
-class _Test:
-    name: str
-    seconds: float
-    problem: _Problem | None
-
-
 def junit(export: Export) -> str:
-    tests = [
-        _Test(entry.title, _seconds(entry), _case_problem(export, entry))
-        for entry in export.entries
-    ]
-    problem = _run_problem(export, tests)
-    if problem:
-        tests.append(_Test("(the run)", 0, problem))
     root = Element("testsuites")
-    suite = _add(root, "testsuite", **_suite_attributes(export, tests))
+    suite = _add(root, "testsuite", name=export.run.suite, package="benchlab", id="0")
     properties = _add(suite, "properties")
     for name, value in _properties(export):
         _add(properties, "property", name=name, value=value)
-    for test in tests:
-        _add_test(suite, test, export.run.suite)
+    for entry in export.entries:
+        _add_test(suite, entry.title, _seconds(entry), _case_problem(export, entry))
+    problem = _run_problem(export, suite)
+    if problem:
+        _add_test(suite, "(the run)", 0, problem)
+    suite.attrib |= _suite_attributes(export, suite)
     _add(suite, "system-out", "\n".join(_figures(export)))
     _add(suite, "system-err", "\n".join(export.run.warnings))
     ElementTree.indent(root)
@@ -62,10 +52,9 @@ def _add(parent: Element, tag: str, text: str = "", /, **attributes: str) -> Ele
     return element
 
 
-def _add_test(suite: Element, test: _Test, classname: str) -> None:
-    time = f"{test.seconds:.9f}"
-    element = _add(suite, "testcase", name=test.name, classname=classname, time=time)
-    problem = test.problem
+def _add_test(suite: Element, name: str, seconds: float, problem: _Problem | None) -> None:
+    classname = suite.attrib["name"]
+    element = _add(suite, "testcase", name=name, classname=classname, time=f"{seconds:.9f}")
     if problem is None:
         return
     # GitLab shows the body and not the `message` attribute, so the body starts with the message.
@@ -108,28 +97,28 @@ def _case_problem(export: Export, entry: ExportedCase) -> _Problem | None:
     return None
 
 
-def _run_problem(export: Export, tests: list[_Test]) -> _Problem | None:
+def _run_problem(export: Export, suite: Element) -> _Problem | None:
     """A fault of the run that no case shows."""
     run = export.run
     if run.status == "unfinished":
         return _Problem("error", "unfinished", run.message or "The run has not finished.")
-    is_shown = any(test.problem and test.problem.tag != "skipped" for test in tests)
+    is_shown = suite.findall("testcase/failure") or suite.findall("testcase/error")
     if run.status == "failed" and not is_shown:
         return _Problem("failure", "failed", run.message or "The run failed.")
     return None
 
 
-def _suite_attributes(export: Export, tests: list[_Test]) -> dict[str, str]:
-    counts = Counter(test.problem.tag for test in tests if test.problem)
-    seconds = sum(test.seconds for test in tests)
+def _suite_attributes(export: Export, suite: Element) -> dict[str, str]:
+    counts = Counter(element.tag for element in suite.iter())
+    seconds = sum(map(_seconds, export.entries))
     if export.started and export.finished and export.started <= export.finished:
         seconds = (export.finished - export.started).total_seconds()
-    attributes = {"name": export.run.suite, "package": "benchlab", "id": "0"}
+    attributes = {}
     if export.started:
         attributes["timestamp"] = f"{export.started:%Y-%m-%dT%H:%M:%S}"
     return attributes | {
-        "hostname": export.machine,
-        "tests": str(len(tests)),
+        "hostname": printable(export.machine),
+        "tests": str(counts["testcase"]),
         "failures": str(counts["failure"]),
         "errors": str(counts["error"]),
         "skipped": str(counts["skipped"]),

@@ -15,7 +15,7 @@ _SAMPLE = ("phase", "round", "value")
 _VERDICT = ("verdict", "ratio", "ratio_low", "ratio_high")
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
-Cells = dict[str, Any]
+CsvRow = dict[str, Any]
 
 
 def sheet(export: Export) -> str:
@@ -35,9 +35,9 @@ def sheet(export: Export) -> str:
     return text.getvalue()
 
 
-def _rows(export: Export, entry: ExportedCase) -> Iterator[Cells]:
+def _rows(export: Export, entry: ExportedCase) -> Iterator[CsvRow]:
     case = entry.case
-    common: Cells = {
+    common: CsvRow = {
         "run": export.run.id,
         "suite": export.run.suite,
         "case": case.name,
@@ -63,7 +63,7 @@ def _rows(export: Export, entry: ExportedCase) -> Iterator[Cells]:
             yield row | _summary(metric.samples)
 
 
-def _summary(values: list[float]) -> Cells:
+def _summary(values: list[float]) -> CsvRow:
     return {
         "samples": len(values),
         "median": statistics.median(values),

@@ -13,8 +13,8 @@ from benchlab.options import on_target
 from benchlab.suites.base import Failure, Launch, Measurement, Plan, Region, Result
 from benchlab.suites.build import existing
 from benchlab.suites.fpga import inputs, layout, worker
-from benchlab.suites.fpga.figures import DEVICE_OF_FLOW, result_of
 from benchlab.suites.fpga.legacy import KEPT_PROFILE
+from benchlab.suites.fpga.metrics import DEVICE_OF_FLOW, result_of
 from benchlab.suites.fpga.options import FpgaOptions
 from benchlab.suites.fpga.xrt import ini
 from benchlab.suites.fpga.xrt.folder import TRACE_OF, read_folder

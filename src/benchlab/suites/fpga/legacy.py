@@ -13,7 +13,7 @@ from benchlab.paths import shown
 from benchlab.results.importing.reading import ImportedRun
 from benchlab.results.record import Case, Metric, Param, Run
 from benchlab.results.store import read_json, slug
-from benchlab.suites.fpga.figures import DEVICE_OF_FLOW, result_of
+from benchlab.suites.fpga.metrics import DEVICE_OF_FLOW, result_of
 from benchlab.suites.fpga.xrt import model
 from benchlab.suites.fpga.xrt.energy import used_cards
 from benchlab.suites.fpga.xrt.folder import read_folder

@@ -8,7 +8,7 @@ from typing import Any
 from benchlab.errors import BadInput
 from benchlab.suites.base import Failure, Launch, Measurement, Plan, Region, Result
 from benchlab.suites.fpga import inputs, worker
-from benchlab.suites.fpga.figures import speed
+from benchlab.suites.fpga.metrics import speed
 from benchlab.suites.fpga.options import FpgaOptions
 from benchlab.suites.site import Site
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
 
-from benchlab.suites.mindspore import findings, logs
+from benchlab.suites.mindspore import description, logs
 from benchlab.suites.mindspore.pairing import pair_up
 from benchlab.targets.base import Command, Outcome, Settings
 from benchlab.targets.local import LocalTarget
@@ -46,9 +46,9 @@ def assert_onednn_calls_paired(
     if thread_logs:
         lines = logs.ThreadLogs(Path(thread_logs)).tee(lines)
     calls = pair_up(lines)
-    faults = findings.faults(calls, str(path))
+    faults = description.faults(calls, str(path))
     if outcome:
-        faults = findings.faults_of_run(outcome, calls, str(path))
+        faults = description.faults_of_run(outcome, calls, str(path))
     if faults:
         raise AssertionError("\n".join([*faults, f"The log is {path}"]))
     if not log:

@@ -9,7 +9,7 @@ from benchlab.output import Output, Table
 from benchlab.paths import shown
 from benchlab.suites.base import TaskContext
 from benchlab.suites.logfile import log_name
-from benchlab.suites.mindspore import findings
+from benchlab.suites.mindspore import description
 from benchlab.suites.mindspore.logs import ThreadLogs, read_log
 from benchlab.suites.mindspore.options import LogCheckOptions
 from benchlab.suites.mindspore.pairing import Calls, executions, pair_up
@@ -28,10 +28,10 @@ _TABLES = {
 def check_log(options: LogCheckOptions, context: TaskContext) -> Output:
     calls = _read(options, context)
     name = log_name(options.log)
-    for warning in findings.warnings(calls, name):
+    for warning in description.warnings(calls, name):
         context.say(f"warning: {warning}")
-    faults = findings.faults(calls, name)
-    data = findings.details(calls, bounded=False)
+    faults = description.faults(calls, name)
+    data = description.details(calls, bounded=False)
 
     verdict = "Failed" if faults else "Passed"
     pairs = plural(calls.pairs, "pair")

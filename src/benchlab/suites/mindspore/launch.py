@@ -11,7 +11,7 @@ from benchlab.errors import BadInput
 from benchlab.options import on_target
 from benchlab.paths import shown
 from benchlab.suites.base import Failure, Launch, Measurement, Plan, Region, Result
-from benchlab.suites.mindspore import _operators, findings, logs
+from benchlab.suites.mindspore import _operators, description, logs
 from benchlab.suites.mindspore.options import DEFAULT_STEPS, MindsporeOptions
 from benchlab.suites.mindspore.pairing import Calls, pair_up
 from benchlab.suites.site import Site
@@ -70,9 +70,9 @@ class Workload(Launch):
 
         calls = self._read_calls(site, outcome.stdout)
         log = shown(outcome.stdout)
-        for warning in findings.warnings(calls, log):
+        for warning in description.warnings(calls, log):
             site.warn(warning)
-        details = findings.details(calls)
+        details = description.details(calls)
         faults = self._faults(outcome, calls, log)
         if faults:
             raise Failure(" ".join(faults), timed_out=outcome.timed_out, details=details)
@@ -104,7 +104,7 @@ class Workload(Launch):
         return pair_up(lines)
 
     def _faults(self, outcome: Outcome, calls: Calls, log: str) -> list[str]:
-        faults = findings.faults_of_run(outcome, calls, log)
+        faults = description.faults_of_run(outcome, calls, log)
         if any(fault.startswith(("ModuleNotFoundError", "FileNotFoundError")) for fault in faults):
             faults.append("Name what the workload needs with --files or --requirements.")
         if faults:

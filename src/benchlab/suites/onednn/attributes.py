@@ -42,6 +42,8 @@ _QUANTIZATION = re.compile(
     rf"(?P<argument>{_ARGUMENT}):(?P<mask>\d{{1,9}})"
     rf"(?::(?P<value>{NUMBER})?(?:\*|nan)?|:(?P<type>{DATA_TYPE})(?::(?P<groups>\d+x\d+))?)?"
 )
+# benchdnn drops a scale or zero point that has the neutral value, so the default takes its place.
+_NEUTRAL_AND_DEFAULT = {"attr-scales": (1, "0.5"), "attr-zero-points": (0, "1")}
 
 _SUM = re.compile(rf"sum(:{NUMBER}(:-?\d+(:({DATA_TYPE}))?)?)?")
 _DEPTHWISE = re.compile(
@@ -147,10 +149,8 @@ def _translate(translation: Translation, name: str, value: str) -> str:
     entries = value.split("+")
     if name == "attr-post-ops":
         return "+".join(_post_op(translation, entry) for entry in entries)
-    if name == "attr-scales":
-        return "+".join(_scale(translation, entry) for entry in entries)
-    if name == "attr-zero-points":
-        return "+".join(_zero_point(translation, entry) for entry in entries)
+    if name in _NEUTRAL_AND_DEFAULT:
+        return "+".join(_quantization(translation, name, entry) for entry in entries)
     raise Inexpressible(f"benchdnn has no attribute '{name}'")
 
 
@@ -189,14 +189,6 @@ def _post_op(translation: Translation, entry: str) -> str:
     raise Inexpressible(f"benchdnn has no post-op '{entry}'")
 
 
-def _scale(translation: Translation, entry: str) -> str:
-    return _quantization(translation, entry, neutral=1, default="0.5")
-
-
-def _zero_point(translation: Translation, entry: str) -> str:
-    return _quantization(translation, entry, neutral=0, default="1")
-
-
 def _output_scale(translation: Translation, value: str) -> str:
     """2.x scaled the result. From 3.0 on, the same factor is a scale of the weights or source."""
     kind = translation.logged.prim_kind
@@ -204,11 +196,11 @@ def _output_scale(translation: Translation, value: str) -> str:
     translation.notes.append(f"the output scale of oneDNN 2 became a scale of {argument}")
     if kind in _KINDS_WITH_WEIGHTS and value.partition(":")[0] == "2":
         return "wei:per_oc"
-    return _scale(translation, f"{argument}:{value}")
+    return _quantization(translation, "attr-scales", f"{argument}:{value}")
 
 
-def _quantization(translation: Translation, entry: str, *, neutral: float, default: str) -> str:
-    """A scale or zero point. benchdnn drops one with the `neutral` value, so `default` is used."""
+def _quantization(translation: Translation, attribute: str, entry: str) -> str:
+    """A scale or zero point."""
     match = _QUANTIZATION.fullmatch(entry)
     if not match:
         raise Inexpressible(f"benchdnn has no form for the scale or zero point '{entry}'")
@@ -216,6 +208,7 @@ def _quantization(translation: Translation, entry: str, *, neutral: float, defau
     policy = _policy(int(match["mask"]), _policies(translation, argument), argument)
     words = [argument, policy]
     if policy == "common":
+        neutral, default = _NEUTRAL_AND_DEFAULT[attribute]
         value = match["value"]
         if not value or float(value) == neutral:
             value = default

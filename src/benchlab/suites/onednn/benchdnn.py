@@ -63,7 +63,7 @@ class Benchdnn:
 
     @property
     def inputs(self) -> list[str]:
-        """For `Plan.inputs`. A path on the target may be the program or its folder."""
+        """The locations for `Plan.inputs`. One on the target may be the program or its folder."""
         if self.location and on_target(self.location):
             return [self.location, f"{self.location}/benchdnn"]
         return [self.location or f"{ON_TARGET}benchdnn"]

@@ -10,7 +10,7 @@ class Call(NamedTuple):
     """A line without its times. The field names are those of oneDNN's own tools."""
 
     event: str
-    """One of `EVENTS`. Those that start with `graph_` belong to a fused partition."""
+    """A name from `EVENTS`. An event that starts with `graph_` belongs to a fused partition."""
     engine: str
     prim_kind: str
     impl: str

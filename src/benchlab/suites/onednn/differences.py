@@ -13,7 +13,7 @@ NOTHING = "(none)"
 
 class FieldDifference(NamedTuple):
     field: str
-    """One of a call's keys, `mds.TENSOR`, `status`, or `line` for a missing or extra line."""
+    """A call's key, `mds.TENSOR`, `status`, or `line` for a missing or extra line."""
     reference: str
     computed: str
 

@@ -9,8 +9,8 @@ from benchlab.errors import BadInput
 from benchlab.output import Output, Table
 from benchlab.paths import shown
 from benchlab.suites.base import TaskContext
-from benchlab.suites.onednn.batch_files import Batch, batch_warnings, write_batches
 from benchlab.suites.onednn.call import Call
+from benchlab.suites.onednn.convert import Batch, batch_warnings, write_batches
 from benchlab.suites.onednn.log import Cost, costliest, read_log, total
 from benchlab.suites.onednn.options import LogDiffOptions, row_limit
 from benchlab.suites.onednn.problems import hot_spots

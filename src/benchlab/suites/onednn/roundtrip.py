@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from itertools import zip_longest
+from itertools import compress, zip_longest
 from typing import Any
 
 from benchlab.suites.base import Failure, Measurement, Result
@@ -27,15 +27,10 @@ def round_trip(
 ) -> Result:
     """Convert the first run and compare it with a second. `run_again` takes a batch file's text."""
     check = _Check(driver, len(first.transcript.cases), first.faults())
-    converted = []
-    batch = ""
-    for case in first.transcript.cases:
-        line = check.convert(case, has_bia_dt=has_bia_dt)
-        if line:
-            converted.append(case)
-            batch += f"{line}\n"
+    lines = [check.convert(case, has_bia_dt=has_bia_dt) for case in first.transcript.cases]
+    converted = list(compress(first.transcript.cases, lines))
     if converted:
-        second = run_again(batch)
+        second = run_again("".join(f"{line}\n" for line in lines if line))
         check.faults += [f"Second run: {fault}" for fault in second.faults()]
         for reference, computed in zip_longest(converted, second.transcript.cases):
             check.compare(reference, computed)
@@ -44,7 +39,7 @@ def round_trip(
 
 @dataclass
 class _Check:
-    """What a round trip has found so far. Its lists hold pairs of a problem and a finding."""
+    """What a round trip has found so far. Its lists hold pairs of a problem and a remark."""
 
     driver: str
     case_count: int
@@ -89,11 +84,11 @@ class _Check:
         if not reasons:
             metrics = {"lines_compared": Measurement(self.lines_compared, "lines", "higher")}
             return Result(metrics, details=self._details())
-        findings = [*self.failed, *self.mismatches]
+        remarks = [*self.failed, *self.mismatches]
         lines = [" ".join(reasons)]
-        lines += [f"  {case}\n    {finding}" for case, finding in findings[:MAX_LISTED_CASES]]
-        if len(findings) > MAX_LISTED_CASES:
-            lines.append(f"  run.json has all {len(findings):,} in this case's details.")
+        lines += [f"  {case}\n    {remark}" for case, remark in remarks[:MAX_LISTED_CASES]]
+        if len(remarks) > MAX_LISTED_CASES:
+            lines.append(f"  run.json has all {len(remarks):,} in this case's details.")
         stage = "computed" if self.mismatches else "reference"
         raise Failure("\n".join(lines), stage=stage, details=self._details())
 

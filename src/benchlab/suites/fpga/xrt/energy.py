@@ -6,7 +6,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from benchlab.suites.fpga.xrt.model import Interval, PowerLog, XrtProfile, total_length
+from benchlab.suites.fpga.xrt.model import PowerLog, Span, XrtProfile, total_length
 
 SENSOR_PERIOD_MS = 1000.0
 """XRT polls every 20 ms, but the sensor has a new value only about once a second."""
@@ -76,12 +76,12 @@ def _watts_at(log: PowerLog, ms: float) -> float:
     return log.watts[after - 1] + share * (log.watts[after] - log.watts[after - 1])
 
 
-def _polls(log: PowerLog, span: Interval) -> range:
+def _polls(log: PowerLog, span: Span) -> range:
     """The indexes of the log's samples inside a span."""
     return range(bisect_right(log.ms, span[0]), bisect_left(log.ms, span[1]))
 
 
-def _trapezoids(log: PowerLog, spans: Iterable[Interval]) -> Iterator[tuple[float, float]]:
+def _trapezoids(log: PowerLog, spans: Iterable[Span]) -> Iterator[tuple[float, float]]:
     """The spans, cut at the log's samples: each piece's milliseconds and mean watts."""
     for start, end in spans:
         inside = [(log.ms[poll], log.watts[poll]) for poll in _polls(log, (start, end))]
@@ -91,7 +91,7 @@ def _trapezoids(log: PowerLog, spans: Iterable[Interval]) -> Iterator[tuple[floa
 
 
 def _why_unreliable(
-    profile: XrtProfile, cards: Sequence[PowerLog], spans: Sequence[Interval]
+    profile: XrtProfile, cards: Sequence[PowerLog], spans: Sequence[Span]
 ) -> str | None:
     log = cards[0]
     names = _used_names(profile)
@@ -112,6 +112,6 @@ def _why_unreliable(
     return None
 
 
-def _new_readings(log: PowerLog, spans: Iterable[Interval]) -> int:
+def _new_readings(log: PowerLog, spans: Iterable[Span]) -> int:
     polls = [poll for span in spans for poll in _polls(log, span) if poll > 0]
     return sum(log.watts[poll] != log.watts[poll - 1] for poll in polls)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 
-Interval = tuple[float, float]
+Span = tuple[float, float]
 
 
 @dataclass(frozen=True)
@@ -104,9 +104,9 @@ class XrtProfile:
         return sum(kernel.enqueues for kernel in self.kernels)
 
     @property
-    def kernel_spans(self) -> list[Interval]:
+    def kernel_spans(self) -> list[Span]:
         """The stretches of time in which any enqueue ran."""
-        spans: list[Interval] = []
+        spans: list[Span] = []
         for start, end in sorted((each.start_ms, each.end_ms) for each in self.enqueues):
             if spans and start <= spans[-1][1]:
                 spans[-1] = spans[-1][0], max(end, spans[-1][1])
@@ -161,5 +161,5 @@ class XrtProfile:
         return {name: [asdict(row) for row in getattr(self, name)] for name in names}
 
 
-def total_length(spans: Iterable[Interval]) -> float:
+def total_length(spans: Iterable[Span]) -> float:
     return sum(end - start for start, end in spans)
