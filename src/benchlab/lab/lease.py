@@ -35,8 +35,6 @@ RENEWAL = 10
 """The seconds between renewals."""
 
 WHOLE_MACHINE = TargetOptions.lease
-WAITING = "Waiting up to"
-"""The start of the message of a run that waits for a lease."""
 
 
 @dataclass(frozen=True)
@@ -157,9 +155,8 @@ class Lease:
                     f"or free it with `lab.release --on {on}`."
                 )
             if blocker != announced:
-                self._notify(
-                    f"{WAITING} {left:.0f} s for {self._name}, which is {blocker.as_obstacle()}."
-                )
+                held = blocker.as_obstacle()
+                self._notify(f"Waiting up to {left:.0f} s for {self._name}, which is {held}.")
                 announced = blocker
             pause(min(left, random.uniform(0.5, 1.5)))
         self._had_lease = True
