@@ -110,7 +110,7 @@ def test_out_implies_the_format_and_never_replaces_a_record(user):
     assert user("results.export", "r", "--out", "ci/junit.xml").out == ""
     assert JUnitXml.fromfile(str(user.folder / "ci/junit.xml")).tests == 6
     assert (
-        "never overwrites"
+        "belongs to a run"
         in user("results.export", "r", "--format=lnt", "--out=r/run.json", status=2).err
     )
     assert "Choose from: junit" in user("results.export", "r", status=2).err
