@@ -7,10 +7,10 @@ shift
 target=${1##*/}
 target=${target%-*}
 
-# For criterion only its own programs run, since others refuse its flags. Each gets
-# its own folder, because criterion overwrites an earlier program's result of the same name.
+# For criterion only its own programs run, since others refuse its flags. Each gets its own
+# folder, because criterion overwrites an earlier program's result of the same name.
 if [ "$harness" = criterion ]; then
-    grep -q CRITERION_HOME "$1" || exit 0
+    grep -q -e CRITERION_HOME -e nresamples "$1" || exit 0
     [ -z "${CRITERION_HOME-}" ] || CRITERION_HOME=$CRITERION_HOME/$CARGO_PKG_NAME/$target
 fi
 

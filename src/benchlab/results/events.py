@@ -70,7 +70,7 @@ class LinkRetried:
 
 @dataclass
 class LaunchesAbandoned:
-    """These launches start afresh elsewhere, so this member's samples of them do not count."""
+    """Launches that start afresh elsewhere, so this member's samples of them do not count."""
 
     member: str
     launches: list[str]
@@ -159,7 +159,7 @@ KINDS: dict[str, type[Event]] = {
     "resume": RunResumed,
     "end": RunEnded,
 }
-"""By the value of the key `event`."""
+"""The class of each event, by the value of its key `event`."""
 
 _KIND_NAMES = {kind: name for name, kind in KINDS.items()}
 

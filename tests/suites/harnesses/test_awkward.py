@@ -64,6 +64,11 @@ def test_a_benchmark_that_agrees_is_checked_once_and_stays_short(sample):
     assert "--benchmark_min_time=0.02" in launches[-1].command.argv
 
 
+def test_a_program_that_fails_in_a_listing_is_measured(sample):
+    argv = [*command("awkward"), "--benchmark_filter=scan"]
+    assert list(times(sample("google", argv, MUST_RUN="1")).values()) == pytest.approx([1e-5, 1e-3])
+
+
 def test_before_each_also_runs_before_a_listing_and_a_check(user):
     line = f"rm input && {shlex.join(command('awkward'))}"
     flags = ("--harness", "google", "--before-each", "touch input", "--repeats", "1")

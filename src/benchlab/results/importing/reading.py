@@ -44,9 +44,6 @@ class ImportedRun:
     """Metrics that count as lower-is-better only because nothing says otherwise."""
 
 
-Source = ImportedRun
-
-
 class SavedResults:
     """A file or folder to import. It is read once, however many tools look at it."""
 

@@ -30,7 +30,7 @@ class Overrides:
     date: str | None = None
     labels: Mapping[str, str] = field(default_factory=dict)
     better: Mapping[str, Better] = field(default_factory=dict)
-    """By metric."""
+    """The direction of each metric that --better names."""
 
 
 def completed(source: ImportedRun, overrides: Overrides) -> Run:

@@ -41,23 +41,24 @@ def with_runner(launcher: Launcher, command: HarnessCommand, harness: str) -> Ha
     script = launcher.site.stage(DATA / "remote" / "cargo-runner.sh")
     runner = json.dumps(["sh", script, harness], ensure_ascii=False)
     command = with_cargo_flags(command, f'--config=target."cfg(all())".runner={runner}')
-    listing = _listing(launcher, command, check=False)
+    listing = _listing(launcher, command)
     is_used = any("package" in origin for origin, _ in programs(listing))
     return command if is_used or launcher.site.dry else None
 
 
 def listed(launcher: Launcher, command: HarnessCommand) -> list[str]:
     """The benchmarks that `--list` prints. criterion ends their lines in `: bench` before 0.4."""
-    listing = _listing(launcher, command, check=True)
+    listing = _listing(launcher, command)
     return re.findall(r"^(.+): bench(?:mark)?$", listing, re.MULTILINE)
 
 
-def _listing(launcher: Launcher, command: HarnessCommand, *, check: bool) -> str:
+def _listing(launcher: Launcher, command: HarnessCommand) -> str:
+    """The output of `--list`, or nothing if that fails. A launch then shows any real fault."""
     listing = command.plus("--list")
     outcome = launcher.once(str(listing.words), lambda: launcher.ask(listing, check=False))
-    if check:
+    if outcome.timed_out:
         launcher.site.check(outcome)
-    return text_of(outcome.stdout)
+    return "" if outcome.status else text_of(outcome.stdout)
 
 
 def programs(text: str) -> Iterator[tuple[dict[str, str], str]]:

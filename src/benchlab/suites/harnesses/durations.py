@@ -37,7 +37,7 @@ class _Decisions:
 
     levels: dict[str, int] = field(default_factory=dict)
     fastest: dict[str, float] = field(default_factory=dict)
-    """By label, the best result so far."""
+    """The best result so far, by label."""
     slow: set[str] = field(default_factory=set)
     """The benchmarks whose first iteration has filled a short sample, as building a table does."""
     company: set[str] = field(default_factory=set)
@@ -58,10 +58,10 @@ class Durations:
         self._decided: _Decisions = site.shared.both_sides.setdefault(key, _Decisions())
         self._levels = self._decided.levels
         self._references: dict[str, tuple[int, Result]] = launcher.once("references", dict)
-        """By label, this side's latest result from a longer launch, and that launch's level."""
+        """The level and result of this side's latest longer launch, by label."""
         self._checked: set[tuple[int, tuple[str, ...]]] = launcher.once("checked groups", set)
 
-    def sample(self, names: Names, first: Taken | None = None, *, is_check: bool = False) -> Taken:
+    def sample(self, names: Names, first: Taken | None) -> Taken:
         """Take a sample with one launch for each duration. `first` is a short launch of all."""
         taken: Taken = []
         self._note(first or [])
@@ -69,7 +69,7 @@ class Durations:
             group = self._at_level(names, level)
             if not group:
                 continue
-            found = first if first and level == 0 else self._launch(group, seconds, is_check)
+            found = first if first and level == 0 else self._launch(group, seconds, False)
             # In another group, another benchmark may be the first to need a shared table.
             if level != _OWN_TIME and (level, tuple(group)) not in self._checked:
                 for name in self._disagreeing(group, level, found):
@@ -82,13 +82,6 @@ class Durations:
             taken += [(name, result) for name, result in found if name not in others]
         positions = {name: position for position, name in enumerate(self._known)}
         return sorted(taken, key=lambda each: positions.get(each[0], len(positions)))
-
-    def sample_at_once(self, names: Names) -> Taken:
-        """Take a sample in one launch, as a duet must, for the longest duration that any needs."""
-        if not self._checked:
-            self.sample(names, is_check=True)
-        level = max(self._levels.get(name, 0) for name in names)
-        return self._start(self._with_company(names), self._seconds[level], False)
 
     def _launch(self, names: Names, seconds: float | None, is_check: bool) -> Taken:
         """Launch some benchmarks. One that then has to build another's table gets it as company."""

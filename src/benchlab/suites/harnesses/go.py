@@ -169,7 +169,7 @@ class _Output:
     def __init__(self, text: str) -> None:
         self.entries: list[_Entry] = []
         self.directions: dict[str, Better] = {}
-        """By column, as the `Unit` lines give them."""
+        """The direction of each column that has a `Unit` line."""
         self.faults: list[str] = []
         self.ended_packages = 0
         self._configuration: dict[str, str] = {}

@@ -61,7 +61,9 @@ class GoogleBenchmark(Harness):
         """A program's `main` may print too. Its lines also come when no benchmark matches."""
         listing = command.plus("--benchmark_list_tests=true", "--benchmark_format=console")
         names = _printed(launcher, listing)
-        own = _printed(launcher, listing.plus("--benchmark_filter=^$"), check=False)
+        if not names:
+            return []
+        own = _printed(launcher, listing.plus("--benchmark_filter=^$"))
         if own:  # Some of its lines may differ each time, as a date does.
             steady = set(_printed(launcher, listing)) - set(own)
             names = [name.removeprefix(own[-1]) for name in names if name in steady]
@@ -97,8 +99,12 @@ class GoogleBenchmark(Harness):
                 yield _imported_run(report, document["context"], saved.path)
 
 
-def _printed(launcher: Launcher, command: HarnessCommand, *, check: bool = True) -> list[str]:
-    lines = log_lines(launcher.ask(command, check=check).stdout)
+def _printed(launcher: Launcher, listing: HarnessCommand) -> list[str]:
+    """A `main` that checks its results fails in a listing. Its first launch then gives names."""
+    outcome = launcher.ask(listing, check=False)
+    if outcome.timed_out:
+        launcher.site.check(outcome)
+    lines = [] if outcome.status else log_lines(outcome.stdout)
     return [line.strip() for line in lines if line.strip()]
 
 

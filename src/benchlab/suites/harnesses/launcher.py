@@ -37,7 +37,7 @@ class Launcher:
     seconds: float | None
     """How long the harness is to measure each benchmark. None leaves it its own time."""
     is_check: bool = False
-    """Whether the launch only checks a sample. A count, a duet or a profile does not see it."""
+    """Whether the launch only checks a sample, and gives none."""
     _has_run: bool = False
 
     @property

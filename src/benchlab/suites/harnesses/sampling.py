@@ -47,18 +47,13 @@ def take_sample(
     command = harness.prepare(launcher, HarnessCommand.parse(argv))
     known = launcher.once("benchmarks", lambda: harness.list_benchmarks(launcher, command))
     launch = partial(_launch, harness, launcher, command)
-    # A count fixes the iterations, and a profile chooses its own durations.
-    is_duet = site.method == "duet"
-    is_plain = not site.iterations and (is_duet or not site.wrapper)
-    is_checked = is_plain and harness.shortens(launcher, command)
-    first = None if known else launch([], site.sample_seconds, is_duet and is_checked)
+    first = None if known else launch([], site.sample_seconds, False)
     kept = _select(known, wanted)
     if not kept:
         return []
-    if not is_checked:
+    # A count fixes the iterations, and a profile chooses its own durations.
+    if site.iterations or site.wrapper or not harness.shortens(launcher, command):
         taken = first or launch(kept, site.sample_seconds, False)
-    elif is_duet:
-        taken = Durations(launcher, launch).sample_at_once(kept)
     else:
         taken = Durations(launcher, launch).sample(kept, first)
     return [result for _, result in taken]

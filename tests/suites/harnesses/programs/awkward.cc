@@ -22,8 +22,11 @@ static void lookup(benchmark::State& state) {
 BENCHMARK(lookup)->Arg(1)->Arg(2)->UseManualTime();
 BENCHMARK(lookup)->Name("cold")->Iterations(1)->UseManualTime();
 
+static bool has_scanned;
+
 namespace small {
 static void scan(benchmark::State& state) {
+  has_scanned = true;
   double seconds = 1e-6 * number("MICROS", 10);
   for (auto _ : state) state.SetIterationTime(seconds);
 }
@@ -42,4 +45,5 @@ int main(int argc, char** argv) {
   fflush(stdout);
   benchmark::Initialize(&argc, argv);
   benchmark::RunSpecifiedBenchmarks();
+  return getenv("MUST_RUN") && !has_scanned;
 }
