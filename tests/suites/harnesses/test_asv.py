@@ -37,7 +37,8 @@ def test_each_benchmark_keeps_its_meaning_and_the_checkout_is_only_read(sample, 
         "codec.peakmem_buffer": ("passed", "peak_memory"),
         "codec.track_pause": ("passed", "value"),
     }
-    assert "bad input" in results["codec.Codec.time_encode('broken', 1)"].message
+    message = results["codec.Codec.time_encode('broken', 1)"].message
+    assert message == "It failed. AssertionError: bad input"
     assert 0.002 <= results[PLAIN].metrics["time"].value < 0.2
     assert results["codec.Start.time_cold"].metrics["time"].value >= 0.1
     assert results["codec.peakmem_buffer"].metrics["peak_memory"].value > 30e6
@@ -64,13 +65,13 @@ def test_commits_are_left_to_benchlab(sample, project):
 
 
 def test_a_results_folder_gives_all_recorded_samples(project):
-    conf = {"version": 1, "repo": ".", "branches": ["HEAD"]}
+    conf = {"version": 1, "repo": ".", "branches": ["HEAD"], "environment_type": "existing"}
     (project / "asv.conf.json").write_text(json.dumps(conf))
     script = f"""
         git init -q; git -c user.name=a -c user.email=a@example.invalid commit -qm a --allow-empty
         export HOME=$PWD ASV_PYTHONPATH=$PWD
         echo '{{"version": 1, "lab1": {{"machine": "lab1"}}}}' > .asv-machine.json
-        {shlex.join(ASV)} run -E existing --set-commit-hash HEAD --record-samples -b 'plain|track'
+        {shlex.join(ASV)} run --set-commit-hash HEAD --record-samples -b 'plain|track'
     """
     subprocess.run(["sh", "-ec", script], cwd=project, check=True)
     [path] = project.glob("results/lab1/*-*.json")

@@ -61,6 +61,20 @@ def test_a_flag_with_an_attached_value_counts_as_given(launches):
     ]
 
 
+def test_the_listing_is_read_through_a_wrapper_and_a_redirection(sample, user):
+    java = user.write("java", _STAND_IN, executable=True)
+    line = f"env -i {java} -v EXTRA > log"
+    sample("jmh", ["sh", "-c", line], lambda name: "cold" in name)
+    assert "-wi" not in sample.last.command.argv[-1]
+    assert r"-e=^(demo\.B\.plain)$" in sample.last.command.argv[-1]
+
+
+def test_results_for_other_numbers_of_threads_stay_apart(user):
+    entry = json.loads((REPORTS / "jmh-gc-time.json").read_text())[0]
+    path = user.write("jmh.json", json.dumps([entry, {**entry, "threads": 8}]))
+    assert [case.params for case in imported(path).cases] == [{"threads": "1"}, {"threads": "8"}]
+
+
 def test_an_iteration_without_a_collection_counts_as_0(user):
     entries = json.loads((REPORTS / "jmh-gc-time.json").read_text())
     never = {"gc.count": {"score": 0, "scoreUnit": "counts", "rawData": [[0, 0, 0, 0]]}}

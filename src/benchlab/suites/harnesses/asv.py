@@ -12,7 +12,14 @@ from pathlib import Path
 from typing import Any
 
 from benchlab.errors import BadInput
-from benchlab.results.importing.reading import ImportedRun, Malformed, SavedResults, at, number
+from benchlab.results.importing.reading import (
+    ImportedRun,
+    Malformed,
+    SavedResults,
+    at,
+    is_number,
+    number,
+)
 from benchlab.results.importing.report import TIME, Report
 from benchlab.results.origins import ORIGIN
 from benchlab.results.sample import Measurement, Result
@@ -189,9 +196,10 @@ def _add(
     details = {ORIGIN: {"version": benchmark.version}} if benchmark.version else {}
     results = [Result(name=name, details=details) for _ in values]
     for result, value in zip(results, values, strict=True):
-        if value is None:
+        if not is_number(value):
+            cause = "It failed." if value is None else f"It gave {value!r:.40}, which is no number."
             result.status = "failed"
-            result.message = f"It failed. {output}".strip()
+            result.message = f"{cause} {output}".strip()
         elif math.isnan(value):
             result.status = "skipped"
             result.message = "It was skipped."

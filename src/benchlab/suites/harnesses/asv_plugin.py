@@ -52,9 +52,11 @@ def _discover(args: Any) -> tuple[Any, Any]:
     for plugin in conf.plugins:
         plugin_manager.import_plugin(plugin)
     conf.dvcs = "none"
+    conf.environment_type = "existing"
     args.launch_method = args.launch_method or getattr(conf, "launch_method", None)
-    # --python gives a specification without a type, such as ":same".
-    specs = [f"existing{spec}" if spec[0] == ":" else spec for spec in args.env_spec or [":same"]]
+    # --python gives no type, as in ":same", and -E may give no Python.
+    parts = [spec.partition(":") for spec in args.env_spec or [":"]]
+    specs = [f"{kind or 'existing'}:{python or 'same'}" for kind, _, python in parts]
     envs = list(environment.get_environments(conf, specs))
     if args.range or len(envs) != 1 or not environment.is_existing_only(envs):
         raise util.UserError(
@@ -92,6 +94,14 @@ def _measure(benchmarks: Any, env: Any, args: Any) -> Iterator[dict[str, Any]]:
         yield {
             "name": name,
             "value": values[benchmark["name"]][index],
-            "output": (results.stderr[benchmark["name"]] or "")[-1000:],
+            "output": _last_line(results.stderr[benchmark["name"]] or "", name),
             **{key: benchmark[key] for key in ("type", "unit", "version")},
         }
+
+
+def _last_line(output: str, name: str) -> str:
+    """The end of one combination's output, which names its exception if it failed."""
+    heading = "For parameters: "
+    values = name.partition("(")[2][:-1]
+    own = output.rpartition(f"{heading}{values}\n")[2].partition(heading)[0]
+    return own.strip().rpartition("\n")[2][:1000]

@@ -6,7 +6,7 @@ import re
 import statistics
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from benchlab.results.importing.reading import (
@@ -18,6 +18,7 @@ from benchlab.results.importing.reading import (
     typed_param,
 )
 from benchlab.results.importing.report import TIME, Report, timed
+from benchlab.results.origins import ORIGIN
 from benchlab.results.record import identity
 from benchlab.results.sample import Measurement, Result
 from benchlab.suites.harnesses.base import Harness, Names, exact_pattern
@@ -59,6 +60,8 @@ repeats the usual ones.
 
 _NOT_IN_A_PROBE = ("-f", "-wf", "-foe", "-o", "-v", "-rf", "-rff", "-prof", "-wm", "-wmb")
 
+_ORIGIN = ("mode", "threads")
+
 _FAILURE = "failure"
 """The key under which an entry that is made from the log has its message."""
 
@@ -80,8 +83,8 @@ class _Announced:
 class _Group(NamedTuple):
     """Benchmarks that get the same flags, and so can run in one launch."""
 
-    shortens_warmup: bool = True
-    shortens_measurement: bool = True
+    shortens_warmup: bool
+    shortens_measurement: bool
     mode: str | None = None
     """The only mode to run, for a benchmark whose modes need different flags."""
 
@@ -124,7 +127,9 @@ class Jmh(Harness):
                 groups[group].add(each.name)
         entries: list[Entry] = []
         selected = set().union(*groups.values())
-        for group, names in groups.items() or [(_Group(), selected)]:
+        # If a script hides the listing, any benchmark may be a single shot. A dry run has none.
+        unlisted = _Group(launcher.site.dry, launcher.site.dry)
+        for group, names in groups.items() or [(unlisted, selected)]:
             launch = command.plus(*map(_exclusion, sorted(selected - names)))
             entries += _measure(launcher, _with_defaults(launcher, launch, group))
         return _read_entries(entries)
@@ -142,7 +147,7 @@ def _plan(launcher: Launcher, command: HarnessCommand) -> list[tuple[_Announced,
     """Each benchmark with its group. Single shots and annotated settings are never shortened."""
 
     def make() -> list[tuple[_Announced, _Group]]:
-        plain = command.without("-wi", "-w", "-i", "-r")
+        plain = _without(command, "-wi", "-w", "-i", "-r")
         listed = _probe(launcher, plain)
         own_warmup, own_measurement = set(), set()
         for flags, (warmup, measurement) in _PROBES.items():
@@ -167,9 +172,16 @@ def _plan(launcher: Launcher, command: HarnessCommand) -> list[tuple[_Announced,
 
 def _probe(launcher: Launcher, command: HarnessCommand) -> list[_Announced]:
     """JMH announces a benchmark before it forks, and an unknown option ends each fork at once."""
-    command = command.without(*_NOT_IN_A_PROBE, "-jvmArgsPrepend")
+    command = replace(_without(command, *_NOT_IN_A_PROBE, "-jvmArgsPrepend"), redirections=())
     flags = ["-f=1", "-wf=0", "-jvmArgsPrepend=--only-listing"]
     return _read_log(launcher.ask(command.plus(*flags)))
+
+
+def _without(command: HarnessCommand, *flags: str) -> HarnessCommand:
+    """The command without these flags of JMH. A program before `java`, such as `env`, keeps its."""
+    start = command.index_of(["java"]) or 0
+    rest = command.with_words(command.words[start:]).without(*flags)
+    return command.with_words([*command.words[:start], *rest.words])
 
 
 def _with_defaults(launcher: Launcher, command: HarnessCommand, group: _Group) -> HarnessCommand:
@@ -256,6 +268,7 @@ def _read_entries(entries: Sequence[Entry]) -> Report:
             # A fork's iterations share one JVM, so each fork is one repetition.
             forks = [_fork(name, score, primary["scoreUnit"]) for score in _fork_scores(primary)]
             forks[0].params = params
+            forks[0].details[ORIGIN] = {key: str(entry[key]) for key in _ORIGIN if key in entry}
             for label, metric in _secondary_metrics(entry).items():
                 _add_secondary(report, forks, label, metric)
         report.add(*forks)
