@@ -308,6 +308,10 @@ class FormatOptions(Options):
         role=Role.HANDLING,
     )
 
+    @property
+    def as_json(self) -> bool:
+        return self.format == "json"
+
 
 @dataclass(frozen=True, kw_only=True)
 class StoreOptions(Options):

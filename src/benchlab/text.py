@@ -119,14 +119,14 @@ def matches_filter(names: Iterable[str], globs: Collection[str]) -> bool:
     return any(name == glob or fnmatchcase(name, glob) for name in names for glob in globs)
 
 
-def suggestion(word: str, choices: Iterable[str]) -> str:
-    """A sentence that names the nearest valid word, or all of them when none is near."""
+def suggestion(word: str, choices: Iterable[str], otherwise: str = "") -> str:
+    """A sentence that names the nearest valid word. If none is near: `otherwise`, or all words."""
     valid = sorted(choices)
     nearest = difflib.get_close_matches(word.lower()[:100], valid, n=1, cutoff=0.5)
     if nearest:
         return f"Did you mean '{nearest[0]}'?"
-    if not valid:
-        return "None is defined."
+    if otherwise or not valid:
+        return otherwise or "None is defined."
     return f"Choose from: {', '.join(valid[:30])}."
 
 

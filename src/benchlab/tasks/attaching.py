@@ -30,7 +30,7 @@ def detach(request: Request) -> int:
     state = detached.first_state(job)
     if state.status in (BAD_INPUT, LAB_FAULT):
         return _watch(job, home, as_json=False)
-    if request.options.format == "json":
+    if request.options.as_json:
         print_json({"id": job.id, "folder": str(home), "host": str(job.host)})
     else:
         print_lines([job.id])

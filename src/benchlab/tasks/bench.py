@@ -14,7 +14,7 @@ from benchlab.options import (
     switch,
 )
 from benchlab.run_options import RunOptions
-from benchlab.tasks.task import Task
+from benchlab.tasks.task import Task, task
 
 with lazy_imports():
     from benchlab.tasks import attaching, bench_all, explaining, running
@@ -74,30 +74,37 @@ class AttachOptions(JobOptions, FormatOptions):
     pass
 
 
+@task("bench.attach")
 def _attach(options: AttachOptions) -> int:
-    as_json = options.format == "json"
-    return attaching.attach(options.run, options.store, options.on, as_json=as_json)
+    """Follow a detached run, and bring it home."""
+    return attaching.attach(options.run, options.store, options.on, as_json=options.as_json)
 
 
+@task("bench.cancel")
 def _cancel(options: JobOptions) -> int:
+    """Stop a detached run, so that it can be resumed."""
     return attaching.cancel(options.run, options.store, options.on)
 
 
+@task("bench.resume")
 def _resume(options: ResumeOptions) -> int:
+    """Finish an interrupted run."""
     waits = {"reconnect": options.reconnect, "wait": options.wait}
     changes = {key: seconds for key, seconds in waits.items() if seconds is not None}
-    return running.resume_run(options.run, options.store, changes, as_json=options.format == "json")
+    return running.resume_run(options.run, options.store, changes, as_json=options.as_json)
 
 
+@task("bench.extend")
 def _extend(options: ExtendOptions) -> int:
-    as_json = options.format == "json"
-    return running.extend_run(options.run, options.store, options.budget, as_json=as_json)
+    """Add rounds for a run's inconclusive cases."""
+    return running.extend_run(options.run, options.store, options.budget, as_json=options.as_json)
 
 
+@task("bench.explain")
 def _explain(options: ExplainOptions) -> int:
-    as_json = options.format == "json"
+    """Name the functions behind a regression."""
     return explaining.explain_stored_run(
-        options.run, options.store, options.filter, options.profiler, as_json=as_json
+        options.run, options.store, options.filter, options.profiler, as_json=options.as_json
     )
 
 
@@ -105,17 +112,12 @@ def _run_all(given: Values) -> int:
     return bench_all.run_all(given)
 
 
-def _flags_of_all() -> list[Option]:
-    download = "Also run the suites that first need a large download or build."
-    common = [flag for flag in RunOptions.flags() if flag.for_all_suites]
-    return [Option("download", download, switch), *common]
-
-
-TASKS = (
-    Task.of("bench.resume", "Finish an interrupted run.", ResumeOptions, _resume),
-    Task.of("bench.attach", "Follow a detached run, and bring it home.", AttachOptions, _attach),
-    Task.of("bench.cancel", "Stop a detached run, so that it can be resumed.", JobOptions, _cancel),
-    Task.of("bench.extend", "Add rounds for a run's inconclusive cases.", ExtendOptions, _extend),
-    Task.of("bench.explain", "Name the functions behind a regression.", ExplainOptions, _explain),
-    Task("bench.all", "Run every suite that this machine can run.", _flags_of_all(), _run_all),
+_DOWNLOAD = Option(
+    "download", "Also run the suites that first need a large download or build.", switch
+)
+_ALL = Task(
+    "bench.all",
+    "Run every suite that this machine can run.",
+    [_DOWNLOAD, *(flag for flag in RunOptions.flags() if flag.for_all_suites)],
+    _run_all,
 )

@@ -21,7 +21,7 @@ from benchlab.workflows.stored_run import StoredRun
 
 def run_all(given: Values) -> int:
     options = RunOptions.from_values(given)
-    as_json = options.format == "json"
+    as_json = options.as_json
     store = Path(options.out or options.store)
     flags = {key: given[key] for key in given.keys() - {"download", "format", "out"}}
     flags["store"] = str(store)

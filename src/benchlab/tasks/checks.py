@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from benchlab.options import Options
 from benchlab.paths import CHECKOUT
-from benchlab.tasks.task import Task
+from benchlab.tasks.task import task
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -14,11 +14,10 @@ class PytestOptions(Options):
     rest: list[str] = field(default_factory=list)
 
 
-def _test(options: PytestOptions) -> int:
-    nox = [sys.executable, "-m", "nox", "-f", f"{CHECKOUT}/noxfile.py", "-s", "tests"]
-    return subprocess.call([*nox, "--", *options.rest])
+if CHECKOUT:
 
-
-_TEST = Task.of("test", "Run benchlab's tests. Words after -- go to pytest.", PytestOptions, _test)
-
-TASKS = [_TEST] if CHECKOUT else []
+    @task("test")
+    def _test(options: PytestOptions) -> int:
+        """Run benchlab's tests. Words after -- go to pytest."""
+        nox = [sys.executable, "-m", "nox", "-f", f"{CHECKOUT}/noxfile.py", "-s", "tests"]
+        return subprocess.call([*nox, "--", *options.rest])

@@ -36,6 +36,6 @@ _MODULES = (
 
 def all_tasks() -> Iterator[Task]:
     for module in _MODULES:
-        yield from module.TASKS
+        yield from (value for value in vars(module).values() if isinstance(value, Task))
     for suite in all_suites():
         yield from tasks_of(suite)

@@ -17,7 +17,7 @@ from benchlab.options import (
 )
 from benchlab.tasks.output import print_json
 from benchlab.tasks.status import FAILED, LAB_FAULT, OK, say
-from benchlab.tasks.task import Task
+from benchlab.tasks.task import task
 
 with lazy_imports():
     from benchlab.report import verdicts
@@ -58,14 +58,16 @@ class CompareOptions(JudgingOptions, FormatOptions):
     out: str | None = option("Also write the comparison to this JSON file.", path, metavar="FILE")
 
 
+@task("results.compare")
 def _compare(options: CompareOptions) -> int:
+    """Compare two stored runs, allowing for drift."""
     judge = _compare_runs if options.changed else _compare_sides
     result, status = judge(options)
     if options.out:
         sources = [Path(name) for name in (options.base, options.changed)]
         out = comparison.file_at(Path(options.out))
         store.write_output(out, comparison.to_text(result), sources)
-    if options.format == "json":
+    if options.as_json:
         print_json(comparison.to_json(result))
     else:
         verdicts.print_comparison(result)
@@ -91,10 +93,3 @@ def _compare_sides(options: CompareOptions) -> tuple[comparison.Comparison, int]
     if not stored.comparison:
         raise BadInput(f"{stored.run.id} has no case to judge.")
     return stored.comparison, status
-
-
-TASKS = (
-    Task.of(
-        "results.compare", "Compare two stored runs, allowing for drift.", CompareOptions, _compare
-    ),
-)

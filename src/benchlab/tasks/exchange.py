@@ -12,8 +12,8 @@ from benchlab.options import FormatOptions, StoreOptions, option, path, switch
 from benchlab.output import Output
 from benchlab.paths import shown
 from benchlab.suites import all_suites
-from benchlab.tasks.status import OK, say
-from benchlab.tasks.task import Task
+from benchlab.tasks.status import say
+from benchlab.tasks.task import task
 from benchlab.text import plural, suggestion
 
 with lazy_imports():
@@ -22,7 +22,6 @@ with lazy_imports():
     from benchlab.results.exporting import google, junit, lnt, sheet, source, trackers
     from benchlab.results.importing import reading, storing
     from benchlab.suites.harnesses import importing
-    from benchlab.tasks import output
     from benchlab.workflows import stored_run
 
 if TYPE_CHECKING:
@@ -56,7 +55,9 @@ class ExportOptions(StoreOptions):
     )
 
 
-def _export(options: ExportOptions) -> int:
+@task("results.export")
+def _export(options: ExportOptions) -> None:
+    """Write a run in another tool's format, such as JUnit XML."""
     format_name = _export_format(options)
     stored = stored_run.StoredRun.find(options.run, options.store)
     place = stored.folder
@@ -76,7 +77,6 @@ def _export(options: ExportOptions) -> int:
         sys.stdout.buffer.write(data)  # UTF-8 in any locale, as the formats require.
     for note in export.notes:
         say(note)
-    return OK
 
 
 def _export_format(options: ExportOptions) -> str:
@@ -154,7 +154,9 @@ class _Imported(NamedTuple):
     dated_by: str
 
 
-def _import(options: ImportOptions) -> int:
+@task("results.import")
+def _import(options: ImportOptions) -> Output:
+    """Store other tools' results as runs."""
     overrides = storing.Overrides(
         suite=options.suite,
         machine=options.machine,
@@ -182,8 +184,7 @@ def _import(options: ImportOptions) -> int:
         )
     with nullcontext() if options.out else store.adding_runs(Path(options.store)):
         rows = [_store(run, options) for run in runs]
-    result = Output([_describe(row) for row in rows], data=[row._asdict() for row in rows])
-    return output.print_output(result, as_json=options.format == "json")
+    return Output([_describe(row) for row in rows], data=[row._asdict() for row in rows])
 
 
 def _directions(pairs: dict[str, str]) -> dict[str, "Better"]:
@@ -224,14 +225,3 @@ def _describe(row: _Imported) -> str:
     if row.dated_by == "file time":
         text += ", dated by its file time"
     return f"{text}. The run is in {folder}"
-
-
-TASKS = (
-    Task.of(
-        "results.export",
-        "Write a run in another tool's format, such as JUnit XML.",
-        ExportOptions,
-        _export,
-    ),
-    Task.of("results.import", "Store other tools' results as runs.", ImportOptions, _import),
-)

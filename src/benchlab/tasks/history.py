@@ -8,7 +8,7 @@ from benchlab.lazy import lazy_imports
 from benchlab.options import FormatOptions, StoreOptions, amount, option
 from benchlab.tasks.output import print_json
 from benchlab.tasks.status import OK, say
-from benchlab.tasks.task import Task
+from benchlab.tasks.task import task
 
 with lazy_imports():
     from benchlab.analysis import history
@@ -50,7 +50,9 @@ def filter_of(options: SeriesOptions) -> "catalog.SeriesFilter":
     )
 
 
+@task("results.history")
 def _history(options: SeriesOptions) -> int:
+    """Show each case over its commits, with its change points."""
     series_filter = filter_of(options)
 
     def find(stored: "index.StoreIndex") -> "list[results.Series]":
@@ -61,7 +63,7 @@ def _history(options: SeriesOptions) -> int:
         return found
 
     series = catalog.Catalog(Path(options.store), say).ask_about_series(find)
-    if options.format == "json":
+    if options.as_json:
         print_json({"cases": list(map(_to_json, series))})
     elif series:
         verdicts.print_history(series)
@@ -75,13 +77,3 @@ def _to_json(series: "results.Series") -> dict[str, Any]:
     names = [each.name for each in fields(results.Point)]
     points = [{name: getattr(point, name) for name in names} for point in series.points]
     return asdict(replace(series, points=[])) | {"points": points}
-
-
-TASKS = (
-    Task.of(
-        "results.history",
-        "Show each case over its commits, with its change points.",
-        SeriesOptions,
-        _history,
-    ),
-)

@@ -23,7 +23,7 @@ from benchlab.output import Output, Table
 from benchlab.run_options import OnOptions
 from benchlab.tasks.output import print_json, print_lines, print_output
 from benchlab.tasks.status import BAD_INPUT, INTERRUPTED, LAB_FAULT, OK, guarded, say
-from benchlab.tasks.task import Task
+from benchlab.tasks.task import task
 
 with lazy_imports():
     from benchlab.lab import access, diagnosis, discovery
@@ -43,7 +43,9 @@ class ListOptions(FormatOptions):
     )
 
 
+@task("lab.list")
 def list_targets(options: ListOptions) -> int:
+    """List named targets, and find adb and hdc devices."""
     lab = lab_file.load_lab()
     if options.on:
         hosts = [discovery.host_of(address, lab) for address in addresses.parse_on(options.on, lab)]
@@ -69,9 +71,10 @@ def list_targets(options: ListOptions) -> int:
         "devices": [asdict(device) for device in devices],
         "faults": [{"host": host, "message": message} for host, message in faults.items()],
     }
-    as_json = options.format == "json"
-    print_output(Output([Table(["--on", "is", "state", "model"], rows)], data), as_json=as_json)
-    if not devices and not as_json:
+    print_output(
+        Output([Table(["--on", "is", "state", "model"], rows)], data), as_json=options.as_json
+    )
+    if not devices and not options.as_json:
         say("No adb or hdc device was found.")
     for message in faults.values():
         say(f"{'error' if options.on else 'warning'}: {message}")
@@ -83,7 +86,9 @@ class CheckOptions(OnOptions, FormatOptions):
     pass
 
 
+@task("lab.check")
 def check(options: CheckOptions) -> int:
+    """Try a target hop by hop, and warn of sources of noise."""
     reports = []
     status = OK
     for address in _addresses(options):
@@ -97,12 +102,12 @@ def check(options: CheckOptions) -> int:
                 "warnings": found.warnings,
             }
         )
-        if options.format != "json":
+        if not options.as_json:
             _print_diagnosis(address.name, found)
         if found.fault:
             say(f"error: {found.fault}")
             status = max(status, BAD_INPUT if isinstance(found.fault, BadInput) else LAB_FAULT)
-    if options.format == "json":
+    if options.as_json:
         print_json(reports)
     return status
 
@@ -137,7 +142,9 @@ class CommandOptions(OnOptions):
     rest: list[str] = field(default_factory=list)
 
 
+@task("lab.run")
 def run_command(options: CommandOptions) -> int:
+    """Run one command on a target, in a private folder."""
     argv = options.command + options.rest
     if not argv:
         raise BadInput("lab.run needs a command, as in `lab.run --on adb -- uname -a`.")
@@ -156,7 +163,10 @@ def run_command(options: CommandOptions) -> int:
     return _for_each(addresses, run)
 
 
+@task("lab.release")
 def release(options: OnOptions) -> int:
+    """Free a target's lease. A run that still holds it soon stops."""
+
     def free(address: Address) -> int:
         holders = access.release(address, say)
         lines = [f"Freed {address.name}, which was held by {holder}." for holder in holders]
@@ -174,8 +184,10 @@ class JobsOptions(StoreOptions, FormatOptions):
     )
 
 
+@task("lab.jobs")
 def list_jobs(options: JobsOptions) -> int:
-    return attaching.list_jobs(options.on, options.store, as_json=options.format == "json")
+    """List detached runs, with their states and owners."""
+    return attaching.list_jobs(options.on, options.store, as_json=options.as_json)
 
 
 def _addresses(options: OnOptions) -> list[Address]:
@@ -190,25 +202,3 @@ def _for_each(places: list[Address], action: Callable[[Address], int]) -> int:
         if status >= INTERRUPTED:
             break
     return status
-
-
-TASKS = (
-    Task.of(
-        "lab.list", "List named targets, and find adb and hdc devices.", ListOptions, list_targets
-    ),
-    Task.of(
-        "lab.check", "Try a target hop by hop, and warn of sources of noise.", CheckOptions, check
-    ),
-    Task.of(
-        "lab.run", "Run one command on a target, in a private folder.", CommandOptions, run_command
-    ),
-    Task.of(
-        "lab.jobs", "List detached runs, with their states and owners.", JobsOptions, list_jobs
-    ),
-    Task.of(
-        "lab.release",
-        "Free a target's lease. A run that still holds it soon stops.",
-        OnOptions,
-        release,
-    ),
-)

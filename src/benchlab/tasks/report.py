@@ -14,8 +14,8 @@ from benchlab.suites import find_suite
 from benchlab.tasks.compare import JudgingOptions
 from benchlab.tasks.output import print_lines
 from benchlab.tasks.results import RunsOptions
-from benchlab.tasks.status import OK, say
-from benchlab.tasks.task import Task
+from benchlab.tasks.status import say
+from benchlab.tasks.task import task
 
 with lazy_imports():
     from benchlab.report.html import assets, content, page
@@ -56,7 +56,9 @@ def write_report(
     print_lines([f"The report is in {shown(out)}"])
 
 
-def _report(options: ReportOptions) -> int:
+@task("results.report")
+def _report(options: ReportOptions) -> None:
+    """Write one HTML file about some runs, which opens offline."""
     if options.ignore_param and not options.against:
         raise BadInput("--ignore-param pairs the cases of two runs. Name the other in --against.")
     runs = list({stored.folder: stored for stored in map(options.judging, options.run)}.values())
@@ -66,7 +68,6 @@ def _report(options: ReportOptions) -> int:
     place = runs[0].folder if len(runs) == 1 else Path(options.store)
     default = (place.parent if place.is_file() else place) / NAME
     write_report(runs, _checked_file(Path(options.out)) if options.out else default, options)
-    return OK
 
 
 def _checked_file(out: Path) -> Path:
@@ -111,13 +112,3 @@ def _suite_charts(run: record.Run) -> list[charts.ChartGroup]:
         if not all(isinstance(chart, charts.Chart) for chart in group.charts):
             raise TypeError("a chart must be a BarChart, a LineChart or a Timeline")
     return groups
-
-
-TASKS = (
-    Task.of(
-        "results.report",
-        "Write one HTML file about some runs, which opens offline.",
-        ReportOptions,
-        _report,
-    ),
-)

@@ -9,9 +9,9 @@ from benchlab.options import FormatOptions, StoreOptions, option
 from benchlab.output import Output
 from benchlab.paths import shown
 from benchlab.report.table import print_columns
-from benchlab.tasks.output import print_json, print_output
+from benchlab.tasks.output import print_json
 from benchlab.tasks.status import OK, say
-from benchlab.tasks.task import Task
+from benchlab.tasks.task import task
 from benchlab.text import plural
 
 with lazy_imports():
@@ -55,7 +55,9 @@ class ValidateOptions(RunsOptions, FormatOptions):
     pass
 
 
+@task("results.list")
 def _list(options: RunListOptions) -> int:
+    """List the stored runs, oldest first."""
     catalog = catalogs.Catalog(Path(options.store), say)
     # The index keeps the plain list ready to print, which spares making a summary of each run.
     is_plain = options == RunListOptions(store=options.store)
@@ -65,7 +67,7 @@ def _list(options: RunListOptions) -> int:
         return OK
     stored = catalog.runs()
     runs = _filtered(stored, options)
-    if options.format == "json":
+    if options.as_json:
         print_json([_to_json(run, options.store) for run in runs])
     elif runs:
         _print_list([cell for run in runs for cell in run.cells])
@@ -105,16 +107,19 @@ def _to_json(run: "history.RunSummary", store_folder: str) -> dict[str, Any]:
     }
 
 
-def _show(options: ShowOptions) -> int:
+@task("results.show")
+def _show(options: ShowOptions) -> None:
+    """Show a run's table, failures and verdicts."""
     stored = stored_run.StoredRun.find(options.run, options.store)
-    if options.format == "json":
+    if options.as_json:
         print_json(ranking.json_with_rankings(stored.judged))
     else:
         conclusion.print_tables(stored, heading=True)
-    return OK
 
 
-def _validate(options: ValidateOptions) -> int:
+@task("results.validate")
+def _validate(options: ValidateOptions) -> Output:
+    """Check runs against the schema."""
     places = [store.find(name, Path(options.store)) for name in options.run]
     lines = []
     for place in places:
@@ -122,11 +127,4 @@ def _validate(options: ValidateOptions) -> int:
         store.check_journal(place)
         lines.append(f"{shown(place)} is valid: {plural(len(run.cases), 'case')}, {run.status}.")
     data = {"valid": True, "runs": [str(place) for place in places]}
-    return print_output(Output(lines, data=data), as_json=options.format == "json")
-
-
-TASKS = (
-    Task.of("results.list", "List the stored runs, oldest first.", RunListOptions, _list),
-    Task.of("results.show", "Show a run's table, failures and verdicts.", ShowOptions, _show),
-    Task.of("results.validate", "Check runs against the schema.", ValidateOptions, _validate),
-)
+    return Output(lines, data=data)

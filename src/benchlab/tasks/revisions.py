@@ -57,14 +57,14 @@ def _sweep(options: SweepOptions, task: "revisions.TaskTemplate", run: RunOption
     lines = [f"{plural(len(steps), 'commit')}; {tally}. `results.history` shows them."]
     failed = bool(counts["failed"]) or counts["does not build"] == len(steps)
     output = Output(lines, {"commits": steps}, failed=failed)
-    return print_output(output, as_json=run.format == "json")
+    return print_output(output, as_json=run.as_json)
 
 
 def _bisect(options: BisectOptions, task: "revisions.TaskTemplate", run: RunOptions) -> int:
     _required("bench.bisect", "good", options.good)
     folder = Path(run.out or Path(run.store, store.new_id("bisect")))
     result = bisect.bisect(options, task, folder, say)
-    status = print_output(_output(result, folder), as_json=run.format == "json")
+    status = print_output(_output(result, folder), as_json=run.as_json)
     if run.explain is True and _can_be_explained(result, folder):
         running.explain_first_bad(folder, run)
     return status
@@ -160,14 +160,12 @@ def _change_as_json(result: "bisect.Bisection") -> dict[str, Any]:
     return {key: getattr(result.change, key) for key in keys}
 
 
-TASKS = (
-    _revision_task(
-        "bench.diff", "Compare two git revisions in one A/B run.", DiffOptions, _diff, sides=2
-    ),
-    _revision_task(
-        "bench.sweep", "Store a run for each commit of a range.", SweepOptions, _sweep, sides=1
-    ),
-    _revision_task(
-        "bench.bisect", "Find the commit behind a regression.", BisectOptions, _bisect, sides=2
-    ),
+_DIFF = _revision_task(
+    "bench.diff", "Compare two git revisions in one A/B run.", DiffOptions, _diff, sides=2
+)
+_SWEEP = _revision_task(
+    "bench.sweep", "Store a run for each commit of a range.", SweepOptions, _sweep, sides=1
+)
+_BISECT = _revision_task(
+    "bench.bisect", "Find the commit behind a regression.", BisectOptions, _bisect, sides=2
 )

@@ -41,7 +41,7 @@ def run_request(request: Request) -> tuple[int, Path | None]:
         return OK, None
     with progress(request.options.log_level) as listener:
         measured = measure(request, listener)
-    status = conclude(measured, as_json=request.options.format == "json")
+    status = conclude(measured, as_json=request.options.as_json)
     if request.method.explain:
         explain_regressions(measured, request)
     return status, measured.folder
@@ -83,13 +83,13 @@ def explain_regressions(measured: StoredRun, request: Request) -> None:
     except BenchlabError as error:
         say(f"warning: --explain: {error}")
         return
-    if request.options.format != "json" and request.options.log_level != "silence":
+    if not request.options.as_json and request.options.log_level != "silence":
         explaining.print_cases(cases, measured.folder)
 
 
 def print_commands(request: Request) -> None:
     launches = list(dryrun.list_commands(request))
-    if request.options.format == "json":
+    if request.options.as_json:
         print_json([asdict(launch) for launch in launches])
         return
     rounds = f"{request.warmup} warm-up and {request.repeats} measured rounds"

@@ -5,14 +5,15 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from benchlab.lazy import lazy_imports
-from benchlab.options import FormatOptions, Options, Values
+from benchlab.options import Options, Values
+from benchlab.output import Output
 from benchlab.suites.base import Needs, Suite, SuiteTask
 from benchlab.tasks import status
 from benchlab.tasks.task import Task
 
 with lazy_imports():
     from benchlab.engine import sessions
-    from benchlab.tasks import output, running
+    from benchlab.tasks import running
 
 
 class _Context(NamedTuple):
@@ -35,9 +36,9 @@ def suite_task(suite: Suite[Any]) -> Task:
 def tasks_of(suite: Suite[Any]) -> Iterator[Task]:
     yield suite_task(suite)
     for task in suite.extra_tasks():
-        yield Task.of(task.name, task.summary, task.options, partial(_run, suite, task))
+        body = partial(_run, task, _Context(suite.name))
+        yield Task.of(task.name, task.summary, task.options, body)
 
 
-def _run(suite: Suite[Any], task: SuiteTask[Any], options: Options) -> int:
-    as_json = isinstance(options, FormatOptions) and options.format == "json"
-    return output.print_output(task.run(options, _Context(suite.name)), as_json=as_json)
+def _run(task: SuiteTask[Any], context: _Context, options: Options) -> Output:
+    return task.run(options, context)

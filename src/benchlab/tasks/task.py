@@ -5,15 +5,20 @@ import textwrap
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_type_hints
 
 from benchlab.errors import BadInput
 from benchlab.masking.secrets import known
-from benchlab.options import Option, Options, Values, find_option, switch
+from benchlab.options import FormatOptions, Option, Options, Values, find_option, switch
+from benchlab.output import Output
 from benchlab.results.masking import learn_options
+from benchlab.tasks.output import print_output
+from benchlab.tasks.status import OK
 from benchlab.text import suggestion
 
 OptionsT = TypeVar("OptionsT", bound=Options)
+Body = Callable[[OptionsT], Output | int | None]
+"""Returns what to show, or the exit status, or None for success."""
 
 REST = "rest"
 """The key of the words after `--`, for a task that takes them."""
@@ -31,13 +36,17 @@ class Task:
     takes_rest: bool = False
 
     @classmethod
-    def of(
-        cls, name: str, summary: str, options: type[OptionsT], body: Callable[[OptionsT], int]
-    ) -> "Task":
+    def of(cls, name: str, summary: str, options: type[OptionsT], body: Body[OptionsT]) -> "Task":
         """A task whose body takes an options dataclass. A field `rest` gets the words after --."""
 
         def run(values: Values) -> int:
-            return body(options.from_values(values))
+            given = options.from_values(values)
+            result = body(given)
+            if isinstance(result, Output):
+                return print_output(
+                    result, as_json=isinstance(given, FormatOptions) and given.as_json
+                )
+            return result or OK
 
         takes_rest = any(each.name == REST for each in fields(options))
         return cls(name, summary, options.flags(), run, takes_rest=takes_rest)
@@ -74,12 +83,10 @@ class Task:
         return self.body(given)
 
     def unknown(self, word: str) -> BadInput:
-        hint = ""
+        hint = f"`{self.name} --help` lists what it takes."
         if word.startswith("-"):
             spellings = [flag.spelling for flag in self.flags if not flag.positional]
-            hint = suggestion(word.partition("=")[0], spellings)
-        if not hint.startswith("Did you mean"):
-            hint = f"`{self.name} --help` lists what it takes."
+            hint = suggestion(word.partition("=")[0], spellings, otherwise=hint)
         return BadInput(f"{self.name} does not take '{word}'. {hint}")
 
     def misuse(self, fault: str) -> BadInput:
@@ -95,6 +102,15 @@ class Task:
             wrapped = textwrap.wrap(flag.description, width, break_on_hyphens=False)
             lines += [f"      {line}" for line in wrapped]
         return "\n".join(lines)
+
+
+def task(name: str) -> Callable[[Body[Any]], Task]:
+    """Declare a task. Its summary is the docstring, and its flags are the type of `options`."""
+
+    def declare(body: Body[Any]) -> Task:
+        return Task.of(name, body.__doc__ or "", get_type_hints(body)["options"], body)
+
+    return declare
 
 
 def usage_of(flag: Option) -> str:

@@ -18,7 +18,7 @@ from benchlab.paths import shown
 from benchlab.tasks.history import SeriesOptions, filter_of
 from benchlab.tasks.output import print_output
 from benchlab.tasks.status import BAD_INPUT, OK, say
-from benchlab.tasks.task import Task
+from benchlab.tasks.task import task
 from benchlab.text import plural
 from benchlab.units import quantity
 
@@ -45,13 +45,17 @@ class SiteOptions(SeriesOptions):
     out: str = option("The site's folder.", path, "site", metavar="DIR")
 
 
+@task("results.push")
 def _push(options: ShareOptions) -> int:
+    """Share the store's finished runs."""
     with destinations.opened(options.destination, must_exist=False) as destination:
         transfer = bundles.push(catalog.Catalog(Path(options.store), say), destination)
     return _print_transfer("Pushed", transfer, options)
 
 
+@task("results.pull")
 def _pull(options: ShareOptions) -> int:
+    """Add shared runs to the store."""
     with destinations.opened(options.destination, must_exist=True) as destination:
         transfer = bundles.pull(catalog.Catalog(Path(options.store), say), destination, say)
     return _print_transfer("Pulled", transfer, options)
@@ -61,11 +65,13 @@ def _print_transfer(verb: str, transfer: "bundles.Transfer", options: ShareOptio
     line = f"{verb} {plural(len(transfer.moved), 'run')}. Already there: {transfer.present:,}."
     if transfer.refused:
         line += f" Refused: {len(transfer.refused):,}."
-    print_output(Output([line], asdict(transfer)), as_json=options.format == "json")
+    print_output(Output([line], asdict(transfer)), as_json=options.as_json)
     return BAD_INPUT if transfer.refused else OK
 
 
-def _prune(options: PruneOptions) -> int:
+@task("results.prune")
+def _prune(options: PruneOptions) -> Output:
+    """Delete the logs and work folders of old runs."""
     if options.older_than is None:
         raise BadInput("results.prune needs --older-than DAYS.")
     folder = Path(options.store)
@@ -77,10 +83,12 @@ def _prune(options: PruneOptions) -> int:
         f"work folders of {plural(len(found), 'run')}. Every sample and artifact stays."
     )
     data = {"bytes": size, "runs": [run for run, _ in found], "dry_run": options.dry_run}
-    return print_output(Output([line], data), as_json=options.format == "json")
+    return Output([line], data)
 
 
-def _site(options: SiteOptions) -> int:
+@task("results.site")
+def _site(options: SiteOptions) -> Output:
+    """Write static pages for the whole store."""
     out = Path(options.out)
     stored = catalog.Catalog(Path(options.store), say)
     built = website.build(stored, filter_of(options), options.threshold, out)
@@ -88,12 +96,4 @@ def _site(options: SiteOptions) -> int:
         f"The site is in {shown(out / 'index.html')}, with {plural(built.cases, 'case')}. "
         f"Pages of cases that were written: {built.written:,}."
     )
-    return print_output(Output([line], asdict(built)), as_json=options.format == "json")
-
-
-TASKS = (
-    Task.of("results.push", "Share the store's finished runs.", ShareOptions, _push),
-    Task.of("results.pull", "Add shared runs to the store.", ShareOptions, _pull),
-    Task.of("results.prune", "Delete the logs and work folders of old runs.", PruneOptions, _prune),
-    Task.of("results.site", "Write static pages for the whole store.", SiteOptions, _site),
-)
+    return Output([line], asdict(built))

@@ -17,9 +17,9 @@ from benchlab.options import (
     switch,
 )
 from benchlab.output import Output, Table
-from benchlab.tasks.output import print_lines, print_output
-from benchlab.tasks.status import OK, say
-from benchlab.tasks.task import Task
+from benchlab.tasks.output import print_lines
+from benchlab.tasks.status import say
+from benchlab.tasks.task import task
 
 with lazy_imports():
     from benchlab.lab import containers
@@ -38,7 +38,9 @@ class ListOptions(EngineOptions, FormatOptions):
     pass
 
 
-def list_toolchains(options: ListOptions) -> int:
+@task("toolchain.list")
+def list_toolchains(options: ListOptions) -> Output:
+    """List the toolchains, and whether their images are up to date."""
     statuses = containers.toolchain_statuses(options.on, say)
     rows = []
     for each in statuses:
@@ -48,7 +50,7 @@ def list_toolchains(options: ListOptions) -> int:
         rows.append([each.name, each.state, *image, each.summary])
     table = Table(["name", "state", "image", "size", "summary"], rows, right=["size"])
     data = [asdict(each) for each in statuses]
-    return print_output(Output([table], data), as_json=options.format == "json")
+    return Output([table], data)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,11 +76,12 @@ class BaseOptions(ImageOptions):
     )
 
 
-def make_base(options: BaseOptions) -> int:
+@task("toolchain.base")
+def make_base(options: BaseOptions) -> None:
+    """Make a base image from Debian's packages, with no registry."""
     with containers.builder_on(options.on, say, options.ca_bundle) as builder:
         image = builder.base(options.release, force=options.force, mirror=options.mirror)
     print_lines([f"{image.name} is ready: {image.id}"])
-    return OK
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -89,13 +92,14 @@ class BuildOptions(ImageOptions):
     )
 
 
-def build(options: BuildOptions) -> int:
+@task("toolchain.build")
+def build(options: BuildOptions) -> None:
+    """Build toolchain images whose inputs have changed."""
     toolchains = [docker_toolchains.find_toolchain(name) for name in options.name]
     with containers.builder_on(options.on, say, options.ca_bundle) as builder:
         for toolchain in toolchains:
             image = builder.toolchain(toolchain, force=options.force, base=options.base)
             print_lines([f"{toolchain.name} is ready: {image.id}"])
-    return OK
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -120,7 +124,9 @@ class CommandOptions(Options):
     rest: list[str] = field(default_factory=list)
 
 
-def run_command(options: CommandOptions) -> int:
+@task("toolchain.run")
+def run_command(options: CommandOptions) -> None:
+    """Run a command in a toolchain, in the current folder."""
     words = options.command + options.rest
     if not words:
         raise BadInput(
@@ -142,29 +148,3 @@ def run_command(options: CommandOptions) -> int:
     )
     if status:
         raise CheckFailed(f"The command ended with exit status {status}.")
-    return OK
-
-
-TASKS = (
-    Task.of(
-        "toolchain.list",
-        "List the toolchains, and whether their images are up to date.",
-        ListOptions,
-        list_toolchains,
-    ),
-    Task.of(
-        "toolchain.base",
-        "Make a base image from Debian's packages, with no registry.",
-        BaseOptions,
-        make_base,
-    ),
-    Task.of(
-        "toolchain.build", "Build toolchain images whose inputs have changed.", BuildOptions, build
-    ),
-    Task.of(
-        "toolchain.run",
-        "Run a command in a toolchain, in the current folder.",
-        CommandOptions,
-        run_command,
-    ),
-)
