@@ -1,4 +1,3 @@
-import json
 import random
 from itertools import chain, cycle, repeat
 
@@ -6,11 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchlab import schema
 from benchlab.analysis.interleaved import compare_sides
 from benchlab.analysis.rule import Rule
 from benchlab.analysis.screening import screen
-from benchlab.results.comparison import from_json, to_json
+from benchlab.results.comparison import load, to_text
 from benchlab.results.record import MemberRecord, Metric
 from tests.analysis.runs import noisy, steady, versus
 
@@ -176,13 +174,12 @@ _VALUES = st.lists(
 
 
 @given(_VALUES, _VALUES, st.integers(1, 7), st.sampled_from([0, 2, 150]))
-def test_any_samples_give_a_valid_comparison(base, changed, repeats, threshold):
+def test_any_samples_give_a_valid_comparison(tmp_path, base, changed, repeats, threshold):
     comparison, _ = versus(
         {"c": (cycle(base).__next__, cycle(changed).__next__)}, repeats=repeats, threshold=threshold
     )
-    document = json.loads(json.dumps(to_json(comparison), allow_nan=False))
-    schema.check(document, "comparison", "test")
-    assert from_json(document) == comparison
+    (tmp_path / "comparison.json").write_text(to_text(comparison))  # It checks the schema.
+    assert load(tmp_path) == comparison
 
 
 def carry_over(seed, *, gain=0.8, slowdown=1, lasting=False):
