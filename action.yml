@@ -68,4 +68,8 @@ runs:
       uses: actions/upload-artifact@v4
       with:
         name: ${{ inputs.artifact }}
-        path: ${{ steps.measure.outputs.folder }}
+        # A killed run leaves the files that its commands wrote, and those are not masked.
+        path: |
+          ${{ steps.measure.outputs.folder }}
+          !${{ steps.measure.outputs.folder }}/work
+          !${{ steps.measure.outputs.folder }}/duet
