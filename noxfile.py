@@ -37,10 +37,8 @@ def tests(session: nox.Session) -> None:
     """Run the tests, on up to four cores. Words after -- go to pytest."""
     install(session, "tests")
     session.env["PYTHONDONTWRITEBYTECODE"] = None  # Each test would compile every library anew.
-    session.run(
-        "pytest",
-        *(session.posargs or ["--numprocesses=auto", "--maxprocesses=4", "--dist=worksteal"]),
-    )
+    parallel = ["--numprocesses=auto", "--maxprocesses=4", "--dist=worksteal"]
+    session.run("pytest", *parallel, *session.posargs)
 
 
 @nox.session

@@ -11,6 +11,8 @@ pytest_plugins = [
     f"tests.rigs.{path.stem}" for path in sorted((ROOT / "tests" / "rigs").glob("[a-z]*.py"))
 ]
 
+SLOW_FIXTURES = {"user", "rig_folder", "chromium", "docker_engine", "slurm_cluster", "mindspore"}
+
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -44,6 +46,14 @@ def user(tmp_path):
                 process.communicate(timeout=30)
             except subprocess.TimeoutExpired:
                 process.kill()
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A test is quick unless it is marked slow, starts benchlab as a user, or needs a rig."""
+    for item in items:
+        if not item.get_closest_marker("slow") and SLOW_FIXTURES.isdisjoint(item.fixturenames):
+            item.add_marker(pytest.mark.quick)
 
 
 @pytest.hookimpl(wrapper=True)
