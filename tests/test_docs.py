@@ -6,7 +6,7 @@ from benchlab import api
 from benchlab.tasks.manual import manual
 from tests.support import ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def test_the_table_of_flags_is_current():
