@@ -2,7 +2,7 @@ import pytest
 
 from benchlab.errors import BadInput
 from benchlab.suites.devices import with_device
-from benchlab.targets.names import NamedTargets
+from benchlab.targets.address import NamedTargets
 
 NAMED = NamedTargets(targets={"phone": {"on": "ssh:lab+adb:A"}, "gate": {"on": "ssh:lab"}})
 

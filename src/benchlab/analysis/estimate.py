@@ -12,6 +12,8 @@ from dataclasses import dataclass, replace
 from functools import cache
 from itertools import accumulate, combinations_with_replacement
 
+from benchlab.results.cases import grouped
+
 MAX_PAIRS = 200
 """The paired estimate takes quadratic time, so longer runs are reduced to this many blocks."""
 
@@ -63,10 +65,8 @@ def paired(shifts: Samples, alpha: float) -> Estimate:
     if block > 1:
         starts = range(0, len(shifts), block)
         shifts = [statistics.median(shifts[start : start + block]) for start in starts]
-    means = sorted([(one + other) / 2 for one, other in combinations_with_replacement(shifts, 2)])
-    cdf = _signed_rank_cdf(len(shifts))
-    cut = max(bisect_right(cdf, alpha) - 1, 0)
-    return Estimate(statistics.median(means), means[cut], means[-1 - cut], 1 - 2 * cdf[cut])
+    means = [(one + other) / 2 for one, other in combinations_with_replacement(shifts, 2)]
+    return _median_in_interval(means, _signed_rank_cdf(len(shifts)), alpha)
 
 
 def paired_for_any_noise(shifts: Samples, alpha: float) -> Estimate:
@@ -77,14 +77,13 @@ def paired_for_any_noise(shifts: Samples, alpha: float) -> Estimate:
     """
     if len(shifts) < MIN_PAIRS_FOR_SIGN_TEST:
         return paired(shifts, alpha)
-    both = paired(shifts, alpha / 2), _median_in_sign_interval(shifts, alpha / 2)
+    both = paired(shifts, alpha / 2), _median_in_interval(shifts, _sign_cdf(len(shifts)), alpha / 2)
     narrower = min(both, key=lambda estimate: estimate.margin)
     return replace(narrower, confidence=sum(estimate.confidence for estimate in both) - 1)
 
 
-def _median_in_sign_interval(shifts: Samples, alpha: float) -> Estimate:
-    ordered = sorted(shifts)
-    cdf = _sign_cdf(len(shifts))
+def _median_in_interval(values: Samples, cdf: Sequence[float], alpha: float) -> Estimate:
+    ordered = sorted(values)
     cut = max(bisect_right(cdf, alpha) - 1, 0)
     return Estimate(statistics.median(ordered), ordered[cut], ordered[-1 - cut], 1 - 2 * cdf[cut])
 
@@ -110,9 +109,7 @@ def unpaired(comparisons: Sequence[tuple[Samples, Samples]]) -> list[StudentShif
 
     A call of scipy costs milliseconds, so all comparisons with the same sample sizes share one.
     """
-    by_size: dict[tuple[int, int], list[int]] = {}
-    for index, (base, changed) in enumerate(comparisons):
-        by_size.setdefault((len(base), len(changed)), []).append(index)
+    by_size = grouped(range(len(comparisons)), lambda index: tuple(map(len, comparisons[index])))
     found: dict[int, StudentShift] = {}
     for indexes in by_size.values():
         differences = _yuen([comparisons[index] for index in indexes])

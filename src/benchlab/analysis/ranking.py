@@ -1,13 +1,13 @@
 """Ranks the commands or variants of one run by their primary metric. A ranking never gates."""
 
 import math
-import statistics
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
 from benchlab.analysis.estimate import paired
 from benchlab.analysis.rule import MIN_SAMPLES
+from benchlab.results.cases import grouped, median
 from benchlab.results.record import Case, Metric, Params, Run, identity, varied_params
 
 ALPHA = 0.025
@@ -54,10 +54,8 @@ def _scanned_params(run: Run) -> set[str]:
     names = {
         name for each in run.options.get("scan_variants", {}).values() for name in each["params"]
     }
-    by_variant = defaultdict(list)
-    for case in run.cases:
-        if case.status == "passed":
-            by_variant[tuple(map(case.params.get, names))].append(case.params)
+    passed = [case.params for case in run.cases if case.status == "passed"]
+    by_variant = grouped(passed, lambda params: tuple(map(params.get, names)))
     return names | varied_params(*by_variant.values())
 
 
@@ -95,4 +93,4 @@ def _metric(case: Case) -> Metric:
 
 
 def _median(case: Case) -> float:
-    return statistics.median(_metric(case).samples)
+    return median(_metric(case))

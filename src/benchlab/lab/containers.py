@@ -3,7 +3,6 @@
 import os
 import secrets
 import shlex
-import tempfile
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager, suppress
@@ -41,7 +40,8 @@ def builder_on(on: str | None, notify: Notify, ca_bundle: str | None = None) -> 
     address, *others = parse_on(on, load_lab())
     if others or any(hop.kind != "ssh" for hop in address.hops):
         raise BadInput("--on must name the one host that has the Docker engine, such as ssh:lab1.")
-    with _settings({}, notify) as settings, ExitStack() as opened:
+    settings = _settings({}, notify)
+    with ExitStack() as opened:
         hops: list[Hop] = [ThisMachine(settings), *make_hops(address, settings)]
         for hop in hops:
             opened.enter_context(closing(hop)).open()
@@ -78,26 +78,24 @@ def run_in_current_folder(
     folder = Mount(Path.cwd(), default_destination(Path.cwd()), writable=True)
     assignments = [f"{name}={value}" for name, value in env.items()]
     command = shlex.join(["env", "--", *assignments, "/bin/sh", "-c", script])
-    with _settings(options, notify) as settings:
-        hop = DockerHop(f"docker:{image}", image, ThisMachine(settings), settings)
-        hop.extra_mounts = (folder,)
-        with closing(hop):
-            hop.open()
-            if not hop.container or not hop.mounted(folder.source):
-                raise BadInput(
-                    "That Docker engine cannot see this machine's folders. "
-                    "Use `lab.run --on docker:IMAGE`."
-                )
-            line = f"cd {shlex.quote(str(folder.destination))} && exec {command}"
-            exec_id, process = hop.container.execute(line)
-            _forward_streams(process, timeout, *streams)
-            return hop.container.status(exec_id)
+    settings = _settings(options, notify)
+    hop = DockerHop(f"docker:{image}", image, ThisMachine(settings), settings)
+    hop.extra_mounts = (folder,)
+    with closing(hop):
+        hop.open()
+        if not hop.container or not hop.mounted(folder.source):
+            raise BadInput(
+                "That Docker engine cannot see this machine's folders. "
+                "Use `lab.run --on docker:IMAGE`."
+            )
+        line = f"cd {shlex.quote(str(folder.destination))} && exec {command}"
+        exec_id, process = hop.container.execute(line)
+        _forward_streams(process, timeout, *streams)
+        return hop.container.status(exec_id)
 
 
-@contextmanager
-def _settings(options: Mapping[str, Any], notify: Notify) -> Iterator[Settings]:
-    with tempfile.TemporaryDirectory(prefix="benchlab-") as scratch:
-        yield Settings(f"toolchain-{secrets.token_hex(4)}", Path(scratch), options, notify=notify)
+def _settings(options: Mapping[str, Any], notify: Notify) -> Settings:
+    return Settings(f"toolchain-{secrets.token_hex(4)}", Path(), options, notify=notify)
 
 
 def _forward_streams(process: Process, timeout: float, stdout: BinaryIO, stderr: BinaryIO) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 from benchlab.errors import BadInput
 from benchlab.options import Option, find_option
 from benchlab.paths import CHECKOUT
-from benchlab.targets.names import NamedTargets
+from benchlab.targets.address import NamedTargets
 from benchlab.text import suggestion
 from benchlab.tomlfile import read_toml
 

@@ -4,6 +4,7 @@ import statistics
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from benchlab.results.cases import relative_spread
 from benchlab.targets.base import Target
 from benchlab.targets.scripts import script_source
 
@@ -101,9 +102,6 @@ def in_clock(facts: Mapping[str, Any]) -> Iterator[str]:
 
 def in_timings(seconds: Sequence[float]) -> Iterator[str]:
     """`seconds` are the times of one fixed piece of work."""
-    low, median, high = statistics.quantiles(seconds, method="inclusive")
-    if not median:
-        return
-    spread = (high - low) / 2 / median
-    if spread > MAX_SPREAD:
+    spread = relative_spread(seconds)
+    if spread and spread > MAX_SPREAD:
         yield f"A fixed loop varied by ±{spread:.1%}. Small changes will need more --repeats."

@@ -10,10 +10,10 @@ MIN_SHARE = 0.01
 COLUMNS = ("share", "base", "changed", "function")
 
 
-def main_functions(case: ExplainedCase, most: int = MAX_FUNCTIONS) -> list[FunctionChange]:
+def main_functions(case: ExplainedCase) -> list[FunctionChange]:
     """Return those with the largest parts of the change, in either direction."""
     large = [function for function in case.functions if abs(function.share) >= MIN_SHARE]
-    largest = sorted(large, key=lambda function: -abs(function.share))[:most]
+    largest = sorted(large, key=lambda function: -abs(function.share))[:MAX_FUNCTIONS]
     return sorted(largest, key=lambda function: -function.share)
 
 

@@ -3,7 +3,7 @@
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, suppress
 from typing import TYPE_CHECKING
 
 from benchlab.results.events import Event, LinkRetried, SampleTaken
@@ -125,13 +125,8 @@ class ProgressBar(ProgressLines):
         return bar
 
 
-@contextmanager
-def progress(level: str) -> Iterator[ProgressLines]:
+def progress(level: str) -> closing[ProgressLines]:
     """A listener for the engine."""
-    listener = (
-        ProgressBar(level) if sys.stderr.isatty() and level == "info" else ProgressLines(level)
-    )
-    try:
-        yield listener
-    finally:
-        listener.close()
+    if sys.stderr.isatty() and level == "info":
+        return closing(ProgressBar(level))
+    return closing(ProgressLines(level))

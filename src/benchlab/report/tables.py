@@ -5,10 +5,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, NamedTuple
 
-from benchlab.report.formatting import clipped, format_spread, relative_spread
-from benchlab.results.cases import median, primary_metric
+from benchlab.results.cases import median, primary_metric, relative_spread
 from benchlab.results.record import FAILURES, Case, Metric, Run
-from benchlab.text import plural
+from benchlab.text import plural, printable
 from benchlab.units import quantity
 
 if TYPE_CHECKING:
@@ -158,3 +157,16 @@ def _quotient_cell(cell: Cell, reference: Cell) -> Cell:
         return Cell()
     quotient = cell.number / reference.number
     return Cell(f"{quotient:.3g}", quotient)
+
+
+def format_spread(samples: Sequence[float]) -> str:
+    spread = relative_spread(samples)
+    return "" if spread is None else f"±{spread:.1%}"
+
+
+def clipped(text: str, limit: int) -> str:
+    """Return one printable line. The middle is cut, because names tend to differ at their ends."""
+    line = " ".join(printable(text).split())
+    if len(line) <= limit:
+        return line
+    return f"{line[: limit // 2]}…{line[-((limit - 1) // 2) :]}"

@@ -69,3 +69,13 @@ def devices(run: Run) -> list[str]:
     """Return the accelerators that cases name in their detail `device`."""
     named = (str(case.details["device"]) for case in run.cases if "device" in case.details)
     return list(dict.fromkeys(named))
+
+
+def relative_spread(samples: Sequence[float]) -> float | None:
+    """Return half the interquartile range as a fraction of the median, if there is one."""
+    if len(samples) < 2:
+        return None
+    low, median, high = statistics.quantiles(samples, method="inclusive")
+    if not median:
+        return 0 if low == high else None
+    return (high - low) / 2 / abs(median)

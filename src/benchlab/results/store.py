@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from benchlab import schema
 from benchlab.errors import BadInput, LabFault
@@ -101,6 +101,15 @@ def locked(place: Path) -> Iterator[None]:
         yield
     finally:
         os.close(lock)
+
+
+def try_lock(file: IO[str]) -> bool:
+    """Lock an open file until it is closed, unless another holds its lock."""
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
 
 
 def adding_runs(store: Path) -> AbstractContextManager[None]:

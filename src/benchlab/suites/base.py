@@ -16,7 +16,7 @@ from benchlab.output import Output
 from benchlab.results.sample import Measurement as Measurement
 from benchlab.results.sample import Result as Result
 from benchlab.run_options import RunOptions
-from benchlab.targets.names import NO_NAMES, NamedTargets
+from benchlab.targets.address import NO_NAMES, NamedTargets
 
 if TYPE_CHECKING:  # Listing the tasks imports this module, and should import little else.
     from benchlab.results.charts import ChartGroup

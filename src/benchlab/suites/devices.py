@@ -1,8 +1,7 @@
 """The original scripts' device flags, as the last hop of `--on`."""
 
 from benchlab.errors import BadInput
-from benchlab.targets.address import Address, parse_on
-from benchlab.targets.names import NamedTargets
+from benchlab.targets.address import Address, NamedTargets, parse_on
 
 BRIDGES = ("adb", "hdc")
 

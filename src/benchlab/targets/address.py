@@ -2,16 +2,31 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from benchlab.errors import BadInput
 from benchlab.targets.kinds import LOCAL, hop_kinds, is_hop_kind, required_argument
-from benchlab.targets.names import HERE, NamedTargets
 from benchlab.text import suggestion
 
 MAX_MEMBERS = 256
+HERE = "BENCHLAB_HERE"
+"""The variable that tells a detached job which SSH hop its own machine is."""
+
+
+@dataclass(frozen=True)
+class NamedTargets:
+    """The `targets` and `pools` tables of a lab file."""
+
+    path: Path | None = None
+    """The lab file, for messages."""
+    targets: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    pools: Mapping[str, Sequence[str]] = field(default_factory=dict)
+
+
+NO_NAMES = NamedTargets()
 
 
 class HopSpec(NamedTuple):

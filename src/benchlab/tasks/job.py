@@ -19,7 +19,7 @@ from benchlab.results import store
 from benchlab.results.events import Event, MemberConnected, SampleTaken
 from benchlab.results.record import Provenance
 from benchlab.suites import find_suite
-from benchlab.targets.names import HERE
+from benchlab.targets.address import HERE
 from benchlab.tasks import running
 from benchlab.tasks.conclusion import ending_status
 from benchlab.tasks.status import guarded

@@ -1,6 +1,5 @@
 """Checkouts of revisions, built once and kept in the cache folder."""
 
-import fcntl
 import hashlib
 import itertools
 import json
@@ -14,6 +13,7 @@ from typing import IO
 
 from benchlab.engine.signals import shielded
 from benchlab.paths import cache_folder, tree_size
+from benchlab.results.store import try_lock
 from benchlab.targets.local import remove_tree
 from benchlab.workflows.git import Checkout
 from benchlab.workflows.revision_options import KeptBuildOptions
@@ -61,7 +61,7 @@ class BuildCache:
         """The folder of a stored run's side: the kept one, or else a new build of its revision."""
         if folder.parent == _home():
             with _lock_file(folder) as lock:
-                if _try_lock(lock) and _stamp(folder).exists():
+                if try_lock(lock) and _stamp(folder).exists():
                     yield folder
                     return
         with self.built(Snapshot.named(Checkout.open(self.repo.folder), revision)) as tree:
@@ -88,7 +88,7 @@ class BuildCache:
         for copy in itertools.count():
             folder = _home() / self._key(snapshot, copy)
             with _lock_file(folder) as lock:
-                if _try_lock(lock):
+                if try_lock(lock):
                     yield folder
                     return
 
@@ -131,17 +131,9 @@ def _lock_file(folder: Path) -> IO[str]:
     return folder.with_suffix(".lock").open("a")
 
 
-def _try_lock(lock: IO[str]) -> bool:
-    try:
-        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
-
-
 def _remove_unless_locked(folder: Path) -> None:
     with _lock_file(folder) as lock:
-        if _try_lock(lock):
+        if try_lock(lock):
             _remove(folder)
 
 

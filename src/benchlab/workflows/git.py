@@ -48,8 +48,6 @@ class Checkout(NamedTuple):
 
     @classmethod
     def open(cls, folder: Path) -> "Checkout":
-        if not shutil.which("git"):
-            raise BadInput("This task needs git. Install it, or put it on PATH.")
         done = cls(folder)._attempt("rev-parse", "--git-dir")
         if done.returncode:
             raise BadInput(
@@ -228,6 +226,8 @@ def run_git(*words: str, given: str = "") -> subprocess.CompletedProcess[str]:
             env=env,
             timeout=GIT_TIMEOUT,
         )
+    except FileNotFoundError:
+        raise BadInput("This task needs git. Install it, or put it on PATH.") from None
     except subprocess.TimeoutExpired:
         raise LabFault(f"git did not end within {GIT_TIMEOUT:g} s.") from None
 

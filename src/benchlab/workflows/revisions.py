@@ -4,7 +4,7 @@ import json
 import os
 import shlex
 from collections.abc import Callable, Sequence
-from contextlib import chdir
+from contextlib import chdir, closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -71,13 +71,10 @@ def build(tree: Worktree, timeout: float, logs: Path) -> None:
     log = logs / f"{tree.commit.short}.log"
     token = f"build-{os.urandom(8).hex()}"
     settings = Settings(token, tree.folder.with_name(token))
-    target = LocalTarget("local", settings)
-    try:
+    with closing(LocalTarget("local", settings)) as target:
         target.open()
         with masked_log(log) as output:
             outcome = target.run(command, output, output.with_suffix(".err"))
-    finally:
-        target.close()
     see_log = f", see {shown(log)}" if log.stat().st_size else ""
     if outcome.timed_out:
         raise BuildFailed(f"it took over {timeout:g} s{see_log}")

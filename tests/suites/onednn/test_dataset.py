@@ -6,7 +6,7 @@ from benchlab.errors import BadInput
 from benchlab.suites.onednn.dataset import choose_dataset, flatten
 from benchlab.suites.onednn.image import with_image
 from benchlab.suites.onednn.options import OnednnOptions
-from benchlab.targets.names import NamedTargets
+from benchlab.targets.address import NamedTargets
 from tests.support import ENTRY_POINTS
 
 

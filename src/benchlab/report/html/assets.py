@@ -12,7 +12,7 @@ import jinja2
 from markupsafe import Markup, escape
 
 from benchlab import __version__
-from benchlab.report.formatting import clipped
+from benchlab.report.tables import clipped
 from benchlab.results.cases import case_title
 from benchlab.text import plural, printable
 

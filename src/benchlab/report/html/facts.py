@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from benchlab.report.formatting import clipped
 from benchlab.report.html.content import ReportedRun
+from benchlab.report.tables import clipped
 from benchlab.results.cases import devices
 from benchlab.results.history import short
 from benchlab.results.importing.reading import moment

@@ -3,9 +3,8 @@
 from dataclasses import dataclass, field
 
 from benchlab.report import explanations
-from benchlab.report.formatting import clipped
 from benchlab.report.html.tables import PageTable, page_table
-from benchlab.report.tables import Cell, DataTable
+from benchlab.report.tables import Cell, DataTable, clipped
 from benchlab.results.explanation import ExplainedCase, StackedCase
 
 MIN_WIDTH = 0.003

@@ -7,8 +7,8 @@ from functools import partial
 from itertools import zip_longest
 from typing import Any
 
-from benchlab.report.formatting import clipped
 from benchlab.report.html.figures import Figure, Plot
+from benchlab.report.tables import clipped
 from benchlab.results.cases import grouped, quartiles
 from benchlab.results.charts import BarChart, Chart, LineChart, Timeline
 from benchlab.results.comparison import Finding

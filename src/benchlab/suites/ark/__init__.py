@@ -11,7 +11,7 @@ from benchlab.lazy import lazy_imports
 from benchlab.options import ON_TARGET, on_target
 from benchlab.suites.ark.options import ArkOptions
 from benchlab.suites.base import Plan, Suite
-from benchlab.targets.names import NO_NAMES, NamedTargets
+from benchlab.targets.address import NO_NAMES, NamedTargets
 
 with lazy_imports():
     from benchlab.suites import devices

@@ -10,7 +10,7 @@ from benchlab.errors import BadInput
 from benchlab.lazy import lazy_imports
 from benchlab.suites.base import Needs, Plan, Suite
 from benchlab.suites.bolt.options import BoltOptions
-from benchlab.targets.names import NO_NAMES, NamedTargets
+from benchlab.targets.address import NO_NAMES, NamedTargets
 
 with lazy_imports():
     from benchlab.suites import devices

@@ -8,7 +8,7 @@ from benchlab.lazy import lazy_imports
 from benchlab.options import find_option
 from benchlab.suites.base import Needs, Plan, Suite
 from benchlab.suites.custom.options import CommandOptions, CustomOptions
-from benchlab.targets.names import NO_NAMES, NamedTargets
+from benchlab.targets.address import NO_NAMES, NamedTargets
 
 with lazy_imports():
     from benchlab.suites.custom import commands, file, plan

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from benchlab.lazy import lazy_imports
 from benchlab.suites.base import Needs, Plan, Suite, SuiteTask
 from benchlab.suites.fpga.options import FpgaOptions, IndexOptions, ProfileOptions
-from benchlab.targets.names import NO_NAMES, NamedTargets
+from benchlab.targets.address import NO_NAMES, NamedTargets
 
 with lazy_imports():
     from benchlab.suites.fpga import (

@@ -20,7 +20,7 @@ from benchlab.suites.mindspore.options import (
     LogCheckOptions,
     MindsporeOptions,
 )
-from benchlab.targets.names import NO_NAMES, NamedTargets
+from benchlab.targets.address import NO_NAMES, NamedTargets
 from benchlab.text import plural, read_entries
 
 with lazy_imports():

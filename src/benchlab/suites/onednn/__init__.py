@@ -16,7 +16,7 @@ from benchlab.suites.onednn.options import (
     OnednnOptions,
     ReplayOptions,
 )
-from benchlab.targets.names import NO_NAMES, NamedTargets
+from benchlab.targets.address import NO_NAMES, NamedTargets
 
 with lazy_imports():
     from benchlab.suites.onednn import breakdown, charts, convert, image, launches, log_diff, replay

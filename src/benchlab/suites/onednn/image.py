@@ -4,8 +4,7 @@ import re
 
 from benchlab.errors import BadInput
 from benchlab.lazy import lazy_imports
-from benchlab.targets.address import Address, parse_on
-from benchlab.targets.names import NamedTargets
+from benchlab.targets.address import Address, NamedTargets, parse_on
 
 with lazy_imports():
     from benchlab.targets.hops.docker import toolchains

@@ -2,7 +2,6 @@
 
 import os
 import random
-import shutil
 import subprocess
 import time
 from collections.abc import Sequence
@@ -31,8 +30,6 @@ class Branch:
     def open(cls, text: str, scratch: Path, *, must_exist: bool) -> "Branch":
         """The URL may also be a path, or the name of a remote of the current checkout."""
         url, _, name = text.removeprefix("git:").rpartition("#")
-        if not shutil.which("git"):
-            raise BadInput("This destination needs git. Install it, or put it on PATH.")
         if (
             not url
             or url.startswith("-")

@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 from functools import partial
 
-from benchlab.report.formatting import clipped
 from benchlab.report.html import plots
 from benchlab.report.html.content import ReportedRun
 from benchlab.report.html.figures import Figure, Plot, Section
 from benchlab.report.series import describe_change, describe_revision, describe_runs
+from benchlab.report.tables import clipped
 from benchlab.results.history import Point, Series
 from benchlab.text import plural
 from benchlab.units import quantity

@@ -4,12 +4,11 @@ from collections.abc import Sequence
 from functools import partial
 
 from benchlab.report.findings import findings_table
-from benchlab.report.formatting import format_spread, relative_spread
 from benchlab.report.html import plots
 from benchlab.report.html.content import ReportedRun
 from benchlab.report.html.figures import Figure, Section
 from benchlab.report.html.tables import page_table
-from benchlab.report.tables import DataTable
+from benchlab.report.tables import DataTable, format_spread
 from benchlab.results.cases import (
     batches,
     case_title,
@@ -17,6 +16,7 @@ from benchlab.results.cases import (
     measured,
     median,
     params_of_side,
+    relative_spread,
     sides_of,
 )
 from benchlab.results.comparison import Finding

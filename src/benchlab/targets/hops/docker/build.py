@@ -1,20 +1,20 @@
 """Getting the image for `docker:NAME` into the engine: by building, pulling or bootstrapping it."""
 
-import fcntl
 import os
 import re
 import shutil
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO, cast
+from typing import Any
 
 from docker.utils import create_archive
 
 from benchlab.errors import BadInput, LabFault, LinkLost
 from benchlab.paths import cache_folder
+from benchlab.results.store import try_lock
 from benchlab.targets.base import Notify
 from benchlab.targets.hops.docker import certificates
 from benchlab.targets.hops.docker.bootstrap import base_name, bootstrap
@@ -101,16 +101,9 @@ class Builder:
             base = self.image(chosen_base) if chosen_base else self._usual_base(toolchain.base)
             labels |= {BASE_LABEL: base.name, BASE_ID_LABEL: base.id}
             arguments["BASE"] = self._with_certificates(base).id
-        texts = {"Dockerfile": toolchain.dockerfile}
-        return self._build(
-            toolchain.tag,
-            texts,
-            arguments,
-            labels,
-            toolchain.folder,
-            toolchain.files(),
-            force=force,
-        )
+        dockerfile = "Dockerfile", toolchain.dockerfile
+        context = create_archive(str(toolchain.folder), toolchain.files(), extra_files=[dockerfile])
+        return self._build(toolchain.tag, context, arguments, labels, force=force)
 
     def _usual_base(self, name: str) -> DockerImage:
         """The image that a Dockerfile names. A bootstrapped one serves for `debian:RELEASE`."""
@@ -142,27 +135,22 @@ class Builder:
         bundle = certificates.read_bundle(self.ca_bundle)
         if not bundle:
             return base
-        texts = {"Dockerfile": certificates.DOCKERFILE.read_text(), "site.crt": bundle}
-        return self._build(
-            f"benchlab-site:{base.id[7:19]}", texts, {"BASE": base.id}, {}, Path("/"), []
-        )
+        texts = [("Dockerfile", certificates.DOCKERFILE.read_text()), ("site.crt", bundle)]
+        context = create_archive("/", [], extra_files=texts)
+        return self._build(f"benchlab-site:{base.id[7:19]}", context, {"BASE": base.id}, {})
 
     def _build(
         self,
         tag: str,
-        texts: Mapping[str, str],
+        context: Any,
         arguments: dict[str, str],
         labels: dict[str, str],
-        folder: Path,
-        files: Sequence[str],
         *,
         force: bool = False,
     ) -> DockerImage:
-        self.daemon.check_aborted()
-        context = cast(
-            BinaryIO, create_archive(str(folder), files, extra_files=list(texts.items()))
-        )
+        """Build from `context`, an open tar file, and close that."""
         with context, self.daemon.errors(f"build {tag}"):
+            self.daemon.check_aborted()
             events = self.daemon.api.build(
                 fileobj=context,
                 custom_context=True,
@@ -186,17 +174,9 @@ class Builder:
         path = cache_folder() / "locks" / tag
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("w") as lock:
-            if not _try_lock(lock.fileno()):
+            if not try_lock(lock):
                 self.progress(f"Waiting for another build of {tag}.")
-            while not _try_lock(lock.fileno()):
+            while not try_lock(lock):
                 self.daemon.check_aborted()
                 time.sleep(0.2)
             yield
-
-
-def _try_lock(descriptor: int) -> bool:
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True

@@ -51,8 +51,8 @@ class HostConfig:
         value = self.settings.get(keyword, [""])[0]
         return "" if value.lower() == "none" else value
 
-    def is_yes(self, keyword: str, default: str = "no") -> bool:
-        return (self.get(keyword) or default).lower() in ("yes", "true")
+    def is_yes(self, keyword: str) -> bool:
+        return self.get(keyword).lower() in ("yes", "true")
 
     def allows(self, keyword: str, algorithm: str) -> bool:
         """Whether a list such as `Ciphers` has this algorithm. `ssh -G` spells each list out."""
