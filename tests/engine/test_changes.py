@@ -130,8 +130,28 @@ def test_a_scan_ranks_each_benchmarks_variants_with_the_best_first(user):
 
 def test_the_verdict_shows_the_whole_difference_between_the_sides(user):
     flags = ["--tuning=depth=4,speed=1", "--versus=tuning=speed=2", "--versus=env.A=b"]
+    flags += ["--env=API_TOKEN=madeup-first-value", "--versus=env.API_TOKEN=madeup-second-value"]
     out = user("bench.own", *flags, env=plug_in(user, SCORES)).out
-    assert "  --tuning: depth=4,speed=1 -> depth=4,speed=2\n  --env A: none -> b\n" in out
+    assert [line for line in out.splitlines() if line.startswith("  --")] == [
+        "  --tuning: depth=4,speed=1 -> depth=4,speed=2",
+        "  --env API_TOKEN: *** -> ***{API_TOKEN_CHANGED}",
+        "  --env A: none -> b",
+    ]
+
+
+def test_scanned_secrets_are_masked_apart_and_restored(user):
+    tokens = {"API_TOKEN": "madeup-first-value", "API_TOKEN_2": "madeup-second-value"}
+    command = "echo $API_TOKEN >>seen; [ -f go ] || sleep 300"
+    flags = [f"--scan=env.API_TOKEN={','.join(tokens.values())}", "--repeats=1", "--warmup=0"]
+    process = user.start("bench.cmd", command, *flags, "--out=run")
+    wait_until((user.folder / "seen").exists, "a launch")
+    process.send_signal(signal.SIGINT)
+    assert process.wait() == 130
+    user.write("go", "")
+    user.write("seen", "")
+    user("bench.resume", "run", env=tokens)
+    assert sorted((user.folder / "seen").read_text().split()) == list(tokens.values())
+    assert not [path for path in user.folder.glob("run/*.json*") if "madeup" in path.read_text()]
 
 
 def test_a_scanned_run_gives_each_variant_its_session_and_can_be_resumed(user):

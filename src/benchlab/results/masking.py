@@ -45,6 +45,8 @@ def mask_options(values: Mapping[str, Any], secrets: Secrets | None = None) -> d
             # A bare mask would bring the inherited value back, which the user has overruled.
             if os.environ.get(name, value) != value:
                 masked[key][name] = _mask_param(name, value, secrets)
+    if values.get("scan_variants"):
+        masked["scan_variants"] = _mask_by_name(values["scan_variants"], secrets)
     return masked
 
 
@@ -100,8 +102,10 @@ def mask_document(data: Any, secrets: Secrets, key: str = "") -> Any:
         return [mask_document(item, secrets, key) for item in data]
     if not isinstance(data, dict):
         return data
-    if key in ("options", "changed_options", "sides"):
+    if key in ("options", "sides"):
         return mask_options(data, secrets)
+    if key == "changed_options":
+        return _mask_by_name(data, secrets)
     if key == "params":
         return mask_params(data, secrets)
     if key in (*_USERS_KEYS, "versus"):
@@ -120,6 +124,17 @@ def _learn_from_document(data: Mapping[str, Any], secrets: Secrets) -> None:
     planned = {key: value for key, value in data.get("params", {}).items() if f"{key}=" in launch}
     is_command = " " in name
     secrets.learn([planned, data.get("commands"), data.get("build"), is_command and name])
+
+
+def _mask_by_name(values: Mapping[str, Any], secrets: Secrets) -> dict[str, Any]:
+    """Options that may hold several values of one secret, which a bare mask would make one."""
+    masked: dict[str, Any] = secrets.mask_data(values)
+    for name, value in values.items():
+        if isinstance(value, Mapping):
+            masked[name] = _mask_by_name(value, secrets)
+        elif isinstance(value, str):
+            masked[name] = _mask_param(name, value, secrets)
+    return masked
 
 
 def _mask_param(name: str, value: Any, secrets: Secrets) -> Any:
