@@ -14,7 +14,7 @@ import pytest
 
 from benchlab.errors import LabFault, LinkLost
 from benchlab.lab.lease import Lease
-from benchlab.targets.remote.runner import Report
+from benchlab.targets.remote.runner import RunnerReport
 from tests.rigs.disk import fill, mounted
 from tests.rigs.machine import install
 from tests.support import (
@@ -170,7 +170,7 @@ def test_a_stepped_clock_gives_no_time(adbd, tmp_path, step):
 
 def test_a_pause_of_the_timing_shell_is_no_clock_step():
     clock = "status=0 before=100,0 start=100,5 end=101,5 after=102,25"
-    report = Report.parse(f"{clock} uptime_start=7.00 uptime_end=9.00".split())
+    report = RunnerReport.parse(f"{clock} uptime_start=7.00 uptime_end=9.00".split())
     assert (report.wall_time, report.clock_error) == (1.0, 0.0)
 
 

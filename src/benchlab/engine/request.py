@@ -273,7 +273,7 @@ def _default_repeats(suite: Suite[Any], options: RunOptions, *, versus: bool) ->
 
 
 def _method_flags(suite: Suite[Any]) -> list[Option]:
-    """Those whose names the suite has not taken for flags of its own."""
+    """The method flags whose names the suite has not taken for flags of its own."""
     return [flag for flag in MethodOptions.flags() if flag in suite.flags]
 
 

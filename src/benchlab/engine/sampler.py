@@ -26,7 +26,7 @@ from benchlab.targets.dry import DryTarget
 from benchlab.targets.local import LocalTarget
 
 _SIDE_FOLDERS = {None: "", "base": "/old", "changed": "/new"}
-"""Of one length, because the length of a path moves a program's stack and can change its speed."""
+"""The sides' folders have one length, because a path's length moves a program's stack."""
 
 
 class Sampler:

@@ -54,16 +54,16 @@ _LOCK = threading.RLock()
 
 
 class Secrets:
-    """Its dicts are replaced and never changed, because other threads may be reading them."""
+    """The known secrets. The dicts are replaced and never changed, as other threads read them."""
 
     def __init__(self, environment: Mapping[str, str]) -> None:
         self._environment = environment
         self._values: dict[str, str] = {}
-        """By variable."""
+        """The secrets, by their variables."""
         self._masks: dict[str, str] = {}
-        """By each text that is to be masked. A common value's text starts with its lead."""
+        """The mask of each text. A common value's text starts with its lead."""
         self._texts: dict[str, str] = {}
-        """By mask, the text that it stands for."""
+        """The text that each mask stands for."""
         for name, value in sorted(environment.items()):
             if is_secret(name, value) or (name.isidentifier() and _has_credentials(value)):
                 self._add(Found(name, value, f"{name}="), name)

@@ -16,9 +16,9 @@ _OWN_KEYS = frozenset(
     | {"time", "started", "finished", "commit", "parents", "revision", "logs", "inputs", "facts"}
     | {"metrics", "prepared", "primary", "metric", "unit", "better", "verdict", "reason", "kind"}
 )
-"""These hold benchlab's own words, numbers and paths, which a secret can only match by chance."""
+"""The keys of benchlab's own words, numbers and paths, which a secret only matches by chance."""
 _USERS_KEYS = frozenset({"details", "labels", "session"})
-"""These hold mappings in which any key may stand."""
+"""The keys of mappings in which any key may stand."""
 
 
 def learn_options(values: Mapping[str, Any], secrets: Secrets) -> None:

@@ -18,7 +18,7 @@ BUILT_IN = {
     "bench.fpga": "fpga:FpgaSuite",
     "onednn.replay": "onednn:ReplaySuite",
 }
-"""By task. Every start imports these modules, so they import the rest lazily."""
+"""The suites by task. Every start imports their modules, so these import the rest lazily."""
 
 
 def find_suite(task: str) -> Suite[Any] | None:

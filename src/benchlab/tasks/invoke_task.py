@@ -87,7 +87,7 @@ def _core_settings(task: Task, config: invoke.Config) -> Values:
 
 
 def make_namespace() -> invoke.Collection:
-    """Of two tasks with one name the first counts, so a plug-in cannot replace a built-in one."""
+    """The collection of all tasks. A plug-in's task cannot replace a built-in one of its name."""
     root = invoke.Collection()
     for task in all_tasks():
         *groups, name = task.name.split(".")

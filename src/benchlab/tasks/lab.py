@@ -37,14 +37,14 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, kw_only=True)
-class ListOptions(FormatOptions):
+class TargetListOptions(FormatOptions):
     on: str | None = option(
         "Look behind these hosts. Default: this machine and the lab file's.", metavar="TARGET"
     )
 
 
 @task("lab.list")
-def list_targets(options: ListOptions) -> int:
+def list_targets(options: TargetListOptions) -> int:
     """List named targets, and find adb and hdc devices."""
     lab = lab_file.load_lab()
     if options.on:
@@ -124,7 +124,7 @@ def _print_diagnosis(name: str, found: diagnosis.Diagnosis) -> None:
 
 
 @dataclass(frozen=True, kw_only=True)
-class CommandOptions(OnOptions):
+class LabRunOptions(OnOptions):
     command: list[str] = option(
         "A shell line. Or give a program's words after --.",
         default=(),
@@ -143,7 +143,7 @@ class CommandOptions(OnOptions):
 
 
 @task("lab.run")
-def run_command(options: CommandOptions) -> int:
+def run_command(options: LabRunOptions) -> int:
     """Run one command on a target, in a private folder."""
     argv = options.command + options.rest
     if not argv:

@@ -31,7 +31,7 @@ class TaskWords:
     """One task's part of a command line."""
 
     settings: dict[str, Any] = field(default_factory=dict)
-    """By a flag's name: its words, or True for a switch."""
+    """The words of each flag that was given, or True for a switch."""
     core_words: list[str] = field(default_factory=list)
     """invoke's own flags that stood among them."""
 

@@ -34,12 +34,12 @@ class EngineOptions(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ListOptions(EngineOptions, FormatOptions):
+class ToolchainListOptions(EngineOptions, FormatOptions):
     pass
 
 
 @task("toolchain.list")
-def list_toolchains(options: ListOptions) -> Output:
+def list_toolchains(options: ToolchainListOptions) -> Output:
     """List the toolchains, and whether their images are up to date."""
     statuses = containers.toolchain_statuses(options.on, say)
     rows = []
@@ -103,7 +103,7 @@ def build(options: BuildOptions) -> None:
 
 
 @dataclass(frozen=True, kw_only=True)
-class CommandOptions(Options):
+class ToolchainRunOptions(Options):
     name: str = option("The toolchain, or any image.", positional=True)
     command: list[str] = option(
         "A shell line. Or give a program's words after --.",
@@ -125,7 +125,7 @@ class CommandOptions(Options):
 
 
 @task("toolchain.run")
-def run_command(options: CommandOptions) -> None:
+def run_command(options: ToolchainRunOptions) -> None:
     """Run a command in a toolchain, in the current folder."""
     words = options.command + options.rest
     if not words:

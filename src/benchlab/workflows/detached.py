@@ -116,7 +116,7 @@ class Order:
     """For a resume."""
     variables: Mapping[str, str] = field(default_factory=dict)
     secrets: Mapping[str, str] = field(default_factory=dict)
-    """By variable, those of the caller's secrets that stand in the run's options or commands."""
+    """The caller's secrets that stand in the run's options or commands, by their variables."""
 
 
 def submit(request: Request, say: Say) -> tuple[Job, Path]:

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from benchlab.engine.methods.base import Tool
+from benchlab.engine.methods.base import Instrument
 from benchlab.engine.methods.profilers import Profiler
 from benchlab.suites.base import Region
 from benchlab.suites.site import Site, Wrapper
@@ -13,7 +13,7 @@ Counts = Mapping[str, float]
 """Numbers by metric."""
 
 
-class Counter(Tool, ABC):
+class Counter(Instrument, ABC):
     """A tool that runs a command and counts something that it does."""
 
     units: Mapping[str, str]

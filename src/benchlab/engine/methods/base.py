@@ -61,7 +61,7 @@ def passed(results: list[Result]) -> list[Result]:
     return [result for result in results if result.status == "passed"]
 
 
-class Tool:
+class Instrument:
     """A counter or a profiler, which a target may lack."""
 
     name: str

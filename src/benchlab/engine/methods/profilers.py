@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
 from benchlab.engine.methods import valgrind
-from benchlab.engine.methods.base import Tool
+from benchlab.engine.methods.base import Instrument
 from benchlab.results.explanation import Stack, Stacks
 from benchlab.suites.base import Region
 from benchlab.suites.site import Site, Wrapper
@@ -43,7 +43,7 @@ class Profile:
             self.unnamed[PurePosixPath(file).name] += cost
 
 
-class Profiler(Tool, ABC):
+class Profiler(Instrument, ABC):
     unit = "s"
     is_exact = False
     """Whether one launch is enough, because the profiler counts rather than samples."""

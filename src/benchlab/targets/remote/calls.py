@@ -11,7 +11,7 @@ from typing import BinaryIO
 from benchlab.errors import LabFault, LinkLost
 from benchlab.targets.hops.process import Process, Reply
 from benchlab.targets.remote.link import RunnerLink
-from benchlab.targets.remote.runner import INLINE_BYTES, Report
+from benchlab.targets.remote.runner import INLINE_BYTES, RunnerReport
 
 
 class CallLink(RunnerLink):
@@ -84,7 +84,7 @@ class _CallInvocation:
         self._last_output_time = time.monotonic()
         self._text = ""
 
-    def wait(self, seconds: float) -> Report | None:
+    def wait(self, seconds: float) -> RunnerReport | None:
         try:
             with self._link.watching_link():
                 if not self._read(seconds):
@@ -95,7 +95,7 @@ class _CallInvocation:
             raise
         self._process.kill()
         line = self._text.partition("@ended ")[2].partition("\n")[0]
-        return Report.parse(line.split()[1:])
+        return RunnerReport.parse(line.split()[1:])
 
     def fetch(self, stream: str, file: BinaryIO) -> None:
         section = self._text.partition(f"@file {stream} ")[2].partition("@")[0]

@@ -20,7 +20,7 @@ from benchlab.targets.base import HOUSEKEEPING_TIMEOUT, Command
 from benchlab.targets.hops.base import Hop
 from benchlab.targets.hops.process import Reply
 from benchlab.targets.remote import runner
-from benchlab.targets.remote.runner import COMMAND_SLOT, SCRIPT_MARK, Report, Setup
+from benchlab.targets.remote.runner import COMMAND_SLOT, SCRIPT_MARK, RunnerReport, Setup
 
 POLL_INTERVAL = 0.1
 """How often a wait checks for an abort or a lost link."""
@@ -32,7 +32,7 @@ MAX_SCRIPT_ARGUMENT = 30_000
 class Invocation(Protocol):
     """A command or script that has been started."""
 
-    def wait(self, seconds: float) -> Report | None:
+    def wait(self, seconds: float) -> RunnerReport | None:
         """The report, if it ends within this time."""
 
     def fetch(self, stream: str, file: BinaryIO) -> None:
@@ -42,7 +42,7 @@ class Invocation(Protocol):
 @dataclass(frozen=True)
 class EndedInvocation:
     invocation: Invocation
-    report: Report
+    report: RunnerReport
     timed_out: bool
 
 
@@ -185,7 +185,9 @@ class RunnerLink(ABC):
         mark = f"BENCHLAB_RUN={self.token}:runner"
         return shlex.join(["exec", "env", mark, "sh", f"{self.setup.home}/runner.sh"])
 
-    def _wait(self, invocation: Invocation, deadline: float, *, abortable: bool) -> Report | None:
+    def _wait(
+        self, invocation: Invocation, deadline: float, *, abortable: bool
+    ) -> RunnerReport | None:
         while time.monotonic() < deadline:
             report = invocation.wait(max(0, min(deadline - time.monotonic(), POLL_INTERVAL)))
             if report:
@@ -194,7 +196,7 @@ class RunnerLink(ABC):
                 self.hop.check_aborted()
         return None
 
-    def _stop(self, invocation: Invocation, slot: str, timeout: float) -> Report:
+    def _stop(self, invocation: Invocation, slot: str, timeout: float) -> RunnerReport:
         """Kill an invocation. The request is repeated, as one that is starting has no group yet."""
         deadline = time.monotonic() + timeout
         while True:

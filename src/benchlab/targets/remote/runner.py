@@ -65,7 +65,7 @@ class Setup:
 
 
 @dataclass(frozen=True)
-class Report:
+class RunnerReport:
     """How an invocation ended. If its whole group was killed, it has no status and no times."""
 
     flags: frozenset[str]
@@ -77,7 +77,7 @@ class Report:
     """The seconds by which the clock disagreed with uptime, which is never set."""
 
     @classmethod
-    def parse(cls, words: Sequence[str]) -> "Report":
+    def parse(cls, words: Sequence[str]) -> "RunnerReport":
         """Parse the words after `@ended SLOT`."""
         text = " ".join(words).replace(",", ".")  # bash writes its locale's decimal comma.
         values = dict(re.findall(r"(\w+)=(\S+)", text))

@@ -17,7 +17,7 @@ from benchlab.errors import LabFault, LinkLost
 from benchlab.targets.hops.base import Hop
 from benchlab.targets.hops.process import STDOUT, Reply
 from benchlab.targets.remote.link import RunnerLink
-from benchlab.targets.remote.runner import COMMAND_SLOT, Report, quote
+from benchlab.targets.remote.runner import COMMAND_SLOT, RunnerReport, quote
 
 UPLOAD_PIECE = 4 << 20
 """Uploads go in pieces of this many bytes, between which other requests get their turn."""
@@ -211,7 +211,7 @@ class StreamLink(RunnerLink):
         if "@ended " in line:
             slot, *words = line.rpartition("@ended ")[2].split()
             with suppress(KeyError):
-                self._invocations.pop(slot).reports.put(Report.parse(words))
+                self._invocations.pop(slot).reports.put(RunnerReport.parse(words))
         elif "@output " in line:
             with suppress(KeyError, ValueError):  # What is damaged is fetched instead.
                 slot, stream, size, piece = line.rpartition("@output ")[2].split()
@@ -228,14 +228,14 @@ class StreamLink(RunnerLink):
 class _StreamInvocation:
     link: StreamLink
     stem: str
-    reports: queue.SimpleQueue[Report] = field(default_factory=queue.SimpleQueue)
+    reports: queue.SimpleQueue[RunnerReport] = field(default_factory=queue.SimpleQueue)
     _outputs: dict[str, tuple[int, list[str]]] = field(default_factory=dict)
     """The size and the lines of base64 of each stream that came with the report."""
 
     def add_output(self, stream: str, size: int, piece: str) -> None:
         self._outputs.setdefault(stream, (size, []))[1].append(piece)
 
-    def wait(self, seconds: float) -> Report | None:
+    def wait(self, seconds: float) -> RunnerReport | None:
         with suppress(queue.Empty):
             return self.reports.get(timeout=seconds)
         self.link.check()

@@ -30,7 +30,7 @@ from benchlab.targets.remote.runner import (
     COMMAND_SLOT,
     SCOPE_MARKS,
     UNSCOPED_MARK,
-    Report,
+    RunnerReport,
 )
 from benchlab.targets.remote.stream import StreamLink
 
@@ -259,7 +259,7 @@ class RemoteTarget(Target):
             warnings.append(messages.daemons_survive(self.name))
         return warnings
 
-    def _check_folders(self, report: Report, cwd: str) -> None:
+    def _check_folders(self, report: RunnerReport, cwd: str) -> None:
         if "no-work" in report.flags:
             raise messages.folder_deleted(self.name, self.workdir)
         if "no-cwd" not in report.flags:
@@ -267,7 +267,7 @@ class RemoteTarget(Target):
         elif cwd in self._entered_folders:
             raise messages.folder_deleted(self.name, cwd)
 
-    def _check_clock(self, report: Report, elapsed: float) -> None:
+    def _check_clock(self, report: RunnerReport, elapsed: float) -> None:
         """A shell has only the time of day, which NTP steps, and which boards set after booting."""
         tolerance = UPTIME_TOLERANCE + CLOCK_RESOLUTIONS[self._link.setup.clock]
         agrees_with_host = 0 <= report.wall_time <= 1.1 * elapsed + 1
