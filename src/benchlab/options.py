@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 from benchlab.errors import BadInput
-from benchlab.text import suggestion
+from benchlab.text import require_known
 
 Values = Mapping[str, Any]
 """Option values by `Option.key`, as the parser gives them and a run stores them: JSON data."""
@@ -246,9 +246,7 @@ class Option:
     def _convert_word(self, word: str, base: Path) -> Any:
         if self.choices:
             word = word.strip().lower()
-            if word not in self.choices:
-                hint = suggestion(word, self.choices)
-                raise BadInput(f"{self.spelling} cannot be '{word}'. {hint}")
+            require_known(word, self.choices, f"{self.spelling} cannot be '{word}'.")
         try:
             value = self.kind(word)
         except ValueError as error:

@@ -111,6 +111,14 @@ def printable(text: str) -> str:
     return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], known().mask(without_colours(text)))
 
 
+def clipped(text: str, limit: int) -> str:
+    """Return one printable line. The middle is cut, because names tend to differ at their ends."""
+    line = " ".join(printable(text).split())
+    if len(line) <= limit:
+        return line
+    return f"{line[: limit // 2]}…{line[-((limit - 1) // 2) :]}"
+
+
 def matches_filter(names: Iterable[str], globs: Collection[str]) -> bool:
     """Whether `--filter` selects a case that goes by these names.
 
@@ -128,6 +136,12 @@ def suggestion(word: str, choices: Iterable[str], otherwise: str = "") -> str:
     if otherwise or not valid:
         return otherwise or "None is defined."
     return f"Choose from: {', '.join(valid[:30])}."
+
+
+def require_known(word: str, choices: Collection[str], problem: str) -> None:
+    """Refuse a word that is not among the choices, with this sentence and a suggestion."""
+    if word not in choices:
+        raise BadInput(f"{problem} {suggestion(word, choices)}")
 
 
 def plural(count: int, noun: str) -> str:

@@ -56,7 +56,7 @@ def test_mistakes_are_bad_input(user, installed, on, message):
 
 def test_listing_the_kinds_imports_no_hop(installed):
     script = (
-        "import sys; from benchlab.targets.kinds import hop_kinds\n"
+        "import sys; from benchlab.targets.address import hop_kinds\n"
         "print(*hop_kinds()); print(*{'nice_hop', 'paramiko', 'docker'} & set(sys.modules))"
     )
     output = subprocess.check_output([sys.executable, "-c", script], text=True)

@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from itertools import accumulate, combinations_with_replacement
 
-from benchlab.results.cases import grouped
+from benchlab.results.cases import batches, grouped
 
 MAX_PAIRS = 200
 """The paired estimate takes quadratic time, so longer runs are reduced to this many blocks."""
@@ -63,8 +63,7 @@ def paired(shifts: Samples, alpha: float) -> Estimate:
     """
     block = math.ceil(len(shifts) / MAX_PAIRS)
     if block > 1:
-        starts = range(0, len(shifts), block)
-        shifts = [statistics.median(shifts[start : start + block]) for start in starts]
+        shifts = list(map(statistics.median, batches(shifts, block)))
     means = [(one + other) / 2 for one, other in combinations_with_replacement(shifts, 2)]
     return _median_in_interval(means, _signed_rank_cdf(len(shifts)), alpha)
 

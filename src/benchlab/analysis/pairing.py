@@ -9,7 +9,7 @@ from benchlab.errors import BadInput
 from benchlab.results.comparison import Kind, Subject, Unmatched
 from benchlab.results.origins import COPIES, conflicts, origin_of
 from benchlab.results.record import Case, Params, Run, identity
-from benchlab.text import suggestion
+from benchlab.text import require_known
 
 _Key = tuple[tuple[str, str], str | None]
 """A case's identity, and its member where members tell cases apart."""
@@ -84,9 +84,7 @@ def check_ignored(base: Sequence[Case], changed: Sequence[Case], ignored: Collec
     """Refuse to ignore a param that no case has, or that tells two cases of one run apart."""
     known = {name for case in (*base, *changed) for name in case.params}
     for name in ignored:
-        if name not in known:
-            hint = suggestion(name, known)
-            raise BadInput(f"--ignore-param: no case has the param '{name}'. {hint}")
+        require_known(name, known, f"--ignore-param: no case has the param '{name}'.")
     for side in (base, changed) if ignored else ():
         seen: dict[_Key, Case] = {}
         for case in side:

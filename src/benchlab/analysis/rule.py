@@ -1,12 +1,11 @@
 """The user's settings for a verdict, and the error rates that all verdicts share."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from benchlab.errors import BadInput
 from benchlab.results.record import Case
-from benchlab.text import suggestion
+from benchlab.text import require_known
 
 FALSE_ALARMS = 0.01
 """The share of suites that may raise an alarm although no case changed by the threshold."""
@@ -54,8 +53,11 @@ class Rule:
 
     def check(self, cases: Iterable[Case]) -> None:
         """Refuse a metric that no case has, because the gate would then check nothing."""
-        known = {name for case in cases for name in case.metrics}
-        for name in self.metrics:
-            if known and name not in known:
-                hint = suggestion(name, known)
-                raise BadInput(f"--metric: no case has the metric '{name}'. {hint}")
+        check_metrics(self.metrics, {name for case in cases for name in case.metrics})
+
+
+def check_metrics(wanted: Sequence[str], known: Collection[str]) -> None:
+    """Refuse a `--metric` that is not known, unless nothing was measured at all."""
+    if known:
+        for name in wanted:
+            require_known(name, known, f"--metric: no case has the metric '{name}'.")

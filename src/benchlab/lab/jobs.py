@@ -16,11 +16,10 @@ from benchlab.paths import DATA, PACKAGE
 from benchlab.results import store
 from benchlab.schema import from_dict
 from benchlab.targets import archive
-from benchlab.targets.address import Address, HopSpec
+from benchlab.targets.address import Address, HopSpec, hop_class
 from benchlab.targets.base import Notify, Settings
 from benchlab.targets.hops.base import TRANSFER_TIMEOUT, Hop, ThisMachine
 from benchlab.targets.hops.process import Reply
-from benchlab.targets.kinds import hop_class
 from benchlab.targets.scripts import script_source
 
 Stage = Literal["waiting", "running", "finished", "killed", "rebooted", "unknown"]

@@ -9,7 +9,7 @@ from benchlab.lab.lease import LeaseFolder
 from benchlab.targets.base import Target
 from benchlab.targets.facts import hottest
 from benchlab.targets.scripts import script_source
-from benchlab.text import suggestion
+from benchlab.text import require_known
 
 COOLING_INTERVAL = 1.0
 
@@ -35,13 +35,10 @@ def cool_down(target: Target, limit: float, timeout: float, pause: Callable[[flo
 def set_governor(leases: LeaseFolder, name: str, governor: str) -> None:
     """Set every CPU's governor. The old ones are put back when the last lease ends."""
     script = 'cat "$policies"/policy*/scaling_available_governors 2>/dev/null; true'
-    offered = leases.call(script).split()
+    offered = set(leases.call(script).split())
     if not offered:
         raise BadInput(f"{name} has no CPU governor to set. Leave out --governor.")
-    if governor not in offered:
-        raise BadInput(
-            f"--governor: {name} does not offer '{governor}'. {suggestion(governor, set(offered))}"
-        )
+    require_known(governor, offered, f"--governor: {name} does not offer '{governor}'.")
     leases.call(f"set_governors {shlex.quote(governor)}")
 
 

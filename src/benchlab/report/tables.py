@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from benchlab.results.cases import median, primary_metric, relative_spread
 from benchlab.results.record import FAILURES, Case, Metric, Run
-from benchlab.text import plural, printable
+from benchlab.text import clipped, plural
 from benchlab.units import quantity
 
 if TYPE_CHECKING:
@@ -162,11 +162,3 @@ def _quotient_cell(cell: Cell, reference: Cell) -> Cell:
 def format_spread(samples: Sequence[float]) -> str:
     spread = relative_spread(samples)
     return "" if spread is None else f"±{spread:.1%}"
-
-
-def clipped(text: str, limit: int) -> str:
-    """Return one printable line. The middle is cut, because names tend to differ at their ends."""
-    line = " ".join(printable(text).split())
-    if len(line) <= limit:
-        return line
-    return f"{line[: limit // 2]}…{line[-((limit - 1) // 2) :]}"

@@ -3,9 +3,8 @@
 from dataclasses import replace
 
 from benchlab.lazy import lazy_imports
-from benchlab.targets.address import Address
+from benchlab.targets.address import Address, hop_class
 from benchlab.targets.base import Settings, Target
-from benchlab.targets.kinds import hop_class
 from benchlab.targets.local import LocalTarget
 
 with lazy_imports():

@@ -12,7 +12,7 @@ from benchlab.tasks.task import Task
 
 with lazy_imports():
     from benchlab.lab import file as lab_file
-    from benchlab.targets import kinds
+    from benchlab.targets import address
 
 
 def complete(words: Sequence[str], tasks: Mapping[str, Task]) -> None:
@@ -48,7 +48,7 @@ def _values(flag: Option, tasks: Mapping[str, Task]) -> Iterator[str]:
     if flag.name == "task":
         yield from (task.name for task in tasks.values() if task.runs_suite)
     if flag.name == "on":
-        yield from kinds.hop_kinds()
+        yield from address.hop_kinds()
         with suppress(BadInput):
             lab = lab_file.load_lab()
             yield from (*lab.targets, *lab.pools)

@@ -14,7 +14,7 @@ from benchlab.paths import shown
 from benchlab.suites import all_suites
 from benchlab.tasks.status import say
 from benchlab.tasks.task import task
-from benchlab.text import plural, suggestion
+from benchlab.text import plural, require_known
 
 with lazy_imports():
     from benchlab.report import markdown
@@ -174,10 +174,7 @@ def _import(options: ImportOptions) -> Output:
     ]
     metrics = {name for run in runs for case in run.cases for name in case.metrics}
     for name in options.better:
-        if name not in metrics:
-            raise BadInput(
-                f"--better: no case has the metric '{name}'. {suggestion(name, metrics)}"
-            )
+        require_known(name, metrics, f"--better: no case has the metric '{name}'.")
     if options.out and len(runs) > 1:
         raise BadInput(
             f"--out is one run's folder, and these are {len(runs)} runs. Use --store instead."

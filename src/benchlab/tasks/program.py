@@ -21,7 +21,7 @@ from benchlab.tasks import completion, preparser
 from benchlab.tasks.invoke_task import InvokeTask, make_namespace, respell
 from benchlab.tasks.status import BAD_INPUT, error_line, guarded
 from benchlab.tasks.task import Task
-from benchlab.text import printable, suggestion
+from benchlab.text import printable, require_known
 
 TaskNames = Mapping[str, Sequence[str]]
 """Each task's name in the collection, with its aliases."""
@@ -118,8 +118,7 @@ def _respell_all(
     respelled = []
     while words:
         word = words.popleft()
-        if word not in names:
-            raise BadInput(f"There is no task '{word}'. {suggestion(word, names)}")
+        require_known(word, names, f"There is no task '{word}'.")
         respelled.append(names[word])
         if names[word] in tasks:
             respelled += respell(preparser.take_words(tasks[names[word]], words, rest, line))

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from benchlab.analysis.rule import Rule
+from benchlab.analysis.rule import Rule, check_metrics
 from benchlab.errors import BadInput
 from benchlab.lazy import lazy_imports
 from benchlab.results import index, store
@@ -16,7 +16,7 @@ from benchlab.results.comparison import VERDICTS, Comparison
 from benchlab.results.history import RunSummary, Series, SeriesKey, SeriesValue
 from benchlab.results.index import Entry, StoreIndex
 from benchlab.results.record import Run, label
-from benchlab.text import matches_filter, suggestion
+from benchlab.text import matches_filter, require_known, suggestion
 from benchlab.workflows.stored_run import StoredRun
 
 with lazy_imports():
@@ -55,20 +55,15 @@ class SeriesFilter:
         keys = list(stored.series)
         for flag, wanted in (("suite", self.suite), ("machine", self.machine)):
             known = {getattr(key, flag) for key in keys}
-            if wanted and wanted not in known:
-                hint = suggestion(wanted, known)
-                raise BadInput(f"--{flag}: no stored run is of '{wanted}'. {hint}")
+            if wanted:
+                require_known(wanted, known, f"--{flag}: no stored run is of '{wanted}'.")
             keys = [key for key in keys if wanted in (None, getattr(key, flag))]
         names = {key.name for key in keys}
         keys = list(filter(self._matches, keys))
         if self.globs and not keys:
             hint = suggestion(self.globs[0], names)
             raise BadInput(f"--filter {' '.join(self.globs)} matches no case. {hint}")
-        metrics = {key.metric for key in keys}
-        for name in self.metrics:
-            if metrics and name not in metrics:
-                hint = suggestion(name, metrics)
-                raise BadInput(f"--metric: no case has the metric '{name}'. {hint}")
+        check_metrics(self.metrics, {key.metric for key in keys})
         return [key for key in keys if not self.metrics or key.metric in self.metrics]
 
     def read(

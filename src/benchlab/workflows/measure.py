@@ -8,7 +8,7 @@ from benchlab.engine import run as engine
 from benchlab.engine.execution import EndedRun, Execution
 from benchlab.engine.ledger import Listener
 from benchlab.engine.request import Request, make_request
-from benchlab.errors import BadInput, LabFault
+from benchlab.errors import LabFault
 from benchlab.lab.file import Lab, load_lab
 from benchlab.lazy import lazy_imports
 from benchlab.options import Values
@@ -17,7 +17,7 @@ from benchlab.results import store
 from benchlab.results.record import Run
 from benchlab.suites import all_suites
 from benchlab.suites.base import Suite
-from benchlab.text import suggestion
+from benchlab.text import require_known
 from benchlab.workflows.provenance import with_provenance
 from benchlab.workflows.stored_run import StoredRun
 
@@ -118,7 +118,6 @@ def _checked_lab() -> Lab:
     lab = load_lab()
     if lab.suites:
         known = {suite.name for suite in all_suites()}
-        for name in lab.suites.keys() - known:
-            hint = suggestion(name, known)
-            raise BadInput(f"{lab.path}: [suites.{name}]: there is no such suite. {hint}")
+        for name in lab.suites:
+            require_known(name, known, f"{lab.path}: [suites.{name}]: there is no such suite.")
     return lab

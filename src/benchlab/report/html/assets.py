@@ -12,9 +12,8 @@ import jinja2
 from markupsafe import Markup, escape
 
 from benchlab import __version__
-from benchlab.report.tables import clipped
 from benchlab.results.cases import case_title
-from benchlab.text import plural, printable
+from benchlab.text import clipped, plural, printable
 
 TEMPLATES = Path(__file__).with_name("templates")
 

@@ -6,12 +6,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from benchlab.report.html.content import ReportedRun
-from benchlab.report.tables import clipped
 from benchlab.results.cases import devices
 from benchlab.results.history import short
 from benchlab.results.importing.reading import moment
 from benchlab.results.record import Run
-from benchlab.text import plural
+from benchlab.text import clipped, plural
 from benchlab.units import quantity
 
 MAX_FACTS = 60

@@ -4,8 +4,9 @@ from dataclasses import dataclass, field
 
 from benchlab.report import explanations
 from benchlab.report.html.tables import PageTable, page_table
-from benchlab.report.tables import Cell, DataTable, clipped
+from benchlab.report.tables import Cell, DataTable
 from benchlab.results.explanation import ExplainedCase, StackedCase
+from benchlab.text import clipped
 
 MIN_WIDTH = 0.003
 """Narrower boxes are left out."""

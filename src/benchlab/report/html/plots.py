@@ -8,11 +8,10 @@ from itertools import zip_longest
 from typing import Any
 
 from benchlab.report.html.figures import Figure, Plot
-from benchlab.report.tables import clipped
 from benchlab.results.cases import grouped, quartiles
 from benchlab.results.charts import BarChart, Chart, LineChart, Timeline
 from benchlab.results.comparison import Finding
-from benchlab.text import printable
+from benchlab.text import clipped, printable
 from benchlab.units import format_ratio, quantity
 
 Attributes = dict[str, Any]

@@ -21,7 +21,7 @@ from benchlab.suites.custom.runner import Context, InPlace, Layout
 from benchlab.suites.custom.services import Service
 from benchlab.suites.custom.template import Value
 from benchlab.suites.harnesses import find_harness
-from benchlab.text import suggestion
+from benchlab.text import require_known
 
 MAX_READ_COMMANDS = 500
 MAX_RECORDED_PROGRAMS = 50
@@ -55,9 +55,7 @@ def make_plan(file: SuiteFile, options: CustomOptions, in_place: InPlace | None 
 def _variables(file: SuiteFile, changes: Mapping[str, str]) -> dict[str, Value]:
     variables = dict(file.variables)
     for name, text in changes.items():
-        if name not in variables:
-            hint = suggestion(name, variables)
-            raise BadInput(f"--set: '{name}' is not in the vars of {file.path}. {hint}")
+        require_known(name, variables, f"--set: '{name}' is not in the vars of {file.path}.")
         try:
             variables[name] = shlex.split(text) if isinstance(variables[name], list) else text
         except ValueError as error:

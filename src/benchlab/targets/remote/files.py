@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from benchlab.errors import BadInput, LabFault, LinkLost
+from benchlab.results.cases import batches
 from benchlab.targets import archive
 from benchlab.targets.hops.base import TRANSFER_TIMEOUT
 from benchlab.targets.remote.link import RunnerLink
@@ -173,8 +174,5 @@ class Files:
 
 def _commands(command: str, arguments: Iterable[str]) -> list[str]:
     """Shell lines that apply a command to all arguments, as xargs does."""
-    words = list(arguments)
-    return [
-        f"{command} {shlex.join(words[start : start + WORDS_PER_COMMAND])}"
-        for start in range(0, len(words), WORDS_PER_COMMAND)
-    ]
+    parts = batches(list(arguments), WORDS_PER_COMMAND)
+    return [f"{command} {shlex.join(words)}" for words in parts]

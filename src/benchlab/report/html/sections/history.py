@@ -7,9 +7,8 @@ from benchlab.report.html import plots
 from benchlab.report.html.content import ReportedRun
 from benchlab.report.html.figures import Figure, Plot, Section
 from benchlab.report.series import describe_change, describe_revision, describe_runs
-from benchlab.report.tables import clipped
 from benchlab.results.history import Point, Series
-from benchlab.text import plural
+from benchlab.text import clipped, plural
 from benchlab.units import quantity
 
 MAX_POINTS = 40_000
