@@ -43,7 +43,7 @@ def test_each_benchmark_keeps_its_meaning_and_the_checkout_is_only_read(sample, 
     assert results["codec.Start.time_cold"].metrics["time"].value >= 0.1
     assert results["codec.peakmem_buffer"].metrics["peak_memory"].value > 30e6
     assert results["codec.track_pause"].metrics["value"].unit == "B"
-    assert len(results[PLAIN].details["origin"]["version"]) == 64
+    assert len(results[PLAIN].details["origin"]["version"]) == 12
     assert all("__pycache__" in path.parts for path in set(project.rglob("*")) - before)
 
 

@@ -21,7 +21,7 @@ from benchlab.text import decoded, read_bytes
 MAX_FILE_BYTES = 200_000_000
 """The limit of a report, which needs about this much memory until its raw rounds are dropped."""
 MAX_RESULT_BYTES = 50_000_000
-"""The limit of what is left then, which needs about twelve times as much memory."""
+"""The limit of what is left then, which needs some thirteen times as much memory."""
 
 _RAW_ROUNDS = re.compile(rb'("data"): ?\[[\s\d.,eE+-]*+\]')
 """pytest-benchmark lists the time of each round, which can be megabytes for one benchmark."""

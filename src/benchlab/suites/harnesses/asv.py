@@ -193,7 +193,9 @@ def _add(
     report: Report, name: str, benchmark: _Benchmark, values: Sequence[Any], output: str = ""
 ) -> None:
     """Add one case. A value of None says that it failed, and NaN that it was skipped."""
-    details = {ORIGIN: {"version": benchmark.version}} if benchmark.version else {}
+    # A label may show the version, so a digest is cut as a commit's is. An author's own text stays.
+    version = re.sub(r"^([0-9a-f]{12})[0-9a-f]{52}$", r"\1", benchmark.version or "")
+    details = {ORIGIN: {"version": version}} if version else {}
     results = [Result(name=name, details=details) for _ in values]
     for result, value in zip(results, values, strict=True):
         if not is_number(value):
