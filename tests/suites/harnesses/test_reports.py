@@ -169,6 +169,7 @@ def test_two_models_have_two_histories_and_are_compared_only_on_request(user):
     user("results.import", *sorted((REPORTS / "llama-models").iterdir()), "--machine", "lab1")
     folders = sorted(path.parent for path in user.folder.glob("results/*/run.json"))
     record = user.record(folders[0])
+    assert list(record["details"]) == ["imported"]
     del record["cases"][0]["details"]["origin"]  # As release 2 stored it.
     (folders[0] / "run.json").write_text(json.dumps(record))
     series = json.loads(user("results.history", "--format", "json").out)["cases"]

@@ -74,6 +74,7 @@ def earlier_import(run: Run, runs: Path) -> Path | None:
 
 
 def add(run: Run, folder: Path) -> None:
+    run.details.pop(_EARLIER_DIGEST, None)  # It served only `earlier_import`.
     store.claim(folder)
     store.save(run, folder)
 
