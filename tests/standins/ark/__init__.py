@@ -5,6 +5,8 @@ real tools log. A benchmark steers it with comments such as `# standin: prints 0
 scripts list. Every call is appended to the file that STANDIN_CALLS names.
 """
 
+import json
+import subprocess
 from pathlib import Path
 
 HERE = Path(__file__).parent
@@ -34,18 +36,20 @@ def body(*directions):
     return BODY + "".join(f"# standin: {direction}\n" for direction in directions)
 
 
-def install_tools(folder, names=TOOLS, *, version="5.0", seconds=1.5, compiles=False):
+def install_tools(folder, names=TOOLS, *, version="5.0", seconds=1.5, compiles=False, work=""):
     """`version` is 2022 (core runtime only), 5.0 or 2026.
 
     `seconds` is what an interpreted benchmark takes unless it says otherwise. With `compiles`,
-    compiled code is 100 times faster.
+    compiled code is 100 times faster. With `work`, fixed iterations really run, in that many steps each.
     """
     folder.mkdir(parents=True, exist_ok=True)
-    settings = f"version={version} seconds={seconds} compiles={compiles}"
+    settings = f"version={version} seconds={seconds} compiles={compiles} work={work}"
     for name in names:
         script = (HERE / "common.sh").read_text() + (HERE / f"{name}.sh").read_text()
         (folder / name).write_text(f"#!/bin/sh\n{settings}\n{script}")
         (folder / name).chmod(0o755)
+    if work:
+        subprocess.run(["cc", "-O1", "-o", folder / "loop", HERE / "loop.c"], check=True)
     (folder.parent / "lib").mkdir(exist_ok=True)
     (folder.parent / "lib" / "libarkbase.so").write_text(version)
     return folder
@@ -63,5 +67,10 @@ def build_tree(root, *, version="5.0", **speed):
         return install_tools(root / "bin", ("ark", "ark_asm"), version=version, **speed)
     install_stdlib(root / "plugins/ets/etsstdlib.abc")
     bindir = install_tools(root / "bin", version=version, **speed)
-    (bindir / "arktsconfig.json").write_text("{}")
+    packages = {name: root / "stdlib" / name for name in ("std", "escompat")}
+    for package in packages.values():
+        package.mkdir(parents=True, exist_ok=True)
+        (package / "Object.ets").write_text("export class Object {}\n")
+    paths = {name: [str(package)] for name, package in packages.items()}
+    (bindir / "arktsconfig.json").write_text(json.dumps({"compilerOptions": {"paths": paths}}))
     return bindir

@@ -1,10 +1,11 @@
 # Directions: prints SECONDS, returns N, sleeps SECONDS, throws INTERPRETER|epilog, jit hangs,
-# deoptimizes METHOD.
+# jit late (on a first attempt), jit never, deoptimizes METHOD.
 # A program with the word Allocation in it makes garbage.
 known="aot-file boot-panda-files compiler-enable-jit gc-type gc-trigger-type print-gc-statistics"
 known="$known startup-time log-level log-components log-info log-stream log-file panda-files"
 [ "$version" = 2022 ] || known="$known compiler-ignore-failures interpreter-type load-runtimes \
-aot-files compiler-regex compiler-dump-jit-stats-csv compiler-hotness-threshold no-async-jit"
+aot-files compiler-regex compiler-dump-jit-stats-csv compiler-hotness-threshold no-async-jit \
+compiler-queue-type"
 
 usage() {
     printf '\nUsage: panda [OPTIONS] [file] [entrypoint] -- [arguments]\n\noptional arguments:\n' >&2
@@ -45,14 +46,14 @@ load() {
     die 255 "Error: cannot create runtime"
 }
 
-gc=g1-gc boot= file= entry= code= banner= interpreter=cpp jit=true synchronous= index=
+gc=g1-gc boot= file= entry= code= banner= interpreter=cpp jit=true synchronous= library_code=
 level=error components=all log_file= regex=".*" jit_csv= trigger=heap-trigger-test threshold=3000
 while [ $# != 0 ]; do
     word=$1
     shift
     case $word in
     --help) usage ;;
-    --) index=$1 use=$2 && break ;;
+    --) break ;;
     --*=*) name=${word%%=*} value=${word#*=} ;;
     --*) name=$word value=$1 && shift ;;
     *)
@@ -65,6 +66,7 @@ while [ $# != 0 ]; do
     --boot-panda-files) boot=$boot$value: ;;
     --gc-type) gc=$value ;;
     --aot-file) code=$value ;;
+    --aot-files) library_code=$value ;;
     --startup-time) banner=$value ;;
     --interpreter-type) interpreter=$value ;;
     --compiler-enable-jit) jit=$value ;;
@@ -84,6 +86,32 @@ case $gc in
 epsilon | stw | gen-gc | g1-gc) ;;
 *) die 1 "Error: argument --gc-type: invalid value: '$gc'. Possible values: [\"epsilon\", \"stw\", \"gen-gc\", \"g1-gc\"]" ;;
 esac
+
+# The drivers' arguments. `iterations` is empty unless they are fixed.
+index= waits= attempt=0 iterations=
+case $entry in
+ETSGLOBAL::*)
+    index=$1 iterations=$4
+    [ "$2" != jit ] || waits=yes
+    [ -n "$iterations" ] || attempt=$3
+    ;;
+*::benchlab_main)
+    attempt=$2
+    [ "$1" = 0 ] || waits=yes
+    [ "$3" = 0 ] || iterations=$(($3 * $4))
+    ;;
+esac
+# This comes before any program is started, because each takes long under valgrind.
+if [ -n "$iterations" ] && [ -n "$work" ]; then
+    "${0%/*}/loop" "$iterations" "$work"
+    printf 'benchlab: start 1\nbenchlab: stop %s\n' "$iterations"
+    if [ -n "$index" ]; then echo "benchlab: nanoseconds 1000"; else echo 0.001; fi
+    exit 0
+fi
+
+if [ -f "$library_code" ] && [ "$(head -n 1 "$library_code")" != "$gc ${boot%:}" ]; then
+    abort "F/AOT: Aborting due to mismatched class hierarchy"
+fi
 while [ -n "$boot" ]; do
     load "${boot%%:*}"
     boot=${boot#*:}
@@ -101,7 +129,16 @@ log "I/runtime: find sigaction success"
 
 loop='_GLOBAL::(benchlab_rounds|test_loop)'
 [ -z "$index" ] || loop=benchlab_Case$index::loop
-compiled=
+
+# Logs the compilation of these methods.
+compile() {
+    for method; do
+        log "I/compiler: Compile method: $method ($file)"
+        log "I/compiler: Compiled code for '$method' has been installed to 0x7f4e405a0010, code size 538"
+    done
+}
+
+compiled= late=
 if [ -n "$code" ]; then
     read -r code_gc code_file <"$code"
     if [ "$code_gc" != "$gc" ]; then
@@ -117,24 +154,21 @@ if [ -n "$code" ]; then
         ! grep -qxE "$loop" "$code" || compiled=yes
     fi
 elif [ "$jit" = true ]; then
-    hot=$(methods "$file" | grep -xE "$loop|_GLOBAL::test_[12]")
+    hot=$(methods "$file" | grep -xE "$loop|_GLOBAL::test_[12]" | grep -xE "$regex")
     sentinel=
-    case $entry:$use in *_jit* | *:jit) sentinel=_GLOBAL::benchlab_sentinel ;; esac
+    [ -z "$waits" ] || sentinel=$(echo _GLOBAL::benchlab_sentinel__noinline__ | grep -xE "$regex")
     # The wrapper's warm-up has 10,000 rounds. A timed loop that does not wait loses the race.
-    if [ "$threshold" -gt 10000 ] && [ "$threshold" -lt 32768 ]; then
-        order="$sentinel $hot"
-    else
-        order="$hot $sentinel"
-        [ -z "$sentinel$synchronous" ] || ! echo "$hot" | grep -xE "$regex" | grep -qxE "$loop" ||
-            compiled=yes
-    fi
-    if [ -n "$sentinel" ] && { [ "$(direction jit "$file")" = hangs ] ||
-        ! echo $sentinel | grep -qxE "$regex"; }; then
-        echo "benchlab: jit_timeout 1"
-        compiled=
-    fi
+    early=$hot
+    race=$(direction jit "$file")
+    [ "$threshold" -le 10000 ] || [ "$threshold" -ge 32768 ] || race=late
+    case $race:$attempt in
+    late:0 | never:*) early= late=$hot ;;
+    hangs:*) early= sentinel= ;;
+    esac
+    [ -z "$sentinel$synchronous" ] || ! echo "$early" | grep -qxE "$loop" || compiled=yes
+    compile $early $sentinel
     [ -z "$jit_csv" ] ||
-        printf '%s\n' $order | grep -xE "$regex" | sed 's/.*/"&",0,15,538,2360961/' >"$jit_csv"
+        printf '%s\n' $early $sentinel $late | sed -n 's/..*/"&",0,15,538,2360961/p' >"$jit_csv"
 fi
 
 [ "$(direction throws "$file")" != "$interpreter" ] || throw std.core.ClassCastException
@@ -156,9 +190,10 @@ collect() {
 41KB/512MB,  phase: COMMON_PAUSE paused: $1 total: 193.789us"
 }
 marks=
-case $entry in *_logged | ETSGLOBAL::*) marks=yes ;; esac
+case $entry in *::benchlab_main) marks=yes ;; esac
 [ "$collections" = 0 ] || collect 9.000ms
 [ -z "$marks" ] || echo "benchlab: start 1"
+compile $late
 deoptimized=$(direction deoptimizes "$file")
 [ -z "$deoptimized" ] || log "I/interop: Deoptimize frame: $deoptimized, pc=4"
 while [ "$collections" != 0 ]; do
@@ -167,8 +202,11 @@ while [ "$collections" != 0 ]; do
 done
 if [ -n "$index" ]; then
     # A thousand million operations, so that `time` is in nanoseconds an operation.
+    [ "$index" != empty ] || time=1
     echo "benchlab: stop 1000000000"
     echo "benchlab: nanoseconds ${time}e$((exponent + 9))"
+    echo "benchlab: batch 1000000"
+    echo "benchlab: fastest_batch ${time}e$((exponent + 6))"
     exit 0
 fi
 [ "$exponent" = 0 ] || time=${time}e$exponent

@@ -24,8 +24,15 @@ class Lab:
     def calls(self, tool):
         """The arguments of each call in the last run, apart from questions and inspections."""
         calls = [line.split() for line in self.log.read_text().splitlines()]
-        unmeasured = {"--help", "--version", "--log-components=gc:AOT:runtime:interop"}
+        unmeasured = {"--help", "--version", "empty", "--log-components=gc:AOT:runtime:interop"}
         return [words[1:] for words in calls if words[0] == tool and unmeasured.isdisjoint(words)]
+
+
+@pytest.fixture(autouse=True)
+def cache(tmp_path, monkeypatch):
+    """The folder of compiled files, which is the test's own."""
+    monkeypatch.setenv("BENCHLAB_CACHE", str(tmp_path / "cache"))
+    return tmp_path / "cache" / "ark"
 
 
 @pytest.fixture

@@ -67,7 +67,6 @@ def test_the_program_is_the_unchanged_file_and_then_its_cases(tmp_path):
     first = program.partition("class benchlab_Case0")[2].partition("class benchlab_Case1")[0]
     for statement in (
         "this.warmup = 6000000000;",
-        "this.fixedCount = 7;",
         "this.collectsFirst = true;",
         'this.state.size = 10;\n        Sort.mode = "a, b";\n        this.state.fill();',
         "Consumer.consume(this.state.sort());",
@@ -87,6 +86,11 @@ def test_the_program_is_the_unchanged_file_and_then_its_cases(tmp_path):
         ("-fi 7", "-x 7", "line 20: @Benchmark has no option '-x'"),
         ("-gc 0", "-gc", "needs a whole number"),
         ("/** @Setup", "/** @Setup @Benchmark", "shares its comment with @Setup"),
+        ("@Benchmark -fi", "@Benchmrk -fi", "line 20: @Benchmrk is no tag. Write @Benchmark,"),
+        ("@Benchmark", "@benchmark", "line 4: @benchmark is no tag. Write @Benchmark,"),
+        (" * @State\n", " * @Sate\n", "line 3: @Sate is no tag. Write @State,"),
+        ("/** @Setup", "/** @SetUp", "line 16: @SetUp is no tag. Write @Setup,"),
+        ("@Param 10", "@Params 10", "line 9: @Params is no tag. Write @Param,"),
         ("@Tags common", "@Import nonsense", "line 5: write `@Import"),
         ("10, 0x20", str(list(range(200)))[1:-1], "has over 500 cases"),
     ],
@@ -94,6 +98,12 @@ def test_the_program_is_the_unchanged_file_and_then_its_cases(tmp_path):
 def test_a_wrong_comment_is_named_with_its_line(tmp_path, old, new, message):
     with pytest.raises(BadInput, match=message):
         read(tmp_path, SORT.replace(old, new))
+
+
+def test_documentation_tags_are_no_misspellings(tmp_path):
+    tags = "param returns static status since see export important example Bugs Date throws"
+    comment = "".join(f" * @{tag} x\n" for tag in tags.split())
+    assert len(read(tmp_path, SORT.replace(" * @Tags common\n", comment))) == 8
 
 
 @pytest.mark.parametrize(
@@ -134,6 +144,7 @@ def test_a_file_is_compiled_once_and_time_is_for_one_operation(ark, user):
     assert len(ark.calls("es2panda")) == 1
     assert [samples(case, "time") for case in user.record()["cases"]] == [[250e-9]] * 8
     assert "may be interpreted" not in done.out
+    assert "at the floor" not in done.out
 
 
 def test_aot_compiles_the_standard_library_once_unless_the_user_has(ark, user):
@@ -145,7 +156,7 @@ def test_aot_compiles_the_standard_library_once_unless_the_user_has(ark, user):
     assert "--gc-type=stw" in library
     assert all(f"--aot-files={library[-1]}" in call for call in ark.calls("ark"))
     ark(*flags, "--runtime-options", "aot-files=/data/stdlib.an")
-    assert len(ark.calls("ark_aot")) == 1
+    assert [call[-1].rpartition("/")[2] for call in ark.calls("ark_aot")] == ["test.an"]
 
 
 def test_a_fixed_count_is_not_warmed_up_and_says_so(ark, user):

@@ -196,6 +196,7 @@ def test_sources_and_their_wrapper_are_found_from_the_build_tree(ark, user):
     [case] = user.record()["cases"]
     assert (case["name"], case["metrics"]["ns_per_round"]["samples"]) == ("theirs, née", [1.5e6])
     assert next(user.latest().glob("logs/*/test.pa")).read_text() == f"{wrapper}\n{standin.BODY}"
+    assert "add --shipped" in ark("--test-name", "calls", status=2).err
     ark("--shipped", "--test-name", "calls")
     assert next(user.latest().glob("logs/*/test.pa")).read_text().startswith(wrapper)
 
@@ -262,13 +263,10 @@ def test_a_collector_that_is_named_for_ark_aot_reaches_ark(ark):
     }
 
 
-def test_a_jit_that_never_finishes_is_told(ark):
-    ark.add("one", "jit hangs")
-    assert "may be interpreted: the JIT had not finished after 60 s" in ark("--mode", "jit").out
-
-
 def test_a_library_without_a_nanosecond_clock_cannot_wait_for_the_jit(ark, user):
     standin.install_stdlib(user.folder / "build/plugins/ets/etsstdlib.abc", nano_clock=False)
     ark.add("one")
-    assert "because the standard library has no Chrono.nanoNow" in ark("--mode", "jit").out
-    assert user.cases()["one"]["metrics"]["time"]["resolution"] == 0.001
+    ark("--mode", "int,jit", status=1)
+    interpreted, compiled = user.record()["cases"]
+    assert interpreted["metrics"]["time"]["resolution"] == 0.001
+    assert "because the standard library has no Chrono.nanoNow" in compiled["message"]

@@ -44,7 +44,7 @@ export class Chain {{
 // standin: prints {length}
 """
 
-# The JIT inlines Shape.size, and the first Square appears in the timed loop.
+# The JIT inlines Shape.size, and the first call of Square.size comes in the timed loop.
 LATE_SUBCLASS = """\
 .record Shape {}
 .record Square <ets.extends=Shape> {}
@@ -68,6 +68,7 @@ LATE_SUBCLASS = """\
     return.void
 }
 .function void prolog(A a0) {
+    newobj v0, Square
     newobj v0, Shape
     lda.obj v0
     stobj.obj a0, A.shape
@@ -132,6 +133,13 @@ def bench(user, build):
         return user.record()
 
     return run
+
+
+@pytest.fixture(autouse=True)
+def cache(tmp_path, tmp_path_factory, monkeypatch):
+    """Tests of a real build share their compiled files, which take minutes."""
+    folder = tmp_path_factory.getbasetemp() if REAL_BUILD else tmp_path
+    monkeypatch.setenv("BENCHLAB_CACHE", str(folder / "cache"))
 
 
 @pytest.fixture
@@ -206,7 +214,7 @@ def time_finding(user):
 @pytest.mark.parametrize(
     ("flags", "stage", "message"),
     [
-        ("--mode jit --runtime-options compiler-regex=nothing", "inspect", "JIT compiled none of"),
+        ("--mode jit --runtime-options compiler-regex=nothing", "exec", "JIT compiled none of"),
         ("--mode aot --aot-options compiler-regex=.*prolog", "inspect", "AOT file has no code"),
         ("--mode aot --aot-options compiler-regex=nothing", "aot", "compiled no method"),
     ],
@@ -221,7 +229,6 @@ def test_a_mode_that_compiles_nothing_fails(bench, flags, stage, message):
     ("flags", "reason"),
     [
         ("--mode jit --runtime-options compiler-regex=.*test_1", "had not compiled"),
-        ("--mode jit --runtime-options compiler-hotness-threshold=30000", "had not compiled"),
         ("--mode aot --aot-options compiler-regex=.*test_1", "has no code for"),
         ("--mode jit --plain-wrapper", "does not wait for the JIT"),
     ],
@@ -232,12 +239,37 @@ def test_samples_that_may_be_interpreted_are_told(bench, flags, reason):
     assert reason in warning
 
 
+def test_a_loop_that_the_warm_up_leaves_cold_is_taken_again(bench, user):
+    flags = "--shipped", "--test-name", "fields", "--mode", "jit", "--repeats", 2, "--warmup", 0
+    [usual] = bench(*flags)["cases"]
+    record = bench(*flags, "--runtime-options", "compiler-hotness-threshold=30000")
+    [case] = record["cases"]
+    assert (samples(usual, "retakes"), samples(case, "retakes")) == ([0, 0], [1, 1])
+    assert max(samples(case, "time")) < 5 * max(samples(usual, "time"))
+    assert not warnings(record, "may be interpreted")
+    assert len(list(user.latest().rglob("measure-*.discarded-1.log"))) == 2
+
+
+def test_a_time_at_the_floor_is_told(bench, user):
+    removed = chain().replace("this.seed = value;", "").replace("return value", "return 1")
+    user.write(
+        "src/Removed.ets", removed.replace("Chain", "Gone").replace("prints 1000", "prints 1")
+    )
+    user.write("src/Chain.ets", chain(length=10_000))
+    user.write("src/empty.pa", standin.body("prints 0.01"))
+    user.write("src/slow.pa", (SHIPPED / "allocation.pa").read_text() + "# standin: prints 50\n")
+    record = bench("--sourcedir", "src", "--mode", "jit", *ONCE)
+    told = {warning.split()[4] for warning in warnings(record, "is at the floor")}
+    assert told == {"empty", "Gone_run"}
+
+
 def test_a_loop_that_falls_back_to_the_interpreter_is_told(bench, user):
     user.write("src/late.pa", LATE_SUBCLASS)
     wrapper = "--wrapper", SHIPPED / "wrapper/ets.pa"
     record = bench("--sourcedir", "src", *wrapper, "--mode", "jit", *ONCE)
     [warning] = warnings(record, "may be interpreted")
     assert "the VM deoptimized _GLOBAL::" in warning
+    assert samples(record["cases"][0], "retakes")[0] >= 2
 
 
 def test_a_body_with_static_state_runs_only_once(bench, user):
@@ -247,7 +279,7 @@ def test_a_body_with_static_state_runs_only_once(bench, user):
     user.write("src/once.pa", body + ".record Count {\n    i32 passes <static>\n}\n")
     [case] = bench("--sourcedir", "src", "--mode", "aot", *ONCE)["cases"]
     assert samples(case, "time")[0] > 0
-    assert "movi v2, 1000\n" not in next(user.latest().rglob("test.pa")).read_text()
+    assert "main() {\n    movi v0, 1\n" in next(user.latest().rglob("test.pa")).read_text()
 
 
 @pytest.mark.parametrize("wrapper", [[], ["--plain-wrapper"]])
@@ -285,6 +317,14 @@ def test_files_that_options_write_are_kept(bench, user):
     assert "_GLOBAL::test_1" in file.read_text()
 
 
+def test_the_users_log_is_kept_beside_the_proof_of_a_jit_sample(bench, user):
+    options = "log-info=gc,log-stream=file,log-file=gc.log"
+    flags = "--shipped", "--test-name", "allocation", "--mode", "jit", "--runtime-options", options
+    assert not warnings(bench(*flags, *ONCE), "may be interpreted")
+    [log] = user.latest().rglob("measure-0.exec.files/gc.log")
+    assert "I/gc: " in log.read_text()
+
+
 def test_statistics_have_a_sample_in_each_round(bench, user):
     flags = "--shipped", "--test-name", "allocation", "--mode", "int,jit,aot"
     record = bench(*flags, "--stats", "gc,jit,aot", "--repeats", 2, "--warmup", 0)
@@ -300,7 +340,8 @@ def test_statistics_have_a_sample_in_each_round(bench, user):
             assert min(samples(case, name)) > 0
         count, total, longest = (samples(case, name)[0] for name in names)
         assert longest <= total <= longest * count * 1.001
-    assert all("[TID" not in log.read_text() for log in user.latest().rglob("test.ark_*"))
+    assert all("/gc:" not in log.read_text() for log in user.latest().rglob("test.ark_*"))
+    assert all("[TID" not in log.read_text() for log in user.latest().rglob("test.ark_out"))
 
 
 def test_a_compile_error_names_the_users_file_and_line(bench, user):

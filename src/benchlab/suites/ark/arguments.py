@@ -3,13 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from benchlab.suites.ark.program import SENTINEL, Executable
+from benchlab.suites.ark.program import SENTINEL, Executable, Timing
 from benchlab.suites.ark.toolchain import Tools
 
 JIT = "compiler-enable-jit"
 INTERPRETER = "interpreter-type"
 IGNORE_FAILURES = "compiler-ignore-failures"
 REGEX = "compiler-regex"
+GC_TRIGGER = "gc-trigger-type"
+QUEUE = "compiler-queue-type"
 
 AOT_FILE_OPTIONS = ("gc-type", "ets.gc-type", "core.gc-type", "boot-panda-files", "panda-files")
 """An AOT file records these options, and `ark` refuses it unless its own are the same."""
@@ -62,6 +64,35 @@ class Configuration:
         kept = [option for option in self.runtime_options if not option.startswith("--log-")]
         return replace(self, runtime_options=[*kept, *options])
 
+    def also_logging(self, components: Sequence[str]) -> "Configuration":
+        """A copy that logs these components on standard error, and all that the user asks for."""
+        options = self.runtime_options
+        level = setting(options, "log-level")
+        wanted = setting(options, "log-components") or "all"
+        for each in ("debug", "info"):
+            if setting(options, f"log-{each}"):
+                level, wanted = each, setting(options, f"log-{each}") or "all"
+        if level in ("debug", "info"):
+            components = list(dict.fromkeys([*components, *wanted.split(":")]))
+        return self.with_logging(
+            f"--log-level={'debug' if level == 'debug' else 'info'}",
+            f"--log-components={':'.join(components)}",
+        )
+
+    @property
+    def chooses_gc_trigger(self) -> bool:
+        return any(f"{GC_TRIGGER}=" in option for option in self.runtime_options)
+
+    def for_counting(self, tools: Tools) -> "Configuration":
+        """A copy with a GC trigger that lets a count repeat, unless the user has chosen one.
+
+        Under the VM's default trigger, the loop's own work depends on the collector's timing.
+        """
+        if self.chooses_gc_trigger or not tools.accepts(GC_TRIGGER):
+            return self
+        trigger = f"--{GC_TRIGGER}=heap-trigger"
+        return replace(self, runtime_options=[*self.runtime_options, trigger])
+
     def aot_command(
         self, tools: Tools, bytecode: Sequence[str], output: str, extra: Sequence[str] = ()
     ) -> list[str]:
@@ -70,10 +101,8 @@ class Configuration:
         argv += [f"--{IGNORE_FAILURES}=false", *self.aot_options, *extra]
         return [*argv, "--paoc-panda-files", ",".join(bytecode), "--paoc-output", output]
 
-    def run_command(
-        self, tools: Tools, executable: Executable, *, logged: bool = False
-    ) -> list[str]:
-        uses_jit = self.mode == "jit"
+    def run_command(self, tools: Tools, executable: Executable, timing: Timing) -> list[str]:
+        uses_jit = timing.uses_jit
         argv = [tools.ark, *_boot_options(tools)]
         if tools.accepts(IGNORE_FAILURES):
             argv.append(f"--{IGNORE_FAILURES}=false")
@@ -87,13 +116,17 @@ class Configuration:
         if regex is not None and uses_jit and executable.has_driver:
             # The driver waits until the JIT has compiled its sentinel.
             argv.append(f"--{REGEX}={regex}|.*{SENTINEL}")
+        # The thread pool's default queue would let the sentinel overtake the benchmark's methods.
+        has_pool = tools.runtime == "core" or setting(argv, "workers-type") == "threadpool"
+        if uses_jit and executable.has_driver and has_pool and tools.accepts(QUEUE):
+            argv += [] if setting(argv, QUEUE) else [f"--{QUEUE}=simple"]
         if executable.modules:
             argv.append(f"--panda-files={':'.join(executable.modules)}")
         if executable.library_aot_file:
             argv.append(f"--aot-files={executable.library_aot_file}")
         if executable.aot_file:
             argv += ["--aot-file", executable.aot_file]
-        return [*argv, executable.bytecode, *executable.entry_points[uses_jit, logged]]
+        return [*argv, executable.bytecode, *executable.entry_point(timing)]
 
     def skip_reason(self, tools: Tools) -> str | None:
         """Why this `ark` would measure something other than what was asked for."""

@@ -18,22 +18,27 @@ from benchlab.suites.ark import doclets
 from benchlab.suites.ark.doclets import MarkedMethod, Parameter, StateClass, Tag
 from benchlab.suites.ark.program import (
     DRIVERS,
-    JIT_TIMEOUT,
+    LONGEST_WAIT,
     NANOSECONDS,
+    SENTINEL,
     Benchmark,
     Listing,
     SourceText,
+    Timing,
 )
 
 SUFFIXES = (".ets", ".sts", ".ts")
 ENTRY_POINT = "ETSGLOBAL::benchlab_main"
 WARMUP_SECONDS = 0.3
 SAMPLE_SECONDS = 0.3
+FLOOR_SECONDS = 0.1
+"""How long the empty case warms up, and is then timed."""
 MAX_CASES = 500
 """The most cases that one file may have."""
 
 _IMPORT_TAG = re.compile(r"(?:import\s+)?(.+?)\s+from\s+[\"']?([^\"';\s]+)[\"']?\s*;?")
 _RELATIVE_IMPORT = re.compile(r"\bfrom\s+[\"'](\.\.?/[^\"'\n]+)[\"']")
+_OTHER_IMPORT = re.compile(r"\bfrom\s+[\"'](?!\.\.?/|(?:std|escompat)[/\"'])")
 
 
 @dataclass(frozen=True)
@@ -41,7 +46,13 @@ class ArkTsProgram:
     path: Path
     listing: Listing
     modules: Sequence[SourceText]
-    """The files that it imports by a relative path, directly or not."""
+    """The files that the program imports by a relative path, directly or not."""
+
+    @property
+    def imports_other_files(self) -> bool:
+        """Whether an import names neither one of `modules` nor the standard library."""
+        sources = [*self.listing.sources, *self.modules]
+        return any(_OTHER_IMPORT.search(doclets.without_comments(each.text)) for each in sources)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,6 +72,30 @@ class ArkTsBenchmark(Benchmark):
     @property
     def aliases(self) -> list[str]:
         return [self.name, self.class_name, self.program.path.stem]
+
+    @property
+    def iterations_of_time(self) -> int:
+        return 1
+
+    def nearest_iterations(self, wanted: int, *, in_one_loop: bool) -> int:
+        return self.fixed_count or wanted
+
+    def entry_point(self, timing: Timing) -> list[str]:
+        numbers = [timing.attempt]
+        count = self.fixed_count or timing.iterations
+        if count:
+            warmup = 0 if self.fixed_count else (count // 2 + 1) << timing.attempt
+            numbers = [warmup, 0 if timing.is_baseline else count]
+        return _entry_point(str(self.index), timing, numbers)
+
+
+def empty_entry_point(timing: Timing) -> list[str]:
+    """The last words of the command line for the case that only returns a constant."""
+    return _entry_point("empty", timing, [0])
+
+
+def _entry_point(case: str, timing: Timing, numbers: Sequence[int]) -> list[str]:
+    return [ENTRY_POINT, "--", case, "jit" if timing.uses_jit else "no-jit", *map(str, numbers)]
 
 
 @dataclass(frozen=True)
@@ -82,7 +117,11 @@ def read_benchmarks(path: Path) -> list[ArkTsBenchmark]:
     """One benchmark for each marked method and each combination of parameters."""
     source = SourceText.read(path)
     # A program that benchlab made earlier lies in a run's logs, which may be below --sourcedir.
-    if "@Benchmark" not in source.text or "function benchlab_main(" in source.text:
+    if "function benchlab_main(" in source.text:
+        return []
+    if "@State" in source.text or "@Benchmark" in source.text:
+        doclets.check_spelling(source)
+    if "@Benchmark" not in source.text:
         return []
     found = doclets.parse(source)
     cases = list(itertools.islice(_cases(found.states), MAX_CASES + 1))
@@ -175,20 +214,30 @@ def _modules(sources: Sequence[SourceText]) -> list[SourceText]:
 
 
 def _driver(path: Path, own: Sequence[SourceText], cases: Sequence[_Case]) -> list[SourceText]:
-    dead_code = "\n".join(["                abs(i);"] * 50)
+    dead_code = "\n".join(["            abs(i);"] * 25)
     sources = [
-        SourceText.driver("driver.ets", jit_timeout=JIT_TIMEOUT * NANOSECONDS, dead_code=dead_code)
+        SourceText.driver(
+            "driver.ets", sentinel=SENTINEL, longest_wait=LONGEST_WAIT, dead_code=dead_code
+        )
     ]
     code = "".join(doclets.without_comments(source.text) for source in own)
+    constant = "this.constant()"  # The user's own Consumer may take no int.
     if not re.search(r"\bclass\s+Consumer\b", code):
         sources.append(SourceText.driver("consumer.ets"))
+        constant = f"Consumer.consume({constant})"
     for index, case in enumerate(cases):
         sources += [SourceText(path, f"{text}\n", line) for text, line in _case_class(index, case)]
     choices = [
         f'    if (args[0] == "{index}") {{ bench = new benchlab_Case{index}(); }}'
         for index in range(len(cases))
     ]
-    return [*sources, SourceText.driver("main.ets", choices="\n".join(choices))]
+    main = SourceText.driver(
+        "main.ets",
+        choices="\n".join(choices),
+        floor_time=round(FLOOR_SECONDS * NANOSECONDS),
+        consume_constant=constant,
+    )
+    return [*sources, main]
 
 
 def _case_class(index: int, case: _Case) -> Iterator[tuple[str, int]]:
@@ -212,7 +261,6 @@ def _case_class(index: int, case: _Case) -> Iterator[tuple[str, int]]:
     yield "    override setUp(): void throws {", state.line
     yield f"        this.warmup = {round(warmup * NANOSECONDS)};", method.line
     yield f"        this.duration = {round(duration * NANOSECONDS)};", method.line
-    yield f"        this.fixedCount = {case.fixed_count};", method.line
     if settings.get("-gc", -1) >= 0:
         yield "        this.collectsFirst = true;", method.line
     for parameter, value in case.values:

@@ -10,11 +10,13 @@ from functools import cached_property
 from pathlib import Path
 
 from benchlab.suites.ark.program import (
-    JIT_TIMEOUT,
+    LONGEST_WAIT,
     NANOSECONDS,
+    SENTINEL,
     Benchmark,
     Listing,
     SourceText,
+    Timing,
 )
 
 USUAL_ROUNDS = 5_000_000
@@ -23,14 +25,6 @@ PASSES_TIMEOUT = 2
 """No pass starts after this many seconds, in case the prolog is slow."""
 MAX_PASSES = 1000
 """The most passes. With more, the JIT would compile the wrapper's `main` between two of them."""
-
-ENTRY_POINTS = {
-    (False, False): "main",
-    (True, False): "benchlab_main_jit",
-    (False, True): "benchlab_main_logged",
-    (True, True): "benchlab_main_jit_logged",
-}
-"""The driver's entry points, by whether the JIT is on and the launch is logged."""
 
 _CALL = r"^[ \t]*call[.\w]*[ \t]+"
 _MAIN = re.compile(r"(?m)^([ \t]*\.function\s+i32\s+)main(?=\s*\(\s*\))")
@@ -50,6 +44,10 @@ class Library:
     functions: tuple[str, ...]
     print_number: tuple[str, ...]
     print_text: tuple[str, ...]
+    parse_number: tuple[str, ...]
+    call_marker: tuple[str, ...]
+    markers: tuple[str, ...]
+    """The names of the VM's function behind `call_marker`, which benchmarks have no use for."""
 
 
 _CONSOLE = "std.core.Console"
@@ -60,22 +58,31 @@ LIBRARIES = {
     "ets": Library(
         nano_clock="std.time.Chrono.nanoNow",
         string="std.core.String",
-        records=("std.time.Chrono", "std.core.String"),
+        records=("std.time.Chrono", "std.core.String", "std.core.Double", "std.core.GC"),
         functions=(
             "i64 std.time.Chrono.nanoNow()",
             f"void {_CONSOLE}.print({_CONSOLE} a0, std.core.String a1)",
+            "f64 std.core.Double.parseFloat(std.core.String a0)",
+            "i64 std.core.GC.getReservedHeapSize()",
         ),
         print_number=(_NEW_CONSOLE, f"call.short {_CONSOLE}.println:({_CONSOLE},f64), v0, a0"),
         print_text=(
             _NEW_CONSOLE,
             f"call.short {_CONSOLE}.print:({_CONSOLE},std.core.String), v0, a0",
         ),
+        parse_number=("call.short std.core.Double.parseFloat, v0", "f64toi32"),
+        call_marker=("call.short std.core.GC.getReservedHeapSize",),
+        markers=("StdGetReservedHeapSize",),
     ),
     "core": Library(
         nano_clock="System.nanoTime",
         string="panda.String",
-        records=("panda.String",),
-        functions=("void IO.printString(panda.String a0)",),
+        records=("panda.String", "Convert"),
+        functions=(
+            "void IO.printString(panda.String a0)",
+            "i32 Convert.stringToI32(panda.String a0)",
+            "u64 Convert.stringToU64(panda.String a0)",
+        ),
         print_number=(
             "call.short IO.printF64, a0",
             r'lda.str "\n"',
@@ -83,6 +90,12 @@ LIBRARIES = {
             "call.short IO.printString, v0",
         ),
         print_text=("call.short IO.printString, a0",),
+        parse_number=("call.short Convert.stringToI32, v0",),
+        call_marker=('lda.str "0"', "sta.obj v0", "call.short Convert.stringToU64, v0"),
+        markers=tuple(
+            f"{space}::intrinsics::ConvertStringToU64({space}::coretypes::String*)"
+            for space in ("ark", "panda")
+        ),
     ),
 }
 
@@ -109,6 +122,46 @@ class AssemblyBenchmark(Benchmark):
         """The number of timed rounds, which is the wrapper's largest constant."""
         constants = re.findall(r"\bmovi\s+v\d+\s*,\s*([1-9][0-9]{1,17})\b", self._wrapper_code)
         return max(map(int, constants), default=USUAL_ROUNDS)
+
+    @property
+    def iterations_of_time(self) -> int:
+        return self.rounds
+
+    @property
+    def takes_rounds(self) -> bool:
+        """Whether the driver can choose the number of timed rounds."""
+        return self.accepts_driver and bool(self._rounds_constant.search(self.wrapper.text))
+
+    @property
+    def _rounds_constant(self) -> re.Pattern[str]:
+        """The `movi` of the rounds, where a call may replace it: the accumulator is set next."""
+        nothing = r"(?:\s|#.*+|\w+:)*+"
+        return re.compile(
+            rf"(?m)^[ \t]*movi\s+(v\d+)\s*,\s*{self.rounds}\b(?={nothing}(?:call(?!\S*acc)|lda))"
+        )
+
+    @property
+    def _max_passes(self) -> int:
+        """A pass starts from new objects, but static fields would keep the last pass's values."""
+        return 1 if "ststatic" in self._wrapper_code + self._body_code else MAX_PASSES
+
+    def nearest_iterations(self, wanted: int, *, in_one_loop: bool) -> int:
+        """A pass never has more rounds than the wrapper's, on which a body may rely."""
+        if wanted < self.rounds:
+            return wanted
+        return self.rounds * min(wanted // self.rounds, 1 if in_one_loop else self._max_passes)
+
+    def entry_point(self, timing: Timing) -> list[str]:
+        if timing == Timing(uses_jit=False):
+            return ["_GLOBAL::main"]
+        rounds, passes = 0, 1 if timing.is_inspected else self._max_passes
+        if timing.iterations:
+            rounds, passes = min(timing.iterations, self.rounds), timing.iterations // self.rounds
+        if timing.is_baseline:
+            rounds = 1
+        warms_up = timing.attempt > 0 and self._max_passes > 1
+        numbers = timing.uses_jit, warms_up, rounds, max(passes, 1), not timing.iterations
+        return ["_GLOBAL::benchlab_main", "--", *(str(int(number)) for number in numbers)]
 
     @property
     def counts_milliseconds(self) -> bool:
@@ -152,6 +205,7 @@ class AssemblyBenchmark(Benchmark):
     def with_driver(self, library: Library) -> Listing:
         text = _MAIN.sub(r"\1benchlab_pass", self.wrapper.text)
         text = _CLOCK.sub("    call.short benchlab_clock", text)
+        text = self._rounds_constant.sub(r"    call.short benchlab_timed_rounds\n    sta \1", text)
         text = _PRINT.sub("    # The driver prints the time.", text)
         return Listing([replace(self.wrapper, text=text), self._driver(library), self.body])
 
@@ -171,10 +225,14 @@ class AssemblyBenchmark(Benchmark):
             dead_code=self._instructions(("movi v0, 1",) * 100),
             clock_type=clock_type,
             load_zero=load_zero,
-            jit_timeout=JIT_TIMEOUT * NANOSECONDS,
+            parse_number=self._instructions(library.parse_number),
+            call_marker=self._instructions(library.call_marker),
+            sentinel=SENTINEL,
+            longest_wait=LONGEST_WAIT,
+            rounds=self.rounds,
+            max_passes=self._max_passes,
             sample_time=round(SAMPLE_SECONDS * NANOSECONDS),
             passes_timeout=PASSES_TIMEOUT * NANOSECONDS,
-            entry_points="\n".join(self._entry_point(*key) for key in ENTRY_POINTS),
         )
 
     def _missing_declarations(self, library: Library) -> list[str]:
@@ -195,21 +253,6 @@ class AssemblyBenchmark(Benchmark):
         if _GLOBAL_CONSOLE in self._wrapper_code:
             return text.replace(_NEW_CONSOLE, f"{_GLOBAL_CONSOLE}\n    sta.obj v0")
         return text
-
-    def _entry_point(self, jit: bool, logged: bool) -> str:
-        # A pass starts from new objects, but static fields would keep the last pass's values.
-        passes = MAX_PASSES
-        if logged or "ststatic" in self._wrapper_code + self._body_code:
-            passes = 1
-        return (
-            f".function i32 {ENTRY_POINTS[jit, logged]}() {{\n"
-            f"    movi v0, {int(jit)}\n"
-            f"    movi v1, {int(logged)}\n"
-            f"    movi v2, {passes}\n"
-            "    call benchlab_run, v0, v1, v2\n"
-            "    return\n"
-            "}\n"
-        )
 
 
 def _without_comments(source: SourceText) -> str:

@@ -4,15 +4,19 @@ import shlex
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import partial
 
 from benchlab.suites.ark import output
 from benchlab.suites.base import Failure, Measurement
 from benchlab.suites.site import Site
 from benchlab.targets.base import Outcome
 
+LEAST_CPU_SHARE = 0.05
+
 _LOG_NAMES = {"compile": "asm", "aot": "aot", "exec": "ark"}
 """The original script's name for the logs of each stage."""
+
+MERGE_STREAMS = ("sh", "-c", 'exec "$0" "$@" 2>&1')
+"""Goes before a command, so that one stream keeps the driver's marks and the VM's log in order."""
 
 _HINTS = {
     'Invalid option "load-runtimes"': "For a VM without the ETS plugin, add --runtime core.",
@@ -28,22 +32,31 @@ def log_names(stage: str) -> tuple[str, str]:
 
 
 def run(
-    site: Site, stage: str, argv: Sequence[str], env: Mapping[str, str], *, keep_files: bool = False
+    site: Site,
+    stage: str,
+    argv: Sequence[str],
+    env: Mapping[str, str],
+    *,
+    keep_files: bool = False,
+    logs: tuple[str, str] | None = None,
 ) -> Outcome:
     """Run a tool with the original script's logs. `keep_files` adds what it writes to them."""
+    logs = logs or log_names(stage)
     if not keep_files or site.dry:
-        return site.run(argv, stage=stage, env=env, check=False, logs=log_names(stage))
-    with _kept_folder(site, f"{site.sample}.{stage}.files") as folder:
-        return site.run(argv, stage=stage, env=env, cwd=folder, check=False, logs=log_names(stage))
+        return site.run(argv, stage=stage, env=env, check=False, logs=logs)
+    with _kept_folder(site, kept_files(site, stage)) as folder:
+        return site.run(argv, stage=stage, env=env, cwd=folder, check=False, logs=logs)
 
 
-def run_once(
-    site: Site, stage: str, argv: Sequence[str], env: Mapping[str, str], *, keep_files: bool = False
-) -> Outcome:
-    """Run a command that several cases share. Each of them gets the logs."""
-    outcome = site.once(tuple(argv), partial(run, site, stage, argv, env, keep_files=keep_files))
-    share_logs(site, stage, outcome)
-    return outcome
+def kept_files(site: Site, stage: str) -> str:
+    """The name in the logs of the folder with what a tool wrote. It exists only if it did."""
+    return f"{site.sample}.{stage}.files"
+
+
+def empty_logs(site: Site, stage: str) -> None:
+    """Make the logs of a stage that had nothing to do, for the jobs that expect them."""
+    for name in log_names(stage):
+        site.log(name).touch()
 
 
 def share_logs(site: Site, stage: str, outcome: Outcome) -> None:
@@ -55,9 +68,14 @@ def share_logs(site: Site, stage: str, outcome: Outcome) -> None:
             shutil.copyfile(log, own)
 
 
-def check(site: Site, outcome: Outcome) -> None:
-    """Raise `Failure` with the tool's own first error, if the last command failed."""
+def check(site: Site, outcome: Outcome, *, tool: str | None = None) -> None:
+    """Raise `Failure` with the tool's own first error, if the last command failed.
+
+    `tool` is its name, where the command may start with another program.
+    """
     try:
+        if tool and outcome.status and not outcome.timed_out:
+            raise Failure(f"{tool} ended with {outcome.ending}.")
         site.check(outcome)
     except Failure as failure:
         message = with_cause(str(failure), output.complaint(outcome.lines()))
@@ -69,6 +87,13 @@ def with_cause(message: str, cause: str | None) -> str:
         return message
     hints = [hint for sign, hint in _HINTS.items() if sign in cause]
     return " ".join([message, f"{cause.rstrip('.')}.", *hints])
+
+
+def cpu_share(outcome: Outcome) -> float:
+    """The part of a command's time in which it had a core, or 1 where that is not measured."""
+    if not outcome.cpu_time or outcome.cpu_time > outcome.wall_time:
+        return 1.0
+    return max(outcome.cpu_time / outcome.wall_time, LEAST_CPU_SHARE)
 
 
 def file_size(site: Site, file: str) -> Measurement:

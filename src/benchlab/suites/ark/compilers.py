@@ -1,20 +1,25 @@
 """From sources to bytecode with `ark_asm` or `es2panda`, and on to machine code with `ark_aot`."""
 
+import os
+import re
 import zlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 from urllib.parse import quote
 
 from benchlab.errors import BadInput
-from benchlab.suites.ark import arkts, assembly, commands, es2panda, output
+from benchlab.options import ON_TARGET
+from benchlab.suites.ark import assembly, cache, commands, es2panda, output
 from benchlab.suites.ark.arguments import IGNORE_FAILURES, Configuration, setting
 from benchlab.suites.ark.arkts import ArkTsBenchmark
 from benchlab.suites.ark.assembly import AssemblyBenchmark
+from benchlab.suites.ark.options import ArkOptions
 from benchlab.suites.ark.program import Executable, Listing
 from benchlab.suites.ark.toolchain import Tools
 from benchlab.suites.base import Failure, Measurement
-from benchlab.suites.build import Build
+from benchlab.suites.build import Build, existing
 from benchlab.suites.site import Site
 from benchlab.targets.base import Outcome
 
@@ -61,14 +66,11 @@ def assemble(site: Site, tools: Tools, benchmark: AssemblyBenchmark, *, plain: b
             raise Failure(message)
     commands.check(site, outcome)
 
-    entry_points = {
-        key: [f"_GLOBAL::{'main' if obstacle else name}"]
-        for key, name in assembly.ENTRY_POINTS.items()
-    }
+    loop = "benchlab_pass" if benchmark.loop == "main" and not obstacle else benchmark.loop
     executable = Executable(
+        benchmark=benchmark,
         bytecode=bytecode,
-        entry_points=entry_points,
-        loop=benchmark.loop and f"_GLOBAL::{benchmark.loop}",
+        loop=loop and f"_GLOBAL::{loop}",
         methods=["_GLOBAL::test_1", "_GLOBAL::test_2"],
         has_driver=not obstacle,
         race=obstacle,
@@ -78,23 +80,18 @@ def assemble(site: Site, tools: Tools, benchmark: AssemblyBenchmark, *, plain: b
 
 
 def compile_arkts(
-    site: Site, compiler: Build, benchmark: ArkTsBenchmark, timeout: float
+    site: Site, compiler: Build, benchmark: ArkTsBenchmark, options: ArkOptions
 ) -> Compiled:
     program = benchmark.program
     site.log("test.ets").write_bytes(program.listing.content)
     # Files in different folders may have the same name.
     folder = _folder(site, f"{program.path.name}-{zlib.crc32(bytes(program.path)):08x}")
-    work = partial(es2panda.compile_program, site, compiler, program, folder, timeout)
+    work = partial(es2panda.compile_program, site, compiler, program, folder, options)
     bytecode, seconds = site.once(folder, work)
-
-    entry_points = {
-        (jit, logged): [arkts.ENTRY_POINT, "--", str(benchmark.index), "jit" if jit else "no-jit"]
-        for jit, logged in assembly.ENTRY_POINTS
-    }
     executable = Executable(
+        benchmark=benchmark,
         bytecode=bytecode[0],
         modules=bytecode[1:],
-        entry_points=entry_points,
         loop=f"benchlab_Case{benchmark.index}::loop",
         methods=[f"{benchmark.class_name}::{benchmark.method.name}"],
         has_driver=True,
@@ -105,7 +102,12 @@ def compile_arkts(
 
 
 def compile_ahead(
-    site: Site, tools: Tools, configuration: Configuration, executable: Executable
+    site: Site,
+    tools: Tools,
+    configuration: Configuration,
+    executable: Executable,
+    *,
+    recompile: bool,
 ) -> Compiled:
     if "," in site.root:
         raise BadInput(
@@ -113,11 +115,27 @@ def compile_ahead(
         )
     aot_file = executable.bytecode.removesuffix(".abc") + ".an"
     argv = configuration.aot_command(tools, executable.all_bytecode, aot_file)
-    keep_files = bool(configuration.aot_options)
-    outcome = commands.run_once(site, "aot", argv, tools.env, keep_files=keep_files)
-    if outcome.status == 1 and not outcome.tail:
-        raise Failure("ark_aot compiled no method. Check compiler-regex in --aot-options.")
-    commands.check(site, outcome)
+
+    def work() -> Outcome | None:
+        entry = _aot_cache_entry(site, tools, argv)
+        if not recompile and entry.restore():
+            return None
+        keep_files = bool(configuration.aot_options)
+        outcome = commands.run(site, "aot", argv, tools.env, keep_files=keep_files)
+        if outcome.status == 1 and not outcome.tail:
+            raise Failure("ark_aot compiled no method. Check compiler-regex in --aot-options.")
+        commands.check(site, outcome)
+        commands.file_size(site, aot_file)
+        # What the user's options print or write would be missing from a later run.
+        if not outcome.tail and not Path(site.logs, commands.kept_files(site, "aot")).exists():
+            entry.keep()
+        return outcome
+
+    outcome = site.once(tuple(argv), work)
+    if outcome:
+        commands.share_logs(site, "aot", outcome)
+    else:
+        commands.empty_logs(site, "aot")
     return Compiled(replace(executable, aot_file=aot_file), _aot_metrics(site, outcome, aot_file))
 
 
@@ -131,10 +149,26 @@ def compile_stdlib(site: Site, tools: Tools, configuration: Configuration) -> st
     argv = configuration.aot_command(tools, [tools.stdlib], aot_file, extra)
 
     def work() -> str:
-        commands.check(site, site.run(argv, stage="aot", env=tools.env, check=False))
+        entry = _aot_cache_entry(site, tools, argv)
+        if not entry.restore():
+            commands.check(site, site.run(argv, stage="aot", env=tools.env, check=False))
+            commands.file_size(site, aot_file)
+            entry.keep()
         return aot_file
 
     return site.once(aot_file, work)
+
+
+def _aot_cache_entry(site: Site, tools: Tools, argv: Sequence[str]) -> cache.CacheEntry:
+    """The entry for a command of `ark_aot`. Each file that its arguments name is an input."""
+    _, *arguments, aot_file = argv
+    paths = [tools.stdlib, *arguments[-2].split(",")]
+    for argument in arguments:
+        paths += filter(os.path.isabs, re.split("[=:]", argument))
+    places = [ON_TARGET + path for path in dict.fromkeys(paths)]
+    files = cache.fingerprint(site, existing(places, site))
+    compiler = cache.tool_fingerprint(site, tools.build, "ark_aot")
+    return cache.CacheEntry(site, [aot_file], [compiler, files, *arguments])
 
 
 def measure_ark_aot(
@@ -148,11 +182,10 @@ def measure_ark_aot(
     return _aot_metrics(site, outcome, f"{folder}/test.an")
 
 
-def _aot_metrics(site: Site, outcome: Outcome, aot_file: str) -> dict[str, Measurement]:
-    return {
-        "aot_compile_time": Measurement(outcome.wall_time, "s"),
-        "aot_code_size": commands.file_size(site, aot_file),
-    }
+def _aot_metrics(site: Site, outcome: Outcome | None, aot_file: str) -> dict[str, Measurement]:
+    """The size, and the time if `ark_aot` ran in this run."""
+    metrics = {"aot_compile_time": Measurement(outcome.wall_time, "s")} if outcome else {}
+    return metrics | {"aot_code_size": commands.file_size(site, aot_file)}
 
 
 def _driver_obstacle(tools: Tools, benchmark: AssemblyBenchmark, *, plain: bool) -> str | None:
@@ -170,8 +203,6 @@ def _folder(site: Site, name: str) -> str:
     return site.folder("benchmarks/" + quote(name, safe="", errors="replace"))
 
 
-def _metrics(site: Site, seconds: float, bytecode: str) -> dict[str, Measurement]:
-    return {
-        "compile_time": Measurement(seconds, "s"),
-        "code_size": commands.file_size(site, bytecode),
-    }
+def _metrics(site: Site, seconds: float | None, bytecode: str) -> dict[str, Measurement]:
+    metrics = {} if seconds is None else {"compile_time": Measurement(seconds, "s")}
+    return metrics | {"code_size": commands.file_size(site, bytecode)}

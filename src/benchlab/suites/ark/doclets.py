@@ -1,5 +1,6 @@
 """The comments that mark benchmarks in an ArkTS file, in the format of ARK's VMB."""
 
+import difflib
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -17,6 +18,10 @@ _CLASS = re.compile(rf"{_MODIFIERS}class\s+(\w+)")
 _METHOD = re.compile(rf"{_MODIFIERS}(\w+)\s*\(\s*\)\s*(?::([^{{]*))?(?:throws\s*)?\{{")
 _FIELD = re.compile(rf"{_MODIFIERS}(\w+)\s*[:=]")
 _BODY_TOKEN = re.compile(rf"{_STRING}|=>\s*\{{|[{{}}]|\breturn\b(?=[ \t]*[^\s;}}])")
+
+_TAG_NAMES = ("State", "Benchmark", "Param", "Setup", "Import")
+_JSDOC_NAMES = ("param", "params", "typeparam", "typeParam", "import", "imports", "important")
+"""Tags of documentation comments that only look like ours."""
 
 _SETTINGS = {
     "-wi": "--warmup-iters",
@@ -100,6 +105,17 @@ def parse(source: SourceText) -> Doclets:
         else:
             state.benchmarks.append(_method(source.path, tag, _METHOD.match(code, end)))
     return found
+
+
+def check_spelling(source: SourceText) -> None:
+    """Refuse a tag that is nearly one of ours, because what it marks would be passed over."""
+    known = {name.lower(): name for name in _TAG_NAMES}
+    for tags, _ in _comments(source.text):
+        for tag in tags:
+            if tag.name in _TAG_NAMES or tag.name in _JSDOC_NAMES:
+                continue
+            for near in difflib.get_close_matches(tag.name.lower(), known, n=1, cutoff=0.75):
+                raise _error(source.path, tag, f"is no tag. Write @{known[near]}, or remove it")
 
 
 def without_comments(text: str) -> str:

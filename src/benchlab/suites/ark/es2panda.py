@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import subprocess
 import tempfile
 import time
@@ -10,9 +11,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from benchlab.errors import BadInput
-from benchlab.options import on_target
-from benchlab.suites.ark import commands, output
+from benchlab.options import ON_TARGET, on_target
+from benchlab.suites.ark import cache, commands, output
 from benchlab.suites.ark.arkts import ArkTsProgram
+from benchlab.suites.ark.options import ArkOptions
 from benchlab.suites.ark.program import DRIVERS, Listing
 from benchlab.suites.ark.toolchain import absent
 from benchlab.suites.base import Failure
@@ -21,17 +23,50 @@ from benchlab.suites.site import Site
 from benchlab.targets.base import Outcome
 
 CONFIG = "arktsconfig.json"
+TIMEOUT = 600.0
 _PACKAGES = ("std", "escompat")
+_OPTIONS = ("--extension=ets", "--opt-level=2")
 
 
 def compile_program(
-    site: Site, compiler: Build, program: ArkTsProgram, folder: str, timeout: float
-) -> tuple[list[str], float]:
-    """The bytecode files in `folder` on the target, the program's first, and the seconds taken."""
-    [location] = compiler.files["es2panda"]
-    on_site = bool(site.local or site.dry or on_target(location))
+    site: Site, compiler: Build, program: ArkTsProgram, folder: str, options: ArkOptions
+) -> tuple[list[str], float | None]:
+    """The bytecode files in `folder` on the target, the program's first, and the seconds taken.
+
+    There are no seconds if an earlier run has kept the files.
+    """
     listings = _layout(program)
     names = ["test.abc", *(f"module{number}.abc" for number in range(1, len(listings)))]
+    files = [f"{folder}/{name}" for name in names]
+    inputs = [
+        cache.tool_fingerprint(site, compiler, "es2panda"),
+        None if program.imports_other_files else _library_fingerprint(site, compiler),
+        *_OPTIONS,
+    ]
+    for name, listing in listings.items():
+        inputs += [name, os.fsdecode(listing.content)]
+    entry = cache.CacheEntry(site, files, inputs)
+    if not options.measures_compilers and entry.restore():
+        commands.empty_logs(site, "compile")
+        return files, None
+    seconds = _compile(site, compiler, listings, names, folder, options.timeout or TIMEOUT)
+    for file in files:
+        commands.file_size(site, file)
+    entry.keep()
+    return files, seconds
+
+
+def _compile(
+    site: Site,
+    compiler: Build,
+    listings: dict[str, Listing],
+    names: Sequence[str],
+    folder: str,
+    timeout: float,
+) -> float:
+    """Compile each listing to the file of its name in `folder`. Returns the seconds taken."""
+    [location] = compiler.files["es2panda"]
+    on_site = bool(site.local or site.dry or on_target(location))
     seconds = 0.0
     with tempfile.TemporaryDirectory(prefix="benchlab-") as scratch:
         files = _write_sources(Path(scratch), listings, location)
@@ -42,7 +77,7 @@ def compile_program(
 
         # Modules come first, so that an error in one is not blamed on the file that imports it.
         for source, name in reversed(list(zip(listings, names, strict=True))):
-            arguments = ["--extension=ets", "--opt-level=2"]
+            arguments = list(_OPTIONS)
             if CONFIG in files:
                 arguments.append(f"--arktsconfig={work}/{CONFIG}")
             if name != "test.abc":
@@ -58,7 +93,24 @@ def compile_program(
         if not on_site:
             made = [name for name in names if Path(scratch, name).exists()]
             site.put({f"{folder}/{name}": Path(scratch, name) for name in made})
-    return [f"{folder}/{name}" for name in names], seconds
+    return seconds
+
+
+def _library_fingerprint(site: Site, compiler: Build) -> str | None:
+    """The content of the standard library's sources, or None if they cannot be found."""
+    [location] = compiler.files["es2panda"]
+
+    def work() -> str | None:
+        there = on_target(location)
+        if not there:
+            folders = [str(folder) for folder in standard_library(location).values()]
+        else:
+            config = shlex.quote(f"{os.path.dirname(there)}/{CONFIG}")
+            library = _library_in(site.shell(f"cat {config} 2>/dev/null; true"))
+            folders = [f"{ON_TARGET}{folder}" for folder in library.values()]
+        return cache.fingerprint(site, folders) or None
+
+    return site.once(("library fingerprint", location), work)
 
 
 def standard_library(compiler: str) -> dict[str, Path]:
@@ -81,10 +133,14 @@ def standard_library(compiler: str) -> dict[str, Path]:
 
 def _configured_library(compiler: str) -> dict[str, Path]:
     """The folders that arktsconfig.json names. If the file is broken, es2panda will say how."""
-    with suppress(OSError, ValueError, LookupError, TypeError):
-        paths = json.loads(Path(compiler).with_name(CONFIG).read_bytes())["compilerOptions"][
-            "paths"
-        ]
+    with suppress(OSError):
+        return _library_in(Path(compiler).with_name(CONFIG).read_bytes())
+    return {}
+
+
+def _library_in(config: str | bytes) -> dict[str, Path]:
+    with suppress(ValueError, LookupError, TypeError):
+        paths = json.loads(config)["compilerOptions"]["paths"]
         found = {name: Path(paths[name][0]) for name in _PACKAGES}
         if all(map(Path.is_absolute, found.values())):
             return found

@@ -4,18 +4,15 @@ import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from benchlab.suites.ark import output
-from benchlab.suites.ark.arguments import REGEX, Configuration, setting
-from benchlab.suites.ark.program import SENTINEL, Executable
+from benchlab.suites.ark import commands, output
+from benchlab.suites.ark.arguments import Configuration
+from benchlab.suites.ark.program import SENTINEL, Executable, Timing
 from benchlab.suites.ark.toolchain import Tools
 from benchlab.suites.base import Failure, Measurement
 from benchlab.suites.site import Site
 
 STAGE = "inspect"
 MANY_COLLECTIONS = 10
-
-# One stream keeps the driver's marks and the VM's log in order.
-_MERGE_STREAMS = ("sh", "-c", 'exec "$0" "$@" 2>&1')
 
 
 @dataclass(frozen=True)
@@ -37,9 +34,10 @@ def inspect(
     options = ["--log-level=info", "--log-components=gc:AOT:runtime:interop"]
     if configuration.mode == "jit":
         options.append("--compiler-dump-jit-stats-csv=jit.csv")
-    argv = configuration.with_logging(*options).run_command(tools, executable, logged=True)
+    timing = Timing(uses_jit=configuration.mode == "jit", is_inspected=True)
+    argv = configuration.with_logging(*options).run_command(tools, executable, timing)
     outcome = site.run(
-        [*_MERGE_STREAMS, *argv],
+        [*commands.MERGE_STREAMS, *argv],
         stage=STAGE,
         env=tools.env,
         cwd=folder,
@@ -64,31 +62,34 @@ def inspect(
     )
 
 
-def check_compiled(
-    inspection: Inspection, configuration: Configuration, executable: Executable
-) -> str | None:
-    """Fail if none of the timed code was compiled. Returns why some may be interpreted."""
-    if configuration.mode == "int":
-        return None
+def check_aot(inspection: Inspection, executable: Executable) -> str | None:
+    """Fail if none of the timed code is in the AOT file. Returns why some may be interpreted."""
     if inspection.problem:
         return f"the launch that checks what was compiled failed ({inspection.problem})"
-    if configuration.mode == "aot":
-        reason = _check_aot(inspection, executable)
-    else:
-        reason = _check_jit(inspection, configuration, executable)
-    return _check_deoptimization(inspection, executable) or reason
+    if not inspection.log.is_visible:
+        return "ark wrote no log, which would tell what was compiled"
+    methods = executable.timed_methods
+    lacking = [method for method in methods if method not in inspection.log.aot_methods]
+    if lacking == methods:
+        raise Failure(
+            f"The AOT file has no code for {', '.join(lacking)}, so the time would be the "
+            "interpreter's. Check --aot-options."
+        )
+    # A method that is deoptimized goes on in the interpreter until it returns.
+    deoptimized = [method for method in methods if method in inspection.log.deoptimized]
+    if deoptimized:
+        return f"the VM deoptimized {', '.join(deoptimized)} in the timed loop"
+    if lacking:
+        return f"the AOT file has no code for {', '.join(lacking)}"
+    return None
 
 
 def suffers_from_gc_trigger(inspection: Inspection, configuration: Configuration) -> bool:
     """Whether the VM's default trigger, which is meant for tests, kept the collector busy."""
     return (
-        not chooses_gc_trigger(configuration)
+        not configuration.chooses_gc_trigger
         and inspection.log.triggered_collections >= MANY_COLLECTIONS
     )
-
-
-def chooses_gc_trigger(configuration: Configuration) -> bool:
-    return any("gc-trigger-type=" in option for option in configuration.runtime_options)
 
 
 def gc_metrics(inspection: Inspection) -> dict[str, Measurement]:
@@ -128,69 +129,8 @@ def count_aot_methods(
     return Measurement(len(output.aot_methods(lines)), "count")
 
 
-def _check_aot(inspection: Inspection, executable: Executable) -> str | None:
-    if not inspection.log.is_visible:
-        return "ark wrote no log, which would tell what was compiled"
-    lacking = _lacking(executable.timed_methods, list(inspection.log.aot_methods))
-    if lacking == executable.timed_methods:
-        raise Failure(
-            f"The AOT file has no code for {', '.join(lacking)}, so the time would be the "
-            "interpreter's. Check --aot-options."
-        )
-    if lacking:
-        return f"the AOT file has no code for {', '.join(lacking)}"
-    return None
-
-
-def _check_jit(
-    inspection: Inspection, configuration: Configuration, executable: Executable
-) -> str | None:
-    if inspection.jit_methods is None:
-        return "ark wrote no statistics, which would tell what the JIT compiled"
-    names = [method.name for method in inspection.jit_methods]
-    lacking = _lacking(executable.timed_methods, names)
-    if lacking == executable.timed_methods:
-        raise Failure(
-            f"The JIT compiled none of {', '.join(lacking)}, so the time would be the "
-            "interpreter's. Check --runtime-options."
-        )
-    if executable.race:
-        return f"timing does not wait for the JIT, because {executable.race}"
-    options = configuration.runtime_options
-    queue = setting(options, "compiler-queue-type")
-    if setting(options, "workers-type") == "threadpool" and queue != "simple":
-        return "the wait for the JIT needs compiler-queue-type=simple with workers-type=threadpool"
-
-    sentinels = [index for index, name in enumerate(names) if name.endswith(SENTINEL)]
-    if not sentinels:
-        return "the driver could not tell when the JIT had finished"
-    late = _lacking(executable.timed_methods, names[: sentinels[0]])
-    if executable.loop and executable.loop not in late and setting(options, REGEX) is None:
-        # What never became hot is inlined in the loop, or is called too seldom to matter.
-        return None
-    if late:
-        return f"the JIT had not compiled {', '.join(late)} when timing started"
-    return None
-
-
-def _check_deoptimization(inspection: Inspection, executable: Executable) -> str | None:
-    """A method that is deoptimized goes on in the interpreter until it returns."""
-    methods = executable.timed_methods
-    intact = _lacking(methods, list(inspection.log.deoptimized))
-    deoptimized = [method for method in methods if method not in intact]
-    if deoptimized:
-        return f"the VM deoptimized {', '.join(deoptimized)} in the timed loop"
-    return None
-
-
-def _lacking(methods: Sequence[str], logged: Sequence[str]) -> list[str]:
-    """The methods that a log does not name. Logs put a package's name in front of its classes."""
-    known = {name.rpartition(".")[2] for name in logged}
-    return [method for method in methods if method not in known]
-
-
 def _is_driver(method: str) -> bool:
-    return method.endswith("sentinel") or "benchlab_Driver::" in method
+    return method.endswith(SENTINEL) or "benchlab_Driver::" in method
 
 
 def _read_lines(site: Site, file: str) -> list[str] | None:

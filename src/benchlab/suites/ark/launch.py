@@ -4,20 +4,23 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 
-from benchlab.suites.ark import commands, compilers, inspection, output
+from benchlab.errors import BadInput
+from benchlab.suites.ark import commands, compilers, floor, inspection, output
 from benchlab.suites.ark.arguments import Configuration
 from benchlab.suites.ark.arkts import ArkTsBenchmark
 from benchlab.suites.ark.assembly import AssemblyBenchmark
 from benchlab.suites.ark.compilers import Compiled
 from benchlab.suites.ark.options import ArkOptions
-from benchlab.suites.ark.program import JIT_TIMEOUT, NANOSECONDS, Benchmark, Executable
+from benchlab.suites.ark.program import NANOSECONDS, Benchmark, Executable, Timing
+from benchlab.suites.ark.sampling import Runner
 from benchlab.suites.ark.toolchain import ArkToolchain, Tools
-from benchlab.suites.base import Failure, Launch, Measurement, Result, Skip
+from benchlab.suites.base import Failure, Launch, Measurement, Result, Skip, usage
 from benchlab.suites.site import Site
 from benchlab.targets.base import Outcome
 from benchlab.text import log_lines
 
-COMPILE_TIMEOUT = 600.0
+COUNTED_SECONDS = 0.02
+"""The least time that the counted iterations take natively, so that the marks cost nothing."""
 MILLISECOND = 0.001
 COARSE_SECONDS = 0.1
 """The time below which one tick of a millisecond clock is more than 1%."""
@@ -30,80 +33,112 @@ class ArkLaunch(Launch):
     configuration: Configuration
     options: ArkOptions
 
+    def iterations_in(self, seconds: float, result: Result) -> int:
+        is_counted = bool(self.options.count)
+        if is_counted:
+            seconds = max(seconds, COUNTED_SECONDS)
+        # On a busy machine, most of a time may have been spent waiting for a core.
+        computing = result.metrics["time"].value * result.details.get("cpu_share", 1)
+        each = max(computing / self.benchmark.iterations_of_time, 1e-10)
+        # A power of two, so that most runs of a benchmark choose the same number.
+        wanted = 1 << int(seconds / each).bit_length()
+        return self.benchmark.nearest_iterations(wanted, in_one_loop=is_counted)
+
     def prepare(self, site: Site) -> Mapping[str, Measurement]:
         tools = self.toolchain.install(site)
         reason = self.configuration.skip_reason(tools)
         if reason:
             raise Skip(reason)
-        return self._compiled(site, tools).metrics
+        compiled = self._compiled(site, tools)
+        self._require_driver(compiled.executable)
+        return compiled.metrics
 
     def measure(self, site: Site, seed: int) -> Iterator[Result]:
         tools = self.toolchain.install(site)
         executable = self._compiled(site, tools).executable
-        argv = self.configuration.run_command(tools, executable)
-        keep_files = bool(self.configuration.runtime_options)
-        outcome = commands.run(site, "exec", argv, tools.env, keep_files=keep_files)
-        self._check_exit(site, tools, executable, outcome)
+        is_counted = site.method == "count" and self.region is not None
+        configuration = self.configuration.for_counting(tools) if is_counted else self.configuration
+        new_runner = partial(Runner, tools, configuration, executable)
+        runner = site.once(("runner", id(self), is_counted), new_runner)
+        timing = Timing(uses_jit=self.configuration.mode == "jit", iterations=site.iterations)
+        outcome, retakes = runner.run(site, timing)
+
         if isinstance(self.benchmark, AssemblyBenchmark):
             metrics = self._assembly_times(site, self.benchmark, executable, outcome)
         else:
             metrics = _arkts_time(outcome)
-        site.once(("checked", id(self)), partial(self._check_mode, site, tools, executable))
-        metrics |= self._statistics(site, tools, executable)
-        details = {"on_skiplist": True} if self.expected_to_fail else {}
+        if timing.uses_jit and not executable.race:
+            metrics["retakes"] = Measurement(retakes, "count")
+        if not site.iterations:
+            site.once(("checked", id(self)), partial(self._check_case, site, runner, outcome))
+            metrics |= self._statistics(site, tools, executable)
+        elif site.method == "duet":
+            metrics |= self._loop_usage(site, runner, replace(timing, attempt=retakes), outcome)
+        details: dict[str, float] = {"on_skiplist": True} if self.expected_to_fail else {}
+        if (self.options.count or self.options.duet) and not site.iterations:
+            details["cpu_share"] = round(commands.cpu_share(outcome), 2)
         yield Result(metrics, details=details)
 
     def _compiled(self, site: Site, tools: Tools) -> Compiled:
         return site.once(("compiled", id(self)), partial(self._compile, site, tools))
 
     def _compile(self, site: Site, tools: Tools) -> Compiled:
-        benchmark = self.benchmark
+        benchmark, options = self.benchmark, self.options
         if isinstance(benchmark, AssemblyBenchmark):
-            bytecode = compilers.assemble(site, tools, benchmark, plain=self.options.plain_wrapper)
+            bytecode = compilers.assemble(site, tools, benchmark, plain=options.plain_wrapper)
         else:
             assert isinstance(benchmark, ArkTsBenchmark)
             assert self.toolchain.es2panda
-            timeout = self.options.timeout or COMPILE_TIMEOUT
-            bytecode = compilers.compile_arkts(site, self.toolchain.es2panda, benchmark, timeout)
+            bytecode = compilers.compile_arkts(site, self.toolchain.es2panda, benchmark, options)
         if self.configuration.mode != "aot":
             return bytecode
-        native = compilers.compile_ahead(site, tools, self.configuration, bytecode.executable)
+        native = compilers.compile_ahead(
+            site,
+            tools,
+            self.configuration,
+            bytecode.executable,
+            recompile=options.measures_compilers,
+        )
         executable = native.executable
         if isinstance(benchmark, ArkTsBenchmark):
             stdlib = compilers.compile_stdlib(site, tools, self.configuration)
             executable = replace(executable, library_aot_file=stdlib)
-        if "aot" in self.options.stats:  # Then each sample measures ark_aot.
+        if "aot" in options.stats:  # Then each sample measures ark_aot.
             return Compiled(executable, bytecode.metrics)
         return Compiled(executable, {**bytecode.metrics, **native.metrics})
 
-    def _check_exit(
-        self, site: Site, tools: Tools, executable: Executable, outcome: Outcome
-    ) -> None:
-        refusal = output.aot_refusal(outcome.lines())
-        if refusal:
-            raise Failure(commands.with_cause("ark did not load the AOT file.", refusal))
-        reports = output.reports(log_lines(outcome.stdout))
-        if "epilog" in reports:
-            raise _self_check_failure(f"{reports['epilog']:.0f}")
-        if "jit_timeout" in reports:
-            self._warn_of_interpreter(site, f"the JIT had not finished after {JIT_TIMEOUT} s")
+    def _require_driver(self, executable: Executable) -> None:
+        """Fail where only the driver gives a right number, unless the user has done without it."""
+        if executable.has_driver or self.options.plain_wrapper:
+            return
+        if self.configuration.mode == "jit":
+            lack = "Nothing can show that the timed loop runs as compiled code"
+        elif self.options.count or self.options.duet:
+            lack = "The timed loop cannot be told from the rest of the launch"
+        else:
+            return
+        raise Failure(
+            f"{lack}, because {executable.race}. Give another --wrapper, or add --plain-wrapper "
+            "to measure it as it is.",
+            stage="compile",
+        )
 
-        is_silent = not outcome.timed_out and not output.complaint(outcome.lines())
-        if outcome.status == 1 and is_silent and self.configuration.sets_logging:
-            # An uncaught exception also exits 1, and the user's log options can hide it.
-            argv = self.configuration.with_logging().run_command(tools, executable)
-            again = site.run(argv, stage=inspection.STAGE, env=tools.env, check=False)
-            cause = output.complaint(again.lines())
-            if cause:
-                message = commands.with_cause(f"ark ended with {outcome.ending}.", cause)
-                raise Failure(message, stage="exec")
-        # Without the driver, the wrapper prints the time and exits with what epilog returns.
-        if is_silent and not executable.has_driver and output.times(log_lines(outcome.stdout)):
-            if outcome.status == 125:
-                raise _self_check_failure("a number outside 0 to 124")
-            if 0 < outcome.status < 125:
-                raise _self_check_failure(str(outcome.status))
-        commands.check(site, outcome)
+    def _loop_usage(
+        self, site: Site, runner: Runner, timing: Timing, outcome: Outcome
+    ) -> dict[str, Measurement]:
+        """The CPU time of the timed loop, for the same work as `time`.
+
+        The VM has no CPU clock, so a second launch does all but that loop, and is subtracted.
+        """
+        baseline = runner.start(site, replace(timing, is_baseline=True))
+        if outcome.cpu_time is None or baseline.cpu_time is None:
+            raise BadInput(f"--duet needs CPU time, which {site.shared.target.name} lacks.")
+        assert timing.iterations
+        seconds = outcome.cpu_time - baseline.cpu_time
+        if seconds <= 0:
+            raise Failure("The timed loop is too short for a duet. Use --count instructions.")
+        scale = self.benchmark.iterations_of_time / timing.iterations
+        return usage(outcome) | {"cpu_time": Measurement(seconds * scale, "s")}
 
     def _assembly_times(
         self, site: Site, benchmark: AssemblyBenchmark, executable: Executable, outcome: Outcome
@@ -137,16 +172,19 @@ class ArkLaunch(Launch):
             "ns_per_round": Measurement(seconds * scale, "ns", resolution=MILLISECOND * scale),
         }
 
-    def _check_mode(self, site: Site, tools: Tools, executable: Executable) -> None:
-        """See, in a launch of its own, whether the samples are what the mode says."""
-        configuration = self.configuration
-        may_collect = executable.allocates and not inspection.chooses_gc_trigger(configuration)
-        if configuration.mode == "int" and not (may_collect and tools.runtime == "ets"):
+    def _check_case(self, site: Site, runner: Runner, sample: Outcome) -> None:
+        """Check, after the first sample, what holds for all: the AOT file, the GC and the floor."""
+        configuration, tools, executable = self.configuration, runner.tools, runner.executable
+        if isinstance(self.benchmark, ArkTsBenchmark):
+            floor.check_arkts(site, runner, sample)
+        elif executable.has_driver:
+            floor.check_assembly(site, runner, sample)
+        may_collect = executable.allocates and not configuration.chooses_gc_trigger
+        if configuration.mode != "aot" and not (may_collect and tools.runtime == "ets"):
             return
         found = inspection.inspect(site, tools, configuration, executable)
-        reason = inspection.check_compiled(found, configuration, executable)
-        if reason:
-            self._warn_of_interpreter(site, reason)
+        if configuration.mode == "aot" and (reason := inspection.check_aot(found, executable)):
+            runner.warn(site, reason)
         if inspection.suffers_from_gc_trigger(found, configuration):
             site.warn(
                 f"{self.name} is slowed by the VM's default GC trigger, heap-trigger-test, which "
@@ -173,10 +211,6 @@ class ArkLaunch(Launch):
             metrics["aot_methods"] = site.once(("aot methods", executable.bytecode), count)
         return metrics
 
-    def _warn_of_interpreter(self, site: Site, reason: str) -> None:
-        mode = self.configuration.mode
-        site.warn(f"The {mode} samples of {self.name} may be interpreted: {reason}.")
-
 
 def _arkts_time(outcome: Outcome) -> dict[str, Measurement]:
     reports = output.reports(log_lines(outcome.stdout))
@@ -184,9 +218,3 @@ def _arkts_time(outcome: Outcome) -> dict[str, Measurement]:
     if operations <= 0 or nanoseconds <= 0:
         raise Failure("ark ended with exit status 0, but printed no time.")
     return {"time": Measurement(nanoseconds / operations / NANOSECONDS, "s")}
-
-
-def _self_check_failure(value: str) -> Failure:
-    return Failure(
-        f"The self-check failed: epilog returned {value}, so the time does not count.", stage="exec"
-    )

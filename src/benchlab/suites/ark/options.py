@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from benchlab.options import option, path, settings, switch
+from benchlab.options import Role, option, path, settings, switch
 from benchlab.run_options import RunOptions
 
 MODES = ("int", "jit", "aot")
@@ -73,9 +73,19 @@ class ArkOptions(RunOptions):
     plain_wrapper: bool = option(
         "Keep the wrapper's own clock, and do not wait for the JIT.", switch
     )
+    recompile: bool = option(
+        "Compile the benchmarks even if earlier runs did, to get compile times.",
+        switch,
+        role=Role.HANDLING,
+    )
     ark_asm: str | None = option(
         "The assembler, where --bindir has none, as in an SDK.", path, metavar="FILE"
     )
     es2panda: str | None = option(
         "The ArkTS compiler. Default: the one in --bindir.", path, metavar="FILE"
     )
+
+    @property
+    def measures_compilers(self) -> bool:
+        """Whether the benchmarks must be compiled in this run, because the times are wanted."""
+        return self.recompile or not {"compile_time", "aot_compile_time"}.isdisjoint(self.metric)

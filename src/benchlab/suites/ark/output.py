@@ -107,22 +107,41 @@ def aot_refusal(lines: Iterable[str]) -> str | None:
     return _first(_AOT_REFUSAL, lines)
 
 
+def is_log_line(line: str) -> bool:
+    return "[TID " in line
+
+
+def is_mark(line: str) -> bool:
+    """Whether a line is the assembly driver's mark, which tells a reader of the output nothing."""
+    return line in ("benchlab: start 1", "benchlab: stop 1")
+
+
+def short_name(method: str) -> str:
+    """A method's name without the package that logs put in front of its class."""
+    return method.rpartition(".")[2]
+
+
+def deoptimized_method(line: str) -> str | None:
+    frame = _DEOPTIMIZED.search(line)
+    return short_name(frame[1]) if frame else None
+
+
 def vm_log(lines: Iterable[str], *, has_marks: bool) -> VmLog:
     """Read both streams in the order of their writing. Without a driver's marks, all counts."""
     log = VmLog()
     is_timed = not has_marks
     for line in lines:
-        if "[TID " in line:
+        if is_log_line(line):
             log.is_visible = True
         mark = _REPORT.search(line)
         if mark and mark[1] in ("start", "stop"):
             is_timed = mark[1] == "start"
         method = _AOT_METHOD.search(line)
         if method:
-            log.aot_methods.add(method[1])
-        frame = _DEOPTIMIZED.search(line)
+            log.aot_methods.add(short_name(method[1]))
+        frame = deoptimized_method(line)
         if frame and is_timed:
-            log.deoptimized.add(frame[1])
+            log.deoptimized.add(frame)
         collection = _COLLECTION.search(line)
         if collection and is_timed:
             log.pauses += [float(number) * _SECONDS[unit] for number, unit in _PAUSE.findall(line)]

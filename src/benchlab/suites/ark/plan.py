@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from benchlab.errors import BadInput
-from benchlab.suites.ark import es2panda
+from benchlab.suites.ark import es2panda, sampling
 from benchlab.suites.ark.arguments import (
     INTERPRETER,
     JIT,
@@ -14,12 +14,13 @@ from benchlab.suites.ark.arguments import (
     split_options,
 )
 from benchlab.suites.ark.arkts import ArkTsBenchmark
-from benchlab.suites.ark.assembly import AssemblyBenchmark
+from benchlab.suites.ark.assembly import LIBRARIES, AssemblyBenchmark
 from benchlab.suites.ark.launch import ArkLaunch
 from benchlab.suites.ark.options import INTERPRETERS, ArkOptions
+from benchlab.suites.ark.program import Benchmark
 from benchlab.suites.ark.sources import find_benchmarks, is_listed, read_skiplist
 from benchlab.suites.ark.toolchain import find_toolchain
-from benchlab.suites.base import Plan
+from benchlab.suites.base import Plan, Region
 from benchlab.text import suggestion
 
 
@@ -52,8 +53,10 @@ def make_plan(options: ArkOptions) -> Plan:
                 "interpreter": configuration.interpreter,
             },
             expected_to_fail=is_listed(benchmark, skiplist),
-            measured_stage="exec",
-            fills_time=not (options.plain_wrapper and isinstance(benchmark, AssemblyBenchmark)),
+            measured_stage=sampling.STAGE,
+            fills_time=_has_driver(options, benchmark),
+            takes_iterations=_takes_iterations(options, benchmark),
+            region=_region(options, benchmark),
             benchmark=benchmark,
             toolchain=toolchain,
             configuration=configuration,
@@ -69,6 +72,26 @@ def make_plan(options: ArkOptions) -> Plan:
         others += es2panda.files_beside(toolchain.es2panda)
     inputs = [*toolchain.inputs, *sources]
     return Plan(launches, inputs=inputs, warnings=warnings, other_files=others)
+
+
+def _has_driver(options: ArkOptions, benchmark: Benchmark) -> bool:
+    return not (options.plain_wrapper and isinstance(benchmark, AssemblyBenchmark))
+
+
+def _takes_iterations(options: ArkOptions, benchmark: Benchmark) -> bool:
+    if isinstance(benchmark, AssemblyBenchmark):
+        return not options.plain_wrapper and benchmark.takes_rounds
+    return True
+
+
+def _region(options: ArkOptions, benchmark: Benchmark) -> Region | None:
+    """What `--count` and `--duet` measure. With `--plain-wrapper`, that is the whole launch."""
+    if not _has_driver(options, benchmark):
+        return None
+    if not _takes_iterations(options, benchmark):
+        return Region("a loop whose rounds the driver cannot set in this --wrapper")
+    markers = LIBRARIES[options.runtime].markers
+    return Region("its timed loop", markers=markers, one_thread=True, has_cpu_clock=True)
 
 
 def _modes(options: ArkOptions, runtime_options: Sequence[str]) -> list[str]:

@@ -1,7 +1,7 @@
 """What is compiled and launched, whatever its language."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from string import Template
@@ -11,11 +11,11 @@ from benchlab.text import read_text
 
 MAX_SOURCE_BYTES = 64_000_000
 NANOSECONDS = 1_000_000_000
-JIT_TIMEOUT = 60
-"""The seconds for which a driver waits for the JIT."""
 
-SENTINEL = "benchlab_sentinel"
-"""The drivers' method that the JIT compiles last."""
+SENTINEL = "benchlab_sentinel__noinline__"
+"""The drivers' method that the JIT compiles last. The compiler inlines no method of such a name."""
+LONGEST_WAIT = 30_000_000
+"""The rounds of the sentinel's last call. All its calls take the interpreter about a minute."""
 
 DRIVERS = Path(__file__).with_name("drivers")
 
@@ -62,6 +62,21 @@ class Listing:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Timing:
+    """What a driver is asked to do in one launch."""
+
+    uses_jit: bool
+    attempt: int = 0
+    """The number of earlier attempts at this sample. A later one warms up for longer."""
+    is_inspected: bool = False
+    """Whether the timed loop must run only once, between marks in the output."""
+    iterations: int | None = None
+    """The rounds or operations to time, in place of a fixed time."""
+    is_baseline: bool = False
+    """Whether to do all that those iterations need, such as their warm-up, but not to run them."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Benchmark(ABC):
     """One thing to time."""
 
@@ -78,19 +93,31 @@ class Benchmark(ABC):
         """The names that select the benchmark in a test list or a skiplist."""
         return [self.name]
 
+    @property
+    @abstractmethod
+    def iterations_of_time(self) -> int:
+        """The number of iterations that the metric `time` is for."""
+
+    @abstractmethod
+    def nearest_iterations(self, wanted: int, *, in_one_loop: bool) -> int:
+        """The number of iterations, close to the wanted one, that the driver can time."""
+
+    @abstractmethod
+    def entry_point(self, timing: Timing) -> list[str]:
+        """The last words of the command line, for a program that has the driver."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class Executable:
     """A compiled benchmark on the target."""
 
+    benchmark: Benchmark
     bytecode: str
     modules: Sequence[str] = ()
     """The bytecode of the imported modules."""
     aot_file: str | None = None
     library_aot_file: str | None = None
     """The standard library's compiled code."""
-    entry_points: Mapping[tuple[bool, bool], Sequence[str]]
-    """The last words of the command line, by whether the JIT is on and the launch is logged."""
     loop: str | None
     """The method that holds the timed loop, as the VM's logs name it."""
     methods: Sequence[str]
@@ -99,6 +126,9 @@ class Executable:
     race: str | None
     """Why timing may start before the JIT has finished, if it may."""
     allocates: bool
+
+    def entry_point(self, timing: Timing) -> list[str]:
+        return self.benchmark.entry_point(timing) if self.has_driver else ["_GLOBAL::main"]
 
     @property
     def timed_methods(self) -> list[str]:

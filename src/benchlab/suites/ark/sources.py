@@ -62,9 +62,16 @@ def _select(
         matches = _matching(name, available)
         if not matches:
             hint = suggestion(name, {benchmark.name for benchmark in available})
+            if folder != SHIPPED and _matching(name, _shipped_benchmarks()):
+                hint = "benchlab ships one of that name: add --shipped."
             raise BadInput(f"{place}: {folder} has no benchmark '{name}'. {hint}")
         chosen |= {id(benchmark): benchmark for benchmark in matches}
     return list(chosen.values())
+
+
+def _shipped_benchmarks() -> list[Benchmark]:
+    wrapper = SourceText.read(SHIPPED / "wrapper" / "ets.pa")
+    return [*_assembly_benchmarks(SHIPPED, wrapper), *_arkts_benchmarks(SHIPPED)]
 
 
 def read_skiplist(path: Path) -> set[str]:

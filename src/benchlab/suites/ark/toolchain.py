@@ -11,7 +11,7 @@ from benchlab.errors import BadInput
 from benchlab.options import ON_TARGET, on_target
 from benchlab.suites.ark import output
 from benchlab.suites.ark.options import ArkOptions
-from benchlab.suites.build import Build, libraries_in
+from benchlab.suites.build import Build, libraries_in, require_folder
 from benchlab.suites.site import Site
 
 PROBE_TIMEOUT = 120.0
@@ -37,6 +37,8 @@ class Tools:
     """The toolchain on the target. A tool that the run does not need has an empty path."""
 
     runtime: str
+    build: Build
+    """Where `ark` and `ark_aot` came from."""
     ark: str
     ark_asm: str
     ark_aot: str
@@ -96,6 +98,7 @@ class ArkToolchain:
         stdlib = paths[_STDLIB_NAMES[self.runtime]]
         return Tools(
             runtime=self.runtime,
+            build=self.vm,
             ark=paths["ark"],
             ark_asm=paths.get("ark_asm", ""),
             ark_aot=paths.get("ark_aot", ""),
@@ -111,8 +114,8 @@ def find_toolchain(options: ArkOptions, *, aot: bool, assembly: bool, arkts: boo
     """The tools for these kinds of work."""
     bindir = bin_folder(options)
     if not options.dry_run:
-        _require_folder("--bindir", bindir)
-        _require_folder("--libdir", options.libdir)
+        require_folder("--bindir", bindir)
+        require_folder("--libdir", options.libdir)
 
     files = {"ark": [f"{bindir}/ark"]}
     if assembly and not options.ark_asm:
@@ -179,14 +182,6 @@ def _own_libraries(bindir: str) -> list[str]:
     if on_target(folder) or any(Path(folder).glob("libark*")):
         return libraries_in(folder)
     return []
-
-
-def _require_folder(flag: str, folder: str | None) -> None:
-    if folder and not on_target(folder) and not os.path.isdir(folder):
-        raise BadInput(
-            f"{flag}: {folder} is no folder on this machine. "
-            f"For one on the target, write target:{folder}."
-        )
 
 
 def _has_nano_clock(site: Site, stdlib: str) -> bool:

@@ -3,7 +3,6 @@
 abstract class benchlab_Case {
     warmup: long = 0;
     duration: long = 0;
-    fixedCount: long = 0;
     collectsFirst: boolean = false;
 
     abstract setUp(): void throws;
@@ -16,9 +15,6 @@ class benchlab_Driver {
     // The JIT takes a method after 3,000 calls or jumps back.
     static readonly HOT_COUNT: long = 4000;
     static readonly SLOW_WARMUP: long = 2000000000;
-    static readonly JIT_TIMEOUT: long = $jit_timeout;
-    static source: int = 0;
-    static sink: int = 0;
 
     static report(name: string, value: long): void {
         console.print("benchlab: ");
@@ -28,39 +24,24 @@ class benchlab_Driver {
         console.println();
     }
 
-    // With isLong the interpreter executes many more stores. The JIT keeps only the last, and
-    // es2panda keeps them all.
-    static benchlab_sentinel(isLong: boolean): void {
-        for (let i = 0; i < 1000; i++) {
-            if (isLong) {
+    // Slow in the interpreter, and free once compiled: the JIT removes the loop, and es2panda
+    // keeps it.
+    static $sentinel(count: int): void {
+        for (let i = 0; i < count; i++) {
 $dead_code
-            }
         }
     }
 
-    // The shortest of five calls, so that an interruption does not count.
-    static timeSentinel(isLong: boolean): long {
-        let shortest: long = Long.MAX_VALUE;
-        for (let i = 0; i < 5; i++) {
-            let start: long = Chrono.nanoNow();
-            benchlab_Driver.benchlab_sentinel(isLong);
-            let elapsed: long = Chrono.nanoNow() - start;
-            if (elapsed < shortest) {
-                shortest = elapsed;
-            }
+    // The JIT compiles methods in the order in which they became hot, and the sentinel becomes
+    // hot last. Its calls are about a minute's work for the interpreter, so they end early only
+    // if it is compiled.
+    static waitForJit(bench: benchlab_Case): void throws {
+        // A slow benchmark alone would not make its loop hot.
+        for (let i: long = 0; i < benchlab_Driver.HOT_COUNT; i++) {
+            bench.loop(0);
         }
-        return shortest;
-    }
-
-    // The JIT compiles methods in the order in which they became hot. The sentinel becomes hot
-    // after the warm-up, so once its stores cost nothing, the benchmark is compiled too.
-    static waitForJit(): void {
-        let deadline: long = Chrono.nanoNow() + benchlab_Driver.JIT_TIMEOUT;
-        while (benchlab_Driver.timeSentinel(true) >= 5 * benchlab_Driver.timeSentinel(false)) {
-            if (Chrono.nanoNow() > deadline) {
-                benchlab_Driver.report("jit_timeout", 1);
-                return;
-            }
+        for (let count = 1000; count < $longest_wait; count += count >> 3) {
+            benchlab_Driver.$sentinel(count);
         }
     }
 
@@ -84,38 +65,77 @@ $dead_code
         return batch;
     }
 
-    static prepare(bench: benchlab_Case, usesJit: boolean): long throws {
+    // Each attempt after the first warms up for twice as long as the one before.
+    static prepare(bench: benchlab_Case, usesJit: boolean, attempt: int): long throws {
+        let duration: long = bench.warmup << attempt;
         if (!usesJit) {
-            return benchlab_Driver.warmUp(bench, bench.warmup, 0);
+            return benchlab_Driver.warmUp(bench, duration, 0);
         }
-        benchlab_Driver.warmUp(bench, bench.warmup, benchlab_Driver.HOT_COUNT);
-        // A slow benchmark alone would not make its loop hot.
-        for (let i: long = 0; i < benchlab_Driver.HOT_COUNT; i++) {
-            bench.loop(0);
-        }
-        benchlab_Driver.waitForJit();
+        benchlab_Driver.warmUp(bench, duration, benchlab_Driver.HOT_COUNT);
+        benchlab_Driver.waitForJit(bench);
         return benchlab_Driver.warmUp(bench, bench.warmup / 4, 0);
     }
 
-    static run(bench: benchlab_Case, usesJit: boolean): void throws {
-        bench.setUp();
-        let batch: long = bench.fixedCount;
-        if (batch == 0) {
-            batch = benchlab_Driver.prepare(bench, usesJit);
-        }
+    static start(bench: benchlab_Case): void throws {
         if (bench.collectsFirst) {
             GC.waitForFinishGC(GC.startGC(GC.FULL_CAUSE));
         }
         benchlab_Driver.report("start", 1);
+    }
+
+    // Times whole batches until the time is up.
+    static fillTime(bench: benchlab_Case, usesJit: boolean, attempt: int): void throws {
+        let batch: long = benchlab_Driver.prepare(bench, usesJit, attempt);
+        benchlab_Driver.start(bench);
         let count: long = 0;
         let elapsed: long = 0;
+        let fastest: long = Long.MAX_VALUE;
         let start: long = Chrono.nanoNow();
-        do {
+        while (elapsed < bench.duration) {
+            let before: long = elapsed;
             bench.loop(batch);
             count += batch;
             elapsed = Chrono.nanoNow() - start;
-        } while (bench.fixedCount == 0 && elapsed < bench.duration);
+            if (elapsed - before < fastest) {
+                fastest = elapsed - before;
+            }
+        }
         benchlab_Driver.report("stop", count);
         benchlab_Driver.report("nanoseconds", elapsed);
+        benchlab_Driver.report("batch", batch);
+        benchlab_Driver.report("fastest_batch", fastest);
+    }
+
+    // Times an exact number of operations. The clock decides nothing here.
+    static runFixed(bench: benchlab_Case, usesJit: boolean, warmup: long, count: long): void throws {
+        if (warmup > 0) {
+            bench.loop(warmup);
+            if (usesJit) {
+                benchlab_Driver.waitForJit(bench);
+            }
+        }
+        benchlab_Driver.start(bench);
+        // A counter of instructions watches for the two calls of getReservedHeapSize.
+        GC.getReservedHeapSize();
+        let start: long = Chrono.nanoNow();
+        bench.loop(count);
+        let elapsed: long = Chrono.nanoNow() - start;
+        GC.getReservedHeapSize();
+        benchlab_Driver.report("stop", count);
+        benchlab_Driver.report("nanoseconds", elapsed);
+    }
+
+    // After the case, the arguments are the mode, and then either the number of the attempt or
+    // the numbers of operations to warm up with and to time.
+    static run(bench: benchlab_Case, args: string[]): void throws {
+        let usesJit: boolean = args[1] == "jit";
+        let third: double = Double.parseFloat(args[2]);
+        bench.setUp();
+        if (args.length == 3) {
+            benchlab_Driver.fillTime(bench, usesJit, third as int);
+        } else {
+            let count: double = Double.parseFloat(args[3]);
+            benchlab_Driver.runFixed(bench, usesJit, third as long, count as long);
+        }
     }
 }
