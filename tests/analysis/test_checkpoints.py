@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 
-from benchlab.analysis import evidence
+from benchlab.analysis import notes
 from benchlab.analysis.allocation import next_rounds
 from benchlab.analysis.interleaved import OpenCase, compare_sides, open_cases
 from benchlab.analysis.rule import CHECKPOINTS, Rule
@@ -104,14 +104,14 @@ def test_rewording_the_notes_changes_no_decision(monkeypatch, rounds, ratio, noi
     open_before, before = open_cases(run, Rule()), compare_sides(run, Rule())
     assert open_before
     assert before.cases[0].reason == reason
-    monkeypatch.setattr(evidence, "NOTES", dict.fromkeys(Reason, "anders gesagt"))
+    monkeypatch.setattr(notes, "NOTES", dict.fromkeys(Reason, "anders gesagt"))
     assert open_cases(run, Rule()) == open_before
     reworded = [replace(finding, note="anders gesagt") for finding in before.cases]
     assert compare_sides(run, Rule()) == replace(before, cases=reworded)
 
 
 def test_every_reason_has_a_note():
-    assert evidence.NOTES.keys() == set(Reason)
+    assert notes.NOTES.keys() == set(Reason)
 
 
 def test_a_ratio_of_means_is_known_by_its_reason_and_not_by_its_note():

@@ -8,7 +8,8 @@ That is known of only some samples, so CPU time can fail the gate but never show
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from benchlab.analysis.evidence import Evidence, with_reason
+from benchlab.analysis.evidence import Evidence
+from benchlab.analysis.notes import with_reason
 from benchlab.analysis.rule import Rule
 from benchlab.results.comparison import Finding, Reason, Subject
 from benchlab.results.record import QUEUED_DETAIL, identity

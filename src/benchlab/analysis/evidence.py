@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 from benchlab.analysis import memory_floor
 from benchlab.analysis.estimate import Estimate, robust_deviation
+from benchlab.analysis.notes import with_reason
 from benchlab.analysis.pairing import CasePair
 from benchlab.analysis.resolution import is_whole, resolution_of
 from benchlab.analysis.rule import MIN_SAMPLES, Rule
@@ -21,30 +22,6 @@ MIN_TARGET_MARGIN = 0.005
 """The narrowest margin for which more samples are advised, even under `--threshold 0`."""
 MAX_ADVISED_SAMPLES = 2000
 """A case that needs more than this needs a quieter machine or more work, not more repeats."""
-NOTES = {
-    Reason.FEW_SAMPLES: "too few samples",
-    Reason.NOT_CONFIRMED: "not confirmed",
-    Reason.NOISE: "too much noise",
-    Reason.TAIL_UNSURE: "the tail may have changed: {}",
-    Reason.TAIL: "the tail changed: {}; the ratio is of the means",
-    Reason.ORDER: (
-        "the order of the sides matters, so one leaves something behind, such as a cache{}"
-    ),
-    Reason.WAITED_FOR_CORE: "gates, because waiting for a core made wall_time too noisy",
-    Reason.DRIFT: "within drift: measure with --versus",
-    Reason.OTHER_CPU: "the CPU differs too, so this may not be the code's doing",
-    Reason.COARSE_CLOCK: "the clock is too coarse: give the case more work",
-    Reason.FEW_DIGITS: "the values are too coarse for the threshold: print more digits",
-    Reason.ZERO_TIME: "a time of 0: the clock is too coarse, or the case did no work",
-    Reason.UNDER_FLOOR: "{} is under the smallest measurable size, so its value is an upper bound",
-    Reason.MEASURED_ONCE: "measured only once, while preparing",
-    Reason.NO_COMMON_ROUND: "no round has both sides",
-    Reason.INCOMPARABLE: "{}",
-}
-"""The note for each reason. Code decides by the reason, never by this text.
-
-`{}` stands for what is particular to one finding.
-"""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -269,7 +246,3 @@ def _summary(metric: Metric | None) -> SampleSummary:
     limit = max(OUTLIER_DEVIATIONS * robust_deviation(samples), OUTLIER_MIN_CHANGE * abs(median))
     outliers = [value for value in samples if abs(value - median) > limit]
     return SampleSummary(median, len(samples), outliers)
-
-
-def with_reason(finding: Finding, reason: Reason, particulars: str = "") -> Finding:
-    return replace(finding, reason=reason, note=NOTES[reason].format(particulars))

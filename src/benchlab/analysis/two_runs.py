@@ -16,8 +16,9 @@ from benchlab.analysis.estimate import (
     t_quantile,
     unpaired,
 )
-from benchlab.analysis.evidence import Evidence, gather, with_reason
+from benchlab.analysis.evidence import Evidence, gather
 from benchlab.analysis.gate import conclude
+from benchlab.analysis.notes import with_reason
 from benchlab.analysis.pairing import (
     base_cases,
     check_ignored,

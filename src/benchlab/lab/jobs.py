@@ -1,8 +1,6 @@
 """Detached jobs on this machine or on an SSH host. `remote/jobs.sh` describes their folders."""
 
-import hashlib
 import json
-import os
 import shlex
 import tempfile
 from collections.abc import Iterator, Mapping
@@ -12,27 +10,16 @@ from pathlib import Path
 from typing import Any, Literal, cast
 
 from benchlab.errors import BadInput
-from benchlab.paths import DATA, PACKAGE
 from benchlab.results import store
 from benchlab.schema import from_dict
 from benchlab.targets import archive
 from benchlab.targets.address import Address, HopSpec, hop_class
-from benchlab.targets.base import Notify, Settings
+from benchlab.targets.base import Settings
 from benchlab.targets.hops.base import TRANSFER_TIMEOUT, Hop, ThisMachine
 from benchlab.targets.hops.process import Reply
 from benchlab.targets.scripts import script_source
 
 Stage = Literal["waiting", "running", "finished", "killed", "rebooted", "unknown"]
-SETUP_TIMEOUT = 1800.0
-_DATA_ENTRIES = (
-    "run",
-    "pyproject.toml",
-    "constraints.txt",
-    "docker",
-    "examples",
-    "remote",
-    "schemas",
-)
 
 
 @dataclass(frozen=True)
@@ -106,12 +93,12 @@ class State:
         return self.stage in ("waiting", "running")
 
 
-@dataclass(frozen=True)
 class JobFolders:
     """The jobs of one account on a host that is open."""
 
-    host: Host
-    hop: Hop
+    def __init__(self, host: Host, hop: Hop) -> None:
+        self.host = host
+        self.hop = hop
 
     def call(self, line: str, *, timeout: float | None = None) -> Reply:
         """Run a line that may use the functions and variables of `remote/jobs.sh`."""
@@ -144,6 +131,10 @@ class JobFolders:
         if listing:
             archive.fetch(self.hop, listing, folder)
 
+    def mark_collected(self, job: Job) -> None:
+        """Delete the host's copies of a finished run and of its inputs."""
+        self.check("mark_collected", job.id)
+
 
 @contextmanager
 def opened(host: Host) -> Iterator[JobFolders]:
@@ -154,41 +145,3 @@ def opened(host: Host) -> Iterator[JobFolders]:
     with closing(hop):
         hop.open()
         yield JobFolders(host, hop)
-
-
-def install(folders: JobFolders, scratch: str, notify: Notify) -> str:
-    """Send this copy of benchlab through the private folder `scratch`, and return its interpreter.
-
-    The copy's own `run` makes the environment.
-    """
-    files = dict(_own_files())
-    contents = sorted((name, path.read_bytes()) for name, path in files.items())
-    digest = hashlib.sha256(repr(contents).encode()).hexdigest()[:16]
-    if folders.call(f"has_copy {digest}").status:
-        notify(f"Setting benchlab up on {folders.host}.")
-        sent = f"{scratch}/benchlab.tar.gz"
-        with archive.packed(files, compressed=True) as bundle:
-            folders.hop.upload(bundle, sent)
-        _require(folders, shlex.join(["unpack_copy", digest, sent]))
-    return _require(folders, f"prepare_copy {digest}")
-
-
-def _require(folders: JobFolders, line: str) -> str:
-    reply = folders.call(line, timeout=SETUP_TIMEOUT)
-    if reply.status:
-        raise BadInput(
-            f"{folders.host} cannot run benchlab itself, which --detach needs. "
-            f"Mend that, or leave out --detach.\n{reply.error_text}"
-        )
-    return reply.out.removesuffix("\n")
-
-
-def _own_files() -> Iterator[tuple[str, Path]]:
-    """The files of a checkout, also when this copy came from a wheel."""
-    yield "README.md", Path(os.devnull)  # pyproject.toml names it.
-    tops = {f"src/{PACKAGE.name}": PACKAGE} | {name: DATA / name for name in _DATA_ENTRIES}
-    for name, top in tops.items():
-        for path in (top, *top.rglob("*")):
-            inner = path.relative_to(top)
-            if path.is_file() and not {"__pycache__", "_data"} & set(inner.parts):
-                yield str(name / inner), path

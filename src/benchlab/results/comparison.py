@@ -26,7 +26,7 @@ VERDICTS: tuple[Verdict, ...] = ("regressed", "improved", "inconclusive", "uncha
 
 
 class Reason(StrEnum):
-    """Why a verdict is what it is. `analysis/evidence.py` says each in words."""
+    """Why a verdict is what it is. `analysis/notes.py` says each in words."""
 
     FEW_SAMPLES = auto()
     NOT_CONFIRMED = auto()

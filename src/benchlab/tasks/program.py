@@ -93,7 +93,7 @@ def _parse_tasks(program: invoke.Program) -> None:
 
 
 def _benchlab_tasks(collection: invoke.Collection, task_names: TaskNames) -> dict[str, Task]:
-    """By the names that they have in the collection, which a user may have nested in their own."""
+    """benchlab's tasks under their names in the collection, where a user may have nested them."""
     tasks: dict[str, Task] = {}
     for name, aliases in task_names.items():
         task = collection[name]

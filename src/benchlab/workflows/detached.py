@@ -8,24 +8,21 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from datetime import UTC, datetime
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from benchlab.engine.planning import PlannedRun, planned_without_sessions
+from benchlab.engine.planning import planned_without_sessions
 from benchlab.engine.request import Request
 from benchlab.errors import BadInput, LabFault
-from benchlab.lab import jobs
+from benchlab.lab import installing, jobs
 from benchlab.lab.jobs import Host, Job, JobFolders, State
 from benchlab.lab.lease import user_name
 from benchlab.masking.secrets import known
-from benchlab.options import Values, on_target
+from benchlab.options import Values
 from benchlab.results import store
 from benchlab.results.masking import mask_options, variables_for
 from benchlab.suites import BUILT_IN
-from benchlab.targets import archive
-from benchlab.targets.hops.base import TRANSFER_TIMEOUT
-from benchlab.targets.tree import Tree
+from benchlab.workflows.mirror import Mirror
 from benchlab.workflows.provenance import with_provenance
 
 ORDER = "order.json"
@@ -41,57 +38,6 @@ CONNECTED = "connected"
 """A file in a job's folder, once it has had its target."""
 
 Say = Callable[[str], None]
-
-
-@dataclass(frozen=True)
-class Mirror:
-    """A run's inputs on a host. They keep their paths under one folder, so relative names hold."""
-
-    planned: PlannedRun
-    root: str
-    """The folder on the host that stands for this machine's `/`."""
-
-    @cached_property
-    def sources(self) -> list[Path]:
-        """The files and folders that are sent whole."""
-        request = self.planned.request
-        places = [*self.planned.inputs]
-        places += [file for plan in self.planned.plans.values() for file in plan.other_files]
-        paths = [Path(place).absolute() for place in places if not on_target(place)]
-        paths += filter(Path.is_file, request.paths)
-        paths += filter(None, [request.lab.path])
-        return sorted(set(filter(Path.exists, paths)))
-
-    def send(self, folders: JobFolders) -> None:
-        tree = Tree(Path(self.planned.request.options.store).resolve())
-        tree.folders.update(map(str, filter(Path.is_dir, self._named)))
-        for source in self.sources:
-            tree.add(os.path.normpath(source), source)
-        files = {f".{name}": source for name, source in tree.files.items()}
-        with archive.packed(files, [f".{name}" for name in tree.folders]) as bundle:
-            folders.hop.upload(bundle, f"{self.root}.tar")
-        folders.check("unpack_inputs", self.root, timeout=TRANSFER_TIMEOUT)
-
-    def moved_options(self, values: Values) -> Values:
-        flags = self.planned.request.suite.flags
-        kept = {flag.key: values[flag.key] for flag in flags if not flag.local_paths}
-        return {**self.moved(dict(values)), **kept}
-
-    def moved(self, value: Any) -> Any:
-        """A value with the paths of this machine replaced by those on the host."""
-        if isinstance(value, dict):
-            return {key: self.moved(item) for key, item in value.items()}
-        if isinstance(value, list | tuple):
-            return [self.moved(item) for item in value]
-        if isinstance(value, str) and value != "/" and Path(value) in self._named:
-            return f"{self.root}{value}"
-        return value
-
-    @cached_property
-    def _named(self) -> set[Path]:
-        """What an option may name: a source or a folder above it, a flag's path, or this folder."""
-        above = {folder for source in self.sources for folder in source.parents}
-        return {*self.sources, *above, *self.planned.request.paths, Path.cwd()}
 
 
 @dataclass(frozen=True)
@@ -216,7 +162,7 @@ def _collect(folders: JobFolders, job: Job, home: Path) -> None:
         if job.host.ssh:
             folders.fetch_run(job, home)
         if not (home / store.RECORD).exists() or store.load(home).status != "unfinished":
-            folders.check("mark_collected", job.id)  # This deletes the host's copies.
+            folders.mark_collected(job)
 
 
 def _new_job(request: Request, name: str) -> Job:
@@ -246,7 +192,7 @@ def _masked_sides(request: Request) -> dict[Any, Values]:
 
 
 def _interpreter(folders: JobFolders, place: str, say: Say) -> str:
-    return jobs.install(folders, place, say) if folders.host.ssh else sys.executable
+    return installing.install(folders, place, say) if folders.host.ssh else sys.executable
 
 
 def _on_host(order: Order, job: Job, place: str, mirror: Mirror) -> Order:

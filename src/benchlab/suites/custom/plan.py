@@ -1,19 +1,17 @@
 """Makes the launches of a suite file."""
 
-import glob
 import itertools
-import os
 import shlex
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from benchlab.errors import BadInput
-from benchlab.options import ON_TARGET, as_word, on_target
-from benchlab.results.journal import NAME as JOURNAL
+from benchlab.options import ON_TARGET, as_word
 from benchlab.suites.base import Plan
 from benchlab.suites.custom import template
 from benchlab.suites.custom.file import MAX_CASES, CaseTable, ServiceTable, SuiteFile, fault
+from benchlab.suites.custom.inputs import files_to_send
 from benchlab.suites.custom.launch import CASE_FOLDERS, CustomLaunch, SuiteSetup
 from benchlab.suites.custom.options import CustomOptions
 from benchlab.suites.custom.programs import programs_of
@@ -32,7 +30,7 @@ def make_plan(file: SuiteFile, options: CustomOptions, in_place: InPlace | None 
     suite_setup = SuiteSetup(
         layout=Layout(
             folder=file.path.parent,
-            files=_files_to_send(file, variables, _output_folders(file, options)),
+            files=files_to_send(file, variables, _output_folders(file, options)),
             in_place=in_place,
         ),
         context=_context(file, variables),
@@ -151,8 +149,7 @@ def _programs(launches: Sequence[CustomLaunch], env: Mapping[str, str]) -> list[
 
 
 def _warnings(file: SuiteFile, options: CustomOptions) -> Iterator[str]:
-    unchecked = [case for case in file.cases if case.pipefail is None]
-    piped = [case.name for case in unchecked if _parsed(file, case).has_pipeline]
+    piped = [case.name for case in file.cases if _has_unchecked_pipeline(file, case)]
     if piped:
         names = ", ".join(piped[:5]) + (" and others" if len(piped) > 5 else "")
         yield (
@@ -160,7 +157,7 @@ def _warnings(file: SuiteFile, options: CustomOptions) -> Iterator[str]:
             f"{names}. {file.pipefail_advice}"
         )
     for case in file.cases:
-        if _parsed(file, case).ends_in_background:
+        if _parsed(file, case, case.command).ends_in_background:
             yield f"The command of {case.name} ends with &, so its last program is not measured."
         for name in options.set.keys() & case.matrix.keys():
             yield (
@@ -178,60 +175,9 @@ def _shared_folder_warnings(launches: Sequence[CustomLaunch]) -> Iterator[str]:
         )
 
 
-def _parsed(file: SuiteFile, case: CaseTable) -> template.ParsedLine:
-    return template.parse(case.command, frozenset([*file.variables, *case.matrix]))
+def _has_unchecked_pipeline(file: SuiteFile, case: CaseTable) -> bool:
+    return case.pipefail is None and _parsed(file, case, case.command).has_pipeline
 
 
-def _files_to_send(
-    file: SuiteFile, variables: Mapping[str, Value], outputs: Collection[Path]
-) -> dict[str, str]:
-    """The source of each name in the work folder. `outputs` are the folders that runs go to."""
-    found: dict[str, str] = {}
-    for index, written in enumerate(template.fill_list(file.files, variables)):
-        entry = os.path.expanduser(written.strip())
-        sources = dict(_expand(entry, file.path.parent, outputs))
-        if not sources:
-            raise fault(
-                file.path, f"files[{index}]", f"there is no file '{entry}' in {file.path.parent}."
-            )
-        for name, source in sources.items():
-            if found.setdefault(name, source) != source:
-                clash = f"two files would both be named '{name}' on the target."
-                raise fault(file.path, f"files[{index}]", clash)
-    return found
-
-
-def _expand(entry: str, folder: Path, outputs: Collection[Path]) -> Iterator[tuple[str, str]]:
-    there = on_target(entry)
-    if there:
-        yield Path(there).name, entry
-        return
-    named = (folder / entry).exists()
-    for match in [entry] if named else sorted(glob.glob(entry, root_dir=folder)):
-        source = Path(os.path.abspath(folder / match))
-        if not named and _is_result(source, outputs):
-            continue
-        name = source.relative_to(folder) if source.is_relative_to(folder) else Path(source.name)
-        for part in _without_outputs(source, outputs):
-            yield str(name / part.relative_to(source)), str(part)
-
-
-def _without_outputs(source: Path, outputs: Collection[Path]) -> Iterator[Path]:
-    """A folder that holds the store is sent as its other entries."""
-    if not any(source.resolve() in output.parents for output in outputs):
-        yield source
-        return
-    for child in sorted(source.iterdir()):
-        if not _is_result(child, outputs):
-            yield from _without_outputs(child, outputs)
-
-
-def _is_result(path: Path, outputs: Collection[Path]) -> bool:
-    """Whether a path is in this run's store or folder, or is any run's folder or store."""
-    if any(path.resolve().is_relative_to(output) for output in outputs):
-        return True
-    if not path.is_dir():
-        return False
-    folders = [child for child in path.iterdir() if child.is_dir()]
-    holds_only_runs = bool(folders) and all((child / JOURNAL).exists() for child in folders)
-    return (path / JOURNAL).exists() or holds_only_runs
+def _parsed(file: SuiteFile, case: CaseTable, line: str) -> template.ParsedLine:
+    return template.parse(line, frozenset([*file.variables, *case.matrix]))

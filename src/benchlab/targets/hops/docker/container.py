@@ -1,9 +1,5 @@
-"""The container of one run, and its processes, whose three streams share one socket."""
+"""The container of one run."""
 
-import select
-import socket
-import ssl
-import struct
 import time
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -14,7 +10,7 @@ from docker.errors import APIError, NotFound
 
 from benchlab.errors import BadInput, LabFault
 from benchlab.targets.hops.docker.daemon import Daemon
-from benchlab.targets.hops.process import CHUNK, STDERR, STDOUT, Output, Process
+from benchlab.targets.hops.docker.stream import Stream
 
 LABEL = "benchlab.token"
 
@@ -29,62 +25,6 @@ _ADVICE = {
     "could not find a network": "Check the network.",
     'exec: "/bin/sh"': "Choose an image that has a shell.",
 }
-_HEADER = struct.Struct(">BxxxL")
-"""The stream and the size of the frame that follows."""
-
-
-class Stream(Process):
-    """Docker cannot kill an exec, so after `kill` the process ends with its input or container."""
-
-    def __init__(self, sdk_socket: Any) -> None:
-        self._owner = sdk_socket  # The SDK closes the socket when this is collected.
-        self._socket = getattr(sdk_socket, "_sock", sdk_socket)
-        self._socket.settimeout(None)
-        self._received = bytearray()
-        self._poll = select.poll()
-        self._poll.register(self._socket, select.POLLIN)
-
-    def read(self, timeout: float) -> Output | None:
-        while not (frame := self._take_frame()):
-            data = self._receive(timeout)
-            if not data:
-                return None
-            self._received += data
-        return frame
-
-    def write(self, data: bytes) -> None:
-        self._socket.sendall(data)
-
-    def close_input(self) -> None:
-        self._shut(socket.SHUT_WR)
-
-    def kill(self) -> None:
-        self._shut(socket.SHUT_RDWR)
-
-    def _shut(self, how: int) -> None:
-        # A TLS socket's own method would also stop decrypting what is still to come.
-        kind = socket.socket if isinstance(self._socket, ssl.SSLSocket) else type(self._socket)
-        with suppress(OSError, EOFError):
-            kind.shutdown(self._socket, how)
-
-    def _receive(self, timeout: float) -> bytes:
-        if not self._poll.poll(min(timeout, 1e6) * 1000):
-            raise TimeoutError
-        try:
-            return bytes(self._socket.recv(CHUNK))
-        except OSError:
-            return b""
-
-    def _take_frame(self) -> Output | None:
-        if len(self._received) < _HEADER.size:
-            return None
-        stream, size = _HEADER.unpack_from(self._received)
-        end = _HEADER.size + size
-        if len(self._received) < end:
-            return None
-        data = bytes(self._received[_HEADER.size : end])
-        del self._received[:end]
-        return STDOUT if stream == STDOUT else STDERR, data
 
 
 class Container:
