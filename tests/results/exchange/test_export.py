@@ -99,6 +99,8 @@ def test_every_format_of_a_real_ab_run_carries_its_verdicts(user):
     assert json.loads(exported.pop("bencher"))["size (changed)"]["size ratio"][
         "value"
     ] == pytest.approx(1.3)
+    [variant] = json.loads(exported.pop("bencher-v1"))["size (changed)"]
+    assert variant["measures"]["size ratio"]["value"] == pytest.approx(1.3)
     for name, text in exported.items():
         assert "regressed" in text, name
         assert "unchanged" in text, name
