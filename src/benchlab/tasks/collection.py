@@ -36,6 +36,7 @@ _MODULES = (
 
 def all_tasks() -> Iterator[Task]:
     for module in _MODULES:
-        yield from (value for value in vars(module).values() if isinstance(value, Task))
+        # isinstance would load each lazily imported module, by asking it for its class.
+        yield from (value for value in vars(module).values() if type(value) is Task)
     for suite in all_suites():
         yield from tasks_of(suite)
