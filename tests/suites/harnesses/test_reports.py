@@ -8,7 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchlab.analysis.pairing import pair_cases, redefinitions, with_origins
+from benchlab.errors import BadInput
 from benchlab.results.importing import storing
+from benchlab.suites.custom.file import read_suite_file
 from benchlab.suites.harnesses import HARNESSES, all_tools, go
 from tests.suites.harnesses.test_import import imported
 from tests.support import ROOT
@@ -205,6 +207,12 @@ def test_the_docs_have_a_row_for_each_harness_and_each_imported_format():
     assert [tool.title for tool in all_tools() if f"\n| {tool.title}" not in exchange] == []
 
 
-def test_a_suite_file_takes_every_harness():
-    schema = (ROOT / "schemas" / "suite.schema.json").read_text()
-    assert schema.count(f'"harness": {json.dumps({"enum": list(HARNESSES)})}') == 2
+def test_a_suite_file_takes_every_harness(tmp_path):
+    def read(name):
+        path = tmp_path / f"{name}.toml"
+        path.write_text(f"harness = '{name}'\n[[cases]]\nname = 'a'\ncommand = 'b'")
+        return read_suite_file(str(path)).cases[0].harness
+
+    assert [read(name.upper()) for name in HARNESSES] == list(HARNESSES)
+    with pytest.raises(BadInput, match="no harness 'gogle'. Did you mean 'google'"):
+        read("gogle")

@@ -14,6 +14,7 @@ from benchlab.options import as_word
 from benchlab.paths import DATA
 from benchlab.results.record import Param
 from benchlab.suites.custom.template import Value
+from benchlab.suites.harnesses import HARNESSES
 from benchlab.text import read_text, suggestion
 from benchlab.tomlfile import parse_toml
 
@@ -136,7 +137,7 @@ def _case(path: Path, key: str, case: Mapping[str, Any], top: Mapping[str, Any])
         place = f"{key}.metrics.{name}" if name in case.get("metrics", {}) else f"metrics.{name}"
         patterns.append(_pattern(path, place, name, table))
     marked = [name for name, table in tables.items() if table.get("primary")]
-    harness = case.get("harness", top.get("harness"))
+    harness = _harness(path, f"{key}.harness", case) or _harness(path, "harness", top)
     if harness and (case.get("metrics") or case.get("primary")):
         advice = "Choose among them with --metric."
         raise fault(path, key, f"a case with a harness takes its metrics from it. {advice}")
@@ -162,6 +163,16 @@ def _case(path: Path, key: str, case: Mapping[str, Any], top: Mapping[str, Any])
         patterns=patterns,
         primary=primary,
     )
+
+
+def _harness(path: Path, key: str, table: Mapping[str, Any]) -> str | None:
+    """The registry checks the name, and not the schema, so that a harness is listed once."""
+    if "harness" not in table:
+        return None
+    name: str = table["harness"].strip().lower()
+    if name not in HARNESSES:
+        raise fault(path, key, f"there is no harness '{name}'. {suggestion(name, HARNESSES)}")
+    return name
 
 
 def _pattern(path: Path, key: str, name: str, table: Mapping[str, Any]) -> "metrics.Pattern":
