@@ -11,7 +11,15 @@ pytest_plugins = [
     f"tests.rigs.{path.stem}" for path in sorted((ROOT / "tests" / "rigs").glob("[a-z]*.py"))
 ]
 
-SLOW_FIXTURES = {"user", "rig_folder", "chromium", "docker_engine", "slurm_cluster", "mindspore"}
+SLOW_FIXTURES = {
+    "user",
+    "sample",
+    "rig_folder",
+    "chromium",
+    "docker_engine",
+    "slurm_cluster",
+    "mindspore",
+}
 
 settings.register_profile(
     "seeded",

@@ -13,6 +13,7 @@ from tests.support import is_alive, need, samples, suite_file
 from tests.targets.places import reach
 
 
+@pytest.mark.quick
 def test_rounds_are_shuffled_by_the_recorded_seed(user):
     file = suite_file(user, **{name: f"echo {name} >> {user.folder}/ran" for name in "abcdef"})
     user("bench.run", file, "--repeats=3", "--warmup=2", "--out=first")

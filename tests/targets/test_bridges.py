@@ -13,6 +13,8 @@ from benchlab.targets.hops.bridge import BridgeDevice
 from tests.support import sampled, samples, shared, suite_file, wait_until
 from tests.targets.places import Bench, reach
 
+pytestmark = pytest.mark.slow
+
 
 def captured(file, case):
     records = map(json.loads, shared(f"data/bridges/{file}.jsonl").read_text().splitlines())

@@ -18,6 +18,8 @@ from benchlab.errors import BadInput, LabFault
 from tests.support import wait_until
 from tests.targets.places import EXTRA, PLACES, Bench, reach
 
+pytestmark = pytest.mark.slow
+
 HOSTILE = [
     *(
         "",

@@ -9,6 +9,8 @@ from benchlab.errors import LabFault
 from benchlab.targets.facts import machine_facts
 from tests.targets.places import Bench
 
+pytestmark = pytest.mark.slow
+
 COMMANDS = b"\ntouch /data/ran\n" * 3 + b"touch /data/ran"
 
 

@@ -28,6 +28,8 @@ from tests.support import (
 )
 from tests.targets.places import Bench, reach
 
+pytestmark = pytest.mark.slow
+
 KINDS = ["local", "ssh", "adb", "hdc"]
 
 

@@ -11,6 +11,8 @@ from tests.rigs.machine import install
 from tests.support import sampled, samples, suite_file, wait_until
 from tests.targets.places import Bench
 
+pytestmark = pytest.mark.slow
+
 ON_NETWORK = "127.0.0.1:8711"
 
 

@@ -9,6 +9,8 @@ from benchlab.results.record import QUEUED_DETAIL
 from tests.support import need, suite_file
 from tests.targets.places import Bench, reach
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def busy_cpu():

@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from benchlab.results import comparison
 
 SUITE = """
@@ -29,6 +31,7 @@ def verdicts(document, metric):
     return {case["name"]: case["verdict"] for case in document["cases"] if case["metric"] == metric}
 
 
+@pytest.mark.quick
 def test_a_confirmed_regression_exits_1(user):
     done, document = run(user, "--versus", "size=130", status=1)
     assert verdicts(document, "size") == {"varies": "regressed", "steady": "unchanged"}

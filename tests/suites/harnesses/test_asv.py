@@ -15,6 +15,8 @@ from benchlab.suites.harnesses.importing import read_runs
 from tests.suites.harnesses.builds import PROGRAMS
 from tests.suites.harnesses.test_captured import CAPTURED
 
+pytestmark = pytest.mark.slow
+
 ASV = [sys.executable, "-m", "asv"]
 PLAIN = "codec.Codec.time_encode('plain', 1)"
 

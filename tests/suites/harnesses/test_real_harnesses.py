@@ -12,6 +12,8 @@ from benchlab.suites.base import Failure
 from benchlab.suites.harnesses.sampling import recognise
 from tests.suites.harnesses.builds import CARGO_ENV, built, command
 
+pytestmark = pytest.mark.slow
+
 # Two benchmarks that sleep 2 and 3 ms, and one that sleeps 4 ms and can be made to fail.
 NAMES = {
     "google": ["encode/2000/real_time", "encode/3000/real_time", "parse<char(*)[2]>/real_time"],

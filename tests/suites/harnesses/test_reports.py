@@ -214,5 +214,5 @@ def test_a_suite_file_takes_every_harness(tmp_path):
         return read_suite_file(str(path)).cases[0].harness
 
     assert [read(name.upper()) for name in HARNESSES] == list(HARNESSES)
-    with pytest.raises(BadInput, match="no harness 'gogle'. Did you mean 'google'"):
+    with pytest.raises(BadInput, match=r"no harness 'gogle'\. Did you mean 'google'"):
         read("gogle")
