@@ -47,7 +47,7 @@ class Library:
     parse_number: tuple[str, ...]
     call_marker: tuple[str, ...]
     markers: tuple[str, ...]
-    """The names of the VM's function behind `call_marker`, which benchmarks have no use for."""
+    """The VM's function behind `call_marker`, and any caller that a build may inline it in."""
 
 
 _CONSOLE = "std.core.Console"
@@ -92,10 +92,7 @@ LIBRARIES = {
         print_text=("call.short IO.printString, a0",),
         parse_number=("call.short Convert.stringToI32, v0",),
         call_marker=('lda.str "0"', "sta.obj v0", "call.short Convert.stringToU64, v0"),
-        markers=tuple(
-            f"{space}::intrinsics::ConvertStringToU64({space}::coretypes::String*)"
-            for space in ("ark", "panda")
-        ),
+        markers=("ConvertStringToU64", "ConvertStringToU64CompiledAbi"),
     ),
 }
 
