@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from benchlab.tasks.collection import all_tasks
+from benchlab.tasks.collection import all_tasks, tasks_for
 from benchlab.tasks.preparser import parse
 from tests.support import ENTRY_POINTS, ROOT, samples, suite_file
 
@@ -53,6 +53,14 @@ def test_every_task_has_help_for_every_option(task):
     text = " ".join(task.help().split())
     assert task.summary in text
     assert all(option.help and option.spelling in text for option in task.flags)
+
+
+def test_a_command_line_gets_each_task_that_it_names_and_not_all():
+    names = [task.name for task in all_tasks()]
+    for name in names:
+        declared = [task.name for task in tasks_for(["lab.check", "--on", "local", name])]
+        assert name in declared
+        assert len(declared) < len(names)
 
 
 def test_an_unknown_task_gets_the_nearest(user):

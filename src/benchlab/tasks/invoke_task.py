@@ -11,7 +11,6 @@ from invoke.parser.context import to_flag
 from benchlab.engine.signals import interruptible
 from benchlab.options import Values, find_option
 from benchlab.tasks import preparser
-from benchlab.tasks.collection import all_tasks
 from benchlab.tasks.status import FAILED, OK, guarded, say
 from benchlab.tasks.task import Task
 
@@ -86,10 +85,10 @@ def _core_settings(task: Task, config: invoke.Config) -> Values:
     return {key: value for key, value in settings.items() if value and find_option(task.flags, key)}
 
 
-def make_namespace() -> invoke.Collection:
-    """The collection of all tasks. A plug-in's task cannot replace a built-in one of its name."""
+def make_namespace(tasks: Sequence[Task]) -> invoke.Collection:
+    """The tasks as a collection. A plug-in's task cannot replace a built-in one of its name."""
     root = invoke.Collection()
-    for task in all_tasks():
+    for task in tasks:
         *groups, name = task.name.split(".")
         collection = root
         for group in map(root.transform, groups):

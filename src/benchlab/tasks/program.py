@@ -1,4 +1,4 @@
-"""The `benchlab` command, and the hook that brings the pre-parser into invoke's command line.
+"""Runs a command line through invoke, with the hook that brings in the pre-parser.
 
 invoke has no hook between loading `tasks.py` and parsing the tasks' words, so `namespace`
 wraps `Program.parse_tasks`. A command line with none of benchlab's tasks is parsed as before.
@@ -9,7 +9,7 @@ import sys
 from collections import deque
 from collections.abc import Mapping, Sequence
 from functools import cache
-from typing import Any, NoReturn
+from typing import Any
 
 import invoke
 from invoke.parser.context import ParserContext
@@ -18,8 +18,9 @@ from invoke.parser.parser import Parser
 from benchlab import __version__
 from benchlab.errors import BadInput
 from benchlab.tasks import completion, preparser
+from benchlab.tasks.collection import all_tasks, tasks_for
 from benchlab.tasks.invoke_task import InvokeTask, make_namespace, respell
-from benchlab.tasks.status import BAD_INPUT, error_line, guarded
+from benchlab.tasks.status import BAD_INPUT, error_line
 from benchlab.tasks.task import Task
 from benchlab.text import printable, require_known
 
@@ -42,17 +43,18 @@ Measure benchmarks on any target, and compare them. For example:
 
 @cache
 def namespace() -> invoke.Collection:
+    return _hooked(all_tasks())
+
+
+def _hooked(tasks: Sequence[Task]) -> invoke.Collection:
     invoke.Program.parse_tasks = _parse_tasks  # type: ignore[method-assign, assignment]
-    return make_namespace()
-
-
-def main() -> NoReturn:
-    sys.exit(guarded(lambda: run(sys.argv[1:])))
+    return make_namespace(tasks)
 
 
 def run(words: Sequence[str]) -> int:
     """Run a command line of the `benchlab` command through invoke, and return its exit status."""
-    program = _Program(__version__, namespace(), "benchlab", "benchlab", binary_names=["benchlab"])
+    tasks = _hooked(tasks_for(words))
+    program = _Program(__version__, tasks, "benchlab", "benchlab", binary_names=["benchlab"])
     try:
         program.run(["benchlab", *words])
     except SystemExit as stop:
