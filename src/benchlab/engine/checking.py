@@ -114,6 +114,8 @@ def _measurement(name: str, measurement: Measurement) -> Measurement:
     resolution = measurement.resolution
     if resolution is not None:
         resolution = abs(_plain_number(f"resolution of {name}", resolution))
+    if type(measurement) is Measurement and value is measurement.value and resolution is None:
+        return measurement  # It is frozen and plain already, and a copy is slow.
     return Measurement(value, unit, better, resolution)
 
 

@@ -1,7 +1,9 @@
 """A benchlab task as an invoke task."""
 
+import gc
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
@@ -26,7 +28,7 @@ class InvokeTask(invoke.Task[Any]):
 
     def __init__(self, task: Task) -> None:
         def body(context: invoke.Context, /, *args: Any, **kwargs: Any) -> int:
-            with interruptible():
+            with interruptible(), _rare_collections():
                 status = guarded(partial(_run, task, context, args, kwargs))
             if status == FAILED and context.config.run.warn:
                 say(f"warning: {task.name} failed, and --warn-only lets the next task run.")
@@ -56,6 +58,17 @@ class InvokeTask(invoke.Task[Any]):
 def respell(words: preparser.TaskWords) -> list[str]:
     """A task's words as invoke's parser reads them."""
     return [*words.core_words, f"{to_flag(_SETTINGS)}={json.dumps(words.settings)}"]
+
+
+@contextmanager
+def _rare_collections() -> Iterator[None]:
+    """A task's samples live until it ends, so collecting garbage often would only cost time."""
+    usual = gc.get_threshold()
+    gc.set_threshold(100_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
 
 
 def _run(task: Task, context: invoke.Context, args: Sequence[Any], kwargs: Values) -> int:

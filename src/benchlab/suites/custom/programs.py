@@ -33,7 +33,10 @@ def programs_of(argv: Sequence[str], search_path: str) -> Iterator[str]:
 
 def hides_failures(argv: Sequence[str]) -> bool:
     """Whether a command has a pipeline, which only its last program can fail, and no `||`."""
-    texts = {token.text for token in _tokens(shell_syntax.shell_line(argv) or "")}
+    line = shell_syntax.shell_line(argv) or ""
+    if "|" not in line:  # This is asked after every sample, and most commands need no lexing.
+        return False
+    texts = {token.text for token in _tokens(line)}
     return "|" in texts and "||" not in texts
 
 
