@@ -20,8 +20,8 @@ EXECUTABLE = Executable(
     allocates=False,
 )
 LINES = {
-    "begin": "[TID 0007d1] I/compiler: Compile method: _GLOBAL::{} (/work/test.abc)",
-    "osr": "[TID 0007d1] I/compiler: Compile method(OSR): _GLOBAL::{} (/work/test.abc)",
+    "begin": "[TID 0007d1] I/compiler: Compile method: _GLOBAL::{} (/data/test.abc)",
+    "osr": "[TID 0007d1] I/compiler: Compile method(OSR): _GLOBAL::{} (/data/test.abc)",
     "install": (
         "[TID 0007d1] I/compiler: Compiled code for '_GLOBAL::{}' has been installed to "
         "0x7f4e405a0010, code size 538"
