@@ -88,6 +88,7 @@ def _case_result(launch: Launch, result: Result) -> Result:
             checked.message = str(result.message or "No reason was given.")
         elif result.metrics:
             checked.metrics = measurements(result.metrics)
+            checked.output = {str(stream): str(digest) for stream, digest in result.output.items()}
         else:
             raise Failure("It ended without a measurement.")
     except Failure as failure:

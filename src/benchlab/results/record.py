@@ -22,6 +22,9 @@ COUNTED_DETAIL = "counted_metric"
 QUEUED_DETAIL = "only_waited_for_core"
 """A case's detail, if a sample of it only computed on one core and waited for one."""
 
+VARIES = "varies"
+"""Stands in a case's `output` for a stream on which its samples printed different things."""
+
 FAILURES = ("failed", "timeout", "error")
 
 _encode_params = json.JSONEncoder(sort_keys=True, ensure_ascii=False, check_circular=False).encode
@@ -77,6 +80,8 @@ class Case:
     commands: list[str] = field(default_factory=list)
     logs: list[str] = field(default_factory=list)
     details: dict[str, Any] = field(default_factory=dict)
+    output: dict[str, str] = field(default_factory=dict)
+    """The digest of what every sample printed on each stream, or `VARIES`."""
 
     @property
     def label(self) -> str:

@@ -8,6 +8,7 @@ from benchlab.results import events
 from benchlab.results.clusters import cluster_warnings
 from benchlab.results.record import (
     FAILURES,
+    VARIES,
     Case,
     MemberRecord,
     Metric,
@@ -111,6 +112,10 @@ class RecordBuilder:
             case.stage = result.stage
             case.tail = result.tail
             case.reproduce = result.reproduce
+        if sample.phase != "warmup":  # A first launch may also say that it fills a cache.
+            for stream, digest in result.output.items():
+                if case.output.setdefault(stream, digest) != digest:
+                    case.output[stream] = VARIES
         _add_measurements(case, result.metrics, sample.phase, sample.round)
         _add_measurements(case, result.prepared, "prepare", 0)
 

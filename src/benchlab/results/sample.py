@@ -37,6 +37,8 @@ class Result:
     _: KW_ONLY
     stage: str | None = None
     """The stage of the command whose output explains a failure. By default, the last command's."""
+    output: dict[str, str] = field(default_factory=dict)
+    """A digest of what the command printed on each stream, by which two sides are compared."""
 
     # The engine fills in the fields below, and ignores what a suite puts there.
     prepared: dict[str, Measurement] = field(default_factory=dict)
