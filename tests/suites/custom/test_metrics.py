@@ -78,3 +78,43 @@ def test_the_resolution_is_the_last_printed_digit(tmp_path, text, step):
     (tmp_path / "out").write_text(text)
     pattern = metrics.Pattern("t", metrics.compile_pattern(".+"), "msec", "lower", last=False)
     assert pattern.measure(Outcome(0, 0, tmp_path / "out", tmp_path / "err"), 60).resolution == step
+
+
+def read_with_unit(folder, text, unit):
+    (folder / "out").write_text(text)
+    expression = metrics.compile_pattern(r"([\d.]+) ?(?P<unit>[^\d\s]*)$")
+    pattern = metrics.Pattern("t", expression, unit, "lower", last=False)
+    return pattern.measure(Outcome(0, 0, folder / "out", folder / "err"), 60)
+
+
+@pytest.mark.parametrize(
+    ("text", "declared", "value", "unit", "step"),
+    [
+        ("1.17s", "ms", 1170, "ms", 10),
+        ("980ms", "ms", 980, "ms", 1),
+        ("980", "ms", 980, "ms", 1),
+        ("980 µs", "", 0.00098, "s", 1e-6),
+        ("real 0m1.5s", "s", 1.5, "s", 0.1),
+        ("1.5m", "s", 90, "s", 6),
+        ("2 seconds", "ms", 2000, "ms", 1000),
+        ("1.5MiB", "B", 1572864, "B", 104857.6),
+        ("4K", "B", 4096, "B", 1024),
+        ("2 GB/s", "MB/s", 2000, "MB/s", 1000),
+        ("3 us/op", "ns/op", 3000, "ns/op", 1000),
+        ("1.2k", "req/s", 1200, "req/s", 100),
+        ("7 keys", "", 7, "keys", 1),
+    ],
+)
+def test_a_group_named_unit_gives_each_reading_its_unit(
+    tmp_path, text, declared, value, unit, step
+):
+    found = read_with_unit(tmp_path, text, declared)
+    assert (found.value, found.unit, found.resolution) == (value, unit, pytest.approx(step))
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"), [("3 MB", "cannot be turned into 'ms'"), ("1m30s", "only one part")]
+)
+def test_a_reading_that_its_unit_would_make_wrong_fails(tmp_path, text, cause):
+    with pytest.raises(Failure, match=cause):
+        read_with_unit(tmp_path, text, "ms")

@@ -66,6 +66,7 @@ def _suite_file(options: CommandOptions) -> SuiteFile:
             teardown=options.teardown if teardown_by_case else (),
             env=env,
             pipefail=pipefail,
+            expect=options.expect,
         )
         cases.append(case)
     return SuiteFile(

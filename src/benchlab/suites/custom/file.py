@@ -45,6 +45,7 @@ class CaseTable(NamedTuple):
     pipefail: bool | None = None
     patterns: "Sequence[metrics.Pattern]" = ()
     primary: str = "wall_time"
+    expect: str | None = None
 
 
 class ServiceTable(NamedTuple):
@@ -162,6 +163,7 @@ def _case(path: Path, key: str, case: Mapping[str, Any], top: Mapping[str, Any])
         pipefail=case.get("pipefail", top.get("pipefail")),
         patterns=patterns,
         primary=primary,
+        expect=case.get("expect", top.get("expect")),
     )
 
 
@@ -184,6 +186,8 @@ def _pattern(path: Path, key: str, name: str, table: Mapping[str, Any]) -> "metr
         raise fault(
             path, f"{key}.pattern", f"this is not a regular expression: {error}."
         ) from error
+    if expression.groups == 1 and "unit" in expression.groupindex:
+        raise fault(path, f"{key}.pattern", "beside the group `unit`, it needs one for the number.")
     last = table.get("match") == "last"
     return metrics.Pattern(
         name, expression, table.get("unit", ""), table.get("better", "lower"), last

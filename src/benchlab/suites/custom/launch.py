@@ -5,21 +5,18 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from benchlab.errors import BadInput
 from benchlab.options import on_target
 from benchlab.suites.base import Failure, Launch, Measurement, Result, Skip, usage
-from benchlab.suites.custom import artifacts, programs, services
+from benchlab.suites.custom import artifacts, metrics, output, programs, services
 from benchlab.suites.custom.runner import Context, Layout, Runner
 from benchlab.suites.harnesses import sampling
 from benchlab.suites.site import Site
 from benchlab.targets.base import Outcome
 from benchlab.targets.scripts import script_call
 from benchlab.text import log_lines
-
-if TYPE_CHECKING:
-    from benchlab.suites.custom.metrics import Pattern
 
 TEARDOWN_TIMEOUT = 120.0
 """A teardown cannot be interrupted, so it has a short deadline."""
@@ -72,8 +69,9 @@ class CustomLaunch(Launch):
     teardown: Commands
     artifacts: Sequence[str]
     harness: str | None
-    patterns: "Sequence[Pattern]"
+    patterns: Sequence[metrics.Pattern]
     primary: str
+    expect: str | None
 
     def prepare(self, site: Site) -> Mapping[str, Measurement]:
         site.once("suite setup", partial(self.suite_setup.prepare, site))
@@ -119,21 +117,32 @@ class CustomLaunch(Launch):
             runner.run(argv, "before_each")
 
     def _run_command(self, runner: Runner) -> Result:
+        earlier_logs = len(runner.site.kept)
         outcome = runner.run(self.argv, "run")
+        logs = runner.site.kept[earlier_logs:]
         if programs.hides_failures(self.argv):
             error = programs.shell_error(log_lines(outcome.stderr))
             if error:
                 raise Failure(f"A program in the pipeline failed: {error}")
-        metrics = usage(outcome)
+        self._check_expected(runner.site, [outcome])
+        found = usage(outcome)
         for pattern in self.patterns:
-            metrics[pattern.name] = pattern.measure(outcome, runner.site.timeout)
-        if self.primary not in metrics:
+            found[pattern.name] = pattern.measure(outcome, runner.site.timeout)
+        if self.primary not in found:
             raise Failure(
                 f"The primary metric, {self.primary}, cannot be measured for this command here."
             )
         if self.primary in ("wall_time", "cpu_time") and runner.site.sample == "measure-0":
             self._warn_of_harness(runner.site, outcome)
-        return Result({self.primary: metrics[self.primary], **metrics})
+        printed = output.digests(logs, runner.own_paths(self.argv) if logs else (), self.patterns)
+        return Result({self.primary: found[self.primary], **found}, output=printed)
+
+    def _check_expected(self, site: Site, outcomes: Sequence[Outcome]) -> None:
+        if not self.expect or not outcomes:
+            return
+        expression = metrics.compile_pattern(self.expect)
+        if not any(metrics.find(expression, each, site.timeout, "`expect`") for each in outcomes):
+            raise Failure(f"The output lacks what `expect` asks for: {self.expect}", stage="run")
 
     def _warn_of_harness(self, site: Site, outcome: Outcome) -> None:
         harness = sampling.recognise(outcome) if site.kept else None
@@ -161,6 +170,8 @@ class CustomLaunch(Launch):
             found = sampling.take_sample(harness, runner, self.argv, wanted, before_each)
         except Failure as failure:
             raise runner.with_hint(failure, self.argv) from None
+        launches = [step.outcome for step in runner.site.steps if step.stage == "run"]
+        self._check_expected(runner.site, launches)
         results = []
         for result in found:
             if wanted(result.name):

@@ -1,9 +1,11 @@
-"""Metrics found by pattern in a command's output."""
+"""Metrics, and the text of `expect`, found by pattern in a command's output."""
 
 import re
 import time
+from collections import deque
 from collections.abc import Iterator
 from decimal import Decimal
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -11,6 +13,7 @@ from benchlab.results.record import Better
 from benchlab.suites.base import Failure, Measurement
 from benchlab.targets.base import Outcome
 from benchlab.text import without_colours
+from benchlab.units import conversion
 
 if TYPE_CHECKING:
     import regex
@@ -30,6 +33,7 @@ _PRINTED_NUMBER = re.compile(
     r"(?:[eE][-+]?\d{1,3}(?![\da-fA-F]))?"
 )
 _LONGEST_NUMBER = 100
+_HOURS_OR_MINUTES = re.compile(r"[1-9]\d*(?:h|m|min) ?(?:0+m)?$")
 _ESCAPE_IN_PATTERN = re.compile(r"\x1b|\\x1b|\\0?33|\\u001b|\\\[[\d;]+m", re.IGNORECASE)
 
 
@@ -52,30 +56,35 @@ class Pattern(NamedTuple):
 
     def measure(self, outcome: Outcome, timeout: float) -> Measurement:
         """The number in standard output, or else in standard error."""
-        deadline = time.monotonic() + timeout
-        try:
-            match = self._find(outcome.stdout, deadline) or self._find(outcome.stderr, deadline)
-        except TimeoutError:
-            raise Failure(
-                f"The pattern of '{self.name}' takes too long on this output. Nested repeats, as "
-                "in (a+)+, are the usual cause.",
-                stage="metrics",
-                timed_out=True,
-            ) from None
+        subject = f"The pattern of '{self.name}'"
+        match = find(self.expression, outcome, timeout, subject, last=self.last)
         if not match:
-            pattern = self.expression.pattern
-            message = f"The pattern of '{self.name}', {pattern}, is not in the output."
+            message = f"{subject}, {self.expression.pattern}, is not in the output."
             raise Failure(message, stage="metrics")
-        return self._measurement(_whole_number(match))
+        number = self._number(_whole_number(match))
+        unit, factor = self._unit(match)
+        reading = number * factor
+        is_whole = reading.as_tuple().exponent == 0 and abs(reading) < 10**18
+        last_digit = float(f"1e{number.as_tuple().exponent}") * float(factor)
+        value = int(reading) if is_whole else float(reading)
+        return Measurement(value, unit, self.better, resolution=last_digit)
 
-    def _find(self, log: Path, deadline: float) -> "regex.Match[str] | None":
-        found = None
-        for found in _matches(self.expression, log, deadline):  # noqa: B007
-            if not self.last:
-                break
-        return found
+    def without_readings(self, text: str) -> str:
+        """The text with a null character for each number and unit that the pattern reads."""
 
-    def _measurement(self, text: str) -> Measurement:
+        def blank(match: "regex.Match[str]") -> str:
+            spans = [match.span(_number_group(match))]
+            if _printed_unit(match):
+                spans.append(match.span("unit"))
+            start, end = min(spans)[0], max(spans)[1]
+            return f"{text[match.start() : start]}\0{text[end : match.end()]}"
+
+        try:
+            return self.expression.sub(blank, text, timeout=BLOCK_TIMEOUT)
+        except TimeoutError:
+            return text
+
+    def _number(self, text: str) -> Decimal:
         if not (_NUMBER.fullmatch(text) or _GROUPED.fullmatch(text)):
             message = f"The pattern of '{self.name}' found '{text[:60]}', not a number."
             if "," in text:
@@ -84,10 +93,60 @@ class Pattern(NamedTuple):
                     "If it parts two numbers, write it in the pattern."
                 )
             raise Failure(message, stage="metrics")
-        text = text.replace(",", "")
-        value = int(text) if text.isdigit() and len(text) < 19 else float(text)
-        last_digit = float(f"1e{Decimal(text).as_tuple().exponent}")
-        return Measurement(value, self.unit, self.better, resolution=last_digit)
+        return Decimal(text.replace(",", ""))
+
+    def _unit(self, match: "regex.Match[str]") -> tuple[str, Decimal]:
+        """The metric's unit, and the factor that brings this reading to it."""
+        printed = _printed_unit(match)
+        if not printed:
+            return self.unit, Decimal(1)
+        start, end = match.start(_number_group(match)), match.end("unit")
+        before, after = match.string[max(0, start - 20) : start], match.string[end : end + 1]
+        if _HOURS_OR_MINUTES.search(before) or (printed in ("h", "m") and after.isdigit()):
+            found = (before + match.string[start : end + 20]).strip()
+            message = f"The pattern of '{self.name}' reads only one part of the time in '{found}'."
+            raise Failure(f"{message} Have the program print one unit.", stage="metrics")
+        converted = conversion(printed, self.unit)
+        if not converted:
+            message = f"The pattern of '{self.name}' found the unit '{printed[:60]}'"
+            raise Failure(f"{message}, which cannot be turned into '{self.unit}'.", stage="metrics")
+        return converted
+
+
+def find(
+    expression: "regex.Pattern[str]",
+    outcome: Outcome,
+    timeout: float,
+    subject: str,
+    *,
+    last: bool = False,
+) -> "regex.Match[str] | None":
+    """The match in standard output, or else in standard error. `subject` names the pattern."""
+    deadline = time.monotonic() + timeout
+    try:
+        for log in (outcome.stdout, outcome.stderr):
+            matches = _matches(expression, log, deadline)
+            if found := deque(matches if last else islice(matches, 1), maxlen=1):
+                return found[0]
+    except TimeoutError:
+        raise Failure(
+            f"{subject} takes too long on this output. Nested repeats, as in (a+)+, are the "
+            "usual cause.",
+            stage="metrics",
+            timed_out=True,
+        ) from None
+    return None
+
+
+def _printed_unit(match: "regex.Match[str]") -> str:
+    return (match.groupdict().get("unit") or "").strip()
+
+
+def _number_group(match: "regex.Match[str]") -> int:
+    """The first group that took part and is not the unit, or else the whole match."""
+    unit = match.re.groupindex.get("unit")
+    groups = range(1, match.re.groups + 1)
+    return next((group for group in groups if group != unit and match[group] is not None), 0)
 
 
 def _whole_number(match: "regex.Match[str]") -> str:
@@ -96,8 +155,7 @@ def _whole_number(match: "regex.Match[str]") -> str:
     `(\\d+) ms` catches 5 of `12.5 ms`. A separator that the pattern itself spells out does part
     two numbers, as in `^(\\d+),` for a CSV file.
     """
-    groups = [number for number in range(1, match.re.groups + 1) if match[number] is not None]
-    group = groups[0] if groups else 0
+    group = _number_group(match)
     captured = match[group].strip()
     if not _NUMBER.fullmatch(captured):
         return captured

@@ -34,6 +34,9 @@ class CommandOptions(RunOptions):
     set: dict[str, str] = option(
         "A value for {NAME}, which --versus can change.", many="pairs", metavar="NAME=VALUE"
     )
+    expect: str | None = option(
+        "Fail a launch whose output lacks this pattern.", metavar="REGEX", local_paths=False
+    )
     pipefail: bool = option("Fail a pipeline when any of its programs fails.", switch)
     files: list[str] = option(
         "For another target: send these too, besides the files that the commands name.",

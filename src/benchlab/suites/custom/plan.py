@@ -1,6 +1,7 @@
 """Makes the launches of a suite file."""
 
 import itertools
+import re
 import shlex
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -9,7 +10,7 @@ from pathlib import Path
 from benchlab.errors import BadInput
 from benchlab.options import ON_TARGET, as_word
 from benchlab.suites.base import Plan
-from benchlab.suites.custom import template
+from benchlab.suites.custom import metrics, template
 from benchlab.suites.custom.file import MAX_CASES, CaseTable, ServiceTable, SuiteFile, fault
 from benchlab.suites.custom.inputs import files_to_send
 from benchlab.suites.custom.launch import CASE_FOLDERS, CustomLaunch, SuiteSetup
@@ -115,7 +116,22 @@ def _launches(
             harness=case.harness,
             patterns=case.patterns,
             primary=case.primary,
+            expect=_expected(file, case, values),
         )
+
+
+def _expected(file: SuiteFile, case: CaseTable, values: Mapping[str, Value]) -> str | None:
+    """The case's `expect`, in which a name in braces stands for its value as plain text."""
+    if not case.expect:
+        return None
+    texts = {name: re.escape(template.fill(f"{{{name}}}", values)) for name in values}
+    pattern = template.fill(case.expect, texts)
+    try:
+        metrics.compile_pattern(pattern)
+    except ValueError as error:
+        problem = f"this is not a regular expression: {error}."
+        raise fault(file.path, f"{case.key}.expect", problem) from error
+    return pattern
 
 
 def _commands(

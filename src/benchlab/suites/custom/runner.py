@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from benchlab.suites import shell_syntax
 from benchlab.suites.base import Failure
-from benchlab.suites.custom import programs
+from benchlab.suites.custom import output, programs
 from benchlab.suites.site import Site
 from benchlab.targets.base import Outcome
 from benchlab.targets.scripts import script_call
@@ -102,6 +102,16 @@ class Runner:
     def run_setup(self, argv: Sequence[str]) -> None:
         """A setup may be what makes `cwd`, and then starts in the work folder."""
         self.run(argv, "setup", cwd=self.cwd if self._has_cwd() else self.root)
+
+    def own_paths(self, argv: Sequence[str]) -> set[str]:
+        """The paths that a command may print because of where it runs and what it was given."""
+        shared, in_place = self.site.shared, self._layout.in_place
+        folders = [self.root, shared.root, str(self._layout.folder), *(in_place or ())]
+        folders.append(shared.session_variables.get("BENCHLAB_SESSION"))
+        folders += (shared.options.checkout or {}).values()
+        given = [*map(self._relocate, argv), *self.env.values(), *shared.options.env.values()]
+        own = {folder for folder in folders if folder and folder[1:] and folder.startswith("/")}
+        return own | output.paths_in([*given, self.cwd])
 
     def with_hint(self, failure: Failure, argv: Sequence[str]) -> Failure:
         """The failure of the last command, with its likely cause where one is known."""
