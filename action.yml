@@ -9,27 +9,26 @@ inputs:
     description: The shell line that builds a revision.
     default: ""
   base:
-    description: The revision to compare with. By default, the pull request's base, or the commit before a push.
-    default: ${{ github.event.pull_request.base.sha || github.event.before }}
+    description: The revision to compare with. By default, the commit that the event's changes were added to.
+    default: ""
   head:
     description: The changed revision.
     default: HEAD
   artifact:
     description: The name of the artifact that holds report.html, junit.xml and run.json.
-    default: benchlab
+    default: ${{ strategy.job-total > 1 && format('benchlab-{0}-{1}', github.job, strategy.job-index) || 'benchlab' }}
 
 outputs:
   folder:
     description: The run's folder.
     value: ${{ steps.measure.outputs.folder }}
+  status:
+    description: The exit status of bench.diff. Any but 0 fails the step.
+    value: ${{ steps.measure.outputs.status }}
 
 runs:
   using: composite
   steps:
-    - name: Install benchlab
-      shell: bash
-      run: '"$GITHUB_ACTION_PATH/run" --version'
-
     # The inputs arrive as variables, so that the shell does not read a branch's name as code.
     - name: Measure
       id: measure
@@ -40,36 +39,21 @@ runs:
         INPUT_BASE: ${{ inputs.base }}
         INPUT_HEAD: ${{ inputs.head }}
       run: |
-        benchlab=$GITHUB_ACTION_PATH/run
-        folder=$(mktemp -d "$RUNNER_TEMP/benchlab.XXXXXX")
-        echo "folder=$folder" >>"$GITHUB_OUTPUT"
-        base=$INPUT_BASE
-        case $base in *[!0]*) ;; *)
-          echo "This event has no base revision. Give the action's input \`base\`." >&2
-          exit 2
-        esac
-        # actions/checkout fetches a single commit.
-        if ! git rev-parse --quiet --verify --end-of-options "$base^{commit}" >/dev/null; then
-          git fetch --quiet --no-tags --end-of-options origin "${base#origin/}"
-          base=$(git rev-parse FETCH_HEAD)
-        fi
-        status=0
-        "$benchlab" bench.diff --build="$INPUT_BUILD" --task="$INPUT_TASK" --out="$folder" \
-          -- "$base" "$INPUT_HEAD" || status=$?
-        if [ -f "$folder/run.json" ]; then
-          "$benchlab" results.export "$folder" --format markdown >>"$GITHUB_STEP_SUMMARY" || true
-          "$benchlab" results.export "$folder" --format junit --out "$folder/junit.xml" || true
-          "$benchlab" results.report "$folder" || true
-        fi
-        exit $status
+        exec bash "$GITHUB_ACTION_PATH/.github/action/measure.sh"
 
     - name: Keep the report
-      if: always() && steps.measure.outputs.folder != ''
+      id: keep
+      if: always() && steps.measure.outputs.files != ''
+      continue-on-error: true
       uses: actions/upload-artifact@v4
       with:
         name: ${{ inputs.artifact }}
-        # A killed run leaves the files that its commands wrote, and those are not masked.
-        path: |
-          ${{ steps.measure.outputs.folder }}
-          !${{ steps.measure.outputs.folder }}/work
-          !${{ steps.measure.outputs.folder }}/duet
+        path: ${{ steps.measure.outputs.files }}
+
+    # A name can be used once in a workflow run, and another step or job may have taken it.
+    - name: Keep the report under a name of its own
+      if: always() && steps.keep.outcome == 'failure'
+      uses: actions/upload-artifact@v4
+      with:
+        name: ${{ inputs.artifact }}-${{ steps.measure.outputs.suffix }}
+        path: ${{ steps.measure.outputs.files }}

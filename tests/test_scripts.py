@@ -10,7 +10,8 @@ SCRIPTS = sorted((ROOT / "remote").rglob("*.sh"))
 
 def test_the_scripts_that_run_on_any_shell_pass_shellcheck():
     need_programs("shellcheck")
-    done = subprocess.run(["shellcheck", ROOT / "run", *SCRIPTS], capture_output=True, text=True)
+    others = [ROOT / name for name in ("run", ".ci/run", ".github/action/measure.sh")]
+    done = subprocess.run(["shellcheck", *others, *SCRIPTS], capture_output=True, text=True)
     assert done.returncode == 0, done.stdout
 
 

@@ -1,16 +1,12 @@
-"""`bench.diff`, and the CI recipes that call it."""
+"""`bench.diff`."""
 
-import json
-import os
-import re
 import signal
 import subprocess
 import sys
 
 import pytest
-import yaml
 
-from tests.support import ROOT, need_programs, samples, wait_until
+from tests.support import need_programs, samples, wait_until
 
 SUITE = """
 vars.tool = ""
@@ -181,45 +177,3 @@ def test_ctrl_c_leaves_no_half_built_worktree(user, project):
     process.send_signal(signal.SIGINT)
     assert process.wait() == 130
     assert project.kept() == []
-
-
-def test_the_github_action_gates_a_shallow_clone_and_leaves_its_reports(user, project):
-    project.git("branch", "old")
-    project.commit(1500)
-    project.git("clone", "--depth=1", project.folder.as_uri(), user.folder / "clone")
-    user.write("action/run", f'#!/bin/sh\nexec {sys.executable} -m benchlab "$@"', executable=True)
-    action = yaml.safe_load((ROOT / "action.yml").read_text())
-    env = {
-        "GITHUB_ACTION_PATH": user.folder / "action",
-        "GITHUB_OUTPUT": user.folder / "output",
-        "GITHUB_STEP_SUMMARY": user.folder / "summary",
-        "RUNNER_TEMP": user.folder,
-    }
-    inputs = {"task": project.task, "build": BUILD, "base": "old", "head": "HEAD"}
-    step = action["runs"]["steps"][1]
-    for name, expression in step["env"].items():
-        env[name] = inputs[re.fullmatch(r"\$\{\{ inputs\.(\w+) }}", expression)[1]]
-    assert run_script(step["run"], user.folder / "clone", env | project.env) == 1
-    folder = user.folder / (user.folder / "output").read_text().strip().removeprefix("folder=")
-    assert "regressed" in (user.folder / "summary").read_text()
-    assert "<failure" in (folder / "junit.xml").read_text()
-    assert (folder / "report.html").exists()
-
-
-def test_the_gitlab_job_gates_and_leaves_its_reports(user, project):
-    project.commit(1500)
-    text = re.search(r"```yaml\n(# .gitlab-ci.yml.*?)```", (ROOT / "docs/ci.md").read_text(), re.S)
-    job = yaml.safe_load(text[1])["benchmarks"]
-    env = {"CI_MERGE_REQUEST_DIFF_BASE_SHA": project.first, "BUILD": BUILD, "TASK": project.task}
-    env |= project.env | {"PATH": f"{sys.prefix}/bin:{os.environ['PATH']}"}
-    assert run_script("\n".join(job["script"]), project.folder, env) == 1
-    run_script("\n".join(job["after_script"]), project.folder, env)
-    assert "<failure" in (project.folder / job["artifacts"]["reports"]["junit"]).read_text()
-    assert json.loads((project.folder / "run/comparison.json").read_text())["failures"]
-    assert (project.folder / "run/report.html").exists()
-
-
-def run_script(script, folder, env):
-    environment = os.environ | {name: str(value) for name, value in env.items()}
-    argv = ["bash", "-eo", "pipefail", "-c", script]
-    return subprocess.run(argv, cwd=folder, env=environment).returncode
