@@ -59,6 +59,12 @@ amount = _number(float, 0, 1e9, "a number, 0 or more")
 seconds = _number(float, 1e-3, 1e7, "a number of seconds, from 0.001 to 10,000,000")
 
 
+def percent_or_none(text: str) -> float | str:
+    if text.strip().lower() == "none":
+        return "none"
+    return float(_number(float, 1e-9, 1e9, "a percentage above 0, or none")(text))
+
+
 def switch(text: str) -> bool:
     """A flag that takes no value. In a lab file or `--versus` it is true or false."""
     word = text.strip().lower()
@@ -324,6 +330,13 @@ class VerdictOptions(Options):
         "The smallest change that counts, in percent.",
         amount,
         2.0,
+        metavar="PERCENT",
+        role=Role.VERDICT,
+    )
+    tolerance: float | str | None = option(
+        "The regression that a pass must rule out, in percent, or none. Default: 20, or twice the "
+        "threshold if that is more.",
+        percent_or_none,
         metavar="PERCENT",
         role=Role.VERDICT,
     )

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from benchlab.analysis.advice import advise
 from benchlab.analysis.rule import Rule
-from benchlab.results.comparison import VERDICTS, Comparison, Finding, Subject
+from benchlab.results.comparison import VERDICTS, Comparison, Finding, Reason, Subject
 from benchlab.results.record import Case, Run
 from benchlab.text import plural
 
@@ -25,7 +25,17 @@ def conclude(comparison: Comparison, rule: Rule, own_run: Run | None = None) -> 
     sentences += filter(None, [advise(comparison, own_run)])
     failures = list(_failures(comparison, rule))
     failures += _run_failures(comparison, rule, own_run.cases if own_run else ())
-    return replace(comparison, summary=" ".join(sentences), failures=failures)
+    undecided = [finding.label for finding in comparison.cases if finding.undecided]
+    is_undecided = bool(undecided) and not failures
+    if undecided:
+        failures.append(_listing(f"Could still be worse by {rule.tolerance:g}%", undecided))
+    return replace(
+        comparison,
+        tolerance=rule.tolerance,
+        summary=" ".join(sentences),
+        failures=failures,
+        undecided=is_undecided,
+    )
 
 
 def _failures(comparison: Comparison, rule: Rule) -> Iterator[str]:
@@ -40,8 +50,13 @@ def _failures(comparison: Comparison, rule: Rule) -> Iterator[str]:
             if kind in rule.fail_on:
                 title += ", which --fail-on names"
             yield _listing(title, (subject.label for subject in groups[kind]))
-    if not any(finding.base.samples and finding.changed.samples for finding in comparison.gating):
+    if not any(map(_has_both_sides, comparison.gating)):
         yield "Nothing was measured on both sides."
+
+
+def _has_both_sides(finding: Finding) -> bool:
+    is_measured = bool(finding.base.samples and finding.changed.samples)
+    return is_measured or finding.reason is Reason.SAME_CODE
 
 
 def _run_failures(comparison: Comparison, rule: Rule, cases: Sequence[Case]) -> Iterator[str]:

@@ -23,6 +23,8 @@ NOTES = {
     Reason.MEASURED_ONCE: "measured only once, while preparing",
     Reason.NO_COMMON_ROUND: "no round has both sides",
     Reason.INCOMPARABLE: "{}",
+    Reason.SAME_CODE: "both sides run the same files",
+    Reason.LAYOUT: "{}",
 }
 """`{}` stands for what is particular to one finding."""
 

@@ -19,23 +19,29 @@ CHECKPOINTS = tuple(round(12 * 1.35**step) for step in range(20))
 EQUIVALENCE_ALPHA = 0.05
 """`unchanged` rests on a 90% interval, as in the usual two one-sided tests of equivalence."""
 
+DEFAULT_TOLERANCE = 20.0
+
 MIN_SAMPLES = 5
 """The fewest samples on each side from which their spread can be estimated."""
 
 
 @dataclass(frozen=True)
 class Rule:
-    """The values of `--threshold` (in percent), `--metric` and `--fail-on`."""
+    """The values of `--threshold` and `--tolerance` (in percent), `--metric` and `--fail-on`."""
 
     threshold: float = 2.0
     metrics: Sequence[str] = ()
     fail_on: Sequence[str] = ()
+    tolerance: float | None = DEFAULT_TOLERANCE
 
     @classmethod
     def of(cls, options: Mapping[str, Any]) -> "Rule":
         """Return the rule in a run's stored options."""
+        threshold = options.get("threshold", cls.threshold)
+        tolerance = options.get("tolerance") or max(DEFAULT_TOLERANCE, 2 * threshold)
         return cls(
-            threshold=options.get("threshold", cls.threshold),
+            threshold=threshold,
+            tolerance=None if tolerance == "none" else tolerance,
             metrics=options.get("metric") or (),
             fail_on=options.get("fail_on") or (),
         )

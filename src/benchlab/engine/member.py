@@ -68,8 +68,13 @@ class LiveMember:
 
     def connect(self) -> None:
         self._check_stopped()
+        began = time.monotonic()
         self._target.open()
+        if self._target.hardware:  # Otherwise opening was the wait in a scheduler's queue.
+            began = time.monotonic()
         self._acquire_lease()
+        if self._ledger.budget:
+            self._ledger.budget.excuse(began)
         self._identify()
         self._busy_warning = self._busy_warning or noise.busy_warning(self._target)
         self._connections += 1

@@ -10,13 +10,14 @@ from typing import Any
 
 from benchlab.engine import checking
 from benchlab.engine.logs import Logs
+from benchlab.engine.methods.activity import CoreWaits
 from benchlab.engine.methods.base import Method, Sample
 from benchlab.engine.planning import PlannedRun
 from benchlab.engine.request import Variant
 from benchlab.engine.schedule import Group, Round, round_seed
 from benchlab.masking.secrets import known
 from benchlab.results.events import SampleTaken
-from benchlab.results.record import QUEUED_DETAIL, Side
+from benchlab.results.record import Side
 from benchlab.results.sample import Measurement, Result
 from benchlab.results.store import slug
 from benchlab.suites.base import Failure, Launch, Skip
@@ -53,6 +54,7 @@ class Sampler:
         self._logs.mkdir(parents=True, exist_ok=True)
         _learn_environment(target)
         self._output = Logs()
+        self._core_waits = CoreWaits()
         self._file_names = {group.key: _file_name(group.key) for group in planned.groups}
         variants = self._request.variants
         self._scanned = {group.key: variants[group.variant].params for group in planned.groups}
@@ -168,13 +170,13 @@ class Sampler:
     ) -> list[Result]:
         self._launch_counts[key] += 1
         seed = round_seed(self._request.seed, when)
-        results = self._method.measure(Sample(*key, launch, site, seed))
+        sample = Sample(*key, launch, site, seed)
+        results = self._method.measure(sample)
         for result in results:
             # A result's own param of the same name must not make two variants one case.
             result.params = {**result.params, **self._scanned[key[0]]}
-        # Confirming rounds share the error rate among metrics that were chosen before them.
-        if when.phase != "confirm" or self._request.method.budget:
-            _note_waits_for_core(results, site)
+        if sample.side:  # Only a case that its first rounds left open is worth watching.
+            self._core_waits.mark(sample, results, may_watch=when.phase == "confirm")
         return results
 
     def _add_evidence(self, result: Result, site: Site, group: Group, side: Side | None) -> None:
@@ -206,17 +208,6 @@ def _learn_environment(target: Target) -> None:
 
 def _learn_command(command: Command) -> None:
     known().learn([command.argv, command.env])
-
-
-def _note_waits_for_core(results: list[Result], site: Site) -> None:
-    """Mark the results whose `wall_time` is that of a command which only computed and queued."""
-    for step in site.steps:
-        if not step.outcome.only_waited_for_core:
-            continue
-        for result in results:
-            wall_time = result.metrics.get("wall_time")
-            if wall_time and wall_time.value == step.outcome.wall_time:
-                result.details[QUEUED_DETAIL] = True
 
 
 def _results_of_error(launch: Launch, error: BaseException) -> list[Result]:

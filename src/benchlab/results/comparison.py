@@ -44,6 +44,8 @@ class Reason(StrEnum):
     MEASURED_ONCE = auto()
     NO_COMMON_ROUND = auto()
     INCOMPARABLE = auto()
+    SAME_CODE = auto()
+    LAYOUT = auto()
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,6 +99,19 @@ class Finding(Subject):
     reason: Reason | None = None
     """The reason is also None in a comparison of release 1 or 2, which has only the note."""
     note: str | None = None
+    undecided: bool = False
+    """Whether it could still be worse by the tolerance, so that the gate cannot pass."""
+    outputs_differ: bool = False
+    """Whether each side's output is steady, and the two differ."""
+
+    @property
+    def worst_percent(self) -> float | None:
+        """How much worse the changed side can be, by the interval."""
+        if not self.known_interval:
+            return None
+        low, high = self.known_interval
+        rising_is_worse = (self.better == "lower") == ((self.base.median or 0) >= 0)
+        return 100 * (high - 1 if rising_is_worse else 1 - low)
 
     @property
     def known_interval(self) -> tuple[float, float] | None:
@@ -121,11 +136,21 @@ class Comparison:
     base: str = ""
     changed: str = ""
     threshold: float = 2.0
+    tolerance: float | None = None
+    """None under `--tolerance none`, and in a comparison of release 1 or 2."""
     summary: str = ""
     failures: list[str] = field(default_factory=list)
+    undecided: bool = False
+    """Whether the only failure is that some findings are undecided."""
     differences: list[str] = field(default_factory=list)
     cases: list[Finding] = field(default_factory=list)
     unmatched: list[Unmatched] = field(default_factory=list)
+
+    @property
+    def outcome(self) -> Literal["passed", "failed", "undecided"]:
+        if self.undecided:
+            return "undecided"
+        return "failed" if self.failures else "passed"
 
     @property
     def gating(self) -> list[Finding]:

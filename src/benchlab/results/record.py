@@ -25,6 +25,9 @@ QUEUED_DETAIL = "only_waited_for_core"
 VARIES = "varies"
 """Stands in a case's `output` for a stream on which its samples printed different things."""
 
+SAME_CODE_DETAIL = "same_code"
+"""A case's detail, if its footprint is the same on both sides, so that it needs no samples."""
+
 FAILURES = ("failed", "timeout", "error")
 
 _encode_params = json.JSONEncoder(sort_keys=True, ensure_ascii=False, check_circular=False).encode
@@ -165,9 +168,9 @@ class Run:
     superseded: list[Case] = field(default_factory=list)
     order: list[dict[str, Any]] = field(default_factory=list)
     budget: float | None = None
-    """The seconds of `--budget`. An A/B run with one has no confirming rounds."""
+    """The seconds of `--budget`."""
     added_from: int | None = None
-    """The first of the rounds that `--budget` or `bench.extend` added for open cases."""
+    """The first of the rounds that were added for open cases."""
     machine: str | None = None
     """The name from `--machine`, under which all the run's members are filed."""
     provenance: Provenance | None = None

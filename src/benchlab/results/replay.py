@@ -70,10 +70,14 @@ class RecordBuilder:
             case events.RunResumed() | events.RunEnded():
                 self._end = event if isinstance(event, events.RunEnded) else None
 
+    def so_far(self) -> Run:
+        """The run with the samples that it has. Further events change it."""
+        self._run.cases = list(self._cases.values())
+        return self._run
+
     def finish(self) -> Run:
-        run = self._run
+        run = self.so_far()
         end = self._end or events.RunEnded(time="", complete=False)
-        run.cases = list(self._cases.values())
         for case in run.cases:
             measured = any("measure" in metric.phases for metric in case.metrics.values())
             if case.status == "passed" and not measured:

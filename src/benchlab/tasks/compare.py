@@ -14,9 +14,10 @@ from benchlab.options import (
     amount,
     option,
     path,
+    percent_or_none,
 )
 from benchlab.tasks.output import print_json
-from benchlab.tasks.status import FAILED, LAB_FAULT, OK, say
+from benchlab.tasks.status import FAILED, LAB_FAULT, OK, UNDECIDED, say
 from benchlab.tasks.task import task
 
 with lazy_imports():
@@ -34,6 +35,11 @@ class JudgingOptions(VerdictOptions, StoreOptions):
     threshold: float | None = option(  # type: ignore[assignment]
         "The smallest change that counts, in percent. Default: the run's own.",
         amount,
+        metavar="PERCENT",
+    )
+    tolerance: float | str | None = option(
+        "The regression that a pass must rule out, in percent, or none. Default: the run's own.",
+        percent_or_none,
         metavar="PERCENT",
     )
     metric: list[str] = option(
@@ -81,7 +87,7 @@ def _compare_runs(options: CompareOptions) -> tuple[comparison.Comparison, int]:
     result = catalog.compare(base.run, changed, options.ignore_param)
     if any(case.kind == "error" for case in result.unmatched):
         return result, LAB_FAULT
-    return result, FAILED if result.failures else OK
+    return result, {"passed": OK, "failed": FAILED, "undecided": UNDECIDED}[result.outcome]
 
 
 def _compare_sides(options: CompareOptions) -> tuple[comparison.Comparison, int]:

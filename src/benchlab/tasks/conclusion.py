@@ -9,7 +9,7 @@ from benchlab.report.terminal import print_run
 from benchlab.suites import find_suite
 from benchlab.tasks.output import print_json, print_lines
 from benchlab.tasks.ranking import json_with_rankings, print_rankings
-from benchlab.tasks.status import FAILED, INTERRUPTED, LAB_FAULT, OK, say
+from benchlab.tasks.status import FAILED, INTERRUPTED, LAB_FAULT, OK, UNDECIDED, say
 from benchlab.workflows.measure import MeasuredRun
 from benchlab.workflows.stored_run import StoredRun
 
@@ -59,6 +59,8 @@ def exit_status(stored: StoredRun) -> int:
         raise stored.not_judged
     if any(case.status == "error" for case in stored.run.cases):
         return LAB_FAULT
+    if stored.comparison and stored.comparison.undecided:
+        return UNDECIDED
     return OK if stored.judged.status == "passed" else FAILED
 
 

@@ -15,6 +15,8 @@ OK = 0
 FAILED = 1
 BAD_INPUT = 2
 LAB_FAULT = 3
+UNDECIDED = 3
+"""Like a lab fault, an undecided gate says nothing about the change."""
 INTERRUPTED = 130
 BROKEN_PIPE = 141
 

@@ -1,18 +1,16 @@
 """`--duet`: both sides run at once on one core, so that they meet the same noise."""
 
-import shlex
 import statistics
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass
 
 from benchlab.engine import checking
+from benchlab.engine.methods.activity import Activity, watch
 from benchlab.engine.methods.base import Method, Sample, passed
 from benchlab.errors import BadInput
 from benchlab.options import cpu_list
-from benchlab.paths import DATA
 from benchlab.results.events import SampleTaken
 from benchlab.results.record import Side
 from benchlab.results.sample import Measurement, Result
@@ -26,16 +24,6 @@ LOOP_SECONDS = 0.5
 
 _VALID_METRICS = ("cpu_time", "peak_memory")
 _USAGE_METRICS = ("wall_time", *_VALID_METRICS)
-_SYSTEM_FILES = ("/dev/", "/proc/", "/sys/", "/memfd:")
-
-
-@dataclass(frozen=True)
-class _Activity:
-    """What `remote/activity.sh` saw of a command that ran alone."""
-
-    running: list[int]
-    """At each look, the number of threads that wanted a CPU."""
-    written: set[str]
 
 
 class Duet(Method):
@@ -43,7 +31,7 @@ class Duet(Method):
 
     def __init__(self) -> None:
         self._start = threading.Barrier(1)
-        self._alone: dict[tuple[str, Side | None], _Activity] = {}
+        self._alone: dict[tuple[str, Side | None], Activity] = {}
         self._iterations: dict[str, int] = {}
         """The iterations of each launch that takes them. Both sides run the same number."""
 
@@ -113,11 +101,8 @@ class Duet(Method):
             self._start.wait()
 
     def _watch(self, sample: Sample) -> list[Result]:
-        site, report = sample.site, f"{sample.scratch_folder()}/activity"
-        script = site.stage(DATA / "remote" / "activity.sh")
-        wrapper = Wrapper(sample.launch.measured_stage, ["sh", script, report])
-        with sample.wrapped(wrapper, "alone") as alone:
-            results = alone.measure()
+        site = sample.site
+        results, activity = watch(sample, "alone")
         for result in passed(results):
             if _takes_iterations(sample.launch):
                 # The loop must outweigh the command's start-up, whose noise stays in a difference.
@@ -129,7 +114,6 @@ class Duet(Method):
                     f"--duet gates {result.name} on the CPU time of its whole process. What it "
                     "measures itself is left out, because a duet slows its wall clock."
                 )
-        activity = _read_activity(site.shell(f"cat {shlex.quote(report)} 2>/dev/null; true"))
         others = [seen for (group, _), seen in self._alone.items() if group == sample.group]
         for doubt in _doubts(activity, others):
             site.warn(f"--duet may misjudge {sample.launch.name}: {doubt}.")
@@ -200,18 +184,7 @@ def _per_iteration(sample: Sample, wrapper: Wrapper, iterations: int) -> list[Re
     return results
 
 
-def _read_activity(report: str) -> _Activity:
-    activity = _Activity([], set())
-    for line in report.splitlines():
-        kind, _, value = line.partition(" ")
-        if kind == "running" and value.isdecimal():
-            activity.running.append(int(value))
-        elif kind == "writes" and not value.startswith(_SYSTEM_FILES):
-            activity.written.add(value)
-    return activity
-
-
-def _doubts(activity: _Activity, other_sides: list[_Activity]) -> Iterator[str]:
+def _doubts(activity: Activity, other_sides: list[Activity]) -> Iterator[str]:
     if len(activity.running) >= MIN_LOOKS:
         if statistics.median_high(activity.running) == 0:
             yield "it mostly waits, and CPU time does not show that"
