@@ -352,6 +352,12 @@ class VerdictOptions(Options):
         many="list",
         role=Role.VERDICT,
     )
+    same_output: bool = option(
+        "Fail a case whose sides print different output.",
+        switch,
+        role=Role.VERDICT,
+        for_all_suites=False,
+    )
 
 
 def find_option(options: Iterable[Option], name: str) -> Option | None:

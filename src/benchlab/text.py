@@ -6,7 +6,7 @@ import io
 import json
 import os
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import TextIO
@@ -142,6 +142,12 @@ def require_known(word: str, choices: Collection[str], problem: str) -> None:
     """Refuse a word that is not among the choices, with this sentence and a suggestion."""
     if word not in choices:
         raise BadInput(f"{problem} {suggestion(word, choices)}")
+
+
+def listed(names: Sequence[str], most: int) -> str:
+    """Such as `a, b and 3 more`."""
+    text = ", ".join(names[:most])
+    return f"{text} and {len(names) - most:,} more" if len(names) > most else text
 
 
 def plural(count: int, noun: str) -> str:

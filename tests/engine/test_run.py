@@ -141,7 +141,7 @@ def test_a_dry_run_prints_what_a_real_one_runs_and_touches_nothing(user):
 def test_a_terminal_gets_a_bar_and_a_pipe_gets_plain_lines(user):
     user.write("suite.toml", '[[cases]]\nname = "[red]\\u001b]0;x\\u0007"\ncommand = "sleep 0.1"')
     piped = user("bench.run", "suite.toml", "--repeats=2")
-    assert "[3/3] measure" in piped.err
+    assert "[1/3] warmup" in piped.err
     assert "\x1b" not in piped.out + piped.err
     reader, terminal = pty.openpty()
     process = user.start(

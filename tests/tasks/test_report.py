@@ -45,7 +45,7 @@ def test_a_real_ab_run_is_reported_with_the_verdicts_it_was_given(user, browse):
     assert user("results.report").out == f"The report is in {page.relative_to(user.folder)}\n"
     report = browse(page)
     assert report.text("h1") == "1 regressed, 1 failed"
-    assert report.texts(".highlights li")[0].startswith("regressed grows size +30.0%")
+    assert report.texts(".highlights li")[0].startswith("regressed grows size larger by 30%")
     assert report.texts(".failure pre")[0] == "130"
     assert report.texts(".failure pre")[1] == user.cases()["breaks"]["reproduce"]
     assert report.texts("h2") == [

@@ -60,7 +60,7 @@ def test_other_metrics_are_judged_but_gate_only_when_named(user):
 
 def test_inconclusive_exits_0_unless_named(user):
     done, _ = run(user, "--versus", "size=130", "--repeats", "2")
-    assert "too few samples; needs 3 more samples" in done.out
+    assert "size seems larger by 30%; too few samples" in done.out
     run(user, "--versus", "size=130", "--repeats", "2", "--fail-on", "inconclusive", status=1)
 
 
@@ -94,8 +94,8 @@ def test_every_view_of_a_regressed_run_says_that_it_failed(user):
         (listed,) = user("results.list", "--format", "json").json()
         assert (listed["status"], listed["message"]) == ("failed", "Regressed: varies.")
         shown = user("results.show").out
-        assert "suite failed: 4 passed. Regressed: varies." in shown
-        assert "The gate fails." in shown
+        assert "The gate fails. Regressed: varies." in shown
+        assert "passed" not in shown
         (user.latest() / "comparison.json").unlink(missing_ok=True)
     assert user("results.show", "--format", "json").json()["status"] == "failed"
 

@@ -5,7 +5,7 @@ import statistics
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from benchlab.analysis import memory_floor
+from benchlab.analysis import memory_floor, outputs
 from benchlab.analysis.estimate import Estimate, robust_deviation
 from benchlab.analysis.notes import with_reason
 from benchlab.analysis.pairing import CasePair
@@ -233,6 +233,8 @@ def _bare_finding(
         better=metric.better,
         base=_summary(base),
         changed=_summary(changed),
+        outputs_differ=outputs.differ(pair.base, pair.changed),
+        outputs_may_differ=outputs.may_differ(pair.base, pair.changed),
     )
 
 

@@ -1,4 +1,4 @@
-"""Ranks the commands or variants of one run by their primary metric. A ranking never gates."""
+"""Ranks the commands or variants of one run by `--metric` or their primary one."""
 
 import math
 from collections import defaultdict
@@ -35,18 +35,19 @@ class Ranking:
     member: str | None = None
 
 
-def rank(run: Run, threshold: float) -> list[Ranking]:
-    """One ranking for each member and benchmark. `threshold` is in percent."""
-    cases = [case for case in run.cases if case.status == "passed" and case.main_metric]
+def rank(run: Run, threshold: float, metrics: Sequence[str] = ()) -> list[Ranking]:
+    """One ranking for each member, benchmark and metric. `threshold` is in percent."""
     scanned = _scanned_params(run)
-    rivals: dict[Hashable, list[Case]] = defaultdict(list)
-    for case in cases:
+    rivals: dict[tuple[str, Hashable], list[Case]] = defaultdict(list)
+    for case in run.cases:
         benchmark = identity(case.name, case.params, scanned)
         if not scanned or run.details.get("ranked"):  # The commands of bench.cmd are all rivals.
             benchmark = case.details.get("benchmark", "")
-        if min(_metric(case).samples) > 0:
-            rivals[case.member, benchmark, case.main_metric, _metric(case).unit].append(case)
-    return [_rank(cases, threshold / 100) for cases in rivals.values() if len(cases) > 1]
+        for name in metrics or [case.main_metric or ""]:
+            metric = case.metrics.get(name)
+            if case.status == "passed" and metric and min(metric.samples, default=0) > 0:
+                rivals[name, (case.member, benchmark, metric.unit)].append(case)
+    return [_rank(cases, name, threshold / 100) for (name, _), cases in rivals.items() if cases[1:]]
 
 
 def _scanned_params(run: Run) -> set[str]:
@@ -59,38 +60,30 @@ def _scanned_params(run: Run) -> set[str]:
     return names | varied_params(*by_variant.values())
 
 
-def _rank(cases: Sequence[Case], min_change: float) -> Ranking:
-    fastest, *others = sorted(cases, key=_median, reverse=_metric(cases[0]).better == "higher")
+def _rank(cases: Sequence[Case], name: str, min_change: float) -> Ranking:
+    descending = cases[0].metrics[name].better == "higher"
+    fastest, *others = sorted(cases, key=lambda it: median(it.metrics[name]), reverse=descending)
+    best = fastest.metrics[name]
     # Which command comes first is known only afterwards, so every pair counts as a test.
     alpha = ALPHA / math.comb(len(cases), 2)
-    ranked = [_against(case, fastest, alpha, min_change) for case in others]
-    first = RankedCase(fastest.name, fastest.params, _median(fastest), 1.0, None, "fastest")
-    return Ranking(
-        fastest.main_metric or "", _metric(fastest).unit, [first, *ranked], fastest.member
-    )
+    ranked = [_against(case, case.metrics[name], best, alpha, min_change) for case in others]
+    first = RankedCase(fastest.name, fastest.params, median(best), 1.0, None, "fastest")
+    return Ranking(name, best.unit, [first, *ranked], fastest.member)
 
 
-def _against(case: Case, fastest: Case, alpha: float, min_change: float) -> RankedCase:
-    own, best = _metric(case).by_round("measure"), _metric(fastest).by_round("measure")
-    shifts = [math.log(own[number] / best[number]) for number in own.keys() & best.keys()]
+def _against(case: Case, own: Metric, best: Metric, alpha: float, min_change: float) -> RankedCase:
+    """The ratio is of the medians, by which the cases are sorted, so none can beat the first."""
+    ratio = median(own) / median(best)
+    ours, theirs = own.by_round("measure"), best.by_round("measure")
+    shifts = [math.log(ours[number] / theirs[number]) for number in ours.keys() & theirs.keys()]
     if len(shifts) < MIN_SAMPLES:
-        ratio = _median(case) / _median(fastest)
-        return RankedCase(case.name, case.params, _median(case), ratio, None, "too few samples")
+        return RankedCase(case.name, case.params, median(own), ratio, None, "too few samples")
     estimate = paired(shifts, alpha)
-    interval = math.exp(estimate.low), math.exp(estimate.high)
-    ratio = math.exp(estimate.shift)
+    interval = min(math.exp(estimate.low), ratio), max(math.exp(estimate.high), ratio)
     is_slower = interval[0] > 1 and ratio > 1 + min_change
-    if _metric(case).better == "higher":
+    if own.better == "higher":
         is_slower = interval[1] < 1 and 1 / ratio > 1 + min_change
     standing = "slower" if is_slower else "tie"
     return RankedCase(
-        case.name, case.params, _median(case), ratio, interval, standing, estimate.confidence
+        case.name, case.params, median(own), ratio, interval, standing, estimate.confidence
     )
-
-
-def _metric(case: Case) -> Metric:
-    return case.metrics[case.main_metric or ""]
-
-
-def _median(case: Case) -> float:
-    return median(_metric(case))

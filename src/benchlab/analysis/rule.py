@@ -1,9 +1,10 @@
 """The user's settings for a verdict, and the error rates that all verdicts share."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from benchlab.errors import BadInput
 from benchlab.results.record import Case
 from benchlab.text import require_known
 
@@ -33,6 +34,7 @@ class Rule:
     metrics: Sequence[str] = ()
     fail_on: Sequence[str] = ()
     tolerance: float | None = DEFAULT_TOLERANCE
+    same_output: bool = False
 
     @classmethod
     def of(cls, options: Mapping[str, Any]) -> "Rule":
@@ -44,6 +46,7 @@ class Rule:
             tolerance=None if tolerance == "none" else tolerance,
             metrics=options.get("metric") or (),
             fail_on=options.get("fail_on") or (),
+            same_output=bool(options.get("same_output")),
         )
 
     @property
@@ -57,9 +60,12 @@ class Rule:
             return metric in self.metrics
         return metric == case.main_metric
 
-    def check(self, cases: Iterable[Case]) -> None:
+    def check(self, cases: Sequence[Case]) -> None:
         """Refuse a metric that no case has, because the gate would then check nothing."""
         check_metrics(self.metrics, {name for case in cases for name in case.metrics})
+        measured = [case for case in cases if case.metrics]
+        if self.same_output and measured and not any(case.output for case in measured):
+            raise BadInput("--same-output: the record has no digest of any case's output.")
 
 
 def check_metrics(wanted: Sequence[str], known: Collection[str]) -> None:

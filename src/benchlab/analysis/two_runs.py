@@ -127,9 +127,8 @@ def compare_runs(
         cases=findings,
         unmatched=unmatched,
     )
-    comparison = conclude(comparison, rule)
-    sentences = [comparison.summary, _describe_drift(has_history), pairing_hint(unmatched)]
-    return replace(comparison, summary=" ".join(filter(None, sentences)))
+    remarks = [_describe_drift(has_history), pairing_hint(unmatched)]
+    return conclude(comparison, rule, cases=[*base.cases, *changed.cases], remarks=remarks)
 
 
 def _cpu_differs(evidence: Evidence, base: Run, changed: Run) -> bool:

@@ -13,6 +13,7 @@ from benchlab.engine.inputs import host_digests
 from benchlab.engine.request import Request, Variant
 from benchlab.engine.schedule import Group, make_groups
 from benchlab.engine.sessions import Session
+from benchlab.errors import BadInput
 from benchlab.lazy import lazy_imports
 from benchlab.masking.secrets import known
 from benchlab.results.masking import learn_options
@@ -106,7 +107,10 @@ def planned(request: Request, notify: Callable[[str], None]) -> Iterator[Planned
                 plans[variant] = process.plan(suite.task, variant.options.to_values())
             else:
                 plans[variant] = suite.plan(variant.options)
-        yield PlannedRun(request, made, plans, make_groups(plans, request.options.filter))
+        groups = make_groups(plans, request.options.filter)
+        if request.options.same_output:
+            _require_outputs(request, groups)
+        yield PlannedRun(request, made, plans, groups)
 
 
 def planned_without_sessions(request: Request) -> PlannedRun:
@@ -124,6 +128,16 @@ def ensure_sessions(request: Request, notify: Callable[[str], None]) -> dict[Var
         for variant in needs
         if needs[variant].session
     }
+
+
+def _require_outputs(request: Request, groups: list[Group]) -> None:
+    if len(request.sides) == 1:
+        raise BadInput("--same-output needs two sides. Add --versus, or use bench.diff.")
+    if not any(launch.digests_output for group in groups for launch in group.launches.values()):
+        raise BadInput(
+            "--same-output compares plain commands of bench.cmd and bench.run. These cases print "
+            "only their measurements, so leave it out."
+        )
 
 
 def _learn_secrets(request: Request) -> None:

@@ -4,7 +4,9 @@ import math
 from collections.abc import Iterable, Sequence
 
 from benchlab.report.tables import Cell, DataTable, message_cell, quantity_cell
-from benchlab.results.comparison import VERDICTS, Finding, Reason, Unmatched
+from benchlab.results.comparison import VERDICTS, Finding, Unmatched
+from benchlab.results.names import ShortNames
+from benchlab.results.wording import OUTPUTS_DIFFER
 from benchlab.text import plural
 from benchlab.units import format_ratio
 
@@ -18,43 +20,31 @@ def format_confidence(finding: Finding) -> str:
     return f"{min(math.floor(finding.confidence * 1000 + 1e-6), 999) / 10:g}%"
 
 
-def explain_ratio(finding: Finding) -> str | None:
-    """Say why a ratio is not that of the two medians beside it, if they clearly disagree."""
-    before, after = finding.base.median, finding.changed.median
-    # A changed tail's ratio is of the means. So may be one with a note whose reason is not stored.
-    may_be_of_means = finding.note and finding.reason in (Reason.TAIL, None)
-    if not finding.ratio or not before or not after or may_be_of_means:
-        return None
-    of_medians = after / before
-    is_opposite = (of_medians - 1) * (finding.ratio - 1) < 0
-    if abs(of_medians / finding.ratio - 1) < (0.01 if is_opposite else 0.05):
-        return None
-    return f"the medians alone give {format_ratio(of_medians)}, and noise moves them more"
-
-
 def by_importance(findings: Iterable[Finding]) -> list[Finding]:
     """Sort findings: those that gate first, then by verdict, then the largest change first."""
 
-    def rank(finding: Finding) -> tuple[bool, int, float]:
+    def rank(finding: Finding) -> tuple[bool, int, bool, float]:
         size = max(finding.ratio, 1 / finding.ratio) if finding.ratio else 0
-        return not finding.gates, VERDICTS.index(finding.verdict), -size
+        return not finding.gates, VERDICTS.index(finding.verdict), not finding.undecided, -size
 
     return sorted(findings, key=rank)
 
 
-def findings_table(findings: Iterable[Finding], columns: Sequence[str] = COLUMNS) -> DataTable:
+def findings_table(
+    findings: Iterable[Finding], names: ShortNames, columns: Sequence[str] = COLUMNS
+) -> DataTable:
     """Return a row for each finding. `columns` may also name `confidence`."""
     rows = []
     for finding in by_importance(findings):
         interval = finding.known_interval
         row = [
-            Cell(finding.label),
+            Cell(names.of(finding)),
             Cell(finding.metric),
             quantity_cell(finding.base.median, finding.unit),
             quantity_cell(finding.changed.median, finding.unit),
             Cell(format_ratio(finding.ratio), finding.ratio),
             Cell(" to ".join(map(format_ratio, interval or ())), interval[0] if interval else None),
-            Cell(finding.verdict, is_status=True),
+            Cell("undecided" if finding.undecided else finding.verdict, is_status=True),
             Cell("; ".join(_finding_notes(finding))),
             Cell(format_confidence(finding), finding.confidence if interval else None),
         ]
@@ -62,10 +52,10 @@ def findings_table(findings: Iterable[Finding], columns: Sequence[str] = COLUMNS
     return DataTable([*COLUMNS, "confidence"], rows).select(*columns)
 
 
-def unmatched_table(cases: Iterable[Unmatched]) -> DataTable:
+def unmatched_table(cases: Iterable[Unmatched], names: ShortNames) -> DataTable:
     rows = [
         [
-            Cell(case.label),
+            Cell(names.of(case)),
             Cell(case.kind.replace("_", " "), is_status=True),
             message_cell(case.message),
         ]
@@ -80,7 +70,8 @@ def _finding_notes(finding: Finding) -> list[str]:
         notes.append("does not gate")
     if finding.note:
         notes.append(finding.note)
-    notes += filter(None, [explain_ratio(finding)])
+    if finding.outputs_differ and finding.gates:
+        notes.append(OUTPUTS_DIFFER)
     if finding.more_samples:
         notes.append(f"needs {plural(finding.more_samples, 'more sample')}")
     outliers = len(finding.base.outliers) + len(finding.changed.outliers)

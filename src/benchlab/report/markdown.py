@@ -1,15 +1,15 @@
 """Render a run as GitHub's Markdown, short enough for a comment on a pull request."""
 
 import re
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
 from benchlab.report import explanations, tables
 from benchlab.report.findings import findings_table
-from benchlab.results.comparison import Comparison
+from benchlab.results.answer import Answer, Line
 from benchlab.results.explanation import ExplainedCase
-from benchlab.results.exporting.source import Export, ExportedCase
-from benchlab.results.record import FAILURES
+from benchlab.results.exporting.source import Export
+from benchlab.results.names import ShortNames
+from benchlab.results.record import FAILURES, Case
 from benchlab.text import plural, printable
 
 MAX_SECTION_CHARACTERS = 12_000
@@ -18,32 +18,42 @@ MAX_FUNCTIONS = 3
 MAX_NAME_CHARACTERS = 300
 MAX_TEXT_CHARACTERS = 1500
 
-_NAME_COLUMNS = ("case", "metric")
+_NAME_COLUMNS = ("case", "member", "metric")
 _MARKUP = re.compile(r"[\\`*_~\[\]<>&#$!]|^\s*[-+=]")
 
 
 def markdown(export: Export) -> str:
-    run, comparison = export.run, export.comparison
-    blocks = [f"### {_code(run.suite)} {run.status}"]
-    if comparison:
-        blocks += _verdicts(comparison)
+    run, answer = export.run, export.answer
+    blocks = [f"### {_code(run.suite)} {export.outcome}"]
+    if answer:
+        blocks.append(_limited(map(_answer_line, answer.lines), "case"))
+        closing = [*answer.rest, answer.outcome, answer.comparison.advice or ""]
+        blocks.append(" ".join(map(_escape, closing)).strip())
         blocks.append(_limited(map(_cause, export.explained), "explained case", "\n\n"))
     else:
         blocks.append(_escape(run.message or ""))
-    failed = [entry for entry in export.entries if entry.case.status in FAILURES]
-    blocks.append(_limited(map(_failure, failed), "failure", "\n\n"))
-    blocks.append(_results(export))
-    blocks.append(_limited(_remarks(export), "remark"))
+    names = ShortNames(run.cases, run.cases)
+    failed = [case for case in run.cases if case.status in FAILURES]
+    blocks.append(_limited((_failure(case, names) for case in failed), "failure", "\n\n"))
+    blocks.append(_verdicts(answer) if answer else _results(run.cases, names))
+    blocks.append(_limited((f"- Warning: {_escape(text)}" for text in run.warnings), "warning"))
     origin = {"Run": run.id, "on": export.machine, "revision": run.revision}
+    origin["against"] = answer.comparison.changed if answer else None
     blocks.append(", ".join(f"{name} {_code(value)}" for name, value in origin.items() if value))
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
-def _verdicts(comparison: Comparison) -> list[str]:
-    summary = " ".join([comparison.summary, *comparison.failures])
+def _answer_line(line: Line) -> str:
+    return f"- **{line.kind}** {_code(line.name)}: {_escape(line.text)}".removesuffix(": ")
+
+
+def _verdicts(answer: Answer) -> str:
+    """Return the folded table of the verdicts that gate, and of all confirmed changes."""
+    changes = ("regressed", "improved")
+    findings = [each for each in answer.comparison.cases if each.gates or each.verdict in changes]
     columns = "case", "metric", "verdict", "base", "changed", "ratio", "interval", "note"
-    table = findings_table(comparison.gating, columns)
-    return [f"With {_code(comparison.changed)}. {_escape(summary)}", _table(table)]
+    table = _table(findings_table(findings, answer.names, columns))
+    return table and f"<details><summary>All verdicts</summary>\n\n{table}\n\n</details>"
 
 
 def _cause(case: ExplainedCase) -> str:
@@ -55,34 +65,17 @@ def _cause(case: ExplainedCase) -> str:
     return "\n".join([*lines, *(f"- {_escape(note)}" for note in case.notes)])
 
 
-def _results(export: Export) -> str:
-    """Return the table of all cases. It is folded where the verdicts come before it."""
-    cases = [entry.case for entry in export.entries]
-    table = tables.metrics_table(cases, (entry.title for entry in export.entries))
-    text = _table(table.select("case", "status", "metric", "median", "spread", "samples"))
-    if not text or not export.comparison:
-        return text
-    counts = Counter(case.status.replace("_", " ") for case in cases)
-    tally = ", ".join(f"{count:,} {status}" for status, count in counts.items())
-    return f"<details><summary>{tally}</summary>\n\n{text}\n\n</details>"
+def _results(cases: Sequence[Case], names: ShortNames) -> str:
+    return _table(tables.metrics_table(cases, map(names.of, cases)))
 
 
-def _failure(entry: ExportedCase) -> str:
-    case = entry.case
-    heading = f"**{case.status}** {_code(entry.title)}: {_escape(case.message or '')}"
+def _failure(case: Case, names: ShortNames) -> str:
+    heading = f"**{case.status}** {_code(names.with_side(case))}: {_escape(case.message or '')}"
     tail = printable(case.tail or "")[-MAX_TEXT_CHARACTERS:]
     if not tail:
         return heading
     fence = _backticks(tail, 3)
     return f"{heading}\n\n{fence}text\n{tail}\n{fence}"
-
-
-def _remarks(export: Export) -> Iterator[str]:
-    if export.comparison:
-        for case in export.comparison.unmatched:
-            yield f"- {_code(case.label)}: {case.kind.replace('_', ' ')}"
-    for warning in export.run.warnings:
-        yield f"- Warning: {_escape(warning)}"
 
 
 def _table(table: tables.DataTable) -> str:

@@ -2,29 +2,34 @@
 
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 from typing import TYPE_CHECKING
 
 from benchlab.results.events import Event, LinkRetried, SampleTaken
-from benchlab.results.record import label
-from benchlab.text import printable
+from benchlab.results.record import FAILURES, label
+from benchlab.results.sample import Result
+from benchlab.text import clipped, printable
 from benchlab.units import quantity
 
 if TYPE_CHECKING:
     from rich.progress import Progress
 
-LINE_INTERVAL = 2.0
+FIRST_PAUSE, LONGEST_PAUSE = 15.0, 300.0
+"""The pause between lines doubles, but stays short enough for a CI service to see life."""
 MAX_FAILURE_LINES = 5
+MAX_NAME_CHARACTERS = 48
 
 
 class ProgressLines:
-    """Prints each sample that did not pass, and another every few seconds. `debug` prints all."""
+    """Prints the first few failures, and a sample now and then. `debug` prints all."""
 
     def __init__(self, level: str) -> None:
         self.level = level
         self.done = self.total = 0
         self._next_line = 0.0
+        self._pause = FIRST_PAUSE
+        self._failures = 0
 
     def expect(self, samples: int) -> None:
         self.total += samples
@@ -34,9 +39,9 @@ class ProgressLines:
             self.notify(f"Reconnecting to {event.member}. {event.cause}")
         elif isinstance(event, SampleTaken):
             self.done += 1
-            all_passed = all(result.status == "passed" for result in event.results)
-            if self.level == "debug" or not all_passed or self._is_due():
-                self.notify("\n".join(self._describe(event)))
+            shown = self._worth_showing(event.results)
+            if shown:
+                self.notify("\n".join(self._describe(event, shown)))
 
     def on_wait(self) -> None:
         """Nothing is shown, because the lease itself says who holds the target."""
@@ -52,26 +57,33 @@ class ProgressLines:
     def _write(self, text: str) -> None:
         sys.stderr.write(f"{text}\n")
 
+    def _worth_showing(self, results: Sequence[Result]) -> Sequence[Result]:
+        if self.level == "debug":
+            return results
+        failed = [result for result in results if result.status in FAILURES]
+        failed = failed[: MAX_FAILURE_LINES - self._failures]
+        self._failures += len(failed)
+        return failed or (results[:1] if self._is_due() else [])
+
     def _is_due(self) -> bool:
-        if time.monotonic() < self._next_line and self.done < self.total:
+        if time.monotonic() < self._next_line:
             return False
-        self._next_line = time.monotonic() + LINE_INTERVAL
+        self._next_line = time.monotonic() + self._pause
+        self._pause = min(2 * self._pause, LONGEST_PAUSE)
         return True
 
-    def _describe(self, sample: SampleTaken) -> Iterator[str]:
+    def _describe(self, sample: SampleTaken, results: Sequence[Result]) -> Iterator[str]:
         if self.level == "debug":
             yield from (f"$ {command}" for command in sample.commands)
-            results = sample.results
-        else:
-            not_passed = [result for result in sample.results if result.status != "passed"]
-            results = not_passed[:MAX_FAILURE_LINES] or sample.results[:1]
         side = f" ({sample.side})" if sample.side else ""
         for result in results:
             outcome: str = result.status
-            if result.status == "passed":
+            if result.metrics:
                 primary = next(iter(result.metrics.values()))
                 outcome = quantity(primary.value, primary.unit)
             title = label(result.name, result.params)
+            if self.level != "debug":
+                title = clipped(title, MAX_NAME_CHARACTERS)
             yield f"[{self.done}/{self.total}] {sample.phase} {title}{side}: {outcome}"
 
 
@@ -84,7 +96,7 @@ class ProgressBar(ProgressLines):
         super().on_event(event)
         if isinstance(event, SampleTaken):
             bar = self._bar = self._bar or self._start()
-            title = printable(f"{event.phase} {event.launch}").replace("\n", " ")[:40]
+            title = f"{event.phase} {clipped(event.launch, 32)}"
             bar.update(bar.task_ids[0], completed=self.done, total=self.total, description=title)
         elif isinstance(event, LinkRetried):
             self.close()

@@ -10,14 +10,29 @@ MAX_RICH_ROWS = 500
 
 _STYLES = {
     **dict.fromkeys(("failed", "timeout", "error", "regressed", "unreadable"), "bold red"),
+    **dict.fromkeys(("undecided", "worse", "newly skipped"), "bold yellow"),
     **dict.fromkeys(("skipped", "expected_failure", "unfinished", "inconclusive"), "yellow"),
-    **dict.fromkeys(("passed", "improved"), "green"),
+    **dict.fromkeys(("passed", "improved", "better"), "green"),
 }
 
 
 def print_lines(lines: Iterable[str]) -> None:
     for line in lines:
         print(printable(line))  # noqa: T201
+
+
+def print_labelled(rows: Sequence[tuple[str, str]]) -> None:
+    """Print lines that each start with a status or a verdict, which a terminal gets in colour."""
+    width = max((len(word) for word, _ in rows), default=0)
+    if not sys.stdout.isatty():
+        print_lines(f"{word:{width}}  {text}" for word, text in rows)
+        return
+    from rich.console import Console
+    from rich.text import Text
+
+    console = Console(soft_wrap=True)
+    for word, text in rows:
+        console.print(Text.assemble((f"{word:{width}}  ", _STYLES.get(word, "")), printable(text)))
 
 
 def print_table(

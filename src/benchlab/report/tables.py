@@ -113,7 +113,8 @@ def pivot_table(pivot: "Pivot", *, with_ratios: bool) -> DataTable:
 
 
 def _case_cells(case: Case, title: str) -> list[Cell]:
-    status = Cell(case.status, is_status=True)
+    # On a side, `passed` would read as the case's verdict.
+    status = Cell() if case.side and case.status == "passed" else Cell(case.status, is_status=True)
     return [Cell(title), Cell(case.side or ""), Cell(case.member or ""), status]
 
 

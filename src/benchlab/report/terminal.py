@@ -3,13 +3,12 @@
 import textwrap
 from collections import Counter
 from collections.abc import Iterator
-from pathlib import Path
 
 from benchlab.lazy import lazy_imports
-from benchlab.paths import shown
 from benchlab.report import tables
 from benchlab.report.table import print_lines, print_table
-from benchlab.results.cases import case_title, devices, grouped
+from benchlab.results.cases import devices, grouped
+from benchlab.results.names import ShortNames
 from benchlab.results.record import FAILURES, Run
 from benchlab.text import plural
 
@@ -19,18 +18,21 @@ with lazy_imports():
 MAX_FAILURES_IN_FULL = 20
 
 
-def print_run(run: Run, place: Path, *, heading: bool = False) -> None:
-    if heading:
-        print_lines(_heading(run))
+def print_run(run: Run) -> None:
+    """Print the table of a run's cases, and then what went wrong."""
     if run.cases:
-        print_data_table(tables.metrics_table(run.cases, _titles(run)))
+        names = ShortNames(run.cases, run.cases)
+        print_data_table(tables.metrics_table(run.cases, map(names.of, run.cases)))
         _print_side_by_side(run)
     print_lines(f"Measured on: {device}" for device in devices(run))
-    print_lines(_failures(run))
-    notes = list(_notes(run))
-    if notes:
-        print_lines(["", *notes])
-    print_lines(["", f"{_outcome(run)} The run is in {shown(place)}"])
+    print_lines(problems(run, MAX_FAILURES_IN_FULL))
+
+
+def problems(run: Run, most_failures: int) -> list[str]:
+    """The lines on a run's failures, skips and warnings. Each block starts with a blank one."""
+    names = ShortNames(run.cases, run.cases)
+    notes = list(_notes(run, names))
+    return [*_failures(run, names, most_failures), *([""] if notes else []), *notes]
 
 
 def print_data_table(table: tables.DataTable) -> None:
@@ -38,7 +40,7 @@ def print_data_table(table: tables.DataTable) -> None:
     print_table(table.columns, [[cell.text for cell in row] for row in table.rows], right=right)
 
 
-def _heading(run: Run) -> Iterator[str]:
+def heading(run: Run) -> Iterator[str]:
     facts = {"revision": run.revision, "started": run.started, "seed": run.seed, **run.labels}
     known = [f"{key} {value}" for key, value in facts.items() if value is not None]
     yield ", ".join([run.id, *known])
@@ -48,13 +50,6 @@ def _heading(run: Run) -> Iterator[str]:
         ]
         yield f"{member.name}: {', '.join(str(value) for value in values if value)}"
     yield ""
-
-
-def _titles(run: Run) -> list[str]:
-    """Return each case's name, with its params where the name alone is ambiguous."""
-    counts = Counter((case.name, case.side, case.member) for case in run.cases)
-    ambiguous = {name for (name, _, _), count in counts.items() if count > 1}
-    return [case.label if case.name in ambiguous or run.pivot else case.name for case in run.cases]
 
 
 def _print_side_by_side(run: Run) -> None:
@@ -70,24 +65,24 @@ def _print_side_by_side(run: Run) -> None:
         print_data_table(table)
 
 
-def _failures(run: Run) -> Iterator[str]:
+def _failures(run: Run, names: ShortNames, most: int) -> Iterator[str]:
     failed = [case for case in run.cases if case.status in FAILURES and case.message != run.message]
-    for case in failed[:MAX_FAILURES_IN_FULL]:
+    for case in failed[:most]:
         stage = f" at stage {case.stage}" if case.stage else ""
         yield ""
-        yield f"{case_title(case)} {case.status}{stage}: {case.message}"
+        yield f"{names.with_side(case)} {case.status}{stage}: {case.message}"
         if case.tail:
             yield textwrap.indent(case.tail, "  | ", lambda line: True)
         if case.reproduce:
             yield f"  How to reproduce: {case.reproduce}"
-    if len(failed) > MAX_FAILURES_IN_FULL:
-        yield f"\nrun.json has the other {plural(len(failed) - MAX_FAILURES_IN_FULL, 'failure')}."
+    if len(failed) > most:
+        yield f"\nrun.json has the output of {plural(len(failed) - most, 'more failure')}."
 
 
-def _notes(run: Run) -> Iterator[str]:
+def _notes(run: Run, names: ShortNames) -> Iterator[str]:
     skipped = [case for case in run.cases if case.status == "skipped"]
     for reason, cases in grouped(skipped, lambda case: case.message).items():
-        subject = case_title(cases[0]) if len(cases) == 1 else plural(len(cases), "case")
+        subject = names.with_side(cases[0]) if len(cases) == 1 else plural(len(cases), "case")
         yield f"skipped {subject}: {reason}"
     for warning in run.warnings:
         yield f"warning: {warning}"
@@ -95,10 +90,14 @@ def _notes(run: Run) -> Iterator[str]:
         yield f"The link was lost {plural(len(run.retries), 'time')}."
 
 
-def _outcome(run: Run) -> str:
+def outcome(run: Run) -> str:
+    """How a run without verdicts ended, such as `sort failed: 1 timeout, 3 measured.`"""
     counts = Counter(case.status for case in run.cases)
-    tally = ", ".join(f"{count:,} {status.replace('_', ' ')}" for status, count in counts.items())
-    text = f"{run.suite} {run.status}: {tally or 'no case'}."
+    words = {"passed": "measured", "expected_failure": "failed as expected"}
+    tally = ", ".join(
+        f"{counts[status]:,} {words.get(status, status)}"
+        for status in sorted(counts, key=lambda status: status not in FAILURES)
+    )
     if run.status == "failed" and run.message and counts.keys().isdisjoint(FAILURES):
-        text += f" {run.message}"
-    return text
+        return f"{run.suite} failed. {run.message}"
+    return f"{run.suite} {run.status}: {tally or 'no case'}."

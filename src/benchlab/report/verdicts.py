@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
-from benchlab.report.findings import findings_table, unmatched_table
+from benchlab.report.findings import findings_table
 from benchlab.report.series import describe_change, points_table, series_table
-from benchlab.report.table import print_lines
+from benchlab.report.table import print_labelled, print_lines
 from benchlab.report.terminal import print_data_table
+from benchlab.results.answer import Answer
 from benchlab.results.comparison import Comparison
 from benchlab.results.history import Series
 from benchlab.text import plural
@@ -14,26 +15,29 @@ MAX_SERIES_IN_FULL = 10
 MAX_POINTS = 1000
 
 
-def print_comparison(comparison: Comparison) -> None:
-    """Print the verdicts that gate and the changes in other metrics, then the gate's result."""
+def print_sides(comparison: Comparison) -> None:
+    """Print what was compared."""
     if comparison.method == "stored":
         print_lines([f"Base: {comparison.base}", f"Changed: {comparison.changed}"])
-        print_lines([*comparison.differences, ""])
+        print_lines(comparison.differences)
     else:
-        print_lines(["", f"Changed side: {comparison.changed}"])
+        print_lines([f"Changed side: {comparison.changed}"])
         print_lines(f"  {difference}" for difference in comparison.differences)
-    findings = [
-        finding
-        for finding in comparison.cases
-        if finding.gates or finding.verdict in ("regressed", "improved")
-    ]
-    for table in (findings_table(findings), unmatched_table(comparison.unmatched)):
-        if table.rows:
-            print_data_table(table)
-            print_lines([""])
-    print_lines([comparison.summary])
-    print_lines(["The gate fails." if comparison.failures else "The gate passes."])
-    print_lines(f"  {failure}" for failure in comparison.failures)
+    print_lines([""])
+
+
+def print_findings(answer: Answer) -> None:
+    """Print the full table: the verdict on every metric of every case."""
+    if answer.comparison.cases:
+        print_data_table(findings_table(answer.comparison.cases, answer.names))
+        print_lines([""])
+
+
+def print_answer(answer: Answer, problems: Sequence[str] = ()) -> None:
+    """The gate's outcome comes after any `problems`, because a CI log is read from its end."""
+    print_labelled([(line.kind, str(line)) for line in answer.lines])
+    print_lines([*answer.rest, *problems, *([""] if problems else []), answer.outcome])
+    print_lines(filter(None, [answer.comparison.advice]))
 
 
 def print_history(all_series: Sequence[Series]) -> None:

@@ -103,6 +103,8 @@ class Finding(Subject):
     """Whether it could still be worse by the tolerance, so that the gate cannot pass."""
     outputs_differ: bool = False
     """Whether each side's output is steady, and the two differ."""
+    outputs_may_differ: bool = False
+    """Whether they differ or vary, so that `--same-output` fails the case."""
 
     @property
     def worst_percent(self) -> float | None:
@@ -139,6 +141,8 @@ class Comparison:
     tolerance: float | None = None
     """None under `--tolerance none`, and in a comparison of release 1 or 2."""
     summary: str = ""
+    """The whole answer in one paragraph."""
+    advice: str | None = None
     failures: list[str] = field(default_factory=list)
     undecided: bool = False
     """Whether the only failure is that some findings are undecided."""

@@ -33,6 +33,10 @@ class RunSummary(NamedTuple):
     task: str | None = None
 
     @property
+    def is_finished(self) -> bool:
+        return self.status in ("passed", "failed", "undecided")
+
+    @property
     def cells(self) -> list[str]:
         """The run's texts under `LIST_COLUMNS`."""
         return [

@@ -98,6 +98,8 @@ class Launch(ABC):
     """None if the whole command is what the launch measures."""
     has_services: bool = False
     """Whether servers run beside that command, so that it does only a part of the work."""
+    digests_output: bool = False
+    """Whether its results have an `output`, which `--same-output` needs."""
 
     @property
     def marked_region(self) -> Region | None:

@@ -15,6 +15,7 @@ from benchlab.options import (
     option,
     path,
     percent_or_none,
+    switch,
 )
 from benchlab.tasks.output import print_json
 from benchlab.tasks.status import FAILED, LAB_FAULT, OK, UNDECIDED, say
@@ -22,6 +23,7 @@ from benchlab.tasks.task import task
 
 with lazy_imports():
     from benchlab.report import verdicts
+    from benchlab.results import answer as answers
     from benchlab.results import comparison, store
     from benchlab.tasks import conclusion
     from benchlab.workflows import catalog as catalogs
@@ -62,13 +64,15 @@ class CompareOptions(JudgingOptions, FormatOptions):
         "The later run. Without it, A's own two sides.", default="", positional=True, metavar="B"
     )
     out: str | None = option("Also write the comparison to this JSON file.", path, metavar="FILE")
+    full: bool = option("Also print the table of every metric of every case.", switch)
 
 
 @task("results.compare")
 def _compare(options: CompareOptions) -> int:
     """Compare two stored runs, allowing for drift."""
     judge = _compare_runs if options.changed else _compare_sides
-    result, status = judge(options)
+    answer, status = judge(options)
+    result = answer.comparison
     if options.out:
         sources = [Path(name) for name in (options.base, options.changed)]
         out = comparison.file_at(Path(options.out))
@@ -76,21 +80,25 @@ def _compare(options: CompareOptions) -> int:
     if options.as_json:
         print_json(comparison.to_json(result))
     else:
-        verdicts.print_comparison(result)
+        verdicts.print_sides(result)
+        if options.full:
+            verdicts.print_findings(answer)
+        verdicts.print_answer(answer)
     return status
 
 
-def _compare_runs(options: CompareOptions) -> tuple[comparison.Comparison, int]:
+def _compare_runs(options: CompareOptions) -> tuple[answers.Answer, int]:
     base = stored_run.StoredRun.find(options.base, options.store)
     changed = options.judging(options.changed)
     catalog = catalogs.Catalog(Path(options.store), say)
     result = catalog.compare(base.run, changed, options.ignore_param)
+    answer = answers.Answer(result, [*base.run.cases, *changed.run.cases])
     if any(case.kind == "error" for case in result.unmatched):
-        return result, LAB_FAULT
-    return result, {"passed": OK, "failed": FAILED, "undecided": UNDECIDED}[result.outcome]
+        return answer, LAB_FAULT
+    return answer, {"passed": OK, "failed": FAILED, "undecided": UNDECIDED}[result.outcome]
 
 
-def _compare_sides(options: CompareOptions) -> tuple[comparison.Comparison, int]:
+def _compare_sides(options: CompareOptions) -> tuple[answers.Answer, int]:
     if options.ignore_param:
         raise BadInput("--ignore-param pairs the cases of two runs. Name a second run.")
     stored = options.judging(options.base)
@@ -98,4 +106,4 @@ def _compare_sides(options: CompareOptions) -> tuple[comparison.Comparison, int]
     status = conclusion.exit_status(stored)
     if not stored.comparison:
         raise BadInput(f"{stored.run.id} has no case to judge.")
-    return stored.comparison, status
+    return answers.Answer(stored.comparison, stored.run.cases), status

@@ -5,16 +5,19 @@ from pathlib import Path
 
 from benchlab.lazy import lazy_imports
 from benchlab.paths import own_command, shown
-from benchlab.report.terminal import print_run
+from benchlab.report import terminal
 from benchlab.suites import find_suite
 from benchlab.tasks.output import print_json, print_lines
-from benchlab.tasks.ranking import json_with_rankings, print_rankings
+from benchlab.tasks.ranking import is_ranked, json_with_rankings, print_rankings
 from benchlab.tasks.status import FAILED, INTERRUPTED, LAB_FAULT, OK, UNDECIDED, say
 from benchlab.workflows.measure import MeasuredRun
 from benchlab.workflows.stored_run import StoredRun
 
 with lazy_imports():
     from benchlab.report import verdicts
+    from benchlab.results import answer as answers
+
+MAX_FAILURES_IN_ANSWER = 3
 
 
 def conclude(measured: MeasuredRun, *, as_json: bool) -> int:
@@ -27,20 +30,45 @@ def conclude(measured: MeasuredRun, *, as_json: bool) -> int:
 
 
 def print_stored(stored: StoredRun, *, as_json: bool) -> None:
-    """Print a run that has just ended, with its suite's closing lines, as its log level allows."""
+    """Print a run that has just ended. Under `--log-level silence`, only its verdict."""
     closing_lines = _closing_lines(stored)
+    run, place = stored.judged, shlex.quote(shown(stored.folder))
+    is_silent = run.options.get("log_level") == "silence"
     if as_json:
-        print_json(json_with_rankings(stored.judged))
-    elif stored.run.options.get("log_level") != "silence":
-        print_tables(stored)
+        print_json(json_with_rankings(run))
+    elif stored.comparison and is_silent:
+        verdicts.print_answer(answers.Answer(stored.comparison, run.cases))
+    elif stored.comparison:
+        verdicts.print_sides(stored.comparison)
+        problems = terminal.problems(run, MAX_FAILURES_IN_ANSWER)
+        verdicts.print_answer(answers.Answer(stored.comparison, run.cases), problems)
+        print_lines([f"All figures: {own_command()} results.show {place}", *closing_lines])
+    elif is_silent:
+        print_rankings(run)
+        print_lines([terminal.outcome(run)] if run.status != "passed" else [])
+    else:
+        _print_without_verdicts(stored)
         print_lines(closing_lines)
 
 
-def print_tables(stored: StoredRun, *, heading: bool = False) -> None:
-    print_run(stored.judged, stored.folder, heading=heading)
+def print_in_full(stored: StoredRun) -> None:
+    print_lines(terminal.heading(stored.run))
+    if not stored.comparison:
+        _print_without_verdicts(stored)
+        return
+    answer = answers.Answer(stored.comparison, stored.run.cases)
+    terminal.print_run(stored.judged)
+    print_lines([""])
+    verdicts.print_sides(stored.comparison)
+    verdicts.print_findings(answer)
+    verdicts.print_answer(answer)
+    print_lines([f"The run is in {shown(stored.folder)}"])
+
+
+def _print_without_verdicts(stored: StoredRun) -> None:
+    terminal.print_run(stored.judged)
     print_rankings(stored.run)
-    if stored.comparison:
-        verdicts.print_comparison(stored.comparison)
+    print_lines(["", f"{terminal.outcome(stored.judged)} The run is in {shown(stored.folder)}"])
 
 
 def ending_status(measured: MeasuredRun) -> int:
@@ -57,6 +85,8 @@ def ending_status(measured: MeasuredRun) -> int:
 def exit_status(stored: StoredRun) -> int:
     if stored.not_judged:
         raise stored.not_judged
+    if is_ranked(stored.run):
+        stored.rule.check(stored.run.cases)
     if any(case.status == "error" for case in stored.run.cases):
         return LAB_FAULT
     if stored.comparison and stored.comparison.undecided:

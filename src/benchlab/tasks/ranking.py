@@ -7,12 +7,17 @@ from typing import Any
 
 from benchlab.lazy import lazy_imports
 from benchlab.output import Output, Table
-from benchlab.results.record import Run, label, to_json
+from benchlab.results.comparison import Subject
+from benchlab.results.names import ShortNames
+from benchlab.results.record import Run, to_json
 from benchlab.tasks.output import print_output
-from benchlab.units import format_ratio, quantity
+from benchlab.units import format_ratio, is_time, quantity
 
 with lazy_imports():
     from benchlab.analysis import ranking as analysis
+
+_OTHER_STANDINGS = {"fastest": "best", "slower": "worse"}
+"""The table's words for a metric that is no speed."""
 
 
 def json_with_rankings(run: Run) -> dict[str, Any]:
@@ -21,27 +26,33 @@ def json_with_rankings(run: Run) -> dict[str, Any]:
 
 
 def print_rankings(run: Run) -> None:
-    for ranking in _rankings(run):
+    rankings = _rankings(run)
+    names = ShortNames(run.cases if rankings else (), run.cases)
+    for ranking in rankings:
         where = f" on {ranking.member}" if ranking.member else ""
         columns = [f"ranking{where}", ranking.metric, "ratio", "interval", "confidence", "standing"]
-        rows = [_row(case, ranking) for case in ranking.cases]
+        rows = [_row(case, ranking.unit, names) for case in ranking.cases]
         print_output(Output(["", Table(columns, rows, right=columns[1:5])]), as_json=False)
 
 
+def is_ranked(run: Run) -> bool:
+    has_rivals = run.details.get("ranked") or run.options.get("scan_variants")
+    return bool(has_rivals) and not run.versus and run.status != "unfinished"
+
+
 def _rankings(run: Run) -> list[analysis.Ranking]:
-    is_ranked = run.details.get("ranked") or run.options.get("scan_variants")
-    if not is_ranked or run.versus or run.status == "unfinished":
+    if not is_ranked(run):
         return []
-    return analysis.rank(run, run.options["threshold"])
+    return analysis.rank(run, run.options["threshold"], run.options.get("metric") or ())
 
 
-def _row(case: analysis.RankedCase, ranking: analysis.Ranking) -> list[str]:
-    is_ambiguous = sum(other.name == case.name for other in ranking.cases) > 1
+def _row(case: analysis.RankedCase, unit: str, names: ShortNames) -> list[str]:
+    is_speed = is_time(unit) or unit.endswith("/s")
     return [
-        label(case.name, case.params) if is_ambiguous else case.name,
-        quantity(case.median, ranking.unit),
+        names.of(Subject(case.name, case.params)),
+        quantity(case.median, unit),
         format_ratio(case.ratio),
         " to ".join(map(format_ratio, case.interval or ())),
         f"{case.confidence:.1%}" if case.confidence else "",
-        case.standing,
+        case.standing if is_speed else _OTHER_STANDINGS.get(case.standing, case.standing),
     ]

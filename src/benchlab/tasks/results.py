@@ -25,7 +25,7 @@ _LIST_KEYS = (
     *("id", "suite", "status", "verdict", "message", "revision", "started", "labels"),
     *("cases", "on", "machines"),
 )
-_STATUSES = ("passed", "failed", "unfinished", "unreadable")
+_STATUSES = ("passed", "failed", "undecided", "unfinished", "unreadable")
 _VERDICTS = ("regressed", "improved", "inconclusive", "unchanged")
 
 
@@ -109,12 +109,12 @@ def _to_json(run: "history.RunSummary", store_folder: str) -> dict[str, Any]:
 
 @task("results.show")
 def _show(options: ShowOptions) -> None:
-    """Show a run's table, failures and verdicts."""
+    """Show a run in full: its samples' table, its failures and every verdict."""
     stored = stored_run.StoredRun.find(options.run, options.store)
     if options.as_json:
         print_json(ranking.json_with_rankings(stored.judged))
     else:
-        conclusion.print_tables(stored, heading=True)
+        conclusion.print_in_full(stored)
 
 
 @task("results.validate")
@@ -123,8 +123,9 @@ def _validate(options: ValidateOptions) -> Output:
     places = [store.find(name, Path(options.store)) for name in options.run]
     lines = []
     for place in places:
-        run = stored_run.StoredRun.load(place).judged
+        stored = stored_run.StoredRun.load(place)
         store.check_journal(place)
-        lines.append(f"{shown(place)} is valid: {plural(len(run.cases), 'case')}, {run.status}.")
+        cases = plural(len(stored.run.cases), "case")
+        lines.append(f"{shown(place)} is valid: {cases}, {stored.outcome}.")
     data = {"valid": True, "runs": [str(place) for place in places]}
     return Output(lines, data=data)

@@ -21,12 +21,14 @@ from benchlab.workflows.stored_run import StoredRun
 
 with lazy_imports():
     from benchlab.analysis import drift, history, readings, two_runs
+    from benchlab.results import answer as answers
     from benchlab.workflows import git
 
 T = TypeVar("T")
 
 _BEFORE_UNIT = SeriesKey._fields.index("unit")
 
+MAX_LISTED_CHANGES = 5
 MAX_DRIFT_RUNS = 40
 MAX_DRIFT_BYTES = 20_000_000
 """Drift is measured on so many earlier runs, as far as their records fit this size."""
@@ -210,10 +212,10 @@ def _entry(folder: Path) -> Entry:
     summary = RunSummary(
         id=run.id,
         folder=folder.name,
-        status=run.status,
+        status=stored.outcome,
         suite=run.suite,
         verdict=_verdict(compared) if compared else None,
-        message=run.message,
+        message=_message(run, compared),
         revision=run.revision,
         started=run.started,
         finished=run.finished,
@@ -225,6 +227,15 @@ def _entry(folder: Path) -> Entry:
     if run.provenance and not run.provenance.dirty and not run.versus:
         summary = summary._replace(commit=run.provenance.commit, task=run.provenance.task)
     return Entry(summary, list(readings.readings_of(run)))
+
+
+def _message(run: Run, compared: Comparison | None) -> str | None:
+    """Why the run failed, and the confirmed changes that this does not name."""
+    lines = answers.Answer(compared, run.cases).lines if compared else []
+    changes = [f"{line}." for line in lines if line.has_change and line.kind != "regressed"]
+    if len(changes) > MAX_LISTED_CHANGES:
+        changes[MAX_LISTED_CHANGES:] = [f"And {len(changes) - MAX_LISTED_CHANGES:,} more."]
+    return " ".join(filter(None, [run.message, *changes])) or None
 
 
 def _verdict(compared: Comparison) -> str:

@@ -21,7 +21,7 @@ def prune(
     An unfinished run keeps all, because it may be resumed. So does one that is being extended.
     """
     for run in runs:
-        if run.status not in ("passed", "failed") or _age_in_days(run) < days:
+        if not run.is_finished or _age_in_days(run) < days:
             continue
         folder = store_folder / run.folder
         with ExitStack() as stack, suppress(BlockingIOError):

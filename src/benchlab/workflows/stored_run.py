@@ -39,8 +39,12 @@ class StoredRun:
         return cls(folder, store.load(folder))
 
     def with_flags(self, flags: Mapping[str, Any]) -> StoredRun:
-        """The run under another rule. A flag whose value is None or an empty list was not given."""
-        given = {key: value for key, value in flags.items() if value not in (None, [])}
+        """The run under another rule. A flag whose value is None, false or empty was not given."""
+        given = {
+            key: value
+            for key, value in flags.items()
+            if value not in (None, []) and value is not False
+        }
         return replace(self, flags=given)
 
     @cached_property
@@ -80,6 +84,11 @@ class StoredRun:
         return (
             replace(self.run, status="failed", message=" ".join(failures)) if failures else self.run
         )
+
+    @property
+    def outcome(self) -> str:
+        """The status of `judged`, or `undecided`, for which a record has no word."""
+        return "undecided" if self.comparison and self.comparison.undecided else self.judged.status
 
     def require_finished_sides(
         self, advice: str = "Make a run with --versus or bench.diff."

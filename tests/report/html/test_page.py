@@ -166,7 +166,7 @@ def test_a_regression_outside_the_gate_is_not_shown_as_green(report_on):
 
     report = report_on(run("old", 1000), run("new", 3000), flags=["--against", "old"])
     assert report.text("header.unsure h1") == "The gate passes, but 1 metric outside it regressed"
-    assert "size +200.0%" in report.text(".highlights li")
+    assert "size larger by 200%" in report.text(".highlights li")
     assert report.rows("ratios")[0]["Confidence"] == "90%"
 
 

@@ -179,7 +179,7 @@ def test_the_body_of_a_junit_problem_starts_with_its_reason():
 
 def test_a_tiny_ratio_is_not_shown_as_zero():
     export = two_sides(cases=[finding("improved", ratio=2e-4, interval=(1e-4, 3e-4))])
-    assert "ratio 0.0002 (0.0001 to 0.0003)" in junit(export)
+    assert "by a factor of 5,000 (3,333 to 10,000)" in junit(export)
 
 
 def test_lnt_gets_another_order_for_each_run_of_a_revision(user):

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from benchlab.report.findings import by_importance
+from benchlab.results.answer import Answer
 from benchlab.results.charts import ChartGroup
 from benchlab.results.comparison import Comparison, Finding, Unmatched
 from benchlab.results.explanation import StackedCase
 from benchlab.results.history import Series
+from benchlab.results.names import ShortNames
 from benchlab.results.record import FAILURES, Case, Run
 
 
@@ -24,6 +26,15 @@ class ReportedRun:
     explained: Sequence[StackedCase] = ()
     warnings: Sequence[str] = ()
     """What went wrong while gathering all this."""
+
+    @cached_property
+    def answer(self) -> Answer | None:
+        return Answer(self.comparison, self.run.cases) if self.comparison else None
+
+    @cached_property
+    def names(self) -> ShortNames:
+        """The short names of the comparison's cases."""
+        return self.answer.names if self.answer else ShortNames(())
 
     @cached_property
     def failed(self) -> list[Case]:

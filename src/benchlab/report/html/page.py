@@ -21,7 +21,7 @@ class Chapter:
     def __init__(self, reported: ReportedRun, title: str, share: float) -> None:
         findings = reported.comparison.cases if reported.comparison else []
         non_gating = [finding for finding in findings if not finding.gates]
-        unmatched = unmatched_table(reported.unmatched)
+        unmatched = unmatched_table(reported.unmatched, reported.names)
         self.reported = reported
         self.title = title
         self.headline = summary.headline([reported])
@@ -29,7 +29,7 @@ class Chapter:
         self.byline = facts.byline(reported.run)
         self.cautions = facts.cautions(reported)
         self.ratios = render_section(samples.ratios(reported), share)
-        self.non_gating = page_table(samples.ratio_table(non_gating))
+        self.non_gating = page_table(samples.ratio_table(non_gating, reported.names))
         self.unmatched = page_table(unmatched.renamed("Case", "Change", "Message"))
         self.flame_graphs = [flames.FlameGraph(case) for case in reported.explained]
         self.sections = [render_section(section, share) for section in _sections(reported)]

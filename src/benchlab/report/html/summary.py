@@ -5,13 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from benchlab.report.findings import explain_ratio, format_confidence
 from benchlab.report.html.content import MissingRun, ReportedRun
-from benchlab.results.cases import case_title, grouped, params_of_side, sides_of
-from benchlab.results.comparison import VERDICTS, Finding
+from benchlab.results.cases import grouped, params_of_side, sides_of
+from benchlab.results.comparison import VERDICTS
+from benchlab.results.names import ShortNames
 from benchlab.results.record import FAILURES, Case, Run, identity
 from benchlab.text import plural
-from benchlab.units import quantity
 
 Severity = Literal["bad", "unsure", "good"]
 
@@ -19,6 +18,7 @@ _NO_LONGER_MEASURED = ("newly_skipped", "removed")
 _BAD_OUTCOMES = ("regressed", "failed", "error", "newly_skipped", "unstarted")
 _OTHER_OUTCOMES = (
     "passed",
+    "undecided",
     "improved",
     "inconclusive",
     "unchanged",
@@ -61,35 +61,21 @@ def headline(runs: Sequence[ReportedRun], missing: Sequence[MissingRun] = ()) ->
 
 def highlights(reported: ReportedRun) -> list[list[Highlight]]:
     """Return a list for each kind of highlight that the run has, the worst kind first."""
+    if reported.answer:
+        lines = grouped(reported.answer.all_lines, lambda line: line.kind)
+        sections = {"failed": "failures" if reported.failed else "ratios"}
+        sections |= dict.fromkeys(("worse", "better"), "other-metrics")
+        return [
+            [Highlight(kind, line.name, line.text, sections.get(kind, "ratios")) for line in alike]
+            for kind, alike in lines.items()
+        ]
+    names = ShortNames(reported.run.cases, reported.run.cases)
     failures = [
-        Highlight(case.status, case_title(case), case.message or "", "failures")
+        Highlight(case.status, names.with_side(case), case.message or "", "failures")
         for case in _without_second_sides(reported.run)
         if case.status in FAILURES
     ]
-    regressed = {each.label for each in reported.gating if each.verdict == "regressed"}
-    others = [
-        Highlight(
-            "regressed", finding.label, f"{_describe(finding)}; does not gate", "other-metrics"
-        )
-        for finding in reported.other_regressions
-        if finding.label not in regressed
-    ]
-    unmeasured = [
-        Highlight(case.kind, case.label, case.message or "", "ratios")
-        for case in reported.unmatched
-        if case.kind in _NO_LONGER_MEASURED
-    ]
-    kinds = [_changes(reported, "regressed"), failures, others, unmeasured]
-    kinds.append(_changes(reported, "improved"))
-    return [kind for kind in kinds if kind]
-
-
-def _changes(reported: ReportedRun, verdict: str) -> list[Highlight]:
-    return [
-        Highlight(verdict, finding.label, _describe(finding), "ratios")
-        for finding in reported.gating
-        if finding.verdict == verdict
-    ]
+    return [failures] if failures else []
 
 
 def _outcomes(reported: ReportedRun) -> Counter[str]:
@@ -99,7 +85,15 @@ def _outcomes(reported: ReportedRun) -> Counter[str]:
     counts["failed"] += counts.pop("timeout", 0)
     if reported.comparison:
         del counts["passed"]
-        counts.update(finding.verdict for finding in reported.gating)
+        verdicts = {}  # A case counts once, by its worst verdict, which comes first.
+        for each in reversed(reported.gating):
+            verdicts[each.label] = "undecided" if each.undecided else each.verdict
+        counts.update(verdicts.values())
+        counts["other_outputs"] = len(
+            {each.label for each in reported.gating if each.outputs_differ}
+        )
+        if reported.comparison.tolerance is None:
+            counts["unbounded"] = counts["inconclusive"]
         counts.update(case.kind for case in reported.unmatched if case.kind in _NO_LONGER_MEASURED)
     return counts
 
@@ -124,10 +118,12 @@ def _assess(runs: Sequence[ReportedRun], counts: Counter[str]) -> tuple[Severity
         return "bad", f"{bad}, {those(statuses['unfinished']).lower()} did not finish"
     if bad:
         return "bad", bad
+    if any(reported.comparison and reported.comparison.outcome == "failed" for reported in runs):
+        return "bad", "The gate fails"
     if statuses["failed"]:
         return "bad", f"{those(statuses['failed'])} failed"
-    if any(reported.comparison and reported.comparison.failures for reported in runs):
-        return "bad", "The comparison did not pass"
+    if counts["undecided"]:
+        return "unsure", "The gate is undecided"
     if statuses["unfinished"]:
         return "unsure", f"{those(statuses['unfinished'])} did not finish"
     return _assess_passed(counts)
@@ -137,7 +133,10 @@ def _assess_passed(counts: Counter[str]) -> tuple[Severity, str]:
     if counts["other_regressions"]:
         metrics = plural(counts["other_regressions"], "metric")
         return "unsure", f"The gate passes, but {metrics} outside it regressed"
-    if counts["inconclusive"]:
+    if counts["other_outputs"]:
+        cases = plural(counts["other_outputs"], "case")
+        return "unsure", f"The gate passes, but the outputs differ in {cases}"
+    if counts["unbounded"]:
         return "unsure", "Nothing failed, and no regression was confirmed"
     if any(counts[verdict] for verdict in VERDICTS):
         return "good", "Nothing regressed, and nothing failed"
@@ -148,17 +147,3 @@ def _assess_passed(counts: Counter[str]) -> tuple[Severity, str]:
 
 def _listing(counts: Counter[str], kinds: Sequence[str]) -> str:
     return ", ".join(f"{counts[kind]:,} {_WORDS.get(kind, kind)}" for kind in kinds if counts[kind])
-
-
-def _describe(finding: Finding) -> str:
-    """Return text such as `wall_time +31.0% (+28.2% to +33.9%), from 12 ms to 15.7 ms`."""
-    text = finding.metric
-    if finding.ratio is not None:
-        text += f" {finding.ratio - 1:+.1%}"
-    if finding.known_interval:
-        low, high = finding.known_interval
-        text += f" ({low - 1:+.1%} to {high - 1:+.1%}, at {format_confidence(finding)} confidence)"
-    before, after = finding.base.median, finding.changed.median
-    if before is not None and after is not None:
-        text += f", from {quantity(before, finding.unit)} to {quantity(after, finding.unit)}"
-    return "; ".join(filter(None, (text, finding.note, explain_ratio(finding))))

@@ -2,7 +2,7 @@
 
 import statistics
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
@@ -87,6 +87,12 @@ def _case_problem(export: Export, entry: ExportedCase) -> _Problem | None:
         return _Problem(tag, case.status, case.message or case.status, tuple(details))
     if kind == "removed" and "removed" in fail_on:
         return _Problem("failure", "removed", "The changed side lacks this case.")
+    if entry.unmatched and kind == "newly_failing" and case.side == "changed":
+        return _Problem("failure", "failed", entry.unmatched.message or "")  # By --same-output.
+    return _verdict_problem(entry, fail_on)
+
+
+def _verdict_problem(entry: ExportedCase, fail_on: Collection[str]) -> _Problem | None:
     failing = ["regressed"]
     if "inconclusive" in fail_on:
         failing.append("inconclusive")
@@ -94,6 +100,8 @@ def _case_problem(export: Export, entry: ExportedCase) -> _Problem | None:
         found = [each for each in entry.findings.values() if each.gates and each.verdict == verdict]
         if found:
             return _Problem("failure", verdict, "; ".join(map(verdict_text, found)))
+    if entry.undecided:  # Like a lab fault, this says nothing about the change.
+        return _Problem("error", "undecided", "; ".join(map(verdict_text, entry.undecided)))
     return None
 
 
@@ -140,8 +148,8 @@ def _properties(export: Export) -> Iterator[tuple[str, str]]:
 
 def _figures(export: Export) -> Iterator[str]:
     """Ant's schema has no place for a test's numbers, so they go into the suite's output."""
-    if export.comparison:
-        yield export.comparison.summary
+    if export.answer:
+        yield from export.answer.sentences
     for entry in export.measured:
         for name, metric in entry.metrics.items():
             median = statistics.median(metric.samples)

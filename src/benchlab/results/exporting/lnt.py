@@ -39,9 +39,9 @@ def _run(export: Export) -> dict[str, str]:
         run["end_time"] = f"{export.finished:%Y-%m-%dT%H:%M:%S}"
     run["llvm_project_revision"] = _order(export)
     run["benchlab_run"] = export.run.id
-    if export.comparison:
-        verdicts = [f"{each.label}: {verdict_text(each)}" for each in export.comparison.gating]
-        run["benchlab_summary"] = export.comparison.summary
+    if answer := export.answer:
+        verdicts = [f"{each.label}: {verdict_text(each)}" for each in answer.comparison.gating]
+        run["benchlab_summary"] = " ".join(answer.sentences)
         run["benchlab_verdicts"] = "\n".join(verdicts)
     return run
 

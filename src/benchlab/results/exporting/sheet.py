@@ -6,7 +6,7 @@ import statistics
 from collections.abc import Iterator
 from typing import Any
 
-from benchlab.results.exporting.source import Export, ExportedCase
+from benchlab.results.exporting.source import Export, ExportedCase, verdict_text
 from benchlab.text import printable
 
 _CASE = ("side", "member", "status", "metric", "unit", "better")
@@ -43,7 +43,7 @@ def _rows(export: Export, entry: ExportedCase) -> Iterator[CsvRow]:
         "case": case.name,
         "side": case.side,
         "member": case.member,
-        "status": case.status,
+        "status": "undecided" if entry.undecided else case.status,
         "message": case.message,
     }
     for name, value in case.params.items():
@@ -54,7 +54,7 @@ def _rows(export: Export, entry: ExportedCase) -> Iterator[CsvRow]:
         row = common | {"metric": name, "unit": metric.unit, "better": metric.better}
         finding = entry.findings.get(name)
         if finding:
-            row.update(verdict=finding.verdict, ratio=finding.ratio)
+            row.update(verdict=finding.verdict, ratio=finding.ratio, message=verdict_text(finding))
             row["ratio_low"], row["ratio_high"] = finding.known_interval or (None, None)
         if export.each_sample:
             for sample in zip(metric.phases, metric.rounds, metric.samples, strict=True):

@@ -10,12 +10,13 @@ from pathlib import Path
 from typing import TypeVar
 
 from benchlab.errors import BadInput
+from benchlab.results.answer import Answer
 from benchlab.results.cases import case_title, grouped, params_of_side, sides_of
 from benchlab.results.comparison import Comparison, Finding, Subject, Unmatched
 from benchlab.results.explanation import ExplainedCase
 from benchlab.results.importing.reading import moment, unique
 from benchlab.results.record import Better, Case, Metric, Run, identity
-from benchlab.units import format_ratio
+from benchlab.results.wording import OUTPUTS_DIFFER, describe
 
 S = TypeVar("S", bound=Subject)
 
@@ -29,6 +30,10 @@ class ExportedCase:
     findings: dict[str, Finding]
     """The case's findings, by metric."""
     unmatched: Unmatched | None
+
+    @property
+    def undecided(self) -> list[Finding]:
+        return [finding for finding in self.findings.values() if finding.undecided]
 
     @property
     def metrics(self) -> dict[str, Metric]:
@@ -58,6 +63,15 @@ class Export:
     explained: Sequence[ExplainedCase] = ()
     notes: list[str] = field(default_factory=list)
     """Messages for the user, such as what a format left out."""
+
+    @cached_property
+    def answer(self) -> Answer | None:
+        return Answer(self.comparison, self.run.cases) if self.comparison else None
+
+    @property
+    def outcome(self) -> str:
+        """The run's status, or `undecided`."""
+        return "undecided" if self.comparison and self.comparison.undecided else self.run.status
 
     @cached_property
     def entries(self) -> list[ExportedCase]:
@@ -98,13 +112,9 @@ class Export:
 
 
 def verdict_text(finding: Finding) -> str:
-    """Such as `wall_time regressed: ratio 1.312 (1.280 to 1.344)`."""
-    text = f"{finding.metric} {finding.verdict}"
-    if finding.ratio is not None:
-        text += f": ratio {format_ratio(finding.ratio)}"
-        if finding.known_interval:
-            text += f" ({' to '.join(map(format_ratio, finding.known_interval))})"
-    return text
+    """Such as `regressed: slower by 31% (28% to 34%), from 12 ms to 15.7 ms`."""
+    text = f"{'undecided' if finding.undecided else finding.verdict}: {describe(finding)}"
+    return f"{text}; {OUTPUTS_DIFFER}" if finding.outputs_differ and finding.gates else text
 
 
 def as_json(document: object) -> str:

@@ -104,6 +104,7 @@ def _launches(
             finds_cases=bool(case.harness),
             fills_time=bool(case.harness),
             takes_iterations=bool(case.harness and find_harness(case.harness).takes_iterations),
+            digests_output=not case.harness,
             has_services=bool(suite_setup.services),
             suite_setup=suite_setup,
             context=context,

@@ -53,7 +53,7 @@ def name_of(run: Run | RunSummary) -> str:
 
 
 def push(catalog: Catalog, destination: Destination) -> Transfer:
-    finished = {name_of(run): run for run in catalog.runs() if run.status in ("passed", "failed")}
+    finished = {name_of(run): run for run in catalog.runs() if run.is_finished}
     missing = sorted(finished.keys() - destination.names())
     for names in batches(missing, FILES_AT_ONCE):
         with tempfile.TemporaryDirectory() as scratch:

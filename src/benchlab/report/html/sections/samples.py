@@ -20,6 +20,7 @@ from benchlab.results.cases import (
     sides_of,
 )
 from benchlab.results.comparison import Finding
+from benchlab.results.names import ShortNames
 from benchlab.results.record import Case, Metric, Run, identity
 from benchlab.units import quantity
 
@@ -40,16 +41,16 @@ def ratios(reported: ReportedRun) -> Section:
         "where the sides took turns, and so can differ from the ratio of the medians. "
         f"A change within the grey band of {threshold:g}% does not count."
     )
-    table = page_table(ratio_table(reported.gating))
+    table = page_table(ratio_table(reported.gating, reported.names))
     return Section("Ratios", legend, figures, max_figures=3, table=table)
 
 
-def ratio_table(findings: Sequence[Finding]) -> DataTable:
+def ratio_table(findings: Sequence[Finding], names: ShortNames) -> DataTable:
     """Return the findings with the verdict first, and without a metric that the figures name."""
     columns = ["case", "verdict", "ratio", "interval", "confidence", "base", "changed"]
     has_one_metric = len({finding.metric for finding in findings}) == 1 and findings[0].gates
     columns += ["note"] if has_one_metric else ["metric", "note"]
-    return findings_table(findings, columns).renamed(*map(str.capitalize, columns))
+    return findings_table(findings, names, columns).renamed(*map(str.capitalize, columns))
 
 
 def distributions(reported: ReportedRun) -> Section:
@@ -93,7 +94,7 @@ def _both_sides(reported: ReportedRun) -> list[Figure]:
                 plots.strips, {"base": before.samples, "changed": after.samples}, finding.unit
             )
             caption = f"{finding.metric} {finding.verdict}, {_sample_counts([before, after])}"
-            figures.append(Figure(finding.label, caption, plot))
+            figures.append(Figure(reported.names.of(finding), caption, plot))
     return figures
 
 
