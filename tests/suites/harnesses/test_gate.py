@@ -47,7 +47,7 @@ def test_a_regression_of_one_benchmark_is_named_and_the_same_code_passes(user, h
     done = user("bench.run", suite, *SLOWER, *flags, status=1)
     [name] = regressed(user)
     assert "parse" in name.lower()
-    assert f"Regressed: {name}." in done.out
+    assert f"Regressed: {name.partition('/')[2]}." in done.out
     user("bench.run", suite, *SAME, *flags)
     assert regressed(user) == []
 
