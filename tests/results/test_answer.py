@@ -132,8 +132,8 @@ def test_only_steady_outputs_differ(base, changed, differ, may_differ):
 
 
 def test_a_side_that_prints_something_else_is_told_and_fails_same_output(user):
-    cases = {"own": "echo size 1 in $PWD, took {n} ms", "broken": "echo size 1 {n}"}
-    top = "vars.n = 1\npython = 'caller'\nmetrics.size = {pattern = 'size (1)', primary = true}"
+    cases = {"own": "echo size 100 in $PWD, took {n} ms", "broken": "echo size 100 {n}"}
+    top = "vars.n = 1\npython = 'caller'\nmetrics.size = {pattern = 'size (100)', primary = true}"
     suite = suite_file(user, top=top, **cases)
     done = user("bench.run", suite, "--versus=n=2", "--metric=size", "--log-level=silence")
     assert "broken: no change in size; the outputs differ" in done.out

@@ -100,8 +100,9 @@ def _verdict_problem(entry: ExportedCase, fail_on: Collection[str]) -> _Problem 
         found = [each for each in entry.findings.values() if each.gates and each.verdict == verdict]
         if found:
             return _Problem("failure", verdict, "; ".join(map(verdict_text, found)))
-    if entry.undecided:  # Like a lab fault, this says nothing about the change.
-        return _Problem("error", "undecided", "; ".join(map(verdict_text, entry.undecided)))
+    undecided = [each for each in entry.findings.values() if each.undecided]
+    if undecided:  # Like a lab fault, this says nothing about the change.
+        return _Problem("error", "undecided", "; ".join(map(verdict_text, undecided)))
     return None
 
 

@@ -43,7 +43,7 @@ def _rows(export: Export, entry: ExportedCase) -> Iterator[CsvRow]:
         "case": case.name,
         "side": case.side,
         "member": case.member,
-        "status": "undecided" if entry.undecided else case.status,
+        "status": "undecided" if entry.is_undecided else case.status,
         "message": case.message,
     }
     for name, value in case.params.items():

@@ -30,10 +30,7 @@ class ExportedCase:
     findings: dict[str, Finding]
     """The case's findings, by metric."""
     unmatched: Unmatched | None
-
-    @property
-    def undecided(self) -> list[Finding]:
-        return [finding for finding in self.findings.values() if finding.undecided]
+    is_undecided: bool = False
 
     @property
     def metrics(self) -> dict[str, Metric]:
@@ -89,7 +86,9 @@ class Export:
             by_metric = {}
             if case.side == "changed":
                 by_metric = {finding.metric: finding for finding in own_findings}
-            entries.append(ExportedCase(title, case, by_metric, next(iter(own_unmatched), None)))
+            is_undecided = any(finding.undecided for finding in own_findings)
+            without_verdict = next(iter(own_unmatched), None)
+            entries.append(ExportedCase(title, case, by_metric, without_verdict, is_undecided))
         return entries
 
     @property
