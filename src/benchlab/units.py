@@ -18,8 +18,11 @@ _SECONDS = {
     "1e-3": "ms msec millisecond",
     "1": "s sec second",
     "60": "min minute",
-    "3600": "h hour",
+    "3600": "h hr hour",
+    "86400": "day",
 }
+SECONDS = {name: float(size) for size, names in _SECONDS.items() for name in names.split()}
+"""The seconds in each unit of time that benchmark tools print."""
 _PREFIXED = re.compile(r"(?P<prefix>[kKMGT]?)(?P<binary>i(?=B|$))? ?(?P<rest>.*)", re.DOTALL)
 
 

@@ -5,7 +5,7 @@ import statistics
 from collections.abc import Sequence
 from itertools import pairwise
 
-from benchlab.results.cases import case_title, primary_metric
+from benchlab.results.cases import case_title, primary_metric, quartiles
 from benchlab.results.record import Case, Metric
 from benchlab.text import plural
 from benchlab.units import may_be_clock_tick, quantity
@@ -55,15 +55,10 @@ def _two_groups(metric: Metric) -> tuple[list[float], list[float]] | None:
     smallest = max(MIN_GROUP_SIZE, math.ceil(MIN_GROUP_SHARE * len(samples)))
     gaps = [high - low for low, high in pairwise(logs)]
     cut = max(range(smallest, len(samples) - smallest + 1), key=lambda cut: gaps[cut - 1])
-    spread = max(_interquartile_range(logs[:cut]), _interquartile_range(logs[cut:]))
+    spread = max(high - low for low, _, high in map(quartiles, (logs[:cut], logs[cut:])))
     if gaps[cut - 1] < max(MIN_GAP, GAP_OVER_SPREAD * spread):
         return None
     is_tick = metric.resolution or may_be_clock_tick(step, metric.unit)
     if is_tick and math.isclose(samples[cut], 2 * step):
         return None  # One step of a coarse clock against two.
     return samples[:cut], samples[cut:]
-
-
-def _interquartile_range(values: Sequence[float]) -> float:
-    low, _, high = statistics.quantiles(values, method="inclusive")
-    return high - low

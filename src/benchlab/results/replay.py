@@ -88,7 +88,7 @@ class RecordBuilder:
         run.cases.sort(key=self._position)
         if end.complete:
             run.finished = end.time
-            run.message = _why_failed(run.cases)
+            run.message = why_failed(run.cases)
             run.status = "failed" if run.message else "passed"
             run.warnings += cluster_warnings(run.cases)
         else:
@@ -120,8 +120,8 @@ class RecordBuilder:
             for stream, digest in result.output.items():
                 if case.output.setdefault(stream, digest) != digest:
                     case.output[stream] = VARIES
-        _add_measurements(case, result.metrics, sample.phase, sample.round)
-        _add_measurements(case, result.prepared, "prepare", 0)
+        add_measurements(case, result.metrics, sample.phase, sample.round)
+        add_measurements(case, result.prepared, "prepare", 0)
 
     def _case_of(self, result: Result, sample: events.SampleTaken) -> Case:
         member = sample.member if self._pooled else None
@@ -145,7 +145,7 @@ class RecordBuilder:
         current["launches"].append(sample.launch + side)
 
 
-def _add_measurements(
+def add_measurements(
     case: Case, measurements: Mapping[str, Measurement], phase: Phase, number: int
 ) -> None:
     for name, measurement in measurements.items():
@@ -161,7 +161,7 @@ def _add_measurements(
             metric.resolution = max(measurement.resolution, metric.resolution or 0)
 
 
-def _why_failed(cases: list[Case]) -> str | None:
+def why_failed(cases: list[Case]) -> str | None:
     failed = sum(case.status in FAILURES for case in cases)
     if failed:
         return f"{failed:,} of {plural(len(cases), 'case')} failed."

@@ -1,7 +1,7 @@
 """The suites: those built in, and those of the entry-point group `benchlab.suites`."""
 
 from collections.abc import Iterator
-from importlib import import_module
+from pkgutil import resolve_name
 from typing import Any, NoReturn
 
 from benchlab.errors import BadInput
@@ -25,8 +25,7 @@ def find_suite(task: str) -> Suite[Any] | None:
     """The suite that a task runs."""
     if task not in BUILT_IN:
         return next((suite for suite in plug_ins() if suite.task == task), None)
-    module, _, name = BUILT_IN[task].partition(":")
-    suite: Suite[Any] = getattr(import_module(f"{__name__}.{module}"), name)()
+    suite: Suite[Any] = resolve_name(f"{__name__}.{BUILT_IN[task]}")()
     return suite
 
 

@@ -8,7 +8,7 @@ BRIDGES = ("adb", "hdc")
 
 def names_device(on: str | None, named: NamedTargets) -> bool:
     """Whether `--on` leads to a device."""
-    return any(_last_kind(address) in BRIDGES for address in parse_on(on, named))
+    return any(address.kind in BRIDGES for address in parse_on(on, named))
 
 
 def with_device(
@@ -25,7 +25,7 @@ def with_device(
         last = addresses[0].name.rpartition("+")[2].strip()
         if last.lower() in BRIDGES and last not in named.targets:
             return addresses[0].name + suffix
-        if _last_kind(addresses[0]) == "ssh":
+        if addresses[0].kind == "ssh":
             return f"{addresses[0].name}+{bridge}{suffix}"
     raise BadInput(
         f"{flag} conflicts with --on {on}. Give one of them, or end --on with {bridge}{suffix}."
@@ -33,8 +33,4 @@ def with_device(
 
 
 def _reaches(address: Address, serial: str) -> bool:
-    return _last_kind(address) in BRIDGES and serial in ("", address.hops[-1].argument)
-
-
-def _last_kind(address: Address) -> str:
-    return address.hops[-1].kind if address.hops else "local"
+    return address.kind in BRIDGES and serial in ("", address.hops[-1].argument)

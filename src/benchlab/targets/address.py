@@ -73,6 +73,11 @@ class Address:
     """The tables of the named targets on the way, by the index of their last hop."""
 
     @property
+    def kind(self) -> str:
+        """The kind of the last hop, or `local`."""
+        return self.hops[-1].kind if self.hops else LOCAL
+
+    @property
     def uses_slurm(self) -> bool:
         return any(hop.kind == "slurm" for hop in self.hops)
 

@@ -3,16 +3,7 @@
 from dataclasses import dataclass
 
 from benchlab.lazy import lazy_imports
-from benchlab.options import (
-    FormatOptions,
-    Option,
-    StoreOptions,
-    Values,
-    amount,
-    option,
-    seconds,
-    switch,
-)
+from benchlab.options import FormatOptions, Option, StoreOptions, amount, option, seconds, switch
 from benchlab.run_options import RunOptions
 from benchlab.tasks.task import Task, task
 
@@ -108,10 +99,6 @@ def _explain(options: ExplainOptions) -> int:
     )
 
 
-def _run_all(given: Values) -> int:
-    return bench_all.run_all(given)
-
-
 _DOWNLOAD = Option(
     "download", "Also run the suites that first need a large download or build.", switch
 )
@@ -119,5 +106,5 @@ _ALL = Task(
     "bench.all",
     "Run every suite that this machine can run.",
     [_DOWNLOAD, *(flag for flag in RunOptions.flags() if flag.for_all_suites)],
-    _run_all,
+    lambda given: bench_all.run_all(given),  # This keeps the module from loading for a listing.
 )

@@ -7,18 +7,10 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from benchlab.errors import BadInput, LabFault
 from benchlab.lazy import lazy_imports
-from benchlab.options import (
-    FormatOptions,
-    StoreOptions,
-    cpu_list,
-    option,
-    path,
-    seconds,
-)
+from benchlab.options import FormatOptions, Options, StoreOptions, cpu_list, option, path, seconds
 from benchlab.output import Output, Table
 from benchlab.run_options import OnOptions
 from benchlab.tasks.output import print_json, print_lines, print_output
@@ -31,9 +23,6 @@ with lazy_imports():
     from benchlab.targets import address as addresses
     from benchlab.targets import base as targets
     from benchlab.tasks import attaching
-
-if TYPE_CHECKING:
-    from benchlab.targets.address import Address
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -124,50 +113,57 @@ def _print_diagnosis(name: str, found: diagnosis.Diagnosis) -> None:
 
 
 @dataclass(frozen=True, kw_only=True)
-class LabRunOptions(OnOptions):
+class CommandOptions(Options):
+    """What `lab.run` and `toolchain.run` share."""
+
     command: list[str] = option(
         "A shell line. Or give a program's words after --.",
         default=(),
         many="repeated",
         positional=True,
     )
+    cpus: list[int] | None = option("Use only these CPUs, such as 0-3,6.", cpu_list, metavar="LIST")
+    env: dict[str, str] = option("Set a variable.", many="pairs")
+    rest: list[str] = field(default_factory=list)
+
+    def words(self, task: str, example: str) -> list[str]:
+        """A program's words, or one word that is a shell line."""
+        if not self.command + self.rest:
+            raise BadInput(f"{task} needs a command, as in `{task} {example}`.")
+        return self.command + self.rest
+
+
+@dataclass(frozen=True, kw_only=True)
+class LabRunOptions(CommandOptions, OnOptions):
     file: list[str] = option(
         "Send this file or folder into the command's folder.", path, many="repeated"
     )
-    cpus: list[int] | None = option(
-        "Pin the command to these CPUs, such as 0-3,6.", cpu_list, metavar="LIST"
-    )
-    env: dict[str, str] = option("Set a variable.", many="pairs")
     timeout: float = option("The command's deadline.", seconds, 600.0, metavar="SECONDS")
-    rest: list[str] = field(default_factory=list)
 
 
 @task("lab.run")
 def run_command(options: LabRunOptions) -> int:
     """Run one command on a target, in a private folder."""
-    argv = options.command + options.rest
-    if not argv:
-        raise BadInput("lab.run needs a command, as in `lab.run --on adb -- uname -a`.")
-    if len(argv) == 1:
-        argv = ["sh", "-c", argv[0]]
+    words = options.words("lab.run", "--on adb -- uname -a")
+    argv = ["sh", "-c", *words] if len(words) == 1 else words
     command = targets.Command(argv, options.timeout, options.env, cpus=options.cpus or ())
     files = [Path(name) for name in options.file]
-    addresses = _addresses(options)
+    places = _addresses(options)
 
-    def run(address: Address) -> int:
-        if len(addresses) > 1:
+    def run(address: addresses.Address) -> int:
+        if len(places) > 1:
             say(f"== {address.name}")
         access.run_once(address, command, files, (sys.stdout.buffer, sys.stderr.buffer), say)
         return OK
 
-    return _for_each(addresses, run)
+    return _for_each(places, run)
 
 
 @task("lab.release")
 def release(options: OnOptions) -> int:
     """Free a target's lease. A run that still holds it soon stops."""
 
-    def free(address: Address) -> int:
+    def free(address: addresses.Address) -> int:
         holders = access.release(address, say)
         lines = [f"Freed {address.name}, which was held by {holder}." for holder in holders]
         print_lines(lines or [f"{address.name} is free."])
@@ -190,11 +186,11 @@ def list_jobs(options: JobsOptions) -> int:
     return attaching.list_jobs(options.on, options.store, as_json=options.as_json)
 
 
-def _addresses(options: OnOptions) -> list[Address]:
+def _addresses(options: OnOptions) -> list[addresses.Address]:
     return addresses.parse_on(options.on, lab_file.load_lab())
 
 
-def _for_each(places: list[Address], action: Callable[[Address], int]) -> int:
+def _for_each(places: list[addresses.Address], action: Callable[[addresses.Address], int]) -> int:
     """Go on after one target's fault, and return the worst exit status."""
     status = OK
     for address in places:

@@ -5,14 +5,7 @@ from pathlib import Path
 
 from benchlab.errors import BadInput
 from benchlab.lazy import lazy_imports
-from benchlab.options import (
-    FormatOptions,
-    StoreOptions,
-    amount,
-    option,
-    path,
-    switch,
-)
+from benchlab.options import FormatOptions, StoreOptions, amount, option, path, switch
 from benchlab.output import Output
 from benchlab.paths import shown
 from benchlab.tasks.history import SeriesOptions, filter_of

@@ -3,20 +3,13 @@
 import re
 import shlex
 import sys
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
 
-from benchlab.errors import BadInput, CheckFailed
+from benchlab.errors import CheckFailed
 from benchlab.lazy import lazy_imports
-from benchlab.options import (
-    FormatOptions,
-    Options,
-    cpu_list,
-    option,
-    path,
-    seconds,
-    switch,
-)
+from benchlab.options import FormatOptions, Options, option, path, seconds, switch
 from benchlab.output import Output, Table
+from benchlab.tasks.lab import CommandOptions
 from benchlab.tasks.output import print_lines
 from benchlab.tasks.status import say
 from benchlab.tasks.task import task
@@ -103,14 +96,8 @@ def build(options: BuildOptions) -> None:
 
 
 @dataclass(frozen=True, kw_only=True)
-class ToolchainRunOptions(Options):
+class ToolchainRunOptions(CommandOptions):
     name: str = option("The toolchain, or any image.", positional=True)
-    command: list[str] = option(
-        "A shell line. Or give a program's words after --.",
-        default=(),
-        many="repeated",
-        positional=True,
-    )
     mount: list[str] = option(
         "Also show /host/path[:/container/path][:rw].", many="repeated", metavar="MOUNT"
     )
@@ -118,20 +105,13 @@ class ToolchainRunOptions(Options):
         "Pass on a device, such as /dev/dri.", many="repeated", metavar="PATH"
     )
     network: str = option("Docker's network, such as host.", default="none", metavar="NAME")
-    cpus: list[int] | None = option("Use only these CPUs, such as 0-3,6.", cpu_list, metavar="LIST")
-    env: dict[str, str] = option("Set a variable.", many="pairs")
     timeout: float = option("The command's deadline.", seconds, 86400.0, metavar="SECONDS")
-    rest: list[str] = field(default_factory=list)
 
 
 @task("toolchain.run")
 def run_command(options: ToolchainRunOptions) -> None:
     """Run a command in a toolchain, in the current folder."""
-    words = options.command + options.rest
-    if not words:
-        raise BadInput(
-            f"toolchain.run needs a command, as in `toolchain.run {options.name} -- make -j4`."
-        )
+    words = options.words("toolchain.run", f"{options.name} -- make -j4")
     status = containers.run_in_current_folder(
         options.name,
         words[0] if len(words) == 1 else shlex.join(words),

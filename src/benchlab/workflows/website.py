@@ -13,6 +13,7 @@ from benchlab.analysis import history
 from benchlab.errors import BadInput
 from benchlab.report.html import website as pages
 from benchlab.report.html.assets import TEMPLATES, assets, generator_of
+from benchlab.report.tables import Cell
 from benchlab.results import store
 from benchlab.results.history import SeriesKey, SeriesValues
 from benchlab.results.index import StoreIndex
@@ -30,8 +31,8 @@ class CasePage:
     """What the next build needs to know of a page, in order to leave it alone."""
 
     stamp: str
-    latest: list[pages.Latest]
-    changes: list[pages.Change]
+    latest_rows: list[pages.Row]
+    change_rows: list[pages.Row]
 
 
 @dataclass(frozen=True)
@@ -89,13 +90,15 @@ def _build(
                 raise _not_ours(file)
             all_series = history.histories(readings, threshold)
             written += _write(file, pages.render_case(all_series))
-            changes = [change for series in all_series for change in pages.changes_of(series)]
-            page = CasePage(stamp, list(map(pages.latest_of, all_series)), changes)
+            changes = [
+                pages.change_row(each, at) for each in all_series for at in each.change_points
+            ]
+            page = CasePage(stamp, list(map(pages.latest_row, all_series)), changes)
         current[name] = page
     for name, text in assets().items():
         _write(out / name, SIGNATURE + text)
-    latest = [each for page in current.values() for each in page.latest]
-    changes = [each for page in current.values() for each in page.changes]
+    latest = [row for page in current.values() for row in page.latest_rows]
+    changes = [row for page in current.values() for row in page.change_rows]
     runs = [run for run in stored.runs if series_filter.suite in (None, run.suite)]
     _write(out / "index.html", pages.render_overview(latest, changes, runs))
     # A page that a filter leaves out may be linked to. Only one whose runs are gone is deleted.
@@ -126,13 +129,13 @@ def _stamp(readings: SeriesValues, settings: str) -> str:
 
 
 def _read_manifest(out: Path) -> dict[str, CasePage]:
-    """Without a sound one, every page is made again."""
+    """Without a sound one, every page is made again. So is a page of another release."""
     with suppress(BadInput, AttributeError, LookupError, TypeError):
         return {
             name: CasePage(
                 page["stamp"],
-                [pages.Latest(**each) for each in page["latest"]],
-                [pages.Change(**each) for each in page["changes"]],
+                [list(map(Cell._make, row)) for row in page.get("latest_rows", ())],
+                [list(map(Cell._make, row)) for row in page.get("change_rows", ())],
             )
             for name, page in store.read_json(out / MANIFEST).items()
         }

@@ -1,7 +1,7 @@
 """The pages of `results.site`: an overview of a store, and one for each case."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from benchlab.report.html.assets import anchor, environment
 from benchlab.report.html.figures import Section, render_section
@@ -9,60 +9,41 @@ from benchlab.report.html.sections import history
 from benchlab.report.html.tables import PageTable, page_table
 from benchlab.report.series import describe_revision, points_table
 from benchlab.report.tables import Cell, DataTable, quantity_cell
-from benchlab.results.history import RunSummary, Series, short
+from benchlab.results.history import ChangePoint, RunSummary, Series, short
 from benchlab.results.store import slug
 from benchlab.units import format_ratio
 
 MAX_RUNS = 200
 
+Row = list[Cell]
+"""A row of the overview. The site keeps it, so that it need not read a case's runs again."""
 
-@dataclass(frozen=True)
-class Latest:
-    """What the overview shows of a series."""
-
-    case: str
-    suite: str
-    machine: str
-    metric: str
-    unit: str
-    value: float
-    revision: str
-    points: int
-    last_change: str
-
-
-@dataclass(frozen=True)
-class Change:
-    case: str
-    suite: str
-    machine: str
-    metric: str
-    verdict: str
-    ratio: float | None
-    place: str
-    note: str
-
-    @property
-    def size(self) -> float:
-        return max(abs(self.ratio), 1 / abs(self.ratio)) if self.ratio else float("inf")
+_LATEST = "Case", "Suite", "Machine", "Metric", "Latest", "Revision", "Points", "Last change"
+_CHANGES = "Case", "Change", "Ratio", "Where", "Suite", "Machine", "Metric", "Note"
 
 
 def page_name(suite: str, case: str) -> str:
     return f"{slug(case, 40)}-{anchor(f'{suite} {case}')}.html"
 
 
-def latest_of(series: Series) -> Latest:
+def latest_row(series: Series) -> Row:
     point = series.points[-1]
-    names = series.label, series.suite, series.machine, series.metric, series.unit
-    last_change = series.change_points[-1].verdict if series.change_points else ""
-    return Latest(*names, point.value, describe_revision(point), len(series.points), last_change)
-
-
-def changes_of(series: Series) -> list[Change]:
-    names = series.label, series.suite, series.machine, series.metric
     return [
-        Change(*names, change.verdict, change.ratio, change.place, " ".join(change.also_changed))
-        for change in series.change_points
+        *map(Cell, (series.label, series.suite, series.machine, series.metric)),
+        quantity_cell(point.value, series.unit),
+        Cell(describe_revision(point)),
+        Cell(f"{len(series.points):,}", len(series.points)),
+        Cell(series.change_points[-1].verdict if series.change_points else "", is_status=True),
+    ]
+
+
+def change_row(series: Series, change: ChangePoint) -> Row:
+    return [
+        Cell(series.label),
+        Cell(change.verdict, is_status=True),
+        Cell(format_ratio(change.ratio), change.ratio),
+        *map(Cell, (change.place, series.suite, series.machine, series.metric)),
+        Cell(" ".join(change.also_changed)),
     ]
 
 
@@ -83,13 +64,13 @@ def render_case(all_series: Sequence[Series]) -> str:
 
 
 def render_overview(
-    latest: Sequence[Latest], changes: Sequence[Change], runs: Sequence[RunSummary]
+    latest: Sequence[Row], changes: Sequence[Row], runs: Sequence[RunSummary]
 ) -> str:
     template = environment().get_template("overview.html")
     return template.render(
-        regressed=sum(each.last_change == "regressed" for each in latest),
-        latest=_latest_table(latest),
-        changes=_changes_table(sorted(changes, key=lambda change: -change.size)),
+        regressed=sum(row[_LATEST.index("Last change")].text == "regressed" for row in latest),
+        latest=_linked_table(_LATEST, latest),
+        changes=_linked_table(_CHANGES, sorted(changes, key=_size_of_change, reverse=True)),
         runs=_runs_table(runs[::-1][:MAX_RUNS]),
         run_count=len(runs),
         newest=runs[-1] if runs else None,
@@ -97,37 +78,15 @@ def render_overview(
     )
 
 
-def _linked(table: DataTable, cases: Sequence[Latest | Change]) -> PageTable:
-    return page_table(table, links=[f"cases/{page_name(each.suite, each.case)}" for each in cases])
+def _size_of_change(row: Row) -> float:
+    ratio = row[_CHANGES.index("Ratio")].number
+    return max(abs(ratio), 1 / abs(ratio)) if ratio else float("inf")
 
 
-def _latest_table(latest: Sequence[Latest]) -> PageTable:
-    rows = [
-        [
-            *map(Cell, (each.case, each.suite, each.machine, each.metric)),
-            quantity_cell(each.value, each.unit),
-            Cell(each.revision),
-            Cell(f"{each.points:,}", each.points),
-            Cell(each.last_change, is_status=True),
-        ]
-        for each in latest
-    ]
-    columns = "Case", "Suite", "Machine", "Metric", "Latest", "Revision", "Points", "Last change"
-    return _linked(DataTable(columns, rows), latest)
-
-
-def _changes_table(changes: Sequence[Change]) -> PageTable:
-    rows = [
-        [
-            Cell(each.case),
-            Cell(each.verdict, is_status=True),
-            Cell(format_ratio(each.ratio), each.ratio),
-            *map(Cell, (each.place, each.suite, each.machine, each.metric, each.note)),
-        ]
-        for each in changes
-    ]
-    columns = "Case", "Change", "Ratio", "Where", "Suite", "Machine", "Metric", "Note"
-    return _linked(DataTable(columns, rows), changes)
+def _linked_table(columns: Sequence[str], rows: Sequence[Row]) -> PageTable:
+    suite, case = columns.index("Suite"), columns.index("Case")
+    links = [f"cases/{page_name(row[suite].text, row[case].text)}" for row in rows]
+    return page_table(DataTable(columns, rows), links=links)
 
 
 def _runs_table(runs: Sequence[RunSummary]) -> PageTable:

@@ -4,12 +4,7 @@ import statistics
 import zlib
 from collections import defaultdict
 
-from benchlab.results.exporting.source import (
-    Export,
-    ExportedCase,
-    as_json,
-    verdict_text,
-)
+from benchlab.results.exporting.source import Export, ExportedCase, as_json, verdict_text
 from benchlab.results.record import Params
 from benchlab.text import plural
 

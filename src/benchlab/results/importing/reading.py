@@ -1,20 +1,18 @@
-"""Types and value checks that the readers of all sources share."""
+"""A file or folder of another tool's results, and the run that it gives."""
 
 import gzip
 import io
 import json
-import math
 import re
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 from benchlab.errors import BadInput
-from benchlab.results.record import Case, MemberRecord, Param, Run, label
+from benchlab.results.record import Case, MemberRecord, Run, label
 from benchlab.results.sample import Result
 from benchlab.text import decoded, read_bytes
 
@@ -104,58 +102,6 @@ def load_json(text: str) -> Any:
     if re.match(r"\s*+\{.*\}\s*\n\{", text):
         return [json.loads(line) for line in text.split("\n") if line.strip()]
     return json.loads(text)
-
-
-def has_key(items: Any, key: str) -> bool:
-    """Whether this is a list in which some object has the key, as a mark of its format."""
-    return isinstance(items, list) and any(isinstance(item, dict) and key in item for item in items)
-
-
-class Malformed(Exception):
-    """A source lacks something that its format promises."""
-
-
-@contextmanager
-def at(place: str) -> Iterator[None]:
-    """Turn an error in reading a value into `Malformed`, with its place in the source."""
-    try:
-        yield
-    except KeyError as error:
-        raise Malformed(f"{place} lacks {error}") from error
-    except (AttributeError, TypeError) as error:
-        raise Malformed(f"{place} has a value of the wrong type ({error})") from error
-    except (ArithmeticError, RecursionError, ValueError) as error:
-        raise Malformed(f"{place}: {error}") from error
-
-
-def is_number(value: Any) -> bool:
-    return type(value) in (int, float)
-
-
-def number(value: Any) -> float:
-    if not is_number(value) or not math.isfinite(value):
-        raise ValueError(f"{value!r:.40} is not a number")
-    checked: float = value
-    return checked
-
-
-def amount(value: Any) -> float:
-    """A time or a size, which cannot be negative."""
-    if number(value) < 0:
-        raise ValueError(f"{value} is no time or size")
-    return number(value)
-
-
-def typed_param(text: str) -> Param:
-    """A parameter that a tool wrote as text. A chart over a parameter needs numbers."""
-    if re.fullmatch(r"0|-?[1-9][0-9]{0,14}", str(text)):
-        return int(text)
-    return text
-
-
-def last_digit(printed: str) -> float:
-    """The step of a printed number's last digit: 0.01 for `3.25`."""
-    return 10.0 ** -len(printed.partition(".")[2])
 
 
 def name_uniquely(cases: Sequence[Case | Result]) -> None:

@@ -10,9 +10,10 @@ from typing import Any
 
 from benchlab.results.cases import grouped
 from benchlab.results.importing.counters import direction
-from benchlab.results.importing.reading import ImportedRun, members, name_uniquely, number, stamp
+from benchlab.results.importing.reading import ImportedRun, members, name_uniquely, stamp
 from benchlab.results.origins import COPIES, ORIGIN, varied_keys
-from benchlab.results.record import Better, Case, Metric, Run
+from benchlab.results.record import Better, Case, Run
+from benchlab.results.replay import add_measurements
 from benchlab.results.sample import Measurement, Result
 
 TIME = "time"
@@ -94,7 +95,8 @@ class Report:
             case = Case(result.name, result.params, result.status, message=result.message)
             case.details = result.details
             for index, repetition in enumerate(each for each in repetitions if each.metrics):
-                _add_sample(case, repetition, index)
+                add_measurements(case, repetition.metrics, "measure", index)
+            case.primary = next(iter(case.metrics), None)
             run.cases.append(case)
         if self.fault:
             run.cases.append(Case(suite, status="failed", message=self.fault))
@@ -137,12 +139,3 @@ def _namesakes(results: list[Result]) -> list[list[Result]]:
 def _outcome(repetitions: list[Result]) -> Result:
     """The repetition that decides a benchmark's status: one that failed, or else was skipped."""
     return min(repetitions, key=lambda each: ("failed", "skipped", "passed").index(each.status))
-
-
-def _add_sample(case: Case, result: Result, index: int) -> None:
-    for name, measurement in result.metrics.items():
-        case.primary = case.primary or name
-        metric = case.metrics.setdefault(name, Metric(measurement.unit, measurement.better))
-        metric.add(number(measurement.value), "measure", index)
-        if measurement.resolution:
-            metric.resolution = max(measurement.resolution, metric.resolution or 0)

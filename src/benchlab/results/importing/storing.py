@@ -14,8 +14,8 @@ from benchlab.errors import BadInput
 from benchlab.results import store
 from benchlab.results.importing.reading import ImportedRun, members, name_uniquely, stamp
 from benchlab.results.origins import ORIGIN
-from benchlab.results.record import FAILURES, Better, Run, to_json
-from benchlab.text import plural
+from benchlab.results.record import Better, Run, to_json
+from benchlab.results.replay import why_failed
 
 _EARLIER_DIGEST = "digest_without_origins"
 
@@ -123,9 +123,5 @@ def _set_statuses(run: Run) -> None:
         if case.status == "passed" and not measured:
             case.status = "failed"
             case.message = "It ended without a measurement."
-    failed = sum(case.status in FAILURES for case in run.cases)
-    if failed:
-        run.message = f"{failed:,} of {plural(len(run.cases), 'case')} failed."
-    elif not any(case.status == "passed" for case in run.cases):
-        run.message = "Nothing was measured."
+    run.message = why_failed(run.cases) or run.message
     run.status = "failed" if run.message else "passed"

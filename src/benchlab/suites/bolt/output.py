@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from benchlab.results.importing.reading import last_digit
+from benchlab.results.importing.values import last_digit
 from benchlab.suites.base import Measurement
 
 Version = tuple[int, int]

@@ -11,7 +11,8 @@ from typing import Any
 from benchlab.errors import BadInput
 from benchlab.paths import shown
 from benchlab.results.importing.reading import ImportedRun
-from benchlab.results.record import Case, Metric, Param, Run
+from benchlab.results.record import Case, Param, Run
+from benchlab.results.replay import add_measurements
 from benchlab.results.store import read_json, slug
 from benchlab.suites.fpga.metrics import DEVICE_OF_FLOW, result_of
 from benchlab.suites.fpga.xrt import model
@@ -223,9 +224,7 @@ def _case(folder: Path, profiles: Sequence[XrtProfile]) -> Case:
     for number, profile in enumerate(profiles):
         result = result_of(profile, patterns=None)  # The files do not hold the number of patterns.
         case.details.update(result.details)
-        for key, measurement in result.metrics.items():
-            metric = case.metrics.setdefault(key, Metric(measurement.unit, measurement.better))
-            metric.add(measurement.value, "measure", number)
+        add_measurements(case, result.metrics, "measure", number)
     case.primary = next(iter(case.metrics), None)
     if not case.metrics:
         case.status = "failed"

@@ -4,7 +4,7 @@ A harness is one module of this package, which `base` describes, and one line he
 tasks needs only the names, so a harness's module is imported when it is first used.
 """
 
-from importlib import import_module
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -34,16 +34,10 @@ IMPORT_ONLY = {
 
 
 def find_harness(name: str) -> "Harness":
-    harness: Harness = _class_at(HARNESSES[name])()
+    """Unlike `lazy_imports`, `resolve_name` is safe in the threads of a pool."""
+    harness: Harness = resolve_name(f"{__name__}.{HARNESSES[name]}")()
     return harness
 
 
 def all_tools() -> list["Tool"]:
-    return [_class_at(place)() for place in (HARNESSES | IMPORT_ONLY).values()]
-
-
-def _class_at(place: str) -> type:
-    """Unlike `lazy_imports`, `import_module` is safe in the threads of a pool."""
-    module, _, name = place.partition(":")
-    found: type = getattr(import_module(f"{__name__}.{module}"), name)
-    return found
+    return [resolve_name(f"{__name__}.{place}")() for place in (HARNESSES | IMPORT_ONLY).values()]

@@ -12,15 +12,9 @@ from pathlib import Path
 from typing import Any
 
 from benchlab.errors import BadInput
-from benchlab.results.importing.reading import (
-    ImportedRun,
-    Malformed,
-    SavedResults,
-    at,
-    is_number,
-    number,
-)
+from benchlab.results.importing.reading import ImportedRun, SavedResults
 from benchlab.results.importing.report import TIME, Report
+from benchlab.results.importing.values import Malformed, at, is_number, number
 from benchlab.results.origins import ORIGIN
 from benchlab.results.sample import Measurement, Result
 from benchlab.suites.harnesses.base import Harness, Names, exact_pattern

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
-from benchlab.results.importing.reading import ImportedRun, Malformed, SavedResults, amount, at
+from benchlab.results.importing.reading import ImportedRun, SavedResults
 from benchlab.results.importing.report import Report, timed
+from benchlab.results.importing.values import Malformed, amount, at
 from benchlab.results.sample import Result
 from benchlab.suites.harnesses.base import Harness, Names
 from benchlab.suites.harnesses.command import HarnessCommand

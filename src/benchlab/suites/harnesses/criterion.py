@@ -11,8 +11,9 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from benchlab.results.importing.reading import ImportedRun, SavedResults, amount, at
+from benchlab.results.importing.reading import ImportedRun, SavedResults
 from benchlab.results.importing.report import CUT_SHORT, Report, timed
+from benchlab.results.importing.values import amount, at
 from benchlab.results.origins import ORIGIN
 from benchlab.results.sample import Measurement, Result
 from benchlab.suites.base import Failure
@@ -22,6 +23,7 @@ from benchlab.suites.harnesses.command import HarnessCommand
 from benchlab.suites.harnesses.launcher import Launcher, text_of
 from benchlab.targets.base import Outcome
 from benchlab.text import read_text, without_colours
+from benchlab.units import SECONDS
 
 _TARGET_FLAGS = ("--bench", "--benches", "--lib", "--bin", "--bins", "--example", "--all-targets")
 _TIME_FLAGS = ("--warm-up-time", "--measurement-time")
@@ -32,7 +34,6 @@ _TAKES_VALUE = re.compile(
 _PRINTED = re.compile(
     r"^(?P<title>\S.*?)\s++time: +\[[\d.]+ \S+ (?P<value>[\d.]+) (?P<unit>\S+) ", re.MULTILINE
 )
-_SECONDS = {"ps": 1e-12, "ns": 1e-9, "us": 1e-6, "\N{MICRO SIGN}s": 1e-6, "ms": 1e-3, "s": 1}
 _THROUGHPUT_UNITS = {"Bytes": "B/s", "BytesDecimal": "B/s", "Elements": "items/s", "Bits": "bit/s"}
 
 
@@ -146,12 +147,12 @@ def _results_of_program(folder: Path, output: str) -> Iterator[Result]:
     """Two groups that use one id share a folder, so their times are read from the output."""
     printed = defaultdict(list)
     for line in _PRINTED.finditer(output):
-        if line["unit"] not in _SECONDS:  # The files name no unit.
+        if line["unit"] not in SECONDS:  # The files name no unit.
             raise Failure(
                 f"It measures {line['unit']}, and benchlab reads only criterion's wall time. "
                 "Use --harness libtest, and add `--output-format bencher` to the command."
             )
-        printed[line["title"]].append(float(line["value"]) * _SECONDS[line["unit"]])
+        printed[line["title"]].append(float(line["value"]) * SECONDS[line["unit"]])
     for description in _descriptions(folder):
         result = _read_benchmark(description)
         times = printed[json.loads(read_text(description))["title"]]

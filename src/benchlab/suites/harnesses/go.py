@@ -9,8 +9,9 @@ from dataclasses import dataclass, field
 
 from benchlab.errors import BadInput
 from benchlab.results.cases import grouped
-from benchlab.results.importing.reading import ImportedRun, SavedResults, at, has_key, last_digit
+from benchlab.results.importing.reading import ImportedRun, SavedResults
 from benchlab.results.importing.report import TIME, Report
+from benchlab.results.importing.values import at, has_key, last_digit
 from benchlab.results.origins import ORIGIN, varied_keys
 from benchlab.results.record import Better, Params
 from benchlab.results.sample import Measurement, Result

@@ -13,17 +13,9 @@ from typing import Any, NamedTuple
 
 from benchlab.errors import BadInput
 from benchlab.results.importing.counters import GOOGLE_ROW_KEYS
-from benchlab.results.importing.reading import (
-    ImportedRun,
-    SavedResults,
-    amount,
-    at,
-    is_number,
-    members,
-    moment,
-    stamp,
-)
+from benchlab.results.importing.reading import ImportedRun, SavedResults, members, moment, stamp
 from benchlab.results.importing.report import TIME, Report
+from benchlab.results.importing.values import amount, at, is_number
 from benchlab.results.sample import Measurement, Result
 from benchlab.suites.base import Failure
 from benchlab.suites.harnesses.base import Harness, Names, exact_pattern

@@ -5,17 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from benchlab.results.importing.reading import (
-    ImportedRun,
-    Malformed,
-    SavedResults,
-    amount,
-    at,
-    moment,
-    number,
-    stamp,
-    typed_param,
-)
+from benchlab.results.importing.reading import ImportedRun, SavedResults, moment, stamp
+from benchlab.results.importing.values import Malformed, amount, at, number, typed_param
 from benchlab.results.record import Case, Metric, Param, Run
 from benchlab.suites.harnesses.base import Tool
 

@@ -6,7 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from benchlab.errors import BadInput
-from benchlab.results.importing.reading import ImportedRun, Malformed, SavedResults, at
+from benchlab.results.importing.reading import ImportedRun, SavedResults
+from benchlab.results.importing.values import Malformed, at
 from benchlab.suites.harnesses import all_tools
 
 Importer = Callable[[Path], Iterable[ImportedRun]]

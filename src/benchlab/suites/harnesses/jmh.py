@@ -9,15 +9,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from benchlab.results.importing.reading import (
-    ImportedRun,
-    SavedResults,
-    amount,
-    at,
-    has_key,
-    typed_param,
-)
+from benchlab.results.importing.reading import ImportedRun, SavedResults
 from benchlab.results.importing.report import TIME, Report, timed
+from benchlab.results.importing.values import amount, at, has_key, typed_param
 from benchlab.results.origins import ORIGIN
 from benchlab.results.record import identity
 from benchlab.results.sample import Measurement, Result
@@ -26,17 +20,7 @@ from benchlab.suites.harnesses.command import HarnessCommand
 from benchlab.suites.harnesses.launcher import Launcher, require
 from benchlab.targets.base import Outcome
 from benchlab.text import log_lines
-
-_SECONDS = {
-    "ns": 1e-9,
-    "us": 1e-6,
-    "ms": 1e-3,
-    "s": 1,
-    "sec": 1,  # As kotlinx-benchmark writes it.
-    "min": 60,
-    "hr": 3600,
-    "day": 86400,
-}
+from benchlab.units import SECONDS
 
 _ALLOCATION_RATE = re.compile(r"gc\.(alloc\.rate|churn\.[^.]+)")
 """These rise with waste and also with speed, so they have no direction. Their `.norm` has one."""
@@ -277,14 +261,14 @@ def _read_entries(entries: Sequence[Entry]) -> Report:
 
 def _fork(name: str, score: float, unit: str) -> Result:
     numerator, _, denominator = unit.partition("/")
-    if numerator in _SECONDS:
-        return timed(name, amount(score) * _SECONDS[numerator])
-    if numerator != "ops" or denominator not in _SECONDS:
+    if numerator in SECONDS:
+        return timed(name, amount(score) * SECONDS[numerator])
+    if numerator != "ops" or denominator not in SECONDS:
         raise ValueError(f"the scoreUnit {unit!r:.20} is no time or throughput")
     if not score > 0:
         return Result(name=name, status="failed", message=f"Its throughput is {score:g}.")
-    result = timed(name, _SECONDS[denominator] / score)
-    result.metrics["throughput"] = Measurement(score / _SECONDS[denominator], "ops/s", "higher")
+    result = timed(name, SECONDS[denominator] / score)
+    result.metrics["throughput"] = Measurement(score / SECONDS[denominator], "ops/s", "higher")
     return result
 
 
@@ -314,8 +298,8 @@ def _add_secondary(report: Report, forks: Sequence[Result], name: str, metric: E
     for fork, score in zip(forks, _fork_scores(metric), strict=False):
         if not math.isfinite(score):
             continue
-        if numerator in _SECONDS:
-            fork.metrics[name] = Measurement(score * _SECONDS[numerator], "s")
+        if numerator in SECONDS:
+            fork.metrics[name] = Measurement(score * SECONDS[numerator], "s")
         elif name.startswith("gc."):
             fork.metrics[name] = Measurement(score, unit)
         else:

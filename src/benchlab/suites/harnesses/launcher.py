@@ -11,8 +11,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from benchlab.errors import BadInput
-from benchlab.results.importing.reading import Malformed, at, read_report
+from benchlab.results.importing.reading import read_report
 from benchlab.results.importing.report import Report
+from benchlab.results.importing.values import Malformed, at
 from benchlab.suites.base import Failure
 from benchlab.suites.harnesses.command import HarnessCommand
 from benchlab.suites.site import Site

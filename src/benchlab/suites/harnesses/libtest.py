@@ -4,8 +4,9 @@ import itertools
 import re
 from collections.abc import Collection, Iterator
 
-from benchlab.results.importing.reading import ImportedRun, SavedResults, last_digit
+from benchlab.results.importing.reading import ImportedRun, SavedResults
 from benchlab.results.importing.report import CUT_SHORT, Report, timed
+from benchlab.results.importing.values import last_digit
 from benchlab.results.origins import ORIGIN
 from benchlab.results.sample import Measurement, Result
 from benchlab.suites.harnesses import cargo

@@ -4,16 +4,9 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from benchlab.results.importing.reading import (
-    ImportedRun,
-    SavedResults,
-    amount,
-    at,
-    has_key,
-    load_json,
-    moment,
-)
+from benchlab.results.importing.reading import ImportedRun, SavedResults, load_json, moment
 from benchlab.results.importing.report import Report, timed
+from benchlab.results.importing.values import amount, at, has_key
 from benchlab.results.origins import ORIGIN, varied_keys
 from benchlab.results.record import Param
 from benchlab.results.sample import Measurement

@@ -6,15 +6,9 @@ import statistics
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from benchlab.results.importing.reading import (
-    ImportedRun,
-    SavedResults,
-    amount,
-    at,
-    has_key,
-    moment,
-)
+from benchlab.results.importing.reading import ImportedRun, SavedResults, moment
 from benchlab.results.importing.report import TIME, Report
+from benchlab.results.importing.values import amount, at, has_key
 from benchlab.results.sample import Measurement, Result
 from benchlab.suites.harnesses.base import Harness
 from benchlab.suites.harnesses.command import HarnessCommand

@@ -11,16 +11,9 @@ from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
 from benchlab.results.cases import grouped
-from benchlab.results.importing.reading import (
-    ImportedRun,
-    Malformed,
-    SavedResults,
-    amount,
-    at,
-    is_number,
-    moment,
-)
+from benchlab.results.importing.reading import ImportedRun, SavedResults, moment
 from benchlab.results.importing.report import CUT_SHORT, TIME, Report, timed
+from benchlab.results.importing.values import Malformed, amount, at, is_number
 from benchlab.results.sample import Result
 from benchlab.suites.harnesses.base import Harness, Names
 from benchlab.suites.harnesses.command import HarnessCommand

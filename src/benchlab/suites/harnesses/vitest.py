@@ -10,8 +10,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from benchlab.results.importing.reading import ImportedRun, SavedResults, amount, at, has_key
+from benchlab.results.importing.reading import ImportedRun, SavedResults
 from benchlab.results.importing.report import Report, timed
+from benchlab.results.importing.values import amount, at, has_key
 from benchlab.results.origins import ORIGIN
 from benchlab.results.sample import Result
 from benchlab.suites.harnesses.base import Harness, Names, escaped

@@ -8,17 +8,8 @@ import statistics
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from benchlab.results.importing.reading import (
-    ImportedRun,
-    SavedResults,
-    amount,
-    at,
-    has_key,
-    members,
-    moment,
-    number,
-    stamp,
-)
+from benchlab.results.importing.reading import ImportedRun, SavedResults, members, moment, stamp
+from benchlab.results.importing.values import amount, at, has_key, number
 from benchlab.results.record import Case, Metric, Run
 from benchlab.suites.harnesses.base import Tool
 

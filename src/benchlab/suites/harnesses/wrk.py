@@ -4,13 +4,9 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from benchlab.results.importing.reading import (
-    ImportedRun,
-    Malformed,
-    SavedResults,
-    last_digit,
-)
+from benchlab.results.importing.reading import ImportedRun, SavedResults
 from benchlab.results.importing.report import Report
+from benchlab.results.importing.values import Malformed, last_digit
 from benchlab.results.origins import ORIGIN
 from benchlab.results.record import Better
 from benchlab.results.sample import Measurement, Result

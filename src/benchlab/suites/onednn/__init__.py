@@ -20,6 +20,7 @@ from benchlab.targets.address import NO_NAMES, NamedTargets
 
 with lazy_imports():
     from benchlab.suites.onednn import breakdown, charts, convert, image, launches, log_diff, replay
+    from benchlab.targets.hops.docker import toolchains
 
 if TYPE_CHECKING:
     from benchlab.results.charts import ChartGroup
@@ -43,7 +44,7 @@ class _BenchdnnSuite(Suite[OptionsT]):
     ) -> str | None:
         if options.benchdnn_path:
             return None
-        return image.missing(may_build=download)
+        return toolchains.missing(image.IMAGE, may_build=download)
 
 
 class OnednnSuite(_BenchdnnSuite[OnednnOptions]):

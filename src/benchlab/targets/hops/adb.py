@@ -3,13 +3,7 @@
 import re
 
 from benchlab.errors import LinkLost
-from benchlab.targets.hops.bridge import (
-    OFFLINE,
-    READY,
-    UNAUTHORISED,
-    BridgeDevice,
-    BridgeHop,
-)
+from benchlab.targets.hops.bridge import OFFLINE, READY, UNAUTHORISED, BridgeDevice, BridgeHop
 
 _STATES = {
     "device": READY,

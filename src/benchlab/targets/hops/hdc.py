@@ -6,13 +6,7 @@ import time
 from collections import defaultdict
 
 from benchlab.errors import BadInput, LinkLost
-from benchlab.targets.hops.bridge import (
-    OFFLINE,
-    READY,
-    UNAUTHORISED,
-    BridgeDevice,
-    BridgeHop,
-)
+from benchlab.targets.hops.bridge import OFFLINE, READY, UNAUTHORISED, BridgeDevice, BridgeHop
 from benchlab.targets.scripts import script_source
 
 MAX_KEY = 32
