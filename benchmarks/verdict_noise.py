@@ -1,29 +1,29 @@
-"""False alarms and detection on the real noise in noise/, which record_noise.py wrote.
+"""False alarms, detection and time on the real noise in noise/, which record_noise.py wrote.
 
-    .venv/bin/python benchmarks/verdict_noise.py [--suites 200] [--lab quiet]
+    .venv/bin/python benchmarks/verdict_noise.py [--suites 200] [--lab quiet] [--against CHECKOUT]
 
 Each suite replays the ten commands from a random round on, with the sides of each round swapped at
 random. For detection, one command's changed side is made 5% slower. The product's own code chooses
-the rounds and judges them. A budget is charged the recorded wall times and benchlab's own costs.
+the rounds and judges them. The time is the sum of the recorded wall times. `--against` then does
+the same with a checkout of release 2, whose `./run` has been used once.
 """
 
 import argparse
 import csv
 import random
+import statistics
+import subprocess
 from collections import defaultdict
 from functools import cache
 from pathlib import Path
 
-from benchlab.analysis.allocation import next_rounds
-from benchlab.analysis.interleaved import compare_sides, open_cases
+from stopping import IS_RELEASE_2, measure
+
 from benchlab.analysis.rule import Rule
-from benchlab.analysis.screening import screen
 from benchlab.results.record import QUEUED_DETAIL, Case, Metric, Run
 
 NOISE = Path(__file__).with_name("noise")
-LABS = ("calm", "quiet", "loaded")
-"""`calm` is `quiet` at an hour when the shared machine was steadier. It has no `queued`."""
-REPEATS = 10
+LABS = sorted(file.stem for file in NOISE.glob("*.csv"))
 SLOWDOWN = 1.05
 BUDGET = 30
 OWN_SHARE = 0.15
@@ -46,24 +46,26 @@ def read_noise(lab):
 
 
 class Replay:
-    def __init__(self, lab, generator, planted, budget=None):
+    def __init__(self, lab, generator, planted, budget):
         self.noise = noise = read_noise(lab)
         self.generator, self.planted = generator, planted
         self.start = generator.randrange(len(next(iter(noise.values()))))
-        self.run = Run("replayed", budget=budget)
-        self.seconds_left = budget * (1 - OWN_SHARE) if budget else float("inf")
-        self.next_round = 0
+        self.budget = budget and budget * (1 - OWN_SHARE)
+        self.run = Run("replayed")
+        self.seconds = self.next_round = 0
         self.cases = {}
         for name in noise:
             self.cases[name] = [Case(name, side=side, launch=name) for side in SIDES]
             for case in self.cases[name]:
                 case.metrics = {metric: Metric("s", "lower") for metric in METRICS}
             self.run.cases += self.cases[name]
+        self.comparison = measure(self.run, Rule(), self.take, lambda: self.seconds, self.budget)
+        self.regressed = {it.name for it in self.comparison.gating if it.verdict == "regressed"}
 
     def take(self, names, phase, rounds):
         for number in range(self.next_round, self.next_round + rounds):
             for name in names:
-                if self.seconds_left > 0:
+                if not self.budget or self.seconds < self.budget:
                     self.take_pair(name, phase, number)
         self.next_round += rounds
 
@@ -74,45 +76,44 @@ class Replay:
             factor = SLOWDOWN if (name, case.side) == (self.planted, "changed") else 1
             for metric in METRICS:
                 case.metrics[metric].add(times[metric] / 1e6 * factor, phase, number)
-            if times["queued"] and (phase == "measure" or self.run.budget):
+            if times["queued"] and (not IS_RELEASE_2 or phase == "measure" or self.budget):
                 case.details[QUEUED_DETAIL] = True
-            self.seconds_left -= times["wall_time"] / 1e6 * factor
-
-    def regressed(self, rule):
-        self.take(self.noise, "measure", REPEATS)
-        if self.run.budget:
-            while self.seconds_left > 0 and (chosen := next_rounds(open_cases(self.run, rule))):
-                self.take([each.case.name for each in chosen.cases], "confirm", chosen.rounds)
-        else:
-            suspects, rounds = screen(self.run, rule)
-            self.take(dict.fromkeys(case.name for case in suspects), "confirm", rounds)
-        findings = compare_sides(self.run, rule).gating
-        return {finding.name for finding in findings if finding.verdict == "regressed"}
+            self.seconds += times["wall_time"] / 1e6 * factor
 
 
-def evaluate(lab, suites, budget, metric):
-    noise, rule = read_noise(lab), Rule(metrics=[metric] if metric else [])
+def evaluate(lab, suites, budget):
+    names = list(read_noise(lab))
     generator = random.Random(1)
     alarms = found = 0
+    same_seconds, slower_seconds = [], []
     for number in range(suites):
-        planted = list(noise)[number % len(noise)]
-        alarms += bool(Replay(lab, generator, None, budget).regressed(rule))
-        found += planted in Replay(lab, generator, planted, budget).regressed(rule)
-    given = {"--metric": metric, "--budget": budget}
-    flags = " ".join(f"{flag} {value}" for flag, value in given.items() if value)
-    print(f"{lab:8}{flags:32}{alarms / suites:13.1%}{found / suites:8.1%}", flush=True)
+        planted = names[number % len(names)]
+        same, slower = (Replay(lab, generator, each, budget) for each in (None, planted))
+        alarms += bool(same.comparison.failures)
+        found += planted in slower.regressed
+        same_seconds.append(same.seconds)
+        slower_seconds.append(slower.seconds)
+    line = f"{'release 2' if IS_RELEASE_2 else 'this':11}{lab:14}{budget or '':6}"
+    line += f"{alarms / suites:12.1%}{statistics.fmean(same_seconds):9.1f}"
+    print(f"{line}{found / suites:8.1%}{statistics.fmean(slower_seconds):9.1f}", flush=True)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--suites", type=int, default=200)
     parser.add_argument("--lab", action="append", choices=LABS)
+    parser.add_argument("--budget", type=int, action="append", help=f"default: 0 and {BUDGET}")
+    parser.add_argument("--against", type=Path)
     flags = parser.parse_args()
-    print(f"{'lab':8}{'flags':32}{'false alarms':>13}{'found':>8}")
-    for lab in flags.lab or LABS:
-        for budget in (None, BUDGET):
-            for metric in (None, "cpu_time"):
-                evaluate(lab, flags.suites, budget, metric)
+    labs, budgets = flags.lab or LABS, flags.budget or (0, BUDGET)
+    print(f"{'':11}{'lab':14}budget{'not passed':>12}{'seconds':>9}{'found':>8}{'seconds':>9}")
+    for lab in labs:
+        for budget in budgets:
+            evaluate(lab, flags.suites, budget)
+    if flags.against:
+        words = [*(f"--lab={lab}" for lab in labs), *(f"--budget={each}" for each in budgets)]
+        python = flags.against / ".venv/bin/python"
+        subprocess.run([python, __file__, f"--suites={flags.suites}", *words], check=True)
 
 
 if __name__ == "__main__":

@@ -2,9 +2,9 @@
 
     .venv/bin/python benchmarks/verdict_simulation.py [--suites 1000] [--seed 1] [--lab NAME]
 
-The samples go into real records, in the engine's order, and the product's own `screen` and
-`compare_sides` judge them. The peers' rules are rebuilt from their defaults and see the same first
-rounds. The tools themselves are not run.
+The samples go into real records, in the engine's order, and the product's own rule chooses
+the rounds and judges them. The peers' rules are rebuilt from their defaults and see ten rounds of
+their own. The tools themselves are not run.
 """
 
 import argparse
@@ -16,10 +16,9 @@ from dataclasses import dataclass
 
 import numpy
 from scipy.stats import mannwhitneyu
+from stopping import measure
 
-from benchlab.analysis.interleaved import compare_sides
 from benchlab.analysis.rule import Rule
-from benchlab.analysis.screening import screen
 from benchlab.results.record import Case, Metric, Phase, Run
 
 CASES = 100
@@ -84,8 +83,9 @@ class Machine:
             self.run.cases += pair
         self.carrying = {pair[0].name for pair in self.pairs[-CARRY_OVER_CASES:]}
 
-    def measure(self, pairs: Sequence[Sequence[Case]], phase: Phase, rounds: range) -> None:
-        for number in rounds:
+    def take(self, names: Sequence[str], phase: Phase, rounds: int) -> None:
+        pairs = [pair for pair in self.pairs if pair[0].name in names]
+        for number in range(len(self.run.order), len(self.run.order) + rounds):
             launches: list[str] = []
             self.run.order.append({"phase": phase, "round": number, "launches": launches})
             if not self.lab.lasting:
@@ -115,14 +115,11 @@ class Machine:
 
 def simulate(machine: Machine) -> dict[str, set[str]]:
     """Return the cases that each rule calls slower in one suite."""
-    machine.measure(machine.pairs, "measure", range(REPEATS))
-    peers = judge_as_peers(machine.pairs)
-    suspects, rounds = screen(machine.run, Rule())
-    names = {case.name for case in suspects}
-    again = [pair for pair in machine.pairs if pair[0].name in names]
-    machine.measure(again, "confirm", range(REPEATS, REPEATS + rounds))
-    findings = compare_sides(machine.run, Rule()).cases
-    return {"benchlab": {each.name for each in findings if each.verdict == "regressed"}, **peers}
+    for_peers = Machine(machine.lab, machine.generator, regressed=machine.regressed)
+    for_peers.take(list(machine.levels), "measure", REPEATS)
+    findings = measure(machine.run, Rule(), machine.take, lambda: machine.taken).cases
+    slower = {each.name for each in findings if each.verdict == "regressed"}
+    return {"benchlab": slower, **judge_as_peers(for_peers.pairs)}
 
 
 def judge_as_peers(pairs: Sequence[Sequence[Case]]) -> dict[str, set[str]]:
@@ -150,7 +147,7 @@ def evaluate(lab: Lab, suites: int, seed: int) -> bool:
     for rule in ("benchlab", *PEERS):
         line = f"{lab.name:20}{rule:11}{alarms[rule] / suites:13.1%}{found[rule] / suites:9.1%}"
         if rule == "benchlab":
-            line += f"{taken / (suites * 2 * CASES * REPEATS) - 1:15.0%}"
+            line += f"{taken / (suites * 2 * CASES):15.1f}"
         print(line, flush=True)
     return alarms["benchlab"] <= 0.01 * suites and found["benchlab"] >= lab.min_detection * suites
 
@@ -165,7 +162,7 @@ def main() -> int:
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--lab", action="append", choices=[lab.name for lab in LABS])
     flags = parser.parse_args()
-    print(f"{'lab':20}{'rule':11}{'false alarms':>13}{'found':>9}{'extra samples':>15}")
+    print(f"{'lab':20}{'rule':11}{'false alarms':>13}{'found':>9}{'rounds a case':>15}")
     labs = [lab for lab in LABS if not flags.lab or lab.name in flags.lab]
     met = [evaluate(lab, flags.suites, flags.seed) for lab in labs]
     return 0 if all(met) else 1

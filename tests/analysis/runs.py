@@ -5,10 +5,10 @@ import random
 from itertools import accumulate, product
 
 from benchlab.analysis import history
-from benchlab.analysis.interleaved import compare_sides
+from benchlab.analysis.allocation import next_rounds
+from benchlab.analysis.interleaved import Judge, compare_sides
 from benchlab.analysis.readings import readings_of
 from benchlab.analysis.rule import Rule
-from benchlab.analysis.screening import screen
 from benchlab.results.record import Case, MemberRecord, Metric, Run
 
 
@@ -30,7 +30,34 @@ def steady(value):
     return lambda: value
 
 
-def versus(sources, *, repeats=10, unit="s", better="lower", resolution=None, seed=0, **rule):
+def take_rounds(run, rule, take, *, repeats=10, narrow_to=0, most=500):
+    """Follow the stopping rule, with `take(names, phase, numbers)` as the engine. Time is up at `most`."""
+    take(dict.fromkeys(case.name for case in run.cases), "measure", range(repeats))
+    judge, taken = Judge(rule), repeats
+    while chosen := next_rounds(
+        [it for it in judge.open_cases(run) if it.rounds < most], narrow_to
+    ):
+        take(
+            [each.case.name for each in chosen.cases],
+            "confirm",
+            range(taken, taken + chosen.rounds),
+        )
+        taken += chosen.rounds
+    return compare_sides(run, rule)
+
+
+def versus(
+    sources,
+    *,
+    unit="s",
+    better="lower",
+    resolution=None,
+    seed=0,
+    repeats=10,
+    narrow_to=0,
+    most=500,
+    **rule,
+):
     """Measure `{case: (base source, changed source)}` as the engine does.
 
     Return the comparison and the run.
@@ -55,10 +82,9 @@ def versus(sources, *, repeats=10, unit="s", better="lower", resolution=None, se
             for case, source in pair:
                 case.metrics["m"].add(source(), phase, number)
 
-    measure(sources, "measure", range(repeats))
-    suspects, rounds = screen(run, Rule(**rule))
-    measure([case.name for case in suspects], "confirm", range(repeats, repeats + rounds))
-    return compare_sides(run, Rule(**rule)), run
+    return take_rounds(
+        run, Rule(**rule), measure, repeats=repeats, narrow_to=narrow_to, most=most
+    ), run
 
 
 def histories(runs, threshold=2):

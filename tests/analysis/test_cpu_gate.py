@@ -4,11 +4,10 @@ import random
 
 import pytest
 
-from benchlab.analysis.allocation import next_rounds
-from benchlab.analysis.interleaved import compare_sides, open_cases
+from benchlab.analysis.interleaved import Judge
 from benchlab.analysis.rule import Rule
-from benchlab.analysis.screening import screen
 from benchlab.results.record import QUEUED_DETAIL, Case, Metric, Run
+from tests.analysis.runs import take_rounds
 
 USUAL = (1.0, 0.0, 1)
 """A side's CPU time, the time that it sleeps, and the cores that it uses."""
@@ -17,7 +16,7 @@ USUAL = (1.0, 0.0, 1)
 class Lab:
     """One case, whose work takes 1.5 to 4 times as long as it would with free cores."""
 
-    def __init__(self, changed, base=USUAL, *, seed=0, waits=(1.5, 4), budget=None):
+    def __init__(self, changed, base=USUAL, *, seed=0, waits=(1.5, 4), narrow_to=0):
         self.sides = {"base": base, "changed": changed}
         self.generator, self.waits, self.taken = random.Random(seed), waits, 0
         cases = [Case("a", side=side) for side in self.sides]
@@ -25,59 +24,58 @@ class Lab:
             case.metrics = {name: Metric("s", "lower") for name in ("wall_time", "cpu_time")}
             _, sleep, cores = self.sides[case.side]
             case.details = {QUEUED_DETAIL: True} if not sleep and cores == 1 else {}
-        self.run = Run("suite", cases=cases, budget=budget)
+        self.run, self.narrow_to = Run("suite", cases=cases), narrow_to
 
-    def take(self, phase, rounds):
-        for number in range(self.taken, self.taken + rounds):
+    def take(self, names, phase, numbers):
+        for number in numbers:
             for case in self.run.cases:
                 work, sleep, cores = self.sides[case.side]
                 work *= self.generator.gauss(1, 0.005)
                 wall = work / cores * self.generator.uniform(*self.waits) + sleep
                 case.metrics["wall_time"].add(wall, phase, number)
                 case.metrics["cpu_time"].add(work, phase, number)
-        self.taken += rounds
+        self.taken += len(numbers)
 
     def gating(self, **flags):
-        rule = Rule(**flags)
-        self.take("measure", 10)
-        if self.run.budget:
-            while chosen := next_rounds(open_cases(self.run, rule), 70):
-                self.take("confirm", chosen.rounds)
-        else:
-            self.take("confirm", screen(self.run, rule)[1])
-        self.comparison = compare_sides(self.run, rule)
+        self.comparison = take_rounds(self.run, Rule(**flags), self.take, narrow_to=self.narrow_to)
         (finding,) = self.comparison.gating
         return finding
 
 
-@pytest.mark.parametrize("budget", [None, 30])
-def test_more_work_fails_the_gate_by_its_cpu_time(budget):
-    lab = Lab((1.05, 0, 1), budget=budget)
+@pytest.mark.parametrize(
+    ("work", "verdict"), [(1.05, "regressed"), (1, "unchanged"), (0.95, "improved")]
+)
+def test_cpu_time_gives_the_verdict_of_a_command_that_only_computes(work, verdict):
+    lab = Lab((work, 0, 1), narrow_to=70)
     finding = lab.gating()
-    assert (finding.metric, finding.verdict) == ("cpu_time", "regressed")
-    assert finding.ratio == pytest.approx(1.05, abs=0.01)
-    assert finding.reason == "waited_for_core"
-    assert lab.comparison.failures == ["Regressed: a."]
-    assert not open_cases(lab.run, Rule())
-    assert not budget or lab.taken < 40
+    assert (finding.metric, finding.verdict, finding.reason) == (
+        "cpu_time",
+        verdict,
+        "waited_for_core",
+    )
+    assert finding.ratio == pytest.approx(work, abs=0.01)
+    assert lab.comparison.outcome == ("failed" if work > 1 else "passed")
+    assert not Judge(Rule()).open_cases(lab.run)
+    assert lab.taken < 20
 
 
-@pytest.mark.parametrize("budget", [None, 30])
-def test_no_alarm_just_under_the_threshold(budget):
-    labs = [Lab((1.0199, 0, 1), seed=seed, budget=budget) for seed in range(100)]
+def test_no_alarm_just_under_the_threshold():
+    labs = [Lab((1.0199, 0, 1), seed=seed, narrow_to=70) for seed in range(100)]
     assert [lab.gating().verdict for lab in labs].count("regressed") <= 1
 
 
-@pytest.mark.parametrize("changed", [USUAL, (1, 0.05, 1), (0.95, 0, 1)])
-def test_cpu_time_never_vouches_for_wall_time(changed):
-    finding = Lab(changed).gating()
-    assert (finding.metric, finding.verdict) == ("wall_time", "inconclusive")
+def test_wall_time_overrules_a_side_that_was_once_seen_to_only_compute():
+    lab = Lab((1, 3, 1))
+    lab.run.cases[1].details[QUEUED_DETAIL] = True
+    finding = lab.gating()
+    assert (finding.metric, finding.verdict) == ("wall_time", "regressed")
 
 
 @pytest.mark.parametrize(
     ("lab", "verdict"),
     [
         pytest.param(Lab((1.05, 0, 1), (1, 0.2, 1)), "inconclusive", id="a sleep removed"),
+        pytest.param(Lab((1, 0.05, 1)), "inconclusive", id="a sleep added"),
         pytest.param(Lab((1.1, 0, 1.1)), "inconclusive", id="a second thread"),
         pytest.param(Lab((1.05, 0, 8), (1, 0, 8)), "inconclusive", id="several cores"),
         pytest.param(Lab((1.05, 50, 1), (1, 50, 1)), "unchanged", id="mostly asleep"),

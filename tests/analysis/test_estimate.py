@@ -1,10 +1,9 @@
 import random
-import statistics
 
 import pytest
 from scipy import stats
 
-from benchlab.analysis.estimate import paired, paired_for_any_noise, unpaired
+from benchlab.analysis.estimate import paired, unpaired
 
 
 @pytest.mark.parametrize(("count", "tail"), [(6, 0.025), (10, 0.025), (20, 0.001), (50, 0.0001)])
@@ -41,23 +40,3 @@ def test_the_unpaired_interval_is_scipys_trimmed_one():
     estimate = unpaired([([1], [2, 2]), (base, changed)])[1].estimate(0.005)
     expected = stats.ttest_ind(changed, base, equal_var=False, trim=0.2).confidence_interval(0.99)
     assert (estimate.low, estimate.high) == pytest.approx(expected)
-
-
-def shared_host(generator):
-    """Most rounds agree within 1%, and in the others one side met a neighbour."""
-    return generator.gauss(0, 0.3 if generator.random() < 0.4 else 0.01)
-
-
-def test_the_interval_for_any_noise_is_narrower_on_a_shared_host():
-    generator = random.Random(1)
-    runs = [[shared_host(generator) for _ in range(60)] for _ in range(20)]
-    margins = [[each(run, 1e-4).margin for run in runs] for each in (paired_for_any_noise, paired)]
-    assert statistics.median(margins[0]) < statistics.median(margins[1]) / 2
-
-
-@pytest.mark.parametrize("noise", [shared_host, lambda generator: generator.gauss(0, 1)])
-def test_the_interval_for_any_noise_keeps_its_error_rate(noise):
-    generator = random.Random(1)
-    found = [paired_for_any_noise([noise(generator) for _ in range(30)], 0.05) for _ in range(1000)]
-    assert sum(each.low > 0 for each in found) <= 50
-    assert all(each.low <= each.shift <= each.high and each.confidence >= 0.9 for each in found)

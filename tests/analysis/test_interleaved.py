@@ -1,5 +1,5 @@
 import random
-from itertools import chain, cycle, repeat
+from itertools import chain, cycle
 
 import pytest
 from hypothesis import given
@@ -7,7 +7,6 @@ from hypothesis import strategies as st
 
 from benchlab.analysis.interleaved import compare_sides
 from benchlab.analysis.rule import Rule
-from benchlab.analysis.screening import screen
 from benchlab.results.comparison import load, to_text
 from benchlab.results.record import MemberRecord, Metric
 from tests.analysis.runs import noisy, steady, versus
@@ -59,16 +58,12 @@ def test_sizes_and_counts_without_spread(base, changed, verdict, ratio):
     assert (finding.verdict, finding.ratio) == (verdict, ratio)
 
 
-@pytest.mark.parametrize("first", [1.5, 0.5])
-def test_a_change_that_fresh_rounds_do_not_show_is_not_called(first):
-    assert only(steady(1), chain([first] * 10, repeat(1)).__next__, unit="").verdict == "unchanged"
-
-
 def test_only_suspects_are_measured_again():
     _, run = versus(
-        {"same": (noisy(1, 0.001), noisy(1, 0.001, seed=1)), "slower": (noisy(1), noisy(2))}
+        {"same": (noisy(1, 0.001), noisy(1, 0.001, seed=1)), "slower": (noisy(1), noisy(2))},
+        repeats=5,
     )
-    assert [len(case.metrics["m"].by_round("confirm")) for case in run.cases] == [0, 0, 15, 15]
+    assert [len(case.metrics["m"].by_round("confirm")) for case in run.cases] == [0, 0, 5, 5]
 
 
 def test_a_thousand_regressions_get_rounds_enough_to_confirm_each():
@@ -89,26 +84,6 @@ def test_the_error_rate_holds_over_a_suite_even_without_a_threshold():
     assert sum(bool(versus(suite(seed), threshold=0)[0].failures) for seed in range(100)) <= 3
 
 
-def test_too_few_samples_are_inconclusive_however_large_the_change():
-    comparison, _ = versus({"case": (noisy(1), noisy(3))}, repeats=3)
-    assert (comparison.cases[0].verdict, comparison.cases[0].more_samples) == ("inconclusive", 2)
-    assert "no change of any size could have been seen" in comparison.summary
-    assert not comparison.failures
-
-
-def test_the_advice_on_noise_is_good():
-    def sources(seed):
-        return noisy(1, 0.08, f"a{seed}"), noisy(1, 0.08, f"b{seed}")
-
-    first = [only(*sources(seed)) for seed in range(20)]
-    assert {finding.verdict for finding in first} == {"inconclusive"}
-    again = [
-        only(*sources(-seed), repeats=10 + finding.more_samples)
-        for seed, finding in enumerate(first)
-    ]
-    assert sum(finding.verdict == "unchanged" for finding in again) >= 12
-
-
 def test_what_could_have_been_seen_is_mostly_seen():
     sizes = [only(noisy(1, 0.1, seed), noisy(1, 0.1, -seed)).detectable for seed in range(1, 41)]
     found = [
@@ -119,18 +94,11 @@ def test_what_could_have_been_seen_is_mostly_seen():
     assert max(sizes) < 30
 
 
-def test_fail_on_names_inconclusive():
-    comparison, _ = versus(
-        {"case": (noisy(1), noisy(1, seed=1))}, repeats=2, fail_on=["inconclusive"]
-    )
-    assert comparison.failures == ["Inconclusive, which --fail-on names: case."]
-
-
 def test_an_outlier_is_flagged_and_kept():
     finding = only(noisy(1, 0.002), chain([9.0], iter(noisy(1, 0.002, seed=1), None)).__next__)
     assert (finding.changed.outliers, finding.changed.samples, finding.verdict) == (
         [9.0],
-        60,
+        16,
         "unchanged",
     )
 
@@ -278,7 +246,7 @@ def test_a_clock_that_reads_0_gives_no_interval_and_asks_for_no_samples(seed):
     (finding,) = comparison.cases
     assert (finding.verdict, finding.interval, finding.more_samples) == ("inconclusive", None, None)
     assert "too coarse" in finding.note
-    assert "--repeats" not in comparison.summary
+    assert "bench.extend" not in comparison.summary
 
 
 @pytest.mark.parametrize(
@@ -296,15 +264,3 @@ def test_memory_under_the_floor_is_an_upper_bound(side, other, verdict):
     (finding,) = compare_sides(run, Rule(metrics=["peak_memory"])).gating
     assert (finding.verdict, finding.interval) == (verdict, None)
     assert "upper bound" in finding.note
-
-
-@pytest.mark.parametrize(("is_counted", "suspects"), [(False, 1), (True, 0)])
-def test_a_counted_run_takes_no_rounds_for_a_metric_that_does_not_gate(is_counted, suspects):
-    _, run = versus({"case": (noisy(1), noisy(2))})
-    for case in run.cases:
-        case.metrics["instructions"] = Metric("instructions", "lower")
-        for number in range(10):
-            case.metrics["instructions"].add(1000, "measure", number)
-        if is_counted:
-            case.details["instruction_counter"] = "valgrind"
-    assert len(screen(run, Rule(metrics=["instructions"]))[0]) == suspects

@@ -2,7 +2,6 @@
 
 import signal
 
-from benchlab.analysis.rule import CHECKPOINTS
 from tests.support import gating, journal, sampled, samples, suite_file, wait_until
 
 # Prints LEVEL with up to NOISE percent added. Each launch has the next seed.
@@ -33,18 +32,19 @@ def test_a_budget_goes_to_the_open_cases_and_the_run_ends_when_they_are_settled(
     suite = noisy_suite(user, quiet="100 0.1", slower="{level} 12")
     user("bench.run", suite, "--versus", "level=108", "--budget", "500", status=1)
     found = verdicts(user)
-    assert found["quiet"] == ("unchanged", 10)
+    assert found["quiet"] == ("unchanged", 8)
     assert found["slower"][0] == "regressed"
-    assert found["slower"][1] in CHECKPOINTS
     user("results.validate", "latest")
     assert "regressed" in user("results.compare", "latest", status=1).out
 
 
 def test_a_budget_stops_a_run_between_pairs(user):
     suite = suite_file(user, nap="sleep 0.2")
-    user("bench.run", suite, "--versus", "env.SIDE=2", "--repeats", "500", "--budget", "3")
+    user(
+        "bench.run", suite, "--versus", "env.SIDE=2", "--repeats", "500", "--budget", "2", status=3
+    )
     base, changed = (len(samples(case)) for case in user.record()["cases"])
-    assert 1 <= base == changed <= 7
+    assert 1 <= base == changed <= 4
 
 
 def test_a_budget_that_is_too_small_still_measures_every_case_and_says_so(user):
@@ -55,12 +55,14 @@ def test_a_budget_that_is_too_small_still_measures_every_case_and_says_so(user):
 
 def test_extend_settles_what_was_open_and_keeps_every_sample(user):
     suite = noisy_suite(user, slower="{level} 5")
-    user("bench.run", suite, "--versus", "level=110", "--repeats", "3")
-    assert verdicts(user) == {"slower": ("inconclusive", 3)}
+    user("bench.run", suite, "--versus", "level=130", "--budget", "0.1", status=3)
+    assert verdicts(user) == {"slower": ("inconclusive", 1)}
+    user("results.compare", "latest", status=3)
+    user("results.compare", "latest", "--tolerance", "none")
     before = samples(user.record()["cases"][0], "cost")
     user("bench.extend", "latest", status=1)
     assert verdicts(user)["slower"][0] == "regressed"
-    assert samples(user.record()["cases"][0], "cost")[:3] == before
+    assert samples(user.record()["cases"][0], "cost")[:1] == before
     user("results.validate", "latest")
 
     events = journal(user.latest())
@@ -70,7 +72,7 @@ def test_extend_settles_what_was_open_and_keeps_every_sample(user):
 
 def test_extend_can_be_repeated_and_leaves_settled_cases_alone(user):
     suite = noisy_suite(user, quiet="100 0.1", wild="{level} 2000")
-    user("bench.run", suite, "--versus", "level=100.0", "--repeats", "5")
+    user("bench.run", suite, "--versus", "level=100.0", "--repeats", "5", "--tolerance", "none")
     quiet, counts = verdicts(user)["quiet"], [verdicts(user)["wild"][1]]
     for _ in range(2):
         user("bench.extend")
@@ -82,22 +84,30 @@ def test_extend_can_be_repeated_and_leaves_settled_cases_alone(user):
 
 
 def test_an_interrupted_extension_is_resumed(user):
-    user("bench.run", noisy_suite(user, wild="100 2000"), "--versus", "level=1", "--repeats", "3")
+    user(
+        "bench.run",
+        noisy_suite(user, wild="100 2000"),
+        "--versus",
+        "level=1",
+        "--tolerance",
+        "none",
+    )
     folder = user.latest()
+    before = len(sampled(folder))
     process = user.start("bench.extend", "--budget", "500")
-    wait_until(lambda: len(sampled(folder)) > 12, "added samples")
+    wait_until(lambda: len(sampled(folder)) > before + 4, "added samples")
     process.send_signal(signal.SIGINT)
     process.communicate()
     assert "bench.resume" in user("bench.extend", status=2).err
     user("bench.resume")
-    assert verdicts(user)["wild"][1] > 3
+    assert verdicts(user)["wild"][1] >= before / 2 + 1
 
 
 def test_extend_refuses_a_run_with_one_side_or_a_changed_program(user):
     suite = noisy_suite(user, wild="100 50")
     user("bench.run", suite, "--repeats", "1")
     assert "no two sides" in user("bench.extend", status=2).err
-    user("bench.run", suite, "--versus", "level=1", "--repeats", "2")
+    user("bench.run", suite, "--versus", "level=1", "--tolerance", "none")
     before = user.record()
     user.write("noisy", NOISY + "\n", executable=True)
     assert "has changed" in user("bench.extend", status=2).err

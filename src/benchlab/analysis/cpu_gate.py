@@ -1,52 +1,46 @@
-"""On a busy machine, a regression in CPU time gates where wall time is too noisy to show it.
+"""On a busy machine, CPU time gates where wall time is too noisy to give an answer.
 
 There the wall time of a command that computes is mostly its wait for a core. Its CPU time is what
 its wall time would be on an idle machine, but only if it neither sleeps nor uses several cores.
-That is known of only some samples, so CPU time can fail the gate but never show `unchanged`.
+The engine finds that out for some launches, so wall time can still overrule CPU time.
 """
 
-from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from benchlab.analysis.evidence import Evidence
+from benchlab.analysis.allocation import Need
 from benchlab.analysis.notes import with_reason
+from benchlab.analysis.pairing import CasePair
+from benchlab.analysis.rounds import Judgement, Rounds
 from benchlab.analysis.rule import Rule
-from benchlab.results.comparison import Finding, Reason, Subject
-from benchlab.results.record import QUEUED_DETAIL, identity
+from benchlab.results.comparison import Reason
+from benchlab.results.record import QUEUED_DETAIL
 
-CaseKey = tuple[str, str, str | None]
-
-
-def marked(evidence: Evidence, rule: Rule) -> Evidence:
-    """A CPU time that may gate is tested like a gating metric, and shares their error rate."""
-    if evidence.name != "cpu_time" or rule.metrics:
-        return evidence
-    sides = evidence.pair.base, evidence.pair.changed
-    if all(case.main_metric == "wall_time" and case.details.get(QUEUED_DETAIL) for case in sides):
-        return replace(evidence, gates=True, backs_wall_time=True)
-    return evidence
+METRIC = "cpu_time"
 
 
-def case_key(subject: Subject) -> CaseKey:
-    return *identity(subject.name, subject.params), subject.member
+def applies(pair: CasePair, rule: Rule) -> bool:
+    is_queued = all(case.details.get(QUEUED_DETAIL) for case in (pair.base, pair.changed))
+    return is_queued and not rule.metrics and pair.base.main_metric != METRIC
 
 
-def settle(findings: Sequence[Finding], backed: Collection[CaseKey], rule: Rule) -> list[Finding]:
-    """Leave one gating finding to each of the cases whose CPU time was `marked`."""
-    if not backed:
-        return list(findings)
-    by_key = {(case_key(each), each.metric): each for each in findings}
-    for case in backed:
-        wall, cpu = by_key[case, "wall_time"], by_key[case, "cpu_time"]
-        if cpu.verdict == "regressed" and _may_have_regressed(wall, rule):
-            by_key[case, "cpu_time"] = with_reason(cpu, Reason.WAITED_FOR_CORE)
-            by_key[case, "wall_time"] = replace(wall, gates=False)
-        else:
-            by_key[case, "cpu_time"] = replace(cpu, gates=False)
-    return list(by_key.values())
+def settle(wall: Judgement, cpu: Judgement, wall_rounds: Rounds) -> tuple[Judgement, Judgement]:
+    """Both were judged as gating metrics. Only one of them stays that."""
+    if wall.finding.verdict != "inconclusive":
+        return wall, _aside(cpu)
+    if _cpu_time_answers(wall, cpu, wall_rounds):
+        finding = cpu.finding
+        if finding.reason in (None, Reason.NOISE):
+            finding = with_reason(finding, Reason.WAITED_FOR_CORE)
+        return _aside(wall), replace(cpu, finding=finding)
+    return replace(wall, need=max(wall.need, min(cpu.need, Need.SUSPECT))), _aside(cpu)
 
 
-def _may_have_regressed(wall: Finding, rule: Rule) -> bool:
-    if wall.verdict != "inconclusive" or not wall.interval:
-        return False
-    return wall.interval[1] >= 1 + rule.min_change
+def _cpu_time_answers(wall: Judgement, cpu: Judgement, wall_rounds: Rounds) -> bool:
+    if cpu.finding.verdict == "regressed":
+        worst = wall.finding.worst_percent
+        return worst is not None and worst >= 100 * wall_rounds.evidence.min_change
+    return not cpu.finding.undecided and not wall_rounds.looks_intolerable
+
+
+def _aside(judgement: Judgement) -> Judgement:
+    return Judgement(replace(judgement.finding, gates=False, undecided=False))

@@ -8,7 +8,7 @@ import statistics
 import warnings
 from bisect import bisect_right
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 from itertools import accumulate, combinations_with_replacement
 
@@ -16,9 +16,6 @@ from benchlab.results.cases import batches, grouped
 
 MAX_PAIRS = 200
 """The paired estimate takes quadratic time, so longer runs are reduced to this many blocks."""
-
-MIN_PAIRS_FOR_SIGN_TEST = 30
-"""The sign test gains too little on fewer pairs to be worth half the error rate."""
 
 TRIMMED_SHARE = 0.2
 _MAD_TO_DEVIATION = 1.4826
@@ -65,33 +62,9 @@ def paired(shifts: Samples, alpha: float) -> Estimate:
     if block > 1:
         shifts = list(map(statistics.median, batches(shifts, block)))
     means = [(one + other) / 2 for one, other in combinations_with_replacement(shifts, 2)]
-    return _median_in_interval(means, _signed_rank_cdf(len(shifts)), alpha)
-
-
-def paired_for_any_noise(shifts: Samples, alpha: float) -> Estimate:
-    """Return the narrower of the signed-rank and the sign interval, each at half of `alpha`.
-
-    The signed-rank test suits normal noise. Where most rounds agree closely and many are far
-    off, as on a shared host, the sign test needs far fewer rounds.
-    """
-    if len(shifts) < MIN_PAIRS_FOR_SIGN_TEST:
-        return paired(shifts, alpha)
-    both = paired(shifts, alpha / 2), _median_in_interval(shifts, _sign_cdf(len(shifts)), alpha / 2)
-    narrower = min(both, key=lambda estimate: estimate.margin)
-    return replace(narrower, confidence=sum(estimate.confidence for estimate in both) - 1)
-
-
-def _median_in_interval(values: Samples, cdf: Sequence[float], alpha: float) -> Estimate:
-    ordered = sorted(values)
+    ordered, cdf = sorted(means), _signed_rank_cdf(len(shifts))
     cut = max(bisect_right(cdf, alpha) - 1, 0)
     return Estimate(statistics.median(ordered), ordered[cut], ordered[-1 - cut], 1 - 2 * cdf[cut])
-
-
-@cache
-def _sign_cdf(pairs: int) -> list[float]:
-    """Return the lower half of the distribution of the number of positive random signs."""
-    ways = accumulate(range(pairs // 2), lambda way, k: way * (pairs - k) // (k + 1), initial=1)
-    return [total / 2**pairs for total in accumulate(ways)]
 
 
 @cache
@@ -160,10 +133,3 @@ def t_quantile(degrees_of_freedom: float, alpha: float) -> float:
     from scipy.special import stdtrit
 
     return -float(stdtrit(degrees_of_freedom, alpha))
-
-
-def binomial_p_value(successes: int, trials: int, chance: float) -> float:
-    """Return the chance of at least this many successes."""
-    from scipy.special import bdtrc
-
-    return float(bdtrc(successes - 1, trials, chance))

@@ -38,8 +38,8 @@ class Evidence:
     resolution: float
     """The smallest step of the values, in the metric's unit, or 0 where none is known."""
     under_floor: memory_floor.UnderFloor | None = None
-    backs_wall_time: bool = False
-    """Whether it is a CPU time that gates only on the terms of `cpu_gate`."""
+    tolerance: float | None = None
+    """The regression that a pass must rule out, in percent."""
 
     @property
     def is_coarse(self) -> bool:
@@ -66,6 +66,26 @@ class Evidence:
     def is_within_threshold(self, estimate: Estimate) -> bool:
         ends = estimate.low, estimate.high
         return not any(self.scale.reaches(end, self.min_change) for end in ends)
+
+    @property
+    def has_tolerance(self) -> bool:
+        return self.tolerance is not None
+
+    def is_worse(self, shift: float) -> bool:
+        return self.scale.direction(shift, self.base.better) == "regressed"
+
+    def is_intolerable(self, shift: float) -> bool:
+        """Return whether a shift is a regression by the tolerance."""
+        if self.tolerance is None:
+            return False
+        return self.is_worse(shift) and self.scale.reaches(shift, self.tolerance / 100)
+
+    def may_be_intolerable(self, estimate: Estimate) -> bool:
+        """Return whether the interval, or what rounding hides beyond it, reaches the tolerance."""
+        if self.under_floor:
+            return self.has_tolerance and self.under_floor.side == "base"
+        step = self.scale.width(self.resolution) if self.is_coarse and not self._is_count else 0
+        return any(map(self.is_intolerable, (estimate.low - step, estimate.high + step)))
 
     def target_margin(self, shift: float) -> float:
         """Return the margin that would put a shift of this size on one side of the threshold."""
@@ -141,15 +161,14 @@ class Evidence:
             low = max(low, 0)
         return low, high
 
-    def _may_be_rounding(self, shift: float) -> bool:
-        """Return whether rounding could have made this shift: 3.49 and 3.51 print as 3 and 4.
+    @property
+    def _is_count(self) -> bool:
+        """Whole numbers that are not times are taken as counts, where a step of 1 is real."""
+        return not is_time(self.base.unit) and is_whole(self.base.samples + self.changed.samples)
 
-        Whole numbers that are not times are taken as counts, where a step of 1 is real.
-        """
-        if not self.is_coarse:
-            return False
-        samples = self.base.samples + self.changed.samples
-        if not is_time(self.base.unit) and is_whole(samples):
+    def _may_be_rounding(self, shift: float) -> bool:
+        """Return whether rounding could have made this shift: 3.49 and 3.51 print as 3 and 4."""
+        if not self.is_coarse or self._is_count:
             return False
         if robust_deviation(self.base.samples) >= self.resolution:
             return False  # Noise of more than a step averages the rounding out.
@@ -177,7 +196,9 @@ def gather(pairs: Iterable[CasePair], rule: Rule, runs: Sequence[Run]) -> list[E
             obstacle = _why_incomparable(base, changed)
             if obstacle:
                 if gating[name]:
-                    finding = _bare_finding(pair, name, base, changed)
+                    # A metric that only the changed side has is new, and cannot have regressed.
+                    undecided = base is not None and rule.tolerance is not None
+                    finding = replace(_bare_finding(pair, name, base, changed), undecided=undecided)
                     items.append(with_reason(finding, Reason.INCOMPARABLE, obstacle))
                 continue
             assert base
@@ -190,6 +211,7 @@ def gather(pairs: Iterable[CasePair], rule: Rule, runs: Sequence[Run]) -> list[E
                 changed=changed,
                 scale=Scale.of(base.samples, changed.samples),
                 gates=gating[name],
+                tolerance=rule.tolerance,
                 min_change=rule.min_change,
                 resolution=max(resolution, clock) if name == "wall_time" else resolution,
                 under_floor=under_floor,

@@ -13,7 +13,7 @@ NOTES = {
     Reason.ORDER: (
         "the order of the sides matters, so one leaves something behind, such as a cache{}"
     ),
-    Reason.WAITED_FOR_CORE: "gates, because waiting for a core made wall_time too noisy",
+    Reason.WAITED_FOR_CORE: "gates, because waiting for a core made wall time too noisy",
     Reason.DRIFT: "within drift: measure with --versus",
     Reason.OTHER_CPU: "the CPU differs too, so this may not be the code's doing",
     Reason.COARSE_CLOCK: "the clock is too coarse: give the case more work",

@@ -6,7 +6,7 @@ only in the rounds with one order, and is no property of either side alone.
 
 import math
 import statistics
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from benchlab.analysis.estimate import StudentShift, robust_deviation
@@ -14,9 +14,9 @@ from benchlab.analysis.evidence import Evidence
 from benchlab.results.record import Case, Run, Side
 
 ALPHA = 0.005
-"""The two-sided level at which each grouping of the rounds is tested."""
-MIN_STANDARD_ERRORS = 2
-"""A smaller gap between groups is not tested, which spares most runs the import of scipy.stats."""
+"""The level at which each grouping of the rounds is tested."""
+MIN_STANDARD_ERRORS = 4
+"""A smaller gap between groups is not tested, because a few rounds estimate their spread badly."""
 MEDIAN_EFFICIENCY = 1.25
 """The standard error of a median over that of a mean."""
 
@@ -40,6 +40,27 @@ class OrderEffect:
     when_met: StudentShift
     otherwise: StudentShift
 
+    @property
+    def groups(self) -> tuple[StudentShift, StudentShift]:
+        return self.when_met, self.otherwise
+
+    @property
+    def gap(self) -> StudentShift:
+        one, other = self.groups
+        error = math.hypot(one.standard_error, other.standard_error)
+        return StudentShift(abs(one.shift - other.shift), error, one.degrees_of_freedom)
+
+    @property
+    def middle(self) -> StudentShift:
+        shift = (self.when_met.shift + self.otherwise.shift) / 2
+        return StudentShift(shift, self.gap.standard_error / 2, self.gap.degrees_of_freedom)
+
+    def describe(self, evidence: Evidence) -> str:
+        when_met, otherwise = (evidence.scale.ratio(group.shift) for group in self.groups)
+        if when_met is None or otherwise is None:
+            return ""
+        return f": the ratio is {when_met:.3g} when {self.condition}, and else {otherwise:.3g}"
+
 
 class Orders:
     """The order of the sides in each round of each launch."""
@@ -62,6 +83,11 @@ class Orders:
         return self._orders.get((case.member, case.launch or ""), {})
 
 
+def is_always_the_same(rounds: Iterable[RoundKey], orders: Mapping[RoundKey, RoundOrder]) -> bool:
+    """Return whether chance has let one side run first in all these rounds."""
+    return len({orders[key].first for key in rounds if key in orders}) == 1
+
+
 def find_effects(
     evidence: Evidence, shifts: Mapping[RoundKey, float], orders: Mapping[RoundKey, RoundOrder]
 ) -> list[OrderEffect]:
@@ -81,7 +107,7 @@ def find_effects(
         if not met or not others:
             continue
         effect = _estimate(condition, met, others)
-        if _is_large(effect, evidence.min_change) and _p_value(met, others) < ALPHA:
+        if _is_significant(effect.gap, evidence.min_change):
             effects.append(effect)
     return effects
 
@@ -102,13 +128,6 @@ def _estimate(condition: str, met: list[float], others: list[float]) -> OrderEff
     return OrderEffect(condition, median_of(met), median_of(others))
 
 
-def _is_large(effect: OrderEffect, min_change: float) -> bool:
-    gap = abs(effect.when_met.shift - effect.otherwise.shift)
-    error = math.hypot(effect.when_met.standard_error, effect.otherwise.standard_error)
-    return gap > max(math.log1p(min_change), MIN_STANDARD_ERRORS * error)
-
-
-def _p_value(met: list[float], others: list[float]) -> float:
-    from scipy.stats import mannwhitneyu
-
-    return float(mannwhitneyu(met, others).pvalue)
+def _is_significant(gap: StudentShift, min_change: float) -> bool:
+    is_large = gap.shift > max(math.log1p(min_change), MIN_STANDARD_ERRORS * gap.standard_error)
+    return is_large and gap.estimate(ALPHA).low > 0

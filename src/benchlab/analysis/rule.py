@@ -11,16 +11,16 @@ from benchlab.text import require_known
 FALSE_ALARMS = 0.01
 """The share of suites that may raise an alarm although no case changed by the threshold."""
 
-CONFIRMATION_SHARE = 0.8
-"""The part of `FALSE_ALARMS` for the confirming rounds. The rest is kept for `bench.extend`."""
-
-CHECKPOINTS = tuple(round(12 * 1.35**step) for step in range(20))
-"""The only numbers of rounds at which `--budget` and `bench.extend` test a case: 12 to 3,594."""
-
 EQUIVALENCE_ALPHA = 0.05
-"""`unchanged` rests on a 90% interval, as in the usual two one-sided tests of equivalence."""
+"""A pass and `unchanged` rest on a 90% interval, as in two one-sided tests of equivalence.
+
+A suite passes only if every case does, so its cases need not share this rate.
+"""
 
 DEFAULT_TOLERANCE = 20.0
+
+MEMORY_METRICS = ("peak_memory", "allocations", "allocated_bytes")
+"""These fail the gate if they are confirmed worse by the tolerance, unless `--metric` is given."""
 
 MIN_SAMPLES = 5
 """The fewest samples on each side from which their spread can be estimated."""

@@ -49,6 +49,10 @@ class Scale:
         exact = math.exp(_clamp(shift, _MAX_LOGARITHM)) if self.logarithmic else 1 + shift
         return float(f"{exact:.12g}")
 
+    def shift(self, factor: float) -> float:
+        """Return the shift that a ratio stands for."""
+        return math.log(max(factor, math.ulp(0))) if self.logarithmic else factor - 1
+
     def ratio(self, shift: float) -> float | None:
         """Return the ratio to show. A change from zero has none."""
         if self.from_zero and shift:

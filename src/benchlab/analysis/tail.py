@@ -5,11 +5,14 @@ import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from benchlab.analysis.estimate import StudentShift, binomial_p_value, robust_deviation
+from benchlab.analysis.estimate import StudentShift, robust_deviation
 from benchlab.analysis.evidence import OUTLIER_DEVIATIONS, Evidence
 
 MIN_SHIFT = math.log(1.2)
 """A sample is in the tail if it is at least this far from the median, and also an outlier."""
+UNSURE = 0.1
+"""A metric is not called unchanged if chance gives so uneven tails less often than this."""
+ROUNDS_PER_FAR_SAMPLE = 16
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,9 +31,20 @@ class Tails:
             f"against {self.base} of {self.base_total} on the base"
         )
 
+    @property
+    def is_uneven(self) -> bool:
+        """Whether one side's far rounds are frequent enough to look for more of them.
+
+        A single one is enough on the changed side, where it would be a regression.
+        """
+        excess = max(self.changed - 2 * self.base, self.base - 2 * self.changed - 1)
+        return excess * ROUNDS_PER_FAR_SAMPLE > self.changed_total
+
     def sign_test(self) -> float:
         """Return the one-sided p-value of paired rounds, in favour of the side with more."""
-        return binomial_p_value(max(self.base, self.changed), self.base + self.changed, 0.5)
+        far = self.base + self.changed
+        ways = sum(math.comb(far, count) for count in range(min(self.base, self.changed) + 1))
+        return float(ways / 2**far)
 
 
 def of_rounds(evidence: Evidence, shifts: Sequence[float]) -> Tails:
@@ -66,6 +80,5 @@ def _count_far(evidence: Evidence, values: Sequence[float]) -> tuple[int, int]:
     ticks = 2 * evidence.scale.width(evidence.resolution)
     limit = max(MIN_SHIFT, OUTLIER_DEVIATIONS * robust_deviation(values), ticks)
     far = [value - median for value in values if abs(value - median) > limit]
-    better = evidence.base.better
-    worse = sum(evidence.scale.direction(shift, better) == "regressed" for shift in far)
+    worse = sum(map(evidence.is_worse, far))
     return worse, len(far) - worse

@@ -27,7 +27,13 @@ from benchlab.analysis.pairing import (
     with_origins,
 )
 from benchlab.analysis.resolution import rounding_between_runs
-from benchlab.analysis.rule import EQUIVALENCE_ALPHA, FALSE_ALARMS, MIN_SAMPLES, Rule
+from benchlab.analysis.rule import (
+    EQUIVALENCE_ALPHA,
+    FALSE_ALARMS,
+    MEMORY_METRICS,
+    MIN_SAMPLES,
+    Rule,
+)
 from benchlab.results.comparison import Comparison, Finding, Reason
 from benchlab.results.origins import conflicts, origin_of
 from benchlab.results.record import Case, Run, identity
@@ -115,6 +121,7 @@ def compare_runs(
         if findings[-1].verdict in ("regressed", "improved") and _cpu_differs(item, base, changed):
             unsure = replace(findings[-1], verdict="inconclusive")
             findings[-1] = with_reason(unsure, Reason.OTHER_CPU)
+        findings[-1] = _against_tolerance(findings[-1], item, shifts[item].shift, rule)
         if item.gates and not _is_deterministic(item):
             has_history.append(drift is not None)
     comparison = Comparison(
@@ -129,6 +136,18 @@ def compare_runs(
     )
     remarks = [_describe_drift(has_history), pairing_hint(unmatched)]
     return conclude(comparison, rule, cases=[*base.cases, *changed.cases], remarks=remarks)
+
+
+def _against_tolerance(finding: Finding, evidence: Evidence, shift: float, rule: Rule) -> Finding:
+    """No more samples can be taken, so only a ratio beyond the tolerance is undecided."""
+    if not evidence.is_intolerable(shift):
+        return finding
+    if finding.gates:
+        return replace(finding, undecided=finding.verdict != "regressed")
+    if finding.verdict != "regressed" or finding.metric not in MEMORY_METRICS or rule.metrics:
+        return finding
+    ends = [evidence.scale.shift(ratio) for ratio in finding.interval or ()]
+    return replace(finding, gates=all(map(evidence.is_intolerable, ends)))
 
 
 def _cpu_differs(evidence: Evidence, base: Run, changed: Run) -> bool:

@@ -1,21 +1,37 @@
-"""`--budget`: decides whether there is time for another round of a group."""
+"""The time that a run may take, which decides whether a group gets another round."""
 
+import math
 import time
 
 CLOSING_SECONDS = 0.5
 """Kept for freeing the target, judging, and writing the record."""
 CLOSING_SHARE = 0.02
 
+DEFAULT_SECONDS = 60
+DEFAULT_ROUNDS = 100
+"""Without `--budget`, added rounds may take those seconds, and as long as so many of the suite."""
+
 
 class Budget:
-    def __init__(self, seconds: float) -> None:
+    def __init__(self, seconds: float | None) -> None:
+        """Without `seconds`, there is no limit until `start_default` is called."""
         self.seconds = seconds
-        self._end = time.monotonic() + seconds * (1 - CLOSING_SHARE) - CLOSING_SECONDS
+        self._end = math.inf
+        if seconds:
+            self._end = time.monotonic() + seconds * (1 - CLOSING_SHARE) - CLOSING_SECONDS
         self._durations: dict[str, float] = {}
         self._last_sample = 0.0
 
+    def start_default(self) -> None:
+        """Limit the rounds from now on. A resumed run learns how long they take as it goes."""
+        if not self.seconds:
+            rounds = DEFAULT_ROUNDS * sum(self._durations.values())
+            self._end = time.monotonic() + DEFAULT_SECONDS + rounds
+
     @property
     def is_overdrawn(self) -> bool:
+        if not self.seconds:
+            return False
         return time.monotonic() > self._end + self.seconds * 0.1 + CLOSING_SECONDS
 
     def excuse(self, since: float) -> None:
@@ -24,6 +40,8 @@ class Budget:
 
     def note(self, group: str, seconds: float) -> None:
         """A whole round of this group would take about so long."""
+        if not self.seconds and group not in self._durations:
+            self._end += DEFAULT_ROUNDS * seconds
         self._durations[group] = seconds
         self._last_sample = time.monotonic()
 

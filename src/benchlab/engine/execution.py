@@ -24,7 +24,6 @@ from benchlab.results.events import (
     MemberConnected,
     RoundsAdded,
     RunEnded,
-    SuspectsChosen,
     UnreachedCase,
 )
 from benchlab.results.record import Case, Run, now
@@ -35,9 +34,6 @@ from benchlab.targets.chain import make_target
 with lazy_imports():
     from benchlab.engine import duet_member, pool
     from benchlab.engine.methods import counting, duet
-
-Places = list[tuple[str | None, str | None]]
-"""Pairs of a launch and a member."""
 
 RESERVE_BYTES = 131072
 """Kept in a run's folder and freed at its end, so that a full disk has room for the record."""
@@ -77,39 +73,26 @@ class Execution:
         self._take(self._rounds, lambda group, member: True)
 
     def record(self) -> Run:
-        """The run so far."""
-        return replay(journal.read_events(self._folder))
+        """The run so far, which later rounds change."""
+        return self._ledger.record_so_far()
 
-    @property
-    def has_suspects(self) -> bool:
-        """Whether `choose_suspects` was called, perhaps before an interruption."""
-        return self._ledger.suspects is not None
+    def start_default_budget(self) -> None:
+        self._ledger.budget.start_default()
 
-    @property
-    def is_out_of_time(self) -> bool:
-        budget = self._ledger.budget
-        groups = self._planned.groups
-        return bool(budget and not any(budget.has_time_for(group.key) for group in groups))
-
-    def choose_suspects(self, cases: Sequence[Case], rounds: int) -> None:
-        self._ledger.write(SuspectsChosen(_places(cases), rounds, _names(cases)))
-
-    def take_confirming_rounds(self) -> None:
-        """Further rounds of the suspects."""
-        chosen = self._ledger.suspects
-        assert chosen
-        if not self._ledger.added:
-            self._take_more(chosen.cases, self.request.repeats, chosen.rounds)
+    def has_time_for(self, case: Case) -> bool:
+        return self._ledger.budget.has_time_for(case.launch or "")
 
     def add_rounds(self, cases: Sequence[Case], rounds: int) -> None:
         """Take new rounds of these cases, as far as the budget allows."""
-        ledger = self._ledger
-        if ledger.added:
-            first = ledger.added.first + ledger.added.rounds
-        else:
-            first = self.request.repeats + (ledger.suspects.rounds if ledger.suspects else 0)
-        ledger.write(RoundsAdded(_places(cases), first, rounds, _names(cases)))
-        self._take_more(_places(cases), first, rounds)
+        first = max(self._ledger.next_round, self.request.repeats)
+        places = list(dict.fromkeys((case.launch, case.member) for case in cases))
+        names = list(dict.fromkeys(case.name for case in cases))
+        self._ledger.write(RoundsAdded(places, first, rounds, names))
+        wanted = {(launch, member if self._each else None) for launch, member in places}
+        self._take(
+            [*self._rounds, *(Round("confirm", number) for number in range(first, first + rounds))],
+            lambda group, member: (group.key, member.name if self._each else None) in wanted,
+        )
 
     def complete(self, take_rounds: "Callable[[Execution], None]") -> EndedRun:
         """Let a workflow take its rounds. However that ends, free the targets and save the run."""
@@ -134,13 +117,6 @@ class Execution:
                     member.close(reconnect_timeout=timeout)
                 run = self._save(finished, stopped_by)
         return EndedRun(run, self._folder, stopped_by)
-
-    def _take_more(self, places: Places, first: int, rounds: int) -> None:
-        wanted = {(launch, member if self._each else None) for launch, member in places}
-        self._take(
-            [*self._rounds, *(Round("confirm", number) for number in range(first, first + rounds))],
-            lambda group, member: (group.key, member.name if self._each else None) in wanted,
-        )
 
     def _take(
         self, rounds: Sequence[Round], is_wanted: Callable[[Group, LiveMember], bool]
@@ -168,7 +144,7 @@ class Execution:
         for member in self._members:
             warnings += member.closing_warnings()
         budget = self._ledger.budget
-        if budget and budget.is_overdrawn:
+        if budget.is_overdrawn:
             warnings.append(
                 f"The run took longer than its --budget of {budget.seconds:g} s. Every case is "
                 "set up, warmed up and measured once, and a sample that has begun is finished."
@@ -191,7 +167,7 @@ class Execution:
         except LabFault:
             if finished:
                 raise
-            run = self.record()
+            run = replay(journal.read_events(self._folder))
         return run
 
     def _unreached(self) -> Iterator[UnreachedCase]:
@@ -201,14 +177,6 @@ class Execution:
                 if not self._ledger.progress(group, name or self._members[0].name):
                     for side, launch in group.launches.items():
                         yield UnreachedCase(launch.name, dict(launch.params), group.key, side, name)
-
-
-def _places(cases: Sequence[Case]) -> Places:
-    return list(dict.fromkeys((case.launch, case.member) for case in cases))
-
-
-def _names(cases: Sequence[Case]) -> list[str]:
-    return list(dict.fromkeys(case.name for case in cases))
 
 
 def _make_members(

@@ -59,14 +59,15 @@ class Ledger:
         history: Iterable[events.Event],
         *,
         each: bool,
-        budget: Budget | None = None,
+        budget: Budget,
     ) -> None:
         self.budget = budget
         self.listener = listener
         self.members: dict[str, events.MemberConnected] = {}
-        self.suspects: events.SuspectsChosen | None = None
-        self.added: events.RoundsAdded | None = None
-        """The latest rounds that were added."""
+        self.next_round = 0
+        """A number that no round has had."""
+        self.names_to_confirm: list[str] | None = None
+        """The cases that the latest rounds of the phase `confirm` are for, if not all."""
         self.completed: events.RunEnded | None = None
         """The end of a finished run, until an extension takes a sample."""
         self._journal = journal
@@ -94,6 +95,10 @@ class Ledger:
     def add_details(self, details: Mapping[str, Any]) -> None:
         self.write(events.DetailsFound(dict(details)))
 
+    def record_so_far(self) -> Run:
+        with self._lock:
+            return self._update_record().so_far()
+
     def final_record(self) -> Run:
         """What a replay of the journal gives, without the cost of reading it again."""
         return self._update_record().finish()
@@ -112,16 +117,10 @@ class Ledger:
             return True
         if side in progress.ended or (side, *when) in progress.taken:
             return False
-        if not self.budget or when.phase == "warmup" or when.number == 0:
+        if when.phase == "warmup" or when.number == 0:
             return True  # Whatever the budget, every case is measured once.
         is_begun = any((other, *when) in progress.taken for other in group.launches)
         return is_begun or self.budget.has_time_for(group.key)
-
-    @property
-    def names_to_confirm(self) -> list[str] | None:
-        """The cases that the rounds of the phase `confirm` are for, if not all."""
-        chosen = self.added or self.suspects
-        return chosen.names if chosen and chosen.names else None
 
     def count_due(self, group: Group, rounds: Sequence[Round], member: str = "") -> int:
         return sum(
@@ -172,10 +171,8 @@ class Ledger:
                     self._progress.pop(self._key(launch, member), None)
             case events.MemberConnected():
                 self.members[event.name] = event
-            case events.SuspectsChosen():
-                self.suspects = event
             case events.RoundsAdded():
-                self.added = event
+                self.names_to_confirm = event.names or None
             case events.RunEnded(complete=True):
                 self.completed = event
             case events.WarningGiven(text):
@@ -183,6 +180,7 @@ class Ledger:
 
     def _note_sample(self, sample: events.SampleTaken) -> None:
         self.completed = None
+        self.next_round = max(self.next_round, sample.round + 1)
         key = self._key(sample.launch, sample.member)
         if key not in self._progress:
             self._progress[key] = GroupProgress(sample.member, self.machine_of(sample.member))

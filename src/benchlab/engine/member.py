@@ -73,8 +73,7 @@ class LiveMember:
         if self._target.hardware:  # Otherwise opening was the wait in a scheduler's queue.
             began = time.monotonic()
         self._acquire_lease()
-        if self._ledger.budget:
-            self._ledger.budget.excuse(began)
+        self._ledger.budget.excuse(began)
         self._identify()
         self._busy_warning = self._busy_warning or noise.busy_warning(self._target)
         self._connections += 1
@@ -251,9 +250,8 @@ class LiveMember:
         ledger = self._ledger
         began = time.monotonic()
         samples = self._attempt(group, side, when, rounds)
-        if ledger.budget:
-            seconds = (time.monotonic() - began) / len(samples)
-            ledger.budget.note(group.key, seconds * len(group.launches))
+        seconds = (time.monotonic() - began) / len(samples)
+        ledger.budget.note(group.key, seconds * len(group.launches))
         self._check_stopped()
         if self._lease and self._lease.lost:
             raise LabFault(

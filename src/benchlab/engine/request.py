@@ -20,9 +20,12 @@ from benchlab.run_options import MethodOptions, RunOptions
 from benchlab.suites.base import Needs, Suite
 from benchlab.targets.address import Address, parse_on
 
-MIN_VERSUS_REPEATS = 10
-COUNT_REPEATS = 5
-"""The fewest that give a verdict, which are enough for a steady count."""
+VERSUS_REPEATS = 8
+"""The rounds that confirm a clear change in one case. The stopping rule adds any others."""
+COUNT_REPEATS = 3
+"""The rounds that show a steady count to be unchanged."""
+MIN_STORED_REPEATS = 5
+"""The fewest samples with which two stored runs get a verdict."""
 MAX_ROUNDS = 1_000_000
 DETACHED_WAIT = 7 * 86400.0
 """The default `--wait` of a detached run, which may be queued behind others."""
@@ -268,8 +271,10 @@ def _resolve(suite: Suite[Any], values: Values, lab: Lab) -> RunOptions:
 
 def _default_repeats(suite: Suite[Any], options: RunOptions, *, versus: bool) -> int:
     if _method(suite, options.to_values()).count:
-        return COUNT_REPEATS
-    return max(options.repeats or suite.repeats, MIN_VERSUS_REPEATS if versus else 1)
+        return COUNT_REPEATS if versus else MIN_STORED_REPEATS
+    if versus:
+        return max(options.repeats or 0, VERSUS_REPEATS)
+    return options.repeats or suite.repeats
 
 
 def _method_flags(suite: Suite[Any]) -> list[Option]:

@@ -41,7 +41,7 @@ def start(
     if request.options.detach:
         raise BadInput("--detach is for one run of a suite, and not for a task that makes several.")
     options = request.options
-    budget = _budget(request.method.budget)
+    budget = Budget(request.method.budget)
     with planned(request, listener.notify) as plan:
         run = _empty_record(plan)
         folder = Path(options.out or Path(options.store, run.id))
@@ -83,7 +83,7 @@ def go_on(
     budget: float | None,
 ) -> EndedRun:
     """Take more samples in a run's folder, if its inputs and cases are still the same."""
-    time_left = _budget(budget)
+    time_left = Budget(budget)
     with closing(Journal(folder)) as journal, planned(request, listener.notify) as plan:
         require_unchanged(run.inputs, plan.host_digests)
         _mask_journal(journal, folder)
@@ -127,10 +127,6 @@ def _mask_journal(journal: Journal, folder: Path) -> None:
     """A run of release 1 or 2 may have a secret in a case's name, which new samples have masked."""
     if any(masked_copy(event, known()) is not event for event in read_events(folder)):
         journal.rewrite(masked_copy(event, known()) for event in read_events(folder))
-
-
-def _budget(seconds: float | None) -> Budget | None:
-    return Budget(seconds) if seconds else None
 
 
 def _empty_record(planned_run: PlannedRun) -> Run:

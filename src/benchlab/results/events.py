@@ -97,7 +97,7 @@ class SampleTaken:
 
 @dataclass
 class SuspectsChosen:
-    """After an A/B run's first rounds: the launches and members that get more rounds."""
+    """Releases 1 and 2 wrote this where later ones write `RoundsAdded`."""
 
     cases: list[tuple[str | None, str | None]]
     rounds: int
@@ -107,7 +107,7 @@ class SuspectsChosen:
 
 @dataclass
 class RoundsAdded:
-    """`--budget` or `bench.extend` gives these launches and members more rounds."""
+    """The stopping rule gives these launches and members more rounds."""
 
     cases: list[tuple[str | None, str | None]]
     first: int

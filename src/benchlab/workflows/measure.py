@@ -1,9 +1,11 @@
-"""One run of a suite. An A/B run also confirms its suspects and is judged."""
+"""One run of a suite. An A/B run takes rounds until its cases are decided, and is judged."""
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from benchlab.analysis.rule import Rule
 from benchlab.engine import run as engine
 from benchlab.engine.execution import EndedRun, Execution
 from benchlab.engine.ledger import Listener
@@ -22,8 +24,11 @@ from benchlab.workflows.provenance import with_provenance
 from benchlab.workflows.stored_run import StoredRun
 
 with lazy_imports():
-    from benchlab.analysis import allocation, interleaved, rule, screening
+    from benchlab.analysis import allocation, interleaved
     from benchlab.results import comparison as comparisons
+
+EXTENSION_GROWTH = 3
+"""Without a budget, an extension narrows cases until they have this many times the rounds."""
 
 
 @dataclass
@@ -62,44 +67,46 @@ def extend(
 ) -> MeasuredRun:
     """Add rounds to a finished A/B run, for the cases that `open_cases` gives."""
     folder, run = stored.folder, stored.run
-    limit = rule.CHECKPOINTS[-1] if budget else allocation.extension_limit(open_cases(run))
+    narrow_to = math.inf
+    if not budget:
+        narrow_to = EXTENSION_GROWTH * max(each.rounds for each in open_cases(run))
 
     def add_rounds(execution: Execution) -> None:
         # If this process is killed, the old verdicts must not stand beside the new samples.
         (folder / store.COMPARISON).unlink(missing_ok=True)
-        _add_rounds(execution, limit=limit)
+        _add_rounds(execution, narrow_to)
 
     return _judge(engine.go_on(folder, run, request, listener, add_rounds, budget=budget))
 
 
-def open_cases(run: Run) -> "list[interleaved.OpenCase]":
-    return interleaved.open_cases(run, rule.Rule.of(run.options))
+def open_cases(run: Run) -> "list[allocation.OpenCase]":
+    return interleaved.Judge(Rule.of(run.options)).open_cases(run)
 
 
 def _take_rounds(execution: Execution) -> None:
     execution.take_first_rounds()
-    if not execution.request.options.versus:
-        return
-    if execution.request.method.budget:
-        _add_rounds(execution, limit=rule.CHECKPOINTS[-1])
-        return
-    if not execution.has_suspects:
-        run = execution.record()
-        suspects, rounds = screening.screen(run, rule.Rule.of(run.options))
-        execution.choose_suspects(suspects, rounds)
-    execution.take_confirming_rounds()
+    request = execution.request
+    if len(request.sides) > 1:
+        narrows = request.method.budget or "inconclusive" in request.options.fail_on
+        _add_rounds(execution, math.inf if narrows else 0)
 
 
-def _add_rounds(execution: Execution, *, limit: int) -> None:
-    """Give rounds to the open cases, until none is left that there is time for."""
-    served: set[tuple[str, str | None, int]] = set()
-    while not execution.is_out_of_time:
-        # A case that gained nothing from its last turn, for lack of time, gets no other.
-        cases = [each for each in open_cases(execution.record()) if each.state not in served]
-        chosen = allocation.next_rounds(cases, limit)
+def _add_rounds(execution: Execution, narrow_to: float) -> None:
+    """The stopping rule: give rounds to the open cases, until none is left or the time is up."""
+    execution.start_default_budget()
+    judge = interleaved.Judge(Rule.of(execution.record().options))
+    had: dict[tuple[str, str | None], int] = {}
+    while True:
+        cases = [
+            each
+            for each in judge.open_cases(execution.record())
+            # A case that gained nothing from its last turn gets no other.
+            if execution.has_time_for(each.case) and had.get(each.key) != each.rounds
+        ]
+        chosen = allocation.next_rounds(cases, narrow_to)
         if not chosen:
             return
-        served.update(each.state for each in chosen.cases)
+        had |= {each.key: each.rounds for each in chosen.cases}
         execution.add_rounds([each.case for each in chosen.cases], chosen.rounds)
 
 
