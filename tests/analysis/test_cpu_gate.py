@@ -78,7 +78,7 @@ def test_wall_time_overrules_a_side_that_was_once_seen_to_only_compute():
         pytest.param(Lab((1, 0.05, 1)), "inconclusive", id="a sleep added"),
         pytest.param(Lab((1.1, 0, 1.1)), "inconclusive", id="a second thread"),
         pytest.param(Lab((1.05, 0, 8), (1, 0, 8)), "inconclusive", id="several cores"),
-        pytest.param(Lab((1.05, 50, 1), (1, 50, 1)), "unchanged", id="mostly asleep"),
+        pytest.param(Lab((1.05, 50, 1), (1, 50, 1), narrow_to=70), "unchanged", id="mostly asleep"),
         pytest.param(Lab((1.1, 0, 2)), "improved", id="more work in less time"),
         pytest.param(Lab((1.05, 0, 1), waits=(2, 2.01)), "regressed", id="steady wall time"),
     ],

@@ -27,7 +27,7 @@ def only(base, changed, **flags):
         (1.01, {}, "unchanged"),
         (1.01, {"threshold": 0}, "regressed"),
         (1.1, {"threshold": 20}, "unchanged"),
-        (0.6, {"threshold": 50, "better": "higher"}, "unchanged"),
+        (0.6, {"threshold": 50, "tolerance": 100, "better": "higher"}, "unchanged"),
         (1.3, {"repeats": 5}, "regressed"),
     ],
 )
@@ -98,7 +98,7 @@ def test_an_outlier_is_flagged_and_kept():
     finding = only(noisy(1, 0.002), chain([9.0], iter(noisy(1, 0.002, seed=1), None)).__next__)
     assert (finding.changed.outliers, finding.changed.samples, finding.verdict) == (
         [9.0],
-        16,
+        24,
         "unchanged",
     )
 
@@ -168,7 +168,9 @@ def carry_over(seed, *, gain=0.8, slowdown=1, lasting=False):
 
 @pytest.mark.parametrize("lasting", [False, True])
 def test_a_cache_that_one_side_leaves_for_the_other_is_no_improvement(lasting):
-    findings = [only(*carry_over(seed, lasting=lasting), seed=seed) for seed in range(40)]
+    findings = [
+        only(*carry_over(seed, lasting=lasting), seed=seed, narrow_to=20) for seed in range(40)
+    ]
     assert {finding.verdict for finding in findings} == {"inconclusive"}
     assert sum("the order of the sides matters" in finding.note for finding in findings) >= 34
 

@@ -36,7 +36,7 @@ def test_the_interval_leaves_out_more_rounds_as_they_come():
     assert [(each.low, each.shift, each.high) for each in found] == [
         (0, 2, 4),
         (1, 5.5, 10),
-        (34, 49.5, 65),
+        (33, 49.5, 66),
     ]
 
 
@@ -108,7 +108,7 @@ def test_the_greater_need_goes_first_but_cannot_take_all_the_time():
     assert next_rounds([undecided]).cases == [undecided]
 
 
-def one_case(metrics, *, details=None, repeats=8, most=500, **flags):
+def one_case(metrics, /, *, details=None, repeats=8, most=500, **flags):
     """Measure `{metric: (base source, changed source)}`, and return the comparison and the run."""
     cases = [Case("a", side=side, details=dict(details or {})) for side in ("base", "changed")]
     run = Run("suite", id="ID", cases=cases)
@@ -176,7 +176,7 @@ def test_a_steady_count_needs_few_rounds_and_does_not_hide_waiting(
 def test_a_clock_whose_step_hides_the_tolerance_cannot_pass(value, unit, outcome):
     comparison, run = versus({"a": (steady(value), steady(value))}, unit=unit, resolution=1)
     assert (comparison.outcome, rounds_of(run)) == (outcome, [10])
-    assert "bench.extend" not in comparison.summary
+    assert "bench.extend" not in (comparison.advice or "")
 
 
 def test_equal_sides_pass_although_the_second_to_run_is_always_far_faster():
@@ -205,7 +205,7 @@ def test_the_advice_is_one_that_any_run_can_take(cpu_noise, names_cpu_time):
         "wall_time": (noisy(1, 0.5), noisy(1, 0.5, 1)),
         "cpu_time": (noisy(0.5, cpu_noise), noisy(0.5, cpu_noise, 1)),
     }
-    summary = one_case(metrics, most=8)[0].summary
+    summary = one_case(metrics, most=8)[0].advice
     assert "bench.extend ID" in summary
     assert summary.count("--") == summary.count("--metric cpu_time") == names_cpu_time
 

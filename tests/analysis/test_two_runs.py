@@ -138,7 +138,7 @@ def test_runs_far_apart_are_allowed_the_drift_of_that_distance():
     def alarms(seed):
         levels = drifting(40, seed, walk=0.01, trend=0.002)
         runs = [stored({"case": level}, name=f"{seed}/{at}") for at, level in enumerate(levels)]
-        return bool(compare_runs(runs[0], runs[-1], runs, Rule()).failures)
+        return compare_runs(runs[0], runs[-1], runs, Rule()).outcome == "failed"
 
     assert sum(map(alarms, range(30))) == 0
 
@@ -167,3 +167,20 @@ def test_a_param_is_ignored_only_if_it_tells_no_cases_of_one_run_apart():
         compare_runs(*runs, [], Rule(), ["n"])
     with pytest.raises(BadInput, match="Did you mean 'kernel'"):
         compare_runs(*runs, [], Rule(), ["kernl"])
+
+
+@pytest.mark.parametrize(
+    ("level", "noise", "outcome"),
+    [(1.1, 0.2, "passed"), (1.4, 0.2, "undecided"), (1.4, 0.01, "failed")],
+)
+def test_a_ratio_beyond_the_tolerance_does_not_pass(level, noise, outcome):
+    base, changed = (stored({"case": each}, noise=noise, count=30) for each in (1, level))
+    assert compare_runs(base, changed, [], Rule()).outcome == outcome
+
+
+@pytest.mark.parametrize(("size", "outcome"), [(110_000, "passed"), (290_000, "failed")])
+def test_memory_beyond_the_tolerance_fails_the_gate(size, outcome):
+    base, changed = stored({"case": 1}), stored({"case": 1}, name="later")
+    for run, each in ((base, 100_000), (changed, size)):
+        run.cases[0].metrics["peak_memory"] = Metric("B", "lower", [each] * 10)
+    assert compare_runs(base, changed, [], Rule()).outcome == outcome

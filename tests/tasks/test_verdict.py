@@ -58,10 +58,14 @@ def test_other_metrics_are_judged_but_gate_only_when_named(user):
     user("results.compare", "latest", "--metric", "score", "--threshold", "25")
 
 
-def test_inconclusive_exits_0_unless_named(user):
-    done, _ = run(user, "--versus", "size=130", "--repeats", "2")
-    assert "size seems larger by 30%; too few samples" in done.out
-    run(user, "--versus", "size=130", "--repeats", "2", "--fail-on", "inconclusive", status=1)
+def test_a_run_that_ends_early_is_undecided_unless_there_is_no_tolerance(user):
+    flags = "--versus", "size=130", "--budget", "0.1"
+    done, document = run(user, *flags, status=3)
+    assert "size seems larger by 30%" in done.out
+    assert "passes" not in done.out
+    assert document["undecided"]
+    run(user, *flags, "--tolerance", "none")
+    run(user, *flags, "--fail-on", "inconclusive", status=1)
 
 
 def test_a_new_failure_is_listed_and_json_stays_clean(user):

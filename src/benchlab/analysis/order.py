@@ -39,6 +39,16 @@ class OrderEffect:
     condition: str
     when_met: StudentShift
     otherwise: StudentShift
+    shifts: tuple[list[float], list[float]]
+
+    @property
+    def is_sure(self) -> bool:
+        """Whether a U test agrees. It needs more rounds, but a few outliers cannot mislead it."""
+        if math.comb(sum(map(len, self.shifts)), len(self.shifts[0])) * ALPHA < 2:
+            return False  # No ranks could be significant, and scipy.stats takes a second to import.
+        from scipy.stats import mannwhitneyu
+
+        return bool(mannwhitneyu(*self.shifts).pvalue < ALPHA)
 
     @property
     def groups(self) -> tuple[StudentShift, StudentShift]:
@@ -125,7 +135,7 @@ def _estimate(condition: str, met: list[float], others: list[float]) -> OrderEff
         error = deviation / math.sqrt(len(group))
         return StudentShift(statistics.median(group), error, degrees_of_freedom)
 
-    return OrderEffect(condition, median_of(met), median_of(others))
+    return OrderEffect(condition, median_of(met), median_of(others), (met, others))
 
 
 def _is_significant(gap: StudentShift, min_change: float) -> bool:

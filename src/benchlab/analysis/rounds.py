@@ -23,6 +23,8 @@ looks better gets no slack, because a missed improvement costs less.
 """
 MOST_ROUNDS = 0.7
 """The share of rounds in which a metric that gates only when far worse must be so, to get more."""
+ORDER_ROUNDS = 16
+"""These many rounds can tell whether a seeming effect of order is one."""
 HOPELESS_ROUNDS = 32
 """From here on, more rounds do not cure a coarse clock or an effect of order."""
 
@@ -104,6 +106,9 @@ class Rounds:
         if not estimate:
             finding = self._finding("inconclusive", whole_range(self.shifts), Reason.FEW_SAMPLES)
             return self._open(replace(finding, detectable=None), evidence.has_tolerance)
+        for effect in self._order_effects:
+            if effect.is_sure:
+                return self._depending_on_order(effect)
         if evidence.limitation():
             finding = evidence.limited(estimate, self._detectable)
             judgement = self._open(finding, evidence.may_be_intolerable(estimate))
@@ -115,8 +120,6 @@ class Rounds:
             return self._open(finding, by_mean or evidence.may_be_intolerable(estimate))
         if evidence.is_within_threshold(estimate) and not evidence.may_be_intolerable(estimate):
             return Judgement(self._finding("unchanged", estimate))
-        if self._order_effects:
-            return self._depending_on_order(self._order_effects[0])
         reason = Reason.NOT_CONFIRMED if evidence.change(estimate) else Reason.NOISE
         more = evidence.more_samples(estimate.shift, estimate.margin, len(self.shifts))
         finding = replace(self._finding("inconclusive", estimate, reason), more_samples=more)
@@ -134,7 +137,10 @@ class Rounds:
         evidence, least = self.evidence, SUSPECT_SHARE * len(self.shifts)
         moved = [each for each in self.shifts if evidence.scale.reaches(each, evidence.min_change)]
         worse = sum(map(evidence.is_worse, moved))
-        return worse > least - SUSPECT_SLACK or len(moved) - worse > least
+        if worse > least - SUSPECT_SLACK or len(moved) - worse > least:
+            return True
+        has_moved = 3 * len(moved) > len(self.shifts)
+        return has_moved and len(self.shifts) < ORDER_ROUNDS and bool(self._order_effects)
 
     @property
     def _is_clear(self) -> bool:

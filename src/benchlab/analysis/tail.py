@@ -12,7 +12,7 @@ MIN_SHIFT = math.log(1.2)
 """A sample is in the tail if it is at least this far from the median, and also an outlier."""
 UNSURE = 0.1
 """A metric is not called unchanged if chance gives so uneven tails less often than this."""
-ROUNDS_PER_FAR_SAMPLE = 16
+ROUNDS_PER_FAR_SAMPLE = 24
 
 
 @dataclass(frozen=True, slots=True)
