@@ -69,7 +69,7 @@ def test_a_new_measure_is_one_file_and_one_registry_line(user):
     assert case["details"]["letter_counter"] == "wc"
     assert "4 digits" in done.out
     # A stored run is judged without its measure's file.
-    assert user("results.compare", "latest", "--format=json", status=1).json["threshold"] == 0.25
+    assert user("results.compare", "latest", "--format=json", status=1).json()["threshold"] == 0.25
 
 
 @pytest.mark.parametrize(
