@@ -68,7 +68,7 @@ class MethodOptions(Options):
         for_all_suites=False,
     )
     budget: float | None = option(
-        "Fit the run into this time, and give the rounds to the cases that are still open.",
+        "The most time for the run, which an A/B run spends on narrowing its open cases.",
         seconds,
         metavar="SECONDS",
         role=Role.EFFORT,
@@ -94,7 +94,12 @@ class RunOptions(
         metavar="DIR",
         role=Role.HANDLING,
     )
-    repeats: int | None = option("Samples of each case.", positive, metavar="N", role=Role.EFFORT)
+    repeats: int | None = option(
+        "Samples of each case. An A/B run takes more where it needs them.",
+        positive,
+        metavar="N",
+        role=Role.EFFORT,
+    )
     warmup: int | None = option(
         "Launches of each case before its samples.", count, metavar="N", role=Role.EFFORT
     )

@@ -19,7 +19,8 @@ class StoredRunOptions(StoreOptions, FormatOptions):
 @dataclass(frozen=True, kw_only=True)
 class ExtendOptions(StoredRunOptions):
     budget: float | None = option(
-        "Go on for this long. Default: until the open cases have about three times their rounds.",
+        "Go on for this long. Default: until all cases are decided, and open ones have three times "
+        "their rounds.",
         seconds,
         metavar="SECONDS",
     )
@@ -87,7 +88,7 @@ def _resume(options: ResumeOptions) -> int:
 
 @task("bench.extend")
 def _extend(options: ExtendOptions) -> int:
-    """Add rounds for a run's inconclusive cases."""
+    """Add rounds for a run's undecided and inconclusive cases."""
     return running.extend_run(options.run, options.store, options.budget, as_json=options.as_json)
 
 
