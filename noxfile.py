@@ -131,7 +131,8 @@ def run_benchlab(session: nox.Session, module: str, *words: str, capture: bool =
 @functools.cache
 def engine_python() -> str:
     """An interpreter with benchlab's own libraries. A suite's session has only the suite's."""
-    if all(map(find_spec, ("docker", "invoke", "jsonschema", "paramiko", "rich", "scipy", "uv"))):
+    libraries = "docker", "invoke", "jsonschema", "jsonschema_rs", "paramiko", "rich", "scipy", "uv"
+    if all(map(find_spec, libraries)):
         return sys.executable
     subprocess.run([ROOT / "run", "--version"], check=True, stdout=subprocess.DEVNULL)
     return str(ROOT / ".venv/bin/python")

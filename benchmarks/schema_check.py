@@ -1,4 +1,4 @@
-"""What checking one case of each shape saves, beside plain jsonschema on the same record.
+"""What jsonschema-rs saves, beside plain jsonschema on the same record.
 
 .venv/bin/python benchmarks/schema_check.py
 """
@@ -25,9 +25,9 @@ def main():
     document = to_json(Run("suite", "passed", cases=cases))
     plain = Draft202012Validator(schema.load("run"))
     checks = (lambda: plain.validate(document), lambda: schema.check(document, "run", "the record"))
-    whole, by_shape = (min(timeit.repeat(check, number=1, repeat=3)) / CASES for check in checks)
-    print(f"each case: jsonschema {whole * 1e3:.2f} ms, by shape {by_shape * 1e3:.2f} ms")
-    print(f"ratio {whole / by_shape:.0f}")
+    whole, quick = (min(timeit.repeat(check, number=1, repeat=3)) / CASES for check in checks)
+    print(f"each case: jsonschema {whole * 1e3:.2f} ms, with jsonschema-rs {quick * 1e3:.3f} ms")
+    print(f"ratio {whole / quick:.0f}")
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from functools import cache
 from typing import Any, TypeVar
 
@@ -14,8 +15,6 @@ T = TypeVar("T")
 
 FORMAT = 1
 """The newest format of runs, comparisons, lab files and suite files that this release reads."""
-
-EXACT_KEYWORDS = frozenset({"const", "enum", "maximum", "pattern"})
 
 
 @cache
@@ -52,9 +51,13 @@ def check_finite(document: Any, source: object) -> None:
 
 def check_structure(document: Any, name: str, source: object) -> None:
     """The part of `check` that is left for a document which we wrote as strict JSON."""
+    with suppress(ValueError):  # The quick validator cannot read a lone surrogate.
+        if _quick_validator(name).is_valid(document):
+            return
+    from jsonschema import Draft202012Validator
     from jsonschema.exceptions import best_match
 
-    errors = list(_validator(name).iter_errors(document))
+    errors = list(Draft202012Validator(load(name)).iter_errors(document))
     # A misspelt key also shows up as a missing one, and the misspelling is the better hint.
     unknown_keys = [error for error in errors if error.validator == "additionalProperties"]
     if errors:
@@ -104,57 +107,8 @@ def _explain(error: Any) -> str:
 
 
 @cache
-def _validator(name: str) -> Any:
-    """A validator that checks one item of each shape in an array, because jsonschema is slow.
+def _quick_validator(name: str) -> Any:
+    """jsonschema explains a fault best, but takes longer to check a case than its launch does."""
+    from jsonschema_rs import Draft202012Validator
 
-    Items have the same shape when no keyword of ours could tell them apart. `tests/test_schema.py`
-    holds the schemas to the keywords for which that is true.
-    """
-    from jsonschema import Draft202012Validator, validators
-
-    if name == "journal":  # An event is small, and the schema has keywords that shapes cannot tell.
-        return Draft202012Validator(load(name))
-    exact = frozenset(_exact_keys(load(name)))
-
-    def items(validator: Any, schema: Any, instance: Any, _: Any) -> Iterator[Any]:
-        by_value = not EXACT_KEYWORDS.isdisjoint(schema)
-        seen = set()
-        for index, item in enumerate(instance if isinstance(instance, list) else ()):
-            shape = _shape(item, exact, by_value)
-            if shape not in seen:
-                seen.add(shape)
-                yield from validator.descend(item, schema, path=index)
-
-    extend: Any = validators.extend
-    return extend(Draft202012Validator, {"items": items})(load(name))
-
-
-def _exact_keys(node: Any) -> Iterator[str]:
-    """The keys whose exact value matters to a schema, and not only its shape."""
-    if isinstance(node, dict):
-        for key, child in node.get("properties", {}).items():
-            if not EXACT_KEYWORDS.isdisjoint({*child, *child.get("items", ())}):
-                yield key
-        children = list(node.values())
-    elif isinstance(node, list):
-        children = node
-    else:
-        children = []
-    for child in children:
-        yield from _exact_keys(child)
-
-
-def _shape(value: Any, exact: frozenset[str], by_value: bool) -> object:
-    """All that the keywords in our schemas can tell about a value."""
-    kind = type(value)
-    if kind is str:
-        return value if by_value else bool(value)
-    if kind is dict:
-        return tuple([(key, _shape(item, exact, key in exact)) for key, item in value.items()])
-    if kind is list:
-        if len(value) == 1:
-            return 1, _shape(value[0], exact, by_value)
-        return min(len(value), 3), frozenset([_shape(item, exact, by_value) for item in value])
-    if by_value or kind not in (float, int):
-        return kind, repr(value)
-    return kind, value < 0, value == 0, value < 1, value % 1 == 0
+    return Draft202012Validator(load(name))

@@ -39,6 +39,7 @@ def test_listing_the_tasks_imports_nothing_heavy():
         "docker",
         "jinja2",
         "jsonschema",
+        "jsonschema_rs",
         "nox",
         "numpy",
         "paramiko",
