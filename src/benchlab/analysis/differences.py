@@ -40,6 +40,8 @@ def between_sides(run: Run) -> Iterator[str]:
     """Yield each option in which the sides of an A/B run differ, with both its values whole."""
     base = dict(_flatten({key: run.options.get(key) for key in run.changed_options}))
     changed = dict(_flatten(run.changed_options))
+    declared = dict(_flatten({"set": run.details.get("vars", {})}))  # A suite file's own values.
+    base |= {key: declared[key] for key in (changed.keys() - base.keys()) & declared.keys()}
     for key in {**base, **changed}:
         if base.get(key) != changed.get(key):
             flag, space, name = key.partition(" ")

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from benchlab.report.tables import Cell, DataTable, message_cell, quantity_cell
 from benchlab.results.comparison import VERDICTS, Finding, Unmatched
 from benchlab.results.names import ShortNames
-from benchlab.results.wording import OUTPUTS_DIFFER
+from benchlab.results.wording import OUTPUTS_DIFFER, shown_verdict
 from benchlab.text import plural
 from benchlab.units import format_ratio
 
@@ -44,7 +44,7 @@ def findings_table(
             quantity_cell(finding.changed.median, finding.unit),
             Cell(format_ratio(finding.ratio), finding.ratio),
             Cell(" to ".join(map(format_ratio, interval or ())), interval[0] if interval else None),
-            Cell("undecided" if finding.undecided else finding.verdict, is_status=True),
+            Cell(shown_verdict(finding), is_status=True),
             Cell("; ".join(_finding_notes(finding))),
             Cell(format_confidence(finding), finding.confidence if interval else None),
         ]
@@ -72,7 +72,7 @@ def _finding_notes(finding: Finding) -> list[str]:
         notes.append(finding.note)
     if finding.outputs_differ and finding.gates:
         notes.append(OUTPUTS_DIFFER)
-    if finding.more_samples:
+    if finding.more_samples and finding.gates:
         notes.append(f"needs {plural(finding.more_samples, 'more sample')}")
     outliers = len(finding.base.outliers) + len(finding.changed.outliers)
     if outliers:

@@ -38,7 +38,7 @@ def markdown(export: Export) -> str:
     blocks.append(_verdicts(answer) if answer else _results(run.cases, names))
     blocks.append(_limited((f"- Warning: {_escape(text)}" for text in run.warnings), "warning"))
     origin = {"Run": run.id, "on": export.machine, "revision": run.revision}
-    origin["against"] = answer.comparison.changed if answer else None
+    origin["changed side"] = answer.changed_side if answer else None
     blocks.append(", ".join(f"{name} {_code(value)}" for name, value in origin.items() if value))
     return "\n\n".join(filter(None, blocks)) + "\n"
 

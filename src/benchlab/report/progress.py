@@ -83,7 +83,8 @@ class ProgressLines:
                 outcome = quantity(primary.value, primary.unit)
             title = label(result.name, result.params)
             if self.level != "debug":
-                title = clipped(title, MAX_NAME_CHARACTERS)
+                unsaid = {k: v for k, v in result.params.items() if str(v) not in result.name}
+                title = clipped(label(result.name, unsaid), MAX_NAME_CHARACTERS)
             yield f"[{self.done}/{self.total}] {sample.phase} {title}{side}: {outcome}"
 
 

@@ -7,7 +7,6 @@ from benchlab.report.series import describe_change, points_table, series_table
 from benchlab.report.table import print_labelled, print_lines
 from benchlab.report.terminal import print_data_table
 from benchlab.results.answer import Answer
-from benchlab.results.comparison import Comparison
 from benchlab.results.history import Series
 from benchlab.text import plural
 
@@ -15,13 +14,14 @@ MAX_SERIES_IN_FULL = 10
 MAX_POINTS = 1000
 
 
-def print_sides(comparison: Comparison) -> None:
+def print_sides(answer: Answer) -> None:
     """Print what was compared."""
+    comparison = answer.comparison
     if comparison.method == "stored":
         print_lines([f"Base: {comparison.base}", f"Changed: {comparison.changed}"])
         print_lines(comparison.differences)
     else:
-        print_lines([f"Changed side: {comparison.changed}"])
+        print_lines([f"Changed side: {answer.changed_side}"])
         print_lines(f"  {difference}" for difference in comparison.differences)
     print_lines([""])
 

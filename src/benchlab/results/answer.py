@@ -9,6 +9,7 @@ from functools import cached_property
 
 from benchlab.results.cases import grouped
 from benchlab.results.comparison import Comparison, Finding, Reason, Subject, Unmatched
+from benchlab.results.history import short
 from benchlab.results.names import ShortNames
 from benchlab.results.record import Case
 from benchlab.results.wording import OUTPUTS_DIFFER, change_in_words, describe, percent
@@ -98,6 +99,13 @@ class Answer:
         return [*self._bound(measured, bool(told)), *self._same_code(same_code)]
 
     @property
+    def changed_side(self) -> str:
+        """What the changed side of an A/B run has, with a commit's hash in short."""
+        changed = self.comparison.changed
+        name, _, value = changed.partition("=")
+        return f"{name}={short(value)}" if name == "revision" else changed
+
+    @property
     def outcome(self) -> str:
         """Whether the gate passes, and else why not."""
         return " ".join([_OUTCOMES[self.comparison.outcome], *self.comparison.failures])
@@ -132,7 +140,7 @@ class Answer:
         if len(names) == 1:
             yield f"No change was found in {names[0]}, and it is not worse{by}."
         else:
-            cases = f"the {'other ' * are_others}{len(names):,} cases"
+            cases = f"{'the other' if are_others else 'any of the'} {len(names):,} cases"
             yield f"No change was found in {cases}, and none is worse{by}."
 
     def _same_code(self, findings: Sequence[Finding]) -> Iterator[str]:

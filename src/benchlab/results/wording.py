@@ -27,7 +27,11 @@ def change_in_words(finding: Finding, *, with_interval: bool = True) -> str:
     return _subject(finding) + _change(finding, with_interval)
 
 
-def worse_word(finding: Finding) -> str:
+def shown_verdict(finding: Finding) -> str:
+    return "undecided" if finding.undecided else finding.verdict
+
+
+def _worse_word(finding: Finding) -> str:
     return _direction(finding, rises=finding.better == "lower")
 
 
@@ -92,5 +96,5 @@ def _doubt(finding: Finding) -> str:
         parts.append(f"seems {_change(finding, with_interval=False)}")
     worst = finding.worst_percent
     if finding.undecided and worst is not None and worst > 0:
-        parts.append(f"could be up to {percent(worst)} {worse_word(finding)}")
+        parts.append(f"could be up to {percent(worst)} {_worse_word(finding)}")
     return _subject(finding) + (", and ".join(parts) or "not settled")

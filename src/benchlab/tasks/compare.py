@@ -80,7 +80,7 @@ def _compare(options: CompareOptions) -> int:
     if options.as_json:
         print_json(comparison.to_json(result))
     else:
-        verdicts.print_sides(result)
+        verdicts.print_sides(answer)
         if options.full:
             verdicts.print_findings(answer)
         verdicts.print_answer(answer)

@@ -32,17 +32,15 @@ def conclude(measured: MeasuredRun, *, as_json: bool) -> int:
 def print_stored(stored: StoredRun, *, as_json: bool) -> None:
     """Print a run that has just ended. Under `--log-level silence`, only its verdict."""
     closing_lines = _closing_lines(stored)
-    run, place = stored.judged, shlex.quote(shown(stored.folder))
+    run = stored.judged
     is_silent = run.options.get("log_level") == "silence"
     if as_json:
         print_json(json_with_rankings(run))
     elif stored.comparison and is_silent:
         verdicts.print_answer(answers.Answer(stored.comparison, run.cases))
     elif stored.comparison:
-        verdicts.print_sides(stored.comparison)
-        problems = terminal.problems(run, MAX_FAILURES_IN_ANSWER)
-        verdicts.print_answer(answers.Answer(stored.comparison, run.cases), problems)
-        print_lines([f"All figures: {own_command()} results.show {place}", *closing_lines])
+        _print_briefly(answers.Answer(stored.comparison, run.cases), stored)
+        print_lines(closing_lines)
     elif is_silent:
         print_rankings(run)
         print_lines([terminal.outcome(run)] if run.status != "passed" else [])
@@ -59,10 +57,18 @@ def print_in_full(stored: StoredRun) -> None:
     answer = answers.Answer(stored.comparison, stored.run.cases)
     terminal.print_run(stored.judged)
     print_lines([""])
-    verdicts.print_sides(stored.comparison)
+    verdicts.print_sides(answer)
     verdicts.print_findings(answer)
     verdicts.print_answer(answer)
     print_lines([f"The run is in {shown(stored.folder)}"])
+
+
+def _print_briefly(answer: "answers.Answer", stored: StoredRun) -> None:
+    verdicts.print_sides(answer)
+    verdicts.print_answer(answer, terminal.problems(stored.judged, MAX_FAILURES_IN_ANSWER))
+    if any(finding.outputs_differ for finding in answer.comparison.cases):
+        print_lines([f"What each side printed is in {shown(stored.folder / 'logs')}"])
+    print_lines([f"All figures: {own_command()} results.show {shlex.quote(shown(stored.folder))}"])
 
 
 def _print_without_verdicts(stored: StoredRun) -> None:

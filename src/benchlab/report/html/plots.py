@@ -11,6 +11,8 @@ from benchlab.report.html.figures import Figure, Plot
 from benchlab.results.cases import grouped, quartiles
 from benchlab.results.charts import BarChart, Chart, LineChart, Timeline
 from benchlab.results.comparison import Finding
+from benchlab.results.names import ShortNames
+from benchlab.results.wording import shown_verdict
 from benchlab.text import clipped, printable
 from benchlab.units import format_ratio, quantity
 
@@ -153,7 +155,7 @@ def _timeline(chart: Timeline) -> Plot:
     return Plot(traces, layout, ROW_HEIGHT * len(chart.lanes) + AXIS_HEIGHT)
 
 
-def intervals(rows: Sequence[Finding], min_change: float) -> Plot:
+def intervals(rows: Sequence[Finding], names: ShortNames, min_change: float) -> Plot:
     """Plot ratios with their intervals, over the band of changes that are too small to count."""
     too_small = 1 / (1 + min_change), 1 + min_change
     traces, shapes = [], []
@@ -176,7 +178,7 @@ def intervals(rows: Sequence[Finding], min_change: float) -> Plot:
         traces.append(trace)
         shapes += [_box(too_small, (y - 0.2, y + 0.2)), _upright(1, y, 0.2, GREY)]
     axis = value_axis("", log=True) if _needs_log_scale(values) else {"range": limits(values)}
-    layout = _row_layout([(row.label, row.verdict) for row in rows])
+    layout = _row_layout([(names.of(row), shown_verdict(row)) for row in rows])
     layout |= {"xaxis": {"showgrid": False, "nticks": 5, **axis}, "shapes": shapes}
     return Plot(traces, layout, ROW_HEIGHT * len(rows) + AXIS_HEIGHT)
 

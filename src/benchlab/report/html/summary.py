@@ -10,6 +10,7 @@ from benchlab.results.cases import grouped, params_of_side, sides_of
 from benchlab.results.comparison import VERDICTS
 from benchlab.results.names import ShortNames
 from benchlab.results.record import FAILURES, Case, Run, identity
+from benchlab.results.wording import shown_verdict
 from benchlab.text import plural
 
 Severity = Literal["bad", "unsure", "good"]
@@ -87,7 +88,7 @@ def _outcomes(reported: ReportedRun) -> Counter[str]:
         del counts["passed"]
         verdicts = {}  # A case counts once, by its worst verdict, which comes first.
         for each in reversed(reported.gating):
-            verdicts[each.label] = "undecided" if each.undecided else each.verdict
+            verdicts[each.label] = shown_verdict(each)
         counts.update(verdicts.values())
         counts["other_outputs"] = len(
             {each.label for each in reported.gating if each.outputs_differ}

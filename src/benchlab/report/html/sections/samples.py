@@ -22,6 +22,7 @@ from benchlab.results.cases import (
 from benchlab.results.comparison import Finding
 from benchlab.results.names import ShortNames
 from benchlab.results.record import Case, Metric, Run, identity
+from benchlab.results.wording import shown_verdict
 from benchlab.units import quantity
 
 RATIOS_IN_A_FIGURE = 8
@@ -34,7 +35,7 @@ def ratios(reported: ReportedRun) -> Section:
     figures = []
     for (metric, better), findings in groups.items():
         for batch in batches(findings, RATIOS_IN_A_FIGURE):
-            plot = partial(plots.intervals, batch, threshold / 100)
+            plot = partial(plots.intervals, batch, reported.names, threshold / 100)
             figures.append(Figure(metric, f"{better} is better", plot))
     legend = (
         "Changed over base, with its interval. It is estimated from the samples, round by round "
@@ -93,7 +94,9 @@ def _both_sides(reported: ReportedRun) -> list[Figure]:
             plot = partial(
                 plots.strips, {"base": before.samples, "changed": after.samples}, finding.unit
             )
-            caption = f"{finding.metric} {finding.verdict}, {_sample_counts([before, after])}"
+            caption = (
+                f"{finding.metric} {shown_verdict(finding)}, {_sample_counts([before, after])}"
+            )
             figures.append(Figure(reported.names.of(finding), caption, plot))
     return figures
 
