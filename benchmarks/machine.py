@@ -28,6 +28,6 @@ def benchlab(folder, *words):
     """Run a task that measures, and return its record and its exit status."""
     argv = [sys.executable, "-m", "benchlab", *map(str, words), "--format", "json"]
     done = subprocess.run(argv, cwd=folder, capture_output=True, text=True)
-    if done.returncode not in (0, 1):
+    if done.returncode not in (0, 1, 3):
         sys.exit(done.stderr)
     return json.loads(done.stdout), done.returncode

@@ -1,8 +1,8 @@
 """Records this machine's noise, quiet and under load, for verdict_noise.py.
 
-    .venv/bin/python benchmarks/record_noise.py [--rounds 200] [--lab quiet]
+    .venv/bin/python benchmarks/record_noise.py [--rounds 200] [--lab quiet] [--prefix new-]
 
-Ten ordinary commands run against themselves. noise/LAB.csv gets a row for each round of each
+Ten ordinary commands run against themselves. noise/new-LAB.csv gets a row for each round of each
 command, in the order in which they ran, with both sides' times in microseconds. `queued` is 1
 for a sample that only computed and waited for a core.
 """
@@ -47,7 +47,7 @@ def write_suite(folder):
     (folder / "suite.toml").write_text('files = ["*.txt"]\nvars.side = 1\n' + "".join(cases))
 
 
-def record(folder, lab, rounds):
+def record(folder, lab, rounds, prefix):
     with LABS[lab]():
         words = "--versus=side=2", f"--repeats={rounds}", f"--out={lab}"
         benchlab(folder, "bench.run", "suite.toml", *words)
@@ -57,7 +57,7 @@ def record(folder, lab, rounds):
         if isinstance(event, SampleTaken) and event.phase == "measure"
     }
     NOISE.mkdir(exist_ok=True)
-    with (NOISE / f"{lab}.csv").open("w") as file:
+    with (NOISE / f"{prefix}{lab}.csv").open("w") as file:
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow(["case", *(f"{side}_{name}" for side in SIDES for name in COLUMNS)])
         for number in range(rounds):
@@ -75,11 +75,12 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=200)
     parser.add_argument("--lab", action="append", choices=LABS)
+    parser.add_argument("--prefix", default="new-", help="of the files' names")
     flags = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         write_suite(Path(name))
         for lab in flags.lab or LABS:
-            record(Path(name), lab, flags.rounds)
+            record(Path(name), lab, flags.rounds, flags.prefix)
 
 
 if __name__ == "__main__":

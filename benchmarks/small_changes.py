@@ -40,7 +40,7 @@ def evaluate(folder, method, runs):
     for name, title in (("more", f"{percent}% more work"), ("same", "the same code")):
         words = ["bench.cmd", "./{side}", "--set=side=base", f"--versus=side={name}", *flags]
         began = time.monotonic()
-        alarms = sum(benchlab(folder, *words)[1] for _ in range(runs))
+        alarms = sum(benchlab(folder, *words)[1] == 1 for _ in range(runs))
         seconds = (time.monotonic() - began) / runs
         print(f"{method}, {title}: {alarms} of {runs} regressed, {seconds:.0f} s each", flush=True)
 
