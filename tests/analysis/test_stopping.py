@@ -185,8 +185,9 @@ def test_equal_sides_pass_although_the_second_to_run_is_always_far_faster():
     def source():
         return noise() * (1.5 if next(launches) % 2 else 1)
 
-    comparison, _ = versus({"a": (source, source)})
-    assert (comparison.outcome, comparison.cases[0].reason) == ("passed", "order")
+    for repeats in (8, 1500):
+        comparison, _ = versus({"a": (source, source)}, repeats=repeats)
+        assert (comparison.outcome, comparison.cases[0].reason) == ("passed", "order")
 
 
 def test_a_case_with_the_same_code_passes_without_a_sample():

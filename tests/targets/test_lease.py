@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from benchlab.engine import budget
 from benchlab.errors import LabFault
 from benchlab.lab import lease
 from benchlab.targets.base import Settings
@@ -42,6 +43,18 @@ def test_a_second_run_waits_and_says_for_whom(user):
     user.write("go", "")
     assert (first.wait(), second.wait()) == (0, 0)
     assert files() == []
+
+
+def test_a_wait_does_not_use_up_the_budget(monkeypatch):
+    clock = [0.0]
+    monkeypatch.setattr(budget.time, "monotonic", lambda: clock[0])
+    alone, pooled = budget.Budget(10), budget.Budget(10)
+    clock[0] = 99
+    pooled.note("a", 1)
+    clock[0] = 100
+    for each in (alone, pooled):
+        each.excuse(since=1)
+    assert (alone.has_time_for("a"), pooled.has_time_for("a")) == (True, False)
 
 
 def test_the_lease_of_a_killed_run_is_taken_at_once(user):

@@ -58,3 +58,14 @@ def test_a_wait_for_a_core_is_told_from_sleeping_and_from_other_threads(user, bu
         case["name"] for case in user.record()["cases"] if QUEUED_DETAIL in case.get("details", ())
     ]
     assert queued == ["computes", "computes"]
+
+
+def test_a_remote_pipeline_is_watched_to_see_whether_it_only_computes(user, sshd, busy_cpu):
+    work = "awk 'BEGIN { for (i = 0; i < 4000000; i++) sum += i; print sum }'"
+    lines = {"computes": f"{work} | cat", "sleeps": f"{work} | cat; sleep 0.5"}
+    lines = {name: line.replace("{", "{{").replace("}", "}}") for name, line in lines.items()}
+    flags = "--versus=env.SIDE=2", "--repeats=1", "--threshold=1000", f"--cpus={busy_cpu}"
+    user("bench.run", suite_file(user, **lines), *flags, "--warmup=0", "--on", sshd.on)
+    cases = user.record()["cases"]
+    queued = [case["name"] for case in cases if QUEUED_DETAIL in case.get("details", ())]
+    assert queued == ["computes", "computes"]

@@ -44,7 +44,7 @@ class OrderEffect:
     @property
     def is_sure(self) -> bool:
         """Whether a U test agrees. It needs more rounds, but a few outliers cannot mislead it."""
-        if math.comb(sum(map(len, self.shifts)), len(self.shifts[0])) * ALPHA < 2:
+        if math.comb(sum(map(len, self.shifts)), len(self.shifts[0])) < 2 / ALPHA:
             return False  # No ranks could be significant, and scipy.stats takes a second to import.
         from scipy.stats import mannwhitneyu
 
