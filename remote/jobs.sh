@@ -74,8 +74,8 @@ pack_run() { # ID: prints the path and the size of a tar file of its run, or not
     tar -cf run.tar -C run . && echo "$PWD/run.tar" && wc -c <run.tar
 }
 
-mark_collected() { # ID
-    cd "$jobs/$1" && rm -rf run files && touch collected
+mark_collected() { # ID FOLDER...: deletes these folders of the job.
+    cd "$jobs/$1" && shift && rm -rf "$@" && touch collected
 }
 
 unpack_inputs() { # FOLDER: makes it from FOLDER.tar.

@@ -19,8 +19,8 @@ from benchlab.masking.secrets import Secrets, known
 from benchlab.masking.shell import with_variables
 from benchlab.results.masking import mask_document, mask_options, restore_options
 from benchlab.text import log_tail
-from benchlab.workflows.git import Commit
-from benchlab.workflows.revisions import Worktree, build
+from benchlab.workflows.building import run_build
+from benchlab.worktree import Worktree
 
 CORE = "Zq7Zq7"
 """Every spelling of a generated secret keeps these characters, apart from base64."""
@@ -244,11 +244,11 @@ def test_a_build_lines_secret_is_asked_for_only_by_a_new_build(tmp_path, monkeyp
     stored = mask_options({"checkout": {"build": "NPM_TOKEN=fake_1234 env >seen"}})
     new_process(monkeypatch)
     line = restore_options(stored, {})["checkout"]["build"]
-    tree = Worktree(Commit("0" * 40, ""), tmp_path, build_line=line)
+    tree = Worktree(tmp_path, tmp_path / "repo", "0" * 40, line)
     with pytest.raises(BadInput, match="Set the variable NPM_TOKEN"):
-        build(tree, 60, tmp_path)
+        run_build(tree, {}, 60, tmp_path)
     new_process(monkeypatch, NPM_TOKEN="fake_renewed")
-    build(tree, 60, tmp_path)
+    run_build(tree, {}, 60, tmp_path)
     assert "NPM_TOKEN=fake_renewed\n" in (tmp_path / "seen").read_text()
 
 

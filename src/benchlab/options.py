@@ -23,6 +23,8 @@ Values = Mapping[str, Any]
 Many = Literal["list", "repeated", "pairs"]
 
 ON_TARGET = "target:"
+WORKTREE = "{worktree}"
+"""Stands for the root of a side that is a git revision."""
 MAX_CPU = 4095
 
 
@@ -75,6 +77,11 @@ def switch(text: str) -> bool:
 
 def settings(text: str) -> str:
     """A list such as `gc-type=stw,log-level=info`, of which `--versus` changes only those named."""
+    return text
+
+
+def shell_line(text: str) -> str:
+    """A command line. It keeps its `{worktree}` until the suite can quote the root for it."""
     return text
 
 
@@ -257,7 +264,7 @@ class Option:
             value = self.kind(word)
         except ValueError as error:
             raise BadInput(f"{self.spelling} takes {error}, not '{word}'.") from error
-        if self.kind is path and on_target(value) is None:
+        if self.kind is path and on_target(value) is None and not value.startswith(WORKTREE):
             return os.path.abspath(base / value)
         return value
 

@@ -1,13 +1,15 @@
 """The options that every suite has. A suite's own options are a subclass."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from functools import cached_property
+from typing import Any, Self
 
 from benchlab.options import (
     FormatOptions,
     Options,
     Role,
     StoreOptions,
+    Values,
     VerdictOptions,
     amount,
     count,
@@ -16,8 +18,10 @@ from benchlab.options import (
     path,
     positive,
     seconds,
+    shell_line,
     switch,
 )
+from benchlab.worktree import Worktree
 
 MEASURES = ("instructions",)
 """The choices of `--count`. Each is the name of a module in `engine/measures`."""
@@ -208,5 +212,27 @@ class RunOptions(
     )
     scan_variants: dict[str, dict[str, Any]] = field(default_factory=dict)
     """For each combination of `--scan`: its `params`, `requirements` and the `options` it sets."""
-    checkout: dict[str, str] | None = None
-    """For a side that is a git revision: the fields of `workflows.revisions.Origin`."""
+    checkout: dict[str, Any] | None = None
+    """The stored form of `worktree`."""
+
+    @cached_property
+    def worktree(self) -> Worktree | None:
+        """The root and the build of a side that is a git revision."""
+        return Worktree.from_json(self.checkout) if self.checkout else None
+
+    @classmethod
+    def placed(cls, values: Values, tree: Worktree) -> Values:
+        """Values that have `{worktree}`, as those of a side in this tree."""
+        lines = [flag.key for flag in cls.flags() if flag.kind is shell_line]
+        return {**tree.expand(values, but=lines), "checkout": tree.to_json()}
+
+    def in_worktree(self, tree: Worktree) -> Self:
+        """The same side in another root."""
+        return self.from_values(self.placed(self.portable_values(), tree))
+
+    def portable_values(self) -> dict[str, Any]:
+        """The values as a run stores them, with `{worktree}` in place of the root."""
+        values = self.to_values()
+        if not self.worktree:
+            return values
+        return {**self.worktree.portable(values), "checkout": self.checkout}

@@ -1,30 +1,28 @@
 import pytest
 
-from benchlab.analysis.placement import place
+from benchlab.analysis.placement import halfway_rule, place
 from benchlab.results.comparison import Finding
 
 
-def finding(verdict, ratio):
-    return Finding("case", {}, metric="time", verdict=verdict, ratio=ratio)
+def finding(verdict, ratio, **more):
+    return Finding("case", {}, metric="time", verdict=verdict, ratio=ratio, **more)
 
 
 @pytest.mark.parametrize(
-    ("to_good", "to_bad", "mark"),
-    [
-        (("unchanged", 1), ("improved", 0.5), "good"),
-        (("inconclusive", 1.05), ("improved", 0.52), "good"),
-        (("regressed", 2), ("inconclusive", 0.97), "bad"),
-        (("inconclusive", 1), ("inconclusive", 0.5), None),
-        (("unchanged", 1), ("inconclusive", 0.5), None),
-        (("inconclusive", 1.8), ("improved", 0.9), None),
-        (("regressed", 1.1), ("inconclusive", 0.55), None),
-        (("regressed", 1.1), ("improved", 0.55), "good"),
-        (("regressed", 1.8), ("improved", 0.9), "bad"),
-        (("regressed", 8), ("regressed", 4), "bad"),
-        (("improved", 0.2), ("improved", 0.1), "good"),
-        (("regressed", None), ("unchanged", 1), "bad"),
-        (("unchanged", 1), ("improved", 0), "good"),
-    ],
+    ("verdict", "ratio", "threshold"),
+    [("regressed", 4, 100), ("improved", 0.25, 100), ("regressed", 0.25, 50), ("improved", 4, 50)],
 )
-def test_a_commit_needs_a_confirmed_difference_from_the_farther_end(to_good, to_bad, mark):
-    assert place(finding("regressed", 2), finding(*to_good), finding(*to_bad)) == mark
+def test_a_step_is_judged_halfway_between_the_ends(verdict, ratio, threshold):
+    rule = halfway_rule(finding(verdict, ratio))
+    assert rule["threshold"] == pytest.approx(threshold)
+    assert threshold < rule["tolerance"] < 1.5 * threshold
+
+
+def test_a_change_from_zero_keeps_the_users_rule():
+    assert halfway_rule(finding("regressed", None)) == {}
+
+
+def test_an_undecided_commit_is_skipped_and_never_good():
+    assert place(finding("inconclusive", 1, undecided=True)) == "skip"
+    assert place(finding("inconclusive", 1.05)) == "good"
+    assert place(finding("regressed", 2)) == "bad"

@@ -118,11 +118,12 @@ def test_a_sweep_goes_from_coarse_to_fine():
     assert ["".join(coarse_to_fine(items)) for items in ("a", "ab")] == ["a", "ba"]
 
 
-def test_a_sweep_skips_what_is_stored_or_broken_and_can_be_resumed(user):
+def test_a_sweep_skips_what_is_stored_or_broken_and_can_be_resumed(user, tmp_path_factory):
+    outside = tmp_path_factory.mktemp("outside")
     commits = project(user.folder, [1, *SIZES[:2], "broken", *SIZES[3:]])
     user("bench.run", "suite.toml")
-    build = f"! grep broken value && [ -f {user.folder}/go -o $(cat value) = 1000 ] || "
-    build += f"{{ grep broken value && exit 1; touch {user.folder}/stuck; sleep 300; }}"
+    build = f"! grep broken value && [ -f {outside}/go -o $(cat value) = 1000 ] || "
+    build += f"{{ grep broken value && exit 1; touch {outside}/stuck; sleep 300; }}"
     words = [
         "bench.sweep",
         f"{commits[0]}..main",
@@ -132,10 +133,10 @@ def test_a_sweep_skips_what_is_stored_or_broken_and_can_be_resumed(user):
         "bench.run suite.toml",
     ]
     process = user.start(*words)
-    wait_until((user.folder / "stuck").exists, "a slow build")
+    wait_until((outside / "stuck").exists, "a slow build")
     process.send_signal(signal.SIGINT)
     assert process.wait() == 130
-    user.write("go", "")
+    (outside / "go").touch()
     outcomes = {
         step["hash"]: step["outcome"] for step in user(*words, "--format=json").json()["commits"]
     }
@@ -149,4 +150,5 @@ def test_a_sweep_skips_what_is_stored_or_broken_and_can_be_resumed(user):
     assert "needs two sides" in user(*words, "--duet", status=2).err
     words[1] = "main~..main"
     assert "measured: 1" in user(*words, "--env=FAST=1").out
+    assert "measured: 1" in user(*words, "--env=FAST=1", "--build=true").out
     assert "no range" in user("bench.sweep", "main", "--task", "bench.run suite.toml", status=2).err

@@ -98,13 +98,6 @@ def test_a_skipped_neighbour_leaves_several_suspects(user):
     assert [each in out for each in project.hashes] == [False, False, True, True, True, False]
 
 
-def test_inconclusive_is_skipped_and_never_good(user):
-    erratic = "read n <count || n=0; echo $((n + 1)) >count; echo cost $((1 << n * 7 % 15))"
-    project = Project(user, ["echo cost 100", erratic, "echo cost 200"])
-    step = project.bisect("--format", "json", status=1).json()["steps"][-1]
-    assert (step["mark"], step["reason"].split(":")[0]) == ("skip", "inconclusive")
-
-
 def test_the_larger_of_two_steps_is_found_even_from_a_hook(user):
     project = Project(user, costs(100, 110, 110, 200, 200))
     done = project.bisect("--incremental", env={"GIT_DIR": user.folder / "repo/.git"}, via="invoke")

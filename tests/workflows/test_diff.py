@@ -76,7 +76,7 @@ def test_a_runs_flags_are_taken_directly_and_win_over_those_of_the_task(user, pr
     [folder] = (user.folder / "elsewhere").glob("*-diff-*")
     options = user.record(folder)["options"]
     assert (options["threshold"], options["repeats"], options["label"]) == (5, 6, {"by": "task"})
-    assert options["env"] == {"A": "1", "B": options["checkout"]["folder"]}
+    assert options["env"] == {"A": "1", "B": "{worktree}"}
 
 
 def test_a_dry_run_builds_nothing_and_a_flag_of_another_meaning_is_refused(user, project):

@@ -5,6 +5,12 @@ from typing import Literal
 
 from benchlab.results.comparison import Comparison, Finding
 
+Mark = Literal["good", "bad", "skip"]
+
+THRESHOLD_SHARE = 0.5
+TOLERANCE_SHARE = 0.6
+"""The parts of the ends' change that make a commit bad, and that a good one must rule out."""
+
 
 def clearest_change(ends: Comparison) -> Finding | None:
     """Return the regression whose interval lies farthest from 1, or else such an improvement."""
@@ -17,22 +23,34 @@ def clearest_change(ends: Comparison) -> Finding | None:
     return max(changes, key=clarity, default=None)
 
 
-def place(change: Finding, to_good: Finding, to_bad: Finding) -> Literal["good", "bad"] | None:
-    """Return the nearer end, if the commit is confirmed to differ from the other end.
+def halfway_rule(change: Finding) -> dict[str, float]:
+    """Return the verdict flags under which a run stops once it knows a commit's nearer end."""
+    distance = _distance(change.ratio)
+    if not change.ratio or math.isinf(distance):
+        return {}
+    if (change.ratio < 1) == (change.verdict == "regressed"):  # Lower is worse.
+        distance = -distance
+    shares = {"threshold": THRESHOLD_SHARE, "tolerance": TOLERANCE_SHARE}
+    return {flag: 100 * abs(math.expm1(share * distance)) for flag, share in shares.items()}
 
-    An inconclusive result therefore makes no commit good.
+
+def place(step: Finding) -> Mark:
+    """Return a commit's mark, from a run under `halfway_rule` in which the change is a regression.
+
+    An undecided result makes no commit good.
     """
-    opposite = "improved" if change.verdict == "regressed" else "regressed"
-    differs_from_good = to_good.verdict == change.verdict
-    differs_from_bad = to_bad.verdict == opposite
-    is_beyond_an_end = to_bad.verdict == change.verdict or to_good.verdict == opposite
-    if is_beyond_an_end:
-        if differs_from_good == differs_from_bad:
-            return None
-        return "bad" if differs_from_good else "good"
-    if _distance(to_bad.ratio) <= _distance(to_good.ratio):
-        return "bad" if differs_from_good else None
-    return "good" if differs_from_bad else None
+    if step.verdict == "regressed":
+        return "bad"
+    return "skip" if step.undecided else "good"
+
+
+def has_part_of(change: Finding, step: Finding) -> bool:
+    """Return whether a commit clearly lies between the ends, so that there are several causes."""
+    if not step.interval or not change.interval or step.interval[0] <= 1 <= step.interval[1]:
+        return False
+    near, far = sorted(map(_distance, step.interval))
+    whole = min(map(_distance, change.interval))
+    return near > 0.1 * whole and far < 0.9 * whole
 
 
 def _distance(ratio: float | None) -> float:

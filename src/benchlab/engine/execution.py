@@ -222,7 +222,7 @@ def make_targets(
         if request.pooled:
             scratch /= str(index)
         earlier = known[address.name].facts if address.name in known else {}
-        values = request.options.to_values()
+        values = request.options.to_values() | {"versus": request.versus}
         settings = Settings(
             f"{prefix}{separator}{index}", scratch, values, request.paths, notify, earlier
         )

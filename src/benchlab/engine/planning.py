@@ -49,11 +49,21 @@ class PlannedRun:
         return host_digests(self.inputs)
 
     def session_variables(self, variant: Variant, target: Target) -> dict[str, str | None]:
-        """What a variant's commands need in their environment to use its session, if they do."""
-        if not isinstance(target, LocalTarget) or variant not in self.sessions:
+        """What a variant's commands need in their environment to use its worktree and session."""
+        if not isinstance(target, LocalTarget):
             return {}
-        variables: dict[str, str | None] = {**self.sessions[variant].variables(target.environment)}
-        if self.request.needs(variant).isolated:
+        tree, session = variant.options.worktree, self.sessions.get(variant)
+        needs = self.request.needs(variant)
+        variables: dict[str, str | None] = {**tree.environment(target.environment)} if tree else {}
+        if not session:
+            return variables
+        if tree and any(str(tree.root) in line for line in needs.requirements):
+            variables.pop("PYTHONPATH", None)  # The session has this side installed.
+        own_path = variables.get("PATH")
+        variables |= session.variables(target.environment)
+        if own_path:
+            variables["PATH"] = f"{session.folder}/bin{os.pathsep}{own_path}"
+        if needs.isolated:
             variables["PYTHONPATH"] = None
         return variables
 

@@ -62,6 +62,23 @@ class Request:
         """The options of the only side, or of the base."""
         return next(iter(self.sides.values()))
 
+    @property
+    def has_two_sides(self) -> bool:
+        return len(self.sides) > 1
+
+    @property
+    def versus(self) -> dict[str, str]:
+        """What makes the changed side another: its revision, or the changes of `--versus`."""
+        tree = self.sides["changed"].worktree if self.has_two_sides else None
+        return {"revision": tree.revision} if tree else self.options.versus
+
+    def portable(self, text: str) -> str:
+        """Text with `{base}` and `{changed}` for the roots, or `{worktree}` for the only one."""
+        for side, options in self.sides.items():
+            if options.worktree:
+                text = options.worktree.portable(text, f"{{{side or 'worktree'}}}")
+        return text
+
     @cached_property
     def variants(self) -> list[Variant]:
         variants = []
@@ -85,7 +102,7 @@ class Request:
     def changed_options(self) -> dict[str, Any]:
         """The flags' values in which the changed side differs. Revisions differ only in paths."""
         base, changed = self.options, self.sides.get("changed", self.options)
-        if base.checkout:
+        if base.worktree:
             return {}
         keys = (flag.key for flag in self.suite.flags)
         return {
@@ -98,10 +115,6 @@ class Request:
     def method(self) -> MethodOptions:
         return _method(self.suite, self.options.to_values())
 
-    @property
-    def default_versus_repeats(self) -> int:
-        return _default_repeats(self.suite, self.options, versus=True)
-
     def without_method(self) -> "Request":
         """The same request, to be measured plainly."""
         plain = {flag.key: flag.initial(Path.cwd()) for flag in _method_flags(self.suite)}
@@ -112,7 +125,7 @@ class Request:
         """Refuse a way of measuring that does not fit the rest of the request."""
         method = self.method
         for flag in ("duet", "explain"):
-            if getattr(method, flag) and len(self.sides) == 1:
+            if getattr(method, flag) and not self.has_two_sides:
                 raise BadInput(f"--{flag} needs two sides. Add --versus, or use bench.diff.")
         if not method.duet:
             return
@@ -195,11 +208,17 @@ class Request:
         return f"{own_command()} {shlex.join([self.suite.task, *words])}"
 
 
-def make_request(suite: Suite[Any], given: Values, lab: Lab) -> Request:
-    """Complete the given flags from the lab file and the suite's defaults, and make the sides."""
+def make_request(suite: Suite[Any], given: Values, lab: Lab, *, paired: bool = False) -> Request:
+    """Complete the given flags from the lab file and the suite's defaults, and make the sides.
+
+    `paired` says that the flags are those of one side of two revisions.
+    """
     values = _with_defaults(suite, given, lab)
     if values["seed"] is None:
         values["seed"] = int.from_bytes(os.urandom(4))
+    if paired and values["repeats"] is None:
+        resolved = suite.resolve(suite.read_options(values), lab)
+        values["repeats"] = _default_repeats(suite, resolved, versus=True)
     base = _side(suite, values, lab)
     sides: dict[Side | None, RunOptions] = {None: base}
     if base.versus:

@@ -62,15 +62,11 @@ def start(
                 raise
 
 
-def resume(folder: Path, listener: Listener, take_rounds: TakeRounds, changes: Values) -> EndedRun:
-    """Take the samples that an unfinished run lacks. `changes` may set `wait` and `reconnect`."""
-    run = store.load(folder)
-    # `run` follows the journal, which may be complete while the record is still to be written.
+def require_unfinished(folder: Path) -> None:
+    """This reads the record, because a journal may be complete while that is still unwritten."""
     stored = store.read_json(folder / store.RECORD if folder.is_dir() else folder)
     if stored["status"] != "unfinished":
         raise BadInput(f"The run in {folder} has finished, so there is nothing to resume.")
-    request = stored_request(folder, run, changes)
-    return go_on(folder, run, request, listener, take_rounds, budget=request.method.budget)
 
 
 def go_on(
@@ -85,7 +81,7 @@ def go_on(
     """Take more samples in a run's folder, if its inputs and cases are still the same."""
     time_left = Budget(budget)
     with closing(Journal(folder)) as journal, planned(request, listener.notify) as plan:
-        require_unchanged(run.inputs, plan.host_digests)
+        require_unchanged(stored_inputs(folder, run), _portable_inputs(plan))
         _mask_journal(journal, folder)
         started = _start_of(folder)
         addresses = started.run.get("details", {}).get("addresses", {})
@@ -108,12 +104,23 @@ def stored_request(folder: Path, run: Run, changes: Values) -> Request:
     sides = {}
     for side, stored in started.sides:
         values = restore_options(stored, run.versus if side == "changed" else {})
-        sides[side] = replace(suite.read_options(values), **changes)
+        options = replace(suite.read_options(values), **changes)
+        sides[side] = options.in_worktree(options.worktree) if options.worktree else options
     record = store.read_json(folder / store.RECORD)
     if mask_options(record.get("options", {})) != mask_options(started.sides[0][1]):
         raise BadInput(f"The options in {folder / store.RECORD} have changed. Start a new run.")
     lab = read_lab(Path(started.lab)) if started.lab else Lab()
     return Request(suite, sides, lab)
+
+
+def stored_inputs(folder: Path, run: Run) -> dict[str, str]:
+    """A run's inputs by their portable paths. Release 2 stored them with the sides' roots."""
+    request = stored_request(folder, run, {})
+    return {request.portable(place): digest for place, digest in run.inputs.items()}
+
+
+def _portable_inputs(plan: PlannedRun) -> dict[str, str]:
+    return {plan.request.portable(place): digest for place, digest in plan.host_digests.items()}
 
 
 def _start_of(folder: Path) -> RunStarted:
@@ -133,7 +140,7 @@ def _empty_record(planned_run: PlannedRun) -> Run:
     request = planned_run.request
     plan = next(iter(planned_run.plans.values()))
     name = plan.name or request.suite.name
-    values = request.options.to_values()
+    values = request.options.portable_values()
     details = dict(plan.details)
     provenance = request.provenance.get(next(iter(request.sides)))
     addresses = _named_addresses(request)
@@ -154,10 +161,10 @@ def _empty_record(planned_run: PlannedRun) -> Run:
         seed=request.seed,
         options=values,
         incidental_options=[flag.key for flag in request.own_flags if flag.role.is_incidental],
-        versus=values["versus"],
+        versus=request.versus,
         changed_options=request.changed_options,
         session=_sessions_as_json(list(planned_run.sessions.values())),
-        inputs=planned_run.host_digests,
+        inputs=_portable_inputs(planned_run),
         pivot=list(request.suite.pivot),
         details=details,
         budget=request.method.budget,
@@ -177,7 +184,7 @@ def _start_event(plan: PlannedRun, run: Run) -> RunStarted:
     request = plan.request
     return RunStarted(
         run=to_json(run),
-        sides=[(side, options.to_values()) for side, options in request.sides.items()],
+        sides=[(side, options.portable_values()) for side, options in request.sides.items()],
         launches=[group.key for group in plan.groups],
         pooled=request.pooled,
         lab=str(request.lab.path) if request.lab.path else None,

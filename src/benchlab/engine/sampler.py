@@ -75,6 +75,7 @@ class Sampler:
                 on_command=_learn_command,
                 keep_log=self._output.keep,
                 both_sides=both_sides,
+                has_two_sides=self._request.has_two_sides,
             )
             for variant in self._request.variants
         }
@@ -226,7 +227,10 @@ def _in_subshell(line: str, session_variables: Mapping[str, str | None]) -> str:
     if programs.is_dir() and any(program.name in line for program in programs.iterdir()):
         line = f'PATH={shlex.quote(str(programs))}:"$PATH"; {line}'
     if "PYTHONPATH" in session_variables:
-        line = f"unset PYTHONPATH; {line}"
+        own = session_variables["PYTHONPATH"]
+        line = (
+            f"export PYTHONPATH={shlex.quote(own)}; {line}" if own else f"unset PYTHONPATH; {line}"
+        )
     return f"({line})"
 
 

@@ -131,9 +131,9 @@ class JobFolders:
         if listing:
             archive.fetch(self.hop, listing, folder)
 
-    def mark_collected(self, job: Job) -> None:
-        """Delete the host's copies of a finished run and of its inputs."""
-        self.check("mark_collected", job.id)
+    def mark_collected(self, job: Job, *, keep_files: bool) -> None:
+        """Let a job expire. The host's copies of its run and inputs go at once, unless kept."""
+        self.check("mark_collected", job.id, *(() if keep_files else ("run", "files")))
 
 
 @contextmanager

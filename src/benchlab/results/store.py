@@ -26,6 +26,8 @@ COMPARISON = "comparison.json"
 EXPLANATION = "explanation.json"
 JOB = "job.json"
 """The description of a detached job. Its run's folder has it even before the record."""
+BISECTION = "bisection.json"
+"""The state of a bisection, in its folder."""
 FIRST_BAD = "first-bad"
 """A link in a bisection's folder, to the run of the first bad commit against the good end."""
 RUN_FILES = (RECORD, journal.NAME, COMPARISON, EXPLANATION)

@@ -112,7 +112,7 @@ class SharedState:
     on_send: Callable[[Collection[Path]], None] = lambda paths: None
     """Called with the paths that were sent to the target."""
     session_variables: Mapping[str, str | None] = field(default_factory=dict)
-    """Puts commands into the side's session. Only the local target has any."""
+    """Puts commands into the side's worktree and session. Only the local target has any."""
     session_python: str | None = None
     before_wrapped: Callable[[], object] = lambda: None
     """Called just before a wrapped command starts."""
@@ -125,6 +125,7 @@ class SharedState:
     done: dict[Hashable, _SharedWork] = field(default_factory=dict)
     both_sides: dict[Hashable, Any] = field(default_factory=dict)
     """What the sides must decide alike. They have the same dict."""
+    has_two_sides: bool = False
 
 
 @dataclass
@@ -345,7 +346,7 @@ class Site:
         return self.root if self._in_shared_work else self._own_scope
 
     def _warn_of_rival_servers(self) -> None:
-        if self.shared.options.versus or self.shared.options.scan_variants:
+        if self.shared.has_two_sides or self.shared.options.scan_variants:
             self.warn(_SERVERS_OF_BOTH_SIDES)
         if not self._in_shared_work:
             self.shared.launches_with_servers.add(self.name)

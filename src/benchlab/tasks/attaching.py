@@ -20,17 +20,26 @@ from benchlab.tasks.conclusion import advise_resuming, print_stored
 from benchlab.tasks.output import print_json, print_lines, print_output
 from benchlab.tasks.status import BAD_INPUT, FAILED, INTERRUPTED, LAB_FAULT, OK, say
 from benchlab.workflows import detached
+from benchlab.workflows.detached import Sequel
 from benchlab.workflows.stored_run import StoredRun
 
 _ENDINGS = {"rebooted": "{host} was restarted", "killed": "its process on {host} was killed"}
 
 
 def detach(request: Request) -> int:
-    job, home = detached.submit(request, say)
+    return announce(*submit(request), as_json=request.options.as_json)
+
+
+def submit(request: Request) -> tuple[Job, Path]:
+    return detached.submit(request, say)
+
+
+def announce(job: Job, home: Path, *, as_json: bool) -> int:
+    """Print a new job's id, or else why it was refused."""
     state = detached.first_state(job)
     if state.status in (BAD_INPUT, LAB_FAULT):
         return _watch(job, home, as_json=False)
-    if request.options.as_json:
+    if as_json:
         print_json({"id": job.id, "folder": str(home), "host": str(job.host)})
     else:
         print_lines([job.id])
@@ -45,7 +54,12 @@ def attach(name: str, store_folder: str, on: str | None, *, as_json: bool) -> in
 def resume(job: Job, home: Path, changes: Values, *, as_json: bool) -> int:
     if (home / store.RECORD).exists() and store.load(home).status != "unfinished":
         raise BadInput(f"The run in {home} has finished, so there is nothing to resume.")
-    detached.restart(job, home, changes, say)
+    detached.restart(job, home, say, Sequel("resume", changes))
+    return _watch(job, home, as_json=as_json)
+
+
+def extend(job: Job, home: Path, budget: float | None, *, as_json: bool) -> int:
+    detached.restart(job, home, say, Sequel("extend", budget=budget))
     return _watch(job, home, as_json=as_json)
 
 

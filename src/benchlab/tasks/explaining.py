@@ -4,13 +4,15 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from benchlab.engine.request import Request
+from benchlab.lab.jobs import Job
 from benchlab.paths import shown
 from benchlab.report.explanations import print_explanation
 from benchlab.report.progress import progress
 from benchlab.results import explanation
 from benchlab.tasks.output import print_json, print_lines
-from benchlab.tasks.status import FAILED, OK, say
-from benchlab.workflows import explain
+from benchlab.tasks.status import FAILED, LAB_FAULT, OK, say
+from benchlab.workflows import detached, explain
+from benchlab.workflows.detached import Sequel
 from benchlab.workflows.reopening import reopened
 from benchlab.workflows.stored_run import StoredRun
 
@@ -22,7 +24,15 @@ def explain_stored_run(
     stored.require_finished_sides()
     subjects = explain.choose(stored, globs)
     cases = []
-    if subjects:
+    job = Job.of_run(stored.folder)
+    if subjects and job and job.host.ssh:
+        detached.restart(job, stored.folder, say, Sequel("explain", globs=globs, profiler=profiler))
+        status = detached.follow(job, stored.folder, say).status
+        if status != OK:
+            return LAB_FAULT if status is None else status
+        labels = {subject.finding.label for subject in subjects}
+        cases = [case for case in explanation.load(stored.folder) if case.label in labels]
+    elif subjects:
         with reopened(stored, say) as request, progress("info") as listener:
             cases = explain.explain(stored, request, subjects, listener, profiler)
     else:

@@ -22,9 +22,12 @@ from benchlab.suites import find_suite
 from benchlab.targets.address import HERE
 from benchlab.tasks import running
 from benchlab.tasks.conclusion import ending_status
-from benchlab.tasks.status import guarded
-from benchlab.workflows.detached import CONNECTED, ORDER, Order
-from benchlab.workflows.measure import measure, resume
+from benchlab.tasks.status import OK, guarded
+from benchlab.workflows import explain
+from benchlab.workflows.detached import CONNECTED, ORDER, Order, Sequel
+from benchlab.workflows.measure import extend, measure
+from benchlab.workflows.reopening import reopened, resume_folder, with_builds
+from benchlab.workflows.stored_run import StoredRun
 
 
 class _Listener(ProgressLines):
@@ -78,16 +81,32 @@ def _go_to_background(folder: Path) -> None:
 
 
 def _run(order: Order, folder: Path) -> int:
-    if not order.sides:
-        measured = resume(Path(order.out), _Listener("info", folder), order.changes)
-    else:
-        os.chdir(order.folder)
-        request = _request(order)
-        measured = measure(request, _Listener(request.options.log_level, folder))
+    if order.sequel:
+        return _go_on(Sequel(**order.sequel), Path(order.out), _Listener("info", folder))
+    os.chdir(order.folder)
+    request = _request(order)
+    listener = _Listener(request.options.log_level, folder)
+    with with_builds(request, Path(order.out), listener.notify) as request:
+        _require_relative_inputs(request, order)
+        measured = measure(request, listener)
         if request.method.explain:
             with redirect_stdout(io.StringIO()):  # `bench.attach` prints it from its file.
                 running.explain_regressions(measured, request)
     return ending_status(measured)
+
+
+def _go_on(sequel: Sequel, out: Path, listener: _Listener) -> int:
+    if not out.exists():
+        raise BadInput("The host no longer has the run and its inputs. Start a new run.")
+    if sequel.task == "resume":
+        return ending_status(resume_folder(out, listener, sequel.changes))
+    stored = StoredRun.load(out)
+    with reopened(stored, listener.notify) as request:
+        if sequel.task == "extend":
+            return ending_status(extend(stored, request, listener, sequel.budget))
+        subjects = explain.choose(stored, sequel.globs)
+        explain.explain(stored, request, subjects, listener, sequel.profiler)
+    return OK
 
 
 def _request(order: Order) -> Request:
@@ -95,14 +114,16 @@ def _request(order: Order) -> Request:
     assert suite
     sides = {side: replace(suite.read_options(each), out=order.out) for side, each in order.sides}
     lab = read_lab(Path(order.lab)) if order.lab else Lab()
-    provenance = {next(iter(sides)): Provenance(**order.provenance)} if order.provenance else {}
-    request = Request(suite, sides, lab, order.run_id, provenance)
+    provenance = {side: Provenance(**each) for side, each in order.provenance}
+    return Request(suite, sides, lab, order.run_id, provenance)
+
+
+def _require_relative_inputs(request: Request, order: Order) -> None:
     for path in set(planned_without_sessions(request).inputs) & set(order.sent):
         raise BadInput(
             f"{path} is named by its whole path, which on {order.here} is another file. "
             "For --detach, name it relative to the suite file."
         )
-    return request
 
 
 if __name__ == "__main__":

@@ -2,22 +2,20 @@
 
 import shlex
 from collections import Counter
-from collections.abc import Callable
+from contextlib import chdir
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
-from benchlab.errors import BadInput
+from benchlab.errors import BadInput, LabFault
 from benchlab.lazy import lazy_imports
-from benchlab.options import (
-    Role,
-    Values,
-)
+from benchlab.options import Role, Values
 from benchlab.output import Output
-from benchlab.paths import shown
+from benchlab.paths import own_command, shown
 from benchlab.run_options import RunOptions
 from benchlab.suites import all_suites, find_suite
+from benchlab.suites.base import Suite
 from benchlab.tasks.output import print_output
 from benchlab.tasks.preparser import parse
 from benchlab.tasks.status import OK, say
@@ -33,19 +31,30 @@ from benchlab.workflows.revision_options import (
 
 with lazy_imports():
     from benchlab.results import store
-    from benchlab.tasks import running
-    from benchlab.workflows import bisect, diff, revisions, sweep
+    from benchlab.results.masking import restore_options
+    from benchlab.tasks import attaching, running
+    from benchlab.workflows import bisect, bisect_state, diff, git, revisions, sweep
 
-OptionsT = TypeVar("OptionsT", bound=RevisionOptions)
+_RUN_FLAGS = [flag for flag in RunOptions.flags() if flag.role is not Role.SIDES]
 
 
-def _diff(options: DiffOptions, task: "revisions.TaskTemplate", run: RunOptions) -> int:
+def _diff(given: Values) -> int:
+    options = DiffOptions.from_values(given)
+    task, run = _read("bench.diff", options, given, sides=2)
+    if run.dry_run:
+        return _dry_run(options, task)
     with diff.prepared_diff(options, task, run, say) as request:
-        status, _ = running.run_request(request)
-    return status
+        if not run.detach:
+            return running.run_request(request)[0]
+        job, home = attaching.submit(request)
+    return attaching.announce(job, home, as_json=run.as_json)  # The job takes the builds over.
 
 
-def _sweep(options: SweepOptions, task: "revisions.TaskTemplate", run: RunOptions) -> int:
+def _sweep(given: Values) -> int:
+    options = SweepOptions.from_values(given)
+    task, run = _read("bench.sweep", options, given, sides=1)
+    if run.dry_run:
+        return _dry_run(options, task)
     if run.out:
         raise BadInput("bench.sweep makes a run for each commit. Name a --store in place of --out.")
     steps = []
@@ -60,10 +69,34 @@ def _sweep(options: SweepOptions, task: "revisions.TaskTemplate", run: RunOption
     return print_output(output, as_json=run.as_json)
 
 
-def _bisect(options: BisectOptions, task: "revisions.TaskTemplate", run: RunOptions) -> int:
+def _bisect(given: Values) -> int:
+    options = BisectOptions.from_values(given)
+    task, run = _read("bench.bisect", options, given, sides=2)
+    if run.dry_run:
+        return _dry_run(options, task)
     _required("bench.bisect", "good", options.good)
     folder = Path(run.out or Path(run.store, store.new_id("bisect")))
-    result = bisect.bisect(options, task, folder, say)
+    bisect.begin(options, task, folder, given)
+    return _search(options, task, run, folder)
+
+
+def resume_bisection(folder: Path, changes: Values, *, as_json: bool) -> int:
+    state = bisect_state.BisectState.load(folder)
+    given = {**restore_options(state.flags, {}), **changes}
+    given["format"] = "json" if as_json else "table"
+    with chdir(state.folder):
+        options = BisectOptions.from_values(given)
+        return _search(options, *_read("bench.bisect", options, given, sides=2), folder)
+
+
+def _search(
+    options: BisectOptions, task: "revisions.TaskTemplate", run: RunOptions, folder: Path
+) -> int:
+    try:
+        result = bisect.search(options, task, folder, say)
+    except (KeyboardInterrupt, LabFault):
+        say(f"To go on: {own_command()} bench.resume {shlex.quote(shown(folder))}")
+        raise
     status = print_output(_output(result, folder), as_json=run.as_json)
     if run.explain is True and _can_be_explained(result, folder):
         running.explain_first_bad(folder, run)
@@ -74,33 +107,31 @@ def _can_be_explained(result: "bisect.Bisection", folder: Path) -> bool:
     return (folder / store.FIRST_BAD).exists() and not isinstance(result.change, bisect.Timeout)
 
 
-def _revision_task(
-    name: str,
-    summary: str,
-    own: type[OptionsT],
-    body: Callable[[OptionsT, "revisions.TaskTemplate", RunOptions], int],
-    *,
-    sides: int,
-) -> Task:
-    """A task with its `own` flags and a run's. Each of its runs has this many `sides`."""
-    run_flags = [flag for flag in RunOptions.flags() if flag.role is not Role.SIDES]
+def _read(
+    name: str, options: RevisionOptions, given: Values, *, sides: int
+) -> tuple["revisions.TaskTemplate", RunOptions]:
+    """A task's `--task` and run flags. Each of its runs has this many `sides`."""
+    suite, words = _suite_and_words(name, options.task)
+    task = revisions.TaskTemplate(
+        repo=git.Checkout.open(Path(options.repo)).top_level(),
+        build=options.build or "",
+        suite=suite,
+        words=words,
+        parse=partial(parse, suite_task(suite)),
+        direct={flag.key: given[flag.key] for flag in _RUN_FLAGS if flag.key in given},
+    )
+    task.check(sides)
+    run = RunOptions.from_values(task.given_here)
+    if run.detach and not isinstance(options, DiffOptions):
+        raise BadInput(f"{name} cannot be detached. Leave out --detach.")
+    return task, run
 
-    def start(given: Values) -> int:
-        options = own.from_values(given)
-        direct = {flag.key: given[flag.key] for flag in run_flags if flag.key in given}
-        task = _read_task(name, options.task, direct)
-        task.check(sides)
-        run = RunOptions.from_values(task.given_here)
-        if run.detach:
-            raise BadInput(f"{name} cannot be detached. Leave out --detach.")
-        if run.dry_run:
-            say(f"Here {options.repo} stands for each commit's worktree.")
-            say(f"The build: {options.build or 'none'}")
-            running.print_commands(task.single_request(revisions.stand_in(Path(options.repo))))
-            return OK
-        return body(options, task, run)
 
-    return Task(name, summary, [*own.flags(), *run_flags], start)
+def _dry_run(options: RevisionOptions, task: "revisions.TaskTemplate") -> int:
+    say(f"Here {options.repo} stands for each commit's worktree.")
+    say(f"The build: {options.build or 'none'}")
+    running.print_commands(task.request({None: task.stand_in}, {}))
+    return OK
 
 
 def _required(task: str, flag: str, value: str | None) -> str:
@@ -109,7 +140,7 @@ def _required(task: str, flag: str, value: str | None) -> str:
     return value
 
 
-def _read_task(caller: str, line: str | None, direct: Values) -> "revisions.TaskTemplate":
+def _suite_and_words(caller: str, line: str | None) -> tuple[Suite[Any], list[str]]:
     try:
         name, *words = shlex.split(_required(caller, "task", line))
     except ValueError as error:
@@ -119,14 +150,13 @@ def _read_task(caller: str, line: str | None, direct: Values) -> "revisions.Task
     if not suite:
         hint = suggestion(name, (each.task for each in all_suites()))
         raise BadInput(f"--task must start with a task that runs a suite, not '{name}'. {hint}")
-    return revisions.TaskTemplate(suite, words, partial(parse, suite_task(suite)), direct)
+    return suite, words
 
 
 def _output(result: "bisect.Bisection", folder: Path) -> Output:
     found = len(result.suspects) == 1
-    heading = "The first bad commit is:"
-    if not found:
-        heading = "Skipped commits hide the first bad one. It is among:"
+    first = "first improved commit" if bisect.is_improvement(result.change) else "first bad commit"
+    heading = f"The {first} is:" if found else f"Skipped commits hide the {first}. It is among:"
     lines = [
         f"Followed {bisect.describe(result.change)}.",
         heading,
@@ -160,12 +190,21 @@ def _change_as_json(result: "bisect.Bisection") -> dict[str, Any]:
     return {key: getattr(result.change, key) for key in keys}
 
 
-_DIFF = _revision_task(
-    "bench.diff", "Compare two git revisions in one A/B run.", DiffOptions, _diff, sides=2
+_DIFF = Task(
+    "bench.diff",
+    "Compare two git revisions in one A/B run.",
+    [*DiffOptions.flags(), *_RUN_FLAGS],
+    _diff,
 )
-_SWEEP = _revision_task(
-    "bench.sweep", "Store a run for each commit of a range.", SweepOptions, _sweep, sides=1
+_SWEEP = Task(
+    "bench.sweep",
+    "Store a run for each commit of a range.",
+    [*SweepOptions.flags(), *_RUN_FLAGS],
+    _sweep,
 )
-_BISECT = _revision_task(
-    "bench.bisect", "Find the commit behind a regression.", BisectOptions, _bisect, sides=2
+_BISECT = Task(
+    "bench.bisect",
+    "Find the commit behind a regression.",
+    [*BisectOptions.flags(), *_RUN_FLAGS],
+    _bisect,
 )

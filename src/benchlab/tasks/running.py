@@ -15,13 +15,13 @@ from benchlab.suites.base import Suite
 from benchlab.tasks.conclusion import conclude
 from benchlab.tasks.output import print_json, print_lines
 from benchlab.tasks.status import OK, say
-from benchlab.workflows.measure import MeasuredRun, extend, measure, open_cases, request_for, resume
+from benchlab.workflows.measure import MeasuredRun, extend, measure, open_cases, request_for
 from benchlab.workflows.stored_run import StoredRun
 
 with lazy_imports():
     from benchlab.engine import dryrun
     from benchlab.lab import jobs
-    from benchlab.tasks import attaching, explaining
+    from benchlab.tasks import attaching, explaining, revisions
     from benchlab.workflows import reopening
 
 
@@ -51,6 +51,9 @@ def extend_run(name: str, store_folder: str, budget: float | None, *, as_json: b
     stored = StoredRun.find(name, store_folder)
     stored.require_finished_sides()
     if open_cases(stored.run):
+        job = jobs.Job.of_run(stored.folder)
+        if job and job.host.ssh:
+            return attaching.extend(job, stored.folder, budget, as_json=as_json)
         with reopening.reopened(stored, say) as request, progress("info") as listener:
             measured = extend(stored, request, listener, budget)
     else:
@@ -60,17 +63,19 @@ def extend_run(name: str, store_folder: str, budget: float | None, *, as_json: b
 
 
 def resume_run(name: str, store_folder: str, changes: Values, *, as_json: bool) -> int:
-    folder = store.find(name, Path(store_folder), (store.RECORD, store.JOB))
+    folder = store.find(name, Path(store_folder), (store.RECORD, store.JOB, store.BISECTION))
+    if (folder / store.BISECTION).exists():
+        return revisions.resume_bisection(folder, changes, as_json=as_json)
     job = jobs.Job.of_run(folder)
     if job:
         return attaching.resume(job, folder, changes, as_json=as_json)
     with progress("info") as listener:
-        measured = resume(folder, listener, changes)
+        measured = reopening.resume_folder(folder, listener, changes)
     return conclude(measured, as_json=as_json)
 
 
 def explain_first_bad(folder: Path, options: RunOptions) -> None:
-    """`--explain` of a bisection, whose worktrees are gone and are made again."""
+    """`--explain` of a bisection, in the kept builds of its first bad commit."""
     stored = StoredRun.find(str(folder), options.store)
     with reopening.reopened(stored, say) as request:
         explain_regressions(stored, request)

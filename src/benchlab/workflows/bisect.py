@@ -1,29 +1,34 @@
-"""`bench.bisect`: confirms that the ends differ, then judges each commit that git offers."""
+"""`bench.bisect`: confirms that the ends differ, then measures commits against the good end."""
 
-import tempfile
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
-from functools import partial
-from itertools import count
+import os
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from benchlab.analysis.placement import clearest_change, place
+from benchlab.analysis import placement
+from benchlab.analysis.placement import Mark
 from benchlab.errors import BadInput, CheckFailed
 from benchlab.options import Values
 from benchlab.paths import shown
 from benchlab.results import store
-from benchlab.results.comparison import Finding
+from benchlab.results.comparison import Finding, Reason
+from benchlab.results.masking import mask_options
 from benchlab.results.record import FAILURES, Case, Run
-from benchlab.targets.local import remove_tree
 from benchlab.units import format_ratio
-from benchlab.workflows.git import Checkout, Commit, Mark
+from benchlab.workflows.bisect_state import BisectState, JudgedCommit
+from benchlab.workflows.building import BuildFailed, make_log_folder
+from benchlab.workflows.builds import BuildCache
+from benchlab.workflows.git import Commit
 from benchlab.workflows.revision_options import BisectOptions
-from benchlab.workflows.revisions import TaskTemplate, Worktree, build, make_log_folder
+from benchlab.workflows.revisions import TaskTemplate
 from benchlab.workflows.stored_run import StoredRun
+from benchlab.worktree import Worktree
 
-EFFORTS = (1, 2, 4)
-"""A commit that cannot be placed is measured again with this many times the repeats."""
+STEP_REPEATS = 5
+"""The fewest rounds that can show a commit to be good. The stopping rule adds any others."""
+
+_IMPROVEMENT_MARKS = {"good": "not yet improved", "bad": "improved", "skip": "skip"}
 
 
 @dataclass(frozen=True)
@@ -35,60 +40,61 @@ class Timeout:
 
 
 @dataclass(frozen=True)
-class JudgedCommit:
-    commit: Commit
-    mark: Mark
-    reason: str
-
-
-@dataclass(frozen=True)
 class Bisection:
     change: Finding | Timeout
     steps: list[JudgedCommit]
     suspects: list[Commit]
-    """The first bad commit, and any skipped ones next to it."""
+    """The first commit with the change, and any skipped ones next to it."""
 
 
-def bisect(
-    options: BisectOptions, task: TaskTemplate, folder: Path, say: Callable[[str], None]
-) -> Bisection:
-    """The runs go into `folder`, one level too deep to count as the store's history."""
-    repo = Checkout.open(Path(options.repo))
+def begin(options: BisectOptions, task: TaskTemplate, folder: Path, flags: Values) -> None:
+    """Make a bisection's folder. Its runs are one level too deep to count as a store's history."""
+    repo = task.repo
     good, bad = repo.commit(options.good or ""), repo.commit(options.bad)
     if not repo.between([good], bad):
         raise BadInput(
             f"--bad {bad.short} is not later than --good {good.short}. "
             "Are they the wrong way round?"
         )
+    repo.require_whole_range(good, bad)
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise BadInput(f"{folder} is in use, and benchlab never overwrites. Name another --out.")
     store.make_ignored_folder(folder)
-    builder = partial(build, timeout=options.build_timeout, logs=make_log_folder(folder))
-    with _worktrees(repo, good, bad) as (old, new, probe):
-        tree = partial(Worktree, repo=repo.top_level().folder, build_line=options.build)
-        judge = _CommitJudge(task, folder, builder, tree(good, old.folder), tree(bad, new.folder))
-        judge.build_ends(say)
-        change = judge.find_change()
+    ends = [JudgedCommit(good, "good", "the good end"), JudgedCommit(bad, "bad", "the bad end")]
+    state = BisectState(id=folder.name, folder=os.getcwd(), flags=mask_options(flags), steps=ends)
+    state.save(folder)
+
+
+def search(
+    options: BisectOptions, task: TaskTemplate, folder: Path, say: Callable[[str], None]
+) -> Bisection:
+    """Go on with the bisection in a folder, from its last judged commit."""
+    state = BisectState.load(folder)
+    good, bad = (step.commit for step in state.steps[:2])
+    cache = BuildCache(make_log_folder(folder), say, options.build_timeout, options.keep)
+    series = state.id if options.incremental else ""
+    judge = _CommitJudge(task, cache, folder, good, bad, series)
+    try:
+        name = state.steps[1].run
+        ends = StoredRun.load(folder / name) if name else judge.compare_ends()
+        change = _change_between(ends)
+        state.steps[1] = replace(state.steps[1], run=ends.folder.name)
+        state.save(folder)
+        judge = replace(judge, only_the_change=_flags_for(change, ends.run))
         say(f"Following {describe(change)}.")
-        steps = [
-            JudgedCommit(good, "good", "the good end"),
-            JudgedCommit(bad, "bad", "the bad end"),
-        ]
-        probe.start_bisect(good, bad)
-        while True:
-            commit = probe.commit("BISECT_HEAD")
-            if commit in [step.commit for step in steps]:  # Git has no further commit to offer.
-                break
-            probe.switch(commit, clean=not options.incremental)
-            step = judge.judge(tree(commit, probe.folder), change)
-            say(f"{commit}: {step.mark}, {step.reason}.")
-            steps.append(step)
-            probe.mark(commit, step.mark)
-    suspects = _suspects(repo, steps)
-    runs = sorted(folder.glob(f"*-{suspects[0].short}-versus-{good.short}"))
-    if runs and len(suspects) == 1:
-        (folder / store.FIRST_BAD).symlink_to(runs[-1].name)
-    return Bisection(change, steps, suspects)
+        while commit := state.next_commit(task.repo):
+            step = judge.judge(commit, change)
+            mark = _IMPROVEMENT_MARKS[step.mark] if is_improvement(change) else step.mark
+            say(f"{commit}: {mark}, {step.reason}.")
+            state.steps.append(step)
+            state.save(folder)
+        suspects = list(map(task.repo.commit, state.suspects(task.repo)))
+        if len(suspects) == 1 and not os.path.lexists(folder / store.FIRST_BAD):
+            (first,) = (step for step in state.steps if step.commit == suspects[0])
+            (folder / store.FIRST_BAD).symlink_to(judge.forward_run(first, change))
+    finally:
+        cache.trim()
+    return Bisection(change, state.steps, suspects)
 
 
 def describe(change: Finding | Timeout) -> str:
@@ -100,82 +106,71 @@ def describe(change: Finding | Timeout) -> str:
     return f"{text} by a ratio of {format_ratio(change.ratio)}"
 
 
-@dataclass
+def is_improvement(change: Finding | Timeout) -> bool:
+    if isinstance(change, Timeout):
+        return change.case.side == "base"
+    return change.verdict == "improved"
+
+
+@dataclass(frozen=True)
 class _CommitJudge:
-    """Measures commits against the two ends."""
+    """Builds commits, and measures them against an end."""
 
-    _task: TaskTemplate
-    _folder: Path
-    _build: Callable[[Worktree], None]
-    _good: Worktree
-    _bad: Worktree
-    _run_numbers: Iterator[int] = field(default_factory=count)
-    _flags: Values = field(default_factory=dict)
+    task: TaskTemplate
+    cache: BuildCache
+    folder: Path
+    good: Commit
+    bad: Commit
+    series: str
+    """Under `--incremental`, the name of the builds of the commits between the ends."""
+    only_the_change: Values = field(default_factory=dict)
+    """The flags that measure only the launch that changed, and judge only its metric."""
 
-    def build_ends(self, say: Callable[[str], None]) -> None:
-        for end, tree in (("good", self._good), ("bad", self._bad)):
-            say(f"Building the {end} end, {tree.commit}.")
-            try:
-                self._build(tree)
-            except CheckFailed as error:
-                message = (
-                    f"--{end} {tree.commit.short}: {error}. Mend --build, or name another end."
-                )
-                raise BadInput(message) from error
+    def compare_ends(self) -> StoredRun:
+        return self._compare(self.good, self.bad, {})
 
-    def find_change(self) -> Finding | Timeout:
-        """The change to follow. Later runs measure only its launch, and judge only its metric."""
-        ends = self._compare(self._good, self._bad)
-        timeout = _one_sided_timeout(ends.run)
-        if timeout:
-            self._flags = {"filter": [timeout.case.launch]}
-            return timeout
-        assert ends.comparison
-        change = clearest_change(ends.comparison)
-        if change:
-            self._flags = {"filter": [change.case_in(ends.run).filter], "metric": [change.metric]}
-            return change
-        where = f"The run is in {shown(ends.folder)}"
-        for case in ends.run.cases:
-            if case.status in FAILURES:
-                raise BadInput(
-                    f"{case.name} fails at {_end_of(case)}, so the ends cannot be compared. "
-                    f"{case.message} {where}"
-                )
-        raise CheckFailed(
-            "The ends do not measurably differ, so there is nothing to bisect. "
-            f"{ends.comparison.summary} {where}"
-        )
-
-    def judge(self, tree: Worktree, change: Finding | Timeout) -> JudgedCommit:
+    def judge(self, commit: Commit, change: Finding | Timeout) -> JudgedCommit:
         try:
-            self._build(tree)
             if isinstance(change, Timeout):
-                return self._judge_by_deadline(tree, change)
-            return self._judge_by_ratio(tree, change)
+                return self._judge_by_deadline(commit, change)
+            return self._judge_by_ratio(commit, change)
+        except _EndDoesNotBuild:
+            raise
         except (CheckFailed, BadInput) as error:
             # The same flags worked at both ends, so the commit is at fault.
-            return JudgedCommit(tree.commit, "skip", str(error).rstrip("."))
+            return JudgedCommit(commit, "skip", str(error).rstrip("."))
 
-    def _judge_by_ratio(self, tree: Worktree, change: Finding) -> JudgedCommit:
-        for effort in EFFORTS:
-            to_good = self._finding(self._good, tree, change, effort)
-            to_bad = self._finding(self._bad, tree, change, effort)
-            reason = (
-                f"ratio {format_ratio(to_good.ratio) or 'none'} to good, "
-                f"{format_ratio(to_bad.ratio) or 'none'} to bad"
-            )
-            mark = place(change, to_good, to_bad)
-            if mark:
-                if {to_good.verdict, to_bad.verdict} == {"regressed", "improved"}:
-                    reason += "; it has a part of the change"
-                return JudgedCommit(tree.commit, mark, reason)
-        return JudgedCommit(tree.commit, "skip", f"inconclusive: {reason}")
+    def forward_run(self, first: JudgedCommit, change: Finding | Timeout) -> str:
+        """The name of a run that has the good end as its base, and this commit as its change."""
+        if isinstance(change, Timeout) or not is_improvement(change) or first.commit == self.bad:
+            return first.run
+        return self._compare(self.good, first.commit, self.only_the_change).folder.name
 
-    def _judge_by_deadline(self, tree: Worktree, change: Timeout) -> JudgedCommit:
+    def _judge_by_ratio(self, commit: Commit, change: Finding) -> JudgedCommit:
+        """The rule bounds only regressions, so an improvement is measured backwards."""
+        backwards = is_improvement(change)
+        flags = {**self.only_the_change, **placement.halfway_rule(change), "fail_on": []}
+        flags["repeats"] = self.task.given_here.get("repeats", STEP_REPEATS)
+        base, changed = (commit, self.good) if backwards else (self.good, commit)
+        compared = self._compare(base, changed, flags)
+        assert compared.comparison
+        finding = next((it for it in compared.comparison.gating if it.label == change.label), None)
+        if not finding:
+            raise CheckFailed(f"{change.label} cannot be measured, see {shown(compared.folder)}")
+        ratio = 1 / finding.ratio if backwards and finding.ratio else finding.ratio
+        reason = f"ratio {format_ratio(ratio)} to the good end" if ratio else finding.verdict
+        if finding.reason is Reason.SAME_CODE:
+            reason = "it runs the same code as the good end"
+        if placement.has_part_of(change, finding):
+            reason += "; it has a part of the change"
+        mark = placement.place(finding)
+        reason = f"inconclusive: {reason}" if mark == "skip" else reason
+        return JudgedCommit(commit, mark, reason, compared.folder.name)
+
+    def _judge_by_deadline(self, commit: Commit, change: Timeout) -> JudgedCommit:
         """The end that passes runs too, so that a stalled machine is not blamed on the commit."""
-        bad_end_times_out = change.case.side == "changed"
-        compared = self._compare(self._good if bad_end_times_out else self._bad, tree)
+        passing_end = self.bad if is_improvement(change) else self.good
+        compared = self._compare(passing_end, commit, self.only_the_change)
         statuses: dict[str | None, set[str]] = {"base": set(), "changed": set()}
         for case in compared.run.cases:
             statuses[case.side].add(case.status)
@@ -184,45 +179,58 @@ class _CommitJudge:
             raise CheckFailed(
                 f"{change.case.label} cannot be measured, see {shown(compared.folder)}"
             )
-        mark: Mark = "bad" if times_out == bad_end_times_out else "good"
+        mark: Mark = "good" if times_out == is_improvement(change) else "bad"
         reason = "it misses the deadline" if times_out else "it meets the deadline"
-        return JudgedCommit(tree.commit, mark, reason)
+        return JudgedCommit(commit, mark, reason, compared.folder.name)
 
-    def _finding(self, end: Worktree, tree: Worktree, change: Finding, effort: int) -> Finding:
-        compared = self._compare(end, tree, effort)
-        assert compared.comparison
-        for finding in compared.comparison.gating:
-            if finding.label == change.label:
-                return finding
-        raise CheckFailed(f"{change.label} cannot be measured, see {shown(compared.folder)}")
+    def _compare(self, base: Commit, changed: Commit, flags: Values) -> StoredRun:
+        """An end is taken from the cache each time, which undoes what the last run left in it."""
+        number = len(list(self.folder.glob("*-versus-*")))
+        out = self.folder / f"{number:02}-{changed.short}-versus-{base.short}"
+        with ExitStack() as stack:
+            old, new = (self._enter_build(stack, commit) for commit in (base, changed))
+            self.cache.trim()
+            return self.task.compare(old, new, {**flags, "out": str(out)})
 
-    def _compare(self, base: Worktree, changed: Worktree, effort: int = 1) -> StoredRun:
-        name = f"{next(self._run_numbers):02}-{changed.commit.short}-versus-{base.commit.short}"
-        return self._task.compare(base, changed, self._folder / name, self._flags, effort)
-
-
-@contextmanager
-def _worktrees(repo: Checkout, good: Commit, bad: Commit) -> Iterator[list[Checkout]]:
-    """A worktree for each end, and one for the search.
-
-    All names are the same length, because a path's length moves a program's stack.
-    """
-    with ExitStack() as stack:
-        home = Path(tempfile.mkdtemp(prefix="benchlab-bisect-")).resolve()
-        stack.callback(remove_tree, home)
-        commits = {"old": good, "new": bad, "try": bad}
-        yield [stack.enter_context(repo.worktree(home / name, commits[name])) for name in commits]
+    def _enter_build(self, stack: ExitStack, commit: Commit) -> Worktree:
+        end = {self.good: "--good", self.bad: "--bad"}.get(commit)
+        built = self.cache.built(self.task.worktree(commit.hash), series="" if end else self.series)
+        try:
+            return stack.enter_context(built)
+        except BuildFailed as error:
+            if not end:
+                raise
+            message = f"{end} {commit.short}: {error}. Mend --build, or name another end."
+            raise _EndDoesNotBuild(message) from error
 
 
-def _suspects(repo: Checkout, steps: list[JudgedCommit]) -> list[Commit]:
-    good = [step.commit for step in steps if step.mark == "good"]
-    bad = [step.commit for step in steps if step.mark == "bad"]
-    hashes = repo.between(good, bad[-1])
-    if not hashes:
-        raise CheckFailed(
-            f"The ends' merge base, {bad[-1]}, is already bad. Name an earlier commit as --good."
-        )
-    return list(map(repo.commit, hashes))
+class _EndDoesNotBuild(BadInput):
+    """No commit can be judged, so none must be skipped for it."""
+
+
+def _change_between(ends: StoredRun) -> Finding | Timeout:
+    """The change to follow."""
+    assert ends.comparison
+    change = _one_sided_timeout(ends.run) or placement.clearest_change(ends.comparison)
+    if change:
+        return change
+    where = f"The run is in {shown(ends.folder)}"
+    for case in ends.run.cases:
+        if case.status in FAILURES:
+            raise BadInput(
+                f"{case.name} fails at {_end_of(case)}, so the ends cannot be compared. "
+                f"{case.message} {where}"
+            )
+    raise CheckFailed(
+        "The ends do not measurably differ, so there is nothing to bisect. "
+        f"{ends.comparison.summary} {where}"
+    )
+
+
+def _flags_for(change: Finding | Timeout, ends: Run) -> Values:
+    if isinstance(change, Timeout):
+        return {"filter": [change.case.launch]}
+    return {"filter": [change.case_in(ends).filter], "metric": [change.metric]}
 
 
 def _one_sided_timeout(run: Run) -> Timeout | None:

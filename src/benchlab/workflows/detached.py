@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from benchlab.engine.planning import planned_without_sessions
 from benchlab.engine.request import Request
@@ -41,6 +41,17 @@ Say = Callable[[str], None]
 
 
 @dataclass(frozen=True)
+class Sequel:
+    """What a job that has ended is to do next with its run, and that task's flags."""
+
+    task: Literal["resume", "extend", "explain"]
+    changes: Values = field(default_factory=dict)
+    budget: float | None = None
+    globs: Sequence[str] = ()
+    profiler: str | None = None
+
+
+@dataclass(frozen=True)
 class Order:
     """What a job's process is to do. It may hold secrets, so the process deletes its file."""
 
@@ -51,15 +62,15 @@ class Order:
     """The SSH hop that stands for the machine on which the job runs."""
     task: str = ""
     sides: Sequence[tuple[Any, Values]] = ()
-    """Empty for a resume."""
+    """Empty for a sequel."""
     lab: str | None = None
     folder: str = "/"
     """The caller's."""
     sent: list[str] = field(default_factory=list)
     """The inputs' paths on the caller's machine."""
-    provenance: Mapping[str, Any] | None = None
-    changes: Values = field(default_factory=dict)
-    """For a resume."""
+    provenance: Sequence[tuple[Any, Values]] = ()
+    sequel: Values | None = None
+    """The fields of a `Sequel`."""
     variables: Mapping[str, str] = field(default_factory=dict)
     secrets: Mapping[str, str] = field(default_factory=dict)
     """The caller's secrets that stand in the run's options or commands, by their variables."""
@@ -80,8 +91,8 @@ def submit(request: Request, say: Say) -> tuple[Job, Path]:
     order = Order(job.id, str(home), "", job.task, sides, lab, os.getcwd())
     used = known().mask(repr((request.sides, planned.groups))) + repr(_masked_sides(request))
     order = replace(order, secrets=known().values_in(used))
-    for provenance in with_provenance(request).provenance.values():
-        order = replace(order, provenance=asdict(provenance))
+    provenance = with_provenance(request).provenance
+    order = replace(order, provenance=[(side, asdict(it)) for side, it in provenance.items()])
     with jobs.opened(job.host) as folders:
         place = folders.check("make_folder", job.id)
         try:
@@ -113,7 +124,7 @@ def first_state(job: Job) -> State:
             time.sleep(2 * FIRST_POLL)
 
 
-def restart(job: Job, home: Path, changes: Values, say: Say) -> None:
+def restart(job: Job, home: Path, say: Say, sequel: Sequel) -> None:
     """Have the host of a job that has ended go on with its run."""
     with jobs.opened(job.host) as folders:
         state, _ = folders.watch(job, 0)
@@ -123,7 +134,7 @@ def restart(job: Job, home: Path, changes: Values, say: Say) -> None:
             raise _not_there(job)
         place = folders.check("make_folder", job.id)
         secrets = {name: os.environ[name] for name in job.secrets if name in os.environ}
-        order = Order(job.id, str(home), "", changes=changes, variables=secrets)
+        order = Order(job.id, str(home), "", sequel=asdict(sequel), variables=secrets)
         if job.host.ssh:
             order = replace(order, out=f"{place}/run", here=str(job.host))
         _start(folders, place, _interpreter(folders, place, say), order)
@@ -161,8 +172,10 @@ def _collect(folders: JobFolders, job: Job, home: Path) -> None:
     with store.locked(home / store.JOB):  # Another attach would delete what this one is copying.
         if job.host.ssh:
             folders.fetch_run(job, home)
-        if not (home / store.RECORD).exists() or store.load(home).status != "unfinished":
-            folders.mark_collected(job)
+        run = store.load(home) if (home / store.RECORD).exists() else None
+        if not run or run.status != "unfinished":
+            # An A/B run may yet be extended or explained, which needs its inputs there.
+            folders.mark_collected(job, keep_files=bool(run and run.versus))
 
 
 def _new_job(request: Request, name: str) -> Job:
@@ -177,7 +190,7 @@ def _new_job(request: Request, name: str) -> Job:
     for side, values in _masked_sides(request).items():
         secrets.update(variables_for(values, values["versus"] if side == "changed" else {}))
     return Job(
-        id=store.new_id(name),
+        id=request.run_id or store.new_id(name),
         task=request.suite.task,
         on=request.options.on or "local",
         owner=f"{user_name()}@{socket.gethostname()}",

@@ -1,4 +1,4 @@
-"""`bench.diff`: one A/B run of two revisions, each built in a checkout of its own."""
+"""`bench.diff`: one A/B run of two revisions, each built in a worktree of its own."""
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -9,11 +9,13 @@ from benchlab.engine.request import Request
 from benchlab.errors import BadInput, CheckFailed
 from benchlab.results import store
 from benchlab.run_options import RunOptions
+from benchlab.text import plural
+from benchlab.workflows.building import BuildFailed, make_log_folder
 from benchlab.workflows.builds import BuildCache
 from benchlab.workflows.git import Checkout
 from benchlab.workflows.provenance import with_provenance
 from benchlab.workflows.revision_options import DiffOptions
-from benchlab.workflows.revisions import TaskTemplate, make_log_folder
+from benchlab.workflows.revisions import TaskTemplate
 from benchlab.workflows.snapshots import Snapshot
 
 
@@ -22,25 +24,28 @@ def prepared_diff(
     options: DiffOptions, task: TaskTemplate, run: RunOptions, say: Callable[[str], None]
 ) -> Iterator[Request]:
     """Build both sides. The request that measures them is valid until the block ends."""
-    repo = Checkout.open(Path(options.repo)).top_level()
-    base, head = _snapshots(repo, options.base, options.head)
+    base, head = _snapshots(task.repo, options.base, options.head)
     if base.name == head.name:
         say(f"warning: both sides are {base.commit}, so any difference is noise.")
+    if head.left_out:
+        files = plural(len(head.left_out), "untracked file")
+        say(f"Leaving out {files} that a build or a run made, such as {head.left_out[0]}.")
     run_id = store.new_id("diff")
     folder = Path(run.out or Path(run.store, run_id))
     store.require_unused(folder)
-    cache = BuildCache(repo, options, make_log_folder(folder), say, options.rebuild)
+    logs = make_log_folder(folder)
+    cache = BuildCache(logs, say, options.build_timeout, options.keep, options.rebuild)
     with ExitStack() as stack:
         stack.callback(cache.trim)
         try:
-            old = stack.enter_context(cache.built(base))
-        except CheckFailed as error:
+            old = stack.enter_context(cache.built(task.worktree(base.name)))
+        except BuildFailed as error:
             raise BadInput(f"The base, {base.commit.short}: {error}. Check --build.") from error
         try:
-            new = stack.enter_context(cache.built(head))
-        except CheckFailed as error:
+            new = stack.enter_context(cache.built(task.worktree(head.name)))
+        except BuildFailed as error:
             raise CheckFailed(f"The changed side, {head.commit.short}: {error}.") from error
-        request = task.request(old, new, folder, {})
+        request = task.request({"base": old, "changed": new}, {"out": str(folder)})
         yield replace(with_provenance(request), run_id=run_id)
 
 

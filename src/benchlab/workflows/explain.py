@@ -9,11 +9,12 @@ from pathlib import Path
 from benchlab.analysis import profiles
 from benchlab.engine import run as engine
 from benchlab.engine.execution import Execution
-from benchlab.engine.inputs import change_warnings, host_digests
+from benchlab.engine.inputs import host_digests
 from benchlab.engine.ledger import Listener
 from benchlab.engine.measures import find_measure
 from benchlab.engine.methods.profilers import PROFILERS, UNKNOWN, Profiler
 from benchlab.engine.methods.profiling import ROUNDS, Profiling, SideProfile
+from benchlab.engine.planning import planned_without_sessions
 from benchlab.engine.request import Request
 from benchlab.errors import BadInput
 from benchlab.masking.secrets import known
@@ -61,9 +62,8 @@ def explain(
     profiler: str | None = None,
 ) -> list[ExplainedCase]:
     """Profile the subjects, and store the result in the run's folder."""
-    folder, run = stored.folder, stored.run
-    present = {place: digest for place, digest in run.inputs.items() if Path(place).exists()}
-    if change_warnings(present, host_digests(present)):
+    folder = stored.folder
+    if _has_changed_inputs(stored, request):
         raise BadInput(
             "The run's programs or inputs have changed since, so a profile would not explain it. "
             "Measure again, with --explain."
@@ -74,6 +74,12 @@ def explain(
     cases = [_explain_case(folder, subject, method, profiled) for subject in subjects]
     explanation.add(cases, folder)
     return cases
+
+
+def _has_changed_inputs(stored: StoredRun, request: Request) -> bool:
+    before = engine.stored_inputs(stored.folder, stored.run)
+    present = host_digests(planned_without_sessions(request).inputs)
+    return any(before.get(request.portable(place), it) != it for place, it in present.items())
 
 
 def _profilers(request: Request, preferred: str | None) -> Sequence[Profiler]:

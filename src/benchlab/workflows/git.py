@@ -1,29 +1,26 @@
-"""Git commands. All that they change belongs to a worktree or a clone of benchlab's own."""
+"""Git commands. All that they change belongs to a clone of benchlab's own."""
 
 import os
 import re
 import shutil
 import subprocess
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-from benchlab.engine.signals import shielded
 from benchlab.errors import BadInput, LabFault
 from benchlab.results.cases import batches
 from benchlab.results.record import Provenance
-from benchlab.targets.local import remove_tree
 
 GIT_TIMEOUT = 900.0
+OLDEST_GIT = (2, 30)
+"""The first release whose `rev-parse` has `--end-of-options`."""
 REDIRECTIONS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
 """Variables that hooks and aliases set, which would aim every command at the user's checkout."""
 
 _BRANCH_VARIABLES = ("GITHUB_HEAD_REF", "GITHUB_REF_NAME", "CI_COMMIT_REF_NAME")
-
-Mark = Literal["good", "bad", "skip"]
 
 
 @dataclass(frozen=True)
@@ -48,7 +45,11 @@ class Checkout(NamedTuple):
 
     @classmethod
     def open(cls, folder: Path) -> "Checkout":
-        done = cls(folder)._attempt("rev-parse", "--git-dir")
+        version = re.search(r"(\d+)\.(\d+)", run_git("version").stdout)
+        if version and (int(version[1]), int(version[2])) < OLDEST_GIT:
+            oldest = ".".join(map(str, OLDEST_GIT))
+            raise BadInput(f"This task needs git {oldest} or newer, and PATH has {version[0]}.")
+        done = cls(folder).attempt("rev-parse", "--git-dir")
         if done.returncode:
             raise BadInput(
                 f"--repo: {folder} cannot be used. Name a git repository. "
@@ -62,7 +63,7 @@ class Checkout(NamedTuple):
             found = self._object_name(f"{found}^{{commit}}")
         if not found or found.startswith("^"):
             raise BadInput(f"'{revision}' is no commit in {self.folder}. `git log` lists them.")
-        subject = self._run("show", "--no-patch", "--no-show-signature", "--format=%s", found, "--")
+        subject = self.run("show", "--no-patch", "--no-show-signature", "--format=%s", found, "--")
         return Commit(found, subject)
 
     def provenance(self, revision: str) -> Provenance:
@@ -70,11 +71,11 @@ class Checkout(NamedTuple):
         if not commit or commit.startswith("^"):
             raise BadInput(f"'{revision}' is no commit in {self.folder}.")
         # The object itself names its parents even in a shallow clone, where `git log` does not.
-        header = self._run("cat-file", "commit", commit).partition("\n\n")[0].splitlines()
+        header = self.run("cat-file", "commit", commit).partition("\n\n")[0].splitlines()
         parents = [line.split()[1] for line in header if line.startswith("parent ")]
         seconds = next(line.split()[-2] for line in header if line.startswith("committer "))
-        is_shallow = self._run("rev-parse", "--is-shallow-repository") == "true"
-        depth = None if is_shallow else int(self._run("rev-list", "--count", commit, "--"))
+        is_shallow = self.run("rev-parse", "--is-shallow-repository") == "true"
+        depth = None if is_shallow else int(self.run("rev-list", "--count", commit, "--"))
         return Provenance(commit, _utc(seconds), parents, depth, self._branch_of(commit))
 
     @classmethod
@@ -89,7 +90,7 @@ class Checkout(NamedTuple):
         found: dict[str, Provenance] = {}
         for batch in batches(hashes, 1000):
             log = ["log", "--no-walk", "--ignore-missing", "--no-show-signature"]
-            for line in self._attempt(*log, "--format=%H %ct %P", *batch, "--").stdout.splitlines():
+            for line in self.attempt(*log, "--format=%H %ct %P", *batch, "--").stdout.splitlines():
                 commit, seconds, *parents = line.split()
                 provenance = Provenance(commit, _utc(seconds), parents)
                 found |= {commit[:length]: provenance for length in range(7, len(commit) + 1)}
@@ -97,18 +98,18 @@ class Checkout(NamedTuple):
 
     def has_changed_files(self) -> bool:
         """Untracked files do not count, because builds and runs leave many."""
-        return bool(self._run("--no-optional-locks", "status", "--porcelain", "-uno"))
+        return bool(self.run("--no-optional-locks", "status", "--porcelain", "-uno"))
 
     def top_level(self) -> "Checkout":
         """The root of the working tree. A bare repository has none, and is its own."""
-        top = self._attempt("rev-parse", "--show-toplevel").stdout.rstrip("\n")
-        return Checkout(Path(top)) if top else self
+        top = self.attempt("rev-parse", "--show-toplevel").stdout.rstrip("\n")
+        return Checkout(Path(top or self.folder).resolve())
 
     def has_commit(self, name: str) -> bool:
         return bool(self._object_name(f"{name}^{{commit}}"))
 
     def merge_base(self, one: Commit, other: Commit) -> Commit:
-        found = self._attempt("merge-base", one.hash, other.hash).stdout.strip()
+        found = self.attempt("merge-base", one.hash, other.hash).stdout.strip()
         if not found:
             raise BadInput(
                 f"{one.short} and {other.short} have no common ancestor. In a shallow clone, "
@@ -119,97 +120,64 @@ class Checkout(NamedTuple):
     def submodules(self, commit: str) -> dict[str, str]:
         """The pinned commit of each submodule, by its path."""
         pinned = {}
-        for entry in self._list("ls-tree", "-r", "-z", commit):
+        for entry in self.entries("ls-tree", "-r", "-z", commit):
             facts, _, name = entry.partition("\t")
             _, kind, object_name = facts.split()
             if kind == "commit":
                 pinned[name] = object_name
         return pinned
 
-    def changed_paths(self, since: str) -> list[str]:
-        """Where the working tree may differ from a commit, untracked files included."""
-        # `git diff` refreshes the user's index, and `git status` does unless it is told not to.
-        staged = self._list("diff-index", "--cached", "--name-only", "--no-renames", "-z", since)
-        status = self._list(
-            "--no-optional-locks", "status", "--porcelain", "--no-renames", "-z", "-uall"
-        )
-        return sorted({*staged, *(entry[len("XY ") :] for entry in status)})
+    def git_path(self, name: str) -> Path:
+        """Where a file of the `.git` folder is, which the worktrees of a repository may share."""
+        return (self.folder / self._output("rev-parse", "--git-path", name)[:-1]).resolve()
 
-    def files(self) -> list[str]:
-        return self._list("ls-files", "--cached", "--others", "--exclude-standard", "-z")
+    def is_ancestor(self, commit: str, of: str) -> bool:
+        return not self.attempt("merge-base", "--is-ancestor", commit, of).returncode
 
-    def clone(self, commit: str, folder: Path) -> None:
-        """Check a commit out in a repository that borrows this one's objects, and has its tags."""
-        clone = Checkout(folder)
-        objects = self._run("rev-parse", "--path-format=absolute", "--git-path", "objects")
-        object_format = self._run("rev-parse", "--show-object-format")
-        self._run("init", "--quiet", f"--object-format={object_format}", "--", str(folder))
-        (folder / ".git/objects/info/alternates").write_text(f"{objects}\n")
-        shallow = Path(objects).with_name("shallow")
-        if shallow.exists():
-            shutil.copy(shallow, folder / ".git")
-        tags = self._run("for-each-ref", "--format=%(objectname) %(refname)", "refs/tags")
-        (folder / ".git/packed-refs").write_text(
-            f"{tags}\n" if tags else "", errors="surrogateescape"
-        )
-        clone._run("checkout", "--quiet", "--detach", commit)
-
-    def between(self, goods: Sequence[Commit], bad: Commit) -> list[str]:
+    def between(self, goods: Sequence[Commit], bad: Commit, *flags: str) -> list[str]:
         """The hashes of `bad` and of its ancestors that no good commit has, newest first."""
-        return self._run(
-            "rev-list", "--topo-order", bad.hash, "--not", *(good.hash for good in goods), "--"
-        ).split()
+        span = [bad.hash, "--not", *(good.hash for good in goods), "--"]
+        return self.run("rev-list", "--topo-order", *flags, *span).split()
 
-    @contextmanager
-    def worktree(self, folder: Path, commit: Commit) -> Iterator["Checkout"]:
-        try:
-            self._run("worktree", "add", "--detach", str(folder), commit.hash)
-            yield Checkout(folder)
-        finally:
-            with shielded(), suppress(LabFault):
-                remove_tree(folder)
-                self._attempt("worktree", "remove", "--force", "--force", str(folder))
-
-    def switch(self, commit: Commit, *, clean: bool) -> None:
-        """Check a commit out by force, because builds change tracked files."""
-        self._run("checkout", "--force", "--detach", commit.hash)
-        if clean:
-            self._run("clean", "-ffdx")
-
-    def start_bisect(self, good: Commit, bad: Commit) -> None:
-        self._run("bisect", "start", "--no-checkout", bad.hash, good.hash, "--")
-
-    def mark(self, commit: Commit, mark: Mark) -> None:
-        """Git exits 2 when only skipped commits are left, and 3 when a merge base is bad."""
-        self._run("bisect", mark, commit.hash, accepted=(0, 2, 3))
+    def require_whole_range(self, first: Commit, last: Commit) -> None:
+        """Refuse a range with a gap, because the commit after the gap would get all its blame."""
+        shallow = self.git_path("shallow")
+        boundary = set(shallow.read_text().split()) if shallow.exists() else set()
+        for name in boundary.intersection(self.between([first], last)):
+            parents = self.provenance(name).parents
+            if not all(self.is_ancestor(parent, first.hash) for parent in parents):
+                raise BadInput(
+                    f"This clone is shallow, and lacks the commits between {first.short} and "
+                    f"{name[:10]}. Run `git fetch --unshallow`."
+                )
 
     def _branch_of(self, commit: str) -> str | None:
         """The current branch if it has the commit. CI services name theirs in a variable."""
-        branch = self._attempt("symbolic-ref", "--quiet", "--short", "HEAD").stdout.strip()
-        if self._attempt("merge-base", "--is-ancestor", commit, "HEAD").returncode:
+        branch = self.attempt("symbolic-ref", "--quiet", "--short", "HEAD").stdout.strip()
+        if not self.is_ancestor(commit, "HEAD"):
             return None
         return branch or next(filter(None, map(os.environ.get, _BRANCH_VARIABLES)), None)
 
-    def _list(self, *words: str) -> list[str]:
+    def entries(self, *words: str) -> list[str]:
         """The entries that a command prints under `-z`."""
         return self._output(*words).split("\0")[:-1]
 
     def _object_name(self, revision: str) -> str:
-        done = self._attempt("rev-parse", "--verify", "--quiet", "--end-of-options", revision)
+        done = self.attempt("rev-parse", "--verify", "--quiet", "--end-of-options", revision)
         return done.stdout.strip()
 
-    def _run(self, *words: str, accepted: Sequence[int] = (0,)) -> str:
-        return self._output(*words, accepted=accepted).strip()
+    def run(self, *words: str) -> str:
+        return self._output(*words).strip()
 
-    def _output(self, *words: str, accepted: Sequence[int] = (0,)) -> str:
-        done = self._attempt(*words)
-        if done.returncode not in accepted:
+    def _output(self, *words: str) -> str:
+        done = self.attempt(*words)
+        if done.returncode:
             raise LabFault(
                 f"git {words[0]} failed in {self.folder}: {(done.stderr or done.stdout).strip()}"
             )
         return done.stdout
 
-    def _attempt(self, *words: str) -> subprocess.CompletedProcess[str]:
+    def attempt(self, *words: str) -> subprocess.CompletedProcess[str]:
         return run_git("-C", str(self.folder), *words)
 
 
@@ -217,6 +185,7 @@ def run_git(*words: str, given: str = "") -> subprocess.CompletedProcess[str]:
     """Run git without the user's hooks, and with `given` as its input."""
     argv = ["git", "-c", f"core.hooksPath={os.devnull}", *words]
     env = {name: value for name, value in os.environ.items() if name not in REDIRECTIONS}
+    env["GIT_DEFAULT_REF_FORMAT"] = "files"  # A side's tags are written as `packed-refs`.
     try:
         return subprocess.run(
             argv,

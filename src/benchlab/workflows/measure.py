@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from benchlab.analysis.rule import Rule
@@ -47,9 +46,9 @@ class MeasuredRun(StoredRun):
                 raise LabFault(f"{case.label}: {case.message} The run is in {shown(self.folder)}")
 
 
-def request_for(suite: Suite[Any], given: Values) -> Request:
+def request_for(suite: Suite[Any], given: Values, *, paired: bool = False) -> Request:
     """The given flags, completed from the lab file."""
-    return make_request(suite, given, _checked_lab())
+    return make_request(suite, given, _checked_lab(), paired=paired)
 
 
 def measure(request: Request, listener: Listener) -> MeasuredRun:
@@ -58,8 +57,12 @@ def measure(request: Request, listener: Listener) -> MeasuredRun:
     return _judge(engine.start(request, listener, _take_rounds))
 
 
-def resume(folder: Path, listener: Listener, changes: Values) -> MeasuredRun:
-    return _judge(engine.resume(folder, listener, _take_rounds, changes))
+def resume(stored: StoredRun, request: Request, listener: Listener) -> MeasuredRun:
+    """Take the samples that an unfinished run lacks."""
+    budget = request.method.budget
+    return _judge(
+        engine.go_on(stored.folder, stored.run, request, listener, _take_rounds, budget=budget)
+    )
 
 
 def extend(
@@ -86,7 +89,7 @@ def open_cases(run: Run) -> "list[allocation.OpenCase]":
 def _take_rounds(execution: Execution) -> None:
     execution.take_first_rounds()
     request = execution.request
-    if len(request.sides) > 1:
+    if request.has_two_sides:
         narrows = request.method.budget or "inconclusive" in request.options.fail_on
         _add_rounds(execution, math.inf if narrows else 0)
 

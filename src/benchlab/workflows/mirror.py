@@ -1,7 +1,7 @@
 """A run's inputs on a lab host. They keep their paths under one folder, so relative names hold."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ from benchlab.options import Values, on_target
 from benchlab.targets import archive
 from benchlab.targets.hops.base import TRANSFER_TIMEOUT
 from benchlab.targets.tree import Tree
+from benchlab.worktree import Worktree
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,11 @@ class Mirror:
     def moved_options(self, values: Values) -> Values:
         flags = self.planned.request.suite.flags
         kept = {flag.key: values[flag.key] for flag in flags if not flag.local_paths}
+        if values["checkout"]:  # The side's own environment stays here, and so does the checkout.
+            tree = Worktree.from_json(values["checkout"])
+            variables = {name: it for name, it in tree.variables.items() if name == "PYTHONPATH"}
+            there = replace(tree, root=Path(f"{self.root}{tree.root}"), variables=variables)
+            kept["checkout"] = there.to_json()
         return {**self.moved(dict(values)), **kept}
 
     def moved(self, value: Any) -> Any:
@@ -60,4 +66,6 @@ class Mirror:
     def _named(self) -> set[Path]:
         """What an option may name: a source or a folder above it, a flag's path, or this folder."""
         above = {folder for source in self.sources for folder in source.parents}
-        return {*self.sources, *above, *self.planned.request.paths, Path.cwd()}
+        request = self.planned.request
+        trees = filter(None, (options.worktree for options in request.sides.values()))
+        return {*self.sources, *above, *request.paths, *(it.root for it in trees), Path.cwd()}

@@ -1,6 +1,5 @@
 """Finds the commit that a run measures, and the task with which `bench.bisect` could repeat it."""
 
-import re
 import shlex
 from contextlib import suppress
 from dataclasses import replace
@@ -12,15 +11,14 @@ from benchlab.results.masking import mask_options
 from benchlab.results.record import Provenance, Side
 from benchlab.run_options import RunOptions
 from benchlab.workflows.git import Checkout
-
-WORKTREE = "{worktree}"
+from benchlab.worktree import Worktree
 
 
 def with_provenance(request: Request) -> Request:
     """A run outside a checkout, or in one that git cannot read, has none."""
     found: dict[Side | None, Provenance] = {}
     for side, options in request.sides.items():
-        if options.checkout or not found:
+        if options.worktree or not found:
             with suppress(BenchlabError):
                 provenance = _of_side(request, options)
                 if provenance:
@@ -28,27 +26,26 @@ def with_provenance(request: Request) -> Request:
     return replace(request, provenance=found)
 
 
-def task_line(request: Request, options: RunOptions, root: str) -> str:
-    """The run as a `--task`, with `{worktree}` in place of the folder `root`."""
+def task_line(request: Request, options: RunOptions, tree: Worktree) -> str:
+    """The run as a `--task`, with `{worktree}` in place of the tree's root."""
     values = mask_options(options.to_values())
     words = [request.suite.task]
     for flag in request.suite.flags:
         if flag.role.affects_result:
             words += flag.words(values[flag.key])
-    whole_root = re.compile(rf"{re.escape(root)}(?![\w.-])")
-    return shlex.join(whole_root.sub(WORKTREE, word) for word in words)
+    return shlex.join(tree.portable(words))
 
 
 def _of_side(request: Request, options: RunOptions) -> Provenance | None:
-    origin = options.checkout
-    if origin:
-        commit, _, changes = origin["revision"].partition("-")
-        found = Checkout(Path(origin["repo"])).provenance(commit)
-        task = task_line(request, options, origin["folder"])
-        return replace(found, dirty=bool(changes), task=task, build=origin["build"])
+    if tree := options.worktree:
+        commit, _, changes = tree.revision.partition("-")
+        found = Checkout(tree.repo).provenance(commit)
+        task = task_line(request, options, tree)
+        return replace(found, dirty=bool(changes), task=task, build=tree.build)
     repo = Checkout.around(Path.cwd())
     if not repo:
         return None
     found = repo.provenance(options.revision or "HEAD")
     is_dirty = not options.revision and repo.has_changed_files()
-    return replace(found, dirty=is_dirty, task=task_line(request, options, str(repo.folder)))
+    task = task_line(request, options, Worktree(repo.folder, repo.folder))
+    return replace(found, dirty=is_dirty, task=task)

@@ -4,6 +4,9 @@ from dataclasses import dataclass
 
 from benchlab.options import Options, amount, option, path, seconds, switch
 
+BUILD_TIMEOUT = 3600.0
+KEPT_GIGABYTES = 10.0
+
 
 @dataclass(frozen=True, kw_only=True)
 class RevisionOptions(Options):
@@ -14,22 +17,22 @@ class RevisionOptions(Options):
     task: str | None = option(
         "What to measure, with {worktree} for a commit's folder.", metavar="'TASK FLAGS'"
     )
-    build_timeout: float = option("The deadline of each build.", seconds, 3600.0, metavar="SECONDS")
+    build_timeout: float = option(
+        "The deadline of each build.", seconds, BUILD_TIMEOUT, metavar="SECONDS"
+    )
+    keep: float = option(
+        "The size limit of the kept builds.", amount, KEPT_GIGABYTES, metavar="GIGABYTES"
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
-class KeptBuildOptions(RevisionOptions):
-    keep: float = option("The size limit of the kept builds.", amount, 10.0, metavar="GIGABYTES")
-
-
-@dataclass(frozen=True, kw_only=True)
-class SweepOptions(KeptBuildOptions):
+class SweepOptions(RevisionOptions):
     commits: str = option("The commits after A, up to B.", positional=True, metavar="A..B")
     retry: bool = option("Also try the commits that did not build or pass before.", switch)
 
 
 @dataclass(frozen=True, kw_only=True)
-class DiffOptions(KeptBuildOptions):
+class DiffOptions(RevisionOptions):
     base: str = option(
         "The revision to compare with. A...B starts at the merge base of A and B.", positional=True
     )

@@ -1,91 +1,40 @@
-"""Builds commits in worktrees, and measures one against another as `--versus` would."""
+"""Turns the `--task` of a diff, sweep or bisection into the options of each worktree."""
 
 import json
 import os
-import shlex
-from collections.abc import Callable, Sequence
-from contextlib import chdir, closing
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import chdir
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any
 
 from benchlab.analysis.rule import MIN_SAMPLES
 from benchlab.engine.request import Request
-from benchlab.errors import BadInput, CheckFailed
+from benchlab.errors import BadInput
 from benchlab.lab.file import Lab
-from benchlab.masking.files import masked_log
-from benchlab.masking.secrets import known, variables_in
-from benchlab.options import Role, StoreOptions, Values, merged
-from benchlab.paths import PACKAGE, shown
+from benchlab.options import Role, StoreOptions, Values, merged, path, shell_line
 from benchlab.report.progress import progress
-from benchlab.results import store
 from benchlab.results.record import Side
 from benchlab.run_options import RunOptions
 from benchlab.suites.base import Suite
-from benchlab.targets.base import Command, Settings
-from benchlab.targets.local import LocalTarget
-from benchlab.workflows.git import REDIRECTIONS, Commit
+from benchlab.workflows import toolchains
+from benchlab.workflows.git import Checkout
 from benchlab.workflows.measure import MeasuredRun, measure, request_for
-from benchlab.workflows.provenance import WORKTREE
+from benchlab.worktree import WORKTREE, Worktree, map_text
 
-T = TypeVar("T")
 SIDES: tuple[Side, ...] = ("base", "changed")
 
-
-@dataclass(frozen=True)
-class Worktree:
-    commit: Commit
-    folder: Path
-    repo: Path = Path()
-    build_line: str | None = None
-
-    @property
-    def origin(self) -> dict[str, str]:
-        """The worktree as a side's option `checkout` stores it, so that it can be made again."""
-        places = {"repo": str(self.repo), "folder": str(self.folder)}
-        return {"revision": self.commit.hash, "build": self.build_line or "", **places}
-
-
-class BuildFailed(CheckFailed):
-    def __init__(self, cause: str) -> None:
-        super().__init__(f"it does not build: {cause}")
-        self.cause = cause
-
-
-def make_log_folder(folder: Path) -> Path:
-    """Make the folder for build logs in that of a run or a bisection, and return it."""
-    if not folder.exists():
-        store.make_ignored_folder(folder)
-    (folder / "builds").mkdir(exist_ok=True)
-    return folder / "builds"
-
-
-def build(tree: Worktree, timeout: float, logs: Path) -> None:
-    """Run a worktree's build line, if it has one. `BuildFailed` says how it failed."""
-    if not tree.build_line:
-        return
-    known().recover(variables_in(tree.build_line))  # The line may be that of a stored run.
-    script = known().unmask(tree.build_line).replace(WORKTREE, shlex.quote(str(tree.folder)))
-    argv = ["sh", "-c", 'exec 2>&1; eval "$0"', script]
-    command = Command(argv, timeout, dict.fromkeys(REDIRECTIONS), str(tree.folder))
-    log = logs / f"{tree.commit.short}.log"
-    token = f"build-{os.urandom(8).hex()}"
-    settings = Settings(token, tree.folder.with_name(token))
-    with closing(LocalTarget("local", settings)) as target:
-        target.open()
-        with masked_log(log) as output:
-            outcome = target.run(command, output, output.with_suffix(".err"))
-    see_log = f", see {shown(log)}" if log.stat().st_size else ""
-    if outcome.timed_out:
-        raise BuildFailed(f"it took over {timeout:g} s{see_log}")
-    if outcome.status:
-        raise BuildFailed(f"{outcome.ending}{see_log}")
+_WORD = re.compile(r"""[^\s=:;,'"|&<>()]+""")
 
 
 @dataclass(frozen=True)
 class TaskTemplate:
-    """A suite and the words of its flags, in which `{worktree}` is still to be replaced."""
+    """What is to be built and measured, for any revision of a repository."""
 
+    repo: Checkout
+    build: str
     suite: Suite[Any]
     words: Sequence[str]
     parse: Callable[[Sequence[str]], Values]
@@ -105,8 +54,7 @@ class TaskTemplate:
                 )
         if sides > 1 and given.get("repeats", MIN_SAMPLES) < MIN_SAMPLES:
             raise BadInput(f"A verdict needs --repeats {MIN_SAMPLES} or more.")
-        here, there = (self._given(stand_in(Path(folder))) for folder in (os.sep, PACKAGE))
-        if here == there:
+        if WORKTREE not in json.dumps(self._portable(self.stand_in)):
             raise BadInput(
                 f"--task has no {WORKTREE}, so every commit would measure the same files. "
                 "Add it to a path."
@@ -119,61 +67,88 @@ class TaskTemplate:
         """The flags as they read in the caller's folder, where the store and `--out` are."""
         return merged(self.parse(self.words), self.direct)
 
-    def compare(
-        self, base: Worktree, changed: Worktree, folder: Path, flags: Values, effort: int = 1
-    ) -> MeasuredRun:
-        """One A/B run. `flags` win over the user's, and `effort` multiplies its repeats."""
-        request = self.request(base, changed, folder, flags, effort)
+    @cached_property
+    def stand_in(self) -> Worktree:
+        """The user's checkout in the place of a worktree, to read the task before any is made."""
+        top = self.repo.folder
+        python = toolchains.users_interpreter(_WORD.findall(self.build), top)
+        python = toolchains.users_interpreter(self._command_words, self._start, python)
+        return Worktree(
+            root=top,
+            repo=top,
+            build=self.build,
+            python=python,
+            borrowed=sorted(set(self._named_files())),
+            aliases=toolchains.aliases(top),
+        )
+
+    def worktree(self, revision: str) -> Worktree:
+        """What `BuildCache.built` needs to make a side."""
+        return replace(self.stand_in, revision=revision)
+
+    def compare(self, base: Worktree, changed: Worktree, flags: Values) -> MeasuredRun:
+        """One A/B run that must reach its verdicts."""
+        request = self.request({"base": base, "changed": changed}, flags)
         with progress(request.options.log_level) as listener:
             measured = measure(request, listener)
         measured.require_verdict()
         return measured
 
-    def request(
-        self, base: Worktree, changed: Worktree, folder: Path, flags: Values, effort: int = 1
-    ) -> Request:
-        trees: dict[Side | None, Worktree] = {"base": base, "changed": changed}
-        sides: dict[Side | None, RunOptions] = {}
+    def request(self, trees: Mapping[Side | None, Worktree], flags: Values) -> Request:
+        """A run of these sides. `flags` win over the user's."""
+        sides = {}
         for side, tree in trees.items():
-            given = self._given(tree)
-            request = request_for(self.suite, {**given, **flags})
-            flags = {**flags, "seed": request.seed}  # Both sides must generate the same inputs.
-            repeats = given.get("repeats") or request.default_versus_repeats
-            sides[side] = replace(
-                request.options,
-                out=str(folder),
-                revision=base.commit.hash,
-                versus={"revision": changed.commit.hash},
-                repeats=repeats * effort,
-                checkout=tree.origin,
+            given = {**self._portable(tree), **flags, "revision": tree.revision or None}
+            request = request_for(
+                self.suite, self.suite.options.placed(given, tree), paired=len(trees) > 1
             )
+            flags = {**flags, "seed": request.seed}  # Both sides must generate the same inputs.
+            sides[side] = request.options
         return replace(request, sides=sides)
 
-    def single_request(self, tree: Worktree) -> Request:
-        """One run of one revision."""
-        request = request_for(self.suite, self._given(tree))
-        options = replace(request.options, revision=tree.commit.hash, checkout=tree.origin)
-        return replace(request, sides={None: options})
-
-    def _given(self, tree: Worktree) -> Values:
-        """One side's flags. Without `{worktree}`, relative paths start in the side's worktree."""
-        names_worktree = any(WORKTREE in word for word in self.words)
-        start = Path.cwd() if names_worktree else tree.folder
-        with chdir(start):
-            given = self.parse(replace_text(self.words, WORKTREE, str(tree.folder)))
-        given = merged(given, replace_text(self.direct, WORKTREE, str(tree.folder)))
+    def _portable(self, tree: Worktree) -> Values:
+        """A side's flags, with `{worktree}` in each path that leads into the checkout."""
+        with chdir(self._start):
+            given = merged(self.parse(self.words), self.direct)
+        for flag in self.suite.flags:
+            # A suite redirects its shell lines itself, because it also names its cases by them.
+            if flag.key in given and flag.role is Role.WORKLOAD and flag.kind is not shell_line:
+                move = partial(self._redirect_path, tree) if flag.kind is path else tree.redirect
+                given[flag.key] = map_text(given[flag.key], move)
         given["store"] = StoreOptions.from_values(self.given_here).store
         if self.suite.runs_in_place:
-            return {**given, "folder": str(start), "worktree": str(tree.folder)}
+            given["folder"] = tree.redirect(str(self._start), lambda _: False)
         return given
 
+    def _redirect_path(self, tree: Worktree, text: str) -> str:
+        """A task that names `{worktree}` may use one suite file or data file for all revisions."""
+        if self._names_worktree and os.path.isfile(text) and not os.access(text, os.X_OK):
+            return text
+        if self._names_worktree or any(text in word for word in self.words):
+            return tree.redirect(text)
+        return tree.redirect(text, lambda _: False)
 
-def stand_in(folder: Path) -> Worktree:
-    """A folder in the place of a worktree, to read a task before any commit is checked out."""
-    return Worktree(Commit("", ""), folder.absolute())
+    @cached_property
+    def _names_worktree(self) -> bool:
+        return any(WORKTREE in word for word in self.words)
 
+    @cached_property
+    def _start(self) -> Path:
+        """Where the task's relative paths start. In the checkout, a side has its own such place."""
+        is_in_checkout = Path.cwd().is_relative_to(self.repo.folder)
+        return Path.cwd() if is_in_checkout or self._names_worktree else self.repo.folder
 
-def replace_text(data: T, old: str, new: str) -> T:
-    """JSON data with `new` for `old` in every text."""
-    text = json.dumps(data).replace(json.dumps(old)[1:-1], json.dumps(new)[1:-1])
-    return cast(T, json.loads(text))
+    @property
+    def _command_words(self) -> list[str]:
+        given = self.given_here
+        keys = (flag.key for flag in self.suite.flags if flag.kind is shell_line)
+        return [word for key in keys for line in given.get(key, ()) for word in _WORD.findall(line)]
+
+    def _named_files(self) -> Iterator[str]:
+        """The checkout's files that commands name by their whole paths, or beside `{worktree}`."""
+        top = self.repo.folder
+        for word in self._command_words:
+            file = Path(os.path.normpath(self._start / word))
+            is_path = word.startswith("/") or (self._names_worktree and re.search(r"[./]", word))
+            if is_path and top in file.parents and file.exists():
+                yield str(file.relative_to(top))

@@ -6,25 +6,28 @@ import socket
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Literal
 
-from benchlab.engine.request import Request
+from benchlab.engine.run import stored_request
 from benchlab.errors import BadInput, CheckFailed
+from benchlab.masking.secrets import known
 from benchlab.options import Values
 from benchlab.report.progress import progress
 from benchlab.results import store
 from benchlab.results.history import RunSummary
+from benchlab.workflows.building import BuildFailed
 from benchlab.workflows.builds import BuildCache
 from benchlab.workflows.catalog import Catalog
 from benchlab.workflows.git import Checkout, Commit
 from benchlab.workflows.measure import MeasuredRun, measure, resume
 from benchlab.workflows.provenance import task_line
 from benchlab.workflows.revision_options import SweepOptions
-from benchlab.workflows.revisions import BuildFailed, TaskTemplate, stand_in
-from benchlab.workflows.snapshots import Snapshot
+from benchlab.workflows.revisions import TaskTemplate
+from benchlab.workflows.stored_run import StoredRun
+from benchlab.worktree import Worktree
 
 FOLDER = ".sweeps"
 """The store's folder for build logs, and for a mark on each commit that does not build."""
@@ -43,12 +46,12 @@ class SweptCommit:
 def sweep(
     options: SweepOptions, task: TaskTemplate, store_folder: Path, say: Callable[[str], None]
 ) -> Iterator[SweptCommit]:
-    repo = Checkout.open(Path(options.repo)).top_level()
+    repo = task.repo
     hashes = _commits(repo, options.commits)
     logs = store_folder / FOLDER / hashlib.sha256(ascii(options.build).encode()).hexdigest()[:12]
     store.make_ignored_folder(logs)
-    cache = BuildCache(repo, options, logs, say)
-    stored = _stored_runs(task, Path(options.repo), Catalog(store_folder, say))
+    cache = BuildCache(logs, say, options.build_timeout, options.keep)
+    stored = _stored_runs(task, set(hashes), store_folder, Catalog(store_folder, say))
     for name in coarse_to_fine(hashes):
         commit, earlier = repo.commit(name), stored.get(name)
         mark = logs / f"{name}.broken"
@@ -75,11 +78,13 @@ def coarse_to_fine(items: Sequence[str]) -> Iterator[str]:
 
 
 def _commits(repo: Checkout, text: str) -> list[str]:
-    """The hashes of a range, oldest first."""
+    """The hashes of a range, oldest first. A merged branch counts as its merge commit."""
     first, dots, last = text.partition("..")
     if not dots or not first or last.startswith("."):
         raise BadInput(f"'{text}' is no range. Write A..B, for the commits after A up to B.")
-    hashes = repo.between([repo.commit(first)], repo.commit(last or "HEAD"))
+    start, end = repo.commit(first), repo.commit(last or "HEAD")
+    repo.require_whole_range(start, end)
+    hashes = repo.between([start], end, "--first-parent")
     if not hashes:
         raise BadInput(f"{text} holds no commit. The older end comes first.")
     return hashes[::-1]
@@ -89,31 +94,42 @@ def _is_settled(run: RunSummary, *, retry: bool) -> bool:
     return run.status == "passed" or (run.status == "failed" and not retry)
 
 
-def _stored_runs(task: TaskTemplate, repo: Path, catalog: Catalog) -> dict[str, RunSummary]:
-    """Each commit's run of the same task on the same machine. One that passed is preferred."""
-    nowhere = stand_in(repo)
-    request = task.single_request(nowhere)
+def _stored_runs(
+    task: TaskTemplate, hashes: set[str], store_folder: Path, catalog: Catalog
+) -> dict[str, RunSummary]:
+    """Each commit's run of the same task and build on this machine. One that passed is best."""
+    request = task.request({None: task.stand_in}, {})
+    known().learn(task.build)
+
+    def has_same_build(run: RunSummary) -> bool:
+        """A run in the user's own checkout does not know its build, and stands for any."""
+        record = store.load(store_folder / run.folder)
+        if not record.options.get("checkout") or not record.provenance:
+            return True
+        return record.provenance.build == known().mask(task.build)
 
     @cache
     def workload(line: str) -> Values | None:
         """The flags of a task line that affect the result, however a release spelled the line."""
         with suppress(BadInput, ValueError):
-            name, *words = shlex.split(line)
+            name, *words = task.stand_in.portable(shlex.split(line))
             if name == request.suite.task:
                 given = task.parse(words)
                 flags = (flag for flag in request.suite.flags if flag.role.affects_result)
                 return {flag.key: given.get(flag.key) for flag in flags}
         return None
 
-    wanted = workload(task_line(request, request.options, str(nowhere.folder)))
+    wanted = workload(task_line(request, request.options, task.stand_in))
     # The task's own flags name any other machine.
     host = None if request.options.on or request.options.machine else socket.gethostname()
     fitting = [
         run
         for run in catalog.runs()
-        if run.task
+        if run.commit in hashes
+        and run.task
         and workload(run.task) == wanted
         and (not host or not run.machines or host in run.machines)
+        and has_same_build(run)
     ]
     fitting.sort(key=lambda run: (run.status == "passed", run.status != "unfinished"))
     return {run.commit: run for run in fitting if run.commit}
@@ -123,9 +139,9 @@ def _build_and_measure(
     task: TaskTemplate, cache: BuildCache, commit: Commit, unfinished: Path | None, mark: Path
 ) -> SweptCommit:
     try:
-        with cache.built(Snapshot(cache.repo, commit)) as tree:
+        with cache.built(task.worktree(commit.hash)) as tree:
             mark.unlink(missing_ok=True)
-            measured = _measure(task.single_request(tree), unfinished)
+            measured = _measure(task, tree, unfinished)
     except BuildFailed as error:
         mark.write_text(error.cause)
         return SweptCommit(commit, "does not build", error.cause)
@@ -138,9 +154,14 @@ def _build_and_measure(
     return SweptCommit(commit, "measured" if run.status == "passed" else "failed", run.id)
 
 
-def _measure(request: Request, unfinished: Path | None) -> MeasuredRun:
+def _measure(task: TaskTemplate, tree: Worktree, unfinished: Path | None) -> MeasuredRun:
+    request = task.request({None: tree}, {})
     with progress(request.options.log_level) as listener:
         if unfinished:
-            with suppress(BadInput):  # The run's build is gone, and the new one differs.
-                return resume(unfinished, listener, {})
+            with suppress(BadInput):  # The new build differs from the run's.
+                stored = StoredRun.load(unfinished)
+                earlier = stored_request(unfinished, stored.run, {})
+                if earlier.options.worktree:
+                    earlier = replace(earlier, sides={None: earlier.options.in_worktree(tree)})
+                return resume(stored, earlier, listener)
         return measure(request, listener)

@@ -3,7 +3,7 @@
 import os
 from dataclasses import dataclass, field
 
-from benchlab.options import option, path, switch
+from benchlab.options import option, path, shell_line, switch
 from benchlab.run_options import RunOptions
 from benchlab.suites.harnesses import HARNESSES
 
@@ -19,17 +19,17 @@ class CustomOptions(RunOptions):
 @dataclass(frozen=True, kw_only=True)
 class CommandOptions(RunOptions):
     command: list[str] = option(
-        "A command line, in quotes.", many="repeated", positional=True, metavar="CMD"
+        "A command line, in quotes.", shell_line, many="repeated", positional=True, metavar="CMD"
     )
     harness: str | None = option(
         "The benchmark harness that the commands run.", choices=tuple(HARNESSES), metavar="NAME"
     )
-    setup: list[str] = option("Run this once first.", many="repeated", metavar="CMD")
+    setup: list[str] = option("Run this once first.", shell_line, many="repeated", metavar="CMD")
     before_each: list[str] = option(
-        "Run this before each sample, unmeasured.", many="repeated", metavar="CMD"
+        "Run this before each sample, unmeasured.", shell_line, many="repeated", metavar="CMD"
     )
     teardown: list[str] = option(
-        "Run this at the end, also after a failure.", many="repeated", metavar="CMD"
+        "Run this at the end, also after a failure.", shell_line, many="repeated", metavar="CMD"
     )
     set: dict[str, str] = option(
         "A value for {NAME}, which --versus can change.", many="pairs", metavar="NAME=VALUE"
@@ -45,5 +45,3 @@ class CommandOptions(RunOptions):
     )
     folder: str = field(default_factory=os.getcwd)
     """The caller's folder, which a resume keeps."""
-    worktree: str | None = None
-    """Under `bench.diff` and `bench.bisect`, this side's checkout."""

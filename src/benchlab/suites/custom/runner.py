@@ -108,7 +108,8 @@ class Runner:
         shared, in_place = self.site.shared, self._layout.in_place
         folders = [self.root, shared.root, str(self._layout.folder), *(in_place or ())]
         folders.append(shared.session_variables.get("BENCHLAB_SESSION"))
-        folders += (shared.options.checkout or {}).values()
+        if tree := shared.options.worktree:
+            folders += [str(tree.root), str(tree.repo)]
         given = [*map(self._relocate, argv), *self.env.values(), *shared.options.env.values()]
         own = {folder for folder in folders if folder and folder[1:] and folder.startswith("/")}
         return own | output.paths_in([*given, self.cwd])

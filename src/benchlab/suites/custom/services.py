@@ -44,7 +44,7 @@ def running(runner: Runner, services: Sequence[Service]) -> Iterator[None]:
     except CheckFailed:
         stop(runner, services)
         raise
-    if runner.site.shared.options.versus:
+    if runner.site.shared.has_two_sides:
         stop(runner, services)
 
 
