@@ -123,7 +123,21 @@ def matches_filter(names: Iterable[str], globs: Collection[str]) -> bool:
     """Whether `--filter` selects a case that goes by these names.
 
     A glob also matches its own text, because the brackets of `calls[mode=jit]` are no pattern.
+    One that starts with `!` excludes, and if all do, every other case is selected.
     """
+    names = list(names)
+    excluding = exclusions(globs)
+    wanted = [glob for glob in globs if glob not in excluding]
+    is_wanted = _matches_any(names, wanted) if wanted else bool(globs)
+    return is_wanted and not _matches_any(names, [glob[1:] for glob in excluding])
+
+
+def exclusions(globs: Collection[str]) -> list[str]:
+    """A command such as `! grep x` starts with `!` too, but has a space after it."""
+    return [glob for glob in globs if glob.startswith("!") and not glob.startswith("! ")]
+
+
+def _matches_any(names: Iterable[str], globs: Collection[str]) -> bool:
     return any(name == glob or fnmatchcase(name, glob) for name in names for glob in globs)
 
 

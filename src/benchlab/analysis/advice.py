@@ -28,6 +28,8 @@ def advise(comparison: Comparison, run: Run | None) -> str | None:
         return "Two stored runs can take no more samples. Measure both sides with --versus."
     if all(finding.reason in _NOT_CURED_BY_ROUNDS for finding in undecided):
         return "More rounds would not help. To pass without evidence, give --tolerance none."
+    if "shards" in run.details:
+        return "Take more rounds of the undecided shards with bench.extend, and merge them again."
     advice = f"Take more rounds with: benchlab bench.extend {run.id}".rstrip()
     if _cpu_time_is_steadier(comparison, undecided):
         return f"CPU time is much steadier here, and --metric cpu_time gates on it. {advice}"

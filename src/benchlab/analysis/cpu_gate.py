@@ -20,7 +20,8 @@ METRIC = "cpu_time"
 
 def applies(pair: CasePair, rule: Rule) -> bool:
     is_queued = all(case.details.get(QUEUED_DETAIL) for case in (pair.base, pair.changed))
-    return is_queued and not rule.metrics and pair.base.main_metric != METRIC
+    is_free = not rule.metrics and not rule.set_aside
+    return is_queued and is_free and pair.base.main_metric != METRIC
 
 
 def settle(wall: Judgement, cpu: Judgement, wall_rounds: Rounds) -> tuple[Judgement, Judgement]:

@@ -187,7 +187,8 @@ def gather(pairs: Iterable[CasePair], rule: Rule, runs: Sequence[Run]) -> list[E
     items: list[Evidence | Finding] = []
     for pair in pairs:
         names = pair.base.metrics | pair.changed.metrics
-        gating = {name: rule.gates(pair.base, name) for name in names}
+        own = rule.for_case(pair.changed)
+        gating = {name: own.gates(pair.base, name) for name in names}
         for name in sorted(gating, key=lambda name: not gating[name]):
             base, changed = pair.base.metrics.get(name), pair.changed.metrics.get(name)
             under_floor = memory_floor.find(pair, floor) if name == memory_floor.METRIC else None
@@ -197,7 +198,7 @@ def gather(pairs: Iterable[CasePair], rule: Rule, runs: Sequence[Run]) -> list[E
             if obstacle:
                 if gating[name]:
                     # A metric that only the changed side has is new, and cannot have regressed.
-                    undecided = base is not None and rule.tolerance is not None
+                    undecided = base is not None and own.tolerance is not None
                     finding = replace(_bare_finding(pair, name, base, changed), undecided=undecided)
                     items.append(with_reason(finding, Reason.INCOMPARABLE, obstacle))
                 continue
@@ -211,8 +212,8 @@ def gather(pairs: Iterable[CasePair], rule: Rule, runs: Sequence[Run]) -> list[E
                 changed=changed,
                 scale=Scale.of(base.samples, changed.samples),
                 gates=gating[name],
-                tolerance=rule.tolerance,
-                min_change=rule.min_change,
+                tolerance=own.tolerance,
+                min_change=own.min_change,
                 resolution=max(resolution, clock) if name == "wall_time" else resolution,
                 under_floor=under_floor,
             )

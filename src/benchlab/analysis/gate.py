@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from benchlab.analysis import outputs
+from benchlab.analysis import case_rules, outputs
 from benchlab.analysis.advice import advise
 from benchlab.analysis.rule import Rule
 from benchlab.results.answer import Answer
@@ -34,13 +34,17 @@ def conclude(
     if rule.same_output:
         unmatched = [*comparison.unmatched, *outputs.failures(comparison)]
         comparison = replace(comparison, unmatched=unmatched)
+    comparison = case_rules.apply(comparison, rule, cases)
     names = Answer(comparison, cases).names
     failures = list(_failures(comparison, rule, names))
-    failures += _run_failures(comparison, rule, cases if own_run else ())
+    gating = [case for case in cases if own_run and not rule.for_case(case).set_aside]
+    failures += _run_failures(comparison, rule, gating)
     undecided = [names.of(finding) for finding in comparison.cases if finding.undecided]
     is_undecided = bool(undecided) and not failures
     if undecided:
-        failures.append(_listing(f"Could still be worse by {rule.tolerance:g}%", undecided))
+        is_common = rule.tolerance and not rule.case_rules and not rule.acceptances
+        size = f"{rule.tolerance:g}%" if is_common else "the tolerance"
+        failures.append(_listing(f"Could still be worse by {size}", undecided))
     concluded = replace(
         comparison,
         tolerance=rule.tolerance,
@@ -54,16 +58,19 @@ def conclude(
 def _failures(comparison: Comparison, rule: Rule, names: ShortNames) -> Iterator[str]:
     groups: dict[str, list[Subject]] = {}
     for finding in comparison.gating:
-        groups.setdefault(finding.verdict, []).append(finding)
+        if not finding.accepted:
+            groups.setdefault(finding.verdict, []).append(finding)
     for case in comparison.unmatched:
-        groups.setdefault(case.kind, []).append(case)
+        if not case.set_aside:
+            groups.setdefault(case.kind, []).append(case)
     for kind in dict.fromkeys([*ALWAYS_FAILING, *rule.fail_on]):
         if kind in groups:
             title = _in_words(kind).capitalize()
             if kind in rule.fail_on:
                 title += ", which --fail-on names"
             yield _listing(title, map(names.of, groups[kind]))
-    if not any(map(_has_both_sides, comparison.gating)):
+    judged = [finding for finding in comparison.cases if finding.gates or finding.set_aside]
+    if not any(map(_has_both_sides, judged)) and rule.shards == 1:  # A shard may get no case.
         yield "Nothing was measured on both sides."
 
 

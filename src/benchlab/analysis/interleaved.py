@@ -8,7 +8,7 @@ from collections import Counter
 from dataclasses import replace
 from typing import Literal
 
-from benchlab.analysis import cpu_gate, order
+from benchlab.analysis import case_rules, cpu_gate, order
 from benchlab.analysis.allocation import Need, OpenCase
 from benchlab.analysis.differences import between_sides
 from benchlab.analysis.evidence import Evidence, gather
@@ -18,7 +18,7 @@ from benchlab.analysis.pairing import CasePair, pair_cases, redefinitions, with_
 from benchlab.analysis.rounds import Judgement, Rounds
 from benchlab.analysis.rule import FALSE_ALARMS, MEMORY_METRICS, Rule
 from benchlab.results.cases import params_of_side, sides_of
-from benchlab.results.comparison import Comparison, Finding, Reason, Unmatched
+from benchlab.results.comparison import SHARD_DETAIL, Comparison, Finding, Reason, Unmatched
 from benchlab.results.record import SAME_CODE_DETAIL, Case, Run
 
 MEDIAN_SHARE, CPU_SHARE, TAIL_SHARE, TOLERANCE_SHARE = 0.7, 0.15, 0.075, 0.075
@@ -58,7 +58,7 @@ class Judge:
         found = []
         for pair in pairs:
             rounds = _rounds_of(pair.base)
-            key = pair.base.label, pair.base.member, rounds, suite.sizes["gating"]
+            key = pair.base.label, pair.base.member, rounds, suite.sizes["gating", None]
             if key not in self._needs:
                 self._needs[key] = max(each.need for each in suite.judge(pair))
             if self._needs[key]:
@@ -86,8 +86,10 @@ class _Suite:
         self._run = run
         self._rule = rule
         self._orders = order.Orders(run)
+        self._own_rules = {id(pair): rule.for_case(pair.changed) for pair in pairs}
+        self._shards = len(run.details.get("shards", ())) or rule.shards
         self.sizes = Counter(
-            self._family(pair, name)
+            (self._family(pair, name), pair.base.details.get(SHARD_DETAIL))
             for pair in pairs
             if not _has_same_code(pair)
             for name in pair.base.metrics | pair.changed.metrics
@@ -105,17 +107,19 @@ class _Suite:
                 rounds[item.name] = self._rounds(item)
                 judgements[item.name] = self._judge_metric(rounds[item.name])
         main = pair.base.main_metric or ""
-        if cpu_gate.applies(pair, self._rule) and {main, cpu_gate.METRIC} <= rounds.keys():
+        rule = self._own_rules[id(pair)]
+        if cpu_gate.applies(pair, rule) and {main, cpu_gate.METRIC} <= rounds.keys():
             as_gating = self._rounds(replace(rounds[cpu_gate.METRIC].evidence, gates=True))
-            cpu = as_gating.judge(self._alpha("gating") * CPU_SHARE)
+            cpu = as_gating.judge(self._alpha(pair, "gating") * CPU_SHARE)
             settled = cpu_gate.settle(judgements[main], cpu, rounds[main])
             judgements[main], judgements[cpu_gate.METRIC] = settled
-        return sorted(judgements.values(), key=lambda each: not each.finding.gates)
+        accepting = [case_rules.with_need(each, rule) for each in judgements.values()]
+        return sorted(accepting, key=lambda each: not each.finding.gates)
 
     def _judge_metric(self, rounds: Rounds) -> Judgement:
         pair = rounds.evidence.pair
         family = self._family(pair, rounds.evidence.name)
-        alpha = self._alpha(family)
+        alpha = self._alpha(pair, family)
         if family == "gating":
             return rounds.judge(alpha * MEDIAN_SHARE, alpha * TAIL_SHARE)
         usual = rounds.judge(alpha)
@@ -126,23 +130,28 @@ class _Suite:
         return rounds.judge_beyond_tolerance(usual, alpha * TOLERANCE_SHARE)
 
     def _family(self, pair: CasePair, metric: str) -> Family:
-        if self._rule.gates(pair.base, metric):
+        rule = self._own_rules[id(pair)]
+        if rule.set_aside:
+            return "other"
+        if rule.gates(pair.base, metric):
             return "gating"
         # A count does not see waiting, so the time of the plain launches guards it.
         guards_count = pair.base.counted_metric and metric in ("wall_time", "time")
-        if not self._rule.metrics and (metric in MEMORY_METRICS or guards_count):
+        if not rule.metrics and (metric in MEMORY_METRICS or guards_count):
             return "beyond tolerance"
         return "other"
 
-    def _alpha(self, family: Family) -> float:
-        return FALSE_ALARMS / self.sizes[family]
+    def _alpha(self, pair: CasePair, family: Family) -> float:
+        """Each shard has an equal part of the rate, which its cases keep in the merged run."""
+        alike = self.sizes[family, pair.base.details.get(SHARD_DETAIL)]
+        return FALSE_ALARMS / self._shards / alike
 
     def _rounds(self, evidence: Evidence) -> Rounds:
         return Rounds(evidence, self._orders.of(evidence.pair.base))
 
     def _same_code(self, pair: CasePair) -> Finding:
         subject = pair.subject
-        metric = next(iter(self._rule.metrics), pair.base.primary or "wall_time")
+        metric = next(iter(self._own_rules[id(pair)].metrics), pair.base.primary or "wall_time")
         finding = Finding(
             subject.name, subject.params, subject.member, metric=metric, verdict="unchanged"
         )

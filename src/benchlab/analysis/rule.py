@@ -1,12 +1,13 @@
 """The user's settings for a verdict, and the error rates that all verdicts share."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
+from benchlab.acceptance import Acceptance
 from benchlab.errors import BadInput
-from benchlab.results.record import Case
-from benchlab.text import require_known
+from benchlab.results.record import Case, label
+from benchlab.text import matches_filter, require_known
 
 FALSE_ALARMS = 0.01
 """The share of suites that may raise an alarm although no case changed by the threshold."""
@@ -35,6 +36,18 @@ class Rule:
     fail_on: Sequence[str] = ()
     tolerance: float | None = DEFAULT_TOLERANCE
     same_output: bool = False
+    case_rules: Sequence[Mapping[str, Any]] = ()
+    """The project file's `[[rules]]`. `for_case` applies them."""
+    acceptances: Sequence[Acceptance] = ()
+    rules_change: Mapping[str, Any] = field(default_factory=dict)
+    """If the change edits the project file: the rules of each side, and its other `edits`."""
+    shards: int = 1
+    """The number of runs over which the suite is split, and which share the error rate."""
+    is_partial: bool = False
+    """Whether the run has only some of the suite's cases, by `--filter` or `--shard`."""
+    set_aside: bool = False
+    """For one case: whether a rule says `gate = false`."""
+    reason: str | None = None
 
     @classmethod
     def of(cls, options: Mapping[str, Any]) -> "Rule":
@@ -47,6 +60,37 @@ class Rule:
             metrics=options.get("metric") or (),
             fail_on=options.get("fail_on") or (),
             same_output=bool(options.get("same_output")),
+            case_rules=tuple(options.get("rules") or ()),
+            acceptances=tuple(map(Acceptance.parse, options.get("accept") or ())),
+            rules_change=options.get("rules_change") or {},
+            shards=int((options.get("shard") or "1/1").partition("/")[2]),
+            is_partial=bool(options.get("filter") or options.get("shard")),
+        )
+
+    def for_case(self, case: Case) -> "Rule":
+        """Return the rule with the case's own settings, and the largest acceptance that it has."""
+        if not self.case_rules and not self.acceptances:
+            return self
+        names = names_of(case)
+        own: dict[str, Any] = {}
+        reason = None
+        for table in self.case_rules:
+            if matches_filter(names, table["cases"]):
+                own |= table
+                reason = table.get("reason") if "gate" in table else reason
+        tolerance = own.get("tolerance", self.tolerance)
+        if "tolerance" not in own and tolerance:
+            tolerance = max(tolerance, 2 * own.get("threshold", 0))
+        accepted = [each for each in self.acceptances if matches_filter(names, [each.cases])]
+        return replace(
+            self,
+            threshold=own.get("threshold", self.threshold),
+            tolerance=None if tolerance == "none" else tolerance,
+            metrics=own.get("metrics", self.metrics),
+            set_aside=not own.get("gate", True),
+            reason=reason,
+            case_rules=(),
+            acceptances=sorted(accepted, key=lambda each: each.percent)[-1:],
         )
 
     @property
@@ -55,7 +99,11 @@ class Rule:
         return self.threshold / 100
 
     def gates(self, case: Case, metric: str) -> bool:
-        """Return whether this metric of the case decides the gate."""
+        """Return whether this metric decides the gate. The rule must be the case's own."""
+        return not self.set_aside and self.chooses(case, metric)
+
+    def chooses(self, case: Case, metric: str) -> bool:
+        """Return whether this is the metric by which the case is judged."""
         if self.metrics:
             return metric in self.metrics
         return metric == case.main_metric
@@ -63,9 +111,31 @@ class Rule:
     def check(self, cases: Sequence[Case]) -> None:
         """Refuse a metric that no case has, because the gate would then check nothing."""
         check_metrics(self.metrics, {name for case in cases for name in case.metrics})
+        for table in (table for table in self.case_rules if "metrics" in table):
+            own = [case for case in cases if matches_filter(names_of(case), table["cases"])]
+            known = {name for case in own for name in case.metrics}
+            for name in table["metrics"] if known else ():
+                problem = f"No case of the rule for {', '.join(table['cases'])} has"
+                require_known(name, known, f"{problem} the metric '{name}'.")
         measured = [case for case in cases if case.metrics]
         if self.same_output and measured and not any(case.output for case in measured):
             raise BadInput("--same-output: the record has no digest of any case's output.")
+
+
+def overruled(
+    case_rules: Sequence[Mapping[str, Any]], flags: Collection[str]
+) -> tuple[Mapping[str, Any], ...]:
+    """Return the rules without the settings that these flags give, because flags win."""
+    keys = {"metrics" if flag == "metric" else flag for flag in flags}
+    return tuple({key: table[key] for key in table if key not in keys} for table in case_rules)
+
+
+def names_of(case: Case) -> list[str]:
+    """Return the names by which a glob can choose a case, as those of `--filter` can."""
+    names = [case.name]
+    if benchmark := case.details.get("benchmark"):
+        names += [str(benchmark), case.name.removesuffix(f"/{benchmark}")]
+    return [*names, *(label(name, case.params) for name in names)]
 
 
 def check_metrics(wanted: Sequence[str], known: Collection[str]) -> None:

@@ -144,7 +144,10 @@ def _against_tolerance(finding: Finding, evidence: Evidence, shift: float, rule:
         return finding
     if finding.gates:
         return replace(finding, undecided=finding.verdict != "regressed")
-    if finding.verdict != "regressed" or finding.metric not in MEMORY_METRICS or rule.metrics:
+    own = rule.for_case(evidence.pair.changed)
+    if own.set_aside:
+        return finding
+    if finding.verdict != "regressed" or finding.metric not in MEMORY_METRICS or own.metrics:
         return finding
     ends = [evidence.scale.shift(ratio) for ratio in finding.interval or ()]
     return replace(finding, gates=all(map(evidence.is_intolerable, ends)))

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from benchlab.report.tables import Cell, DataTable, message_cell, quantity_cell
 from benchlab.results.comparison import VERDICTS, Finding, Unmatched
 from benchlab.results.names import ShortNames
-from benchlab.results.wording import OUTPUTS_DIFFER, shown_verdict
+from benchlab.results.wording import OUTPUTS_DIFFER, excuse, shown_verdict
 from benchlab.text import plural
 from benchlab.units import format_ratio
 
@@ -65,9 +65,7 @@ def unmatched_table(cases: Iterable[Unmatched], names: ShortNames) -> DataTable:
 
 
 def _finding_notes(finding: Finding) -> list[str]:
-    notes = []
-    if not finding.gates:
-        notes.append("does not gate")
+    notes = [excuse(finding)] if excuse(finding) else []
     if finding.note:
         notes.append(finding.note)
     if finding.outputs_differ and finding.gates:

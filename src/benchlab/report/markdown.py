@@ -1,35 +1,35 @@
 """Render a run as GitHub's Markdown, short enough for a comment on a pull request."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from urllib.parse import quote
 
 from benchlab.report import explanations, tables
 from benchlab.report.findings import findings_table
-from benchlab.results.answer import Answer, Line
+from benchlab.results.answer import HOW_TO_ACCEPT, Answer, Line
 from benchlab.results.explanation import ExplainedCase
 from benchlab.results.exporting.source import Export
 from benchlab.results.names import ShortNames
 from benchlab.results.record import FAILURES, Case
 from benchlab.text import plural, printable
 
-MAX_SECTION_CHARACTERS = 12_000
-"""GitHub refuses a comment of more than 65,536 characters, and there are up to five sections."""
+MAX_SECTION_CHARACTERS = 9_000
+"""GitHub refuses a comment of more than 65,536 characters, and there are up to seven sections."""
 MAX_FUNCTIONS = 3
+MAX_TRAILERS = 20
 MAX_NAME_CHARACTERS = 300
 MAX_TEXT_CHARACTERS = 1500
 
 _NAME_COLUMNS = ("case", "member", "metric")
-_MARKUP = re.compile(r"[\\`*_~\[\]<>&#$!]|^\s*[-+=]")
+_MARKUP = re.compile(r"[\\`*_~\[\]<>&#$!]|^\s*[-+=/]")
+"""GitLab takes a line that starts with a slash as a command."""
 
 
 def markdown(export: Export) -> str:
     run, answer = export.run, export.answer
     blocks = [f"### {_code(run.suite)} {export.outcome}"]
     if answer:
-        blocks.append(_limited(map(_answer_line, answer.lines), "case"))
-        closing = [*answer.rest, answer.outcome, answer.comparison.advice or ""]
-        blocks.append(" ".join(map(_escape, closing)).strip())
-        blocks.append(_limited(map(_cause, export.explained), "explained case", "\n\n"))
+        blocks += _answer_blocks(answer, export.explained)
     else:
         blocks.append(_escape(run.message or ""))
     names = ShortNames(run.cases, run.cases)
@@ -41,6 +41,27 @@ def markdown(export: Export) -> str:
     origin["changed side"] = answer.changed_side if answer else None
     blocks.append(", ".join(f"{name} {_code(value)}" for name, value in origin.items() if value))
     return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def comment(export: Export, link: str | None) -> str:
+    """Return only the answer of an A/B run, with a link to all the rest."""
+    assert export.answer
+    blocks = [f"### Benchmarks: {export.outcome}", *_answer_blocks(export.answer, export.explained)]
+    origin = f"Changed side: {_code(export.answer.changed_side)}."
+    blocks.append(f"{origin} [Full report]({quote(link, safe=':/?=&%#')})" if link else origin)
+    return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def _answer_blocks(answer: Answer, explained: Sequence[ExplainedCase]) -> Iterator[str]:
+    yield _limited(map(_answer_line, answer.lines), "case")
+    closing = filter(None, [*answer.rest, answer.outcome, answer.comparison.advice])
+    yield _limited(map(_escape, closing), "sentence", " ")
+    yield _limited(map(_cause, explained), "explained case", "\n\n")
+    if answer.comparison.trailers:
+        lines = [_one_line(line, MAX_NAME_CHARACTERS) for line in answer.comparison.trailers]
+        text = "\n".join(lines[:MAX_TRAILERS])
+        fence = _backticks(text, 3)
+        yield f"{HOW_TO_ACCEPT}\n\n{fence}text\n{text}\n{fence}"
 
 
 def _answer_line(line: Line) -> str:

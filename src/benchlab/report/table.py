@@ -10,7 +10,7 @@ MAX_RICH_ROWS = 500
 
 _STYLES = {
     **dict.fromkeys(("failed", "timeout", "error", "regressed", "unreadable"), "bold red"),
-    **dict.fromkeys(("undecided", "worse", "newly skipped"), "bold yellow"),
+    **dict.fromkeys(("undecided", "accepted", "worse", "newly skipped"), "bold yellow"),
     **dict.fromkeys(("skipped", "expected_failure", "unfinished", "inconclusive"), "yellow"),
     **dict.fromkeys(("passed", "improved", "better"), "green"),
 }

@@ -6,7 +6,7 @@ from benchlab.report.findings import findings_table
 from benchlab.report.series import describe_change, points_table, series_table
 from benchlab.report.table import print_labelled, print_lines
 from benchlab.report.terminal import print_data_table
-from benchlab.results.answer import Answer
+from benchlab.results.answer import HOW_TO_ACCEPT, Answer
 from benchlab.results.history import Series
 from benchlab.text import plural
 
@@ -37,6 +37,8 @@ def print_answer(answer: Answer, problems: Sequence[str] = ()) -> None:
     """The gate's outcome comes after any `problems`, because a CI log is read from its end."""
     print_labelled([(line.kind, str(line)) for line in answer.lines])
     print_lines([*answer.rest, *problems, *([""] if problems else []), answer.outcome])
+    if answer.comparison.trailers:
+        print_lines([HOW_TO_ACCEPT, *answer.comparison.trailers])
     print_lines(filter(None, [answer.comparison.advice]))
 
 

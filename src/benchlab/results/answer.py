@@ -12,7 +12,14 @@ from benchlab.results.comparison import Comparison, Finding, Reason, Subject, Un
 from benchlab.results.history import short
 from benchlab.results.names import ShortNames
 from benchlab.results.record import Case
-from benchlab.results.wording import OUTPUTS_DIFFER, change_in_words, describe, percent
+from benchlab.results.wording import (
+    OUTPUTS_DIFFER,
+    change_in_words,
+    describe,
+    excuse,
+    percent,
+    shown_verdict,
+)
 from benchlab.text import clipped, listed, plural
 
 MAX_ALIKE = 8
@@ -20,10 +27,13 @@ MAX_ALIKE = 8
 MAX_MESSAGE_CHARACTERS = 200
 
 KINDS = (
-    *("regressed", "failed", "error", "newly skipped", "undecided", "worse", "inconclusive"),
-    *("removed", "unchanged", "improved", "better", "fixed", "added", "skipped"),
+    *("regressed", "failed", "error", "newly skipped", "undecided", "accepted", "worse"),
+    *("inconclusive", "removed", "unchanged", "improved", "better", "fixed", "added", "skipped"),
+    "set aside",
 )
 """The kinds of lines, the worst first. `worse` and `better` are changes that do not gate."""
+
+HOW_TO_ACCEPT = "If that is intended, add this to a commit's message, with your reason:"
 
 _CHANGES = {"regressed": "worse", "improved": "better"}
 _ONLY_NOISE = (None, Reason.NOISE, Reason.NOT_CONFIRMED, Reason.DRIFT)
@@ -91,12 +101,15 @@ class Answer:
 
     @cached_property
     def rest(self) -> list[str]:
-        """A sentence on the cases without a line, and one on those that ran the same code."""
+        """A sentence on the cases without a line, one on those that ran the same code, and
+        those on the project's rules.
+        """
         told = {line.name for line in self.all_lines}
         quiet = [each for each in self.comparison.gating if self.names.of(each) not in told]
         same_code = [each for each in quiet if each.reason is Reason.SAME_CODE]
         measured = [each for each in quiet if each.reason is not Reason.SAME_CODE]
-        return [*self._bound(measured, bool(told)), *self._same_code(same_code)]
+        on_rules = [*self.comparison.loosened, *self.comparison.remarks]
+        return [*self._bound(measured, bool(told)), *self._same_code(same_code), *on_rules]
 
     @property
     def changed_side(self) -> str:
@@ -120,7 +133,7 @@ class Answer:
         """Mere noise gets no line, because the sentence on the rest bounds it."""
         if not isinstance(subject, Finding) or subject.verdict in _CHANGES:
             return True
-        if subject.gates and (subject.undecided or subject.outputs_differ):
+        if subject.set_aside or (subject.gates and (subject.undecided or subject.outputs_differ)):
             return True
         if not subject.gates or subject.reason is Reason.SAME_CODE:
             return False
@@ -163,11 +176,11 @@ def _rounded_up(size: float) -> float:
 
 def _kind(subject: Subject) -> str:
     if isinstance(subject, Unmatched):
-        return _UNMATCHED[subject.kind][0]
+        return "set aside" if subject.set_aside else _UNMATCHED[subject.kind][0]
     assert isinstance(subject, Finding)
-    if subject.undecided:
-        return "undecided"
-    return subject.verdict if subject.gates else _CHANGES[subject.verdict]
+    if subject.gates or subject.undecided:
+        return shown_verdict(subject)
+    return _CHANGES.get(subject.verdict, "set aside")
 
 
 def _rank(subject: Subject) -> tuple[int, float]:
@@ -188,7 +201,7 @@ def _line(name: str, told: Sequence[Subject]) -> Line:
         first, *others = findings
         # With findings, a case is unmatched only by --same-output, whose message says this.
         parts += [OUTPUTS_DIFFER] if first.outputs_differ and not parts else []
-        parts.insert(0, describe(first) if first.gates else f"{describe(first)}; does not gate")
+        parts.insert(0, "; ".join(filter(None, (describe(first), excuse(first)))))
         parts += [
             change_in_words(each, with_interval=False)
             if each.verdict in _CHANGES
@@ -202,4 +215,7 @@ def _line(name: str, told: Sequence[Subject]) -> Line:
 
 def _why_unmatched(case: Unmatched) -> str:
     message = clipped((case.message or "").strip().partition("\n")[0], MAX_MESSAGE_CHARACTERS)
-    return ": ".join(filter(None, (_UNMATCHED[case.kind][1], message)))
+    kind, start = _UNMATCHED[case.kind]
+    if not case.set_aside:
+        return ": ".join(filter(None, (start, message)))
+    return f"{': '.join(filter(None, (kind, start, message))).rstrip('.')}; {excuse(case)}"

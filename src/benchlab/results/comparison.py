@@ -24,6 +24,9 @@ Kind = Literal[
 
 VERDICTS: tuple[Verdict, ...] = ("regressed", "improved", "inconclusive", "unchanged")
 
+SHARD_DETAIL = "shard"
+"""A case's detail in a merged run: the K of the `--shard K/N` that measured it."""
+
 
 class Reason(StrEnum):
     """Why a verdict is what it is. `analysis/notes.py` says each in words."""
@@ -105,15 +108,21 @@ class Finding(Subject):
     """Whether each side's output is steady, and the two differ."""
     outputs_may_differ: bool = False
     """Whether they differ or vary, so that `--same-output` fails the case."""
+    accepted: bool = False
+    """Whether it regressed, and an acceptance covers that."""
+    set_aside: bool = False
+    """Whether it would gate, but for a rule with `gate = false`."""
+    justification: str | None = None
+    """The reason that the acceptance or that rule gives."""
 
     @property
     def worst_percent(self) -> float | None:
         """How much worse the changed side can be, by the interval."""
-        if not self.known_interval:
-            return None
-        low, high = self.known_interval
+        return max(map(self.percent_worse, self.known_interval or ()), default=None)
+
+    def percent_worse(self, ratio: float) -> float:
         rising_is_worse = (self.better == "lower") == ((self.base.median or 0) >= 0)
-        return 100 * (high - 1 if rising_is_worse else 1 - low)
+        return 100 * (ratio - 1 if rising_is_worse else 1 - ratio)
 
     @property
     def known_interval(self) -> tuple[float, float] | None:
@@ -127,6 +136,8 @@ class Unmatched(Subject):
 
     kind: Kind
     message: str | None = None
+    set_aside: bool = False
+    justification: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -146,6 +157,11 @@ class Comparison:
     failures: list[str] = field(default_factory=list)
     undecided: bool = False
     """Whether the only failure is that some findings are undecided."""
+    loosened: list[str] = field(default_factory=list)
+    """How the change itself loosens the project's rules."""
+    remarks: list[str] = field(default_factory=list)
+    trailers: list[str] = field(default_factory=list)
+    """The lines for a commit message that would accept the regressions."""
     differences: list[str] = field(default_factory=list)
     cases: list[Finding] = field(default_factory=list)
     unmatched: list[Unmatched] = field(default_factory=list)

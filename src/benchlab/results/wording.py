@@ -1,6 +1,6 @@
 """One finding in words, such as `slower by 31% (27% to 35%), from 12 ms to 15.7 ms`."""
 
-from benchlab.results.comparison import Finding, Reason
+from benchlab.results.comparison import Finding, Reason, Unmatched
 from benchlab.units import is_time, quantity
 
 OUTPUTS_DIFFER = "the outputs differ"
@@ -22,13 +22,26 @@ def describe(finding: Finding) -> str:
     return f"{text}; {finding.note}" if finding.note else text
 
 
+def excuse(subject: Finding | Unmatched) -> str:
+    """Why a finding or a failure cannot fail the gate, with the user's reason. Else nothing."""
+    if isinstance(subject, Finding) and subject.accepted:
+        word = "accepted"
+    elif subject.set_aside or (isinstance(subject, Finding) and not subject.gates):
+        word = "does not gate"
+    else:
+        return ""
+    return f"{word}: {subject.justification}" if subject.justification else word
+
+
 def change_in_words(finding: Finding, *, with_interval: bool = True) -> str:
     """Such as `slower by 31% (27% to 35%)` or `peak_memory larger by a factor of 12`."""
     return _subject(finding) + _change(finding, with_interval)
 
 
 def shown_verdict(finding: Finding) -> str:
-    return "undecided" if finding.undecided else finding.verdict
+    if finding.undecided:
+        return "undecided"
+    return "accepted" if finding.accepted else finding.verdict
 
 
 def _worse_word(finding: Finding) -> str:

@@ -9,12 +9,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from benchlab.analysis.rule import Rule
+from benchlab.analysis.rule import Rule, overruled
 from benchlab.errors import BadInput
 from benchlab.lazy import lazy_imports
 from benchlab.paths import own_command, shown
 from benchlab.results import store
-from benchlab.results.record import Run
+from benchlab.results.record import FAILURES, Run
 
 with lazy_imports():
     from benchlab.analysis import interleaved
@@ -49,7 +49,9 @@ class StoredRun:
 
     @cached_property
     def rule(self) -> Rule:
-        return Rule.of({**self.run.options, **self.flags})
+        rules = overruled(self.run.options.get("rules") or (), self.flags)
+        accepted = [*(self.run.options.get("accept") or ()), *self.flags.get("accept", ())]
+        return Rule.of({**self.run.options, **self.flags, "rules": rules, "accept": accepted})
 
     @cached_property
     def comparison(self) -> comparisons.Comparison | None:
@@ -62,7 +64,7 @@ class StoredRun:
         if self.rule != Rule.of(self.run.options) or not (self.folder / store.COMPARISON).exists():
             return interleaved.compare_sides(self.run, self.rule)
         found = comparisons.load(self.folder)
-        if self.run.status == "failed" and not found.failures:
+        if self.run.status == "failed" and not found.failures and not self._is_excused:
             # A comparison of release 1 does not name the cases that failed only on the base.
             return replace(found, failures=[self.run.message or "The run failed."])
         return found
@@ -80,10 +82,9 @@ class StoredRun:
     @cached_property
     def judged(self) -> Run:
         """The record, as failed if its gate fails."""
-        failures = self._gate_failures() if self.run.status == "passed" else []
-        return (
-            replace(self.run, status="failed", message=" ".join(failures)) if failures else self.run
-        )
+        run = replace(self.run, status="passed", message=None) if self._is_excused else self.run
+        failures = self._gate_failures() if run.status == "passed" else []
+        return replace(run, status="failed", message=" ".join(failures)) if failures else run
 
     @property
     def outcome(self) -> str:
@@ -101,6 +102,18 @@ class StoredRun:
     @property
     def _is_finished_with_sides(self) -> bool:
         return self.run.status != "unfinished" and any(case.side for case in self.run.cases)
+
+    @cached_property
+    def _is_excused(self) -> bool:
+        """Whether an A/B run failed only by cases that are set aside, or as a shard without any."""
+        if self.run.status != "failed":
+            return False
+        failed = [case for case in self.run.cases if case.status in FAILURES]
+        if not failed:
+            return self.rule.shards > 1
+        return self._is_finished_with_sides and all(
+            case.status != "error" and self.rule.for_case(case).set_aside for case in failed
+        )
 
     def _gate_failures(self) -> list[str]:
         if self.not_judged:

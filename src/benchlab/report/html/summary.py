@@ -20,6 +20,7 @@ _BAD_OUTCOMES = ("regressed", "failed", "error", "newly_skipped", "unstarted")
 _OTHER_OUTCOMES = (
     "passed",
     "undecided",
+    "accepted",
     "improved",
     "inconclusive",
     "unchanged",
@@ -86,6 +87,8 @@ def _outcomes(reported: ReportedRun) -> Counter[str]:
     counts["failed"] += counts.pop("timeout", 0)
     if reported.comparison:
         del counts["passed"]
+        if reported.comparison.outcome == "passed":  # A rule has set the failed cases aside.
+            del counts["failed"]
         verdicts = {}  # A case counts once, by its worst verdict, which comes first.
         for each in reversed(reported.gating):
             verdicts[each.label] = shown_verdict(each)
@@ -95,7 +98,8 @@ def _outcomes(reported: ReportedRun) -> Counter[str]:
         )
         if reported.comparison.tolerance is None:
             counts["unbounded"] = counts["inconclusive"]
-        counts.update(case.kind for case in reported.unmatched if case.kind in _NO_LONGER_MEASURED)
+        lost = (case for case in reported.unmatched if not case.set_aside)
+        counts.update(case.kind for case in lost if case.kind in _NO_LONGER_MEASURED)
     return counts
 
 
@@ -131,6 +135,8 @@ def _assess(runs: Sequence[ReportedRun], counts: Counter[str]) -> tuple[Severity
 
 
 def _assess_passed(counts: Counter[str]) -> tuple[Severity, str]:
+    if counts["accepted"]:
+        return "unsure", f"The gate passes, with {plural(counts['accepted'], 'accepted slowdown')}"
     if counts["other_regressions"]:
         metrics = plural(counts["other_regressions"], "metric")
         return "unsure", f"The gate passes, but {metrics} outside it regressed"

@@ -8,6 +8,7 @@ from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
 from benchlab.results.exporting.source import Export, ExportedCase, verdict_text
+from benchlab.results.wording import excuse
 from benchlab.text import printable
 
 _TAGS = {
@@ -75,6 +76,8 @@ def _case_problem(export: Export, entry: ExportedCase) -> _Problem | None:
     case = entry.case
     fail_on = export.run.options.get("fail_on") or ()
     kind = entry.unmatched.kind if entry.unmatched else None
+    if entry.unmatched and entry.unmatched.set_aside:
+        return _Problem("skipped", case.status, f"{kind}; {excuse(entry.unmatched)}")
     if case.status != "passed":
         tag = _TAGS[case.status]
         if case.status == "skipped" and (kind == "newly_skipped" or "skipped" in fail_on):
@@ -97,7 +100,8 @@ def _verdict_problem(entry: ExportedCase, fail_on: Collection[str]) -> _Problem 
     if "inconclusive" in fail_on:
         failing.append("inconclusive")
     for verdict in failing:
-        found = [each for each in entry.findings.values() if each.gates and each.verdict == verdict]
+        gating = (each for each in entry.findings.values() if each.gates and not each.accepted)
+        found = [each for each in gating if each.verdict == verdict]
         if found:
             return _Problem("failure", verdict, "; ".join(map(verdict_text, found)))
     undecided = [each for each in entry.findings.values() if each.undecided]

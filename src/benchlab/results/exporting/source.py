@@ -16,7 +16,7 @@ from benchlab.results.comparison import Comparison, Finding, Subject, Unmatched
 from benchlab.results.explanation import ExplainedCase
 from benchlab.results.importing.reading import moment, unique
 from benchlab.results.record import Better, Case, Metric, Run, identity
-from benchlab.results.wording import OUTPUTS_DIFFER, describe, shown_verdict
+from benchlab.results.wording import OUTPUTS_DIFFER, describe, excuse, shown_verdict
 
 S = TypeVar("S", bound=Subject)
 
@@ -113,6 +113,8 @@ class Export:
 def verdict_text(finding: Finding) -> str:
     """Such as `regressed: slower by 31% (28% to 34%), from 12 ms to 15.7 ms`."""
     text = f"{shown_verdict(finding)}: {describe(finding)}"
+    if finding.justification or finding.set_aside:
+        text += f"; {excuse(finding)}"
     return f"{text}; {OUTPUTS_DIFFER}" if finding.outputs_differ and finding.gates else text
 
 
