@@ -7,6 +7,7 @@ import shlex
 import shutil
 import subprocess
 import tomllib
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -17,11 +18,13 @@ from urllib.parse import unquote
 from benchlab.engine.sessions import installer_variables
 from benchlab.errors import BadInput
 from benchlab.targets.local import remove_tree
+from benchlab.workflows.git import Checkout
 from benchlab.worktree import ENVIRONMENT, WORKTREE, Worktree
 
 TIMEOUT = 300.0
 
 _PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
+_BUILT = ("*.cpython-*.so", "*.abi3.so", "*.pypy*.so", "_version.py", "version.py")
 _INTERPRETER = re.compile(r"(python|pypy)[\d.]*t?")
 _SCRIPT = "{start}\nimport sys\nfrom {module} import {name}\nsys.exit({function}())\n"
 _LONGEST_FIRST_LINE = 127
@@ -110,8 +113,8 @@ class Project:
         if self.tree.build:
             return []
         folders = {place for each, place in self._own.items() if self._needs_install(each)}
-        if not folders and self._has_extension_in_place():
-            folders = {Path()}
+        if not folders and self._is_built_in_place():
+            folders = {*self._own.values()} or {Path()}
         return [
             _install_line(folder)
             for folder in sorted(folders)
@@ -144,18 +147,35 @@ class Project:
             return True
         if distribution.editable:  # meson-python's loader builds at the first import.
             return any(file.name.endswith("_editable_loader.py") for file in distribution.files)
-        modules = [file for file in distribution.files if file.suffix == ".py"]
-        folders = (self.tree.root, self.tree.root / "src")
-        return bool(modules) and not any((it / file).exists() for it in folders for file in modules)
+        is_python = any(file.suffix == ".py" for file in distribution.files)
+        return is_python and self._folder_of(distribution) is None
 
-    def _has_extension_in_place(self) -> bool:
-        folders = {self.tree.repo / file.parent for file in self.files if file.suffix == ".py"}
-        patterns = ("*.cpython-*.so", "*.abi3.so", "*.pypy*.so")
-        return any(any(folder.glob(pattern)) for folder in folders for pattern in patterns)
+    def _folder_of(self, distribution: Distribution) -> Path | None:
+        """The side's folder that holds the sources of an installed distribution's modules."""
+        modules = {file.parts for file in distribution.files if file.suffix == ".py"}
+        votes = Counter(
+            Path(*file.parts[:depth])
+            for file in self.files
+            for depth in range(len(file.parts))
+            if file.parts[depth:] in modules
+        )
+        return max(votes, key=lambda it: (votes[it], -len(it.parts)), default=None)
+
+    def _is_built_in_place(self) -> bool:
+        """Whether the user's packages hold files that only a build makes, as after `pip -e`."""
+        repo, root = self.tree.repo, self.tree.root
+        folders = {file.parent for file in self.files if file.suffix == ".py"}
+        found = (it for folder in folders for name in _BUILT for it in (repo / folder).glob(name))
+        lacking = [str(it) for it in found if not (root / it.relative_to(repo)).exists()]
+        if any(name.endswith(".so") for name in lacking):
+            return True
+        return bool(lacking and Checkout(repo).attempt("check-ignore", "--", *lacking).stdout)
 
     def _usual_folders(self) -> list[str]:
-        has_source = any(file.parts[0] == "src" and file.suffix == ".py" for file in self.files)
-        return [f"{WORKTREE}/src", WORKTREE] if has_source else [WORKTREE]
+        folders = [*filter(None, map(self._folder_of, self._own))]
+        if any(file.parts[0] == "src" and file.suffix == ".py" for file in self.files):
+            folders.append(Path("src"))
+        return [str(WORKTREE / folder) for folder in (*folders, Path())]
 
     def _path_lines(self) -> Iterator[str]:
         """The user's path, and then the hooks that the user's `.pth` files start."""
