@@ -78,6 +78,12 @@ class MethodOptions(Options):
         role=Role.EFFORT,
         for_all_suites=False,
     )
+    measure_all: bool = option(
+        "Also measure the cases that run the same code in both revisions.",
+        switch,
+        role=Role.EFFORT,
+        for_all_suites=False,
+    )
     explain: bool = option(
         "After an A/B run, profile the cases that regressed.",
         switch,

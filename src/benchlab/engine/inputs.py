@@ -34,22 +34,25 @@ def target_digests(
     return {ON_TARGET + place: line for place, line in zip(places, lines, strict=False) if line}
 
 
-def _changed(before: Mapping[str, str], after: Mapping[str, str]) -> list[str]:
+def changed_places(before: Mapping[str, str], after: Mapping[str, str]) -> list[str]:
     places = before.keys() | after.keys()
     return sorted(place for place in places if before.get(place) != after.get(place))
 
 
 def change_warnings(before: Mapping[str, str], after: Mapping[str, str]) -> list[str]:
+    return list(map(change_warning, changed_places(before, after)))
+
+
+def change_warning(place: str) -> str:
     """Commands use some inputs where they lie, so a rebuild during the run reaches them."""
-    return [
+    return (
         f"{place} changed during the run, so the samples may be of two versions of it. "
         "If that matters, measure again."
-        for place in _changed(before, after)
-    ]
+    )
 
 
 def require_unchanged(before: Mapping[str, str], after: Mapping[str, str]) -> None:
-    places = _changed(before, after)
+    places = changed_places(before, after)
     if places:
         raise BadInput(
             f"{places[0]} has changed since the run began. Put it back and run bench.resume, or "

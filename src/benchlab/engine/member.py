@@ -9,11 +9,12 @@ from functools import partial
 from pathlib import Path
 
 from benchlab.engine import inputs
+from benchlab.engine.footprints.survey import Survey
 from benchlab.engine.ledger import Ledger
 from benchlab.engine.methods.base import Method
 from benchlab.engine.planning import PlannedRun
 from benchlab.engine.sampler import Sampler
-from benchlab.engine.schedule import Group, Round, shuffled
+from benchlab.engine.schedule import FIRST_WARMUP, Group, Round, shuffled
 from benchlab.errors import BadInput, BenchlabError, LabFault, LinkLost
 from benchlab.lab import noise, tuning
 from benchlab.lab.lease import Lease
@@ -52,6 +53,7 @@ class LiveMember:
         self._stopped = threading.Event()
         self._saw_failure = False
         self._busy_warning: str | None = None
+        self._survey = Survey(planned, ledger, folder, method)
 
     @property
     def connected(self) -> bool:
@@ -99,9 +101,15 @@ class LiveMember:
         self, groups: Sequence[Group], rounds: Sequence[Round], reconnect_timeout: float
     ) -> None:
         """Take the samples of these groups that are due. One that was cut off is taken again."""
+        if self._survey.traces and FIRST_WARMUP not in rounds:
+            rounds = [FIRST_WARMUP, *rounds]
+            due = sum(self._ledger.count_due(group, rounds[:1], self.name) for group in groups)
+            self._ledger.listener.expect(due)
         while True:
             try:
                 self._ledger.claim(groups, rounds, self.name)
+                if self._survey.compares:
+                    self._compare_sides(groups, rounds)
                 for when in rounds:
                     for group, side in shuffled(groups, self._planned.request.seed, when):
                         if self._ledger.is_due(group, side, when, self.name):
@@ -114,7 +122,7 @@ class LiveMember:
 
     def closing_warnings(self) -> list[str]:
         """The warnings after the last sample: of changed inputs on the target, and of its load."""
-        warnings = []
+        warnings = list(map(inputs.change_warning, self._survey.used.changed()))
         if self.connected:
             with suppress(LinkLost):  # All samples are taken, so these checks do not stop the run.
                 before = self._ledger.members[self.name].inputs
@@ -244,6 +252,21 @@ class LiveMember:
         if self._stopped.is_set():
             raise LabFault(f"{self.name} was stopped.")
 
+    def _compare_sides(self, groups: Sequence[Group], rounds: Sequence[Round]) -> None:
+        """Take all footprints before any sample is written, so that no resume skips a refusal."""
+        ledger, samples = self._ledger, self._survey.first_samples
+        due = [group for group in groups if ledger.count_due(group, [FIRST_WARMUP], self.name)]
+        order = list(shuffled(due, self._planned.request.seed, FIRST_WARMUP))
+        for group, side in order:
+            if (group.key, side) not in samples:
+                samples[group.key, side] = self._attempt(group, side, FIRST_WARMUP, rounds)[0]
+                self._check_stopped()
+        self._survey.compare_sides()
+        for group, side in order:
+            sample = samples.pop((group.key, side))
+            if ledger.is_due(group, side, FIRST_WARMUP, self.name):
+                self._write(group, sample, rounds)
+
     def _take_sample(
         self, group: Group, side: Side | None, when: Round, rounds: Sequence[Round]
     ) -> None:
@@ -252,19 +275,23 @@ class LiveMember:
         samples = self._attempt(group, side, when, rounds)
         seconds = (time.monotonic() - began) / len(samples)
         ledger.budget.note(group.key, seconds * len(group.launches))
+        for sample in samples:
+            self._write(group, sample, rounds)
+
+    def _write(self, group: Group, sample: SampleTaken, rounds: Sequence[Round]) -> None:
+        ledger = self._ledger
         self._check_stopped()
         if self._lease and self._lease.lost:
             raise LabFault(
                 f"The lease on {self.name} was freed or had expired, "
                 "so another run may be using it."
             )
-        for sample in samples:
-            if sample.ends_launch:
-                due = sum(ledger.is_due(group, sample.side, each, self.name) for each in rounds)
-                ledger.listener.expect(1 - due)
-            if any(result.reproduce for result in sample.results):
-                self._saw_failure = True
-            ledger.write(sample)
+        if sample.ends_launch:
+            due = sum(ledger.is_due(group, sample.side, each, self.name) for each in rounds)
+            ledger.listener.expect(1 - due)
+        if any(result.reproduce for result in sample.results):
+            self._saw_failure = True
+        ledger.write(self._survey.finished(sample))
 
     def _attempt(
         self, group: Group, side: Side | None, when: Round, rounds: Sequence[Round]
@@ -275,6 +302,14 @@ class LiveMember:
             result = Result({}, launch.name, dict(launch.params), "error", message)
             return [SampleTaken(group.key, side, self.name, when.phase, when.number, [result])]
         try:
+            if self._survey.lacks((group.key, side), when):
+                assert self._sampler
+                sample, footprint = self._sampler.trace(
+                    group, side, when, thorough=self._survey.compares
+                )
+                self._survey.add(sample, footprint)
+                if when == FIRST_WARMUP or sample.ends_launch:
+                    return [sample]
             return self._measure(group, side, when, rounds)
         except LinkLost as error:
             self._attempts[group.key, side, when] += 1

@@ -9,6 +9,7 @@ from typing import Any
 from benchlab import __version__
 from benchlab.engine.budget import Budget
 from benchlab.engine.execution import EndedRun, Execution
+from benchlab.engine.footprints.used_files import UsedFiles
 from benchlab.engine.inputs import require_unchanged
 from benchlab.engine.ledger import Ledger, Listener
 from benchlab.engine.methods.base import Method
@@ -82,6 +83,7 @@ def go_on(
     time_left = Budget(budget)
     with closing(Journal(folder)) as journal, planned(request, listener.notify) as plan:
         require_unchanged(stored_inputs(folder, run), _portable_inputs(plan))
+        UsedFiles(request, read_events(folder)).require_unchanged()
         _mask_journal(journal, folder)
         started = _start_of(folder)
         addresses = started.run.get("details", {}).get("addresses", {})

@@ -5,16 +5,19 @@ import shlex
 import zlib
 from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from benchlab.engine import checking
+from benchlab.engine.footprints.footprint import Footprint
+from benchlab.engine.footprints.recording import Recording
 from benchlab.engine.logs import Logs
 from benchlab.engine.methods.activity import CoreWaits
 from benchlab.engine.methods.base import Method, Sample
 from benchlab.engine.planning import PlannedRun
 from benchlab.engine.request import Variant
-from benchlab.engine.schedule import Group, Round, round_seed
+from benchlab.engine.schedule import FIRST_WARMUP, Group, Round, round_seed
 from benchlab.masking.secrets import known
 from benchlab.results.events import SampleTaken
 from benchlab.results.record import Side
@@ -60,6 +63,9 @@ class Sampler:
         self._scanned = {group.key: variants[group.variant].params for group in planned.groups}
         self._prepared: set[tuple[str, Side | None]] = set()
         self._launch_counts = defaultdict[tuple[str, Side | None], int](int)
+        self._plans = {(each.side, each.number): plan for each, plan in planned.plans.items()}
+        self._sent: dict[tuple[Side | None, int], set[str]] = {key: set() for key in self._plans}
+        self._on_send = on_send
         both_sides: dict[Hashable, Any] = {}
         self._shared = {
             (variant.side, variant.number): SharedState(
@@ -69,7 +75,7 @@ class Sampler:
                 self._output.capture,
                 warn,
                 record,
-                on_send,
+                partial(self._note_sent, (variant.side, variant.number)),
                 planned.session_variables(variant, target),
                 planned.session_python(variant, target),
                 on_command=_learn_command,
@@ -97,13 +103,19 @@ class Sampler:
     def close(self) -> None:
         self._output.close()
 
-    def site(self, group: Group, side: Side | None) -> Site:
+    def site(
+        self, group: Group, side: Side | None, suspects: Collection[str] | None = None
+    ) -> Site:
         shared = self._shared[side, group.variant]
         name = self._file_names[group.key]
         logs = f"{self._logs}/{name}/{side}" if side else f"{self._logs}/{name}"
         launch = group.launches[side]
         timeout = shared.options.timeout or launch.timeout or self._request.suite.timeout
-        return Site(shared, name=name, logs=logs, timeout=timeout)
+        site = Site(shared, name=name, logs=logs, timeout=timeout)
+        if launch.finds_cases and (group.filters or suspects):
+            names = set(map(known().unmask, suspects)) if suspects else None
+            site.selection = Selection(group.filters, names)
+        return site
 
     def take(
         self,
@@ -116,33 +128,63 @@ class Sampler:
         before_sample: Callable[[], None] = lambda: None,
     ) -> SampleTaken:
         """A launch's `first` sample also reports its commands and what its preparation measured."""
-        launch, site = group.launches[side], self.site(group, side)
+        launch, site = group.launches[side], self.site(group, side, suspects)
         key = (group.key, side)
-        if launch.finds_cases and (group.filters or suspects):
-            names = set(map(known().unmask, suspects)) if suspects else None
-            site.selection = Selection(group.filters, names)
         try:
             prepared = self._prepare(key, launch, site)
             self._warm_up_again(key, launch, site, when)
             before_sample()
             site.sample = f"{when.phase}-{when.number}"
-            results = self._measure(key, launch, site, when)
-            for result in results:
-                if first and result.status == "passed":
-                    result.prepared = prepared
+            results = self._measure(key, launch, site, when, self._method)
         except (Exception, SystemExit) as error:
-            results = _results_of_error(launch, error)
+            prepared, results = {}, _results_of_error(launch, error)
         finally:
             self._output.end_sample(site.kept)
+        return self._as_event(group, side, when, site, results, prepared if first else None)
+
+    def trace(
+        self, group: Group, side: Side | None, when: Round, *, thorough: bool
+    ) -> tuple[SampleTaken, Footprint]:
+        """Prepare a launch and start it plainly, as its first warm-up or before `when`."""
+        launch, site = group.launches[side], self.site(group, side)
+        key, recording = (group.key, side), Recording(site, thorough=thorough)
+        start = partial(self._measure, key, launch, site, FIRST_WARMUP, Method())
+        try:
+            with recording.setup(traced=launch.has_untimed_preparation):
+                prepared = self._prepare(key, launch, site)
+            site.sample = _warm_up_name(0, when)
+            results = _traced(recording, start)
+        except (Exception, SystemExit) as error:
+            prepared, results = {}, _results_of_error(launch, error)
+        finally:
+            self._output.end_sample(site.kept)
+        variant = side, group.variant
+        footprint = recording.footprint(self._plans[variant], self._sent[variant])
+        if not thorough:  # The files are only stored, and once is enough for that.
+            self._sent[variant].clear()
+        return self._as_event(group, side, when, site, results, prepared), footprint
+
+    def _as_event(
+        self,
+        group: Group,
+        side: Side | None,
+        when: Round,
+        site: Site,
+        results: list[Result],
+        prepared: dict[str, Measurement] | None,
+    ) -> SampleTaken:
+        """`prepared` is given for a launch's first sample, which also gets the commands."""
         for result in results:
-            if result.status in ("failed", "timeout"):
+            if prepared and result.status == "passed":
+                result.prepared = prepared
+            elif result.status in ("failed", "timeout"):
                 self._add_evidence(result, site, group, side)
-                if launch.expected_to_fail:
+                if group.launches[side].expected_to_fail:
                     result.status = "expected_failure"
         sample = SampleTaken(group.key, side, self._target.name, when.phase, when.number, results)
         if sample.ends_launch and site.end_daemons():
-            self._prepared.discard(key)
-        if first:
+            self._prepared.discard((group.key, side))
+        if prepared is not None:
             sample.commands = [str(step.command) for step in site.steps]
         sample.logs = [os.path.relpath(path, self._folder) for path in dict.fromkeys(site.kept)]
         return sample
@@ -163,22 +205,28 @@ class Sampler:
         if when.phase == "warmup":
             return
         for number in range(self._launch_counts[key], self._request.warmup):
-            site.sample = f"warmup-{number}-before-{when.phase}-{when.number}"
-            self._measure(key, launch, site, Round("warmup", number))
+            site.sample = _warm_up_name(number, when)
+            self._measure(key, launch, site, Round("warmup", number), self._method)
 
     def _measure(
-        self, key: tuple[str, Side | None], launch: Launch, site: Site, when: Round
+        self, key: tuple[str, Side | None], launch: Launch, site: Site, when: Round, method: Method
     ) -> list[Result]:
         self._launch_counts[key] += 1
         seed = round_seed(self._request.seed, when)
         sample = Sample(*key, launch, site, seed)
-        results = self._method.measure(sample)
+        results = method.measure(sample)
         for result in results:
             # A result's own param of the same name must not make two variants one case.
             result.params = {**result.params, **self._scanned[key[0]]}
-        if sample.side:  # Only a case that its first rounds left open is worth watching.
+        if (
+            sample.side and not site.traced
+        ):  # Only a case that its first rounds left open is worth watching.
             self._core_waits.mark(sample, results, may_watch=when.phase == "confirm")
         return results
+
+    def _note_sent(self, variant: tuple[Side | None, int], paths: Collection[Path]) -> None:
+        self._sent[variant].update(map(str, paths))
+        self._on_send(paths)
 
     def _add_evidence(self, result: Result, site: Site, group: Group, side: Side | None) -> None:
         """Give a failed result the output of the command at fault, and a line that repeats it."""
@@ -192,6 +240,24 @@ class Sampler:
         result.tail = step.outcome.tail
         if self._target.local and not self._target.settings.config.init:
             result.reproduce = _in_subshell(str(step.command), site.shared.session_variables)
+
+
+def _traced(recording: Recording, start: Callable[[], list[Result]]) -> list[Result]:
+    """Start a launch under the tracer, and again without it if the tracer may have failed it."""
+    try:
+        with recording.launch():
+            results = start()
+        if not recording.has_disturbed or all(result.status == "passed" for result in results):
+            return results
+    except Failure:
+        if not recording.has_disturbed:
+            raise
+    return start()
+
+
+def _warm_up_name(number: int, before: Round) -> str:
+    name = f"warmup-{number}"
+    return name if before == ("warmup", number) else f"{name}-before-{before.phase}-{before.number}"
 
 
 def _folder_of(variant: Variant) -> str:

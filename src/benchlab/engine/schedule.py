@@ -22,6 +22,10 @@ class Round(NamedTuple):
     number: int
 
 
+FIRST_WARMUP = Round("warmup", 0)
+"""The round whose launches are traced, for their footprints."""
+
+
 class Group(NamedTuple):
     """One launch on each side. A group stays on one member, and its sides run back to back."""
 

@@ -6,7 +6,7 @@ from dataclasses import MISSING, dataclass, field, fields
 from functools import cache
 from typing import Any
 
-from benchlab.results.record import Params, Phase, Side
+from benchlab.results.record import SAME_CODE_DETAIL, Params, Phase, Side
 from benchlab.results.sample import Measurement, Result
 from benchlab.schema import from_dict
 
@@ -43,6 +43,16 @@ class MemberConnected:
     name: str
     facts: dict[str, Any]
     inputs: dict[str, str]
+
+
+@dataclass
+class FilesUsed:
+    """What a footprint adds to the files that a resume compares."""
+
+    inputs: dict[str, str] = field(default_factory=dict)
+    """The digest of each file."""
+    outputs: list[str] = field(default_factory=list)
+    """Earlier inputs that this launch writes, so that they are not compared after all."""
 
 
 @dataclass
@@ -91,8 +101,11 @@ class SampleTaken:
 
     @property
     def ends_launch(self) -> bool:
-        """A launch none of whose cases passed is not started again."""
-        return "passed" not in [result.status for result in self.results]
+        """A launch is not started again if each case failed, was skipped or is the same code."""
+        for result in self.results:
+            if result.status == "passed" and SAME_CODE_DETAIL not in result.details:
+                return False
+        return True
 
 
 @dataclass
@@ -135,6 +148,7 @@ class RunEnded:
 Event = (
     RunStarted
     | MemberConnected
+    | FilesUsed
     | DetailsFound
     | WarningGiven
     | LinkRetried
@@ -149,6 +163,7 @@ Event = (
 KINDS: dict[str, type[Event]] = {
     "start": RunStarted,
     "member": MemberConnected,
+    "files": FilesUsed,
     "details": DetailsFound,
     "warning": WarningGiven,
     "retry": LinkRetried,

@@ -28,6 +28,9 @@ VARIES = "varies"
 SAME_CODE_DETAIL = "same_code"
 """A case's detail, if its footprint is the same on both sides, so that it needs no samples."""
 
+FOOTPRINT_DETAIL = "footprint"
+"""A case's detail in a run of two revisions, with the fields of `FootprintSummary`."""
+
 FAILURES = ("failed", "timeout", "error")
 
 _encode_params = json.JSONEncoder(sort_keys=True, ensure_ascii=False, check_circular=False).encode
@@ -64,6 +67,20 @@ class Metric:
         return {number: value for value, number, its_phase in taken if its_phase == phase}
 
 
+@dataclass(frozen=True, slots=True)
+class FootprintSummary:
+    """How a case's footprint differs from the other side's. A side's paths start at its top."""
+
+    changed: Sequence[str] = ()
+    """The first few files that differ."""
+    binaries: Sequence[str] = ()
+    """The side's own compiled programs and libraries that the case runs, changed or not."""
+    runs_changed_binary: bool = False
+    """Whether it runs compiled code that differs, or that it compiles from files that differ."""
+    unseen: str = ""
+    """Why the case may have used further files, if it may."""
+
+
 @dataclass(slots=True)
 class Case:
     """One thing measured, identified by its name, params, side and member."""
@@ -94,6 +111,11 @@ class Case:
     def filter(self) -> str:
         """What `--filter` needs to run this case, and as little else as it can."""
         return self.name if "harness" in self.details else self.launch or self.name
+
+    @property
+    def footprint(self) -> FootprintSummary | None:
+        stored = self.details.get(FOOTPRINT_DETAIL)
+        return from_dict(FootprintSummary, stored) if isinstance(stored, dict) else None
 
     @property
     def main_metric(self) -> str | None:

@@ -8,6 +8,7 @@ from benchlab.results import events
 from benchlab.results.clusters import cluster_warnings
 from benchlab.results.record import (
     FAILURES,
+    SAME_CODE_DETAIL,
     VARIES,
     Case,
     MemberRecord,
@@ -80,7 +81,7 @@ class RecordBuilder:
         end = self._end or events.RunEnded(time="", complete=False)
         for case in run.cases:
             measured = any("measure" in metric.phases for metric in case.metrics.values())
-            if case.status == "passed" and not measured:
+            if case.status == "passed" and not measured and SAME_CODE_DETAIL not in case.details:
                 case.status = "error" if end.fault else "skipped"
                 case.message = "Not measured yet."
         for unreached in end.unreached:

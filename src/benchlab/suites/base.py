@@ -100,6 +100,8 @@ class Launch(ABC):
     """Whether servers run beside that command, so that it does only a part of the work."""
     digests_output: bool = False
     """Whether its results have an `output`, which `--same-output` needs."""
+    has_untimed_preparation: bool = False
+    """Whether `prepare` measures nothing, so that its commands may be traced for the footprint."""
 
     @property
     def marked_region(self) -> Region | None:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from benchlab.schema import from_dict
+from benchlab.targets.trace import Access
 from benchlab.text import log_lines, log_tail
 
 HOUSEKEEPING_TIMEOUT = 30.0
@@ -87,6 +88,8 @@ class Outcome:
     warnings: Sequence[str] = ()
     only_waited_for_core: bool = False
     """Whether the command is known to have only computed in one thread and waited for a core."""
+    accesses: Sequence[Access] = ()
+    """The files that the command used, if it was traced."""
 
     def lines(self) -> Iterator[str]:
         """Standard output, then standard error."""
@@ -208,6 +211,13 @@ class Target(ABC):
 
     def recover(self) -> None:  # noqa: B027
         """Take commands again after `abort` or an interrupted `run`. The work folder stays."""
+
+    def begin_trace(self, *, thorough: bool) -> None:  # noqa: B027
+        """Trace the next commands and their daemons, if this target can. See `_tracer.py`."""
+
+    def end_trace(self) -> list[Access]:
+        """Stop tracing, and return all that was used since `begin_trace`."""
+        return []
 
     def end_scope(self, scope: str) -> bool:
         """Kill the daemons of the commands with this scope. Returns whether they had left any."""

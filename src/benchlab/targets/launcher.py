@@ -2,6 +2,7 @@
 
 import marshal
 import os
+import signal
 import subprocess
 import sys
 from collections.abc import Mapping, Sequence
@@ -13,9 +14,7 @@ from typing import Any, NamedTuple
 
 from benchlab.errors import LabFault
 from benchlab.targets.base import HOUSEKEEPING_TIMEOUT, Command
-
-_START = "import sys; sys.path.append(sys.argv[1]); import _launcher; _launcher.main()"
-"""An import uses cached bytecode. Compiling a script would cost time and raise the memory floor."""
+from benchlab.targets.trace import TraceLog, helper_argv
 
 MIN_QUEUED_SHARE = 0.1
 """A wait for a core matters from this share of the command's running time."""
@@ -71,14 +70,23 @@ class Abilities(NamedTuple):
 class Launcher:
     """One launcher process. Closing it kills everything that its commands left running."""
 
-    def __init__(self, environment: Mapping[str, str], *, schedstat: bool = False) -> None:
+    def __init__(
+        self,
+        environment: Mapping[str, str],
+        *,
+        schedstat: bool = False,
+        log: TraceLog | None = None,
+        filtered: bool = False,
+    ) -> None:
+        """With a `log`, the launcher runs under `_tracer.py`, which explains `filtered`."""
+        self._is_traced = bool(log)
         self._schedstat = schedstat and sys.platform == "linux"
-        flags = "-ISB" if sys.dont_write_bytecode else "-IS"
         self._process = subprocess.Popen(
-            [sys.executable, flags, "-c", _START, os.path.dirname(__file__)],
+            [*(log.tracer(filtered=filtered) if log else ()), *helper_argv("_launcher")],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             start_new_session=True,
+            pass_fds=[log.descriptor] if log else (),
         )
         assert self._process.stdin
         assert self._process.stdout
@@ -113,6 +121,12 @@ class Launcher:
             }
         self._send(request)
         return LauncherReply(**self._receive())
+
+    def end_trace(self) -> None:
+        """Let this launcher's daemons run at full speed."""
+        if self._is_traced:
+            self._is_traced = False
+            self._process.send_signal(signal.SIGUSR1)
 
     def abort(self) -> None:
         """Make the launcher kill its commands and exit. Any thread may call this."""

@@ -29,6 +29,7 @@ from benchlab.targets.base import (
 )
 from benchlab.targets.facts import machine_facts
 from benchlab.targets.launcher import Launcher, LauncherReply, launcher_ended
+from benchlab.targets.trace import Access, TraceLog
 from benchlab.targets.tree import Tree
 
 MARKER = "BENCHLAB_TOKEN"
@@ -53,6 +54,11 @@ class LocalTarget(Target):
         self.workdir = str(folder.absolute())
         self.environment: dict[str, str] = {}
         self._launcher: Launcher | None = None
+        self._traced_launchers: dict[bool, Launcher] = {}
+        """The launchers of traced commands, by whether they have a filter."""
+        self._trace_log: TraceLog | None = None
+        self._accesses: list[Access] | None = None
+        """What has been traced so far. None while commands are not traced."""
         self._daemon_parents: dict[str, list[Launcher]] = {}
         """The earlier launchers that stay alive as the parents of daemons, by scope."""
         self._entered_folders: set[str] = set()
@@ -78,8 +84,12 @@ class LocalTarget(Target):
         launcher, self._launcher = self._launcher, None
         if launcher:
             launcher.close()
+        self._close_traced_launchers()
         for scope in list(self._daemon_parents):
             self.end_scope(scope)
+        log, self._trace_log = self._trace_log, None
+        if log:
+            log.close()
         self._kill_marked_processes()
         if keep_files:
             with suppress(OSError):  # A folder that cannot be masked does not stay.
@@ -89,19 +99,19 @@ class LocalTarget(Target):
 
     def abort(self) -> None:
         self._aborted = True
-        launcher = self._launcher
-        if launcher:
+        for launcher in filter(None, [self._launcher, *self._traced_launchers.values()]):
             launcher.abort()
 
     def recover(self) -> None:
         if self._launcher:
             self._launcher.close()
+        self._close_traced_launchers()
         self._launcher = self._new_launcher()
         self._aborted = False
 
     def run(self, command: Command, stdout: Path, stderr: Path) -> Outcome:
         self._check_cpus(command.cpus)
-        launcher = self._launcher
+        launcher = self._launcher if self._accesses is None else self._traced_launcher(command)
         if not launcher or self._aborted:
             raise launcher_ended()
         config = self.settings.config
@@ -130,7 +140,22 @@ class LocalTarget(Target):
             failure=failure,
             warnings=self._warnings(launcher, command, reply),
             only_waited_for_core=reply.only_waited_for_core,
+            accesses=self._read_trace(),
         )
+
+    def begin_trace(self, *, thorough: bool) -> None:
+        if sys.platform == "linux":
+            self._trace_log = self._trace_log or TraceLog(thorough=thorough)
+            self._trace_log.read()  # A daemon may have added to the last trace.
+            self._accesses = []
+
+    def end_trace(self) -> list[Access]:
+        self._read_trace()
+        accesses, self._accesses = self._accesses, None
+        for launchers in self._daemon_parents.values():
+            for launcher in launchers:
+                launcher.end_trace()
+        return accesses or []
 
     def end_scope(self, scope: str) -> bool:
         launchers = self._daemon_parents.pop(scope, [])
@@ -193,13 +218,34 @@ class LocalTarget(Target):
     def _new_launcher(self) -> Launcher:
         return Launcher(self.environment, schedstat=bool(self.settings.config.versus))
 
+    def _traced_launcher(self, command: Command) -> Launcher:
+        filtered = command.scope is None
+        if filtered not in self._traced_launchers:
+            launcher = Launcher(self.environment, log=self._trace_log, filtered=filtered)
+            self._traced_launchers[filtered] = launcher
+        return self._traced_launchers[filtered]
+
+    def _close_traced_launchers(self) -> None:
+        while self._traced_launchers:
+            self._traced_launchers.popitem()[1].close()
+
+    def _read_trace(self) -> Sequence[Access]:
+        if self._accesses is None or not self._trace_log:
+            return ()
+        latest = self._trace_log.read()
+        self._accesses += latest
+        return latest
+
     def _replace_launcher(self, launcher: Launcher, scope: str, logs: Sequence[Path]) -> None:
         """Leave a launcher to the daemons that it adopted, and start another for later commands.
 
         A shared launcher could not tell a daemon's orphans from those of a later command.
         """
         self._daemon_parents.setdefault(scope, []).append(launcher)
-        self._launcher = self._new_launcher()
+        if launcher is self._launcher:
+            self._launcher = self._new_launcher()
+        others = self._traced_launchers.items()
+        self._traced_launchers = {key: other for key, other in others if other is not launcher}
         # The daemons keep these files open. Callers move a log with output away, but reuse the
         # path of an empty one.
         for log in logs:

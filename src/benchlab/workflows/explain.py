@@ -9,6 +9,7 @@ from pathlib import Path
 from benchlab.analysis import profiles
 from benchlab.engine import run as engine
 from benchlab.engine.execution import Execution
+from benchlab.engine.footprints.used_files import UsedFiles
 from benchlab.engine.inputs import host_digests
 from benchlab.engine.ledger import Listener
 from benchlab.engine.measures import find_measure
@@ -21,6 +22,7 @@ from benchlab.masking.secrets import known
 from benchlab.results import explanation, store
 from benchlab.results.comparison import Comparison, Finding
 from benchlab.results.explanation import BASE_WEIGHT, ExplainedCase, Stacks
+from benchlab.results.journal import read_events
 from benchlab.results.record import FAILURES, Case, Run
 from benchlab.text import matches_filter, suggestion
 from benchlab.workflows.stored_run import StoredRun
@@ -63,9 +65,9 @@ def explain(
 ) -> list[ExplainedCase]:
     """Profile the subjects, and store the result in the run's folder."""
     folder = stored.folder
-    if _has_changed_inputs(stored, request):
+    for path in _changed_inputs(stored, request):
         raise BadInput(
-            "The run's programs or inputs have changed since, so a profile would not explain it. "
+            f"{path} has changed since the run, so a profile would not explain it. "
             "Measure again, with --explain."
         )
     names = {known().unmask(each.case.name) for each in subjects}
@@ -76,10 +78,13 @@ def explain(
     return cases
 
 
-def _has_changed_inputs(stored: StoredRun, request: Request) -> bool:
+def _changed_inputs(stored: StoredRun, request: Request) -> Iterator[str]:
     before = engine.stored_inputs(stored.folder, stored.run)
     present = host_digests(planned_without_sessions(request).inputs)
-    return any(before.get(request.portable(place), it) != it for place, it in present.items())
+    yield from (
+        path for path, it in present.items() if before.get(request.portable(path), it) != it
+    )
+    yield from UsedFiles(request, read_events(stored.folder)).changed()
 
 
 def _profilers(request: Request, preferred: str | None) -> Sequence[Profiler]:

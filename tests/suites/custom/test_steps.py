@@ -12,7 +12,6 @@ from tests.support import (
     samples,
     suite_file,
     wait_until,
-    warnings_of,
 )
 
 NUMBER = "metrics.n.pattern = '\\d+'\nwarmup = 0\n"
@@ -102,10 +101,10 @@ def test_a_service_that_dies_or_is_never_ready_fails_its_cases(user, service, me
     assert samples(user.cases()["a"]) == []
 
 
-def test_a_server_that_already_answers_gets_a_warning(user):
-    top = "[services.db]\ncommand = 'sleep 300'\nready = 'true'"
-    user("bench.run", suite_file(user, top=top, a="true"), "--repeats=1")
-    assert "passes before the service has started" in warnings_of(user.record())[0]
+def test_a_server_that_already_answers_fails_the_case(user):
+    top = "[services.db]\ncommand = 'sleep 300'\nready = 'test -d /'"
+    user("bench.run", suite_file(user, top=top, a="true"), "--repeats=1", status=1)
+    assert "another server holds its port" in user.cases()["a"]["message"]
 
 
 def test_the_redis_example_compares_two_settings(user):

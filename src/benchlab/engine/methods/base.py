@@ -50,6 +50,8 @@ class Sample:
 class Method:
     """Starts the launch once, and takes its results as they are."""
 
+    takes_footprints = True
+
     def check(self, launch: Launch) -> None:
         """Raise `BadInput` if this method cannot measure the launch."""
 

@@ -38,6 +38,8 @@ class SideProfile:
 
 
 class Profiling(Method):
+    takes_footprints = False
+
     def __init__(self, cases: Collection[str], profilers: Sequence[Profiler]) -> None:
         self._cases = cases
         self._profilers = profilers

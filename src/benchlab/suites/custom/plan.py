@@ -106,6 +106,7 @@ def _launches(
             takes_iterations=bool(case.harness and find_harness(case.harness).takes_iterations),
             digests_output=not case.harness,
             has_services=bool(suite_setup.services),
+            has_untimed_preparation=True,
             suite_setup=suite_setup,
             context=context,
             own_folder=own_folder,

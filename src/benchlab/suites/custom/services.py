@@ -16,6 +16,9 @@ POLL_INTERVAL = 0.05
 BIND_TIME = 1.0
 """The seconds in which a server is expected to fail, if its port is taken."""
 
+_PAUSES = ("sleep", "true")
+"""A ready command of this kind asks no server."""
+
 
 class Service(NamedTuple):
     name: str
@@ -97,7 +100,7 @@ class _Server:
 
     def _start(self) -> None:
         service = self._service
-        answered_early = bool(service.ready) and self._is_ready()
+        answered_early = self._answers_early()
         start = ["sh", "-c", script_source("start_service"), "sh", self._stem, self._log]
         self._runner.run([*start, *service.argv], "service", scope=self._stem)
         deadline = time.monotonic() + service.timeout
@@ -114,6 +117,23 @@ class _Server:
                 raise self._failure(message)
             time.sleep(POLL_INTERVAL)
         self.check()
+
+    def _answers_early(self) -> bool:
+        """Whether `ready` passes before the start. Only the service's own traces excuse that."""
+        service, starts = self._service, self._site.shared.both_sides
+        if not service.ready or service.ready[0] in _PAUSES:
+            return False
+        key = "clean starts", service.name
+        if not self._is_ready():
+            starts[key] = starts.get(key, 0) + 1
+            return False
+        if starts.get(key) == 1:  # It passes ever since the first start, as a file's test does.
+            return True
+        raise Failure(
+            f"The ready command of {service.name} passes before the service has started, so "
+            "another server holds its port or socket. Stop that one, or give the service another.",
+            stage="ready",
+        )
 
     def _is_ready(self) -> bool:
         """Run the ready command. The steps, and so the record, keep only its latest attempt."""

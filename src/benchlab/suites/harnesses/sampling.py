@@ -51,8 +51,8 @@ def take_sample(
     kept = _select(known, wanted)
     if not kept:
         return []
-    # A count fixes the iterations, and a profile chooses its own durations.
-    if site.iterations or site.wrapper or not harness.shortens(launcher, command):
+    # A count fixes the iterations, a profile chooses its own durations, and a trace gives no time.
+    if site.iterations or site.wrapper or site.traced or not harness.shortens(launcher, command):
         taken = first or launch(kept, site.sample_seconds, False)
     else:
         taken = Durations(launcher, launch).sample(kept, first)
