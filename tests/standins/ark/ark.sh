@@ -1,5 +1,5 @@
 # Directions: prints SECONDS, returns N, sleeps SECONDS, throws INTERPRETER|epilog, jit hangs,
-# jit late (on a first attempt), jit never, deoptimizes METHOD.
+# jit late (on a first attempt), jit never, deoptimizes METHOD, log none.
 # A program with the word Allocation in it makes garbage.
 known="aot-file boot-panda-files compiler-enable-jit gc-type gc-trigger-type print-gc-statistics"
 known="$known startup-time log-level log-components log-info log-stream log-file panda-files"
@@ -125,6 +125,7 @@ if ! grep -q "$heading" "$file"; then
     log "E/runtime: Cannot find method '$entry'"
     die 255 "Cannot execute panda file '$file' with entry '$entry'"
 fi
+[ "$(direction log "$file")" != none ] || log_file=/dev/null
 log "I/runtime: find sigaction success"
 
 loop='_GLOBAL::(benchlab_rounds|test_loop)'

@@ -159,11 +159,12 @@ def test_aot_compiles_the_standard_library_once_unless_the_user_has(ark, user):
     assert [call[-1].rpartition("/")[2] for call in ark.calls("ark_aot")] == ["test.an"]
 
 
-def test_a_fixed_count_is_not_warmed_up_and_says_so(ark, user):
+def test_a_fixed_count_is_warmed_up_for_the_jit(ark, user):
     user.write("src/Sort.ets", SORT)
     user.write("skiplist_jit_cpp.txt", "Sort.ets\n")
     done = ark("--test-name", "Sort_sort", "--mode", "jit", "--host-builddir", "build")
-    assert "may be interpreted: timing does not wait for the JIT, because -fi" in done.out
+    assert "may be interpreted" not in done.out
+    assert [call[-3:] for call in ark.calls("ark")] == [["jit", "4000", "7"]] * 4
     assert "New passed:\nSort_sort[size=10,Sort.mode=a, b]\n" in done.out
     assert len(list(user.folder.glob("build/plugins/**/Sort_sort_jit_cpp/*/test.ark_out"))) == 4
 

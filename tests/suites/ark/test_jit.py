@@ -15,8 +15,6 @@ EXECUTABLE = Executable(
     bytecode="test.abc",
     loop="_GLOBAL::loop",
     methods=["_GLOBAL::test"],
-    has_driver=True,
-    race=None,
     allocates=False,
 )
 LINES = {
@@ -95,8 +93,18 @@ def test_attempts_are_bounded_and_give_no_time(ark, user):
     assert "In none of 5 attempts did the timed loop start as compiled code" in never["message"]
 
 
-def test_a_benchmark_that_always_deoptimizes_is_measured_without_logging_that(ark):
+def test_a_case_without_proof_fails(ark, user):
+    ark.add("falls", "deoptimizes _GLOBAL::test_1")
+    ark.add("silent", "log none")
+    ark("--mode", "jit,aot", status=1)
+    reasons = ["the VM deoptimized _GLOBAL::test_1"] * 2 + ["ark wrote no log"] * 2
+    for case, reason in zip(user.record()["cases"], reasons, strict=True):
+        assert case["message"].startswith(f"The time may be the interpreter's: {reason}")
+        assert case["metrics"] == {}
+
+
+def test_a_benchmark_that_may_deoptimize_is_measured_without_logging_that(ark):
     ark.add("one", "deoptimizes _GLOBAL::test_1")
-    done = ark("--mode", "jit", "--repeats", 2)
+    done = ark("--mode", "jit", "--repeats", 2, "--allow-interpreted")
     assert "the VM deoptimized _GLOBAL::test_1 in the timed loop, twice in a row" in done.out
     assert ["interop" in " ".join(call) for call in ark.calls("ark")] == [True, True, False, False]

@@ -263,10 +263,22 @@ def test_a_time_at_the_floor_is_told(bench, user):
     assert told == {"empty", "Gone_run"}
 
 
-def test_a_loop_that_falls_back_to_the_interpreter_is_told(bench, user):
+def test_a_fixed_count_is_compiled_and_no_object_gets_more_calls(bench, user):
+    text = chain(length=20).replace("@Benchmark", "@Benchmark -fi 2000")
+    text = text.replace("seed: long = 1;", "seed: long = 1;\n    calls: int = 0;")
+    text = text.replace("let value", "assert ++this.calls <= 2000;\n        let value")
+    user.write("src/Chain.ets", text)
+    record = bench("--sourcedir", "src", "--mode", "int,jit", "--repeats", 3, "--warmup", 0)
+    slow, fast = (min(samples(case, "time")) for case in record["cases"])
+    assert fast < slow / 3
+    assert not warnings(record, "may be interpreted")
+
+
+def test_a_loop_that_falls_back_to_the_interpreter_fails_unless_allowed(bench, user):
     user.write("src/late.pa", LATE_SUBCLASS)
-    wrapper = "--wrapper", SHIPPED / "wrapper/ets.pa"
-    record = bench("--sourcedir", "src", *wrapper, "--mode", "jit", *ONCE)
+    flags = "--sourcedir", "src", "--wrapper", SHIPPED / "wrapper/ets.pa", "--mode", "jit", *ONCE
+    assert "add --allow-interpreted" in bench(*flags, status=1)["cases"][0]["message"]
+    record = bench(*flags, "--allow-interpreted")
     [warning] = warnings(record, "may be interpreted")
     assert "the VM deoptimized _GLOBAL::" in warning
     assert samples(record["cases"][0], "retakes")[0] >= 2

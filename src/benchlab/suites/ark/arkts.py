@@ -33,6 +33,8 @@ WARMUP_SECONDS = 0.3
 SAMPLE_SECONDS = 0.3
 FLOOR_SECONDS = 0.1
 """How long the empty case warms up, and is then timed."""
+HOT_COUNT = 4000
+"""The JIT takes a method after 3,000 calls or jumps back."""
 MAX_CASES = 500
 """The most cases that one file may have."""
 
@@ -84,8 +86,10 @@ class ArkTsBenchmark(Benchmark):
         numbers = [timing.attempt]
         count = self.fixed_count or timing.iterations
         if count:
-            warmup = 0 if self.fixed_count else (count // 2 + 1) << timing.attempt
-            numbers = [warmup, 0 if timing.is_baseline else count]
+            warmup = count // 2 + 1
+            if self.fixed_count:
+                warmup = HOT_COUNT if timing.uses_jit else 0
+            numbers = [warmup << timing.attempt, 0 if timing.is_baseline else count]
         return _entry_point(str(self.index), timing, numbers)
 
 
@@ -217,7 +221,11 @@ def _driver(path: Path, own: Sequence[SourceText], cases: Sequence[_Case]) -> li
     dead_code = "\n".join(["            abs(i);"] * 25)
     sources = [
         SourceText.driver(
-            "driver.ets", sentinel=SENTINEL, longest_wait=LONGEST_WAIT, dead_code=dead_code
+            "driver.ets",
+            sentinel=SENTINEL,
+            hot_count=HOT_COUNT,
+            longest_wait=LONGEST_WAIT,
+            dead_code=dead_code,
         )
     ]
     code = "".join(doclets.without_comments(source.text) for source in own)
@@ -263,6 +271,9 @@ def _case_class(index: int, case: _Case) -> Iterator[tuple[str, int]]:
     yield f"        this.duration = {round(duration * NANOSECONDS)};", method.line
     if settings.get("-gc", -1) >= 0:
         yield "        this.collectsFirst = true;", method.line
+    if case.fixed_count:
+        yield f"        this.fixedCount = {case.fixed_count};", method.line
+        yield f"        if (this.isUsed) {{ this.state = new {state.name}(); }}", state.line
     for parameter, value in case.values:
         yield f"        {member(parameter)} = {value};", parameter.line
     for setup in state.setups:

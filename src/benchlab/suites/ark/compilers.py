@@ -72,8 +72,7 @@ def assemble(site: Site, tools: Tools, benchmark: AssemblyBenchmark, *, plain: b
         bytecode=bytecode,
         loop=loop and f"_GLOBAL::{loop}",
         methods=["_GLOBAL::test_1", "_GLOBAL::test_2"],
-        has_driver=not obstacle,
-        race=obstacle,
+        obstacle=obstacle,
         allocates=benchmark.allocates,
     )
     return Compiled(executable, _metrics(site, outcome.wall_time, bytecode))
@@ -94,8 +93,6 @@ def compile_arkts(
         modules=bytecode[1:],
         loop=f"benchlab_Case{benchmark.index}::loop",
         methods=[f"{benchmark.class_name}::{benchmark.method.name}"],
-        has_driver=True,
-        race="-fi leaves out the warm-up" if benchmark.fixed_count else None,
         allocates=True,
     )
     return Compiled(executable, _metrics(site, seconds, bytecode[0]))

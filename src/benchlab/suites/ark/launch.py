@@ -6,13 +6,13 @@ from functools import partial
 
 from benchlab.errors import BadInput
 from benchlab.suites.ark import commands, compilers, floor, inspection, output
-from benchlab.suites.ark.arguments import Configuration
+from benchlab.suites.ark.arguments import REGEX, Configuration, setting
 from benchlab.suites.ark.arkts import ArkTsBenchmark
 from benchlab.suites.ark.assembly import AssemblyBenchmark
 from benchlab.suites.ark.compilers import Compiled
 from benchlab.suites.ark.options import ArkOptions
 from benchlab.suites.ark.program import NANOSECONDS, Benchmark, Executable, Timing
-from benchlab.suites.ark.sampling import Runner
+from benchlab.suites.ark.sampling import Vm
 from benchlab.suites.ark.toolchain import ArkToolchain, Tools
 from benchlab.suites.base import Failure, Launch, Measurement, Result, Skip, usage
 from benchlab.suites.site import Site
@@ -58,22 +58,22 @@ class ArkLaunch(Launch):
         executable = self._compiled(site, tools).executable
         is_counted = site.method == "count" and self.region is not None
         configuration = self.configuration.for_counting(tools) if is_counted else self.configuration
-        new_runner = partial(Runner, tools, configuration, executable)
-        runner = site.once(("runner", id(self), is_counted), new_runner)
+        new_vm = partial(Vm, tools, configuration, executable, self.options.allow_interpreted)
+        vm = site.once(("vm", id(self), is_counted), new_vm)
         timing = Timing(uses_jit=self.configuration.mode == "jit", iterations=site.iterations)
-        outcome, retakes = runner.run(site, timing)
+        outcome, retakes = vm.run(site, timing)
 
         if isinstance(self.benchmark, AssemblyBenchmark):
             metrics = self._assembly_times(site, self.benchmark, executable, outcome)
         else:
             metrics = _arkts_time(outcome)
-        if timing.uses_jit and not executable.race:
+        if timing.uses_jit and executable.has_driver:
             metrics["retakes"] = Measurement(retakes, "count")
         if not site.iterations:
-            site.once(("checked", id(self)), partial(self._check_case, site, runner, outcome))
+            site.once(("checked", id(self)), partial(self._check_case, site, vm, outcome))
             metrics |= self._statistics(site, tools, executable)
         elif site.method == "duet":
-            metrics |= self._loop_usage(site, runner, replace(timing, attempt=retakes), outcome)
+            metrics |= self._loop_usage(site, vm, replace(timing, attempt=retakes), outcome)
         details: dict[str, float] = {"on_skiplist": True} if self.expected_to_fail else {}
         if (self.options.count or self.options.duet) and not site.iterations:
             details["cpu_share"] = round(commands.cpu_share(outcome), 2)
@@ -118,19 +118,19 @@ class ArkLaunch(Launch):
         else:
             return
         raise Failure(
-            f"{lack}, because {executable.race}. Give another --wrapper, or add --plain-wrapper "
+            f"{lack}, because {executable.obstacle}. Give another --wrapper, or add --plain-wrapper "
             "to measure it as it is.",
             stage="compile",
         )
 
     def _loop_usage(
-        self, site: Site, runner: Runner, timing: Timing, outcome: Outcome
+        self, site: Site, vm: Vm, timing: Timing, outcome: Outcome
     ) -> dict[str, Measurement]:
         """The CPU time of the timed loop, for the same work as `time`.
 
         The VM has no CPU clock, so a second launch does all but that loop, and is subtracted.
         """
-        baseline = runner.start(site, replace(timing, is_baseline=True))
+        baseline = vm.start(site, replace(timing, is_baseline=True))
         if outcome.cpu_time is None or baseline.cpu_time is None:
             raise BadInput(f"--duet needs CPU time, which {site.shared.target.name} lacks.")
         assert timing.iterations
@@ -164,7 +164,7 @@ class ArkLaunch(Launch):
             site.warn(
                 f"{self.name} took under {COARSE_SECONDS:g} s, and the wrapper's millisecond clock "
                 "is too coarse for that: one tick is over 1%. The nanosecond clock is not used "
-                f"because {executable.race}. Do more work in each round, or give a --wrapper with "
+                f"because {executable.obstacle}. Do more work in each round, or give a --wrapper with "
                 "more rounds."
             )
         return {
@@ -172,19 +172,22 @@ class ArkLaunch(Launch):
             "ns_per_round": Measurement(seconds * scale, "ns", resolution=MILLISECOND * scale),
         }
 
-    def _check_case(self, site: Site, runner: Runner, sample: Outcome) -> None:
+    def _check_case(self, site: Site, vm: Vm, sample: Outcome) -> None:
         """Check, after the first sample, what holds for all: the AOT file, the GC and the floor."""
-        configuration, tools, executable = self.configuration, runner.tools, runner.executable
+        configuration, tools, executable = self.configuration, vm.tools, vm.executable
         if isinstance(self.benchmark, ArkTsBenchmark):
-            floor.check_arkts(site, runner, sample)
+            floor.check_arkts(site, vm, sample)
         elif executable.has_driver:
-            floor.check_assembly(site, runner, sample)
+            floor.check_assembly(site, vm, sample)
         may_collect = executable.allocates and not configuration.chooses_gc_trigger
         if configuration.mode != "aot" and not (may_collect and tools.runtime == "ets"):
             return
         found = inspection.inspect(site, tools, configuration, executable)
         if configuration.mode == "aot" and (reason := inspection.check_aot(found, executable)):
-            runner.warn(site, reason)
+            if setting(configuration.aot_options, REGEX) is None:
+                vm.fail_unless_allowed(site, reason)
+            else:  # The user has chosen what is compiled.
+                vm.warn(site, reason)
         if inspection.suffers_from_gc_trigger(found, configuration):
             site.warn(
                 f"{self.name} is slowed by the VM's default GC trigger, heap-trigger-test, which "

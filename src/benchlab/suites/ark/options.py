@@ -73,6 +73,9 @@ class ArkOptions(RunOptions):
     plain_wrapper: bool = option(
         "Keep the wrapper's own clock, and do not wait for the JIT.", switch
     )
+    allow_interpreted: bool = option(
+        "Warn, and do not fail, if jit or aot samples may be interpreted.", switch
+    )
     recompile: bool = option(
         "Compile the benchmarks even if earlier runs did, to get compile times.",
         switch,

@@ -122,10 +122,13 @@ class Executable:
     """The method that holds the timed loop, as the VM's logs name it."""
     methods: Sequence[str]
     """The methods that the loop calls."""
-    has_driver: bool
-    race: str | None
-    """Why timing may start before the JIT has finished, if it may."""
+    obstacle: str | None = None
+    """Why the program lacks benchlab's driver, if it does."""
     allocates: bool
+
+    @property
+    def has_driver(self) -> bool:
+        return self.obstacle is None
 
     def entry_point(self, timing: Timing) -> list[str]:
         return self.benchmark.entry_point(timing) if self.has_driver else ["_GLOBAL::main"]

@@ -23,12 +23,13 @@ _DEOPTIMIZATION_COMPONENT = "interop"
 
 
 @dataclass
-class Runner:
-    """Runs one case on one side, and remembers what its launches have shown."""
+class Vm:
+    """`ark` as one case runs it on one side, and what its launches have shown."""
 
     tools: Tools
     configuration: Configuration
     executable: Executable
+    allows_interpreted: bool
     deoptimizes: bool = False
     """Whether the benchmark itself makes the VM deoptimize. Logging that would cost it time."""
 
@@ -37,8 +38,8 @@ class Runner:
         executable = self.executable
         if not timing.uses_jit:
             return self.start(site, timing), 0
-        if executable.race:
-            self.warn(site, f"timing does not wait for the JIT, because {executable.race}")
+        if not executable.has_driver:
+            self.warn(site, f"timing does not wait for the JIT, because {executable.obstacle}")
             return self.start(site, timing), 0
 
         deoptimized_before = False
@@ -51,8 +52,8 @@ class Runner:
             shutil.copyfile(outcome.stdout, site.log(f"{site.sample}.discarded-{attempt + 1}.log"))
             deoptimized = bool(jit.among(executable.timed_methods, log.deoptimized))
             if deoptimized and deoptimized_before:
+                self.fail_unless_allowed(site, f"{doubt}, twice in a row")
                 self.deoptimizes = True
-                self.warn(site, f"{doubt}, twice in a row")
             deoptimized_before = deoptimized
         raise Failure(
             f"In none of {jit.MAX_ATTEMPTS} attempts did the timed loop start as compiled code: "
@@ -61,7 +62,7 @@ class Runner:
 
     def start(self, site: Site, timing: Timing) -> Outcome:
         """One launch, which must end well."""
-        if timing.uses_jit and not self.executable.race:
+        if timing.uses_jit and self.executable.has_driver:
             outcome = self._run_with_jit_log(site, timing)
         else:
             argv = self.configuration.run_command(self.tools, self.executable, timing)
@@ -73,6 +74,15 @@ class Runner:
     def warn(self, site: Site, reason: str) -> None:
         mode, name = self.configuration.mode, self.executable.benchmark.name
         site.warn(f"The {mode} samples of {name} may be interpreted: {reason}.")
+
+    def fail_unless_allowed(self, site: Site, reason: str) -> None:
+        """Refuse samples that may be interpreted for a reason which the user did not choose."""
+        if not self.allows_interpreted:
+            raise Failure(
+                f"The time may be the interpreter's: {reason}. "
+                "To measure it as it is, add --allow-interpreted."
+            )
+        self.warn(site, reason)
 
     def _variables(self, site: Site) -> Mapping[str, str]:
         """The launch's environment. Under valgrind, it has the AOT file loaded at the very start.
@@ -89,7 +99,7 @@ class Runner:
 
     def _doubt(self, site: Site, log: jit.JitLog) -> str | None:
         if not log.is_visible:  # Some builds send the log to the system's.
-            self.warn(site, "ark wrote no log, which would tell what was compiled")
+            self.fail_unless_allowed(site, "ark wrote no log, which would tell what was compiled")
             return None
         has_regex = setting(self.configuration.runtime_options, REGEX) is not None
         doubt = jit.doubt(log, self.executable, has_regex=has_regex, deoptimizes=self.deoptimizes)

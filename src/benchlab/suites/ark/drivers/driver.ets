@@ -4,6 +4,9 @@ abstract class benchlab_Case {
     warmup: long = 0;
     duration: long = 0;
     collectsFirst: boolean = false;
+    // The calls that -fi asks for. Such a case gets a new object at each setUp after its use.
+    fixedCount: long = 0;
+    isUsed: boolean = false;
 
     abstract setUp(): void throws;
     abstract loop(count: long): void throws;
@@ -12,8 +15,7 @@ abstract class benchlab_Case {
 class benchlab_Driver {
     static readonly BATCH_TIME: long = 2000000;
     static readonly MAX_BATCH: long = 1000000000;
-    // The JIT takes a method after 3,000 calls or jumps back.
-    static readonly HOT_COUNT: long = 4000;
+    static readonly HOT_COUNT: long = $hot_count;
     static readonly SLOW_WARMUP: long = 2000000000;
 
     static report(name: string, value: long): void {
@@ -106,10 +108,25 @@ $dead_code
         benchlab_Driver.report("fastest_batch", fastest);
     }
 
-    // Times an exact number of operations. The clock decides nothing here.
+    // Warms up a case with -fi. It may rely on its number of calls, so no object gets more.
+    static rehearse(bench: benchlab_Case, count: long): void throws {
+        let end: long = Chrono.nanoNow() + benchlab_Driver.SLOW_WARMUP;
+        do {
+            bench.loop(bench.fixedCount);
+            bench.isUsed = true;
+            bench.setUp();
+            count -= bench.fixedCount;
+        } while (count > 0 && Chrono.nanoNow() < end);
+    }
+
+    // Times an exact number of operations.
     static runFixed(bench: benchlab_Case, usesJit: boolean, warmup: long, count: long): void throws {
         if (warmup > 0) {
-            bench.loop(warmup);
+            if (bench.fixedCount > 0) {
+                benchlab_Driver.rehearse(bench, warmup);
+            } else {
+                bench.loop(warmup);
+            }
             if (usesJit) {
                 benchlab_Driver.waitForJit(bench);
             }
