@@ -20,6 +20,7 @@ from benchlab.engine import sessions  # noqa: E402
 from benchlab.suites import all_suites  # noqa: E402
 
 INTERRUPTED = 130
+MAX_TEST_WORKERS = 8
 STATUSES: dict[str, int] = {}
 """The exit status of each suite's session so far."""
 
@@ -34,11 +35,13 @@ def install(session: nox.Session, group: str) -> None:
 
 @nox.session
 def tests(session: nox.Session) -> None:
-    """Run the tests, on up to four cores. Words after -- go to pytest."""
+    """Run the tests side by side. Words after -- go to pytest."""
     install(session, "tests")
     session.env["PYTHONDONTWRITEBYTECODE"] = None  # Each test would compile every library anew.
-    parallel = ["--numprocesses=auto", "--maxprocesses=4", "--dist=worksteal"]
-    session.run("pytest", *parallel, *session.posargs)
+    # A test waits nearly half of its time, for a daemon, a deadline or a sleeping benchmark.
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    workers = min(2 * cores, MAX_TEST_WORKERS)
+    session.run("pytest", f"--numprocesses={workers}", "--dist=worksteal", *session.posargs)
 
 
 @nox.session

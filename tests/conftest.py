@@ -44,6 +44,17 @@ def _own_lab(tmp_path_factory, monkeypatch):
 
 
 @pytest.fixture
+def own_cache(tmp_path, tmp_path_factory, monkeypatch):
+    """An empty BENCHLAB_CACHE, except for the nox sessions, which take as long as a run to make."""
+    sessions, cache = tmp_path_factory.getbasetemp() / "sessions", tmp_path / "cache"
+    sessions.mkdir(exist_ok=True)
+    cache.mkdir()
+    (cache / "sessions").symlink_to(sessions)
+    monkeypatch.setenv("BENCHLAB_CACHE", str(cache))
+    return cache
+
+
+@pytest.fixture
 def user(tmp_path):
     user = User(tmp_path)
     yield user

@@ -17,6 +17,9 @@ import pytest
 ROOT = Path(__file__).resolve().parents[1]
 SHARED = ROOT.parent / "shared"
 
+ONE_ROUND = ("--repeats=1", "--warmup=0", "--budget=0.001", "--tolerance=none")
+"""The flags of an A/B run whose verdict does not matter. It would go on until that is certain."""
+
 ENTRY_POINTS = {
     "benchlab": lambda task: [sys.executable, "-m", "benchlab", task],
     "run": lambda task: [str(ROOT / "run"), task],

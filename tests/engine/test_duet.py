@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from tests.programs import build
-from tests.support import gating, is_alive, sampled, suite_file, wait_until
+from tests.support import ONE_ROUND, gating, is_alive, sampled, suite_file, wait_until
 from tests.targets.places import reach
 
 SAME = ("--versus", "env.SIDE=2", "--duet")
@@ -28,9 +28,10 @@ def test_the_sides_run_at_once_on_one_core_in_folders_of_one_length(user):
     log = user.folder / "log"
     cpus = "$(sed -n 's/^Cpus_allowed_list:.//p' /proc/self/status)"
     line = f"echo start {cpus} $(pwd | wc -c) >>{log}; sleep 0.4; echo end >>{log}"
-    user("bench.run", suite_file(user, nap=line), *SAME, "--repeats", "2", "--warmup", "0")
+    user("bench.run", suite_file(user, nap=line), *SAME, *ONE_ROUND, "--repeats=2", "--budget=4")
+    rounds = gating(user)[0]["base"]["samples"]
     together = [line.split() for line in log.read_text().splitlines()[4:]]
-    assert [words[0] for words in together] == ["start", "start", "end", "end"] * 2
+    assert [words[0] for words in together] == ["start", "start", "end", "end"] * rounds
     [(cpu, _)] = {tuple(words[1:]) for words in together if words[0] == "start"}
     assert cpu.isdecimal()
     assert any("mostly waits" in warning for warning in user.record()["warnings"])
@@ -45,7 +46,7 @@ def test_the_sides_run_at_once_on_one_core_in_folders_of_one_length(user):
 )
 def test_what_a_duet_cannot_measure_gets_a_warning(user, line, warning):
     suite = suite_file(user, case=line.format(folder=user.folder))
-    user("bench.run", suite, *SAME, "--repeats", "1", "--warmup", "0")
+    user("bench.run", suite, *SAME, *ONE_ROUND)
     assert warning.format(folder=user.folder) in " ".join(user.record()["warnings"])
 
 
@@ -53,7 +54,7 @@ def test_a_shared_socket_is_named_as_the_likely_cause(user):
     address = f"\\0{user.folder.name}"
     code = f"import socket, time; s = socket.socket(socket.AF_UNIX); s.bind('{address}'); "
     line = shlex.join([sys.executable, "-c", code + "time.sleep(1)"])
-    user("bench.run", suite_file(user, serve=line), *SAME, "--repeats", "1", status=1)
+    user("bench.run", suite_file(user, serve=line), *SAME, *ONE_ROUND, status=1)
     messages = [case.get("message", "") for case in user.record()["cases"]]
     assert any("share a port or a file" in message for message in messages)
 
@@ -84,7 +85,14 @@ def test_ctrl_c_ends_both_sides_and_the_run_resumes(user):
     out, pids, hold = (user.folder / name for name in ("run", "pids", "hold"))
     line = f"if [ -e {hold} ]; then echo $$ >>{pids}; sleep 100; fi; sleep 0.2"
     process = user.start(
-        "bench.run", suite_file(user, nap=line), *SAME, "--repeats=4", "--out", out
+        "bench.run",
+        suite_file(user, nap=line),
+        *SAME,
+        "--repeats=4",
+        "--tolerance=none",
+        "--threshold=300",
+        "--out",
+        out,
     )
     wait_until(lambda: sampled(out), "a sample")
     hold.touch()
@@ -95,4 +103,5 @@ def test_ctrl_c_ends_both_sides_and_the_run_resumes(user):
     assert not any(map(is_alive, pids.read_text().split()))
     hold.unlink()
     user("bench.resume", out)
-    assert gating(user, out)[0]["base"]["samples"] == 4
+    for case in user.record(out)["cases"]:
+        assert case["metrics"]["cpu_time"]["phases"].count("measure") == 4

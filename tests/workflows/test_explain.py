@@ -7,12 +7,13 @@ import sys
 import pytest
 
 from tests.programs import FOLDER, build, path_without
-from tests.support import gating, need, need_programs
+from tests.support import ONE_ROUND, gating, need, need_programs
 from tests.targets.places import reach
 from tests.workflows.test_diff import Project
 
-# Three repeats give no verdict and so no confirming rounds. --filter then names the case.
-QUICK = ("--set", "n=5000", "--versus", "n=25000", "--repeats", "3", "--warmup", "0")
+SIDES = ("--set", "n=5000", "--versus", "n=25000")
+# A sampled profile is scaled to the measured times, so only an exact one can do with one round.
+QUICK = (*SIDES, *ONE_ROUND)
 EVERY_CASE = ("--filter", "*")
 
 
@@ -35,7 +36,7 @@ def test_the_planted_function_comes_first(request, user, place, source, function
     need_perf()
     need_programs("valgrind")
     build(user, source)
-    user("bench.cmd", "./work {n}", *QUICK, "--on", reach(request, place))
+    user("bench.cmd", "./work {n}", *SIDES, "--on", reach(request, place), status=1)
     before = user.record()
     for profiler, unit in (("perf", "s"), ("valgrind", "instructions")):
         case = explained(user, *EVERY_CASE, "--profiler", profiler)
@@ -56,7 +57,7 @@ def test_a_python_program_gets_its_own_functions(request, user, place):
         (user.folder / "lab.toml").write_text(f'[targets.far]\non = "{on}"\ninit = "{init}"\n')
         on = "far"
     env = {"BENCHLAB_LAB": user.folder / "lab.toml"} if place == "ssh" else {}
-    user("bench.cmd", "python3 work.py {n}", *QUICK, "--on", on, env=env)
+    user("bench.cmd", "python3 work.py {n}", *SIDES, "--on", on, env=env, status=1)
     case = explained(user, *EVERY_CASE, env=env)
     assert (case["profiler"], case["functions"][0]["name"]) == ("py-spy", "parse (work.py)")
 
@@ -64,8 +65,8 @@ def test_a_python_program_gets_its_own_functions(request, user, place):
 def test_one_benchmark_of_a_harness_is_explained_for_one_iteration(user):
     need_perf()
     build(user, "work_test.go")
-    sides = ("--env", "STEPS=500", "--versus", "env.STEPS=4000", "--repeats", "3")
-    user("bench.cmd", "./work", "--harness", "go", *sides)
+    sides = ("--env", "STEPS=500", "--versus", "env.STEPS=4000", "--budget", "6")
+    user("bench.cmd", "./work", "--harness", "go", *sides, status=None)
     case = explained(user, "--filter", "*Parse")
     assert case["functions"][0]["name"].endswith(".parse")
     assert sum(each["base"] for each in case["functions"]) < 1e-4

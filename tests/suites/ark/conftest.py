@@ -29,10 +29,9 @@ class Lab:
 
 
 @pytest.fixture(autouse=True)
-def cache(tmp_path, monkeypatch):
+def cache(own_cache):
     """The folder of compiled files, which is the test's own."""
-    monkeypatch.setenv("BENCHLAB_CACHE", str(tmp_path / "cache"))
-    return tmp_path / "cache" / "ark"
+    return own_cache / "ark"
 
 
 @pytest.fixture

@@ -89,14 +89,15 @@ def test_tools_on_a_device_are_known_by_their_content(ark, user, adbd):
     assert compiles()
 
 
-def test_the_oldest_entries_go_first(tmp_path, monkeypatch):
+def test_the_oldest_entries_go_first(cache, monkeypatch):
+    cache.mkdir()
     monkeypatch.setattr(ark_cache, "MAX_BYTES", 25)
     days = {"new.zip": 0, "used.zip": 2, "old.zip": 3, "killed.partial": 4, "notes.txt": 99}
     for name, age in days.items():
-        (tmp_path / name).write_bytes(b"0123456789")
-        os.utime(tmp_path / name, (0, time.time() - age * 86_400))
-    ark_cache.prune(tmp_path)
-    assert {path.name for path in tmp_path.iterdir()} == {"new.zip", "used.zip", "notes.txt"}
+        (cache / name).write_bytes(b"0123456789")
+        os.utime(cache / name, (0, time.time() - age * 86_400))
+    ark_cache.prune(cache)
+    assert {path.name for path in cache.iterdir()} == {"new.zip", "used.zip", "notes.txt"}
     monkeypatch.setattr(ark_cache, "MAX_UNUSED_DAYS", 1)
-    ark_cache.prune(tmp_path)
-    assert {path.name for path in tmp_path.iterdir()} == {"new.zip", "notes.txt"}
+    ark_cache.prune(cache)
+    assert {path.name for path in cache.iterdir()} == {"new.zip", "notes.txt"}

@@ -9,7 +9,7 @@ from benchlab.suites.ark.assembly import LIBRARIES, AssemblyBenchmark
 from benchlab.suites.ark.program import SourceText, Timing
 from benchlab.suites.ark.sources import SHIPPED
 from tests.standins import ark as standin
-from tests.support import samples
+from tests.support import ONE_ROUND, samples
 
 FIELDS = AssemblyBenchmark(
     name="fields",
@@ -62,7 +62,7 @@ def test_a_count_is_of_one_iteration_and_holds_no_start_up(ark, user):
     standin.build_tree(user.folder / "build", work=10)
     standin.build_tree(user.folder / "new", work=20)
     ark.add("one")
-    ark("--count", "instructions", "--versus", "bindir=new/bin", status=None)
+    ark("--count", "instructions", "--versus", "bindir=new/bin", *ONE_ROUND)
     base, changed = (samples(case, "instructions")[0] for case in user.record()["cases"])
     assert 30 < base < 100
     assert changed / base == pytest.approx(2, abs=0.001)
@@ -73,7 +73,7 @@ def test_a_duet_subtracts_a_launch_without_the_timed_loop(ark, user):
     standin.build_tree(user.folder / "build", work=500)
     standin.build_tree(user.folder / "new", work=2000)
     user.write("src/Sum.ets", SUM)
-    ark("--duet", "--versus", "bindir=new/bin", status=None)
+    ark("--duet", "--versus", "bindir=new/bin", *ONE_ROUND)
     base, changed = (samples(case, "cpu_time")[0] for case in user.record()["cases"])
     assert changed > 2 * base
     fixed = [call[-2:] for call in ark.calls("ark") if call[-3] == "no-jit"]
