@@ -14,6 +14,9 @@ class Section(NamedTuple):
     size: int
     content: bytes
     """Empty for a section such as .bss, which takes no room in the file."""
+    kind: int = 0
+    flags: int = 0
+    alignment: int = 1
 
 
 def is_elf(path: str) -> bool:
@@ -32,15 +35,15 @@ def sections(data: bytes) -> list[Section]:
         header = struct.unpack_from(f"{order}24x3{word}10x3H", data)
         _, _, table, entry_size, count, names_index = header
         entries = [
-            struct.unpack_from(f"{order}2I4{word}", data, table + index * entry_size)
+            struct.unpack_from(f"{order}2I4{word}8x{word}", data, table + index * entry_size)
             for index in range(count)
         ]
         names = entries[names_index][4]
         found, end = [], table + count * entry_size
-        for name, kind, _, address, offset, size in entries:
+        for name, kind, flags, address, offset, size, alignment in entries:
             title = data[names + name : data.index(b"\0", names + name)].decode(errors="replace")
             content = b"" if kind == _NOBITS else data[offset : offset + size]
-            found.append(Section(title, address, size, content))
+            found.append(Section(title, address, size, content, kind, flags, alignment))
             end = max(end, offset + len(content))
     except (struct.error, IndexError, ValueError, OverflowError):
         return []

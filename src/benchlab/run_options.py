@@ -78,6 +78,13 @@ class MethodOptions(Options):
         role=Role.EFFORT,
         for_all_suites=False,
     )
+    layouts: int | None = option(
+        "Measure revisions in so many code layouts. Default: only to check a change.",
+        positive,
+        metavar="N",
+        role=Role.CONDITIONS,
+        for_all_suites=False,
+    )
     measure_all: bool = option(
         "Also measure the cases that run the same code in both revisions.",
         switch,

@@ -67,6 +67,11 @@ class Worktree:
         """The file beside the root that holds `Built`."""
         return self.root.with_name(f"{self.root.name}.built")
 
+    @property
+    def links(self) -> Path:
+        """The folder beside the root with a record of each link command of its build."""
+        return self.root.with_name(f"{self.root.name}.links")
+
     def built(self) -> Built | None:
         """None in a dry run, and on a lab host, which gets only the files that the task names."""
         if not self.revision or not self.build_file.is_file():

@@ -17,6 +17,8 @@ class Need(IntEnum):
     """It looks changed."""
     UNDECIDED = 3
     """It could be worse by the tolerance."""
+    LAYOUTS = 4
+    """It has changed, and must show that in other code layouts."""
 
 
 LEADS = {Need.WIDE: 1, Need.SUSPECT: 10, Need.UNDECIDED: 30}

@@ -56,7 +56,7 @@ def with_need(judgement: Judgement, rule: Rule) -> Judgement:
     marked = _accepting(finding, rule)
     least = min(map(finding.percent_worse, finding.known_interval or ()), default=math.inf)
     is_open = marked.undecided or (not marked.accepted and least <= rule.acceptances[0].percent)
-    return replace(judgement, need=Need.UNDECIDED) if is_open else judgement
+    return replace(judgement, need=max(judgement.need, Need.UNDECIDED)) if is_open else judgement
 
 
 def _marked(finding: Finding, case: Case, rule: Rule) -> Finding:

@@ -8,7 +8,7 @@ from collections import Counter
 from dataclasses import replace
 from typing import Literal
 
-from benchlab.analysis import case_rules, cpu_gate, order
+from benchlab.analysis import case_rules, cpu_gate, layouts, order
 from benchlab.analysis.allocation import Need, OpenCase
 from benchlab.analysis.differences import between_sides
 from benchlab.analysis.evidence import Evidence, gather
@@ -19,6 +19,7 @@ from benchlab.analysis.rounds import Judgement, Rounds
 from benchlab.analysis.rule import FALSE_ALARMS, MEMORY_METRICS, Rule
 from benchlab.results.cases import params_of_side, sides_of
 from benchlab.results.comparison import SHARD_DETAIL, Comparison, Finding, Reason, Unmatched
+from benchlab.results.layouts import UNCHECKED_DETAIL, cycle_of
 from benchlab.results.record import SAME_CODE_DETAIL, Case, Run
 
 MEDIAN_SHARE, CPU_SHARE, TAIL_SHARE, TOLERANCE_SHARE = 0.7, 0.15, 0.075, 0.075
@@ -50,7 +51,7 @@ class Judge:
 
     def __init__(self, rule: Rule) -> None:
         self._rule = rule
-        self._needs: dict[tuple[str, str | None, int, int], Need] = {}
+        self._needs: dict[tuple[str, str | None, int, int, bool], Need] = {}
 
     def open_cases(self, run: Run) -> list[OpenCase]:
         pairs, _ = _paired(run)
@@ -58,7 +59,9 @@ class Judge:
         found = []
         for pair in pairs:
             rounds = _rounds_of(pair.base)
-            key = pair.base.label, pair.base.member, rounds, suite.sizes["gating", None]
+            is_unchecked = pair.base.launch in run.details.get(UNCHECKED_DETAIL, ())
+            gating = suite.sizes["gating", None]
+            key = pair.base.label, pair.base.member, rounds, gating, is_unchecked
             if key not in self._needs:
                 self._needs[key] = max(each.need for each in suite.judge(pair))
             if self._needs[key]:
@@ -72,7 +75,7 @@ def _paired(run: Run) -> tuple[list[CasePair], list[Unmatched]]:
 
 
 def _rounds_of(case: Case) -> int:
-    return max((len(metric.samples) for metric in case.metrics.values()), default=0)
+    return max((len(it.samples) + len(it.in_layouts) for it in case.metrics.values()), default=0)
 
 
 def _has_same_code(pair: CasePair) -> bool:
@@ -113,6 +116,8 @@ class _Suite:
             cpu = as_gating.judge(self._alpha(pair, "gating") * CPU_SHARE)
             settled = cpu_gate.settle(judgements[main], cpu, rounds[main])
             judgements[main], judgements[cpu_gate.METRIC] = settled
+        evidence = [each.evidence for each in rounds.values()]
+        judgements = layouts.revise(judgements, evidence, self._run, rule)
         accepting = [case_rules.with_need(each, rule) for each in judgements.values()]
         return sorted(accepting, key=lambda each: not each.finding.gates)
 
@@ -147,7 +152,8 @@ class _Suite:
         return FALSE_ALARMS / self._shards / alike
 
     def _rounds(self, evidence: Evidence) -> Rounds:
-        return Rounds(evidence, self._orders.of(evidence.pair.base))
+        cycle = cycle_of(self._run.options.get("layouts") or 1)
+        return Rounds(evidence, self._orders.of(evidence.pair.base), cycle)
 
     def _same_code(self, pair: CasePair) -> Finding:
         subject = pair.subject

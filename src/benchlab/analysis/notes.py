@@ -24,6 +24,7 @@ NOTES = {
     Reason.NO_COMMON_ROUND: "no round has both sides",
     Reason.INCOMPARABLE: "{}",
     Reason.SAME_CODE: "both sides run the same files",
+    Reason.LAYOUT_UNCHECKED: "layout was not checked: {}",
     Reason.LAYOUT: "{}",
 }
 """`{}` stands for what is particular to one finding."""

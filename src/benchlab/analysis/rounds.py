@@ -12,7 +12,9 @@ from benchlab.analysis.estimate import Estimate, robust_deviation
 from benchlab.analysis.evidence import Evidence
 from benchlab.analysis.rule import EQUIVALENCE_ALPHA
 from benchlab.analysis.sequential import is_majority, median_shift, whole_range
+from benchlab.results.cases import grouped
 from benchlab.results.comparison import Finding, Reason, Verdict
+from benchlab.results.record import Metric, Phase
 
 SUSPECT_SHARE = 0.63
 SUSPECT_SLACK = 2.1
@@ -38,16 +40,21 @@ class Judgement:
 class Rounds:
     """A metric's shift in each round. A round's two samples ran back to back, so drift cancels."""
 
-    def __init__(self, evidence: Evidence, orders: Mapping[order.RoundKey, order.RoundOrder]):
+    def __init__(
+        self, evidence: Evidence, orders: Mapping[order.RoundKey, order.RoundOrder], cycle: int = 1
+    ) -> None:
+        """Under `--layouts`, the mean of a `cycle` of rounds counts as one round."""
         self.evidence = evidence
         self._orders = orders
         self._by_round: dict[order.RoundKey, float] = {}
         transform = evidence.scale.transform
         for phase in ("measure", "confirm"):
-            changed = evidence.changed.by_round(phase)
-            for number, value in evidence.base.by_round(phase).items():
-                if number in changed:
-                    self._by_round[phase, number] = transform(changed[number]) - transform(value)
+            base, changed = (
+                _by_cycle(side, phase, cycle) for side in (evidence.base, evidence.changed)
+            )
+            for key, value in base.items():
+                if key in changed:
+                    self._by_round[key] = transform(changed[key]) - transform(value)
         self.shifts = list(self._by_round.values())
 
     def judge(self, alpha: float, tail_alpha: float | None = None) -> Judgement:
@@ -215,3 +222,17 @@ class Rounds:
         self, verdict: Verdict, estimate: Estimate, reason: Reason | None = None, detail: str = ""
     ) -> Finding:
         return self.evidence.finding(verdict, estimate, self._detectable, reason, detail)
+
+
+def _by_cycle(metric: Metric, phase: Phase, cycle: int) -> dict[order.RoundKey, float]:
+    """A phase's samples, or the means of its whole cycles, in which no side comes first."""
+    samples = metric.by_round(phase)
+    if cycle == 1:
+        return {(phase, number): value for number, value in samples.items()}
+    is_rate = metric.better == "higher" and min(metric.samples) > 0
+    mean = statistics.harmonic_mean if is_rate else statistics.fmean
+    return {
+        ("cycle", index): mean([samples[number] for number in numbers])
+        for index, numbers in grouped(samples, lambda number: number // cycle).items()
+        if len(numbers) == cycle
+    }

@@ -5,6 +5,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
+from benchlab.engine.layouts.run_layouts import RunLayouts
 from benchlab.engine.ledger import Ledger
 from benchlab.engine.member import LiveMember
 from benchlab.engine.methods.duet import Duet
@@ -21,10 +22,16 @@ class DuetMember(LiveMember):
     """The base uses the first target, which holds the lease, and the changed side the second."""
 
     def __init__(
-        self, target: Target, second: Target, planned: PlannedRun, ledger: Ledger, folder: Path
+        self,
+        target: Target,
+        second: Target,
+        planned: PlannedRun,
+        ledger: Ledger,
+        folder: Path,
+        layouts: RunLayouts,
     ) -> None:
         self._duet = Duet()
-        super().__init__(target, planned, ledger, folder, self._duet)
+        super().__init__(target, planned, ledger, folder, self._duet, layouts)
         self._second = second
         self._second_sampler: Sampler | None = None
         if not target.hardware:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from benchlab.engine import inputs
+from benchlab.engine.layouts.run_layouts import RunLayouts
 from benchlab.engine.ledger import Ledger
 from benchlab.engine.measures import find_measure
 from benchlab.engine.member import LiveMember
@@ -26,6 +27,7 @@ from benchlab.results.events import (
     RunEnded,
     UnreachedCase,
 )
+from benchlab.results.layouts import ALIGNMENTS, whole_cycles
 from benchlab.results.record import Case, Run, now
 from benchlab.results.replay import replay
 from benchlab.targets.base import Settings, Target
@@ -66,10 +68,14 @@ class Execution:
         self._ledger = ledger
         self._each = request.options.each and request.pooled
         self._rounds = first_rounds(request.warmup, request.repeats)
-        self._members = _make_members(planned, run_id, folder, ledger, method)
+        self._layouts = RunLayouts(request, ledger)
+        self._members = _make_members(planned, run_id, folder, ledger, method, self._layouts)
 
     def take_first_rounds(self) -> None:
         """The warm-up and measured rounds of every case."""
+        if self.request.layouts > 1:  # The first rounds, as built, show what there is to link.
+            self._take(self._rounds[: self.request.warmup + 1], lambda group, member: True)
+            self._layouts.prepare(self.record().cases, self._rounds)
         self._take(self._rounds, lambda group, member: True)
 
     def record(self) -> Run:
@@ -84,15 +90,22 @@ class Execution:
 
     def add_rounds(self, cases: Sequence[Case], rounds: int) -> None:
         """Take new rounds of these cases, as far as the budget allows."""
-        first = max(self._ledger.next_round, self.request.repeats)
+        layouts = self.request.layouts
+        first = whole_cycles(max(self._ledger.next_round, self.request.repeats), layouts)
+        numbers = range(first, first + whole_cycles(rounds, layouts))
         places = list(dict.fromkeys((case.launch, case.member) for case in cases))
-        names = list(dict.fromkeys(case.name for case in cases))
-        self._ledger.write(RoundsAdded(places, first, rounds, names))
-        wanted = {(launch, member if self._each else None) for launch, member in places}
-        self._take(
-            [*self._rounds, *(Round("confirm", number) for number in range(first, first + rounds))],
-            lambda group, member: (group.key, member.name if self._each else None) in wanted,
-        )
+        self._ledger.write(RoundsAdded(places, first, len(numbers), _names(cases)))
+        if layouts > 1:  # An extension has linked nothing yet.
+            self._layouts.prepare(cases, self._rounds)
+        self._take_more(cases, [Round("confirm", number) for number in numbers])
+
+    def add_layout_rounds(self, cases: Sequence[Case]) -> None:
+        """Take a round of these cases in each alignment, as far as the budget allows."""
+        first = whole_cycles(self._ledger.next_layout_round, ALIGNMENTS)
+        rounds = [Round("layout", first + turn) for turn in range(ALIGNMENTS)]
+        self._layouts.prepare(cases, rounds)
+        self._ledger.names_to_confirm = _names(cases)
+        self._take_more(cases, rounds)
 
     def complete(self, take_rounds: "Callable[[Execution], None]") -> EndedRun:
         """Let a workflow take its rounds. However that ends, free the targets and save the run."""
@@ -115,8 +128,16 @@ class Execution:
                 timeout = min(self.request.options.reconnect, CLEAN_UP_TIMEOUT) if finished else 0
                 for member in self._members:
                     member.close(reconnect_timeout=timeout)
+                self._layouts.close()
                 run = self._save(finished, stopped_by)
         return EndedRun(run, self._folder, stopped_by)
+
+    def _take_more(self, cases: Sequence[Case], rounds: Sequence[Round]) -> None:
+        wanted = {(case.launch, case.member if self._each else None) for case in cases}
+        self._take(
+            [*self._rounds, *rounds],
+            lambda group, member: (group.key, member.name if self._each else None) in wanted,
+        )
 
     def _take(
         self, rounds: Sequence[Round], is_wanted: Callable[[Group, LiveMember], bool]
@@ -179,8 +200,17 @@ class Execution:
                         yield UnreachedCase(launch.name, dict(launch.params), group.key, side, name)
 
 
+def _names(cases: Sequence[Case]) -> list[str]:
+    return list(dict.fromkeys(case.name for case in cases))
+
+
 def _make_members(
-    planned: PlannedRun, run_id: str, folder: Path, ledger: Ledger, method: Method | None
+    planned: PlannedRun,
+    run_id: str,
+    folder: Path,
+    ledger: Ledger,
+    method: Method | None,
+    layouts: RunLayouts,
 ) -> list[LiveMember]:
     """One member for each target. The request chooses the method, unless one is given."""
     request = planned.request
@@ -189,12 +219,14 @@ def _make_members(
         method = duet.Duet()
         pairs = zip(make(), make(second=True), strict=True)
         members: list[LiveMember] = [
-            duet_member.DuetMember(*pair, planned, ledger, folder) for pair in pairs
+            duet_member.DuetMember(*pair, planned, ledger, folder, layouts) for pair in pairs
         ]
     else:
         count = request.method.count
         method = method or (counting.Counting(find_measure(count)) if count else Method())
-        members = [LiveMember(target, planned, ledger, folder, method) for target in make()]
+        members = [
+            LiveMember(target, planned, ledger, folder, method, layouts) for target in make()
+        ]
     for group in planned.groups:
         for launch in group.launches.values():
             method.check(launch)

@@ -66,8 +66,9 @@ class Ledger:
         self.members: dict[str, events.MemberConnected] = {}
         self.next_round = 0
         """A number that no round has had."""
+        self.next_layout_round = 0
         self.names_to_confirm: list[str] | None = None
-        """The cases that the latest rounds of the phase `confirm` are for, if not all."""
+        """The cases that the latest added rounds are for, if not all."""
         self.completed: events.RunEnded | None = None
         """The end of a finished run, until an extension takes a sample."""
         self._journal = journal
@@ -180,7 +181,10 @@ class Ledger:
 
     def _note_sample(self, sample: events.SampleTaken) -> None:
         self.completed = None
-        self.next_round = max(self.next_round, sample.round + 1)
+        if sample.phase == "layout":
+            self.next_layout_round = max(self.next_layout_round, sample.round + 1)
+        else:
+            self.next_round = max(self.next_round, sample.round + 1)
         key = self._key(sample.launch, sample.member)
         if key not in self._progress:
             self._progress[key] = GroupProgress(sample.member, self.machine_of(sample.member))

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from benchlab.engine import inputs
 from benchlab.engine.footprints.survey import Survey
+from benchlab.engine.layouts.run_layouts import RunLayouts
 from benchlab.engine.ledger import Ledger
 from benchlab.engine.methods.base import Method
 from benchlab.engine.planning import PlannedRun
@@ -35,10 +36,17 @@ class LiveMember:
     """A target that takes part in an open run. `results.record.Member` is what is stored of it."""
 
     def __init__(
-        self, target: Target, planned: PlannedRun, ledger: Ledger, folder: Path, method: Method
+        self,
+        target: Target,
+        planned: PlannedRun,
+        ledger: Ledger,
+        folder: Path,
+        method: Method,
+        layouts: RunLayouts,
     ) -> None:
         self.name = target.name
         self._method = method
+        self._layouts = layouts
         self._target = target
         self._planned = planned
         self._options = planned.request.options
@@ -164,6 +172,7 @@ class LiveMember:
             record=self._ledger.add_details,
             on_send=self._check_sent_files,
             method=self._method,
+            layouts=self._layouts,
         )
 
     def _tear_down(self) -> None:
@@ -326,7 +335,7 @@ class LiveMember:
             side,
             when,
             first=self._is_first(group, side, rounds),
-            suspects=self._ledger.names_to_confirm if when.phase == "confirm" else None,
+            suspects=self._ledger.names_to_confirm if when.is_added else None,
             before_sample=self._cool_down,
         )
         return [sample]

@@ -15,6 +15,7 @@ from benchlab.errors import BadInput
 from benchlab.lab.file import Lab
 from benchlab.options import Option, Values, find_option, merged, on_target, path
 from benchlab.paths import own_command
+from benchlab.results.layouts import whole_cycles
 from benchlab.results.record import Params, Provenance, Side
 from benchlab.run_options import MethodOptions, RunOptions
 from benchlab.suites.base import Needs, Suite
@@ -141,6 +142,11 @@ class Request:
         return self.options.repeats or self.suite.repeats
 
     @property
+    def layouts(self) -> int:
+        """The number of code layouts among which the measured rounds go round."""
+        return self.method.layouts or 1
+
+    @property
     def warmup(self) -> int:
         return self.options.warmup or 0
 
@@ -201,6 +207,8 @@ class Request:
         ).to_values()
         if self.method.duet:
             values["duet"] = False
+        if self.method.layouts:
+            values["layouts"] = None
         words = ["--repeats=1", "--warmup=0"]
         for flag in self.suite.flags:
             if flag.role.affects_result or (flag.key == "versus" and other_session):
@@ -274,6 +282,8 @@ def _resolve(suite: Suite[Any], values: Values, lab: Lab) -> RunOptions:
     repeats = options.repeats or suite.repeats
     if values["repeats"] is None:
         repeats = _default_repeats(suite, options, versus=bool(options.versus))
+    layouts = _method(suite, values).layouts or 1
+    repeats = whole_cycles(max(repeats, layouts), layouts)
     warmup = options.warmup
     if warmup is None:
         # A counted round is slow, and its plain launch already warms up the counted one.

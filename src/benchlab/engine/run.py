@@ -39,6 +39,11 @@ def start(
 ) -> EndedRun:
     """A `method` replaces the request's own way of taking samples."""
     request.check()
+    if request.layouts > 1 and not request.options.worktree:
+        raise BadInput(
+            "--layouts needs programs that benchlab has built. Use bench.diff, bench.bisect or "
+            "bench.sweep, with --build."
+        )
     if request.options.detach:
         raise BadInput("--detach is for one run of a suite, and not for a task that makes several.")
     options = request.options

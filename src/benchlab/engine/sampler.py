@@ -5,6 +5,7 @@ import shlex
 import zlib
 from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Mapping
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,9 +13,10 @@ from typing import Any
 from benchlab.engine import checking
 from benchlab.engine.footprints.footprint import Footprint
 from benchlab.engine.footprints.recording import Recording
+from benchlab.engine.layouts.run_layouts import RunLayouts
 from benchlab.engine.logs import Logs
 from benchlab.engine.methods.activity import CoreWaits
-from benchlab.engine.methods.base import Method, Sample
+from benchlab.engine.methods.base import Method, Sample, passed
 from benchlab.engine.planning import PlannedRun
 from benchlab.engine.request import Variant
 from benchlab.engine.schedule import FIRST_WARMUP, Group, Round, round_seed
@@ -46,7 +48,9 @@ class Sampler:
         record: Callable[[Mapping[str, Any]], None],
         on_send: Callable[[Collection[Path]], None],
         method: Method,
+        layouts: RunLayouts | None = None,
     ) -> None:
+        self._layouts = layouts
         self._method = method
         self._request = planned.request
         self._target = target
@@ -140,6 +144,9 @@ class Sampler:
             prepared, results = {}, _results_of_error(launch, error)
         finally:
             self._output.end_sample(site.kept)
+        if self._layouts and when.phase == "layout" and results and not passed(results):
+            cause = (results[0].message or "").rstrip(".")
+            self._layouts.give_up(group.key, f"it fails in another layout ({cause})")
         return self._as_event(group, side, when, site, results, prepared if first else None)
 
     def trace(
@@ -214,14 +221,15 @@ class Sampler:
         self._launch_counts[key] += 1
         seed = round_seed(self._request.seed, when)
         sample = Sample(*key, launch, site, seed)
-        results = method.measure(sample)
+        with self._layouts.applied(*key, site, when) if self._layouts else nullcontext():
+            results = method.measure(sample)
         for result in results:
             # A result's own param of the same name must not make two variants one case.
             result.params = {**result.params, **self._scanned[key[0]]}
         if (
             sample.side and not site.traced
         ):  # Only a case that its first rounds left open is worth watching.
-            self._core_waits.mark(sample, results, may_watch=when.phase == "confirm")
+            self._core_waits.mark(sample, results, may_watch=when.is_added)
         return results
 
     def _note_sent(self, variant: tuple[Side | None, int], paths: Collection[Path]) -> None:

@@ -21,6 +21,11 @@ class Round(NamedTuple):
     phase: Phase
     number: int
 
+    @property
+    def is_added(self) -> bool:
+        """Whether the round is only for cases that the first rounds left open or found changed."""
+        return self.phase in ("confirm", "layout")
+
 
 FIRST_WARMUP = Round("warmup", 0)
 """The round whose launches are traced, for their footprints."""

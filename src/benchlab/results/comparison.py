@@ -49,6 +49,7 @@ class Reason(StrEnum):
     INCOMPARABLE = auto()
     SAME_CODE = auto()
     LAYOUT = auto()
+    LAYOUT_UNCHECKED = auto()
 
 
 @dataclass(frozen=True, slots=True)

@@ -102,6 +102,8 @@ class SampleTaken:
     @property
     def ends_launch(self) -> bool:
         """A launch is not started again if each case failed, was skipped or is the same code."""
+        if self.phase == "layout":  # A fault of another layout is not one of the build.
+            return False
         for result in self.results:
             if result.status == "passed" and SAME_CODE_DETAIL not in result.details:
                 return False

@@ -12,7 +12,7 @@ from benchlab.schema import FORMAT, from_dict
 Param = str | int | float | bool
 Params = Mapping[str, Param]
 Better = Literal["lower", "higher"]
-Phase = Literal["prepare", "warmup", "measure", "confirm"]
+Phase = Literal["prepare", "warmup", "measure", "confirm", "layout"]
 Side = Literal["base", "changed"]
 Status = Literal["passed", "failed", "expected_failure", "timeout", "skipped", "error"]
 
@@ -48,6 +48,9 @@ class Metric:
     warmup: list[float] = field(default_factory=list)
     resolution: float | None = None
     """The coarsest step of the clock or of the last printed digit, in `unit`, where it is known."""
+    in_layouts: list[float] = field(default_factory=list)
+    """The samples that checked a change in other code layouts, and next their rounds."""
+    layout_rounds: list[int] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         self.rounds = self.rounds or list(range(len(self.samples)))
@@ -56,6 +59,9 @@ class Metric:
     def add(self, value: float, phase: Phase, number: int) -> None:
         if phase == "warmup":
             self.warmup.append(value)
+        elif phase == "layout":
+            self.in_layouts.append(value)
+            self.layout_rounds.append(number)
         else:
             self.samples.append(value)
             self.rounds.append(number)

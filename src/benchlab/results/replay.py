@@ -52,9 +52,7 @@ class RecordBuilder:
         run = self._run
         match event:
             case events.SampleTaken():
-                self._note_order(event)
-                for result in event.results:
-                    self._add_result(result, event)
+                self._add_sample(event)
             case events.MemberConnected(name, facts, inputs):
                 others = [member for member in run.members if member.name != name]
                 run.members = [*others, MemberRecord(name, facts, inputs)]
@@ -104,6 +102,15 @@ class RecordBuilder:
         for key, case in list(self._cases.items()):
             if case.launch in event.launches and case.member == member:
                 self._run.superseded.append(self._cases.pop(key))
+
+    def _add_sample(self, sample: events.SampleTaken) -> None:
+        """A sample that checks a change in another layout cannot fail its case."""
+        is_check = sample.phase == "layout"
+        if not is_check:
+            self._note_order(sample)
+        for result in sample.results:
+            if result.status == "passed" or not is_check:
+                self._add_result(result, sample)
 
     def _add_result(self, result: Result, sample: events.SampleTaken) -> None:
         case = self._case_of(result, sample)

@@ -121,6 +121,8 @@ class SharedState:
     keep_log: Callable[[Path, Path, bool], Path] = lambda source, log, _: source.replace(log)
     """Makes a log of a private file, which may still grow, and returns where to read it."""
     launches_with_servers: set[str] = field(default_factory=set)
+    staged: dict[Path, str] = field(default_factory=dict)
+    """The place on the target of each path that `Site.stage` was given."""
     teardowns: list[Callable[[], None]] = field(default_factory=list)
     done: dict[Hashable, _SharedWork] = field(default_factory=dict)
     both_sides: dict[Hashable, Any] = field(default_factory=dict)
@@ -170,6 +172,13 @@ class Site:
     def dry(self) -> bool:
         """Whether this is `--dry-run`, where commands succeed with no output."""
         return isinstance(self.shared.target, DryTarget)
+
+    @property
+    def has_servers(self) -> bool:
+        """Whether a setup of this launch, or one that all launches share, left a daemon."""
+        steps = (step for done in self.shared.done.values() for step in done.steps)
+        is_own = self.name in self.shared.launches_with_servers
+        return is_own or any(step.outcome.left_running for step in steps)
 
     def run(
         self,
@@ -262,6 +271,7 @@ class Site:
 
         def send() -> str:
             there = self.shared.target.stage(Path(location))
+            self.shared.staged[Path(location)] = there
             self.shared.on_send([Path(location)])
             return there
 

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from benchlab.analysis import placement
+from benchlab.analysis import layouts, placement
 from benchlab.analysis.placement import Mark
 from benchlab.errors import BadInput, CheckFailed
 from benchlab.options import Values
@@ -27,6 +27,7 @@ from benchlab.worktree import Worktree
 
 STEP_REPEATS = 5
 """The fewest rounds that can show a commit to be good. The stopping rule adds any others."""
+STEP_LAYOUTS = 8
 
 _IMPROVEMENT_MARKS = {"good": "not yet improved", "bad": "improved", "skip": "skip"}
 
@@ -230,7 +231,11 @@ def _change_between(ends: StoredRun) -> Finding | Timeout:
 def _flags_for(change: Finding | Timeout, ends: Run) -> Values:
     if isinstance(change, Timeout):
         return {"filter": [change.case.launch]}
-    return {"filter": [change.case_in(ends).filter], "metric": [change.metric]}
+    case = change.case_in(ends)
+    flags: dict[str, object] = {"filter": [case.filter], "metric": [change.metric]}
+    if layouts.is_sensitive(case, change):  # A lucky layout would make a bad commit look good.
+        flags["layouts"] = STEP_LAYOUTS
+    return flags
 
 
 def _one_sided_timeout(run: Run) -> Timeout | None:

@@ -9,6 +9,7 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
+from benchlab.engine.layouts.recording import recording_variables
 from benchlab.errors import BadInput, CheckFailed
 from benchlab.masking.files import masked_log
 from benchlab.masking.secrets import known, variables_in
@@ -76,6 +77,8 @@ def run_build(
     # A build's own Python must not import the half-built project in place of its tools.
     tools = replace(tree, variables={k: v for k, v in tree.variables.items() if k != "PYTHONPATH"})
     env |= {**variables, **tools.environment({**os.environ, **variables}, building=True)}
+    inherited = {name: value for name, value in (os.environ | env).items() if value is not None}
+    env |= recording_variables(tree.links, inherited)
     script = 'exec 2>&1; for line; do (set --; eval "$line") || exit; done'
     command = Command(["sh", "-c", script, "sh", *lines], timeout, env, str(tree.root))
     log = logs / f"{Commit(tree.revision, '').short}{f'-{tree.root.name}' if variables else ''}.log"

@@ -177,6 +177,8 @@ def _save(tree: Worktree, conditions: str) -> None:
     kept = _Kept(conditions, named_inputs(tree), tree.variables, tree.made, file_states(tree.root))
     tree.root.with_suffix(".state").write_text(json.dumps(vars(kept)))
     size = sum(state[1] for state in kept.files.values() if state[1:])
+    records = (file.lstat() for file in tree.links.rglob("*"))
+    size += sum(record.st_size for record in records if record.st_nlink == 1)
     tree.root.with_suffix(".size").write_text(str(size))
 
 
@@ -208,4 +210,5 @@ def _remove(root: Path, *, keep_files: bool = False) -> None:
     if not keep_files:
         root.with_suffix(".built").unlink(missing_ok=True)
         remove_tree(root)
+        remove_tree(root.with_suffix(".links"))
         remove_tree(root.with_suffix(".tmp"))

@@ -2,7 +2,7 @@
 
 import tempfile
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -11,19 +11,20 @@ from benchlab.engine import run as engine
 from benchlab.engine.execution import Execution
 from benchlab.engine.footprints.used_files import UsedFiles
 from benchlab.engine.inputs import host_digests
+from benchlab.engine.layouts.machine_code import machine_code
 from benchlab.engine.ledger import Listener
 from benchlab.engine.measures import find_measure
-from benchlab.engine.methods.profilers import PROFILERS, UNKNOWN, Profiler
+from benchlab.engine.methods.profilers import PROFILERS, UNKNOWN, Profiler, function_name
 from benchlab.engine.methods.profiling import ROUNDS, Profiling, SideProfile
 from benchlab.engine.planning import planned_without_sessions
 from benchlab.engine.request import Request
 from benchlab.errors import BadInput
 from benchlab.masking.secrets import known
 from benchlab.results import explanation, store
-from benchlab.results.comparison import Comparison, Finding
+from benchlab.results.comparison import Comparison, Finding, Reason
 from benchlab.results.explanation import BASE_WEIGHT, ExplainedCase, Stacks
 from benchlab.results.journal import read_events
-from benchlab.results.record import FAILURES, Case, Run
+from benchlab.results.record import FAILURES, Case, Run, Side
 from benchlab.text import matches_filter, suggestion
 from benchlab.workflows.stored_run import StoredRun
 
@@ -73,7 +74,7 @@ def explain(
     names = {known().unmask(each.case.name) for each in subjects}
     method = Profiling(names, _profilers(request, profiler))
     profiled = _take_profiles(folder, request, subjects, listener, method)
-    cases = [_explain_case(folder, subject, method, profiled) for subject in subjects]
+    cases = [_explain_case(folder, request, subject, method, profiled) for subject in subjects]
     explanation.add(cases, folder)
     return cases
 
@@ -118,7 +119,7 @@ def _take_profiles(
 
 
 def _explain_case(
-    folder: Path, subject: CaseToExplain, method: Profiling, profiled: Run
+    folder: Path, request: Request, subject: CaseToExplain, method: Profiling, profiled: Run
 ) -> ExplainedCase:
     finding, launch = subject.finding, subject.case.launch
     case = ExplainedCase(finding.name, finding.params, finding.member)
@@ -147,7 +148,49 @@ def _explain_case(
         changed_stacks=files[1],
     )
     growth = profiles.total(changed) / (profiles.total(base) or 1) - 1
-    return replace(case, notes=list(_notes(subject, case, sides["changed"], growth)))
+    notes = list(_notes(subject, case, sides["changed"], growth))
+    return replace(case, notes=[*_note_on_move(request, subject, case, sides), *notes])
+
+
+def _note_on_move(
+    request: Request,
+    subject: CaseToExplain,
+    case: ExplainedCase,
+    sides: Mapping[Side | None, SideProfile],
+) -> Iterator[str]:
+    """Say if the function to blame has only moved, unless its change holds in other layouts."""
+    finding = subject.finding
+    was_checked = request.options.worktree and request.method.layouts != 1
+    if was_checked and finding.reason not in (Reason.LAYOUT, Reason.LAYOUT_UNCHECKED):
+        return
+    name = case.functions[0].name
+    inputs = {
+        variant.side: plan.inputs
+        for variant, plan in planned_without_sessions(request).plans.items()
+    }
+    base, changed = (
+        machine_code(
+            _on_this_machine(sides[side].profile.files.get(name, ""), inputs[side]),
+            lambda symbol: name in (function_name(symbol), function_name(symbol).partition("(")[0]),
+        )
+        for side in ("base", "changed")
+    )
+    if not base or not changed or base.instructions != changed.instructions:
+        return
+    if base.address != changed.address and case.unit == "s":
+        yield (
+            f"{name} has the same machine code on both sides, and has only moved, from "
+            f"{base.address:#x} to {changed.address:#x}. Unless it gets more work, the cause is "
+            "code layout, which bench.diff can check and -falign-functions=64 would pin."
+        )
+
+
+def _on_this_machine(file: str, inputs: Sequence[str]) -> Path:
+    """A profiled program, or the input of which it was a copy on the target."""
+    path = Path(file)
+    places = (each for top in map(Path, inputs) for each in (top, top / path.name))
+    sources = (place for place in places if place.name == path.name and place.is_file())
+    return path if path.is_file() else next(sources, path)
 
 
 def _costs(

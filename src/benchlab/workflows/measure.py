@@ -98,18 +98,23 @@ def _add_rounds(execution: Execution, narrow_to: float) -> None:
     """The stopping rule: give rounds to the open cases, until none is left or the time is up."""
     execution.start_default_budget()
     judge = interleaved.Judge(Rule.of(execution.record().options))
-    had: dict[tuple[str, str | None], int] = {}
+    had: dict[tuple[str, str | None], tuple[int, int]] = {}
     while True:
         cases = [
             each
             for each in judge.open_cases(execution.record())
             # A case that gained nothing from its last turn gets no other.
-            if execution.has_time_for(each.case) and had.get(each.key) != each.rounds
+            if execution.has_time_for(each.case) and had.get(each.key) != (each.rounds, each.need)
         ]
+        changed = [each for each in cases if each.need is allocation.Need.LAYOUTS]
+        if changed:
+            had |= {each.key: (each.rounds, each.need) for each in changed}
+            execution.add_layout_rounds([each.case for each in changed])
+            continue
         chosen = allocation.next_rounds(cases, narrow_to)
         if not chosen:
             return
-        had |= {each.key: each.rounds for each in chosen.cases}
+        had |= {each.key: (each.rounds, each.need) for each in chosen.cases}
         execution.add_rounds([each.case for each in chosen.cases], chosen.rounds)
 
 

@@ -54,6 +54,12 @@ class Survey:
         self._traced.add(key)
         if self.compares and not sample.ends_launch:
             self._sides[key] = sides.SideFootprint(footprint, self.used.stamps[sample.side])
+        elif None in self.used.stamps and self._request.layouts > 1:
+            side = sides.SideFootprint(footprint, self.used.stamps[None])
+            for result in passed(sample.results):
+                result.details[FOOTPRINT_DETAIL] = asdict(
+                    FootprintSummary(binaries=_binaries(side))
+                )
         self._store(footprint)
 
     def finished(self, sample: SampleTaken) -> SampleTaken:
@@ -94,10 +100,9 @@ class Survey:
         )
         is_skipped = pair.is_same and base == changed and not self._request.method.measure_all
         for sample, side in zip(samples, (pair.base, pair.changed), strict=True):
-            binaries = sorted(side.place(path).partition("/")[2] for path in side.own_binaries)
             summary = FootprintSummary(
                 pair.changed_files[:MAX_NAMED_FILES],
-                binaries,
+                _binaries(side),
                 pair.runs_changed_binary,
                 pair.unseen,
             )
@@ -115,3 +120,7 @@ class Survey:
         event = self.used.add(footprint)
         if event:
             self._ledger.write(event)
+
+
+def _binaries(side: "sides.SideFootprint") -> list[str]:
+    return sorted(side.place(path).partition("/")[2] for path in side.own_binaries)

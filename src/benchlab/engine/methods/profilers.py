@@ -31,6 +31,8 @@ class Profile:
     stacks: Stacks = field(default_factory=lambda: defaultdict(float))
     unnamed: dict[str, float] = field(default_factory=lambda: defaultdict(float))
     """The cost of code without symbols, by program or library."""
+    files: dict[str, str] = field(default_factory=dict)
+    """The program or library of each function, as a path on the target."""
 
     @property
     def total(self) -> float:
@@ -41,6 +43,8 @@ class Profile:
         self.stacks[stack] += cost
         if stack[-1] == UNKNOWN and file:
             self.unnamed[PurePosixPath(file).name] += cost
+        elif file:
+            self.files[stack[-1]] = file
 
 
 class Profiler(Instrument, ABC):
@@ -80,7 +84,7 @@ class Perf(Profiler):
         script = "perf script --no-inline -F period,ip,sym,dso -i"
         for period, frames in _perf_samples(_each_file(site, folder, script)):
             if frames:
-                stack = tuple(_function(frame["name"]) for frame in reversed(frames))
+                stack = tuple(function_name(frame["name"]) for frame in reversed(frames))
                 profile.add(stack, period / 1e9, frames[0]["file"])
 
 
@@ -135,7 +139,7 @@ class Callgrind(Profiler):
             if line.startswith("ob="):
                 file = line.removeprefix("ob=")
             elif line.startswith("fn="):  # Such as fn=leaf'caller'main
-                stack = tuple(map(_function, reversed(line.removeprefix("fn=").split("'"))))
+                stack = tuple(map(function_name, reversed(line.removeprefix("fn=").split("'"))))
             elif line[:1].isdecimal() and stack and not previous.startswith("calls="):
                 profile.add(stack, int(line.partition(" ")[2] or 0), file)
             previous = line
@@ -168,7 +172,8 @@ def _perf_samples(lines: Iterable[str]) -> Iterator[tuple[int, list[re.Match[str
     yield period, frames
 
 
-def _function(name: str) -> str:
+def function_name(name: str) -> str:
+    """A symbol's name as profiles have it."""
     if name == "[unknown]" or name.startswith("0x"):
         return UNKNOWN
     return _CLONE_SUFFIX.sub("", name) or name
