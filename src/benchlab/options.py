@@ -14,6 +14,7 @@ from inspect import get_annotations
 from pathlib import Path
 from typing import Any, Literal, Self
 
+from benchlab.acceptance import acceptance
 from benchlab.errors import BadInput
 from benchlab.text import require_known
 
@@ -65,6 +66,14 @@ def percent_or_none(text: str) -> float | str:
     if text.strip().lower() == "none":
         return "none"
     return float(_number(float, 1e-9, 1e9, "a percentage above 0, or none")(text))
+
+
+def part(text: str) -> str:
+    """`K/N`, for the Kth of N parts."""
+    match = re.fullmatch(r"\s*([0-9]{1,4})\s*/\s*([0-9]{1,4})\s*", text)
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
+        raise ValueError("a part's number and the number of parts, such as 2/4")
+    return f"{int(match[1])}/{int(match[2])}"
 
 
 def switch(text: str) -> bool:
@@ -358,6 +367,15 @@ class VerdictOptions(Options):
         choices=("inconclusive", "skipped", "removed"),
         many="list",
         role=Role.VERDICT,
+    )
+    accept: list[str] = option(
+        "Let these cases be slower by up to this much. A reason may follow.",
+        acceptance,
+        many="repeated",
+        metavar="'GLOB +N%'",
+        role=Role.VERDICT,
+        local_paths=False,
+        for_all_suites=False,
     )
     same_output: bool = option(
         "Fail a case whose sides print different output.",

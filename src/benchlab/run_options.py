@@ -15,6 +15,7 @@ from benchlab.options import (
     count,
     cpu_list,
     option,
+    part,
     path,
     positive,
     seconds,
@@ -122,9 +123,16 @@ class RunOptions(
     )
     timeout: float | None = option("The deadline of each command.", seconds, metavar="SECONDS")
     filter: list[str] = option(
-        "Run only the cases whose name, or name[params], matches.",
+        "Run only the cases whose name, or name[params], matches. A leading ! excludes them.",
         many="repeated",
         metavar="GLOB",
+        role=Role.CASES,
+        for_all_suites=False,
+    )
+    shard: str | None = option(
+        "Run only this part of the cases. results.merge joins the parts.",
+        part,
+        metavar="K/N",
         role=Role.CASES,
         for_all_suites=False,
     )
@@ -225,6 +233,12 @@ class RunOptions(
     )
     scan_variants: dict[str, dict[str, Any]] = field(default_factory=dict)
     """For each combination of `--scan`: its `params`, `requirements` and the `options` it sets."""
+    further_tasks: list[dict[str, Any]] = field(default_factory=list)
+    """The `task`, `line` and portable `options` of each task that follows in the project file."""
+    rules: list[Values] = field(default_factory=list)
+    """The project file's `[[rules]]`, without what a flag has overruled."""
+    rules_change: dict[str, Any] = field(default_factory=dict)
+    """What the changed side does to the project file. `analysis.rule.Rule` describes it."""
     checkout: dict[str, Any] | None = None
     """The stored form of `worktree`."""
 
@@ -237,7 +251,7 @@ class RunOptions(
     def placed(cls, values: Values, tree: Worktree) -> Values:
         """Values that have `{worktree}`, as those of a side in this tree."""
         lines = [flag.key for flag in cls.flags() if flag.kind is shell_line]
-        return {**tree.expand(values, but=lines), "checkout": tree.to_json()}
+        return {**tree.expand(values, but=[*lines, "further_tasks"]), "checkout": tree.to_json()}
 
     def in_worktree(self, tree: Worktree) -> Self:
         """The same side in another root."""

@@ -43,7 +43,7 @@ def apply(comparison: Comparison, rule: Rule, cases: Sequence[Case]) -> Comparis
         cases=findings,
         unmatched=unmatched,
         loosened=list(_loosened(rule, cases)),
-        remarks=[] if rule.is_partial else list(_unused(rule, cases)),
+        remarks=[] if rule.is_partial else list(_unused(rule, cases, has_commits)),
         trailers=[_trailer(name, alike) for name, alike in by_glob.items()],
     )
 
@@ -116,8 +116,9 @@ def _glob(case: Case, cases: Sequence[Case]) -> str:
     return unfit.sub("?", glob.escape(name)) if unfit.search(name) or "*" in name else name
 
 
-def _unused(rule: Rule, cases: Sequence[Case]) -> Iterator[str]:
-    named = [("The rule for", table["cases"]) for table in rule.case_rules]
+def _unused(rule: Rule, cases: Sequence[Case], has_commits: bool) -> Iterator[str]:
+    """A run by hand in the repository has the project's rules too, but other cases."""
+    named = [("The rule for", table["cases"]) for table in rule.case_rules if has_commits]
     named += [("The acceptance of", [each.cases]) for each in rule.acceptances]
     for subject, globs in named:
         if not any(matches_filter(names_of(case), globs) for case in cases):

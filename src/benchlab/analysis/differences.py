@@ -107,7 +107,7 @@ def _options(run: Run) -> dict[str, Any]:
     """The options that may explain a change. A suite's own flags are known only to the record."""
     common = (flag.key for flag in RunOptions.flags() if flag.role.is_incidental)
     ignored = {*common, *run.incidental_options, "checkout", "scan_variants"}
-    ignored |= {"rules", "rules_change"}
+    ignored |= {"rules", "rules_change", "further_tasks"}
     return {
         f"--{key.replace('_', '-')}": value
         for key, value in run.options.items()

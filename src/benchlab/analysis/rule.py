@@ -122,14 +122,6 @@ class Rule:
             raise BadInput("--same-output: the record has no digest of any case's output.")
 
 
-def overruled(
-    case_rules: Sequence[Mapping[str, Any]], flags: Collection[str]
-) -> tuple[Mapping[str, Any], ...]:
-    """Return the rules without the settings that these flags give, because flags win."""
-    keys = {"metrics" if flag == "metric" else flag for flag in flags}
-    return tuple({key: table[key] for key in table if key not in keys} for table in case_rules)
-
-
 def names_of(case: Case) -> list[str]:
     """Return the names by which a glob can choose a case, as those of `--filter` can."""
     names = [case.name]

@@ -106,18 +106,18 @@ class PlannedRun:
 @contextmanager
 def planned(request: Request, notify: Callable[[str], None]) -> Iterator[PlannedRun]:
     """Make each variant's session and plan. A plug-in's worker lives until the block ends."""
-    suite = request.suite
     _learn_secrets(request)
     made = ensure_sessions(request, notify)
     with ExitStack() as workers:
         plans = {}
         for variant in request.variants:
+            suite = variant.suite
             if suite.task not in BUILT_IN and _can_host_plug_in(made.get(variant)):
                 process = workers.enter_context(worker.started(made[variant]))
                 plans[variant] = process.plan(suite.task, variant.options.to_values())
             else:
                 plans[variant] = suite.plan(variant.options)
-        groups = make_groups(plans, request.options.filter)
+        groups = make_groups(plans, request.shard)
         if request.options.same_output:
             _require_outputs(request, groups)
         yield PlannedRun(request, made, plans, groups)
@@ -126,15 +126,15 @@ def planned(request: Request, notify: Callable[[str], None]) -> Iterator[Planned
 def planned_without_sessions(request: Request) -> PlannedRun:
     """The plan for a dry run, which installs nothing."""
     _learn_secrets(request)
-    plans = {variant: request.suite.plan(variant.options) for variant in request.variants}
-    return PlannedRun(request, {}, plans, make_groups(plans, request.options.filter))
+    plans = {variant: variant.suite.plan(variant.options) for variant in request.variants}
+    return PlannedRun(request, {}, plans, make_groups(plans, request.shard))
 
 
 def ensure_sessions(request: Request, notify: Callable[[str], None]) -> dict[Variant, Session]:
     needs = {variant: request.needs(variant) for variant in request.variants}
     differ = len(set(map(sessions.key_of, needs.values()))) > 1
     return {
-        variant: sessions.ensure(request.suite.name, needs[variant], notify, keyed_only=differ)
+        variant: sessions.ensure(variant.suite.name, needs[variant], notify, keyed_only=differ)
         for variant in needs
         if needs[variant].session
     }

@@ -3,7 +3,7 @@
 import os
 import re
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -12,13 +12,15 @@ from typing import Any
 from benchlab.engine import changes, requirements
 from benchlab.engine.measures import find_measure
 from benchlab.errors import BadInput
-from benchlab.lab.file import Lab
+from benchlab.lab.file import Lab, without_overruled
 from benchlab.options import Option, Values, find_option, merged, on_target, path
 from benchlab.paths import own_command
 from benchlab.results.layouts import whole_cycles
 from benchlab.results.record import Params, Provenance, Side
 from benchlab.run_options import MethodOptions, RunOptions
+from benchlab.suites import find_suite
 from benchlab.suites.base import Needs, Suite
+from benchlab.suites.site import Shard
 from benchlab.targets.address import Address, parse_on
 
 VERSUS_REPEATS = 8
@@ -34,11 +36,12 @@ DETACHED_WAIT = 7 * 86400.0
 
 @dataclass(frozen=True, eq=False)
 class Variant:
-    """One set of options that is planned and prepared: a side, with one combination of `--scan`."""
+    """What is planned and prepared as one: a side of a task, with one combination of `--scan`."""
 
+    suite: Suite[Any]
     side: Side | None
     number: int
-    """The combination's place in the scan, which is the same on both sides."""
+    """Its place among its side's variants, which is the same on both sides."""
     options: RunOptions
     params: Params
     """The scanned values, which its cases get."""
@@ -83,20 +86,21 @@ class Request:
     @cached_property
     def variants(self) -> list[Variant]:
         variants = []
-        for side, options in self.sides.items():
-            values = options.to_values()
-            versus = options.versus if side == "changed" else {}
-            lines = changes.requirement_lines(self.suite, values, versus)
-            if not options.scan_variants:
-                variants.append(Variant(side, 0, options, {}, lines))
-            for number, scanned in enumerate(options.scan_variants.values()):
-                params = self.options.scan_variants[str(number)][
-                    "params"
-                ]  # A path may differ by side.
-                own = replace(options, **scanned["options"])
-                variants.append(
-                    Variant(side, number, own, params, [*lines, *scanned["requirements"]])
-                )
+        for side, first in self.sides.items():
+            own: list[Variant] = []
+            versus = first.versus if side == "changed" else {}
+            for suite, options in _tasks_of(self.suite, first):
+                lines = changes.requirement_lines(suite, options.to_values(), versus)
+                if not options.scan_variants:
+                    own.append(Variant(suite, side, len(own), options, {}, lines))
+                # A scanned path may differ by side, and the base's names the case.
+                named = self.options if options is first else options
+                for number, scanned in options.scan_variants.items():
+                    params = named.scan_variants[number]["params"]
+                    values = replace(options, **scanned["options"])
+                    needed = [*lines, *scanned["requirements"]]
+                    own.append(Variant(suite, side, len(own), values, params, needed))
+            variants += own
         return variants
 
     @cached_property
@@ -147,6 +151,12 @@ class Request:
         return self.method.layouts or 1
 
     @property
+    def shard(self) -> Shard | None:
+        is_common = find_option(self.suite.flags, "shard") in RunOptions.flags()
+        text = self.options.shard if is_common else None
+        return Shard(*map(int, text.split("/"))) if text else None
+
+    @property
     def warmup(self) -> int:
         return self.options.warmup or 0
 
@@ -167,7 +177,7 @@ class Request:
         options, lines = variant.options, variant.requirements
         here = any(not address.hops and "python" not in address.table for address in self.addresses)
         local = here and not options.python
-        needs = self.suite.needs(options, local=local)
+        needs = variant.suite.needs(options, local=local)
         if lines and not local:
             raise BadInput(
                 "Changing requirements needs benchlab's own session, which serves only the local "
@@ -182,8 +192,7 @@ class Request:
 
     @property
     def own_flags(self) -> list[Option]:
-        """The flags that the suite declares, and does not share with all others."""
-        return [flag for flag in self.suite.flags if flag not in RunOptions.flags()]
+        return _own_flags(self.suite)
 
     @property
     def paths(self) -> list[Path]:
@@ -191,16 +200,17 @@ class Request:
         places: list[str] = []
         for variant in self.variants:
             values = variant.options.to_values()
-            for flag in self.own_flags:
+            for flag in _own_flags(variant.suite):
                 if flag.kind is path and values[flag.key]:
                     places += values[flag.key] if flag.many else [values[flag.key]]
         return [Path(place) for place in dict.fromkeys(places) if on_target(place) is None]
 
-    def rerun_line(self, side: Side | None, member: str, launch: str) -> str:
+    def rerun_line(self, variant: Variant, member: str, launch: str) -> str:
         """A command line that takes one more sample of one launch."""
-        options = self.sides[side]
+        side, suite = variant.side, variant.suite
+        options = variant.options if self.options.further_tasks else self.sides[side]
         # Only --versus can ask for the session of the changed side.
-        lines = changes.requirement_lines(self.suite, options.to_values(), options.versus)
+        lines = changes.requirement_lines(suite, options.to_values(), options.versus)
         other_session = side == "changed" and lines
         values = replace(
             options, on=re.sub(r"#\d+$", "", member), filter=[launch], each=False, jobs=1
@@ -209,11 +219,13 @@ class Request:
             values["duet"] = False
         if self.method.layouts:
             values["layouts"] = None
+        if self.shard:
+            values["shard"] = None
         words = ["--repeats=1", "--warmup=0"]
-        for flag in self.suite.flags:
+        for flag in suite.flags:
             if flag.role.affects_result or (flag.key == "versus" and other_session):
                 words += flag.words(values[flag.key])
-        return f"{own_command()} {shlex.join([self.suite.task, *words])}"
+        return f"{own_command()} {shlex.join([suite.task, *words])}"
 
 
 def make_request(suite: Suite[Any], given: Values, lab: Lab, *, paired: bool = False) -> Request:
@@ -240,6 +252,21 @@ def make_request(suite: Suite[Any], given: Values, lab: Lab, *, paired: bool = F
             "--versus and --scan cannot change the target, as a run compares on one. Try --each."
         )
     return request
+
+
+def _own_flags(suite: Suite[Any]) -> list[Option]:
+    """The flags that a suite declares, and does not share with all others."""
+    return [flag for flag in suite.flags if flag not in RunOptions.flags()]
+
+
+def _tasks_of(suite: Suite[Any], options: RunOptions) -> Iterator[tuple[Suite[Any], RunOptions]]:
+    """One side's first task, and those that the project file lists after it."""
+    yield suite, options
+    for further in options.further_tasks:
+        own = find_suite(further["task"])
+        if not own or not options.worktree:
+            raise BadInput(f"The suite of {further['task']} is missing.")
+        yield own, own.read_options(own.options.placed(further["options"], options.worktree))
 
 
 def _side(suite: Suite[Any], values: Values, lab: Lab) -> RunOptions:
@@ -274,7 +301,8 @@ def _with_defaults(suite: Suite[Any], given: Values, lab: Lab) -> dict[str, Any]
     chosen = merged({key: defaults[key] for key in defaults.keys() - overruled}, given)
     if chosen.get("detach"):
         values["wait"] = DETACHED_WAIT
-    return values | chosen
+    overruling = {**lab.own_defaults(suite.name, suite.flags), **given}
+    return {**values, "rules": without_overruled(lab.project.rules, overruling), **chosen}
 
 
 def _resolve(suite: Suite[Any], values: Values, lab: Lab) -> RunOptions:

@@ -18,7 +18,7 @@ from benchlab.engine.request import Request
 from benchlab.engine.sessions import Session
 from benchlab.engine.signals import shielded
 from benchlab.errors import BadInput
-from benchlab.lab.file import Lab, read_lab
+from benchlab.lab.file import reread_lab
 from benchlab.masking.secrets import known, variables_in
 from benchlab.options import Values
 from benchlab.results import store
@@ -116,8 +116,7 @@ def stored_request(folder: Path, run: Run, changes: Values) -> Request:
     record = store.read_json(folder / store.RECORD)
     if mask_options(record.get("options", {})) != mask_options(started.sides[0][1]):
         raise BadInput(f"The options in {folder / store.RECORD} have changed. Start a new run.")
-    lab = read_lab(Path(started.lab)) if started.lab else Lab()
-    return Request(suite, sides, lab)
+    return Request(suite, sides, reread_lab(started.lab, started.project))
 
 
 def stored_inputs(folder: Path, run: Run) -> dict[str, str]:
@@ -189,12 +188,14 @@ def _sessions_as_json(sessions: Sequence[Session]) -> dict[str, Any]:
 
 def _start_event(plan: PlannedRun, run: Run) -> RunStarted:
     request = plan.request
+    lab, project = request.lab.files
     return RunStarted(
         run=to_json(run),
         sides=[(side, options.portable_values()) for side, options in request.sides.items()],
         launches=[group.key for group in plan.groups],
         pooled=request.pooled,
-        lab=str(request.lab.path) if request.lab.path else None,
+        lab=lab,
+        project=project,
     )
 
 

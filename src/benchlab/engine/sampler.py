@@ -64,6 +64,7 @@ class Sampler:
         self._core_waits = CoreWaits()
         self._file_names = {group.key: _file_name(group.key) for group in planned.groups}
         variants = self._request.variants
+        self._variants = {(each.side, each.number): each for each in variants}
         self._scanned = {group.key: variants[group.variant].params for group in planned.groups}
         self._prepared: set[tuple[str, Side | None]] = set()
         self._launch_counts = defaultdict[tuple[str, Side | None], int](int)
@@ -114,11 +115,13 @@ class Sampler:
         name = self._file_names[group.key]
         logs = f"{self._logs}/{name}/{side}" if side else f"{self._logs}/{name}"
         launch = group.launches[side]
-        timeout = shared.options.timeout or launch.timeout or self._request.suite.timeout
+        suite = self._variants[side, group.variant].suite
+        timeout = shared.options.timeout or launch.timeout or suite.timeout
         site = Site(shared, name=name, logs=logs, timeout=timeout)
-        if launch.finds_cases and (group.filters or suspects):
+        shard = self._request.shard
+        if launch.finds_cases and (group.filters or suspects or shard):
             names = set(map(known().unmask, suspects)) if suspects else None
-            site.selection = Selection(group.filters, names)
+            site.selection = Selection(group.filters, names, shard)
         return site
 
     def take(
@@ -238,7 +241,8 @@ class Sampler:
 
     def _add_evidence(self, result: Result, site: Site, group: Group, side: Side | None) -> None:
         """Give a failed result the output of the command at fault, and a line that repeats it."""
-        result.reproduce = self._request.rerun_line(side, self._target.name, group.key)
+        variant = self._variants[side, group.variant]
+        result.reproduce = self._request.rerun_line(variant, self._target.name, group.key)
         if not site.steps:
             result.stage = result.stage or "prepare"
             return
@@ -270,7 +274,8 @@ def _warm_up_name(number: int, before: Round) -> str:
 
 def _folder_of(variant: Variant) -> str:
     """Where a variant's launches work, below the target's work folder."""
-    return _SIDE_FOLDERS[variant.side] + (f"/{variant.number:03}" if variant.params else "")
+    is_one_of_several = variant.params or variant.number or variant.options.further_tasks
+    return _SIDE_FOLDERS[variant.side] + (f"/{variant.number:03}" if is_one_of_several else "")
 
 
 def _learn_environment(target: Target) -> None:

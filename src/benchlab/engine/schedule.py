@@ -14,7 +14,8 @@ from benchlab.masking.secrets import known
 from benchlab.results.masking import mask_params
 from benchlab.results.record import Params, Phase, Side, label, varied_params
 from benchlab.suites.base import Launch, Plan
-from benchlab.text import matches_filter, suggestion
+from benchlab.suites.site import Shard
+from benchlab.text import exclusions, matches_filter, suggestion
 
 
 class Round(NamedTuple):
@@ -42,25 +43,30 @@ class Group(NamedTuple):
     filters: Sequence[str] = ()
     """The globs that choose among the cases that its launches find. Empty for all."""
 
+    @property
+    def finds_cases(self) -> bool:
+        return any(launch.finds_cases for launch in self.launches.values())
 
-def make_groups(plans: Mapping[Variant, Plan], filters: Sequence[str]) -> list[Group]:
-    """The launches that pass `--filter`, paired across the sides."""
+
+def make_groups(plans: Mapping[Variant, Plan], shard: Shard | None) -> list[Group]:
+    """The launches that pass `--filter` and `--shard`, paired across the sides.
+
+    A launch that finds its own cases is in every shard, and divides them itself.
+    """
     groups = _paired(plans)
     if not groups:
         raise BadInput("There is nothing to run: the suite has no case with these options.")
-    if not filters:
-        return groups
-    filters = list(map(known().unmask, filters))
-    chosen = []
-    for group in groups:
-        if _matches(group, filters):
-            chosen.append(group)
-        elif any(launch.finds_cases for launch in group.launches.values()):
-            chosen.append(group._replace(filters=filters))
-    if chosen:
+    filters = {each.number: list(map(known().unmask, each.options.filter)) for each in plans}
+    chosen = list(filter(None, (_filtered(group, filters[group.variant]) for group in groups)))
+    if not chosen:
+        globs = filters[groups[0].variant]
+        names = {launch.name for plan in plans.values() for launch in plan.launches}
+        raise BadInput(f"--filter {' '.join(globs)} matches no case. {suggestion(globs[0], names)}")
+    if not shard:
         return chosen
-    names = {launch.name for plan in plans.values() for launch in plan.launches}
-    raise BadInput(f"--filter {' '.join(filters)} matches no case. {suggestion(filters[0], names)}")
+    plain = [group.key for group in chosen if not group.finds_cases]
+    own = set(plain[shard.number - 1 :: shard.parts])
+    return [group for group in chosen if group.finds_cases or group.key in own]
 
 
 def _paired(plans: Mapping[Variant, Plan]) -> list[Group]:
@@ -87,11 +93,18 @@ def _paired(plans: Mapping[Variant, Plan]) -> list[Group]:
     return [Group(key, *pair) for key, pair in paired.items()]
 
 
-def _matches(group: Group, filters: Sequence[str]) -> bool:
+def _filtered(group: Group, globs: Sequence[str]) -> Group | None:
+    """The group with the globs that are left for its own cases, or None if it is not wanted."""
+    if not globs:
+        return group
     names = {known().unmask(group.key)}
     for launch in group.launches.values():
         names |= {launch.name, label(launch.name, launch.params)}
-    return matches_filter(names, filters)
+    excluding = exclusions(globs)
+    if matches_filter(names, globs):
+        return group._replace(filters=excluding)
+    is_excluded = excluding and not matches_filter(names, excluding)
+    return group._replace(filters=globs) if group.finds_cases and not is_excluded else None
 
 
 def first_rounds(warmup: int, repeats: int) -> list[Round]:

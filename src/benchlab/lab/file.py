@@ -4,7 +4,7 @@ The project file also says what a repository builds and measures, and has rules 
 """
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -67,9 +67,10 @@ class Lab(SettingsFile):
         return merged(self.project.own_defaults(suite, options), self.own_defaults(suite, options))
 
     @property
-    def project_with_targets(self) -> Path | None:
-        """The project file, if a run that goes on later must read it again to find its target."""
-        return self.project.path if self.project.targets or self.project.pools else None
+    def files(self) -> tuple[str | None, str | None]:
+        """The lab file, and the project file if it names targets. `reread_lab` takes them."""
+        project = self.project.path if self.project.targets or self.project.pools else None
+        return str(self.path) if self.path else None, str(project) if project else None
 
 
 def load_lab(project: Project | None = None) -> Lab:
@@ -85,6 +86,11 @@ def load_lab(project: Project | None = None) -> Lab:
     return read_lab(next(filter(Path.exists, places), None), project)
 
 
+def reread_lab(lab: str | None, project: str | None) -> Lab:
+    """The names of targets for a run that goes on later, or in another process."""
+    return read_lab(Path(lab) if lab else None, _read_project(Path(project)) if project else None)
+
+
 def read_lab(path: Path | None, project: Project | None = None) -> Lab:
     project = project or Project()
     document = read_toml(path, "lab") if path else {}
@@ -95,6 +101,12 @@ def read_lab(path: Path | None, project: Project | None = None) -> Lab:
     return Lab(path, targets, pools, _suites(document), project)
 
 
+def without_overruled(rules: Sequence[Values], flags: Collection[str]) -> list[Values]:
+    """The rules without the settings that these flags give, because flags win."""
+    keys = {"metrics" if flag == "metric" else flag for flag in flags}
+    return [{key: table[key] for key in table if key not in keys} for table in rules]
+
+
 def top_of_repository(folder: Path) -> Path:
     """The top of the repository around a folder. Outside any, the folder itself."""
     return next((each for each in (folder, *folder.parents) if (each / ".git").exists()), folder)
@@ -102,7 +114,11 @@ def top_of_repository(folder: Path) -> Path:
 
 def find_project(folder: Path) -> Project:
     path = top_of_repository(folder) / PROJECT_FILE
-    return parse_project(read_text(path), path) if path.exists() else Project()
+    return _read_project(path) if path.exists() else Project()
+
+
+def _read_project(path: Path) -> Project:
+    return parse_project(read_text(path), path)
 
 
 def parse_project(text: str, path: Path) -> Project:

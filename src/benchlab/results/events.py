@@ -34,6 +34,8 @@ class RunStarted:
     pooled: bool
     lab: str | None
     """The path of the lab file."""
+    project: str | None = None
+    """The path of the project file, if that names targets."""
 
 
 @dataclass

@@ -1,6 +1,7 @@
 """The target as a launch sees it."""
 
 import errno
+import hashlib
 import os
 import shlex
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
@@ -65,6 +66,18 @@ class Wrapper:
         )
 
 
+class Shard(NamedTuple):
+    """One of the parts into which `--shard` divides a suite. The first has the number 1."""
+
+    number: int
+    parts: int
+
+    def has(self, name: str) -> bool:
+        """A case that a launch finds belongs to one shard, whichever others there are."""
+        digest = hashlib.sha256(name.encode(errors="replace")).digest()
+        return int.from_bytes(digest) % self.parts == self.number - 1
+
+
 class Selection(NamedTuple):
     """Which cases are wanted of a launch that finds its own."""
 
@@ -72,10 +85,13 @@ class Selection(NamedTuple):
     """The globs of `--filter`. Without any, all cases are wanted."""
     names: Collection[str] | None = None
     """In a confirming round, the suspects."""
+    shard: Shard | None = None
 
     def wants(self, name: str, *aliases: str) -> bool:
         if self.names is not None:
             return name in self.names
+        if self.shard and not self.shard.has(name):
+            return False
         names = name, *aliases
         # The case's params are not known yet, so a glob that is its label counts by the name.
         is_labelled = any(

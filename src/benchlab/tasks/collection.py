@@ -8,9 +8,9 @@ from benchlab.tasks.suite_tasks import tasks_of
 from benchlab.tasks.task import Task
 
 _MODULES = {
-    "bench": ("bench", "revisions"),
+    "bench": ("bench", "revisions", "starting"),
     "lab": ("lab",),
-    "results": ("results", "compare", "history", "report", "exchange", "team"),
+    "results": ("results", "compare", "history", "report", "exchange", "team", "reviewing"),
     "toolchain": ("toolchain",),
     "test": ("checks",),
 }

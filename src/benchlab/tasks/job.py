@@ -12,7 +12,7 @@ from benchlab.engine.planning import planned_without_sessions
 from benchlab.engine.request import Request
 from benchlab.engine.signals import interruptible
 from benchlab.errors import BadInput
-from benchlab.lab.file import Lab, read_lab
+from benchlab.lab.file import reread_lab
 from benchlab.masking.secrets import known
 from benchlab.report.progress import ProgressLines
 from benchlab.results import store
@@ -113,7 +113,7 @@ def _request(order: Order) -> Request:
     suite = find_suite(order.task)
     assert suite
     sides = {side: replace(suite.read_options(each), out=order.out) for side, each in order.sides}
-    lab = read_lab(Path(order.lab)) if order.lab else Lab()
+    lab = reread_lab(order.lab, order.project)
     provenance = {side: Provenance(**each) for side, each in order.provenance}
     return Request(suite, sides, lab, order.run_id, provenance)
 

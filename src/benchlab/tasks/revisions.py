@@ -3,7 +3,7 @@
 import shlex
 from collections import Counter
 from contextlib import chdir
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -30,6 +30,7 @@ from benchlab.workflows.revision_options import (
 )
 
 with lazy_imports():
+    from benchlab.lab import file as lab_file
     from benchlab.results import store
     from benchlab.results.masking import restore_options
     from benchlab.tasks import attaching, running
@@ -111,15 +112,31 @@ def _read(
     name: str, options: RevisionOptions, given: Values, *, sides: int
 ) -> tuple["revisions.TaskTemplate", RunOptions]:
     """A task's `--task` and run flags. Each of its runs has this many `sides`."""
-    suite, words = _suite_and_words(name, options.task)
-    task = revisions.TaskTemplate(
-        repo=git.Checkout.open(Path(options.repo)).top_level(),
-        build=options.build or "",
-        suite=suite,
-        words=words,
-        parse=partial(parse, suite_task(suite)),
-        direct={flag.key: given[flag.key] for flag in _RUN_FLAGS if flag.key in given},
-    )
+    repo = git.Checkout.open(Path(options.repo)).top_level()
+    project = lab_file.find_project(repo.folder)
+    if options.task is None and not project.tasks:
+        raise BadInput(
+            f"{name} needs --task, or a `task` in benchlab.toml. bench.init writes that file."
+        )
+
+    def template(line: str, source: str) -> revisions.TaskTemplate:
+        suite, words = _suite_and_words(line, source)
+        return revisions.TaskTemplate(
+            repo=repo,
+            build=options.build,
+            suite=suite,
+            words=words,
+            parse=partial(parse, suite_task(suite)),
+            direct={flag.key: given[flag.key] for flag in _RUN_FLAGS if flag.key in given},
+            project=project,
+            starts_at_top=options.task is None,
+        )
+
+    if options.task is None:
+        first, *further = (template(line, f"{project.path}: task") for line in project.tasks)
+        task = replace(first, further=further)
+    else:
+        task = template(_required(name, "task", options.task), "--task")
     task.check(sides)
     run = RunOptions.from_values(task.given_here)
     if run.detach and not isinstance(options, DiffOptions):
@@ -129,7 +146,7 @@ def _read(
 
 def _dry_run(options: RevisionOptions, task: "revisions.TaskTemplate") -> int:
     say(f"Here {options.repo} stands for each commit's worktree.")
-    say(f"The build: {options.build or 'none'}")
+    say(f"The build: {task.build_of(None) or 'none'}")
     running.print_commands(task.request({None: task.stand_in}, {}))
     return OK
 
@@ -140,16 +157,16 @@ def _required(task: str, flag: str, value: str | None) -> str:
     return value
 
 
-def _suite_and_words(caller: str, line: str | None) -> tuple[Suite[Any], list[str]]:
+def _suite_and_words(line: str, source: str) -> tuple[Suite[Any], list[str]]:
     try:
-        name, *words = shlex.split(_required(caller, "task", line))
+        name, *words = shlex.split(line)
     except ValueError as error:
-        message = f"--task takes a task and its flags, quoted as in a shell: {error}."
+        message = f"{source} takes a task and its flags, quoted as in a shell: {error}."
         raise BadInput(message) from error
     suite = find_suite(name)
     if not suite:
         hint = suggestion(name, (each.task for each in all_suites()))
-        raise BadInput(f"--task must start with a task that runs a suite, not '{name}'. {hint}")
+        raise BadInput(f"{source} must start with a task that runs a suite, not '{name}'. {hint}")
     return suite, words
 
 

@@ -64,6 +64,7 @@ class Order:
     sides: Sequence[tuple[Any, Values]] = ()
     """Empty for a sequel."""
     lab: str | None = None
+    project: str | None = None
     folder: str = "/"
     """The caller's."""
     sent: list[str] = field(default_factory=list)
@@ -87,8 +88,8 @@ def submit(request: Request, say: Say) -> tuple[Job, Path]:
     if (home / store.JOB).exists():
         raise BadInput(f"{home} is taken, and benchlab never overwrites. Name another --out.")
     sides = [(side, each.to_values() | {"detach": False}) for side, each in request.sides.items()]
-    lab = str(request.lab.path) if request.lab.path else None
-    order = Order(job.id, str(home), "", job.task, sides, lab, os.getcwd())
+    lab, project = request.lab.files
+    order = Order(job.id, str(home), "", job.task, sides, lab, project, os.getcwd())
     used = known().mask(repr((request.sides, planned.groups))) + repr(_masked_sides(request))
     order = replace(order, secrets=known().values_in(used))
     provenance = with_provenance(request).provenance
@@ -215,6 +216,7 @@ def _on_host(order: Order, job: Job, place: str, mirror: Mirror) -> Order:
         here=str(job.host),
         sides=[(side, mirror.moved_options(values)) for side, values in order.sides],
         lab=mirror.moved(order.lab),
+        project=mirror.moved(order.project),
         folder=f"{mirror.root}{order.folder}",
         sent=list(map(str, mirror.sources)),
     )

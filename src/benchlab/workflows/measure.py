@@ -9,8 +9,8 @@ from benchlab.engine import run as engine
 from benchlab.engine.execution import EndedRun, Execution
 from benchlab.engine.ledger import Listener
 from benchlab.engine.request import Request, make_request
-from benchlab.errors import LabFault
-from benchlab.lab.file import Lab, load_lab
+from benchlab.errors import BadInput, LabFault
+from benchlab.lab.file import Lab, Project, load_lab
 from benchlab.lazy import lazy_imports
 from benchlab.options import Values
 from benchlab.paths import shown
@@ -46,9 +46,11 @@ class MeasuredRun(StoredRun):
                 raise LabFault(f"{case.label}: {case.message} The run is in {shown(self.folder)}")
 
 
-def request_for(suite: Suite[Any], given: Values, *, paired: bool = False) -> Request:
-    """The given flags, completed from the lab file."""
-    return make_request(suite, given, _checked_lab(), paired=paired)
+def request_for(
+    suite: Suite[Any], given: Values, project: Project | None = None, *, paired: bool = False
+) -> Request:
+    """The given flags, completed from the lab file and the project file."""
+    return make_request(suite, given, _checked_lab(project), paired=paired)
 
 
 def measure(request: Request, listener: Listener) -> MeasuredRun:
@@ -128,11 +130,13 @@ def _judge(ended: EndedRun) -> MeasuredRun:
     return measured
 
 
-def _checked_lab() -> Lab:
-    """The lab file, which is refused if it has defaults for a suite that does not exist."""
-    lab = load_lab()
-    if lab.suites:
-        known = {suite.name for suite in all_suites()}
-        for name in lab.suites:
-            require_known(name, known, f"{lab.path}: [suites.{name}]: there is no such suite.")
+def _checked_lab(project: Project | None) -> Lab:
+    """Both files, of which one is refused if it has defaults for a suite that does not exist."""
+    lab = load_lab(project)
+    for file in (lab, lab.project):
+        for name in file.suites:
+            problem = f"{file.path}: [suites.{name}]: there is no such suite."
+            if name in ("diff", "bisect", "sweep"):
+                raise BadInput(f"{problem} Its build and task go under [project] in benchlab.toml.")
+            require_known(name, {suite.name for suite in all_suites()}, problem)
     return lab

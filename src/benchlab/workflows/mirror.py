@@ -29,7 +29,7 @@ class Mirror:
         places += [file for plan in self.planned.plans.values() for file in plan.other_files]
         paths = [Path(place).absolute() for place in places if not on_target(place)]
         paths += filter(Path.is_file, request.paths)
-        paths += filter(None, [request.lab.path])
+        paths += map(Path, filter(None, request.lab.files))
         return sorted(set(filter(Path.exists, paths)))
 
     def send(self, folders: JobFolders) -> None:

@@ -12,10 +12,12 @@ KEPT_GIGABYTES = 10.0
 class RevisionOptions(Options):
     repo: str = option("The git repository. Its checkout is left alone.", path, ".", metavar="DIR")
     build: str | None = option(
-        "A shell line that builds a commit, run in its worktree. Default: none.", metavar="CMD"
+        "A shell line that builds a commit, run in its worktree. Default: benchlab.toml's.",
+        metavar="CMD",
     )
     task: str | None = option(
-        "What to measure, with {worktree} for a commit's folder.", metavar="'TASK FLAGS'"
+        "What to measure, with {worktree} for a commit's folder. Default: benchlab.toml's.",
+        metavar="'TASK FLAGS'",
     )
     build_timeout: float = option(
         "The deadline of each build.", seconds, BUILD_TIMEOUT, metavar="SECONDS"
@@ -34,7 +36,10 @@ class SweepOptions(RevisionOptions):
 @dataclass(frozen=True, kw_only=True)
 class DiffOptions(RevisionOptions):
     base: str = option(
-        "The revision to compare with. A...B starts at the merge base of A and B.", positional=True
+        "The revision to compare with. A...B starts at the merge base of A and B. Default: the "
+        "merge base with benchlab.toml's base.",
+        default="",
+        positional=True,
     )
     head: str = option(
         "The changed revision. Default: the working tree.", default="", positional=True

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shlex
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import chdir
 from dataclasses import dataclass, replace
@@ -13,7 +14,7 @@ from typing import Any
 from benchlab.analysis.rule import MIN_SAMPLES
 from benchlab.engine.request import Request
 from benchlab.errors import BadInput
-from benchlab.lab.file import Lab
+from benchlab.lab.file import Lab, Project
 from benchlab.options import Role, StoreOptions, Values, merged, path, shell_line
 from benchlab.report.progress import progress
 from benchlab.results.record import Side
@@ -22,6 +23,7 @@ from benchlab.suites.base import Suite
 from benchlab.workflows import toolchains
 from benchlab.workflows.git import Checkout
 from benchlab.workflows.measure import MeasuredRun, measure, request_for
+from benchlab.workflows.project import readable_project_at
 from benchlab.worktree import WORKTREE, Worktree, map_text
 
 SIDES: tuple[Side, ...] = ("base", "changed")
@@ -34,12 +36,19 @@ class TaskTemplate:
     """What is to be built and measured, for any revision of a repository."""
 
     repo: Checkout
-    build: str
+    build: str | None
+    """The line of `--build`. Without it, each revision is built as the project file says."""
     suite: Suite[Any]
     words: Sequence[str]
     parse: Callable[[Sequence[str]], Values]
     direct: Values
     """A run's flags that stood outside `--task`. They win over those inside it."""
+    project: Project
+    """The project file whose defaults and rules apply."""
+    starts_at_top: bool = False
+    """Whether the task is the project file's, and so reads the same from any folder."""
+    further: Sequence["TaskTemplate"] = ()
+    """The tasks that the project file lists after this one. All make one run."""
 
     def check(self, sides: int) -> None:
         """Refuse wrong flags before anything is built. Each run will have this many sides."""
@@ -61,30 +70,56 @@ class TaskTemplate:
             )
         options = self.suite.read_options(given)
         Request(self.suite, dict.fromkeys(SIDES[:sides], options), Lab()).check()
+        for task in self.further:
+            task.check(sides)
+            own = task.parse(task.words)
+            for flag in (flag for flag in task.suite.flags if flag.key in own):
+                is_of_run = flag.role not in (Role.WORKLOAD, Role.CASES) or flag.key == "shard"
+                if is_of_run and own[flag.key] != self.parse(self.words).get(flag.key):
+                    raise BadInput(
+                        f"{self.project.path}: {flag.spelling} is for the whole run, so give it to "
+                        "the first task. [[rules]] can judge some cases differently."
+                    )
 
     @property
     def given_here(self) -> Values:
         """The flags as they read in the caller's folder, where the store and `--out` are."""
-        return merged(self.parse(self.words), self.direct)
+        if not self.starts_at_top:
+            return merged(self.parse(self.words), self.direct)
+        with chdir(self._start):
+            return {"store": StoreOptions().store, **merged(self.parse(self.words), self.direct)}
 
     @cached_property
     def stand_in(self) -> Worktree:
         """The user's checkout in the place of a worktree, to read the task before any is made."""
         top = self.repo.folder
-        python = toolchains.users_interpreter(_WORD.findall(self.build), top)
-        python = toolchains.users_interpreter(self._command_words, self._start, python)
+        build, tasks = self.build_of(None), (self, *self.further)
+        python = toolchains.users_interpreter(_WORD.findall(build), top)
+        words = [word for task in tasks for word in task._command_words]
+        python = toolchains.users_interpreter(words, self._start, python)
         return Worktree(
             root=top,
             repo=top,
-            build=self.build,
+            build=build,
             python=python,
-            borrowed=sorted(set(self._named_files())),
+            borrowed=sorted({name for task in tasks for name in task._named_files()}),
             aliases=toolchains.aliases(top),
         )
 
+    def under(self, project: Project) -> "TaskTemplate":
+        """The same tasks with another project file's defaults and rules."""
+        return replace(self, project=project, further=[it.under(project) for it in self.further])
+
     def worktree(self, revision: str) -> Worktree:
         """What `BuildCache.built` needs to make a side."""
-        return replace(self.stand_in, revision=revision)
+        return replace(self.stand_in, revision=revision, build=self.build_of(revision))
+
+    def build_of(self, revision: str | None) -> str:
+        """The line of `--build`, or else the revision's own, or else that of `project`."""
+        if self.build is not None:
+            return self.build
+        own = readable_project_at(self.repo, revision) if revision else None
+        return (own and own.build) or self.project.build or ""
 
     def compare(self, base: Worktree, changed: Worktree, flags: Values) -> MeasuredRun:
         """One A/B run that must reach its verdicts."""
@@ -96,15 +131,25 @@ class TaskTemplate:
 
     def request(self, trees: Mapping[Side | None, Worktree], flags: Values) -> Request:
         """A run of these sides. `flags` win over the user's."""
-        sides = {}
+        sides, paired = {}, len(trees) > 1
         for side, tree in trees.items():
-            given = {**self._portable(tree), **flags, "revision": tree.revision or None}
-            request = request_for(
-                self.suite, self.suite.options.placed(given, tree), paired=len(trees) > 1
-            )
+            request = self._request_in(tree, flags, paired)
             flags = {**flags, "seed": request.seed}  # Both sides must generate the same inputs.
-            sides[side] = request.options
+            further = [
+                {
+                    "task": task.suite.task,
+                    "line": shlex.join([task.suite.task, *task.words]),
+                    "options": task._request_in(tree, flags, paired).options.portable_values(),
+                }
+                for task in self.further
+            ]
+            sides[side] = replace(request.options, further_tasks=further)
         return replace(request, sides=sides)
+
+    def _request_in(self, tree: Worktree, flags: Values, paired: bool) -> Request:
+        given = {**self._portable(tree), **flags, "revision": tree.revision or None}
+        placed = self.suite.options.placed(given, tree)
+        return request_for(self.suite, placed, self.project, paired=paired)
 
     def _portable(self, tree: Worktree) -> Values:
         """A side's flags, with `{worktree}` in each path that leads into the checkout."""
@@ -135,6 +180,8 @@ class TaskTemplate:
     @cached_property
     def _start(self) -> Path:
         """Where the task's relative paths start. In the checkout, a side has its own such place."""
+        if self.starts_at_top:
+            return self.repo.folder
         is_in_checkout = Path.cwd().is_relative_to(self.repo.folder)
         return Path.cwd() if is_in_checkout or self._names_worktree else self.repo.folder
 

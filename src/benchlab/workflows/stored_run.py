@@ -9,8 +9,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from benchlab.analysis.rule import Rule, overruled
+from benchlab.analysis.rule import Rule
 from benchlab.errors import BadInput
+from benchlab.lab.file import without_overruled
 from benchlab.lazy import lazy_imports
 from benchlab.paths import own_command, shown
 from benchlab.results import store
@@ -49,7 +50,7 @@ class StoredRun:
 
     @cached_property
     def rule(self) -> Rule:
-        rules = overruled(self.run.options.get("rules") or (), self.flags)
+        rules = without_overruled(self.run.options.get("rules") or (), self.flags)
         accepted = [*(self.run.options.get("accept") or ()), *self.flags.get("accept", ())]
         return Rule.of({**self.run.options, **self.flags, "rules": rules, "accept": accepted})
 

@@ -48,7 +48,11 @@ def sweep(
 ) -> Iterator[SweptCommit]:
     repo = task.repo
     hashes = _commits(repo, options.commits)
-    logs = store_folder / FOLDER / hashlib.sha256(ascii(options.build).encode()).hexdigest()[:12]
+    logs = (
+        store_folder
+        / FOLDER
+        / hashlib.sha256(ascii(task.build_of(None) or None).encode()).hexdigest()[:12]
+    )
     store.make_ignored_folder(logs)
     cache = BuildCache(logs, say, options.build_timeout, options.keep)
     stored = _stored_runs(task, set(hashes), store_folder, Catalog(store_folder, say))
@@ -99,14 +103,16 @@ def _stored_runs(
 ) -> dict[str, RunSummary]:
     """Each commit's run of the same task and build on this machine. One that passed is best."""
     request = task.request({None: task.stand_in}, {})
-    known().learn(task.build)
 
     def has_same_build(run: RunSummary) -> bool:
         """A run in the user's own checkout does not know its build, and stands for any."""
         record = store.load(store_folder / run.folder)
         if not record.options.get("checkout") or not record.provenance:
             return True
-        return record.provenance.build == known().mask(task.build)
+        build = task.build_of(run.commit)
+        known().learn(build)
+        is_same_list = _further_tasks(record.options) == _further_tasks(request.options.to_values())
+        return is_same_list and record.provenance.build == known().mask(build)
 
     @cache
     def workload(line: str) -> Values | None:
@@ -133,6 +139,10 @@ def _stored_runs(
     ]
     fitting.sort(key=lambda run: (run.status == "passed", run.status != "unfinished"))
     return {run.commit: run for run in fitting if run.commit}
+
+
+def _further_tasks(options: Values) -> list[str]:
+    return [known().mask(each["line"]) for each in options.get("further_tasks", ())]
 
 
 def _build_and_measure(

@@ -30,7 +30,7 @@ class Survey:
         self._request = request = planned.request
         self._ledger = ledger
         self._is_plain = type(method) is Method
-        plans = planned.plans.values() if request.suite.runs_in_place else ()
+        plans = (plan for variant, plan in planned.plans.items() if variant.suite.runs_in_place)
         self._named = [path for plan in plans for path in plan.other_files]
         """The files that the command lines name, which stand in where nothing is traced."""
         self._traced: set[Key] = set()

@@ -118,8 +118,8 @@ class ArkLaunch(Launch):
         else:
             return
         raise Failure(
-            f"{lack}, because {executable.obstacle}. Give another --wrapper, or add --plain-wrapper "
-            "to measure it as it is.",
+            f"{lack}, because {executable.obstacle}. Give another --wrapper, or add "
+            "--plain-wrapper to measure it as it is.",
             stage="compile",
         )
 
@@ -164,8 +164,8 @@ class ArkLaunch(Launch):
             site.warn(
                 f"{self.name} took under {COARSE_SECONDS:g} s, and the wrapper's millisecond clock "
                 "is too coarse for that: one tick is over 1%. The nanosecond clock is not used "
-                f"because {executable.obstacle}. Do more work in each round, or give a --wrapper with "
-                "more rounds."
+                f"because {executable.obstacle}. Do more work in each round, or give a --wrapper "
+                "with more rounds."
             )
         return {
             "time": Measurement(seconds, "s", resolution=MILLISECOND),

@@ -178,7 +178,8 @@ class CustomLaunch(Launch):
                 details = {**result.details, "harness": harness, "benchmark": result.name}
                 results.append(replace(result, name=f"{self.name}/{result.name}", details=details))
         if not results and selection:
-            raise Skip("None of its benchmarks matches --filter.")
+            lack = "is in this shard" if selection.shard else "matches --filter"
+            raise Skip(f"None of its benchmarks {lack}.")
         return results
 
 
