@@ -39,7 +39,7 @@ def test_one_percent_more_work_is_found_in_few_rounds(request, user, work, place
     assert finding["ratio"] == pytest.approx(1.01, abs=0.001)
     assert finding["base"]["samples"] <= 15
     assert user.record()["options"]["threshold"] == 0.5
-    assert "threshold of 0.5%" in user("results.compare", "latest", status=1).out
+    assert "instructions higher by" in user("results.compare", "latest", status=1).out
 
 
 def test_the_same_code_is_unchanged_and_its_times_are_not_the_counters(user, work):
@@ -83,7 +83,7 @@ def test_without_a_counter_it_says_what_to_install(user):
 
 def test_a_failure_under_the_counter_fails_the_case(user):
     need_programs("valgrind")
-    suite = suite_file(user, once="mkdir made")
+    suite = suite_file(user, once="sh -c 'case $LD_PRELOAD in *vgpreload*) exit 1; esac'")
     user("bench.run", suite, *COUNT, *ONCE, status=1)
     assert user.cases()["once"]["message"].startswith("Counting with")
 

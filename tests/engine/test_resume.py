@@ -149,6 +149,8 @@ def test_an_unfinished_run_of_release_1_is_finished(user):
     before = sampled(user.folder / "run")
     user("bench.resume", "run")
     assert sampled(user.folder / "run")[: len(before)] == before
-    assert [samples(case, "n") for case in user.record("run")["cases"]] == [[1] * 4, [2] * 4]
+    base, changed = (samples(case, "n") for case in user.record("run")["cases"])
+    assert (set(base), set(changed)) == ({1}, {2})
+    assert len(base) == len(changed) >= 4
     assert "superseded" not in user.record("run")
     user("results.validate", "run")

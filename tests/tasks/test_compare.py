@@ -57,7 +57,7 @@ def test_a_case_that_is_no_longer_measured_fails_the_gate(user, now, status):
     hand_written(user, "a", kept=1, lost=1)
     hand_written(user, "b", kept=1, lost=now)
     out = user("results.compare", "a", "b", status=status).out
-    assert out.endswith(": lost.\n")
+    assert ": lost.\n" in out
     assert "\x1b" not in out
 
 

@@ -108,6 +108,11 @@ class Ledger:
     def has_samples(self) -> bool:
         return bool(self._progress)
 
+    @property
+    def is_past_warmup(self) -> bool:
+        groups = self._progress.values()
+        return any(phase != "warmup" for group in groups for _, phase, _ in group.taken)
+
     def progress(self, group: Group, member: str = "") -> GroupProgress | None:
         """A group's samples, whoever took them. Under `--each`, every member has its own."""
         return self._progress.get(self._key(group.key, member))

@@ -63,7 +63,7 @@ def start(
                     ledger.warn(warning)
                 return Execution(plan, run.id, folder, ledger, method).complete(take_rounds)
             except BadInput:
-                if not ledger.has_samples:
+                if not ledger.is_past_warmup:
                     _discard(folder, keep_folder=existed)
                 raise
 
@@ -210,7 +210,7 @@ def _named_addresses(request: Request) -> dict[str, str]:
 
 
 def _discard(folder: Path, *, keep_folder: bool) -> None:
-    """Remove a run that was refused before its first sample, so that --out can be used again."""
+    """Remove a run that was refused before it measured, so that --out can be used again."""
     for name in (store.RECORD, JOURNAL):
         (folder / name).unlink(missing_ok=True)
     for name in ("logs", "work", "duet"):

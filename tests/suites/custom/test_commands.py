@@ -9,7 +9,7 @@ from benchlab.errors import BadInput
 from benchlab.results.record import Case, Metric, Run
 from benchlab.suites.custom import CommandSuite
 from benchlab.suites.custom.options import CommandOptions
-from tests.support import samples
+from tests.support import ONE_ROUND, samples
 
 
 def test_commands_run_in_the_callers_folder_and_are_ranked(user):
@@ -37,7 +37,7 @@ def test_another_target_gets_the_files_that_a_command_names(user, sshd):
 def test_versus_changes_a_value_or_the_command(user):
     user("bench.cmd", "sleep {t}", "--set=t=0", "--versus=t=0.2", "--repeats=5", status=1)
     assert [case["name"] for case in user.record()["cases"]] == ["sleep {t}"] * 2
-    user("bench.cmd", "true", "--versus=command=sleep 0.2", "--repeats=1")
+    user("bench.cmd", "true", "--versus=command=sleep 0.2", *ONE_ROUND)
     assert samples(user.record()["cases"][1])[0] >= 0.2
 
 

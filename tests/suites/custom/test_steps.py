@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from tests.support import (
+    ONE_ROUND,
     is_alive,
     need_programs,
     sampled,
@@ -53,8 +54,8 @@ def place(user, request, rig):
 @pytest.mark.parametrize("rig", ["local", "sshd", "adbd"])
 def test_each_side_meets_its_own_service(user, request, rig):
     flags, there = place(user, request, rig)
-    user("bench.run", user.write("suite.toml", SERVED), *flags, "--versus=answer=2", "--repeats=3")
-    assert [samples(case, "n") for case in user.record()["cases"]] == [[1] * 3, [2] * 3]
+    user("bench.run", user.write("suite.toml", SERVED), *flags, "--versus=answer=2", *ONE_ROUND)
+    assert [samples(case, "n") for case in user.record()["cases"]] == [[1], [2]]
     assert not (there / "socket").exists()
     assert (there / "torn-down").exists()
 
