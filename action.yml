@@ -3,10 +3,10 @@ description: Gate a pull request on its benchmarks, by measuring its base agains
 
 inputs:
   task:
-    description: What to measure, such as bench.cmd build/bench --harness google.
-    required: true
+    description: What to measure, such as bench.cmd build/bench --harness google. By default, the task of benchlab.toml.
+    default: ""
   build:
-    description: The shell line that builds a revision.
+    description: The shell line that builds a revision. By default, the build of benchlab.toml.
     default: ""
   base:
     description: The revision to compare with. By default, the commit that the event's changes were added to.
@@ -17,6 +17,18 @@ inputs:
   artifact:
     description: The name of the artifact that holds report.html, junit.xml and run.json.
     default: ${{ strategy.job-total > 1 && format('benchlab-{0}-{1}', github.job, strategy.job-index) || 'benchlab' }}
+  explain:
+    description: Whether to profile the cases that changed, to name the functions behind them.
+    default: "true"
+  shard:
+    description: K/N measures only the Kth of N parts of the suite. A later job joins them with the input `runs`.
+    default: ""
+  runs:
+    description: A folder of this Action's downloaded artifacts. Nothing is measured. Shards are joined, and the verdict is posted.
+    default: ""
+  token:
+    description: The token for the comment on the pull request. With an empty one, there is no comment.
+    default: ${{ github.token }}
 
 outputs:
   folder:
@@ -32,12 +44,15 @@ runs:
     # The inputs arrive as variables, so that the shell does not read a branch's name as code.
     - name: Measure
       id: measure
+      if: inputs.runs == ''
       shell: bash
       env:
         INPUT_TASK: ${{ inputs.task }}
         INPUT_BUILD: ${{ inputs.build }}
         INPUT_BASE: ${{ inputs.base }}
         INPUT_HEAD: ${{ inputs.head }}
+        INPUT_EXPLAIN: ${{ inputs.explain }}
+        INPUT_SHARD: ${{ inputs.shard }}
       run: |
         exec bash "$GITHUB_ACTION_PATH/.github/action/measure.sh"
 
@@ -57,3 +72,28 @@ runs:
       with:
         name: ${{ inputs.artifact }}-${{ steps.measure.outputs.suffix }}
         path: ${{ steps.measure.outputs.files }}
+
+    # Only these two steps get the token, and they run none of the project's code.
+    - name: Comment
+      if: >-
+        !cancelled() && steps.measure.outputs.folder != '' && inputs.shard == '' && inputs.token != '' &&
+        github.event.pull_request.head.repo.full_name == github.repository
+      continue-on-error: true
+      shell: bash
+      working-directory: ${{ runner.temp }}
+      env:
+        GITHUB_TOKEN: ${{ inputs.token }}
+        FOLDER: ${{ steps.measure.outputs.folder }}
+        KEY: ${{ inputs.artifact }}
+        LINK: ${{ steps.keep.outputs.artifact-url }}
+      run: |
+        "$GITHUB_ACTION_PATH/run" results.comment "$FOLDER" --key="$KEY" ${LINK:+"--link=$LINK"}
+
+    - name: Conclude
+      if: inputs.runs != ''
+      shell: bash
+      env:
+        GITHUB_TOKEN: ${{ inputs.token }}
+        INPUT_RUNS: ${{ inputs.runs }}
+      run: |
+        exec bash "$GITHUB_ACTION_PATH/.github/action/conclude.sh"

@@ -150,6 +150,12 @@ def suite_file(user, *, top="", **commands):
     return user.write("suite.toml", f"{top}\n{cases}")
 
 
+def costs_suite(user, *names):
+    """Write suite.toml, whose cases print the variable `cost` as their exact, gating metric."""
+    top = "vars.cost = 1000\nmetrics.cost = { pattern = '(\\d+)', primary = true }"
+    return suite_file(user, top=top, **dict.fromkeys(names, "echo {cost}"))
+
+
 def samples(case, metric="wall_time"):
     return case["metrics"].get(metric, {}).get("samples", [])
 

@@ -9,7 +9,8 @@ import sys
 import pytest
 import yaml
 
-from tests.support import ROOT, Done, need_programs
+from tests.standins.forge import Forge
+from tests.support import ROOT, Done, costs_suite, need_programs
 
 SUITE = """
 python = "caller"
@@ -19,7 +20,10 @@ name = "work"
 command = "cat {root}/src/cost"
 metrics.cost = { pattern = '(\\d+)', primary = true }
 """
-TASK = "bench.run {worktree}/bench/suite.toml --set root={worktree}"
+PROJECT = """
+[project]
+task = "bench.run {worktree}/bench/suite.toml --set root={worktree}"
+"""
 
 
 def git(folder, *words):
@@ -39,7 +43,8 @@ class Server:
         git(folder, "init", "--quiet", "--initial-branch=main")
         git(folder, "config", "uploadpack.allowAnySHA1InWant", "true")
         git(folder, "config", "uploadpack.allowFilter", "true")
-        self.old = self.commit({"bench/suite.toml": SUITE, "src/cost": "1000"})
+        files = {"benchlab.toml": PROJECT, "bench/suite.toml": SUITE, "src/cost": "1000"}
+        self.old = self.commit(files)
         self.fork = self.commit({"README": "Start"})
         git(folder, "checkout", "--quiet", "-b", "topic")
         self.topic = self.commit({"README": "Better"}, after=20)
@@ -119,14 +124,15 @@ def chosen(checkout, *event, **inputs):
     return done.out.split()
 
 
-def test_a_merge_commit_is_compared_with_its_first_parent_and_no_history_is_fetched(
+def test_a_merge_commit_is_compared_with_its_first_parent_and_the_commits_between_come(
     server, tmp_path
 ):
     checkout = server.check_out(tmp_path / "checkout", "pull/1/merge", sparse=True)
     event = {"before": server.old, **server.pull_request()}
     for base in ("", server.fork):
         assert chosen(checkout, "pull_request", event, base=base) == [server.main, server.merge]
-    assert git(checkout, "rev-list", server.main) == server.main
+    between = "rev-list", f"{server.main}..{server.merge}"
+    assert git(checkout, *between) == git(server.folder, *between)
 
 
 @pytest.mark.parametrize("depth", [["--depth=1"], []], ids=["shallow", "whole"])
@@ -167,8 +173,8 @@ def test_the_action_fails_a_regression_in_a_merge_queue_and_leaves_its_reports(s
         yaml.safe_load((ROOT / "action.yml").read_text())["runs"]["steps"][0]["run"],
         checkout,
         **github_variables(checkout, "merge_group", event),
-        INPUT_TASK=TASK,
-        INPUT_BUILD="",
+        **dict.fromkeys(("INPUT_TASK", "INPUT_BUILD", "INPUT_SHARD"), ""),
+        INPUT_EXPLAIN="true",
         GITHUB_ACTION_PATH=ROOT,
         GITHUB_OUTPUT=tmp_path / "output",
         GITHUB_STEP_SUMMARY=tmp_path / "summary",
@@ -186,24 +192,43 @@ def test_the_action_fails_a_regression_in_a_merge_queue_and_leaves_its_reports(s
 
 @pytest.mark.slow
 def test_the_gitlab_job_blames_a_merge_trains_car_for_its_own_change_only(server, tmp_path):
-    checkout = server.check_out(tmp_path / "checkout", "heads/queue")
-    text = re.search(r"```yaml\n(# .gitlab-ci.yml.*?)```", (ROOT / "docs/ci.md").read_text(), re.S)
-    job = yaml.safe_load(text[1])["benchmarks"]
+    checkout = server.check_out(tmp_path / "checkout", "heads/queue", depth=())
+    run([sys.executable, "-m", "benchlab", "bench.init", "--ci=gitlab"], checkout)
+    job = yaml.safe_load((checkout / ".gitlab/benchmarks.gitlab-ci.yml").read_text())["benchmarks"]
     variables = {
         "CI_MERGE_REQUEST_DIFF_BASE_SHA": server.fork,
         "CI_MERGE_REQUEST_TARGET_BRANCH_SHA": server.merge,
-        "BUILD": "true",
-        "TASK": TASK,
         "PATH": f"{sys.prefix}/bin:{os.environ['PATH']}",
     }
     done = run_script("\n".join(job["script"]), checkout, **variables)
     assert done.status == 1, done.err
     run_script("\n".join(job["after_script"]), checkout, **variables)
     assert "<failure" in (checkout / job["artifacts"]["reports"]["junit"]).read_text()
-    assert (checkout / "run/report.html").exists()
-    assert ratios(checkout / "run") == [pytest.approx(3000 / 2000)]
+    assert (checkout / "benchlab-run/report.html").exists()
+    assert ratios(checkout / "benchlab-run") == [pytest.approx(3000 / 2000)]
 
 
 def ratios(folder):
     findings = json.loads((folder / "comparison.json").read_text())["cases"]
     return [finding["ratio"] for finding in findings if finding["gates"]]
+
+
+@pytest.mark.slow
+def test_the_action_joins_downloaded_shards_into_one_verdict_and_one_comment(user, tmp_path):
+    suite = costs_suite(user, "a", "b", "c")
+    for number in (1, 2):
+        flags = f"--shard={number}/2", f"--out=runs/benchlab-job-{number}"
+        user("bench.run", suite, "--versus=cost=2000", *flags, status=1)
+    with Forge("github", tmp_path) as forge:
+        done = run_script(
+            yaml.safe_load((ROOT / "action.yml").read_text())["runs"]["steps"][-1]["run"],
+            user.folder,
+            **forge.variables,
+            INPUT_RUNS="runs",
+            GITHUB_ACTION_PATH=ROOT,
+            GITHUB_STEP_SUMMARY=tmp_path / "summary",
+            RUNNER_TEMP=tmp_path,
+        )
+    assert done.status == 1, done.err
+    [body] = forge.bodies()
+    assert body.count("higher by") == 3

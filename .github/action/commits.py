@@ -65,13 +65,20 @@ def _fork_point(head: str, branch: str) -> str:
     # Fetching a tip that a shallow clone already has would cut off the history below it.
     listed = _git("ls-remote", "--heads", "origin", f"refs/heads/{branch}").split()
     tip = (listed and _known(listed[0])) or _fetch(f"refs/heads/{branch}")
-    # A merge base is certain once the clone cuts off no commit that only one of the two has.
-    _deepen(lambda: not _git("rev-list", "--max-parents=0", f"{head}...{tip}"), head, tip)
+    _fetch_between(head, tip)
     found = _attempt("merge-base", head, tip).stdout.strip()
     if found in ("", head):
         relation = "is already part of" if found else "shares no history with"
         raise BadInput(f"Commit {head[:10]} {relation} {branch}. Give the input `base`.")
     return found
+
+
+def _fetch_between(one: str, other: str) -> None:
+    """Deepen the clone until it cuts off no commit that only one of the two has.
+
+    Their merge base is then certain, and so are the trailers that accept a slowdown.
+    """
+    _deepen(lambda: not _git("rev-list", "--max-parents=0", f"{one}...{other}"), one, other)
 
 
 def _commit(revision: str) -> str:
@@ -136,7 +143,9 @@ def main() -> int:
     event = json.loads(Path(os.environ["GITHUB_EVENT_PATH"]).read_bytes())
     base, head = os.environ["INPUT_BASE"], os.environ["INPUT_HEAD"] or "HEAD"
     try:
-        sys.stdout.write(" ".join(choose(os.environ["GITHUB_EVENT_NAME"], event, base, head)))
+        base, head = choose(os.environ["GITHUB_EVENT_NAME"], event, base, head)
+        _fetch_between(base, head)
+        sys.stdout.write(f"{base} {head}")
     except (BadInput, subprocess.TimeoutExpired) as error:
         sys.stderr.write(f"error: {error}\n")
         return 2 if isinstance(error, BadInput) else 3

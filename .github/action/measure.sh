@@ -19,8 +19,10 @@ $folder
 FILES
 END
 
+flags=(${INPUT_BUILD:+"--build=$INPUT_BUILD"} ${INPUT_TASK:+"--task=$INPUT_TASK"} ${INPUT_SHARD:+"--shard=$INPUT_SHARD"})
+[ "$INPUT_EXPLAIN" != true ] || flags+=(--explain)
 status=0
-"$benchlab" bench.diff --build="$INPUT_BUILD" --task="$INPUT_TASK" --out="$folder" "$base" "$head" || status=$?
+"$benchlab" bench.diff "${flags[@]}" --out="$folder" "$base" "$head" || status=$?
 echo "status=$status" >>"$GITHUB_OUTPUT"
 if [ -f "$folder/run.json" ]; then
     "$benchlab" results.export "$folder" --format markdown >>"$GITHUB_STEP_SUMMARY" || true

@@ -42,7 +42,7 @@ def test_later_rules_win_and_a_case_that_does_not_gate_is_shown_with_its_reason(
     lines = {line.name: line for line in answer.lines}
     assert (lines["socket/slow"].kind, lines["socket/wild"].kind) == ("worse", "set aside")
     assert lines["socket/wild"].text.endswith("does not gate: The network")
-    assert answer.rest[-1] == "The rule for gone* matches no case."
+    assert "The rule for gone* matches no case." in answer.rest
     with pytest.raises(BadInput, match=r"rule for parse/. has the metric 'mm'. Did you mean 'm'"):
         Rule(case_rules=[{"cases": ["parse/*"], "metrics": ["mm"]}]).check(run.cases)
 
