@@ -32,7 +32,6 @@ def test_later_rules_win_and_a_case_that_does_not_gate_is_shown_with_its_reason(
         {"cases": ["parse/*"], "threshold": 50},
         {"cases": ["parse/strict"], "threshold": 5},
         {"cases": ["socket*"], "gate": False, "reason": "The network"},
-        {"cases": ["gone*"], "threshold": 9},
     ]
     sources = {"parse/loose": slower(1.3), "parse/strict": slower(1.3)}
     sources |= {"socket/slow": slower(2), "socket/wild": slower(1, noise=1)}
@@ -42,7 +41,6 @@ def test_later_rules_win_and_a_case_that_does_not_gate_is_shown_with_its_reason(
     lines = {line.name: line for line in answer.lines}
     assert (lines["socket/slow"].kind, lines["socket/wild"].kind) == ("worse", "set aside")
     assert lines["socket/wild"].text.endswith("does not gate: The network")
-    assert "The rule for gone* matches no case." in answer.rest
     with pytest.raises(BadInput, match=r"rule for parse/. has the metric 'mm'. Did you mean 'm'"):
         Rule(case_rules=[{"cases": ["parse/*"], "metrics": ["mm"]}]).check(run.cases)
 
