@@ -24,13 +24,13 @@ double work(void) { return scan() * FACTOR; }
 """
 UNUSED = "int first(void) { return 1; }\n"
 SUITE = """
-vars.tool = ""
+files = ["tool"]
 [[cases]]
 name = "scan"
-command = "{tool}"
+command = "./tool"
 metrics.time = { pattern = '([.\\d]+) ms', unit = "ms", primary = true }
 """
-TASK = "--task=bench.run suite.toml --set tool={worktree}/tool"
+TASK = "--task=bench.run suite.toml"
 LINK = "cc -O2 -o tool main.c unused.c work.c"
 
 
@@ -56,7 +56,7 @@ def diff(user, *flags, build=LINK, status=None):
         LINK,
         f"{LINK} -static -fuse-ld=gold",
         "cc -O2 -shared -fPIC -o libwork.so unused.c work.c && "
-        "cc -o tool main.c -L. -lwork '-Wl,-rpath,$ORIGIN' && strip libwork.so",
+        "cc -o tool main.c -L. -lwork -Wl,-rpath,$PWD && strip libwork.so",
     ],
     ids=["plain", "static", "shared"],
 )

@@ -175,7 +175,8 @@ def _refuse_unused_build(pairs: Sequence[Pair]) -> None:
         if os.access(path, os.X_OK) and elf.is_elf(path) and _differs(pairs[0], name):
             raise BadInput(
                 f"No case runs any code of its own side, although the build made {name}, which "
-                "has changed. Name the build's program in the task, by its relative path."
+                "has changed. Name the build's program in the task, by its relative path. For "
+                "another target, a suite file must also list it under `files`."
             )
 
 
