@@ -92,7 +92,7 @@ def test_another_cpu_is_marked_and_is_no_regression(user):
     series = only_series(user)
     assert (series["cpu_changes"], series["change_points"]) == ([6], [])
     assert "new CPU" in user("results.history").out
-    assert "the CPU differs too" in user("results.compare", "run5", "run6").out
+    assert "the CPU differs too" in user("results.compare", "run5", "run6", status=3).out
 
 
 def test_a_change_point_names_options_and_packages_that_changed_with_it(user):

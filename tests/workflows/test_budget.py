@@ -112,3 +112,17 @@ def test_extend_refuses_a_run_with_one_side_or_a_changed_program(user):
     user.write("noisy", NOISY + "\n", executable=True)
     assert "has changed" in user("bench.extend", status=2).err
     assert user.record() | {"added_from": None} == before | {"added_from": None}
+
+
+def test_a_printed_time_is_never_replaced_by_the_cpu_time_of_the_whole_process():
+    """The timed part may be too small to move the process's CPU time."""
+    outcome = SimpleNamespace(wall_time=2.0, cpu_time=1.0, only_waited_for_core=True)
+    sample = SimpleNamespace(
+        group="a", side=None, measured_steps=[SimpleNamespace(outcome=outcome)]
+    )
+    printed, of_a_harness = (
+        Result("a", metrics={"time": Reading(0.1, "s"), "cpu_time": Reading(cpu, "s")})
+        for cpu in (1.0, 0.09)
+    )
+    CoreWaits().mark(sample, [printed, of_a_harness], may_watch=False)
+    assert (printed.details, of_a_harness.details) == ({}, {"only_waited_for_core": True})

@@ -78,7 +78,7 @@ def test_an_ab_run_on_a_phone_behind_the_host_brings_its_status(user, adbd, host
     shutil.rmtree(user.folder / "results")  # As on another machine.
     assert "regressed" in user("bench.attach", run, "--on", host.on, status=1).out
     assert user.record()["members"][0]["facts"]["serial"] == adbd.serial
-    assert "--explain" in user("bench.explain", run, status=2).err
+    assert "needs perf or valgrind" in user("bench.explain", run, status=2).err
 
 
 def test_jobs_take_a_device_in_order_and_a_cancelled_one_leaves_nothing(user, adbd, host):

@@ -126,7 +126,7 @@ def test_what_cannot_be_explained_is_refused_with_the_cause(user):
     env = path_without(user, "perf", "valgrind")
     assert "apt install valgrind" in user("bench.explain", *EVERY_CASE, env=env, status=2).err
     build(user, "work.c", encode_steps=2000)
-    assert "have changed since" in user("bench.explain", *EVERY_CASE, status=2).err
+    assert "work has changed since" in user("bench.explain", *EVERY_CASE, status=2).err
     assert not list(user.latest().glob(".profiling*"))
 
 

@@ -272,10 +272,12 @@ def build_wheel(folder, *_, **__):
 
 
 @pytest.mark.parametrize("build", ["", "{uv} pip install --offline ."])
-def test_each_side_is_installed_alone_and_imports_no_fallback(lab, build):
+def test_each_side_is_installed_alone_and_imports_no_fallback(lab, build, monkeypatch):
     from uv import find_uv_bin
 
     python = Python(lab)
+    monkeypatch.setenv("UV_PYTHON", str(python.program))
+    monkeypatch.setenv("UV_SYSTEM_PYTHON", "1")
     files = {
         "pyproject.toml": "[build-system]\nrequires=[]\nbuild-backend='own'\nbackend-path=['.']",
         "own.py": BACKEND,

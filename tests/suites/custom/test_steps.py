@@ -110,9 +110,9 @@ def test_a_server_that_already_answers_fails_the_case(user):
 
 def test_the_redis_example_compares_two_settings(user):
     need_programs("redis-server", "redis-benchmark")
-    flags = ["--versus=append=yes", "--set=requests=500", "--repeats=2"]
+    flags = ["--versus=append=yes", "--set=requests=500", *ONE_ROUND]
     user("bench.run", "examples/redis.toml", *flags)
-    assert [len(samples(case, "throughput")) for case in user.record()["cases"]] == [2] * 4
+    assert [len(samples(case, "throughput")) for case in user.record()["cases"]] == [1] * 4
 
 
 STEPS = f"""

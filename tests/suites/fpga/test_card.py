@@ -127,7 +127,7 @@ def test_emulation_is_never_shown_as_an_fpga(project, target):
 
 
 def test_patterns_are_fresh_each_repeat_and_the_same_on_both_sides(project):
-    project(*SMALL, "-t", "hw", "-n", "3", "--versus", "kernel=unopt")
+    project(*SMALL, "-t", "hw", "-n", "3", "--versus", "kernel=unopt", "--tolerance=none")
     seen = {"final": [], "unopt": []}
     for launch in project.launches():
         seen[os.path.basename(launch["xclbin"]).removesuffix(".xclbin")].append(

@@ -44,6 +44,7 @@ def regressed(user):
 def test_a_regression_of_one_benchmark_is_named_and_the_same_code_passes(user, harness):
     suite = write_suite(user, harness)
     flags = FEWER_LAUNCHES if harness in ("catch2", "pytest") else ()
+    flags = (*flags, "--tolerance=none")  # A busy machine takes minutes to bound the other cases.
     done = user("bench.run", suite, *SLOWER, *flags, status=1)
     [name] = regressed(user)
     assert "parse" in name.lower()

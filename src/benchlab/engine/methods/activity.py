@@ -94,4 +94,5 @@ def _has_both_clocks(result: Result, steps: list[Step]) -> bool:
     name, first = next(iter(result.metrics.items()))
     if name == "wall_time":
         return first.value == steps[-1].outcome.wall_time
-    return name == "time" and "/manual_time" not in result.name
+    is_of_the_loop = result.metrics["cpu_time"].value != steps[-1].outcome.cpu_time
+    return name == "time" and is_of_the_loop and "/manual_time" not in result.name

@@ -104,6 +104,11 @@ class Project:
         # Another interpreter, such as a session's, finds the side's code through PYTHONPATH.
         search_path = [tree.portable(str(site)), *self._source_folders, *self._usual_folders()]
         variables = {"VIRTUAL_ENV": environment, "PATH": f"{environment}/bin"}
+        # These would make uv and pip install into the user's own environment.
+        neutral = dict.fromkeys(("UV_PYTHON", "PIP_PYTHON"), f"{environment}/bin/python")
+        neutral |= dict.fromkeys(("UV_SYSTEM_PYTHON", "PIP_USER"), "0")
+        neutral |= {"PIP_PREFIX": environment, "PIP_TARGET": tree.portable(str(site))}
+        variables |= {name: value for name, value in neutral.items() if name in os.environ}
         if os.path.isabs(os.environ.get("UV_PROJECT_ENVIRONMENT", "")):
             variables["UV_PROJECT_ENVIRONMENT"] = environment
         return variables | {"PYTHONPATH": os.pathsep.join(dict.fromkeys(search_path))}
