@@ -20,7 +20,7 @@ FILES
 END
 
 flags=(${INPUT_BUILD:+"--build=$INPUT_BUILD"} ${INPUT_TASK:+"--task=$INPUT_TASK"} ${INPUT_SHARD:+"--shard=$INPUT_SHARD"})
-[ "$INPUT_EXPLAIN" != true ] || flags+=(--explain)
+[ "${INPUT_EXPLAIN:-}" != true ] || flags+=(--explain)
 status=0
 "$benchlab" bench.diff "${flags[@]}" --out="$folder" "$base" "$head" || status=$?
 echo "status=$status" >>"$GITHUB_OUTPUT"

@@ -13,6 +13,10 @@ from tests.targets.places import reach
 SAME = ("--versus", "env.SIDE=2", "--duet")
 
 
+def spin(seconds):
+    return f"sh -c 'timeout --foreground {seconds} yes >/dev/null; true'"
+
+
 @pytest.mark.parametrize("place", ["local", "ssh"])
 def test_more_work_is_found_in_cpu_time(request, user, place):
     build(user, "work.c", encode_steps=1000)
@@ -27,21 +31,25 @@ def test_more_work_is_found_in_cpu_time(request, user, place):
 def test_the_sides_run_at_once_on_one_core_in_folders_of_one_length(user):
     log = user.folder / "log"
     cpus = "$(sed -n 's/^Cpus_allowed_list:.//p' /proc/self/status)"
-    line = f"echo start {cpus} $(pwd | wc -c) >>{log}; sleep 0.4; echo end >>{log}"
+    line = f"echo start {cpus} $(pwd | wc -c) >>{log}; {spin(0.4)}; echo end >>{log}"
     user("bench.run", suite_file(user, nap=line), *SAME, *ONE_ROUND, "--repeats=2", "--budget=4")
     rounds = gating(user)[0]["base"]["samples"]
     together = [line.split() for line in log.read_text().splitlines()[4:]]
     assert [words[0] for words in together] == ["start", "start", "end", "end"] * rounds
     [(cpu, _)] = {tuple(words[1:]) for words in together if words[0] == "start"}
     assert cpu.isdecimal()
-    assert any("mostly waits" in warning for warning in user.record()["warnings"])
+
+
+def test_a_command_that_mostly_waits_is_refused(user):
+    done = user("bench.run", suite_file(user, nap="sleep 1"), *SAME, status=2)
+    assert "mostly waits" in done.err
 
 
 @pytest.mark.parametrize(
     ("line", "warning"),
     [
         ("timeout 1 yes >/dev/null & timeout 1 yes >/dev/null; wait", "several threads"),
-        ("sleep 0.5 >>{folder}/shared", "both sides write {folder}/shared"),
+        (f"{spin(0.5)} 3>>{{folder}}/shared", "both sides write {folder}/shared"),
     ],
 )
 def test_what_a_duet_cannot_measure_gets_a_warning(user, line, warning):
@@ -83,7 +91,7 @@ def test_an_invalid_duet_is_refused(user, words, reason):
 
 def test_ctrl_c_ends_both_sides_and_the_run_resumes(user):
     out, pids, hold = (user.folder / name for name in ("run", "pids", "hold"))
-    line = f"if [ -e {hold} ]; then echo $$ >>{pids}; sleep 100; fi; sleep 0.2"
+    line = f"if [ -e {hold} ]; then echo $$ >>{pids}; sleep 100; fi; {spin(0.2)}"
     process = user.start(
         "bench.run",
         suite_file(user, nap=line),

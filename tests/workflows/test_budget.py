@@ -1,7 +1,10 @@
 """`--budget` and `bench.extend`, on commands that print seeded noise."""
 
 import signal
+from types import SimpleNamespace
 
+from benchlab.engine.methods.activity import CoreWaits
+from benchlab.results.sample import Measurement, Result
 from tests.support import gating, journal, sampled, samples, suite_file, wait_until
 
 # Prints LEVEL with up to NOISE percent added. Each launch has the next seed.
@@ -121,7 +124,7 @@ def test_a_printed_time_is_never_replaced_by_the_cpu_time_of_the_whole_process()
         group="a", side=None, measured_steps=[SimpleNamespace(outcome=outcome)]
     )
     printed, of_a_harness = (
-        Result("a", metrics={"time": Reading(0.1, "s"), "cpu_time": Reading(cpu, "s")})
+        Result("a", metrics={"time": Measurement(0.1, "s"), "cpu_time": Measurement(cpu, "s")})
         for cpu in (1.0, 0.09)
     )
     CoreWaits().mark(sample, [printed, of_a_harness], may_watch=False)

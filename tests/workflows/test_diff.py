@@ -60,7 +60,7 @@ class Project:
         return len((self.user.folder / "builds").read_text())
 
     def kept(self):
-        return [path for path in self.user.folder.glob("cache/builds/*") if not path.suffix]
+        return [path for path in self.user.folder.glob("cache/builds/*") if "." not in path.name]
 
 
 @pytest.fixture

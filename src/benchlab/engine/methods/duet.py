@@ -103,6 +103,11 @@ class Duet(Method):
     def _watch(self, sample: Sample) -> list[Result]:
         site = sample.site
         results, activity = watch(sample, "alone")
+        if passed(results) and _mostly_waits(activity):
+            raise BadInput(
+                f"--duet cannot measure {sample.launch.name}: it mostly waits, and CPU time does "
+                "not show that. Leave out --duet."
+            )
         for result in passed(results):
             if _takes_iterations(sample.launch):
                 # The loop must outweigh the command's start-up, whose noise stays in a difference.
@@ -184,12 +189,13 @@ def _per_iteration(sample: Sample, wrapper: Wrapper, iterations: int) -> list[Re
     return results
 
 
+def _mostly_waits(activity: Activity) -> bool:
+    return len(activity.running) >= MIN_LOOKS and statistics.median_high(activity.running) == 0
+
+
 def _doubts(activity: Activity, other_sides: list[Activity]) -> Iterator[str]:
-    if len(activity.running) >= MIN_LOOKS:
-        if statistics.median_high(activity.running) == 0:
-            yield "it mostly waits, and CPU time does not show that"
-        elif statistics.median_low(activity.running) > 1:
-            yield "it runs several threads or processes at once, and a duet has one core"
+    if len(activity.running) >= MIN_LOOKS and statistics.median_low(activity.running) > 1:
+        yield "it runs several threads or processes at once, and a duet has one core"
     for other in other_sides:
         for path in sorted(activity.written & other.written)[:1]:
             yield f"both sides write {path}"
