@@ -61,7 +61,9 @@ def test_what_a_duet_cannot_measure_gets_a_warning(user, line, warning):
 def test_a_shared_socket_is_named_as_the_likely_cause(user):
     address = f"\\0{user.folder.name}"
     code = f"import socket, time; s = socket.socket(socket.AF_UNIX); s.bind('{address}'); "
-    line = shlex.join([sys.executable, "-c", code + "time.sleep(1)"])
+    line = shlex.join(
+        [sys.executable, "-c", code + "\nend = time.time() + 1\nwhile time.time() < end: 0"]
+    )
     user("bench.run", suite_file(user, serve=line), *SAME, *ONE_ROUND, status=1)
     messages = [case.get("message", "") for case in user.record()["cases"]]
     assert any("share a port or a file" in message for message in messages)

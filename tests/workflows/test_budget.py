@@ -124,7 +124,7 @@ def test_a_printed_time_is_never_replaced_by_the_cpu_time_of_the_whole_process()
         group="a", side=None, measured_steps=[SimpleNamespace(outcome=outcome)]
     )
     printed, of_a_harness = (
-        Result("a", metrics={"time": Measurement(0.1, "s"), "cpu_time": Measurement(cpu, "s")})
+        Result(name="a", metrics={"time": Measurement(0.1, "s"), "cpu_time": Measurement(cpu, "s")})
         for cpu in (1.0, 0.09)
     )
     CoreWaits().mark(sample, [printed, of_a_harness], may_watch=False)
