@@ -78,8 +78,9 @@ def test_only_the_cases_that_use_something_that_changed_are_measured(project, us
 
 
 def test_a_change_to_the_docs_takes_no_samples_unless_all_are_to_be_measured(project, user):
-    project.commit({"tool.c": program(100), "module.py": "", "bench.py": "import module"})
-    project.commit({"README.md": "New", "docs/page.txt": "New"})
+    asks_git = "import module, os; os.system('git describe --dirty --always; git show -s')"
+    project.commit({"tool.c": program(100), "module.py": "", "bench.py": asks_git})
+    project.commit({"benchlab.toml": "", "README.md": "New", "docs/page.txt": "New"})
     task = "bench.cmd ./tool 'python3 bench.py' --warmup 0"
     assert "No case ran anything that changed" in project.diff(task).out
     assert [each["reason"] for each in gating(user)] == ["same_code"] * 2

@@ -33,6 +33,7 @@ _PROT_EXEC = 4
 _CLONE_UNTRACED = 0x800000
 _AF_UNIX, _AF_INET, _AF_INET6 = 1, 2, 10
 _PR_SET_NO_NEW_PRIVS = 38
+_VERSION_QUERIES = (b"git\0describe\0", b"git\0rev-parse\0", b"git\0show\0-s\0", b"git\0config\0")
 _NOT_FILES = ("/proc/", "/sys/", "/dev/", "/memfd:")
 
 MAX_STOPS = 10_000
@@ -129,6 +130,8 @@ class _Calls:
         self.has_given_up = False
         self._log = log
         self._logged: set[tuple[str, str, str]] = set()
+        self.unwatched: set[int] = set()
+        """The processes that only ask git for the commit, as pytest-benchmark and versioneer do."""
 
     def begin_command(self) -> None:
         self.has_given_up = False
@@ -172,6 +175,9 @@ class _Calls:
             for line in maps:
                 if b" r-x" in line and b"/" in line:
                     self._use("run", os.fsdecode(line[line.index(b"/") : -1]))
+        with open(f"/proc/{self.pid}/cmdline", "rb") as words:
+            if words.read().startswith(_VERSION_QUERIES):
+                self.unwatched.add(self.pid)
 
     def look(self, folder: int, name: int, *_: int) -> None:
         self._use("look", self._path(folder, name))
@@ -320,6 +326,8 @@ class _Tracer:
                 self._serve(pid, os.WSTOPSIG(status), status >> 16)
             elif pid == self._launcher:
                 return
+            else:
+                self._calls.unwatched.discard(pid)
 
     def _let_go(self, *_: object) -> None:
         self._calls.has_given_up = True
@@ -342,6 +350,8 @@ class _Tracer:
 
     def _inspect(self, pid: int, *, is_call: bool) -> None:
         calls = self._calls
+        if pid in calls.unwatched:
+            return
         calls.pid = pid
         self._stops += 1
         if self._stops > self._max_stops:

@@ -12,7 +12,7 @@ from benchlab.engine.footprints.footprint import SYSTEM_FOLDERS, Footprint, is_w
 from benchlab.engine.footprints.stamps import Stamps
 
 _DOCUMENT = re.compile(
-    r"\{\w+\}/(\.github|\.git|docs?|[^/]*\.(md|rst|adoc))(/.*)?"
+    r"\{\w+\}/(\.github|\.git|benchlab\.toml|docs?|[^/]*\.(md|rst|adoc))(/.*)?"
     r"|.*/(README|CHANGELOG|CHANGES|NEWS|LICENSE|COPYING|CONTRIBUTING|AUTHORS)(\.\w+)?"
 )
 """Interpreters and test runners list these and ask for their status. They count only when read."""

@@ -16,6 +16,7 @@ _NODE_INSTALLS = {
     "pnpm-lock.yaml": "npx --yes pnpm install --frozen-lockfile",
     "yarn.lock": "npx --yes yarn install --frozen-lockfile",
 }
+_PNPM = r'"packageManager"\s*:\s*"(pnpm@[\d.]+)'
 
 
 def recognise(sources: Sources) -> list[Found]:
@@ -82,7 +83,12 @@ def _vitest(sources: Sources) -> Iterator[Found]:
             lock = next(sources.above(manifest, *_NODE_INSTALLS), None)
             build = inside(manifest.parent, "npm install")
             if lock:
-                build = inside(lock.parent, _NODE_INSTALLS[lock.name])
+                pinned = re.search(_PNPM, sources.text(lock.with_name("package.json")))
+                line = _NODE_INSTALLS[lock.name].replace("pnpm", pinned[1] if pinned else "pnpm")
+                build = inside(lock.parent, line)
+            if re.search(r'"build"\s*:\s*"', sources.text(manifest)):  # They may import its output.
+                build = f"({build})" if build.startswith("cd ") else build
+                build += f" && npm --prefix {quoted(manifest.parent)} run build"
             command = inside(manifest.parent, "npx vitest bench")
             yield Found("vitest", "vitest", files, [command], build, packages="npm")
 
