@@ -1,12 +1,13 @@
 """`bench.diff`."""
 
+import shutil
 import signal
 import subprocess
 import sys
 
 import pytest
 
-from tests.support import need_programs, samples, wait_until
+from tests.support import need_programs, sampled, samples, wait_until
 
 SUITE = """
 vars.tool = ""
@@ -177,3 +178,21 @@ def test_ctrl_c_leaves_no_half_built_worktree(user, project):
     process.send_signal(signal.SIGINT)
     assert process.wait() == 130
     assert project.kept() == []
+
+
+def test_a_diff_is_resumed_after_its_builds_are_gone_and_then_extended(project, user):
+    user.write("repo/b.part", "sleep 0.1; echo cost 2000\n")
+    process = user.start(*project.words("main", "--out=run"), env=project.env)
+    wait_until(lambda: len(sampled(user.folder / "run")) > 3, "samples")
+    process.send_signal(signal.SIGINT)
+    process.communicate()
+    shutil.rmtree(user.folder / "cache")
+    user("bench.resume", "run", env=project.env, status=1)
+    assert [set(samples(case, "cost")) for case in user.record("run")["cases"]] == [{1000}, {2000}]
+    user("bench.extend", "run", env=project.env, status=1)
+
+
+def test_a_detached_diff_brings_its_verdict(project, user):
+    user.write("repo/b.part", "echo cost 2000\n")
+    run = user(*project.words("main", "--detach"), env=project.env).out.strip()
+    assert "regressed" in user("bench.attach", run, env=project.env, status=1).out

@@ -52,7 +52,8 @@ class Survey:
     def add(self, sample: SampleTaken, footprint: Footprint) -> None:
         key = sample.launch, sample.side
         self._traced.add(key)
-        if self.compares and not sample.ends_launch:
+        is_first = (sample.phase, sample.round) == FIRST_WARMUP
+        if self.compares and is_first and not sample.ends_launch:
             self._sides[key] = sides.SideFootprint(footprint, self.used.stamps[sample.side])
         elif None in self.used.stamps and self._request.layouts > 1:
             side = sides.SideFootprint(footprint, self.used.stamps[None])
