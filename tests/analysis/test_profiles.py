@@ -1,20 +1,27 @@
-from benchlab.analysis.profiles import function_changes, without_start_up
+"""Which functions a comparison of two sampled profiles lists."""
+
+import random
+from collections import Counter
+
+from benchlab.analysis import profiles
+
+COSTS = {"main": 60, "parse": 5, **{f"other{number}": 3.5 for number in range(10)}}
 
 
-def test_a_pause_that_falls_elsewhere_in_the_start_up_is_not_the_benchmarks():
-    brief = {("main", "import", "numpy"): 300, ("main", "import", "scipy"): 100}
-    brief["main", "run", "sort"] = 20
-    long = {("main", "import", "numpy"): 200, ("main", "import", "yaml"): 250}
-    long["main", "run", "sort"] = 700
-    assert without_start_up(long, brief) == {("main", "run", "sort"): 680}
+def sampled(costs, rng, error=1):
+    """Five rounds of 1,000 samples, scaled to a measured total that is off by `error`."""
+    stacks = [(name,) for name in costs]
+    rounds = [Counter(rng.choices(stacks, list(costs.values()), k=1000)) for _ in range(5)]
+    whole = profiles.scaled(sum(rounds, Counter()), sum(costs.values()) * error)
+    return profiles.Costs(whole, rounds)
 
 
-def test_a_harness_that_ignores_the_longer_time_keeps_its_whole_profile():
-    assert without_start_up({("sort",): 105}, {("sort",): 100}) == {("sort",): 105}
+def listed(changed, rng):
+    sides = sampled(COSTS, rng), sampled(changed, rng, rng.uniform(0.95, 1.05))
+    return [each.name for each in profiles.function_changes(*sides, (0.95, 1.05))]
 
 
-def test_a_function_counts_under_all_its_callers_and_shares_add_up_to_one():
-    base = {("a", "copy"): 1, ("b", "copy"): 1, ("a",): 5, ("old",): 2}
-    changed = {("a", "copy"): 4, ("b", "copy"): 4, ("a",): 5}
-    shares = [(change.name, change.share) for change in function_changes(base, changed)]
-    assert shares == [("copy", 1.5), ("a", 0), ("old", -0.5)]
+def test_noise_names_nothing_and_a_minor_function_that_tripled_is_named_alone():
+    rng = random.Random(1)
+    assert sum(bool(listed(COSTS, rng)) for _ in range(40)) <= 1
+    assert sum(listed(COSTS | {"parse": 15}, rng) == ["parse"] for _ in range(40)) >= 38

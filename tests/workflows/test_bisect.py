@@ -156,3 +156,17 @@ def test_it_follows_a_change_that_ends_in_a_timeout(user):
     found = project.bisect("--task", f"{TASK} --timeout 2", "--format=json").json()
     assert found["commit"] == project.hashes[3]
     assert found["change"]["verdict"] == "timeout"
+
+
+def test_a_killed_bisection_is_resumed(user):
+    scripts = costs(*[100] * 5, *[200] * 3)
+    hold = user.write("hold", "")
+    scripts[5] = f": >{user.folder}/waiting; while [ -e {hold} ]; do sleep 0.05; done\n{scripts[5]}"
+    project = Project(user, scripts)
+    process = user.start(*project.words("--out=search"), env={"TMPDIR": project.temporary})
+    wait_until((user.folder / "waiting").exists, "the first bad commit")
+    process.kill()
+    process.communicate()
+    hold.unlink()
+    document = user("bench.resume", "search", "--format=json").json()
+    assert document["commit"] == project.hashes[5]

@@ -29,10 +29,13 @@ class FunctionChange:
     changed: float
     share: float
     """The function's part of the case's whole change, negative if it moved the other way."""
+    interval: list[float] | None = None
+    """The interval of `changed` minus `base`. Release 2 stored none."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class ExplainedCase(Subject):
+    metric: str = ""
     unit: str = ""
     profiler: str = ""
     functions: list[FunctionChange] = field(default_factory=list)

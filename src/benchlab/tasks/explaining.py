@@ -41,7 +41,7 @@ def explain_stored_run(
         print_json(explanation.to_json(cases))
     else:
         print_cases(cases, stored.folder)
-    return OK if all(case.functions for case in cases) else FAILED
+    return OK if all(case.profiler for case in cases) else FAILED
 
 
 def explain_new_run(stored: StoredRun, request: Request) -> list[explanation.ExplainedCase]:
@@ -56,6 +56,6 @@ def explain_new_run(stored: StoredRun, request: Request) -> list[explanation.Exp
 def print_cases(cases: Sequence[explanation.ExplainedCase], folder: Path) -> None:
     for case in cases:
         print_explanation(case)
-    if any(case.functions for case in cases):
+    if any(case.profiler for case in cases):
         stacks = shown(folder / explanation.FOLDER)
         print_lines(["", f"Folded stacks are in {stacks}, and results.report draws them."])

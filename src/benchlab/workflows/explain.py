@@ -1,12 +1,14 @@
 """`bench.explain`: profiles both sides of a run's regressed cases, and compares their functions."""
 
 import tempfile
+import time
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from benchlab.analysis import profiles
+from benchlab.analysis.rule import MEMORY_METRICS
 from benchlab.engine import run as engine
 from benchlab.engine.execution import Execution
 from benchlab.engine.footprints.used_files import UsedFiles
@@ -22,13 +24,18 @@ from benchlab.errors import BadInput
 from benchlab.masking.secrets import known
 from benchlab.results import explanation, store
 from benchlab.results.comparison import Comparison, Finding, Reason
-from benchlab.results.explanation import BASE_WEIGHT, ExplainedCase, Stacks
+from benchlab.results.explanation import BASE_WEIGHT, ExplainedCase
 from benchlab.results.journal import read_events
 from benchlab.results.record import FAILURES, Case, Run, Side
 from benchlab.text import matches_filter, suggestion
 from benchlab.workflows.stored_run import StoredRun
 
 MIN_SHARE_TO_NOTE = 0.2
+MIN_ACCOUNTED = 0.5
+"""Profiling goes on until the listed functions hold this share of the change."""
+MAX_LOOKS = 3
+MAX_SECONDS = 60.0
+"""No further look at the profiles begins after this time."""
 
 
 @dataclass(frozen=True)
@@ -71,12 +78,34 @@ def explain(
             f"{path} has changed since the run, so a profile would not explain it. "
             "Measure again, with --explain."
         )
-    names = {known().unmask(each.case.name) for each in subjects}
+    cases = {each.finding.label: _unexplained(each.finding) for each in subjects}
+    due = [each for each in subjects if each.finding.metric not in MEMORY_METRICS]
+    names = {known().unmask(each.case.name) for each in due}
     method = Profiling(names, _profilers(request, profiler))
-    profiled = _take_profiles(folder, request, subjects, listener, method)
-    cases = [_explain_case(folder, request, subject, method, profiled) for subject in subjects]
-    explanation.add(cases, folder)
-    return cases
+    deadline = time.monotonic() + MAX_SECONDS
+    for _ in range(MAX_LOOKS):
+        if not due or time.monotonic() > deadline:
+            break
+        profiled = _take_profiles(folder, request, due, listener, method)
+        for each in due:
+            cases[each.finding.label] = _explain_case(folder, request, each, method, profiled)
+        due = [each for each in due if _needs_more(each.finding, cases[each.finding.label])]
+    explanation.add(list(cases.values()), folder)
+    return list(cases.values())
+
+
+def _unexplained(finding: Finding) -> ExplainedCase:
+    note = f"benchlab has no heap profiler, and a CPU profile would not explain {finding.metric}."
+    notes = [note] if finding.metric in MEMORY_METRICS else []
+    return ExplainedCase(
+        finding.name, finding.params, finding.member, metric=finding.metric, notes=notes
+    )
+
+
+def _needs_more(finding: Finding, case: ExplainedCase) -> bool:
+    is_sampled = case.profiler in PROFILERS and not PROFILERS[case.profiler].is_exact
+    accounted = sum(function.share for function in case.functions)
+    return is_sampled and finding.verdict in ("regressed", "improved") and accounted < MIN_ACCOUNTED
 
 
 def _changed_inputs(stored: StoredRun, request: Request) -> Iterator[str]:
@@ -122,7 +151,7 @@ def _explain_case(
     folder: Path, request: Request, subject: CaseToExplain, method: Profiling, profiled: Run
 ) -> ExplainedCase:
     finding, launch = subject.finding, subject.case.launch
-    case = ExplainedCase(finding.name, finding.params, finding.member)
+    case = _unexplained(finding)
     sides = {
         side: profile
         for (group, name, side, member), profile in method.profiles.items()
@@ -134,16 +163,18 @@ def _explain_case(
         return replace(case, notes=[f"{failed[0].message} {failed[0].tail or ''}".strip()])
     if len(sides) < 2 or not all(side.profile.total for side in sides.values()):
         return replace(case, notes=["The profiler saw nothing of it. Try --profiler valgrind."])
-    base, changed, unit = _costs(subject, sides["base"], sides["changed"])
+    measured = _measured(subject, sides["base"])
+    costs = _costs(measured, sides["base"], sides["changed"])
+    base, changed = (side.stacks for side in costs)
     stem = f"{store.slug(case.label)}-{zlib.crc32(case.label.encode(errors='replace')):08x}"
     files = [f"{explanation.FOLDER}/{stem}.{side}.folded" for side in ("base", "changed")]
     for file, stacks in zip(files, (base, changed), strict=True):
         explanation.write_folded(folder / file, stacks, BASE_WEIGHT / (profiles.total(base) or 1))
     case = replace(
         case,
-        unit=unit,
+        unit=measured.unit if measured else sides["base"].profiler.unit,
         profiler=sides["base"].profiler.name,
-        functions=profiles.function_changes(base, changed),
+        functions=profiles.function_changes(*costs, _total_range(measured)),
         base_stacks=files[0],
         changed_stacks=files[1],
     )
@@ -162,6 +193,8 @@ def _note_on_move(
     finding = subject.finding
     was_checked = request.options.worktree and request.method.layouts != 1
     if was_checked and finding.reason not in (Reason.LAYOUT, Reason.LAYOUT_UNCHECKED):
+        return
+    if not case.functions:
         return
     name = case.functions[0].name
     inputs = {
@@ -193,30 +226,40 @@ def _on_this_machine(file: str, inputs: Sequence[str]) -> Path:
     return path if path.is_file() else next(sources, path)
 
 
-def _costs(
-    subject: CaseToExplain, base: SideProfile, changed: SideProfile
-) -> tuple[Stacks, Stacks, str]:
-    """The stacks of one launch or iteration, and their unit.
+def _measured(subject: CaseToExplain, base: SideProfile) -> Finding | None:
+    """The finding that gives the sides' whole costs, where the profiles cannot.
 
-    A profile shows how a side's cost is divided. Where the run has measured that cost itself, its
-    many interleaved samples give better totals. A harness fills its time, so only they give any.
+    A sampled profile shows how a side's cost is divided, and the run's many interleaved samples
+    give better totals. A harness fills its time, so only they give any.
     """
-    stacks = [
-        profiles.without_start_up(side.profile.stacks, side.start_up.stacks)
-        for side in (base, changed)
-    ]
-    measured = None
+    finding = None
     if base.fills_time:
-        measured = subject.others.get(subject.case.counted_metric or "time")
+        finding = subject.others.get(subject.case.counted_metric or "time")
     elif not base.profiler.is_exact:
-        measured = subject.others.get("cpu_time")
-    if measured and measured.base.median and measured.ratio:
-        unit = measured.unit
-        totals = [measured.base.median, measured.base.median * measured.ratio]
-    else:
-        unit = base.profiler.unit
-        totals = [side.profile.total / side.launches for side in (base, changed)]
-    return profiles.scaled(stacks[0], totals[0]), profiles.scaled(stacks[1], totals[1]), unit
+        finding = subject.others.get("cpu_time")
+        finding = finding if finding and finding.confidence else None
+    return finding if finding and finding.base.median and finding.ratio else None
+
+
+def _total_range(measured: Finding | None) -> tuple[float, float] | None:
+    """The interval of the changed side's whole cost, as factors of its estimate."""
+    if not (measured and measured.interval and measured.ratio):
+        return None
+    return measured.interval[0] / measured.ratio, measured.interval[1] / measured.ratio
+
+
+def _costs(
+    measured: Finding | None, base: SideProfile, changed: SideProfile
+) -> tuple[profiles.Costs, profiles.Costs]:
+    """Each side's stacks for one launch or iteration."""
+
+    def costs(side: SideProfile, ratio: float) -> profiles.Costs:
+        stacks = profiles.without_start_up(side.profile.stacks, side.start_up.stacks)
+        whole = measured and measured.base.median
+        whole = whole * ratio if whole else side.profile.total / side.launches
+        return profiles.Costs(profiles.scaled(stacks, whole), side.rounds)
+
+    return costs(base, 1), costs(changed, (measured and measured.ratio) or 1)
 
 
 def _notes(
@@ -230,6 +273,9 @@ def _notes(
             f"Its {finding.metric} moved by {change:.1%}, but its {what} by {growth:+.1%}. "
             "The cause may lie elsewhere, such as in waiting, memory or caches."
         )
+    if not case.functions:
+        cure = "" if changed.profiler.is_exact else " For exact counts, give --profiler valgrind."
+        yield f"No function stands out.{cure}"
     if changed.is_python and not changed.profiler.only_python:
         yield "These are the interpreter's functions. For Python's own: pip install py-spy."
     if changed.profiler.is_exact and case.unit == "s":

@@ -8,15 +8,16 @@ from dataclasses import dataclass, field
 from benchlab.engine.methods.base import Method, Sample, passed
 from benchlab.engine.methods.profilers import Profile, Profiler
 from benchlab.errors import BadInput
+from benchlab.results.explanation import Stacks
 from benchlab.results.record import Side
 from benchlab.results.sample import Result
 from benchlab.suites.base import Failure
 
-ROUNDS = 3
+ROUNDS = 5
 """The sides take turns, so that a drifting machine slows both."""
-ROUND_SECONDS = 0.7
+ROUND_SECONDS = 0.5
 """How long a sampling profiler watches each side in a round."""
-MAX_LAUNCHES = 4
+MAX_LAUNCHES = 2
 """The most launches of a short command in one round."""
 
 _PYTHON = re.compile(r"(.*/)?(python[\d.]*|pytest|.+\.py)")
@@ -33,6 +34,8 @@ class SideProfile:
     fills_time: bool
     launches: int = 0
     profile: Profile = field(default_factory=Profile)
+    rounds: list[Stacks] = field(default_factory=list)
+    """The part of `profile` that each round added. Their spread is the profile's noise."""
     start_up: Profile = field(default_factory=Profile)
     """Profile of short runs, subtracted to remove the harness's start-up."""
 
@@ -55,6 +58,8 @@ class Profiling(Method):
             return results
         if not steps:
             raise Failure("It has no single command to profile.")
+        if sample.launch.has_services:
+            raise Failure("Its service does the work, and only its client could be profiled.")
         is_python = runs_python(steps[-1].command.argv)
         profiler = self._choose(sample, is_python=is_python)
         for case in cases:
@@ -101,9 +106,11 @@ def _profile(sample: Sample, case: str, side: SideProfile, seconds: float) -> No
         seconds = brief = ROUND_SECONDS
     elif not side.profiler.is_exact:
         launches = min(math.ceil(ROUND_SECONDS / max(seconds, 1e-3)), MAX_LAUNCHES)
+    before = dict(side.profile.stacks)
     for _ in range(launches):
         _launch(sample, case, side.profiler, side.profile, seconds, brief)
         side.launches += 1
+    side.rounds.append({it: cost - before.get(it, 0) for it, cost in side.profile.stacks.items()})
 
 
 def _launch(

@@ -1,0 +1,5 @@
+cmake_minimum_required(VERSION 3.14)
+project(words CXX)
+find_package(benchmark REQUIRED)
+add_executable(bench bench.cc words.cc)
+target_link_libraries(bench benchmark::benchmark_main)
