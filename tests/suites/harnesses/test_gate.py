@@ -59,9 +59,8 @@ def test_a_regression_is_found_on_another_machine(request, user, place):
     suite = write_suite(user, "google", ["./bench"], top)
     user("bench.run", suite, "--on", reach(request, place), *SLOWER, status=1)
     assert regressed(user) == ["codec/parse<char(*)[2]>/real_time"]
-    confirming = list(user.latest().rglob("confirm-*.run.out"))
-    assert confirming
-    assert all("parse" in log.read_text() for log in confirming)
+    # A benchmark that noise leaves open gets further rounds too, perhaps without the planted one.
+    assert any("parse" in log.read_text() for log in user.latest().rglob("confirm-*.run.out"))
 
 
 def test_criterions_folder_comes_back_from_a_device(request, user):
