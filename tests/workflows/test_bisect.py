@@ -85,8 +85,8 @@ def test_a_slow_commit_is_found_among_30_of_which_one_does_not_build(user):
     project = Project(user, scripts, TIMED)
     document = project.bisect("--format", "json").json()
     assert document["commit"] == project.hashes[19]
-    (skipped,) = (step for step in document["steps"] if step["mark"] == "skip")
-    assert skipped["hash"] == project.hashes[14]
+    (skipped,) = (step for step in document["steps"] if step["hash"] == project.hashes[14])
+    assert skipped["mark"] == "skip"
     assert "does not build" in skipped["reason"]
 
 

@@ -82,6 +82,17 @@ def _has_same_code(pair: CasePair) -> bool:
     return all(case.details.get(SAME_CODE_DETAIL) for case in (pair.base, pair.changed))
 
 
+def _without_idle_guards(judgements: list[Judgement]) -> list[Judgement]:
+    """Once a counted case fails the gate, its time and memory are not worth more slow rounds."""
+    findings = (each.finding for each in judgements)
+    if not any(it.gates and it.verdict == "regressed" and not it.accepted for it in findings):
+        return judgements
+    return [
+        each if each.finding.gates else Judgement(replace(each.finding, undecided=False))
+        for each in judgements
+    ]
+
+
 class _Suite:
     """The cases of a run at one moment, among which the error rates are shared."""
 
@@ -119,6 +130,8 @@ class _Suite:
         evidence = [each.evidence for each in rounds.values()]
         judgements = layouts.revise(judgements, evidence, self._run, rule)
         accepting = [case_rules.with_need(each, rule) for each in judgements.values()]
+        if pair.base.counted_metric:
+            accepting = _without_idle_guards(accepting)
         return sorted(accepting, key=lambda each: not each.finding.gates)
 
     def _judge_metric(self, rounds: Rounds) -> Judgement:

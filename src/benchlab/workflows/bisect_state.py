@@ -80,4 +80,7 @@ class BisectState:
             for name, halved in re.findall(r"^(\w+) .*dist=(\d+)\)$", listing, re.MULTILINE)
             if name not in judged
         }
-        return repo.commit(max(scores, key=scores.__getitem__)) if scores else None
+        if not scores:
+            return None
+        # Of two equal choices git lists the lower hash first. The older one makes steps repeatable.
+        return repo.commit(max(scores, key=lambda name: (scores[name], order[name])))
