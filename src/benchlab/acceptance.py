@@ -1,9 +1,12 @@
 """An accepted slowdown, as a commit's trailer and `--accept` spell it."""
 
+import math
 import re
 from dataclasses import dataclass
 
 TRAILER = "Benchlab-Accept"
+SIZE_STEP = 5
+"""The size in a suggested acceptance is a multiple of this percentage."""
 
 _FORM = re.compile(r"(\S.*?)\s+\+([0-9]{1,9}(?:\.[0-9]+)?|inf) ?%(?:\s+(.*))?")
 _TRAILER_LINE = re.compile(rf"^{TRAILER}[ \t]*:(.*(?:\n[ \t]+\S.*)*)", re.MULTILINE | re.IGNORECASE)
@@ -24,6 +27,12 @@ class Acceptance:
         if not match or match[1].startswith("!"):
             raise ValueError("cases, a size and a reason, as in 'BM_parse/* +15% It is safer'")
         return cls(match[1], float(match[2]), match[3] or "")
+
+    @classmethod
+    def suggested(cls, cases: str, percent: float) -> "Acceptance":
+        """An acceptance with room above this size, for the user to give a reason."""
+        size = SIZE_STEP * (percent // SIZE_STEP + 1) if math.isfinite(percent) else percent
+        return cls(cases, size, "REASON")
 
     def __str__(self) -> str:
         return f"{self.cases} +{self.percent:.10g}% {self.reason}".rstrip()

@@ -61,12 +61,15 @@ def _in_base_unit(unit: str) -> tuple[str, Decimal]:
     return rest, Decimal(1024 if match["binary"] else 1000) ** power
 
 
+def shown_unit(value: float, unit: str) -> tuple[float, str]:
+    """The size and name of the unit in which a value is shown, such as 0.001 and `ms`."""
+    return next((each for each in _SCALES.get(unit, ()) if abs(value) >= each[0]), (1, unit))
+
+
 def quantity(value: float, unit: str) -> str:
     """Such as `12.35 ms`, `1.5 MiB` or `1,204,000 ops/s`."""
-    for size, name in _SCALES.get(unit, ()):
-        if abs(value) >= size:
-            value, unit = value / size, name
-            break
+    size, unit = shown_unit(value, unit)
+    value /= size
     digits = ",.0f" if 1e3 <= abs(value) < 1e15 else ".4g"
     return f"{value:{digits}} {unit}".rstrip()
 

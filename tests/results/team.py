@@ -1,11 +1,12 @@
 """A project whose measured value is known at each commit, and stores of made-up runs."""
 
+import hashlib
 import os
 import subprocess
 
 from benchlab.results import store
-from benchlab.results.record import MemberRecord, Run
-from tests.report.html.synthetic import timed
+from benchlab.results.record import MemberRecord, Provenance, Run
+from tests.report.html.synthetic import failed, timed
 
 SUITE = """
 name = "sizes"
@@ -52,3 +53,33 @@ def keep(folder, number, seconds=1, *, names=("a",), host="lab1", cpu="A", **fie
     place.mkdir(parents=True, exist_ok=True)
     store.save(run, place)
     return place
+
+
+def commit(number):
+    """A made-up commit of the main branch."""
+    own, parent = (hashlib.sha1(str(each).encode()).hexdigest() for each in (number, number - 1))
+    return Provenance(
+        *(own, f"2025-01-01T{number // 60:02}:{number % 60:02}:00+00:00", [parent], number + 1),
+        branch="main",
+        task="bench.run {worktree}/suite.toml",
+        subject=f"Change {number}",
+        author=f"Author {number} <a{number}@example.org>",
+        forge="https://forge.example.org/team/tool",
+    )
+
+
+def fill(folder, *, start=0, commits=None, host="lab1", **cases):
+    """Store a run for each commit. A case has its milliseconds there, "crash", or None."""
+    places = []
+    for at, levels in enumerate(zip(*cases.values(), strict=True)):
+        own = commits[at] if commits else commit(start + at)
+        place = keep(folder, start + at, host=host, revision=own.commit, provenance=own)
+        run = store.load(place)
+        run.cases = [
+            failed(name) if level == "crash" else timed(name, level / 1000)
+            for name, level in zip(cases, levels, strict=True)
+            if level
+        ]
+        store.save(run, place)
+        places.append(place)
+    return places

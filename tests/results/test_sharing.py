@@ -94,11 +94,9 @@ def site(user):
 @pytest.mark.parametrize("width", [1280, 360])
 def test_a_reader_goes_from_the_largest_change_to_one_point(site, browse, width):
     reader = browse(site / "index.html", width=width, within=site, has_touch=width < 500)
-    assert reader.text("h1") == "The last change was a regression in 2 of 2 series"
-    assert [(row["Case"], row["Where"]) for row in reader.rows("changes")] == [
-        ("large", "between r5 and r6"),
-        ("small <b>", "between r5 and r6"),
-    ]
+    assert reader.text("h1") == "2 cases have standing regressions"
+    assert reader.text(".place") == "Between r5 and r6"
+    assert reader.texts(".entry .highlights a") == ["large", "small <b>"]
     assert reader.fits()
     reader.page.locator("#site-latest").get_by_text("small <b>").click()
     reader.page.wait_for_url("**/cases/*")

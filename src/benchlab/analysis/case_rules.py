@@ -17,8 +17,6 @@ from benchlab.results.wording import shown_verdict
 from benchlab.text import listed, matches_filter
 
 MAX_NAMED = 5
-SIZE_STEP = 5
-"""The size in a suggested trailer is a multiple of this percentage."""
 
 
 def apply(comparison: Comparison, rule: Rule, cases: Sequence[Case]) -> Comparison:
@@ -100,9 +98,7 @@ def _trailer(cases: str, findings: Sequence[Finding]) -> str:
         math.inf if each.ratio is None else each.worst_percent or each.percent_worse(each.ratio)
         for each in findings
     )
-    if math.isfinite(size):
-        size = SIZE_STEP * (size // SIZE_STEP + 1)
-    return f"{TRAILER}: {Acceptance(cases, size, 'REASON')}"
+    return f"{TRAILER}: {Acceptance.suggested(cases, size)}"
 
 
 def _glob(case: Case, cases: Sequence[Case]) -> str:

@@ -1,12 +1,19 @@
 """Puts a series' readings in the order of their commits, and joins those of one commit."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from graphlib import CycleError, TopologicalSorter
 
 from benchlab.results.cases import grouped
-from benchlab.results.history import SeriesValue
+from benchlab.results.history import MeasuredRevision, SeriesValue
 from benchlab.results.record import Provenance
+
+
+def revisions_in_order(sources: Iterable[MeasuredRevision]) -> dict[str, int]:
+    """Return the place of each source's `name`, for sources in the order in which they started."""
+    newest = {source.name: source for source in sources}
+    readings = [SeriesValue(source, "", 0, 0, 0, 0, 0, False) for source in newest.values()]
+    return {point[0].source.name: at for at, point in enumerate(in_commit_order(readings))}
 
 
 def in_commit_order(readings: Sequence[SeriesValue]) -> list[list[SeriesValue]]:

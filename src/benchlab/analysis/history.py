@@ -1,19 +1,18 @@
 """Each case over its commits, with its change points."""
 
 import json
-import math
 import shlex
 import statistics
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from benchlab.analysis.change_points import MIN_RUNS_AT_LEVEL, find_cuts, segments
 from benchlab.analysis.commit_order import in_commit_order
 from benchlab.analysis.differences import list_changes
 from benchlab.analysis.rule import Rule
-from benchlab.analysis.scale import Scale
+from benchlab.analysis.trends import DRIFT_WINDOW, Trend
 from benchlab.masking.shell import with_variables
 from benchlab.results.cases import grouped
+from benchlab.results.commits import short
 from benchlab.results.history import (
     ChangePoint,
     MeasuredRevision,
@@ -22,11 +21,9 @@ from benchlab.results.history import (
     SeriesKey,
     SeriesValue,
     SeriesValues,
-    short,
 )
 from benchlab.results.origins import conflicts, varied_keys
 from benchlab.results.record import Param
-from benchlab.units import is_time
 
 
 def by_case(keys: Iterable[SeriesKey]) -> list[list[SeriesKey]]:
@@ -34,15 +31,18 @@ def by_case(keys: Iterable[SeriesKey]) -> list[list[SeriesKey]]:
     return list(grouped(keys, lambda key: (key.suite, key.name, key.params)).values())
 
 
-def histories(readings: SeriesValues, threshold: float = Rule.threshold) -> list[Series]:
+def histories(
+    readings: SeriesValues, threshold: float = Rule.threshold, window: int = DRIFT_WINDOW
+) -> list[Series]:
     """A metric whose unit or direction changes starts a new series."""
     found = []
     readings = with_origins(readings)
-    for keys in grouped(readings, lambda key: key._replace(filter="")).values():
+    for keys in grouped(readings, lambda key: key._replace(filter="", benchmark="")).values():
         joined = [reading for key in keys for reading in readings[key]]
         if len(keys) > 1:
             joined.sort(key=_start)
-        found.append(_series(keys[-1], in_commit_order(joined), Rule(threshold).min_change))
+        groups = in_commit_order(joined)
+        found.append(_series(keys[-1], groups, Rule(threshold).min_change, window))
     variants = grouped(found, _without_unit)
     return [replace(each, note=_unit_note(each, variants[_without_unit(each)])) for each in found]
 
@@ -76,23 +76,41 @@ def _start(value: SeriesValue) -> str:
     return value.source.started or ""
 
 
-def _series(key: SeriesKey, groups: Sequence[Sequence[SeriesValue]], min_change: float) -> Series:
+def _series(
+    key: SeriesKey, groups: Sequence[Sequence[SeriesValue]], min_change: float, window: int
+) -> Series:
     """Changes are looked for among the points of each CPU, so that a new CPU is not one."""
     points = list(map(_point, groups))
     kind = key.machine, key.metric, key.unit, key.better
     series = Series(key.suite, key.name, json.loads(key.params), *kind, points)
-    for indexes in grouped(range(len(points)), lambda index: points[index].cpu).values():
-        rounding = statistics.median_high(groups[index][0].rounding for index in indexes)
-        of_one_cpu = replace(series, points=[points[index] for index in indexes])
-        for change in _change_points(of_one_cpu, rounding, min_change):
-            previous, first = indexes[change.index - 1], indexes[change.index]
-            sources = groups[previous][-1].source, groups[first][-1].source
-            series.change_points.append(_explained(replace(change, index=first), *sources, key))
-    series.change_points.sort(key=lambda change: change.index)
+    series = replace(series, filter=key.filter, benchmark=key.benchmark)
     series.cpu_changes.extend(
         index for index in range(1, len(points)) if points[index].cpu != points[index - 1].cpu
     )
+
+    def placed(change: ChangePoint, indexes: Sequence[int]) -> ChangePoint:
+        previous, first = indexes[change.previous_index], indexes[change.index]
+        sources = groups[previous][-1].source, groups[first][-1].source
+        return _explained(replace(change, previous_index=previous, index=first), *sources, key)
+
+    judged = _without_experiments(points)
+    for indexes in grouped(judged, lambda index: points[index].cpu).values():
+        rounding = statistics.median_high([groups[index][0].rounding for index in indexes])
+        trend = Trend(replace(series, points=[points[at] for at in indexes]), rounding, min_change)
+        series.change_points.extend(placed(change, indexes) for change in trend.change_points())
+        if indexes[-1] == judged[-1]:
+            jump = trend.jump()
+            drift = None if jump and jump.index < len(indexes) - 1 else trend.drift(window)
+            drift, jump = (each and placed(each, indexes) for each in (drift, jump))
+            series = replace(series, drift=drift, jump=jump, noise=trend.noise())
+    series.change_points.sort(key=lambda change: change.index)
     return series
+
+
+def _without_experiments(points: Sequence[Point]) -> list[int]:
+    """The indexes of the points, less those with uncommitted changes to a measured commit."""
+    committed = {point.commit for point in points if not point.dirty}
+    return [at for at, it in enumerate(points) if not (it.dirty and it.commit in committed)]
 
 
 def _without_unit(series: Series) -> tuple[object, ...]:
@@ -126,6 +144,7 @@ def _point(readings: Sequence[SeriesValue]) -> Point:
     commit = source.provenance
     if commit:
         point.commit_time, point.branch, point.dirty = commit.time, commit.branch, commit.dirty
+        point.commit = commit.commit
     return point
 
 
@@ -134,6 +153,8 @@ def _explained(
 ) -> ChangePoint:
     return replace(
         change,
+        run=after.run,
+        revision=after.revision,
         previous_run=before.run,
         previous_revision=before.revision,
         also_changed=list(_changed_settings(before, after)),
@@ -162,42 +183,3 @@ def _bisect_line(before: MeasuredRevision, after: MeasuredRevision, key: SeriesK
     if new.build:
         words += ["--build", new.build]
     return with_variables(shlex.join([*words, "--task", task]))
-
-
-def _change_points(series: Series, rounding: float, min_change: float) -> list[ChangePoint]:
-    values = [point.value for point in series.points]
-    if len(values) < 2 * MIN_RUNS_AT_LEVEL:
-        return []
-    scale = Scale.of(values)
-    levels = list(map(scale.transform, values))
-    if not scale.reaches(max(levels) - min(levels), min_change):
-        return []
-    cuts = find_cuts(levels, scale.width(rounding))
-    while cuts:
-        changes = [_change_point(series, *segment) for segment in segments(cuts, len(values))]
-        sizes = [_size(series, change, rounding) for change in changes]
-        if min(sizes) > 0 and min(sizes) >= min_change:
-            return changes
-        del cuts[sizes.index(min(sizes))]
-    return []
-
-
-def _size(series: Series, change: ChangePoint, rounding: float) -> float:
-    """Return a change as a fraction, or 0 if rounding or a wrong time may have caused it."""
-    if abs(change.after - change.before) <= rounding * (1 + 1e-9):
-        return 0
-    if is_time(series.unit) and (change.after <= 0 or change.before < 0):
-        return 0
-    if change.ratio is None:
-        return math.inf
-    return round(abs(change.ratio - 1), 11)
-
-
-def _change_point(series: Series, start: int, cut: int, end: int) -> ChangePoint:
-    before = statistics.median(point.value for point in series.points[start:cut])
-    after = statistics.median(point.value for point in series.points[cut:end])
-    scale = Scale.of([before], [after])
-    shift = scale.transform(after) - scale.transform(before)
-    verdict = scale.direction(shift, series.better)
-    first = series.points[cut]
-    return ChangePoint(cut, first.run, first.revision, before, after, scale.ratio(shift), verdict)

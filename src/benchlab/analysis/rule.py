@@ -6,7 +6,7 @@ from typing import Any
 
 from benchlab.acceptance import Acceptance
 from benchlab.errors import BadInput
-from benchlab.results.record import Case, label
+from benchlab.results.record import SAME_CODE_DETAIL, Case, label
 from benchlab.text import matches_filter, require_known
 
 FALSE_ALARMS = 0.01
@@ -110,10 +110,10 @@ class Rule:
 
     def check(self, cases: Sequence[Case]) -> None:
         """Refuse a metric that no case has, because the gate would then check nothing."""
-        check_metrics(self.metrics, {name for case in cases for name in case.metrics})
+        check_metrics(self.metrics, _metrics_of(cases))
         for table in (table for table in self.case_rules if "metrics" in table):
             own = [case for case in cases if matches_filter(names_of(case), table["cases"])]
-            known = {name for case in own for name in case.metrics}
+            known = _metrics_of(own)
             for name in table["metrics"] if known else ():
                 problem = f"No case of the rule for {', '.join(table['cases'])} has"
                 require_known(name, known, f"{problem} the metric '{name}'.")
@@ -128,6 +128,13 @@ def names_of(case: Case) -> list[str]:
     if benchmark := case.details.get("benchmark"):
         names += [str(benchmark), case.name.removesuffix(f"/{benchmark}")]
     return [*names, *(label(name, case.params) for name in names)]
+
+
+def _metrics_of(cases: Sequence[Case]) -> set[str]:
+    """Return nothing if all cases ran the same code, because none was then counted."""
+    if all(case.details.get(SAME_CODE_DETAIL) for case in cases):
+        return set()
+    return {name for case in cases for name in case.metrics}
 
 
 def check_metrics(wanted: Sequence[str], known: Collection[str]) -> None:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from benchlab.acceptance import Acceptance
 from benchlab.errors import BadInput
 from benchlab.options import Option, Values, find_option, merged
 from benchlab.paths import CHECKOUT
@@ -55,6 +56,8 @@ class Project(SettingsFile):
     base: str | None = None
     rules: Sequence[Values] = ()
     """The tables of `[[rules]]`, as a run stores them and `analysis.rule.Rule` reads them."""
+    accepted: Mapping[str, Sequence[Acceptance]] = field(default_factory=dict)
+    """The slowdowns that were accepted after the fact, by their commits."""
 
 
 @dataclass(frozen=True)
@@ -133,7 +136,18 @@ def parse_project(text: str, path: Path) -> Project:
         tasks=_as_list(table.get("task", [])),
         base=table.get("base"),
         rules=list(map(_rule, document.get("rules", ()))),
+        accepted=_accepted(document.get("accepted", {}), path),
     )
+
+
+def _accepted(table: Values, path: Path) -> dict[str, list[Acceptance]]:
+    accepted = {}
+    for commit, texts in table.items():
+        try:
+            accepted[commit] = list(map(Acceptance.parse, _as_list(texts)))
+        except ValueError as error:
+            raise BadInput(f"{path}: [accepted] {commit} takes {error}.") from None
+    return accepted
 
 
 def _suites(document: Values) -> dict[str, Values]:

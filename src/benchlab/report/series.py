@@ -1,18 +1,15 @@
 """The texts and tables of a history's series."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from benchlab.report.tables import Cell, DataTable, count_cell, quantity_cell
-from benchlab.results.history import ChangePoint, Point, Series, short
-from benchlab.units import format_ratio, quantity
+from benchlab.results.commits import short
+from benchlab.results.history import Point, Series
+from benchlab.results.record import Provenance
 
 
-def describe_change(series: Series, change: ChangePoint) -> str:
-    before, after = quantity(change.before, series.unit), quantity(change.after, series.unit)
-    text = f"{change.verdict} from {before} to {after}"
-    if change.ratio is not None:
-        text += f" (ratio {format_ratio(change.ratio)})"
-    return f"{text}, {change.place}"
+def describe_commit(commit: Provenance) -> str:
+    return f"{short(commit.commit)} {commit.subject} ({commit.author}, {commit.time[:10]})"
 
 
 def describe_runs(point: Point) -> str:
@@ -25,23 +22,39 @@ def describe_revision(point: Point) -> str:
     return f"{text}-dirty" if point.dirty and not text.endswith("-dirty") else text
 
 
-def points_table(series: Series, *, start: int = 0) -> DataTable:
-    """Return a row for each point of a series."""
+def points_table(
+    series: Series, *, start: int = 0, commits: Mapping[str, Provenance] | None = None
+) -> DataTable:
+    """Return a row for each point of a series, with the subject and author of known `commits`."""
     marks = dict.fromkeys(series.cpu_changes, "new CPU")
     marks |= {change.index: change.verdict for change in series.change_points}
     rows = []
     for index, point in enumerate(series.points[start:], start):
+        commit = commits.get(point.commit) if commits and point.commit else None
         row = [
             Cell(describe_runs(point)),
             Cell((point.started or "")[:19].replace("T", " ")),
             Cell(describe_revision(point)),
+            Cell((point.commit_time or "")[:10]),
             quantity_cell(point.value, series.unit),
             count_cell(point.samples),
             Cell(marks.get(index, ""), is_status=True),
             Cell(point.cpu if series.cpu_changes else ""),
+            Cell(f"{commit.subject} ({commit.author})" if commit else ""),
         ]
         rows.append(row)
-    return DataTable(["run", "started", "revision", "median", "samples", "change", "CPU"], rows)
+    columns = (
+        "run",
+        "started",
+        "revision",
+        "committed",
+        "median",
+        "samples",
+        "change",
+        "CPU",
+        "note",
+    )
+    return DataTable(columns, rows)
 
 
 def series_table(all_series: Iterable[Series]) -> DataTable:

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from benchlab.results.cases import grouped
+from benchlab.results.commits import short
 from benchlab.results.comparison import Comparison, Finding, Reason, Subject, Unmatched
-from benchlab.results.history import short
 from benchlab.results.names import ShortNames
 from benchlab.results.record import Case
 from benchlab.results.wording import (

@@ -1,12 +1,14 @@
 """Cases over time: what the index keeps of a run, and what `results.history` makes of it."""
 
-import string
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from benchlab.results.record import Better, Params, Provenance, label
 
+LEVEL_POINTS = 40
+"""The level on each side of a change point is the median of up to so many points."""
 LIST_COLUMNS = ("id", "suite", "status", "verdict", "cases", "on", "machine", "revision", "started")
 
 
@@ -52,16 +54,22 @@ class RunSummary(NamedTuple):
         ]
 
 
-@dataclass(frozen=True, slots=True)
-class MeasuredRevision:
+class MeasuredRevision(NamedTuple):
     """A run, or a side of one, whose values belong to one revision."""
 
     run: str
     started: str | None
     revision: str | None
     provenance: Provenance | None = None
-    settings: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    settings: Mapping[str, Mapping[str, Any]] = {}
     """The `options` and the `toolchain`, whose change may explain that of a value."""
+    scope: str = ""
+    """A digest that is equal for the finished runs that should have the same cases."""
+
+    @property
+    def name(self) -> str:
+        """The commit, or else the revision, or else the run."""
+        return self.provenance.commit if self.provenance else self.revision or self.run
 
 
 class SeriesKey(NamedTuple):
@@ -77,6 +85,8 @@ class SeriesKey(NamedTuple):
     """What `--filter` needs to run the case."""
     origin: str = "{}"
     """The case's origin as JSON."""
+    benchmark: str = ""
+    """The part of the name that a harness gave."""
 
 
 class SeriesValue(NamedTuple):
@@ -91,6 +101,29 @@ class SeriesValue(NamedTuple):
     samples: int
     rounding: float
     is_primary: bool
+
+
+class Failure(NamedTuple):
+    """A case that did not pass in one run. A run that fails as a whole goes by its suite's name."""
+
+    source: MeasuredRevision
+    key: SeriesKey
+    """The key of the case, with no metric."""
+    status: str
+    message: str
+
+
+@dataclass(frozen=True)
+class Cause:
+    """What `bench.blame` found in a range of commits."""
+
+    good: str
+    bad: str
+    run: str
+    case: str
+    commit: str | None
+    """The first bad commit, or None if the ends did not differ when measured side by side."""
+    functions: Sequence[str] = ()
 
 
 SeriesValues = Mapping[SeriesKey, list[SeriesValue]]
@@ -113,11 +146,15 @@ class Point:
     branch: str | None = None
     dirty: bool = False
     cpu: str = ""
+    commit: str | None = None
+
+
+State = Literal["standing", "recovered", "accepted"]
 
 
 @dataclass(frozen=True, slots=True)
 class ChangePoint:
-    """A lasting change. `index` and `run` are those of the first point at the new level."""
+    """A change of level. `index` and `run` are those of the first point at the new level."""
 
     index: int
     run: str
@@ -133,12 +170,20 @@ class ChangePoint:
     """Sentences on the options and the toolchain, if they changed at the same place."""
     bisect: str | None = None
     """The task that finds the commit, with its flags."""
+    previous_index: int = 0
+    state: State = "standing"
+    """Whether the series is still on the far side of `before`. An improvement that ends a
+    regression has that one's state."""
+    now: float = 0
+    """The newest level on the same CPU."""
+    error: float = 0
+    """The standard error of the change, as a fraction."""
+    reason: str = ""
+    """Why it was accepted."""
 
     @property
-    def place(self) -> str:
-        if self.previous_revision and self.revision and self.previous_revision != self.revision:
-            return f"between {short(self.previous_revision)} and {short(self.revision)}"
-        return f"between {self.previous_run} and {self.run}"
+    def percent(self) -> float:
+        return abs(self.ratio - 1) * 100 if self.ratio is not None else math.inf
 
 
 @dataclass(frozen=True, slots=True)
@@ -158,15 +203,15 @@ class Series:
     """A note on the other units that the metric has had, in runs that are not in this series."""
     cpu_changes: list[int] = field(default_factory=list)
     """The indexes of the points whose CPU is not that of the point before."""
+    drift: ChangePoint | None = None
+    """A slowdown over the newest points that no change point accounts for."""
+    jump: ChangePoint | None = None
+    """A large slowdown at the newest points, which are too few to confirm it."""
+    noise: float | None = None
+    """The deviation of its points or samples, as a fraction. A few points do not tell it."""
+    filter: str = ""
+    benchmark: str = ""
 
     @property
     def label(self) -> str:
         return label(self.name, self.params)
-
-
-def short(revision: str) -> str:
-    """A commit's hash in ten digits. Any other revision is left as it is."""
-    digits, _, changes = revision.partition("-")
-    if len(digits) not in (40, 64) or digits.strip(string.hexdigits):
-        return revision
-    return f"{digits[:10]}-dirty" if changes else digits[:10]

@@ -5,7 +5,7 @@ import os
 import sqlite3
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing, suppress
-from dataclasses import asdict, dataclass
+from dataclasses import astuple, dataclass
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
@@ -14,17 +14,26 @@ from typing import Any, NamedTuple, TypeVar
 from benchlab import __version__
 from benchlab.results import journal, store
 from benchlab.results.cases import batches
-from benchlab.results.history import MeasuredRevision, RunSummary, SeriesKey, SeriesValue
+from benchlab.results.history import (
+    Cause,
+    Failure,
+    MeasuredRevision,
+    RunSummary,
+    SeriesKey,
+    SeriesValue,
+)
 from benchlab.results.record import Provenance
 
 T = TypeVar("T")
 
 FOLDER = ".index"
-FILE = f"runs-4-{__version__}.sqlite"
+FILE = f"runs-5-{__version__}.sqlite"
 """Each layout and release has its own file, so that two releases can share a store."""
 BUSY_TIMEOUT = 120.0
 RUNS_IN_A_TRANSACTION = 25
 
+_BEFORE_TEXTS = list(Provenance.__dataclass_fields__).index("subject")
+"""Every history reads all sources, and shows few commits, so their texts are kept apart."""
 _COMPANIONS = (store.COMPARISON, journal.NAME)
 """The files beside a record that an entry may depend on."""
 
@@ -45,6 +54,9 @@ CREATE TABLE IF NOT EXISTS cpus (id INTEGER PRIMARY KEY, value TEXT UNIQUE);
 CREATE TABLE IF NOT EXISTS readings (series INTEGER, source INTEGER, cpu INTEGER, value REAL,
     low REAL, high REAL, samples INTEGER, rounding REAL, is_primary INTEGER,
     PRIMARY KEY (series, source)) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS failures (source INTEGER, value TEXT);
+CREATE TABLE IF NOT EXISTS causes (folder BLOB, value TEXT);
+CREATE TABLE IF NOT EXISTS commits (name TEXT PRIMARY KEY, value TEXT) WITHOUT ROWID;
 """
 
 
@@ -54,6 +66,9 @@ class Entry:
 
     summary: RunSummary
     readings: Sequence[tuple[SeriesKey, SeriesValue]] = ()
+    failures: Sequence[Failure] = ()
+    commits: Sequence[Provenance] = ()
+    cause: Cause | None = None
 
 
 Reader = Callable[[Path], Entry]
@@ -99,7 +114,7 @@ class StoreIndex:
 
     @cached_property
     def sources(self) -> dict[int, MeasuredRevision]:
-        """The measured revisions by their ids, oldest first."""
+        """The measured revisions by their ids, oldest first. `commits` has the commits' texts."""
         settings = self._values("settings")
         rows = self._json_rows(
             "SELECT '[' || id || ',' || settings || ',' || value || ']' FROM sources "
@@ -107,13 +122,15 @@ class StoreIndex:
         )
         return {
             number: MeasuredRevision(
-                run, started, revision, commit and Provenance(*commit), settings[own]
+                run, started, revision, commit and Provenance(*commit), settings[own], scope
             )
-            for number, own, (run, started, revision, commit) in rows
+            for number, own, (run, started, revision, commit, scope) in rows
         }
 
     def readings(self, key: SeriesKey, *, only_primary: bool = False) -> list[SeriesValue]:
         """A series' values, in the order in which their runs started."""
+        if key not in self.series:
+            return []
         rows = self._database.execute(
             "SELECT source, cpu, value, low, high, samples, rounding, is_primary FROM readings "
             "WHERE series = ? AND is_primary >= ?",
@@ -128,6 +145,26 @@ class StoreIndex:
             for number, source in self.sources.items()
             if (row := by_source.get(number))
         ]
+
+    def failures(self) -> list[Failure]:
+        rows = self._json_rows("SELECT '[' || source || ',' || value || ']' FROM failures")
+        return [
+            Failure(self.sources[number], SeriesKey(*key), status, message)
+            for number, (key, status, message) in rows
+            if number in self.sources
+        ]
+
+    def causes(self) -> list[Cause]:
+        rows = self._json_rows("SELECT value FROM causes JOIN runs USING (folder) ORDER BY started")
+        return [Cause(*row) for row in rows]
+
+    def commits(self, names: Iterable[str]) -> dict[str, Provenance]:
+        """The whole provenance of those commits that a run has described."""
+        query = (
+            "SELECT value FROM commits WHERE name IN (SELECT json_quote(value) FROM json_each(?))"
+        )
+        rows = self._json_rows(query, json.dumps(list(names)))
+        return {row[0]: Provenance(*row) for row in rows}
 
     def refresh(self, read: Reader, notify: Callable[[str], None]) -> None:
         """Take in the runs that were added or changed, and forget those that were deleted."""
@@ -174,7 +211,7 @@ class StoreIndex:
         database = self._database
         with database:
             database.execute("BEGIN IMMEDIATE")
-            for table in ("runs", "sources"):
+            for table in ("runs", "sources", "causes"):
                 database.executemany(f"DELETE FROM {table} WHERE folder = ?", zip(removed))
             for name, stamp, companions, changed, entry in rows:
                 started, summary = (
@@ -184,29 +221,35 @@ class StoreIndex:
                 cells = json.dumps(entry.summary.cells)[1:-1]
                 values = name, stamp, companions, started, changed, cells, summary
                 database.execute("INSERT INTO runs VALUES (?,?,?,?,?,?,?)", values)
-                self._write_readings(name, entry.readings)
+                self._write_entry(name, entry)
 
-    def _write_readings(
-        self, name: bytes, readings: Iterable[tuple[SeriesKey, SeriesValue]]
-    ) -> None:
-        sources: dict[int, int] = {}
+    def _write_entry(self, name: bytes, entry: Entry) -> None:
+        numbers: dict[str, int] = {}
+
+        def number_of(source: MeasuredRevision) -> int:
+            """The two sides of a run differ in their revisions."""
+            if str(source.revision) not in numbers:
+                numbers[str(source.revision)] = self._write_source(name, source)
+            return numbers[str(source.revision)]
+
         rows = []
-        for key, reading in readings:
-            if id(reading.source) not in sources:
-                sources[id(reading.source)] = self._write_source(name, reading.source)
-            ids = (
-                self._id("series", key),
-                sources[id(reading.source)],
-                self._id("cpus", reading.cpu),
-            )
+        for key, reading in entry.readings:
+            ids = self._id("series", key), number_of(reading.source), self._id("cpus", reading.cpu)
             rows.append((*ids, *map(float, reading[2:5]), *reading[5:]))
-        self._database.executemany(
-            "INSERT OR IGNORE INTO readings VALUES (?,?,?,?,?,?,?,?,?)", rows
-        )
+        database = self._database
+        database.executemany("INSERT OR IGNORE INTO readings VALUES (?,?,?,?,?,?,?,?,?)", rows)
+        failures = [(number_of(each.source), json.dumps(each[1:])) for each in entry.failures]
+        database.executemany("INSERT INTO failures VALUES (?,?)", failures)
+        if entry.cause:
+            cause = json.dumps(astuple(entry.cause))
+            database.execute("INSERT INTO causes VALUES (?,?)", (name, cause))
+        for commit in filter(lambda each: each.subject, entry.commits):
+            row = json.dumps(commit.commit), json.dumps(astuple(commit))
+            database.execute("INSERT OR REPLACE INTO commits VALUES (?,?)", row)
 
     def _write_source(self, name: bytes, source: MeasuredRevision) -> int:
-        commit = list(asdict(source.provenance).values()) if source.provenance else None
-        fields = json.dumps([source.run, source.started, source.revision, commit])
+        commit = source.provenance and astuple(source.provenance)[:_BEFORE_TEXTS]
+        fields = json.dumps([source.run, source.started, source.revision, commit, source.scope])
         row = name, self._look_up("settings", source.settings), fields
         return self._database.execute("INSERT INTO sources VALUES (NULL,?,?,?)", row).lastrowid or 0
 
@@ -224,9 +267,9 @@ class StoreIndex:
     def _values(self, table: str) -> dict[int, Any]:
         return dict(self._json_rows(f"SELECT '[' || id || ',' || value || ']' FROM {table}"))
 
-    def _json_rows(self, query: str) -> list[Any]:
+    def _json_rows(self, query: str, *values: str) -> list[Any]:
         """Parsing one long array is several times as fast as parsing each row."""
-        texts = chain.from_iterable(self._database.execute(query))
+        texts = chain.from_iterable(self._database.execute(query, values))
         try:
             return list(json.loads(f"[{','.join(texts)}]"))
         except (ValueError, TypeError) as error:

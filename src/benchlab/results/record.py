@@ -160,6 +160,13 @@ class Provenance:
     task: str = ""
     """The run as a `--task` of `bench.bisect`."""
     build: str = ""
+    subject: str = ""
+    author: str = ""
+    """The author as git spells it: `Name <address>`."""
+    forge: str = ""
+    """The repository's address on the web, if its remote tells it."""
+    accepts: Sequence[str] = ()
+    """The slowdowns that its trailers accept, with those of the branch that it merges."""
 
 
 @dataclass(slots=True)

@@ -8,7 +8,7 @@ from benchlab.tasks.suite_tasks import tasks_of
 from benchlab.tasks.task import Task
 
 _MODULES = {
-    "bench": ("bench", "revisions", "starting"),
+    "bench": ("bench", "revisions", "blaming", "starting"),
     "lab": ("lab",),
     "results": ("results", "compare", "history", "report", "exchange", "team", "reviewing"),
     "toolchain": ("toolchain",),

@@ -4,18 +4,18 @@ from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
+from benchlab.errors import BadInput
 from benchlab.lazy import lazy_imports
-from benchlab.options import FormatOptions, StoreOptions, amount, option
+from benchlab.options import FormatOptions, StoreOptions, amount, option, positive, switch
 from benchlab.tasks.output import print_json
-from benchlab.tasks.status import OK, say
+from benchlab.tasks.status import FAILED, OK, say
 from benchlab.tasks.task import task
 
 with lazy_imports():
-    from benchlab.analysis import history
-    from benchlab.report import verdicts
+    from benchlab.report import history as printing
+    from benchlab.results import alerts, commits
     from benchlab.results import history as results
-    from benchlab.results import index
-    from benchlab.workflows import catalog, git
+    from benchlab.workflows import catalog, history
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,7 +23,7 @@ class SeriesOptions(StoreOptions, FormatOptions):
     suite: str | None = option("Show only this suite.", metavar="NAME")
     machine: str | None = option("Show only this machine.", metavar="NAME")
     branch: str | None = option(
-        "Show only the commits that this revision of the current checkout has.", metavar="REV"
+        "Show only this revision's first parents. Default: the current branch.", metavar="REV"
     )
     filter: list[str] = option(
         "Show only the cases whose name, or name[params], matches.", many="repeated", metavar="GLOB"
@@ -31,48 +31,84 @@ class SeriesOptions(StoreOptions, FormatOptions):
     metric: list[str] = option(
         "The metrics to show. Default: each case's primary one.", many="list", metavar="NAME"
     )
-    threshold: float = option(
-        "The smallest change that counts, in percent.", amount, 2.0, metavar="PERCENT"
+    threshold: float | None = option(
+        "The smallest change that counts, in percent. Default: 2, or the case's rule.",
+        amount,
+        metavar="PERCENT",
+    )
+    window: int = option(
+        "The newest points in which to look for drift.", positive, 100, metavar="N"
     )
 
+    @property
+    def query(self) -> "history.HistoryQuery":
+        return history.HistoryQuery(
+            suite=self.suite,
+            machine=self.machine,
+            branch=self.branch,
+            globs=self.filter,
+            metrics=self.metric,
+            threshold=self.threshold,
+            window=self.window,
+        )
 
-def filter_of(options: SeriesOptions) -> "catalog.SeriesFilter":
-    commits = None
-    if options.branch:
-        repo = git.Checkout.open(Path.cwd())
-        commits = set(repo.between([], repo.commit(options.branch)))
-    return catalog.SeriesFilter(
-        suite=options.suite,
-        machine=options.machine,
-        globs=options.filter,
-        metrics=options.metric,
-        commits=commits,
-    )
+
+@dataclass(frozen=True, kw_only=True)
+class HistoryOptions(SeriesOptions):
+    check: bool = option("Exit 1 while a regression stands or a case fails.", switch)
 
 
 @task("results.history")
-def _history(options: SeriesOptions) -> int:
-    """Show each case over its commits, with its change points."""
-    series_filter = filter_of(options)
+def _history(options: HistoryOptions) -> int:
+    """Show each case over its commits, and what is still wrong."""
 
-    def find(stored: "index.StoreIndex") -> "list[results.Series]":
-        catalog.warn_of_unreadable(stored, say)
-        found = []
-        for keys in history.by_case(series_filter.keys(stored)):
-            found += history.histories(series_filter.read(stored, keys), options.threshold)
-        return found
+    def find(whole: "history.History") -> "tuple[list[results.Series], alerts.Status]":
+        cases = list(whole.chosen_cases())
+        status = whole.status(alert for case in cases for alert in case.alerts)
+        return [series for case in cases for series in case.series], status
 
-    series = catalog.Catalog(Path(options.store), say).ask_about_series(find)
+    series, status = history.ask(catalog.Catalog(Path(options.store), say), options.query, find)
+    is_empty = not series and not status.entries
+    if is_empty and options.check:
+        raise BadInput(f"{options.store} has no measurement to check. `results.pull` fetches some.")
     if options.as_json:
-        print_json({"cases": list(map(_to_json, series))})
-    elif series:
-        verdicts.print_history(series)
-    else:
+        print_json({"cases": list(map(_series_as_json, series)), **status_as_json(status)})
+    elif is_empty:
         say(f"There are no measurements in {options.store}. `bench.all` makes some.")
-    return OK
+    else:
+        if not options.check:
+            printing.print_series(series)
+        printing.print_status(status, with_past=not options.check)
+    return FAILED if options.check and status.fails_check else OK
 
 
-def _to_json(series: "results.Series") -> dict[str, Any]:
+def status_as_json(status: "alerts.Status") -> dict[str, Any]:
+    entries = [
+        {
+            "kind": entry.kind,
+            "good": entry.span and entry.span.good,
+            "bad": entry.span and entry.span.bad,
+            "commit": entry.culprit and entry.culprit.commit,
+            "commits": [
+                {"commit": it.commit, "subject": it.subject, "author": it.author, "time": it.time}
+                | {"link": commits.link_to(it) or None}
+                for it in entry.commits
+            ],
+            "functions": list(entry.cause.functions) if entry.cause else None,
+            "cases": [
+                {
+                    key: getattr(it, key)
+                    for key in ("kind", "suite", "case", "machine", "metric", "text")
+                }
+                for it in entry.alerts
+            ],
+        }
+        for entry in status.entries
+    ]
+    return {"branch": status.branch, "headline": status.headline, "entries": entries}
+
+
+def _series_as_json(series: "results.Series") -> dict[str, Any]:
     """`asdict` copies each value, which is slow for thousands of points."""
     names = [each.name for each in fields(results.Point)]
     points = [{name: getattr(point, name) for name in names} for point in series.points]

@@ -21,7 +21,7 @@ with lazy_imports():
     from benchlab.report.html import assets, content, page
     from benchlab.results import charts, explanation, record, store
     from benchlab.workflows import catalog as catalogs
-    from benchlab.workflows import stored_run
+    from benchlab.workflows import history, stored_run
 
 NAME = "report.html"
 
@@ -95,7 +95,8 @@ def _gather(
         reported = content.ReportedRun(run, stored.comparison, explained=explained)
     else:
         reported = content.ReportedRun(stored.judged)
-    reported = replace(reported, history=catalog.history_of(stored))
+    series, status = history.of_run(catalog, stored)
+    reported = replace(reported, history=series, status=status)
     try:
         return replace(reported, suite_charts=_suite_charts(run))
     except Exception as error:  # A fault in a suite's charts must not cost the whole report.

@@ -36,12 +36,12 @@ with lazy_imports():
     from benchlab.tasks import attaching, running
     from benchlab.workflows import bisect, bisect_state, diff, git, revisions, sweep
 
-_RUN_FLAGS = [flag for flag in RunOptions.flags() if flag.role is not Role.SIDES]
+RUN_FLAGS = [flag for flag in RunOptions.flags() if flag.role is not Role.SIDES]
 
 
 def _diff(given: Values) -> int:
     options = DiffOptions.from_values(given)
-    task, run = _read("bench.diff", options, given, sides=2)
+    task, run = read_task("bench.diff", options, given, sides=2)
     if run.dry_run:
         return _dry_run(options, task)
     with diff.prepared_diff(options, task, run, say) as request:
@@ -53,7 +53,7 @@ def _diff(given: Values) -> int:
 
 def _sweep(given: Values) -> int:
     options = SweepOptions.from_values(given)
-    task, run = _read("bench.sweep", options, given, sides=1)
+    task, run = read_task("bench.sweep", options, given, sides=1)
     if run.dry_run:
         return _dry_run(options, task)
     if run.out:
@@ -72,7 +72,7 @@ def _sweep(given: Values) -> int:
 
 def _bisect(given: Values) -> int:
     options = BisectOptions.from_values(given)
-    task, run = _read("bench.bisect", options, given, sides=2)
+    task, run = read_task("bench.bisect", options, given, sides=2)
     if run.dry_run:
         return _dry_run(options, task)
     _required("bench.bisect", "good", options.good)
@@ -87,7 +87,7 @@ def resume_bisection(folder: Path, changes: Values, *, as_json: bool) -> int:
     given["format"] = "json" if as_json else "table"
     with chdir(state.folder):
         options = BisectOptions.from_values(given)
-        return _search(options, *_read("bench.bisect", options, given, sides=2), folder)
+        return _search(options, *read_task("bench.bisect", options, given, sides=2), folder)
 
 
 def _search(
@@ -108,7 +108,7 @@ def _can_be_explained(result: "bisect.Bisection", folder: Path) -> bool:
     return (folder / store.FIRST_BAD).exists() and not isinstance(result.change, bisect.Timeout)
 
 
-def _read(
+def read_task(
     name: str, options: RevisionOptions, given: Values, *, sides: int
 ) -> tuple["revisions.TaskTemplate", RunOptions]:
     """A task's `--task` and run flags. Each of its runs has this many `sides`."""
@@ -127,7 +127,7 @@ def _read(
             suite=suite,
             words=words,
             parse=partial(parse, suite_task(suite)),
-            direct={flag.key: given[flag.key] for flag in _RUN_FLAGS if flag.key in given},
+            direct={flag.key: given[flag.key] for flag in RUN_FLAGS if flag.key in given},
             project=project,
             starts_at_top=options.task is None,
         )
@@ -210,18 +210,18 @@ def _change_as_json(result: "bisect.Bisection") -> dict[str, Any]:
 _DIFF = Task(
     "bench.diff",
     "Compare two git revisions in one A/B run.",
-    [*DiffOptions.flags(), *_RUN_FLAGS],
+    [*DiffOptions.flags(), *RUN_FLAGS],
     _diff,
 )
 _SWEEP = Task(
     "bench.sweep",
     "Store a run for each commit of a range.",
-    [*SweepOptions.flags(), *_RUN_FLAGS],
+    [*SweepOptions.flags(), *RUN_FLAGS],
     _sweep,
 )
 _BISECT = Task(
     "bench.bisect",
     "Find the commit behind a regression.",
-    [*BisectOptions.flags(), *_RUN_FLAGS],
+    [*BisectOptions.flags(), *RUN_FLAGS],
     _bisect,
 )

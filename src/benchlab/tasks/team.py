@@ -8,7 +8,7 @@ from benchlab.lazy import lazy_imports
 from benchlab.options import FormatOptions, StoreOptions, amount, option, path, switch
 from benchlab.output import Output
 from benchlab.paths import shown
-from benchlab.tasks.history import SeriesOptions, filter_of
+from benchlab.tasks.history import SeriesOptions
 from benchlab.tasks.output import print_output
 from benchlab.tasks.status import BAD_INPUT, OK, say
 from benchlab.tasks.task import task
@@ -84,7 +84,7 @@ def _site(options: SiteOptions) -> Output:
     """Write static pages for the whole store."""
     out = Path(options.out)
     stored = catalog.Catalog(Path(options.store), say)
-    built = website.build(stored, filter_of(options), options.threshold, out)
+    built = website.build(stored, options.query, out)
     line = (
         f"The site is in {shown(out / 'index.html')}, with {plural(built.cases, 'case')}. "
         f"Pages of cases that were written: {built.written:,}."

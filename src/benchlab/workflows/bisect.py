@@ -48,6 +48,12 @@ class Bisection:
     """The first commit with the change, and any skipped ones next to it."""
 
 
+class EndsAlike(CheckFailed):
+    def __init__(self, message: str, ends: StoredRun) -> None:
+        super().__init__(message)
+        self.ends = ends
+
+
 def begin(options: BisectOptions, task: TaskTemplate, folder: Path, flags: Values) -> None:
     """Make a bisection's folder. Its runs are one level too deep to count as a store's history."""
     repo = task.repo
@@ -222,9 +228,10 @@ def _change_between(ends: StoredRun) -> Finding | Timeout:
                 f"{case.name} fails at {_end_of(case)}, so the ends cannot be compared. "
                 f"{case.message} {where}"
             )
-    raise CheckFailed(
+    raise EndsAlike(
         "The ends do not measurably differ, so there is nothing to bisect. "
-        f"{ends.comparison.summary} {where}"
+        f"{ends.comparison.summary} {where}",
+        ends,
     )
 
 

@@ -1,92 +1,33 @@
 """Questions about a whole store, answered from its index."""
 
-import json
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
-from benchlab.analysis.rule import Rule, check_metrics
 from benchlab.errors import BadInput
 from benchlab.lazy import lazy_imports
 from benchlab.results import index, store
 from benchlab.results.comparison import VERDICTS, Comparison
-from benchlab.results.history import RunSummary, Series, SeriesKey, SeriesValue
+from benchlab.results.history import Cause, RunSummary
 from benchlab.results.index import Entry, StoreIndex
-from benchlab.results.record import Run, label
-from benchlab.text import matches_filter, require_known, suggestion
+from benchlab.results.record import Run
 from benchlab.workflows.stored_run import StoredRun
 
 with lazy_imports():
-    from benchlab.analysis import drift, history, readings, two_runs
+    from benchlab.analysis import drift, readings, two_runs
     from benchlab.results import answer as answers
-    from benchlab.workflows import git
+    from benchlab.results import explanation
 
 T = TypeVar("T")
 
-_BEFORE_UNIT = SeriesKey._fields.index("unit")
-
+CAUSE_LABEL = "cause-of"
+"""The label of a run that `bench.blame` kept. Its value is the range, as `GOOD..BAD`."""
 MAX_LISTED_CHANGES = 5
 MAX_DRIFT_RUNS = 40
 MAX_DRIFT_BYTES = 20_000_000
 """Drift is measured on so many earlier runs, as far as their records fit this size."""
-
-
-@dataclass(frozen=True, kw_only=True)
-class SeriesFilter:
-    """Some of a store's series."""
-
-    suite: str | None = None
-    machine: str | None = None
-    globs: Sequence[str] = ()
-    metrics: Sequence[str] = ()
-    """The metrics to show. Without any, each case's primary one is shown."""
-    commits: Collection[str] | None = None
-    """The commits whose runs count, or None for all."""
-
-    @property
-    def takes_all(self) -> bool:
-        return self.commits is None and not (
-            self.suite or self.machine or self.globs or self.metrics
-        )
-
-    def keys(self, stored: StoreIndex) -> list[SeriesKey]:
-        """The series that pass the filter. A name that matches nothing is refused."""
-        keys = list(stored.series)
-        for flag, wanted in (("suite", self.suite), ("machine", self.machine)):
-            known = {getattr(key, flag) for key in keys}
-            if wanted:
-                require_known(wanted, known, f"--{flag}: no stored run is of '{wanted}'.")
-            keys = [key for key in keys if wanted in (None, getattr(key, flag))]
-        names = {key.name for key in keys}
-        keys = list(filter(self._matches, keys))
-        if self.globs and not keys:
-            hint = suggestion(self.globs[0], names)
-            raise BadInput(f"--filter {' '.join(self.globs)} matches no case. {hint}")
-        check_metrics(self.metrics, {key.metric for key in keys})
-        return [key for key in keys if not self.metrics or key.metric in self.metrics]
-
-    def read(
-        self, stored: StoreIndex, keys: Sequence[SeriesKey]
-    ) -> dict[SeriesKey, list[SeriesValue]]:
-        found = {key: stored.readings(key, only_primary=not self.metrics) for key in keys}
-        if self.commits is not None:
-            found = {key: list(filter(self._has_commit, each)) for key, each in found.items()}
-        return {key: each for key, each in found.items() if each}
-
-    def _matches(self, key: SeriesKey) -> bool:
-        if not self.globs:
-            return True
-        names = key.name, label(key.name, json.loads(key.params))
-        return matches_filter(names, self.globs)
-
-    def _has_commit(self, reading: SeriesValue) -> bool:
-        provenance = reading.source.provenance
-        return (provenance.commit if provenance else reading.source.revision) in (
-            self.commits or ()
-        )
 
 
 @dataclass(frozen=True)
@@ -96,21 +37,6 @@ class Catalog:
 
     def ask(self, question: Callable[[StoreIndex], T]) -> T:
         return index.query(self.folder, _entry, question, self.say)
-
-    def ask_about_series(self, question: Callable[[StoreIndex], T]) -> T:
-        """A run that has only a revision, as from release 1, gets its commit from the checkout."""
-
-        def with_commits(stored: StoreIndex) -> T:
-            bare = {at: each for at, each in stored.sources.items() if not each.provenance}
-            revisions = {each.revision for each in bare.values() if each.revision}
-            repo = git.Checkout.around(Path.cwd()) if revisions else None
-            commits = repo.commits_among(revisions) if repo else {}
-            for at, source in bare.items():
-                if source.revision in commits:
-                    stored.sources[at] = replace(source, provenance=commits[source.revision])
-            return question(stored)
-
-        return self.ask(with_commits)
 
     def runs(self) -> list[RunSummary]:
         """All runs, oldest first. One that cannot be read is listed with a warning."""
@@ -160,10 +86,6 @@ class Catalog:
         position = ids.index(base.id)
         return loaded, start - position if position < start else position - end
 
-    def history_of(self, stored: StoredRun) -> list[Series]:
-        """The series that have this run, which need not be in the store."""
-        return self.ask_about_series(partial(_history_of, stored.run, stored.rule))
-
     def _newest(self, runs: Sequence[RunSummary]) -> Iterator[Run]:
         size = 0
         for number, summary in enumerate(reversed(runs)):
@@ -178,29 +100,6 @@ class Catalog:
 def warn_of_unreadable(stored: StoreIndex, say: Callable[[str], None]) -> None:
     for summary in stored.unreadable_runs():
         say(f"warning: {summary.message}")
-
-
-def _history_of(run: Run, rule: Rule, stored: StoreIndex) -> list[Series]:
-    series_filter = SeriesFilter(metrics=rule.metrics)
-    own: dict[SeriesKey, list[SeriesValue]] = {}
-    sources = {each.revision: each for each in stored.sources.values() if each.run == run.id}
-    for key, reading in readings.readings_of(run):
-        source = sources.get(reading.source.revision, reading.source)
-        if key.metric in series_filter.metrics or (
-            reading.is_primary and not series_filter.metrics
-        ):
-            own.setdefault(key, []).append(reading._replace(source=source))
-    wanted = {key[:_BEFORE_UNIT] for key in own}  # A note names the metric's other units.
-    found = []
-    for keys in history.by_case(
-        key for key in {**stored.series, **own} if key[:_BEFORE_UNIT] in wanted
-    ):
-        series = series_filter.read(stored, [key for key in keys if key in stored.series])
-        for key in own.keys() & keys:
-            others = [each for each in series.get(key, []) if each.source.run != run.id]
-            series[key] = sorted([*others, *own[key]], key=lambda each: each.source.started or "")
-        found += history.histories(series, rule.threshold)
-    return [each for each in found if any(run.id in point.runs for point in each.points)]
 
 
 def _entry(folder: Path) -> Entry:
@@ -226,7 +125,25 @@ def _entry(folder: Path) -> Entry:
     )
     if run.provenance and not run.provenance.dirty and not run.versus:
         summary = summary._replace(commit=run.provenance.commit, task=run.provenance.task)
-    return Entry(summary, list(readings.readings_of(run)))
+    commits = list(filter(None, (run.provenance, run.changed_provenance)))
+    if CAUSE_LABEL in run.labels:  # It was measured to find a commit, and is no part of a series.
+        return Entry(summary, commits=commits, cause=_cause(stored))
+    found = list(readings.readings_of(run))
+    return Entry(summary, found, list(readings.failures_of(stored.run)), commits)
+
+
+def _cause(stored: StoredRun) -> Cause:
+    run = stored.run
+    good, _, bad = run.labels[CAUSE_LABEL].partition("..")
+    gating = stored.comparison.gating if stored.comparison else []
+    regressed = next((each for each in gating if each.verdict == "regressed"), None)
+    case = next((each.label for each in (regressed, *gating) if each), run.suite)
+    commit = run.changed_provenance.commit if regressed and run.changed_provenance else None
+    functions = []
+    with suppress(BadInput):
+        explained = (each for each in explanation.load(stored.folder) if each.label == case)
+        functions = [it.name for each in explained for it in each.functions if it.share > 0]
+    return Cause(good, bad, run.id, case, commit, functions)
 
 
 def _message(run: Run, compared: Comparison | None) -> str | None:

@@ -5,13 +5,14 @@ import re
 import shutil
 import subprocess
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
 from benchlab.errors import BadInput, LabFault
 from benchlab.results.cases import batches
+from benchlab.results.commits import web_address
 from benchlab.results.record import Provenance
 
 GIT_TIMEOUT = 900.0
@@ -21,6 +22,7 @@ REDIRECTIONS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", 
 """Variables that hooks and aliases set, which would aim every command at the user's checkout."""
 
 _BRANCH_VARIABLES = ("GITHUB_HEAD_REF", "GITHUB_REF_NAME", "CI_COMMIT_REF_NAME")
+_DESCRIPTION = "--format=%H %ct %P%n%aN <%aE>%n%s"
 
 
 @dataclass(frozen=True)
@@ -73,10 +75,11 @@ class Checkout(NamedTuple):
         # The object itself names its parents even in a shallow clone, where `git log` does not.
         header = self.run("cat-file", "commit", commit).partition("\n\n")[0].splitlines()
         parents = [line.split()[1] for line in header if line.startswith("parent ")]
-        seconds = next(line.split()[-2] for line in header if line.startswith("committer "))
         is_shallow = self.run("rev-parse", "--is-shallow-repository") == "true"
         depth = None if is_shallow else int(self.run("rev-list", "--count", commit, "--"))
-        return Provenance(commit, _utc(seconds), parents, depth, self._branch_of(commit))
+        branch = self.current_branch() if self.is_ancestor(commit, "HEAD") else None
+        described = self.commits_among([commit])[commit]
+        return replace(described, parents=parents, depth=depth, branch=branch)
 
     @classmethod
     def around(cls, folder: Path) -> "Checkout | None":
@@ -88,13 +91,29 @@ class Checkout(NamedTuple):
         """The revisions that are hashes of this repository's commits, whole or shortened."""
         hashes = sorted(each for each in revisions if re.fullmatch(r"[0-9a-f]{7,64}", each))
         found: dict[str, Provenance] = {}
+        log = ["log", "-z", "--no-walk", "--ignore-missing", "--no-show-signature", _DESCRIPTION]
+        lengths = set(map(len, hashes))
         for batch in batches(hashes, 1000):
-            log = ["log", "--no-walk", "--ignore-missing", "--no-show-signature"]
-            for line in self.attempt(*log, "--format=%H %ct %P", *batch, "--").stdout.splitlines():
-                commit, seconds, *parents = line.split()
-                provenance = Provenance(commit, _utc(seconds), parents)
-                found |= {commit[:length]: provenance for length in range(7, len(commit) + 1)}
+            for entry in self.attempt(*log, *batch, "--").stdout.split("\0")[:-1]:
+                names, author, subject = entry.split("\n", 2)
+                commit, seconds, *parents = names.split()
+                described = Provenance(
+                    commit, _utc(seconds), parents, subject=subject, author=author
+                )
+                found |= {commit[:length]: described for length in lengths}
         return {each: found[each] for each in hashes if each in found}
+
+    def forge(self) -> str:
+        """The address on the web of `origin`, or of the only remote, without any credentials."""
+        listing = self.attempt("config", "-z", "--get-regexp", r"^remote\..*\.url$").stdout
+        urls = dict(entry.partition("\n")[::2] for entry in listing.split("\0")[:-1])
+        only = next(iter(urls.values())) if len(urls) == 1 else ""
+        return web_address(urls.get("remote.origin.url", only))
+
+    def current_branch(self) -> str | None:
+        """CI services check out no branch, and name theirs in a variable."""
+        branch = self.attempt("symbolic-ref", "--quiet", "--short", "HEAD").stdout.strip()
+        return branch or next(filter(None, map(os.environ.get, _BRANCH_VARIABLES)), None)
 
     def has_changed_files(self) -> bool:
         """Untracked files do not count, because builds and runs leave many."""
@@ -150,13 +169,6 @@ class Checkout(NamedTuple):
                     f"This clone is shallow, and lacks the commits between {first.short} and "
                     f"{name[:10]}. Run `git fetch --unshallow`."
                 )
-
-    def _branch_of(self, commit: str) -> str | None:
-        """The current branch if it has the commit. CI services name theirs in a variable."""
-        branch = self.attempt("symbolic-ref", "--quiet", "--short", "HEAD").stdout.strip()
-        if not self.is_ancestor(commit, "HEAD"):
-            return None
-        return branch or next(filter(None, map(os.environ.get, _BRANCH_VARIABLES)), None)
 
     def entries(self, *words: str) -> list[str]:
         """The entries that a command prints under `-z`."""

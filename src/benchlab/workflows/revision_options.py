@@ -1,4 +1,4 @@
-"""The flags of `bench.diff`, `bench.sweep` and `bench.bisect`. Each also takes a run's flags."""
+"""The flags of the tasks that measure revisions. Each also takes a run's flags."""
 
 from dataclasses import dataclass
 
@@ -52,3 +52,9 @@ class BisectOptions(RevisionOptions):
     good: str | None = option("A revision from before the change.", metavar="REV")
     bad: str = option("A revision from after it.", default="HEAD", metavar="REV")
     incremental: bool = option("Keep what the last build left in the worktree.", switch)
+
+
+@dataclass(frozen=True, kw_only=True)
+class BlameOptions(RevisionOptions):
+    suite: str | None = option("Take only this suite's regressions.", metavar="NAME")
+    branch: str | None = option("The branch to follow. Default: the current one.", metavar="REV")

@@ -64,9 +64,8 @@ def test_history_names_the_revision_of_a_change(report_on):
     step, steady = report.texts("#run1-history figcaption")
     assert step.startswith("step time")
     assert (step[-7:], steady[-7:]) == ("10 runs", "10 runs")
-    assert report.texts("#run1-history .note") == [
-        "It regressed from 1.002 s to 2.001 s (ratio 1.997), between r5 and r6."
-    ]
+    assert report.text("#run1-history .place") == "Between r5 and r6"
+    assert report.text("#run1-history .entry li") == "standing step time 1.002 s to 2.001 s (+100%)"
     assert {"r0", "r9"} <= set(report.words("history")[0])
     report.plots("history")[0].locator(".point").nth(6).click(force=True)
     report.page.get_by_text("2 s · r6 · demo6").wait_for()
@@ -78,10 +77,11 @@ def test_history_has_every_case_and_every_change(report_on):
         return Run("demo", "passed", f"day{day}", started=f"2025-01-{day + 1:02}", cases=cases)
 
     report = report_on(*map(run, range(24)))
-    assert [note.split()[1] for note in report.texts("#run1-history .note")] == [
-        "regressed",
-        "improved",
-    ] * 12
+    assert report.texts("#run1-history .place") == [
+        "Between day15 and day16",
+        "Between day7 and day8",
+    ]
+    assert len(report.texts("#run1-history .is-recovered")) == 24
     report.page.get_by_label("Filter figures of history").fill("case-11")
     assert report.page.locator("#run1-history figure:visible").count() == 1
 

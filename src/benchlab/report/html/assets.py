@@ -13,6 +13,7 @@ from markupsafe import Markup, escape
 
 from benchlab import __version__
 from benchlab.results.cases import case_title
+from benchlab.results.commits import link_to, mail_to, short
 from benchlab.text import clipped, plural, printable
 
 TEMPLATES = Path(__file__).with_name("templates")
@@ -51,6 +52,7 @@ def environment() -> jinja2.Environment:
     )
     made.filters.update(plural=plural, clipped=clipped, case_title=case_title, digest=digest)
     made.filters.update(case_name=_case_name, anchor=anchor)
+    made.filters.update(short=short, link_to=link_to, mail_to=mail_to)
     made.globals.update(version=__version__)
     return made
 

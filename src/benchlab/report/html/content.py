@@ -1,10 +1,11 @@
 """What a report is made from."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from benchlab.report.findings import by_importance
+from benchlab.results.alerts import Status
 from benchlab.results.answer import Answer
 from benchlab.results.charts import ChartGroup
 from benchlab.results.comparison import Comparison, Finding, Unmatched
@@ -22,6 +23,8 @@ class ReportedRun:
     comparison: Comparison | None = None
     baseline: Run | None = None
     history: Sequence[Series] = ()
+    status: Status = field(default_factory=Status)
+    """What the history says about those series."""
     suite_charts: Sequence[ChartGroup] = ()
     explained: Sequence[StackedCase] = ()
     warnings: Sequence[str] = ()

@@ -7,7 +7,7 @@ from typing import Any
 
 from benchlab.report.html.content import ReportedRun
 from benchlab.results.cases import devices
-from benchlab.results.history import short
+from benchlab.results.commits import short
 from benchlab.results.importing.reading import moment
 from benchlab.results.record import Run
 from benchlab.text import clipped, plural

@@ -1,11 +1,13 @@
 """Figures as data for Plotly, which draws each in the browser when it comes into view."""
 
 import json
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from benchlab.report.html.tables import PageTable
+from benchlab.results.alerts import Entry
 
 _DRAWING_ERRORS = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
 """A valid record can cause these: 1e308 fits on no axis, and a suite's details have no schema."""
@@ -27,7 +29,8 @@ class Figure:
     caption: str
     plot: Callable[[], Plot]
     notes: Sequence[str] = ()
-    commands: Sequence[str] = ()
+    is_needed: bool = False
+    """Whether it is drawn however many figures there are, as one with a regression is."""
     data: str = ""
     height: int = 0
 
@@ -41,13 +44,16 @@ class Section:
     figures: Sequence[Figure]
     max_figures: int | None = 6
     table: PageTable | None = None
+    entries: Sequence[Entry] = ()
+    """What a history says about the figures."""
     left_out: int = 0
 
 
 def render_section(section: Section, share: float = 1) -> Section:
     """Return the section with its figures' data, cut to a share of its `max_figures`."""
-    count = None if section.max_figures is None else int(section.max_figures * share)
-    drawn = list(filter(None, map(_rendered, section.figures[:count])))
+    count = math.inf if section.max_figures is None else int(section.max_figures * share)
+    chosen = [each for at, each in enumerate(section.figures) if at < count or each.is_needed]
+    drawn = list(filter(None, map(_rendered, chosen)))
     return replace(section, figures=drawn, left_out=len(section.figures) - len(drawn))
 
 

@@ -2,7 +2,7 @@
 
 import html
 import statistics
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from itertools import zip_longest
 from typing import Any
@@ -14,7 +14,7 @@ from benchlab.results.comparison import Finding
 from benchlab.results.names import ShortNames
 from benchlab.results.wording import shown_verdict
 from benchlab.text import clipped, printable
-from benchlab.units import format_ratio, quantity
+from benchlab.units import format_ratio, quantity, shown_unit
 
 Attributes = dict[str, Any]
 """Part of a figure, in Plotly's own names."""
@@ -40,8 +40,9 @@ LINE_STYLES = (
 ROW_CHARACTERS = 44
 """What fits above a row of a figure on a phone."""
 
-_SHORT_UNITS = ("s", "B", "W", "J", "%")
-"""The units that fit beside a tick. A caption names any other unit."""
+MAX_TICK_UNIT = 3
+"""The characters of a unit that fit beside a tick. A longer one is the axis's title."""
+
 _VERDICT_MARKERS = {
     "regressed": ("x", RED),
     "improved": ("diamond", GREEN),
@@ -117,7 +118,9 @@ def _bars(chart: BarChart) -> Plot:
 
 def _line(chart: LineChart) -> Plot:
     xs, ys = list(map(float, chart.x)), list(map(float, chart.y))
-    points = zip(xs, ys, strict=True)
+    points = list(zip(xs, ys, strict=True))
+    x_axis, y_axis = ValueAxis(chart.x_unit, xs), ValueAxis(chart.y_unit, ys)
+    xs, ys = x_axis.scaled(xs), y_axis.scaled(ys)
     trace = {
         "x": xs,
         "y": ys,
@@ -129,9 +132,9 @@ def _line(chart: LineChart) -> Plot:
     }
     edge = {"yref": "paper", "line": {"color": GREY, "width": 0.5}}
     layout = {
-        "xaxis": value_axis(chart.x_unit) | {"showgrid": False},
-        "yaxis": value_axis(chart.y_unit) | {"range": [min(0, *ys) * 1.15, max(0, *ys) * 1.15]},
-        "shapes": [_box(span, (0, 1)) | edge for span in chart.shaded],
+        "xaxis": x_axis.layout | {"showgrid": False},
+        "yaxis": y_axis.layout | {"range": [min(0, *ys) * 1.15, max(0, *ys) * 1.15]},
+        "shapes": [_box(x_axis.scaled(span), (0, 1)) | edge for span in chart.shaded],
     }
     return Plot([trace], layout, 150)
 
@@ -140,18 +143,19 @@ def _timeline(chart: Timeline) -> Plot:
     ends = [end for lane in chart.lanes for _, end in lane.spans]
     unfinished = [start for lane in chart.lanes for start in lane.unfinished]
     right = (max(ends + unfinished, default=0) or 0.001) * (1.15 if unfinished else 1.01)
+    axis = ValueAxis("s", [right])
     traces = []
     for row, lane in enumerate(chart.lanes):
         spans = [*lane.spans, *((start, right) for start in lane.unfinished)]
         hatched = [index >= len(lane.spans) for index in range(len(spans))]
-        trace = _bar_trace([row] * len(spans), [end - start for start, end in spans], hatched)
+        trace = _bar_trace([row] * len(spans), axis.scaled(b - a for a, b in spans), hatched)
         texts = [
             hover(lane.name, "unfinished" if is_open else quantity(end - start, "s"))
             for (start, end), is_open in zip(spans, hatched, strict=True)
         ]
-        traces.append(trace | {"base": [start for start, _ in spans], "hovertext": texts})
+        traces.append(trace | {"base": axis.scaled(a for a, _ in spans), "hovertext": texts})
     layout = _row_layout([(lane.name, lane.text) for lane in chart.lanes])
-    layout |= {"xaxis": value_axis("s") | {"range": [0, right]}, "barmode": "overlay"}
+    layout |= {"xaxis": axis.layout | {"range": axis.scaled([0, right])}, "barmode": "overlay"}
     return Plot(traces, layout, ROW_HEIGHT * len(chart.lanes) + AXIS_HEIGHT)
 
 
@@ -177,24 +181,30 @@ def intervals(rows: Sequence[Finding], names: ShortNames, min_change: float) -> 
         }
         traces.append(trace)
         shapes += [_box(too_small, (y - 0.2, y + 0.2)), _upright(1, y, 0.2, GREY)]
-    axis = value_axis("", log=True) if _needs_log_scale(values) else {"range": limits(values)}
+    is_wide = _needs_log_scale(values)
+    axis = ValueAxis("", values, log=True).layout if is_wide else {"range": limits(values)}
     layout = _row_layout([(names.of(row), shown_verdict(row)) for row in rows])
-    layout |= {"xaxis": {"showgrid": False, "nticks": 5, **axis}, "shapes": shapes}
+    layout |= {
+        "xaxis": {"showgrid": False, "nticks": 5, **axis, "ticksuffix": "\N{MULTIPLICATION SIGN}"},
+        "shapes": shapes,
+    }
     return Plot(traces, layout, ROW_HEIGHT * len(rows) + AXIS_HEIGHT)
 
 
 def strips(rows: Mapping[str, Sequence[float]], unit: str) -> Plot:
     """Plot samples as dots, over a box between their quartiles with a line at the median."""
     traces, shapes = [], []
+    values = [value for samples in rows.values() for value in samples]
+    axis = ValueAxis(unit, values)
     for y, samples in enumerate(rows.values()):
-        low, median, high = quartiles(samples)
+        low, median, high = axis.scaled(quartiles(samples))
         dots = list(samples)
         if len(dots) > MAX_DOTS:
             inner = statistics.quantiles(dots, n=MAX_DOTS - 1, method="inclusive")
             dots = [min(dots), *inner, max(dots)]
         symbol, _, colour = LINE_STYLES[y]
         trace = {
-            "x": dots,
+            "x": axis.scaled(dots),
             # Multiples of the golden ratio spread the dots evenly, and the same way each time.
             "y": [round(y + (index * 0.618 % 1 - 0.5) / 2, 2) for index in range(len(dots))],
             "mode": "markers",
@@ -203,10 +213,10 @@ def strips(rows: Mapping[str, Sequence[float]], unit: str) -> Plot:
         }
         traces.append(trace)
         shapes += [_box((low, high), (y - 0.35, y + 0.35)), _upright(median, y, 0.35, INK)]
-    extent = limits([value for samples in rows.values() for value in samples])
+    extent = limits(axis.scaled(values))
     names = {"tickvals": list(range(len(rows))), "ticktext": list(rows), "showgrid": False}
     layout = {
-        "xaxis": value_axis(unit) | {"range": extent},
+        "xaxis": axis.layout | {"range": extent},
         "yaxis": {**names, "range": [len(rows) - 0.5, -0.5]},
         "shapes": shapes,
     }
@@ -216,7 +226,8 @@ def strips(rows: Mapping[str, Sequence[float]], unit: str) -> Plot:
 def lines(series: Mapping[str, Mapping[float, Sequence[float]]], param: str, unit: str) -> Plot:
     """Plot each series' median at each value of a param, with its quartiles as a band."""
     traces = []
-    all_medians: list[float] = []
+    all_medians = [statistics.median(each) for line in series.values() for each in line.values()]
+    y_axis = ValueAxis(unit, all_medians, log=_needs_log_scale(all_medians))
     labels = _told_apart(list(series), ROW_CHARACTERS - 8)
     for (name, samples), label, style in zip(series.items(), labels, LINE_STYLES, strict=False):
         symbol, dashes, colour = style
@@ -225,38 +236,46 @@ def lines(series: Mapping[str, Mapping[float, Sequence[float]]], param: str, uni
         points = zip(xs, medians, strict=True)
         trace = {
             "x": xs,
-            "y": medians,
+            "y": y_axis.scaled(medians),
             "name": plain(label),
             "mode": "lines+markers",
             "marker": {"symbol": symbol, "maxdisplayed": 20},
             "line": {"color": colour, "dash": dashes},
             "hovertext": [hover(name, f"{param}={x:g}", quantity(y, unit)) for x, y in points],
         }
-        traces += [band(xs, lows, highs), trace]
-        all_medians += medians
+        traces += [band(xs, y_axis.scaled(lows), y_axis.scaled(highs)), trace]
     all_xs = sorted({x for samples in series.values() for x in samples})
-    x_axis = value_axis("", log=_needs_log_scale(all_xs))
+    x_axis = ValueAxis("", all_xs, log=_needs_log_scale(all_xs)).layout
     x_axis |= {"title": {"text": plain(clipped(param, 40)), "standoff": 4}, "showgrid": False}
     if len(all_xs) <= 7:
         x_axis |= {"tickvals": all_xs, "ticktext": [f"{x:g}" for x in all_xs]}
     layout = {
         "xaxis": x_axis,
-        "yaxis": value_axis(unit, log=_needs_log_scale(all_medians)) | {"rangemode": "tozero"},
+        "yaxis": y_axis.layout | {"rangemode": "tozero"},
         "showlegend": True,
         "legend": {"x": 0, "y": 1.02, "yanchor": "bottom"},
     }
     return Plot(traces, layout, 190 + 20 * len(series))
 
 
-def value_axis(unit: str, *, log: bool = False) -> Attributes:
-    axis: Attributes = {"type": "log" if log else "linear", "nticks": 5, "tickformat": "~s"}
-    if unit in _SHORT_UNITS:
-        axis["ticksuffix"] = unit
-    if unit in ("", "%"):
-        axis |= {"tickformat": "", "exponentformat": "SI"}
-    if log:
-        axis["dtick"] = 1
-    return axis
+class ValueAxis:
+    """An axis in the unit in which `quantity` shows its values, such as MiB."""
+
+    def __init__(self, unit: str, values: Sequence[float], *, log: bool = False) -> None:
+        self._size, name = shown_unit(max(map(abs, values), default=0), unit)
+        self.layout: Attributes = {"type": "log" if log else "linear", "nticks": 5}
+        if len(name) <= MAX_TICK_UNIT:
+            suffix = f" {plain(name)}" if name else ""
+            self.layout |= {"ticksuffix": suffix, "exponentformat": "SI" if not name else "e"}
+            self.layout["minexponent"] = 6 if name else 3
+        else:
+            title = {"text": plain(clipped(name, 24)), "standoff": 4}
+            self.layout |= {"title": title, "exponentformat": "SI"}
+        if log:
+            self.layout["dtick"] = 1
+
+    def scaled(self, values: Iterable[float]) -> list[float]:
+        return [value / self._size for value in values]
 
 
 def limits(values: Sequence[float], min_range: float = 0.02) -> list[float]:

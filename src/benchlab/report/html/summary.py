@@ -5,7 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from benchlab.report.html.assets import anchor
 from benchlab.report.html.content import MissingRun, ReportedRun
+from benchlab.results.answer import Line
 from benchlab.results.cases import grouped, params_of_side, sides_of
 from benchlab.results.comparison import VERDICTS
 from benchlab.results.names import ShortNames
@@ -15,7 +17,10 @@ from benchlab.text import plural
 
 Severity = Literal["bad", "unsure", "good"]
 
-_NO_LONGER_MEASURED = ("newly_skipped", "removed")
+_WITH_ROWS = (
+    *("regressed", "failed", "error", "newly_skipped", "undecided", "accepted", "removed"),
+    "improved",
+)
 _BAD_OUTCOMES = ("regressed", "failed", "error", "newly_skipped", "unstarted")
 _OTHER_OUTCOMES = (
     "passed",
@@ -51,6 +56,10 @@ class Highlight:
     subject: str
     text: str
     section: str
+    row: str = ""
+    """The anchor of its own row, if it has one."""
+    cause: str = ""
+    """The anchor of its flame graph, if it has one."""
 
 
 def headline(runs: Sequence[ReportedRun], missing: Sequence[MissingRun] = ()) -> Headline:
@@ -65,12 +74,8 @@ def highlights(reported: ReportedRun) -> list[list[Highlight]]:
     """Return a list for each kind of highlight that the run has, the worst kind first."""
     if reported.answer:
         lines = grouped(reported.answer.all_lines, lambda line: line.kind)
-        sections = {"failed": "failures" if reported.failed else "ratios"}
-        sections |= dict.fromkeys(("worse", "better"), "other-metrics")
-        return [
-            [Highlight(kind, line.name, line.text, sections.get(kind, "ratios")) for line in alike]
-            for kind, alike in lines.items()
-        ]
+        places = _Places(reported)
+        return [list(map(places.highlight, alike)) for alike in lines.values()]
     names = ShortNames(reported.run.cases, reported.run.cases)
     failures = [
         Highlight(case.status, names.with_side(case), case.message or "", "failures")
@@ -80,6 +85,31 @@ def highlights(reported: ReportedRun) -> list[list[Highlight]]:
     return [failures] if failures else []
 
 
+class _Places:
+    """Where the report has the details of each case of a comparison, by its short name."""
+
+    def __init__(self, reported: ReportedRun) -> None:
+        name_of, explained = reported.names.of, {each.case.label for each in reported.explained}
+        self._has_failures = bool(reported.failed)
+        self._tables = {name_of(each): "unmatched" for each in reported.unmatched}
+        self._tables |= {name_of(each): "ratio" for each in reported.gating}
+        self._causes = {
+            name_of(each): f"cause-{anchor(each.label)}"
+            for each in (reported.comparison.cases if reported.comparison else ())
+            if each.label in explained
+        }
+
+    def highlight(self, line: Line) -> Highlight:
+        if line.kind == "failed" and self._has_failures:
+            return Highlight(line.kind, line.name, line.text, "failures")
+        is_other = line.kind in ("worse", "better") or line.name not in self._tables
+        row = f"{'other' if is_other else self._tables[line.name]}-{anchor(line.name)}"
+        section = "other-metrics" if is_other else "ratios"
+        return Highlight(
+            line.kind, line.name, line.text, section, row, self._causes.get(line.name, "")
+        )
+
+
 def _outcomes(reported: ReportedRun) -> Counter[str]:
     """Count each outcome. Verdicts take the place of the cases that passed."""
     counts = Counter[str](case.status for case in _without_second_sides(reported.run))
@@ -87,8 +117,6 @@ def _outcomes(reported: ReportedRun) -> Counter[str]:
     counts["failed"] += counts.pop("timeout", 0)
     if reported.comparison:
         del counts["passed"]
-        if reported.comparison.outcome == "passed":  # A rule has set the failed cases aside.
-            del counts["failed"]
         verdicts = {}  # A case counts once, by its worst verdict, which comes first.
         for each in reversed(reported.gating):
             verdicts[each.label] = shown_verdict(each)
@@ -98,8 +126,10 @@ def _outcomes(reported: ReportedRun) -> Counter[str]:
         )
         if reported.comparison.tolerance is None:
             counts["unbounded"] = counts["inconclusive"]
-        lost = (case for case in reported.unmatched if not case.set_aside)
-        counts.update(case.kind for case in lost if case.kind in _NO_LONGER_MEASURED)
+    if reported.answer:  # These have a row each under the headline, so the rows are counted.
+        rows = Counter(line.kind.replace(" ", "_") for line in reported.answer.all_lines)
+        for kind in _WITH_ROWS:
+            counts[kind] = rows[kind]
     return counts
 
 

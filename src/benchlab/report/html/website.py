@@ -1,7 +1,7 @@
 """The pages of `results.site`: an overview of a store, and one for each case."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from benchlab.report.html.assets import anchor, environment
 from benchlab.report.html.figures import Section, render_section
@@ -9,84 +9,117 @@ from benchlab.report.html.sections import history
 from benchlab.report.html.tables import PageTable, page_table
 from benchlab.report.series import describe_revision, points_table
 from benchlab.report.tables import Cell, DataTable, quantity_cell
-from benchlab.results.history import ChangePoint, RunSummary, Series, short
+from benchlab.results.alerts import KINDS, OPEN_KINDS, Alert, Entry, Status
+from benchlab.results.commits import short
+from benchlab.results.history import RunSummary, Series
+from benchlab.results.record import Provenance
 from benchlab.results.store import slug
-from benchlab.units import format_ratio
 
 MAX_RUNS = 200
 
-Row = list[Cell]
-"""A row of the overview. The site keeps it, so that it need not read a case's runs again."""
+_LATEST = "Case", "State", "Latest", "Revision", "Suite", "Machine", "Metric", "Points"
+_WITHOUT_VALUE = ("failing", "vanished", "retired")
 
-_LATEST = "Case", "Suite", "Machine", "Metric", "Latest", "Revision", "Points", "Last change"
-_CHANGES = "Case", "Change", "Ratio", "Where", "Suite", "Machine", "Metric", "Note"
+
+@dataclass(frozen=True)
+class LatestRow:
+    """A series in the overview."""
+
+    suite: str
+    case: str
+    machine: str
+    metric: str
+    cells: Sequence[Cell]
+    rank: int
 
 
 def page_name(suite: str, case: str) -> str:
     return f"{slug(case, 40)}-{anchor(f'{suite} {case}')}.html"
 
 
-def latest_row(series: Series) -> Row:
+def latest_row(series: Series, alerts: Sequence[Alert]) -> LatestRow:
+    """A case without a result at the newest commit has no latest value."""
+    kinds = {alert.kind for alert in alerts if _is_about(alert, series)}
+    shown = (*OPEN_KINDS, "accepted", "retired", "noisy")
+    state = next((kind for kind in (*_WITHOUT_VALUE, *shown) if kind in kinds), "")
     point = series.points[-1]
-    return [
-        *map(Cell, (series.label, series.suite, series.machine, series.metric)),
-        quantity_cell(point.value, series.unit),
-        Cell(describe_revision(point)),
-        Cell(f"{len(series.points):,}", len(series.points)),
-        Cell(series.change_points[-1].verdict if series.change_points else "", is_status=True),
-    ]
-
-
-def change_row(series: Series, change: ChangePoint) -> Row:
-    return [
+    cells = [
         Cell(series.label),
-        Cell(change.verdict, is_status=True),
-        Cell(format_ratio(change.ratio), change.ratio),
-        *map(Cell, (change.place, series.suite, series.machine, series.metric)),
-        Cell(" ".join(change.also_changed)),
+        Cell(state, is_status=True),
+        quantity_cell(None if state in _WITHOUT_VALUE else point.value, series.unit),
+        Cell(describe_revision(point)),
+        *map(Cell, (series.suite, series.machine, series.metric)),
+        Cell(f"{len(series.points):,}", len(series.points)),
     ]
+    rank = KINDS.index(state) if state else KINDS.index("improved")
+    return LatestRow(series.suite, series.label, series.machine, series.metric, cells, rank)
 
 
-def render_case(all_series: Sequence[Series]) -> str:
+def render_case(
+    all_series: Sequence[Series], status: Status, commits: Mapping[str, Provenance]
+) -> str:
     """Return the page of one case, which has a series for each machine and metric."""
     parts = []
     for series in all_series:
-        figure = replace(history.figure_of(series), title="")
-        table = points_table(series)
-        newest_first = replace(table, rows=table.rows[::-1])
-        titles = "Run", "Started", "Revision", "Median", "Samples", "Change"
+        figure = replace(history.figure_of(series, commits=commits), title="")
+        table = points_table(series, commits=commits)
+        table = replace(table, rows=table.rows[::-1])
+        titles = "Run", "Started", "Revision", "Committed", "Median", "Samples", "Change"
         title = " on ".join(filter(None, (series.metric, series.machine)))
-        points = page_table(newest_first.renamed(*titles))
-        parts.append(render_section(Section(title, history.LEGEND, [figure], table=points)))
+        points = page_table(table.renamed(*titles))
+        section = Section(title, history.LEGEND, [figure], table=points)
+        section = replace(section, entries=_entries_about(series, status))
+        parts.append((_chart_anchor(series.machine, series.metric), render_section(section)))
     first = all_series[0]
     template = environment().get_template("case.html")
-    return template.render(title=first.label, suite=first.suite, parts=parts, root="../")
+    return template.render(
+        title=first.label, suite=first.suite, status=status, parts=parts, root="../"
+    )
 
 
-def render_overview(
-    latest: Sequence[Row], changes: Sequence[Row], runs: Sequence[RunSummary]
-) -> str:
+def render_overview(status: Status, latest: Sequence[LatestRow], runs: Sequence[RunSummary]) -> str:
+    latest = sorted(latest, key=lambda row: row.rank)
+    links = [_link(row) for row in latest]
+    charts = {(row.suite, row.case, row.machine): _link(row) for row in latest[::-1]}
+
+    def link_of(alert: Alert) -> str:
+        """A failure has no metric, and a case that never passed has no page."""
+        return (
+            _link(alert)
+            if alert.metric
+            else charts.get((alert.suite, alert.case, alert.machine), "")
+        )
+
     template = environment().get_template("overview.html")
     return template.render(
-        regressed=sum(row[_LATEST.index("Last change")].text == "regressed" for row in latest),
-        latest=_linked_table(_LATEST, latest),
-        changes=_linked_table(_CHANGES, sorted(changes, key=_size_of_change, reverse=True)),
+        status=status,
+        link_of=link_of,
+        latest=page_table(DataTable(_LATEST, [row.cells for row in latest]), links=links),
         runs=_runs_table(runs[::-1][:MAX_RUNS]),
         run_count=len(runs),
-        newest=runs[-1] if runs else None,
         root="",
     )
 
 
-def _size_of_change(row: Row) -> float:
-    ratio = row[_CHANGES.index("Ratio")].number
-    return max(abs(ratio), 1 / abs(ratio)) if ratio else float("inf")
+def _link(subject: LatestRow | Alert) -> str:
+    chart = _chart_anchor(subject.machine, subject.metric)
+    return f"cases/{page_name(subject.suite, subject.case)}#{chart}"
 
 
-def _linked_table(columns: Sequence[str], rows: Sequence[Row]) -> PageTable:
-    suite, case = columns.index("Suite"), columns.index("Case")
-    links = [f"cases/{page_name(row[suite].text, row[case].text)}" for row in rows]
-    return page_table(DataTable(columns, rows), links=links)
+def _chart_anchor(machine: str, metric: str) -> str:
+    return f"series-{anchor(f'{metric} {machine}')}-history"
+
+
+def _is_about(alert: Alert, series: Series) -> bool:
+    return alert.machine == series.machine and alert.metric in ("", series.metric)
+
+
+def _entries_about(series: Series, status: Status) -> list[Entry]:
+    return [
+        replace(entry, alerts=own)
+        for entry in status.entries
+        if (own := [alert for alert in entry.alerts if _is_about(alert, series)])
+    ]
 
 
 def _runs_table(runs: Sequence[RunSummary]) -> PageTable:

@@ -8,7 +8,7 @@ from functools import partial
 
 from benchlab.report.html import plots
 from benchlab.report.html.figures import Figure, Section
-from benchlab.results.cases import batches, case_title, measured
+from benchlab.results.cases import case_title, grouped, measured
 from benchlab.results.record import Case, Param, Run
 
 MAX_SEARCHED_CHARACTERS = 300
@@ -23,17 +23,31 @@ def curves(run: Run) -> Section:
     cases = [case for case, _ in measured(run)]
     ranked = []
     for param in dict.fromkeys(key for case in cases for key in case.params):
-        by_metric = _lines_by_metric(_find_curves(cases, param))
+        found = _find_curves(cases, param)
+        by_metric = _lines_by_metric(found)
         for position, ((name, unit, better), lines) in enumerate(by_metric.items()):
             caption = f"{better} is better"
-            if unit not in ("", "s", "B"):
-                caption += f"; in {unit}"
-            for number, batch in enumerate(batches(list(lines.items()), len(plots.LINE_STYLES))):
-                plot = partial(plots.lines, dict(batch), param, unit)
+            for number, batch in enumerate(_in_figures(lines, found)):
+                plot = partial(plots.lines, {title: lines[title] for title in batch}, param, unit)
                 ranked.append(((number, position), Figure(f"{name} by {param}", caption, plot)))
     ranked.sort(key=lambda pair: pair[0])  # Every metric gets one figure before any gets two.
     legend = "Medians against each parameter. A band spans the middle half of the samples."
     return Section("Sweeps", legend, [figure for _, figure in ranked])
+
+
+def _in_figures(lines: Lines, found: Mapping[str, Curve]) -> list[list[str]]:
+    """Share the lines among figures. The two sides of a case always get the same one."""
+
+    def without_side(title: str) -> tuple[str, str]:
+        case = next(iter(found[title].values()))
+        return case.name, title.replace(f"({case.side}", "(") if case.side else title
+
+    figures: list[list[str]] = [[]]
+    for sides in grouped(lines, without_side).values():
+        if len(figures[-1]) + len(sides) > len(plots.LINE_STYLES):
+            figures.append([])
+        figures[-1] += sides
+    return figures
 
 
 def _lines_by_metric(found: Mapping[str, Curve]) -> dict[tuple[str, str, str], Lines]:

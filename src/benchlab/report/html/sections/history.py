@@ -1,13 +1,14 @@
 """The section that shows each case over its commits."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import partial
 
 from benchlab.report.html import plots
 from benchlab.report.html.content import ReportedRun
 from benchlab.report.html.figures import Figure, Plot, Section
-from benchlab.report.series import describe_change, describe_revision, describe_runs
-from benchlab.results.history import Point, Series
+from benchlab.report.series import describe_revision, describe_runs
+from benchlab.results.history import LEVEL_POINTS, Point, Series
+from benchlab.results.record import Provenance
 from benchlab.text import clipped, plural
 from benchlab.units import quantity
 
@@ -21,7 +22,7 @@ MAX_TICK_CHARACTERS = 13
 LEGEND = (
     "The median of each commit's runs, oldest first, with its quartiles as a band. Dashes mark the "
     "levels before and after a lasting change, and an upright dotted line another CPU. Point at a "
-    "commit or tap it to read it, and drag to zoom."
+    "commit, tap it or use the arrow keys to read it, and drag to zoom."
 )
 
 
@@ -30,10 +31,16 @@ def histories(reported: ReportedRun) -> Section:
     all_series.sort(key=_importance, reverse=True)
     most = max(MIN_POINTS_EACH, MAX_POINTS // max(len(all_series), 1))
     figures = [figure_of(series, reported.run.id, most) for series in all_series]
-    return Section("History", f"{LEGEND} This run is ringed.", figures, max_figures=None)
+    legend = f"{LEGEND} This run is ringed."
+    return Section("History", legend, figures, max_figures=None, entries=reported.status.entries)
 
 
-def figure_of(series: Series, run_id: str | None = None, most: int | None = None) -> Figure:
+def figure_of(
+    series: Series,
+    run_id: str | None = None,
+    most: int | None = None,
+    commits: Mapping[str, Provenance] | None = None,
+) -> Figure:
     """`most` limits the figure to the latest points, or to those up to the run."""
     count = len(series.points)
     shown = range(count)
@@ -44,36 +51,32 @@ def figure_of(series: Series, run_id: str | None = None, most: int | None = None
         start = min(count - most, max(0, own - most // 2))
         shown = range(start, start + most)
         caption += f"; {most:,} points are drawn, and results.site has all"
-    notes = [
-        " ".join([f"It {describe_change(series, change)}.", *change.also_changed])
-        for change in series.change_points
-    ]
-    notes += filter(None, [series.note])
-    commands = [f"benchlab {change.bisect}" for change in series.change_points if change.bisect]
-    return Figure(series.label, caption, partial(_plot, series, shown, run_id), notes, commands)
+    plot = partial(_plot, series, shown, run_id, commits or {})
+    return Figure(series.label, caption, plot, [series.note] if series.note else [])
 
 
-def _importance(series: Series) -> int:
-    if not series.change_points:
-        return 0
-    return 2 if series.change_points[-1].verdict == "regressed" else 1
+def _importance(series: Series) -> tuple[bool, bool]:
+    changes = list(filter(None, [*series.change_points, series.drift, series.jump]))
+    return any((it.verdict, it.state) == ("regressed", "standing") for it in changes), bool(changes)
 
 
-def _plot(series: Series, xs: range, run_id: str | None) -> Plot:
+def _plot(series: Series, xs: range, run_id: str | None, commits: Mapping[str, Provenance]) -> Plot:
     points = series.points[xs.start : xs.stop]
     lows, highs = [point.low for point in points], [point.high for point in points]
+    axis = plots.ValueAxis(series.unit, [point.value for point in points])
+    lows, highs = axis.scaled(lows), axis.scaled(highs)
     line = {
         "x": list(xs),
-        "y": [point.value for point in points],
+        "y": axis.scaled([point.value for point in points]),
         "mode": "lines+markers" if len(points) <= MAX_MARKED_POINTS else "lines",
         "line": {"color": plots.BLUE, "width": 1.5},
         "marker": {"size": 5},
-        "hovertext": [_describe(series, point) for point in points],
+        "hovertext": [_describe(series, point, commits) for point in points],
     }
     own = [x for x in xs if run_id in series.points[x].runs]
     ring = {
         "x": own,
-        "y": [series.points[x].value for x in own],
+        "y": axis.scaled([series.points[x].value for x in own]),
         "mode": "markers",
         "marker": {"symbol": "circle-open", "size": 12, "color": plots.INK},
         "hoverinfo": "skip",
@@ -86,23 +89,24 @@ def _plot(series: Series, xs: range, run_id: str | None) -> Plot:
     margin = 0.5 + len(xs) / 12  # The labels at both ends need it.
     layout = {
         "xaxis": {**x_axis, "range": [xs[0] - margin, xs[-1] + margin]},
-        "yaxis": plots.value_axis(series.unit)
-        | {"range": plots.limits(lows + highs, min_range=0.1)},
-        "shapes": [*_levels(series), *_cpu_marks(series)],
+        "yaxis": axis.layout | {"range": plots.limits(lows + highs, min_range=0.1)},
+        "shapes": [*_levels(series, axis), *_cpu_marks(series)],
         "hovermode": "x",
         "dragmode": "zoom",
     }
     return Plot([plots.band(list(xs), lows, highs), line, ring], layout, 170)
 
 
-def _levels(series: Series) -> Iterable[plots.Attributes]:
+def _levels(series: Series, axis: plots.ValueAxis) -> Iterable[plots.Attributes]:
+    """Each level is drawn over the points that it was taken from."""
     changes = series.change_points
-    if not changes or series.cpu_changes:  # With several CPUs there is no one level.
+    if series.cpu_changes:  # With several CPUs there is no one level.
         return
     edges = [0, *(change.index - 0.5 for change in changes), len(series.points) - 1]
-    levels = [changes[0].before, *(change.after for change in changes)]
-    for start, end, level in zip(edges, edges[1:], levels, strict=False):
-        yield plots.segment((start, end), (level, level), color=plots.INK, width=1, dash="dash")
+    for change, start, cut, end in zip(changes, edges, edges[1:], edges[2:], strict=False):
+        spans = (max(start, cut - LEVEL_POINTS), cut), (cut, min(end, cut + LEVEL_POINTS))
+        for span, level in zip(spans, axis.scaled([change.before, change.after]), strict=True):
+            yield plots.segment(span, (level, level), color=plots.INK, width=1, dash="dash")
 
 
 def _cpu_marks(series: Series) -> Iterable[plots.Attributes]:
@@ -111,10 +115,13 @@ def _cpu_marks(series: Series) -> Iterable[plots.Attributes]:
         yield mark | {"yref": "paper"}
 
 
-def _describe(series: Series, point: Point) -> str:
+def _describe(series: Series, point: Point, commits: Mapping[str, Provenance]) -> str:
     cpu = point.cpu if series.cpu_changes else ""
     value = quantity(point.value, series.unit)
-    return plots.hover(value, describe_revision(point), describe_runs(point), cpu)
+    commit = commits.get(point.commit or "")
+    texts = [clipped(commit.subject, 60), commit.author] if commit else []
+    day = (point.commit_time or "")[:10]
+    return plots.hover(value, describe_revision(point), *texts, day, describe_runs(point), cpu)
 
 
 def _tick_label(point: Point) -> str:

@@ -36,7 +36,9 @@ def ratios(reported: ReportedRun) -> Section:
     for (metric, better), findings in groups.items():
         for batch in batches(findings, RATIOS_IN_A_FIGURE):
             plot = partial(plots.intervals, batch, reported.names, threshold / 100)
-            figures.append(Figure(metric, f"{better} is better", plot))
+            is_needed = any(finding.verdict == "regressed" for finding in batch)
+            figures.append(Figure(metric, f"{better} is better", plot, is_needed=is_needed))
+    figures.sort(key=lambda figure: not figure.is_needed)
     legend = (
         "Changed over base, with its interval. It is estimated from the samples, round by round "
         "where the sides took turns, and so can differ from the ratio of the medians. "
