@@ -3,8 +3,8 @@
     .venv/bin/python benchmarks/labelled_history.py DATA_SET [--planted 300]
 
 DATA_SET is a copy of github.com/SAP/performance-regression-data-set. Its 25 labelled series are
-scored. With --planted, so many unlabelled series of `large_2022` are read instead, as they are and
-with a step of 15% that either lasts for the last 50 builds or ends after 25.
+scored, with a point for each build. With --planted, so many unlabelled series of `large_2022` are
+read instead, as they are and with a step of 15% that lasts for the last 50 rows or ends after 25.
 """
 
 import argparse
@@ -12,9 +12,11 @@ import csv
 import random
 from collections import Counter
 from pathlib import Path
+from statistics import median
 
 from benchlab.analysis import alerts, history
 from benchlab.analysis.rule import Rule
+from benchlab.results.cases import grouped
 from benchlab.results.history import MeasuredRevision, SeriesKey, SeriesValue
 
 KEY = SeriesKey("hana", "case", "{}", "", "time", "", "lower", "case")
@@ -23,13 +25,13 @@ NEAR = 5
 STEP = 1.15
 
 
-def rows_of(file):
+def rows_of(file, separator=","):
     with file.open(encoding="utf-8-sig") as text:
-        return list(csv.reader(text))[1:]
+        return list(csv.reader(text, delimiter=separator))[1:]
 
 
 def alerts_of(values):
-    """Each row is a point, as the labels count rows. Returns the kind and row of each alert."""
+    """Returns the kind and the point of each alert."""
     readings = [
         SeriesValue(MeasuredRevision(str(at), f"{at:06}", None), "", *[value] * 3, 1, 0, True)
         for at, value in enumerate(values)
@@ -40,11 +42,12 @@ def alerts_of(values):
 
 def score(folder):
     counts = Counter()
-    for kind, name, last_good in rows_of(folder / "metadata/dataset_details.csv"):
+    for kind, name, last_good in rows_of(folder / "metadata/dataset_details.csv", ";"):
         rows = rows_of(folder / "data" / f"{int(Path(name).stem):04}.csv")
-        found = alerts_of([float(row[-1]) for row in rows])
-        standing = [int(rows[at][0]) for each, at in found if each == "standing"]
-        if kind == "Regression":
+        builds = list(grouped(rows, lambda row: row[1]).values())
+        found = alerts_of([median(float(row[-1]) for row in build) for build in builds])
+        standing = [int(builds[at][0][0]) for each, at in found if each == "standing"]
+        if kind.lower() == "regression":
             counts["regressions"] += 1
             counts["found"] += any(abs(at - int(last_good) - 1) <= NEAR for at in standing)
         else:

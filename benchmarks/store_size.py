@@ -24,7 +24,6 @@ from benchlab.analysis.rule import Rule
 from benchlab.results import comparison, index, store
 from benchlab.results.record import Case, MemberRecord, Metric, Provenance, Run, to_json
 
-CASES = 100
 FEW_RUNS = 10
 METRICS = {"wall_time": "s", "cpu_time": "s", "user_time": "s"}
 MAX_RATIO = 2
@@ -35,15 +34,16 @@ def commit(number):
     return hashlib.sha1(str(number).encode()).hexdigest()
 
 
-def make_run(number, is_late, generator):
+def make_run(number, is_late, generator, size):
     time = (datetime(2025, 1, 1, tzinfo=UTC) + timedelta(hours=number)).isoformat()
     cases = []
-    for at in range(CASES):
+    for at in range(size):
         level = generator.gauss(1.1 if is_late and not at else 1, 0.01)
         samples = [round(generator.gauss(level, 0.01), 6) for _ in range(10)]
         metrics = {name: Metric(unit, "lower", samples) for name, unit in METRICS.items()}
         cases.append(Case(f"case-{at}", metrics=metrics))
     provenance = Provenance(commit(number), time, [commit(number - 1)], number + 1, "main")
+    provenance = replace(provenance, subject=f"Change {number}", author="Tester <t@example.org>")
     members = [MemberRecord("local", {"machine": "lab1", "cpu": "A"})]
     run = Run("made-up", "passed", f"run-{number:05}", members=members, cases=cases)
     run.started = run.finished = time
@@ -56,13 +56,15 @@ def with_two_sides(run):
     return replace(run, cases=cases, versus={"env.MODE": "changed"})
 
 
-def fill(folder, count, versus):
+def fill(folder, count, versus, size):
     generator = random.Random(1)
-    compared = interleaved.compare_sides(with_two_sides(make_run(0, False, generator)), Rule())
+    compared = interleaved.compare_sides(
+        with_two_sides(make_run(0, False, generator, size)), Rule()
+    )
     for number in range(count):
         place = folder / f"run-{number:05}"
         if not place.exists():
-            run = make_run(number, number >= count // 2, generator)
+            run = make_run(number, number >= count // 2, generator, size)
             place.mkdir(parents=True)
             if versus:
                 run = with_two_sides(run)
@@ -79,14 +81,24 @@ def questions(count):
     }
 
 
-def ask(folder, words):
-    return timed([sys.executable, "-m", "benchlab", *words, f"--store={folder}"], folder)
+def ask(folder, words, python=sys.executable):
+    return timed([python, "-m", "benchlab", *words, f"--store={folder}"], folder)
 
 
-def measure(home, runs, rounds, versus):
+def beside(peer, folder, runs, rounds):
+    """The least time of each, because the two do the same work every time."""
+    for name, words in questions(runs).items():
+        turns = [
+            [ask(folder, words, it)[0] for it in (sys.executable, peer)] for _ in range(rounds)
+        ]
+        own, other = map(min, zip(*turns, strict=True))
+        print(f"{name:18}{own:6.2f} s, the peer {other:6.2f} s  ratio {own / other:.2f}")
+
+
+def measure(home, runs, rounds, versus, size):
     stores = {count: home / str(count) for count in (FEW_RUNS, runs)}
     for count, folder in stores.items():
-        fill(folder, count, versus)
+        fill(folder, count, versus, size)
         if not (folder / index.FOLDER / index.FILE).exists():
             seconds, megabytes = ask(folder, ["results.list"])
             size = (folder / index.FOLDER / index.FILE).stat().st_size / 1e6
@@ -110,11 +122,17 @@ def main():
     parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument("--versus", action="store_true")
     parser.add_argument("--folder", type=Path, help="keep the stores here for the next time")
+    parser.add_argument("--cases", type=int, default=100)
+    parser.add_argument("--peer", help="the Python of another release, to time on the same store")
     flags = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         home = (flags.folder or Path(scratch)).resolve()
         home /= "versus" if flags.versus else "one-sided"
-        return 0 if measure(home, flags.runs, flags.rounds, flags.versus) else 1
+        if flags.peer:
+            fill(home / str(flags.runs), flags.runs, flags.versus, flags.cases)
+            beside(flags.peer, home / str(flags.runs), flags.runs, flags.rounds)
+            return 0
+        return 0 if measure(home, flags.runs, flags.rounds, flags.versus, flags.cases) else 1
 
 
 if __name__ == "__main__":
