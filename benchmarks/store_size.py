@@ -85,14 +85,17 @@ def ask(folder, words, python=sys.executable):
     return timed([python, "-m", "benchlab", *words, f"--store={folder}"], folder)
 
 
-def beside(peer, folder, runs, rounds):
-    """The least time of each, because the two do the same work every time."""
-    for name, words in questions(runs).items():
+def beside(peer, home, runs, rounds):
+    """What the large store adds to the small one. Each time is the least, as the work is fixed."""
+    for name in questions(runs):
+        jobs = [(it, count) for it in (sys.executable, peer) for count in (FEW_RUNS, runs)]
         turns = [
-            [ask(folder, words, it)[0] for it in (sys.executable, peer)] for _ in range(rounds)
+            [ask(home / str(count), questions(count)[name], python)[0] for python, count in jobs]
+            for _ in range(rounds)
         ]
-        own, other = map(min, zip(*turns, strict=True))
-        print(f"{name:18}{own:6.2f} s, the peer {other:6.2f} s  ratio {own / other:.2f}")
+        few, many, peer_few, peer_many = map(min, zip(*turns, strict=True))
+        added = (many - few) / (peer_many - peer_few)
+        print(f"{name:18}{many:6.2f} s, the peer {peer_many:6.2f} s, ratio of the rise {added:.2f}")
 
 
 def measure(home, runs, rounds, versus, size):
@@ -129,8 +132,9 @@ def main():
         home = (flags.folder or Path(scratch)).resolve()
         home /= "versus" if flags.versus else "one-sided"
         if flags.peer:
-            fill(home / str(flags.runs), flags.runs, flags.versus, flags.cases)
-            beside(flags.peer, home / str(flags.runs), flags.runs, flags.rounds)
+            for count in (FEW_RUNS, flags.runs):
+                fill(home / str(count), count, flags.versus, flags.cases)
+            beside(flags.peer, home, flags.runs, flags.rounds)
             return 0
         return 0 if measure(home, flags.runs, flags.rounds, flags.versus, flags.cases) else 1
 

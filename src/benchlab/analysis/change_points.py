@@ -1,11 +1,10 @@
 """Find the abrupt, lasting changes in a series of levels, one level for each run."""
 
 import math
-import statistics
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from heapq import heappop, heappush
-from itertools import accumulate, pairwise
+from itertools import accumulate
 
 from benchlab.analysis.drift import STEP_FACTOR, measure_drift
 from benchlab.analysis.estimate import t_quantile
@@ -55,13 +54,13 @@ def segments(cuts: Sequence[int], length: int) -> Iterator[tuple[int, int, int]]
 
 def _without_spikes(levels: Sequence[float], resolution: float) -> list[float]:
     """Replace each level that is far from both its neighbours by the median of the three."""
-    moves = [abs(after - before) for before, after in pairwise(levels)]
-    limit = STEP_FACTOR * max(statistics.median(moves), resolution / 2)
-    cleaned = []
-    for index, level in enumerate(levels):
-        start = min(max(index - 1, 0), len(levels) - 3)
-        median = statistics.median(levels[start : start + 3])
-        cleaned.append(median if abs(level - median) > limit else level)
+    import numpy
+
+    own = numpy.array(levels)
+    limit = STEP_FACTOR * max(float(numpy.median(abs(numpy.diff(own)))), resolution / 2)
+    inner = numpy.median([own[:-2], own[1:-1], own[2:]], axis=0)
+    medians = numpy.concatenate([inner[:1], inner, inner[-1:]])
+    cleaned: list[float] = numpy.where(abs(own - medians) > limit, medians, own).tolist()
     return cleaned
 
 

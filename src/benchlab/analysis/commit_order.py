@@ -12,6 +12,9 @@ from benchlab.results.record import Provenance
 def revisions_in_order(sources: Iterable[MeasuredRevision]) -> dict[str, int]:
     """Return the place of each source's `name`, for sources in the order in which they started."""
     newest = {source.name: source for source in sources}
+    depths = [source.provenance and source.provenance.depth for source in newest.values()]
+    if all(depths):
+        return {name: at for at, (_, name) in enumerate(sorted(zip(depths, newest, strict=True)))}
     readings = [SeriesValue(source, "", 0, 0, 0, 0, 0, False) for source in newest.values()]
     return {point[0].source.name: at for at, point in enumerate(in_commit_order(readings))}
 

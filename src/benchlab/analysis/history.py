@@ -133,12 +133,13 @@ def _describe_unit(series: Series) -> str:
 
 def _point(readings: Sequence[SeriesValue]) -> Point:
     source, cpu, value, low, high, samples, _, _ = readings[-1]
+    runs = [source.run]
     if len(readings) > 1:
         value = statistics.median(each.value for each in readings)
         low = statistics.median(each.low for each in readings)
         high = statistics.median(each.high for each in readings)
         samples = sum(each.samples for each in readings)
-    runs = [each.source.run for each in readings]
+        runs = [each.source.run for each in readings]
     point = Point(source.run, source.started, source.revision, value, low, high, samples, runs)
     point.cpu = cpu
     commit = source.provenance
