@@ -1,6 +1,7 @@
 #!/bin/sh
 # Usage: cargo-runner.sh HARNESS PROGRAM ARGUMENT...
-# As cargo's runner, says which target each program is, and then runs it.
+# As cargo's runner, says which target each program is, and then runs it. A count or a profile
+# puts its words in $BENCHLAB_WRAPPER, so that they leave out cargo itself.
 
 harness=$1
 shift
@@ -15,4 +16,4 @@ if [ "$harness" = criterion ]; then
 fi
 
 printf '\nRunning the target %s of the package %s\n' "$target" "$CARGO_PKG_NAME"
-exec "$@"
+eval "exec ${BENCHLAB_WRAPPER-} \"\$@\""

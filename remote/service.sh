@@ -11,6 +11,22 @@ terminate() { # SIGTERM comes first, so that a server can remove its socket and 
     rm -f "$1.pid"
 }
 
+usage() { # Prints the ticks of CPU time of its session, the ticks in a second, and the peak in kB.
+    read -r session 2>/dev/null <"$1.pid" && [ -r /proc/self/stat ] || return 0
+    ticks=0 peak=0
+    for process in /proc/[0-9]*; do
+        { read -r line <"$process/stat"; } 2>/dev/null || continue
+        # shellcheck disable=SC2086 # The fields after the name. Ended children are in the last two.
+        set -- ${line##*) }
+        [ "$4" = "$session" ] || continue
+        ticks=$((ticks + ${12} + ${13} + ${14} + ${15}))
+        # shellcheck disable=SC2046
+        set -- $(grep VmHWM "$process/status" 2>/dev/null)
+        [ "${2:-0}" -le "$peak" ] || peak=$2
+    done
+    echo "$ticks" "$(getconf CLK_TCK 2>/dev/null || echo 100)" "$peak"
+}
+
 state() { # Prints stopped, running, killed, or the exit status.
     if [ ! -e "$1.pid" ]; then
         echo stopped

@@ -24,7 +24,7 @@ from benchlab.options import (
 )
 from benchlab.worktree import Worktree
 
-MEASURES = ("instructions",)
+MEASURES = ("instructions", "allocations")
 """The choices of `--count`. Each is the name of a module in `engine/measures`."""
 
 

@@ -9,12 +9,17 @@ import pytest
 
 from benchlab.engine.measures import instructions
 from benchlab.tasks.collection import all_tasks
-from tests.programs import build, path_without
+from tests.programs import build, causes, path_without
+from tests.suites.harnesses import counted
 from tests.suites.harnesses.builds import command
 from tests.support import gating, need_programs, plug_in, samples, suite_file
 from tests.targets.places import reach
 
 COUNT = ("--count", "instructions")
+HEAP = """#include <stdlib.h>
+void grow(int count) { while (count--) free(malloc(100)); }
+int main(int count, char **words) { for (int i = 0; i < 1000; i++) malloc(8); grow(atoi(words[1])); }
+"""
 ONCE = ("--repeats", "1", "--warmup", "0")
 
 
@@ -67,13 +72,55 @@ def test_a_harness_gives_the_count_of_one_iteration(user):
 
 
 @pytest.mark.parametrize(
-    ("harness", "reason"), [("pytest", "cannot be fixed"), ("google", "from release 1.8")]
+    ("harness", "each_step"),
+    [("go", 4), ("google", 9), ("criterion", 90), ("pytest", 400), ("pyperf", 400), ("asv", 400)],
 )
-def test_a_harness_whose_iterations_cannot_be_fixed_is_refused(user, harness, reason):
+def test_a_harness_is_counted_without_what_it_keeps_out_of_its_timer(user, harness, each_step):
+    need_programs("valgrind", *(["go"] if harness == "go" else []))
+    sizes = "--env=STEPS=10000", "--env=SET_UP=100000"
+    user(*counted.task(harness, user.folder), *sizes, *COUNT, *ONCE)
+    [case] = user.record()["cases"]
+    assert each_step / 3 < samples(case, "instructions")[0] / 10000 < each_step * 3
+
+
+def test_a_harness_whose_iterations_cannot_be_fixed_is_refused(user):
     need_programs("valgrind")
-    line = shlex.join(command(harness))
-    assert reason in user("bench.cmd", line, "--harness", harness, *COUNT, status=2).err
+    line = shlex.join(command("catch2"))
+    assert "cannot be fixed" in user("bench.cmd", line, "--harness=catch2", *COUNT, status=2).err
     assert not list(user.folder.glob("results/*/run.json"))
+
+
+def test_work_before_an_exec_counts(user):
+    need_programs("valgrind")
+    user.write(
+        "spin",
+        "#!/bin/sh\ni=0; while [ $i -lt $1 ]; do i=$((i + 1)); done\nexec true\n",
+        executable=True,
+    )
+    assert count_of(user, "./spin 3000") > 5 * count_of(user, "./spin 300")
+
+
+def test_one_percent_more_allocations_fail_the_gate_and_are_explained(user):
+    need_programs("valgrind", "gcc")
+    user.write("heap.c", HEAP)
+    subprocess.run(["gcc", "-g", "heap.c", "-o", "heap"], cwd=user.folder, check=True)
+    sides = "--set=n=10", "--versus=n=20", "--count=allocations", "--explain"
+    out = user("bench.cmd", "./heap {n}", *sides, status=1).out
+    base, changed = user.record()["cases"]
+    assert [set(samples(case, "allocations")) for case in (base, changed)] == [{1010}, {1020}]
+    assert set(samples(changed, "allocated_bytes")) == {1000 * 8 + 20 * 100}
+    assert gating(user)[0]["metric"] == "allocations"
+    assert out.splitlines()[-3].split() == ["100%", "10", "20", "grow", "heap.c:2"]
+
+
+def test_go_counts_its_own_allocations_and_a_plain_go_program_is_refused(user):
+    need_programs("valgrind", "go")
+    causes.build(causes.PROGRAMS["go"], user.folder)
+    flags = "--env=HEAP=3", "--count=allocations", *ONCE
+    subprocess.run(["go", "test", "-c", "-o", "work"], cwd=user.folder, check=True)
+    user("bench.cmd", "./work", "--harness=go", *flags)
+    assert samples(user.record()["cases"][0], "allocations") == [23]
+    assert "Go has a heap of its own" in user("bench.cmd", "./work", *flags, status=2).err
 
 
 def test_without_a_counter_it_says_what_to_install(user):

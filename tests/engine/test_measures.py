@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from benchlab.engine.methods.profiling import runs_python
+from benchlab.engine.methods.profilers import language_of
 from benchlab.paths import PACKAGE
 from tests.support import ROOT, gating
 
@@ -19,7 +19,7 @@ from benchlab.suites.site import Wrapper
 class Toy:
     name, probe = "wc", "command -v wc"
 
-    def wrapper(self, stage, folder, seconds=None):
+    def wrapper(self, stage, folder):
         return Wrapper(stage, ["sh", "-c", '"$@" >"$0/out"', folder])
 
 
@@ -33,6 +33,9 @@ class LetterCounter(Toy, Counter):
 
 class LetterProfiler(Toy, Profiler):
     unit, is_exact = "B", True
+
+    def wrap(self, sample, stage, folder, seconds):
+        return self.wrapper(stage, folder)
 
     def read(self, site, folder, profile):
         for line in site.shell(f"cat {folder}/out").split():
@@ -86,4 +89,4 @@ def test_a_new_measure_is_one_file_and_one_registry_line(user):
     ],
 )
 def test_only_a_python_program_selects_py_spy(argv, expected):
-    assert runs_python(argv) is expected
+    assert (language_of(argv) == "python") is expected

@@ -14,6 +14,7 @@ from tests.workflows.test_diff import Project
 SIDES = ("--set", "n=5000", "--versus", "n=25000")
 # A sampled profile is scaled to the measured times, so only an exact one can do with one round.
 QUICK = (*SIDES, *ONE_ROUND)
+HOT = "color(srgb 0.92549 0.466667 0.407843)"
 EVERY_CASE = ("--filter", "*")
 
 
@@ -100,7 +101,7 @@ def test_explain_at_the_end_of_a_run_reaches_the_summary_and_the_report(user, br
     assert places["parse"]["width"] == pytest.approx(1.1 * places["encode"]["width"], rel=0.03)
     assert places["parse"]["y"] == places["encode"]["y"] > places["main"]["y"]
     colours = {name: box.evaluate("e => getComputedStyle(e).fill") for name, box in boxes.items()}
-    assert colours["encode"] == colours["main"] != colours["parse"] == "rgb(236, 119, 104)"
+    assert colours["encode"] == colours["main"] != colours["parse"] == HOT
 
 
 def test_a_stripped_program_gets_a_hint(user):
@@ -115,7 +116,8 @@ def test_a_regression_that_only_waits_says_so(user):
     need_programs("valgrind")
     user("bench.cmd", "sleep 0.0{n}", "--set", "n=1", "--versus", "n=6", status=1)
     case = explained(user, "--profiler", "valgrind")
-    assert "such as in waiting" in " ".join(case["notes"])
+    assert case["functions"] == []
+    assert case["notes"][0].startswith("It waits ")
 
 
 def test_what_cannot_be_explained_is_refused_with_the_cause(user):

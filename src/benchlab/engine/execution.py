@@ -107,6 +107,10 @@ class Execution:
         self._ledger.names_to_confirm = _names(cases)
         self._take_more(cases, rounds)
 
+    def leave_leases_standing(self) -> None:
+        for member in self._members:
+            member.leave_lease_standing()
+
     def complete(self, take_rounds: "Callable[[Execution], None]") -> EndedRun:
         """Let a workflow take its rounds. However that ends, free the targets and save the run."""
         reserve = self._folder / ".reserve"

@@ -145,6 +145,12 @@ class LiveMember:
         self._stopped.set()
         self._target.abort()
 
+    def leave_lease_standing(self) -> None:
+        """Stop renewing the lease, for a run that follows at once and takes it over."""
+        if self._lease and not self._lease.lost:
+            self._lease.abandon()
+            self._lease = None
+
     def close(self, *, reconnect_timeout: float = 0) -> None:
         """Leave the target as it was found.
 
@@ -215,7 +221,8 @@ class LiveMember:
     def _acquire_lease(self) -> None:
         machine = self._target.hardware
         if machine:
-            self._lease = Lease(self._target, machine, reconnected=self._connections > 0)
+            again, heir_of = self._connections > 0, self._planned.request.heir_of
+            self._lease = Lease(self._target, machine, reconnected=again, heir_of=heir_of)
             self._lease.acquire(self._options.wait, self._wait_for_lease)
         if not self._options.governor:
             return

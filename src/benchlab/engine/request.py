@@ -60,6 +60,8 @@ class Request:
     run_id: str | None = None
     """Set for a detached run, whose id is needed before it starts."""
     provenance: Mapping[Side | None, Provenance] = field(default_factory=dict)
+    heir_of: str = ""
+    """The id of a run that may have left its leases standing for this one."""
 
     @cached_property
     def options(self) -> RunOptions:

@@ -63,8 +63,11 @@ class Holder:
             return cls(token, WHOLE_MACHINE, "unknown", "unknown", 0, "", "an unknown time")
 
     def __str__(self) -> str:
-        run = self.token.rsplit("-", 2)[0]
-        return f"{self.user}@{self.host} (run {run}, process {self.pid}, since {self.since})"
+        return f"{self.user}@{self.host} (run {self.run}, process {self.pid}, since {self.since})"
+
+    @property
+    def run(self) -> str:
+        return self.token.rsplit("-", 2)[0]
 
     def as_obstacle(self) -> str:
         return f"awaited first by {self}" if self.ticket else f"held by {self}"
@@ -118,7 +121,11 @@ class LeaseFolder:
 class Lease:
     """One run's hold on a machine, or on the part of it that the lab file's `lease` key names."""
 
-    def __init__(self, target: Target, machine: Target, *, reconnected: bool = False) -> None:
+    def __init__(
+        self, target: Target, machine: Target, *, reconnected: bool = False, heir_of: str = ""
+    ) -> None:
+        """With `heir_of`, the id of a run that left its lease standing, this one replaces it."""
+        self._heir_of = heir_of
         self.folder = LeaseFolder(machine)
         self.lost = False
         """Whether somebody freed the lease, or found it expired, while the run was alive."""
@@ -196,6 +203,9 @@ class Lease:
             if blocker:
                 return blocker
         others = self._others(self.folder.holders_and_queue(self._hold()))
+        if left := [other for other in others if other.run == self._heir_of]:
+            self.folder.free([other.token for other in left], restore=False)
+            others, self._had_lease = [other for other in others if other not in left], True
         blocker = self._first_blocker(others)
         token = self._holder.token
         if blocker:

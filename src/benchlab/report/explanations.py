@@ -7,7 +7,7 @@ from benchlab.units import quantity
 MAX_FUNCTIONS = 10
 MIN_SHARE = 0.01
 
-COLUMNS = ("share", "base", "changed", "function")
+COLUMNS = ("share", "base", "changed", "function", "source")
 
 
 def main_functions(case: ExplainedCase) -> list[FunctionChange]:
@@ -19,13 +19,20 @@ def main_functions(case: ExplainedCase) -> list[FunctionChange]:
 
 def cells(function: FunctionChange, unit: str) -> list[str]:
     """Return the texts under `COLUMNS`."""
-    unit = unit if unit == "s" else ""
+    unit = unit if unit in ("s", "B") else ""
     costs = quantity(function.base, unit), quantity(function.changed, unit)
-    return [f"{function.share:.0%}", *costs, function.name]
+    return [f"{function.share:.0%}", *costs, function.name, place(function)]
+
+
+def place(function: FunctionChange) -> str:
+    """Such as `src/parse.c:12, changed`."""
+    line = f"{function.file}:{function.line}" if function.file else ""
+    touched = {True: "in the diff", False: "not in the diff", None: ""}[function.touched]
+    return ", ".join(filter(None, (line, touched)))
 
 
 def caption(case: ExplainedCase) -> str:
-    cost = "time" if case.unit == "s" else case.unit
+    cost = {"s": "time", "B": "bytes"}.get(case.unit, case.unit)
     return f"Each function's own {cost} and its share of the change, by {case.profiler}."
 
 
@@ -34,5 +41,5 @@ def print_explanation(case: ExplainedCase) -> None:
     if case.functions:
         print_lines([caption(case)])
         rows = [cells(function, case.unit) for function in main_functions(case)]
-        print_table(COLUMNS, rows, right=COLUMNS[:-1])
+        print_table(COLUMNS, rows, right=COLUMNS[:3])
     print_lines(case.notes)

@@ -80,9 +80,10 @@ def _verdicts(answer: Answer) -> str:
 def _cause(case: ExplainedCase) -> str:
     lines = [f"Behind the change in {_code(case.label)}:", ""]
     for function in case.functions[:MAX_FUNCTIONS]:
-        share, base, changed, name = explanations.cells(function, case.unit)
-        unit = "" if case.unit == "s" else f" {_escape(case.unit)}"
-        lines.append(f"- {_code(name)}: {share} of it, from {base} to {changed}{unit}")
+        share, base, changed, name, source = explanations.cells(function, case.unit)
+        unit = "" if case.unit in ("s", "B") else f" {_escape(case.unit)}"
+        where = f" ({_escape(source)})" if source else ""
+        lines.append(f"- {_code(name)}{where}: {share} of it, from {base} to {changed}{unit}")
     return "\n".join([*lines, *(f"- {_escape(note)}" for note in case.notes)])
 
 

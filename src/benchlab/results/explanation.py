@@ -31,6 +31,10 @@ class FunctionChange:
     """The function's part of the case's whole change, negative if it moved the other way."""
     interval: list[float] | None = None
     """The interval of `changed` minus `base`. Release 2 stored none."""
+    file: str | None = None
+    line: int | None = None
+    touched: bool | None = None
+    """Whether its source differs between two revisions, if both are known."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

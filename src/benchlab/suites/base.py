@@ -69,6 +69,13 @@ class Region:
     The command calls it at no other time, and has one pair of calls for each result, in order.
     Further names are tried if that one is not called. A name is as `nm --demangle` prints it.
     """
+    timed: Callable[[Sequence[str]], Sequence[int]] | None = None
+    """Replaces the rule of pairs, for a command with one result and a timer that may pause.
+
+    It gets the markers in the order of their calls, and gives the calls that end a timed stretch.
+    """
+    starts_counter: bool = False
+    """Whether the command switches callgrind on itself, which makes its start-up much quicker."""
     one_thread: bool = False
     """Whether only the thread that calls the marker counts."""
     iterations: int = 1
@@ -96,12 +103,16 @@ class Launch(ABC):
     """Whether the launch obeys `site.iterations`."""
     region: Region | None = None
     """None if the whole command is what the launch measures."""
-    has_services: bool = False
-    """Whether servers run beside that command, so that it does only a part of the work."""
+    service_words: Sequence[str] = ()
+    """The command lines of the servers that run beside that command, and do its work."""
     digests_output: bool = False
     """Whether its results have an `output`, which `--same-output` needs."""
     has_untimed_preparation: bool = False
     """Whether `prepare` measures nothing, so that its commands may be traced for the footprint."""
+
+    @property
+    def has_services(self) -> bool:
+        return bool(self.service_words)
 
     @property
     def marked_region(self) -> Region | None:

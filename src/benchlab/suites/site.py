@@ -293,6 +293,13 @@ class Site:
 
         return on_target(str(location)) or self.once(("stage", str(location)), send)
 
+    def with_python_hook(self, wrapper: Wrapper, hook: Path) -> Wrapper:
+        """The wrapper, with a file of this machine as the `sitecustomize` of every Python."""
+        folder = self.folder(f".{hook.stem}")
+        self.once(("hook", hook), lambda: self.put({f"{folder}/sitecustomize.py": hook}))
+        script = 'export PYTHONPATH="$0${PYTHONPATH:+:$PYTHONPATH}"; exec "$@"'
+        return replace(wrapper, words=["sh", "-c", script, folder, *wrapper.words])
+
     def put(self, files: Mapping[str, Path]) -> None:
         """Copy files or folders from this machine to these paths on the target."""
         self.shared.target.put(files)

@@ -40,7 +40,7 @@ def run_request(request: Request) -> tuple[int, Path | None]:
         print_commands(request)
         return OK, None
     with progress(request.options.log_level) as listener:
-        measured = measure(request, listener)
+        measured = measure(request, listener, explains=request.method.explain)
     status = conclude(measured, as_json=request.options.as_json)
     if request.method.explain:
         explain_regressions(measured, request)

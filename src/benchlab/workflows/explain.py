@@ -1,5 +1,6 @@
 """`bench.explain`: profiles both sides of a run's regressed cases, and compares their functions."""
 
+import re
 import tempfile
 import time
 import zlib
@@ -13,10 +14,12 @@ from benchlab.engine import run as engine
 from benchlab.engine.execution import Execution
 from benchlab.engine.footprints.used_files import UsedFiles
 from benchlab.engine.inputs import host_digests
-from benchlab.engine.layouts.machine_code import machine_code
 from benchlab.engine.ledger import Listener
 from benchlab.engine.measures import find_measure
-from benchlab.engine.methods.profilers import PROFILERS, UNKNOWN, Profiler, function_name
+from benchlab.engine.methods.profilers import Profiler, cpu_profilers, heap_profilers
+from benchlab.engine.methods.profilers.base import UNKNOWN
+from benchlab.engine.methods.profilers.native import Callgrind
+from benchlab.engine.methods.profilers.python import PySpy
 from benchlab.engine.methods.profiling import ROUNDS, Profiling, SideProfile
 from benchlab.engine.planning import planned_without_sessions
 from benchlab.engine.request import Request
@@ -28,14 +31,18 @@ from benchlab.results.explanation import BASE_WEIGHT, ExplainedCase
 from benchlab.results.journal import read_events
 from benchlab.results.record import FAILURES, Case, Run, Side
 from benchlab.text import matches_filter, suggestion
+from benchlab.units import quantity
+from benchlab.workflows.explained_costs import ExplainedCosts
+from benchlab.workflows.function_places import SIDES, FunctionPlaces
 from benchlab.workflows.stored_run import StoredRun
 
 MIN_SHARE_TO_NOTE = 0.2
 MIN_ACCOUNTED = 0.5
 """Profiling goes on until the listed functions hold this share of the change."""
-MAX_LOOKS = 3
+MAX_LOOKS = 4
 MAX_SECONDS = 60.0
 """No further look at the profiles begins after this time."""
+PLACED_FUNCTIONS = 10
 
 
 @dataclass(frozen=True)
@@ -78,34 +85,139 @@ def explain(
             f"{path} has changed since the run, so a profile would not explain it. "
             "Measure again, with --explain."
         )
-    cases = {each.finding.label: _unexplained(each.finding) for each in subjects}
-    due = [each for each in subjects if each.finding.metric not in MEMORY_METRICS]
-    names = {known().unmask(each.case.name) for each in due}
-    method = Profiling(names, _profilers(request, profiler))
-    deadline = time.monotonic() + MAX_SECONDS
-    for _ in range(MAX_LOOKS):
-        if not due or time.monotonic() > deadline:
-            break
-        profiled = _take_profiles(folder, request, due, listener, method)
-        for each in due:
-            cases[each.finding.label] = _explain_case(folder, request, each, method, profiled)
-        due = [each for each in due if _needs_more(each.finding, cases[each.finding.label])]
-    explanation.add(list(cases.values()), folder)
-    return list(cases.values())
+    method = Profiling()
+    inquiries = [_Inquiry(each, request, folder, profiler) for each in subjects]
+
+    def look(execution: Execution) -> None:
+        due = [each for each in inquiries if each.profilers]
+        deadline = time.monotonic() + MAX_SECONDS
+        for number in range(MAX_LOOKS):
+            method.wanted = {known().unmask(it.subject.case.name): it.profilers for it in due}
+            if number:
+                cases = [
+                    it
+                    for it in execution.record().cases
+                    if known().unmask(it.name) in method.wanted
+                ]
+                is_sampled = any(not each.profilers[0].is_exact for each in due)
+                execution.add_rounds(cases, ROUNDS if is_sampled else 1)
+            else:
+                execution.take_first_rounds()
+            for each in due:
+                each.take_in(method, execution.record())
+            due = [each for each in due if each.profilers]
+            if not due or time.monotonic() > deadline:
+                return
+
+    # The profiles come from a run of their own, which is not kept.
+    with tempfile.TemporaryDirectory(prefix=".profiling-", dir=folder) as out:
+        filters = [subject.case.filter for subject in subjects]
+        sides = {
+            side: replace(options, out=out, filter=filters, repeats=ROUNDS, warmup=0)
+            for side, options in request.without_method().sides.items()
+        }
+        own = replace(request, sides=sides, heir_of=stored.run.id)
+        ended = engine.start(own, listener, look, method)
+    if ended.stopped_by:
+        raise ended.stopped_by
+    cases = [each.case for each in inquiries]
+    explanation.add(cases, folder)
+    return cases
 
 
-def _unexplained(finding: Finding) -> ExplainedCase:
-    note = f"benchlab has no heap profiler, and a CPU profile would not explain {finding.metric}."
-    notes = [note] if finding.metric in MEMORY_METRICS else []
-    return ExplainedCase(
-        finding.name, finding.params, finding.member, metric=finding.metric, notes=notes
-    )
+class _Inquiry:
+    """One case's best explanation so far, and the profilers of its next look."""
 
+    def __init__(
+        self, subject: CaseToExplain, request: Request, folder: Path, preferred: str | None
+    ) -> None:
+        self.subject, self._request, self._folder = subject, request, folder
+        finding = self._finding = subject.finding
+        self._blank = ExplainedCase(
+            finding.name, finding.params, finding.member, metric=finding.metric
+        )
+        self.case = self._blank
+        self._is_free = not preferred
+        self._tried: set[str] = set()
+        self._first: Profiler = Callgrind()
+        """The profiler of the first look. Another one's answer counts only if it is whole."""
+        self.profilers: Sequence[Profiler] = cpu_profilers()
+        """It is empty once there is nothing more to learn."""
+        if finding.metric in MEMORY_METRICS:
+            self.profilers, self._is_free = heap_profilers(finding.metric), False
+        elif preferred:
+            self.profilers = [each for each in self.profilers if each.name == preferred]
+        elif request.method.count and finding.metric == subject.case.counted_metric:
+            self.profilers = find_measure(request.method.count).profilers
 
-def _needs_more(finding: Finding, case: ExplainedCase) -> bool:
-    is_sampled = case.profiler in PROFILERS and not PROFILERS[case.profiler].is_exact
-    accounted = sum(function.share for function in case.functions)
-    return is_sampled and finding.verdict in ("regressed", "improved") and accounted < MIN_ACCOUNTED
+    def take_in(self, method: Profiling, profiled: Run) -> None:
+        finding, launch = self._finding, self.subject.case.launch
+        sides = {
+            side: list(by_profiler.values())[-1]
+            for (group, name, side, member), by_profiler in method.profiles.items()
+            if (group, known().mask(name)) == (launch, finding.name)
+            and finding.member in (None, member)
+        }
+        offered, self.profilers = self.profilers, []
+        failed = [it for it in profiled.cases if it.launch == launch and it.status in FAILURES]
+        if failed or len(sides) < 2 or not any(side.profile.total for side in sides.values()):
+            note = f"{failed[0].message} {failed[0].tail or ''}".strip() if failed else ""
+            if not self.case.profiler:
+                self.case = replace(self._blank, notes=[note or "The profiler saw nothing of it."])
+            return
+        base, changed = sides["base"], sides["changed"]
+        costs = ExplainedCosts(finding, self.subject.others, self.subject.case, base, changed)
+        functions = [] if costs.waiting else costs.functions
+        accounted = sum(each.share for each in functions) if costs.holds_the_change else 0
+        is_second_opinion = self.case.profiler and offered[0] is not self._first
+        if not self.case.profiler:
+            self._first = next(it for it in offered if it.name == base.profiler.name)
+        if accounted >= MIN_ACCOUNTED or not is_second_opinion:
+            self.case = self._described(replace(self._blank, functions=functions), costs, sides)
+        if finding.verdict in ("regressed", "improved") and not (base.is_exact or costs.waiting):
+            self.profilers = self._next_profilers(base, is_settled=accounted >= MIN_ACCOUNTED)
+        elif is_second_opinion and accounted < MIN_ACCOUNTED:
+            self.profilers = [self._first]
+
+    def _next_profilers(self, base: SideProfile, *, is_settled: bool) -> list[Profiler]:
+        """Count what sampling cannot see, look below a Python function, or else sample on."""
+        if self._is_free and not is_settled and base.can_be_counted and "exact" not in self._tried:
+            self._tried.add("exact")
+            return [Callgrind(), self._first]  # The latter is for a target without valgrind.
+        # Python spends the time of an extension's function in its caller, which may be untouched.
+        is_caller = (
+            is_settled and isinstance(base.profiler, PySpy) and not self.case.functions[0].touched
+        )
+        if self._is_free and is_caller and "native" not in self._tried:
+            self._tried.add("native")
+            return [PySpy(native=True)]
+        return [] if is_settled or "native" in self._tried else [self._first]
+
+    def _described(
+        self, case: ExplainedCase, costs: ExplainedCosts, sides: Mapping[Side | None, SideProfile]
+    ) -> ExplainedCase:
+        stem = f"{store.slug(case.label)}-{zlib.crc32(case.label.encode(errors='replace')):08x}"
+        files = [f"{explanation.FOLDER}/{stem}.{side}.folded" for side in SIDES]
+        scale = BASE_WEIGHT / (profiles.total(costs.base.stacks) or 1)
+        for file, side in zip(files, (costs.base, costs.changed), strict=True):
+            explanation.write_folded(self._folder / file, side.stacks, scale)
+        places = FunctionPlaces(self._request, {side: it.profile for side, it in sides.items()})
+        first, rest = case.functions[:PLACED_FUNCTIONS], case.functions[PLACED_FUNCTIONS:]
+        case = replace(
+            case,
+            unit=costs.unit,
+            profiler=sides["base"].profiler.name,
+            functions=[*map(places.placed, first), *rest],
+            base_stacks=files[0],
+            changed_stacks=files[1],
+        )
+        notes = list(_notes(self._finding, case, costs, sides["changed"]))
+        request, reason = self._request, self._finding.reason
+        was_checked = request.options.worktree and request.method.layouts != 1
+        may_be_layout = not was_checked or reason in (Reason.LAYOUT, Reason.LAYOUT_UNCHECKED)
+        if may_be_layout and first and case.unit == "s":
+            notes = [*places.note_on_move(first[0].name), *notes]
+        return replace(case, notes=notes)
 
 
 def _changed_inputs(stored: StoredRun, request: Request) -> Iterator[str]:
@@ -117,173 +229,40 @@ def _changed_inputs(stored: StoredRun, request: Request) -> Iterator[str]:
     yield from UsedFiles(request, read_events(stored.folder)).changed()
 
 
-def _profilers(request: Request, preferred: str | None) -> Sequence[Profiler]:
-    """The profilers to try, in order."""
-    if preferred:
-        return [PROFILERS[preferred]]
-    if request.method.count:
-        return find_measure(request.method.count).profilers
-    return list(PROFILERS.values())
-
-
-def _take_profiles(
-    folder: Path,
-    request: Request,
-    subjects: Sequence[CaseToExplain],
-    listener: Listener,
-    method: Profiling,
-) -> Run:
-    """The profiles come from a run of their own, which is not kept."""
-    filters = [subject.case.filter for subject in subjects]
-    with tempfile.TemporaryDirectory(prefix=".profiling-", dir=folder) as out:
-        sides = {
-            side: replace(options, out=out, filter=filters, repeats=ROUNDS, warmup=0)
-            for side, options in request.without_method().sides.items()
-        }
-        request = replace(request, sides=sides)
-        ended = engine.start(request, listener, Execution.take_first_rounds, method)
-    if ended.stopped_by:
-        raise ended.stopped_by
-    return ended.run
-
-
-def _explain_case(
-    folder: Path, request: Request, subject: CaseToExplain, method: Profiling, profiled: Run
-) -> ExplainedCase:
-    finding, launch = subject.finding, subject.case.launch
-    case = _unexplained(finding)
-    sides = {
-        side: profile
-        for (group, name, side, member), profile in method.profiles.items()
-        if (group, known().mask(name)) == (launch, finding.name)
-        and finding.member in (None, member)
-    }
-    failed = [each for each in profiled.cases if each.launch == launch and each.status in FAILURES]
-    if failed:
-        return replace(case, notes=[f"{failed[0].message} {failed[0].tail or ''}".strip()])
-    if len(sides) < 2 or not all(side.profile.total for side in sides.values()):
-        return replace(case, notes=["The profiler saw nothing of it. Try --profiler valgrind."])
-    measured = _measured(subject, sides["base"])
-    costs = _costs(measured, sides["base"], sides["changed"])
-    base, changed = (side.stacks for side in costs)
-    stem = f"{store.slug(case.label)}-{zlib.crc32(case.label.encode(errors='replace')):08x}"
-    files = [f"{explanation.FOLDER}/{stem}.{side}.folded" for side in ("base", "changed")]
-    for file, stacks in zip(files, (base, changed), strict=True):
-        explanation.write_folded(folder / file, stacks, BASE_WEIGHT / (profiles.total(base) or 1))
-    case = replace(
-        case,
-        unit=measured.unit if measured else sides["base"].profiler.unit,
-        profiler=sides["base"].profiler.name,
-        functions=profiles.function_changes(*costs, _total_range(measured)),
-        base_stacks=files[0],
-        changed_stacks=files[1],
-    )
-    growth = profiles.total(changed) / (profiles.total(base) or 1) - 1
-    notes = list(_notes(subject, case, sides["changed"], growth))
-    return replace(case, notes=[*_note_on_move(request, subject, case, sides), *notes])
-
-
-def _note_on_move(
-    request: Request,
-    subject: CaseToExplain,
-    case: ExplainedCase,
-    sides: Mapping[Side | None, SideProfile],
-) -> Iterator[str]:
-    """Say if the function to blame has only moved, unless its change holds in other layouts."""
-    finding = subject.finding
-    was_checked = request.options.worktree and request.method.layouts != 1
-    if was_checked and finding.reason not in (Reason.LAYOUT, Reason.LAYOUT_UNCHECKED):
-        return
-    if not case.functions:
-        return
-    name = case.functions[0].name
-    inputs = {
-        variant.side: plan.inputs
-        for variant, plan in planned_without_sessions(request).plans.items()
-    }
-    base, changed = (
-        machine_code(
-            _on_this_machine(sides[side].profile.files.get(name, ""), inputs[side]),
-            lambda symbol: name in (function_name(symbol), function_name(symbol).partition("(")[0]),
-        )
-        for side in ("base", "changed")
-    )
-    if not base or not changed or base.instructions != changed.instructions:
-        return
-    if base.address != changed.address and case.unit == "s":
-        yield (
-            f"{name} has the same machine code on both sides, and has only moved, from "
-            f"{base.address:#x} to {changed.address:#x}. Unless it gets more work, the cause is "
-            "code layout, which bench.diff can check and -falign-functions=64 would pin."
-        )
-
-
-def _on_this_machine(file: str, inputs: Sequence[str]) -> Path:
-    """A profiled program, or the input of which it was a copy on the target."""
-    path = Path(file)
-    places = (each for top in map(Path, inputs) for each in (top, top / path.name))
-    sources = (place for place in places if place.name == path.name and place.is_file())
-    return path if path.is_file() else next(sources, path)
-
-
-def _measured(subject: CaseToExplain, base: SideProfile) -> Finding | None:
-    """The finding that gives the sides' whole costs, where the profiles cannot.
-
-    A sampled profile shows how a side's cost is divided, and the run's many interleaved samples
-    give better totals. A harness fills its time, so only they give any.
-    """
-    finding = None
-    if base.fills_time:
-        finding = subject.others.get(subject.case.counted_metric or "time")
-    elif not base.profiler.is_exact:
-        finding = subject.others.get("cpu_time")
-        finding = finding if finding and finding.confidence else None
-    return finding if finding and finding.base.median and finding.ratio else None
-
-
-def _total_range(measured: Finding | None) -> tuple[float, float] | None:
-    """The interval of the changed side's whole cost, as factors of its estimate."""
-    if not (measured and measured.interval and measured.ratio):
-        return None
-    return measured.interval[0] / measured.ratio, measured.interval[1] / measured.ratio
-
-
-def _costs(
-    measured: Finding | None, base: SideProfile, changed: SideProfile
-) -> tuple[profiles.Costs, profiles.Costs]:
-    """Each side's stacks for one launch or iteration."""
-
-    def costs(side: SideProfile, ratio: float) -> profiles.Costs:
-        stacks = profiles.without_start_up(side.profile.stacks, side.start_up.stacks)
-        whole = measured and measured.base.median
-        whole = whole * ratio if whole else side.profile.total / side.launches
-        return profiles.Costs(profiles.scaled(stacks, whole), side.rounds)
-
-    return costs(base, 1), costs(changed, (measured and measured.ratio) or 1)
-
-
 def _notes(
-    subject: CaseToExplain, case: ExplainedCase, changed: SideProfile, growth: float
+    finding: Finding, case: ExplainedCase, costs: ExplainedCosts, changed: SideProfile
 ) -> Iterator[str]:
-    finding = subject.finding
-    change = abs((finding.ratio or 1) - 1)
-    if finding.verdict == "regressed" and growth < change / 3:
-        what = "CPU time" if case.unit == "s" else changed.profiler.unit
+    if costs.waiting:
         yield (
-            f"Its {finding.metric} moved by {change:.1%}, but its {what} by {growth:+.1%}. "
-            "The cause may lie elsewhere, such as in waiting, memory or caches."
+            f"It waits {quantity(costs.waiting, 's')} longer, and its CPU time does not account "
+            "for that. Look for sleeps, locks, the disk and the network."
+        )
+        return
+    if finding.verdict == "regressed" and not costs.holds_the_change:
+        what = {"s": "CPU time", "B": "heap"}.get(case.unit, case.unit)
+        is_memory = finding.metric in MEMORY_METRICS
+        elsewhere = (
+            "mapped files, stacks or another allocator" if is_memory else "waiting or caches"
+        )
+        yield (
+            f"Its {finding.metric} moved by {abs((finding.ratio or 1) - 1):.1%}, but its {what} by "
+            f"{costs.growth:+.1%}. The cause may lie elsewhere, such as in {elsewhere}."
         )
     if not case.functions:
-        cure = "" if changed.profiler.is_exact else " For exact counts, give --profiler valgrind."
-        yield f"No function stands out.{cure}"
-    if changed.is_python and not changed.profiler.only_python:
-        yield "These are the interpreter's functions. For Python's own: pip install py-spy."
-    if changed.profiler.is_exact and case.unit == "s":
-        yield f"The time is divided by each function's share of the {changed.profiler.unit}."
+        yield "No function stands out."
+    if changed.has_runtime and not changed.profiler.languages:
+        advice = (it.advice for it in cpu_profilers() if changed.language in it.languages)
+        yield " ".join(["These are the functions of the language's runtime.", *advice])
+    if changed.is_service:
+        yield "These are the service's functions, for the work that the base did."
     unnamed = changed.profile.unnamed
-    for function in case.functions:
-        if function.name == UNKNOWN and function.share >= MIN_SHARE_TO_NOTE and unnamed:
-            file = max(unnamed, key=unnamed.__getitem__)
+    if unnamed and any(
+        it.name == UNKNOWN and it.share >= MIN_SHARE_TO_NOTE for it in case.functions
+    ):
+        file = max(unnamed, key=unnamed.__getitem__)
+        if re.fullmatch(r"perf-\d+\.map|.*anon.*|.*\.an", file):
+            yield "The code without symbols was compiled by the program's own virtual machine."
+        else:
             yield (
                 f"{file} has code without symbols. If it is stripped, build it without -s and "
                 "strip, or install its debug symbols."

@@ -53,10 +53,20 @@ def request_for(
     return make_request(suite, given, _checked_lab(project), paired=paired)
 
 
-def measure(request: Request, listener: Listener) -> MeasuredRun:
+def measure(request: Request, listener: Listener, *, explains: bool = False) -> MeasuredRun:
+    """If the caller `explains` regressions next, the leases stand so that nobody comes between."""
+
+    def take_rounds(execution: Execution) -> None:
+        _take_rounds(execution)
+        if explains:
+            run = execution.record()
+            findings = interleaved.compare_sides(run, Rule.of(run.options)).gating
+            if any(finding.verdict == "regressed" for finding in findings):
+                execution.leave_leases_standing()
+
     if not request.run_id:  # A detached run and a diff bring their id and provenance.
         request = with_provenance(request)
-    return _judge(engine.start(request, listener, _take_rounds))
+    return _judge(engine.start(request, listener, take_rounds))
 
 
 def resume(stored: StoredRun, request: Request, listener: Listener) -> MeasuredRun:

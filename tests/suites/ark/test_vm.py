@@ -45,12 +45,13 @@ export class Chain {{
 """
 
 # The JIT inlines Shape.size, and the first call of Square.size comes in the timed loop.
+# The count is static, so that no attempt can get past that call in its warm-up.
 LATE_SUBCLASS = """\
 .record Shape {}
 .record Square <ets.extends=Shape> {}
 .record A {
     Shape shape
-    i32 rounds
+    i32 rounds <static>
 }
 .record B {}
 .function i32 Shape.size(Shape a0) {
@@ -78,9 +79,9 @@ LATE_SUBCLASS = """\
     ldobj.obj a0, A.shape
     sta.obj v0
     call.virt.short Shape.size, v0
-    ldobj a0, A.rounds
+    ldstatic A.rounds
     addi 1
-    stobj a0, A.rounds
+    ststatic A.rounds
     movi v1, 100000
     jne v1, done
     call.short change, a0

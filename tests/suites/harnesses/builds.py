@@ -43,6 +43,12 @@ _BUILDS = {
         "g++",
         "g++ awkward.cc -o bench -lbenchmark -lpthread",
     ),
+    "counted": (
+        "counted.cc",
+        "/usr/include/benchmark/benchmark.h",
+        "g++",
+        "g++ -O1 counted.cc -o bench -lbenchmark -lpthread",
+    ),
     "awkward-go": ("awkward", "/", "go", "CGO_ENABLED=0 go test -c -o bench"),
     "catch2": ("catch2.cc", "/usr/include/catch2/catch.hpp", "g++", "g++ -O1 catch2.cc -o bench"),
     "go": ("go", "/", "go", "CGO_ENABLED=0 go test -c -o bench"),

@@ -8,9 +8,13 @@ from benchlab.engine.methods.base import Instrument
 from benchlab.engine.methods.profilers import Profiler
 from benchlab.suites.base import Region
 from benchlab.suites.site import Site, Wrapper
+from benchlab.targets.base import Command
 
 Counts = Mapping[str, float]
 """Numbers by metric."""
+
+STRETCHES = "stretches"
+"""Among the counts of a pass through a region: in how many pieces it was counted."""
 
 
 class Counter(Instrument, ABC):
@@ -21,6 +25,9 @@ class Counter(Instrument, ABC):
 
     Counters that disagree need different units, because only equal units are compared.
     """
+
+    def check(self, site: Site, command: Command) -> None:
+        """Raise `BadInput` if the counter cannot see this command's work."""
 
     @abstractmethod
     def wrapper(self, stage: str, folder: str) -> Wrapper:

@@ -2,9 +2,10 @@
 
 import shlex
 
-from benchlab.engine.measures.base import Counter, Counts, Measure, RegionCounter
+from benchlab.engine.measures.base import STRETCHES, Counter, Counts, Measure, RegionCounter
 from benchlab.engine.methods import valgrind
-from benchlab.engine.methods.profilers import Callgrind, Perf, PySpy
+from benchlab.engine.methods.profilers.native import Callgrind, Perf
+from benchlab.engine.methods.profilers.python import PySpy
 from benchlab.suites.base import Failure, Region
 from benchlab.suites.site import Site, Wrapper
 
@@ -69,7 +70,7 @@ class ValgrindCounter(RegionCounter):
 
 
 def _total(dumps: list[valgrind.Dump]) -> Counts:
-    return {METRIC: sum(dump.instructions for dump in dumps)}
+    return {METRIC: sum(dump.instructions for dump in dumps), STRETCHES: len(dumps)}
 
 
 MEASURE = Measure(

@@ -60,7 +60,7 @@ class CoreWaits:
     def mark(self, sample: Sample, results: list[Result], *, may_watch: bool) -> None:
         key, steps = (sample.group, sample.side), sample.measured_steps
         timed = [each for each in passed(results) if _has_both_clocks(each, steps)]
-        if not timed:
+        if not timed or sample.launch.has_services:
             return
         is_known = all(step.outcome.only_waited_for_core for step in steps)
         may_watch = may_watch and key not in self._marked and _may_be_queued(steps[-1])

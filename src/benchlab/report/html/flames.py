@@ -71,10 +71,11 @@ class FlameGraph:
 def _functions_table(case: ExplainedCase) -> PageTable:
     rows = []
     for each in explanations.main_functions(case):
-        share, base, changed, name = explanations.cells(each, case.unit)
+        share, base, changed, name, source = explanations.cells(each, case.unit)
         costs = Cell(base, each.base), Cell(changed, each.changed)
-        rows.append([Cell(clipped(name, 200)), Cell(share, each.changed - each.base), *costs])
-    return page_table(DataTable(["Function", "Share", "Base", "Changed"], rows))
+        shares = Cell(share, each.changed - each.base)
+        rows.append([Cell(clipped(name, 200)), shares, *costs, Cell(source)])
+    return page_table(DataTable(["Function", "Share", "Base", "Changed", "Source"], rows))
 
 
 def _tree(stacked: StackedCase) -> _Node:

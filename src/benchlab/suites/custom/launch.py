@@ -93,14 +93,43 @@ class CustomLaunch(Launch):
     def measure(self, site: Site, seed: int) -> Iterable[Result]:
         if not self.suite_setup.services:
             return self._take_sample(self._runner(site))
-        with services.running(self.suite_setup.runner(site), self.suite_setup.services):
-            return self._take_sample(self._runner(site))
+        with services.running(self.suite_setup.runner(site), self.suite_setup.services) as used:
+            runner = self._runner(site)
+            self._run_before_each(runner)
+            before = used()
+            results = self._take_sample(runner, is_reset=True)
+            return self._with_usage_of_services(site, results, before, used())
+
+    def _with_usage_of_services(
+        self,
+        site: Site,
+        results: list[Result],
+        before: services.Usage | None,
+        after: services.Usage | None,
+    ) -> list[Result]:
+        """The command only makes the load, so its own usage gives way to that of the services."""
+        found = {}
+        if before and after and len(results) == 1:
+            seconds = round(max(after.cpu_time - before.cpu_time, 0), 6)
+            found["cpu_time"] = Measurement(seconds, "s", resolution=after.tick)
+            found["peak_memory"] = Measurement(after.peak_memory, "B")
+        own = {pattern.name for pattern in self.patterns}
+        for result in (each for each in results if each.status == "passed"):
+            for name in sorted({"cpu_time", "peak_memory"} - own):
+                if name in found and not (self.harness and name in result.metrics):
+                    result.metrics = {**result.metrics, name: found[name]}
+                elif name == self.primary and not site.dry:
+                    raise Failure(f"The {name} of a service needs /proc on the target.")
+                elif not self.harness:
+                    result.metrics = {key: it for key, it in result.metrics.items() if key != name}
+        return results
 
     def _runner(self, site: Site) -> Runner:
         return Runner(site, self.suite_setup.layout, self.context, self.own_folder)
 
-    def _take_sample(self, runner: Runner) -> list[Result]:
-        self._run_before_each(runner)
+    def _take_sample(self, runner: Runner, *, is_reset: bool = False) -> list[Result]:
+        if not is_reset:
+            self._run_before_each(runner)
         try:
             if self.harness:
                 results = self._run_harness(runner, self.harness)
@@ -128,6 +157,9 @@ class CustomLaunch(Launch):
         found = usage(outcome)
         for pattern in self.patterns:
             found[pattern.name] = pattern.measure(outcome, runner.site.timeout)
+        is_of_services = self.has_services and self.primary in ("cpu_time", "peak_memory")
+        if is_of_services:  # A place for the services' figure, which replaces it.
+            found.setdefault(self.primary, Measurement(0, ""))
         if self.primary not in found:
             raise Failure(
                 f"The primary metric, {self.primary}, cannot be measured for this command here."

@@ -1,8 +1,10 @@
 """Starts, awaits, watches and stops the servers that run beside a suite file's samples."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from benchlab.errors import CheckFailed
@@ -27,19 +29,29 @@ class Service(NamedTuple):
     timeout: float
 
 
+class Usage(NamedTuple):
+    """What all of a suite's services have used since they started."""
+
+    cpu_time: float
+    tick: float
+    """The step in which the kernel reports CPU time."""
+    peak_memory: int
+    """The peak of the largest process."""
+
+
 @contextmanager
-def running(runner: Runner, services: Sequence[Service]) -> Iterator[None]:
+def running(runner: Runner, services: Sequence[Service]) -> Iterator[Callable[[], Usage | None]]:
     """Have the services ready for one sample, and fail it if one of them ends meanwhile.
 
     The sides of an A/B run may use one port, so there each sample has newly started services.
-    Otherwise they stay for the next sample.
+    Otherwise they stay for the next sample. The block gets a function that reads their usage.
     """
     servers = [_Server(runner, index, service) for index, service in enumerate(services)]
     try:
         for server in servers:
             server.ensure_ready()
         try:
-            yield
+            yield partial(_usage, servers)
         except Failure:
             _check_all(servers)  # A dead server is the likelier cause.
             raise
@@ -54,6 +66,15 @@ def running(runner: Runner, services: Sequence[Service]) -> Iterator[None]:
 def stop(runner: Runner, services: Sequence[Service]) -> None:
     for index, service in reversed(list(enumerate(services))):
         _Server(runner, index, service).stop()
+
+
+def _usage(servers: Sequence["_Server"]) -> Usage | None:
+    """A target without `/proc` tells nothing."""
+    rows = [server.usage() for server in servers]
+    if not all(len(row) == 3 for row in rows):
+        return None
+    tick = 1 / rows[0][1]
+    return Usage(sum(row[0] for row in rows) * tick, tick, 1024 * max(row[2] for row in rows))
 
 
 def _check_all(servers: Sequence["_Server"]) -> None:
@@ -94,6 +115,9 @@ class _Server:
             message += " A service must stay in the foreground."
         raise self._failure(message)
 
+    def usage(self) -> list[int]:
+        return list(map(int, self._site.shell(script_call("service", "usage", self._stem)).split()))
+
     def stop(self) -> None:
         self._site.shell(script_call("service", "terminate", self._stem))
         self._site.end_daemons(self._stem)
@@ -102,7 +126,15 @@ class _Server:
         service = self._service
         answered_early = self._answers_early()
         start = ["sh", "-c", script_source("start_service"), "sh", self._stem, self._log]
-        self._runner.run([*start, *service.argv], "service", scope=self._stem)
+        wrapper = self._site.wrapper
+        if wrapper and wrapper.stage == "service":  # It goes around the server, not its starter.
+            service = service._replace(timeout=service.timeout * wrapper.slowdown)
+            start += wrapper.words
+            self._site.wrapper = replace(wrapper, words=())
+        try:
+            self._runner.run([*start, *service.argv], "service", scope=self._stem)
+        finally:
+            self._site.wrapper = wrapper
         deadline = time.monotonic() + service.timeout
         if answered_early:
             self._site.warn(

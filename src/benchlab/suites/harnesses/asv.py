@@ -17,6 +17,7 @@ from benchlab.results.importing.report import TIME, Report
 from benchlab.results.importing.values import Malformed, at, is_number, number
 from benchlab.results.origins import ORIGIN
 from benchlab.results.sample import Measurement, Result
+from benchlab.suites import stopwatch
 from benchlab.suites.harnesses.base import Harness, Names, exact_pattern
 from benchlab.suites.harnesses.command import HarnessCommand
 from benchlab.suites.harnesses.launcher import Launcher
@@ -38,6 +39,8 @@ _UNITS = {"seconds": "s", "bytes": "B", "unit": ""}
 _MAX_FAILED_COMBINATIONS = 10_000
 """A few lines of parameters could otherwise stand for any number of failed cases."""
 
+_MAX_COUNTED_CALLS = 20
+
 _CONFIGURATION = {"version": 1, "repo": ".", "plugins": [".asv_plugin"]}
 _DESCRIPTIONS = ("benchmarks.json", "machine.json")
 
@@ -56,6 +59,7 @@ class Asv(Harness):
     title = "asv"
     saves = "its results folder, or a file in it"
     usual_output = r"^\S+ Running \d+ total benchmarks \("
+    region = stopwatch.PYTHON_TIMER
 
     def prepare(self, launcher: Launcher, command: HarnessCommand) -> HarnessCommand:
         if command.index_of(["asv"]) is not None and "run" not in command.words:
@@ -77,6 +81,11 @@ class Asv(Harness):
         return command.without("--bench", "-b").plus(f"--bench={exact_pattern(kept)}")
 
     def run(self, launcher: Launcher, command: HarnessCommand) -> Report:
+        if launcher.site.iterations:  # The last call counts, and the others warm it up.
+            launcher.mark_python_timer()
+            repeat = min(launcher.site.iterations, _MAX_COUNTED_CALLS)
+            settings = "number=1", f"repeat={repeat}", "warmup_time=0", "rounds=1", "timeout=3600"
+            command = command.plus(*(f"--attribute={each}" for each in settings))
         command, env = _with_plugin(launcher, command, "run")
 
         def read(outcome: Outcome) -> Report:
@@ -84,6 +93,8 @@ class Asv(Harness):
             for row in _plugin_rows(launcher, env):
                 benchmark = _Benchmark(row["type"], row["unit"], row["version"])
                 _add(report, row["name"], benchmark, [row["value"]], row["output"])
+            for [result] in report.benchmarks if launcher.site.iterations else ():
+                result.details[stopwatch.ITERATIONS_DETAIL] = 1
             report.unknown_directions.clear()  # asv's own rule is that lower is better.
             return report
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from benchlab.results.importing.reading import ImportedRun, SavedResults
 from benchlab.results.importing.report import Report
+from benchlab.suites.base import Region
 from benchlab.suites.harnesses.command import HarnessCommand
 from benchlab.suites.harnesses.launcher import Launcher
 
@@ -33,7 +34,9 @@ class Harness(Tool):
     lists_other_tests = False
     """Whether the listing also names tests that are no benchmarks, and so get no result."""
     takes_iterations = False
-    """Whether `run` obeys `site.iterations`, which --count needs."""
+    """Whether `run` obeys `site.iterations`. Any harness with a `region` may take it as a hint."""
+    region: Region | None = None
+    """The calls by which --count tells the timed code from the rest."""
 
     def prepare(self, launcher: Launcher, command: HarnessCommand) -> HarnessCommand:
         """Add the flags that both a listing and a launch need. Refuse others with `BadInput`."""

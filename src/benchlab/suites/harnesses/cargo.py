@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from benchlab.paths import DATA
 from benchlab.suites.harnesses.command import HarnessCommand
@@ -43,7 +44,7 @@ def with_runner(launcher: Launcher, command: HarnessCommand, harness: str) -> Ha
     command = with_cargo_flags(command, f'--config=target."cfg(all())".runner={runner}')
     listing = _listing(launcher, command)
     is_used = any("package" in origin for origin, _ in programs(listing))
-    return command if is_used or launcher.site.dry else None
+    return replace(command, has_runner=True) if is_used or launcher.site.dry else None
 
 
 def listed(launcher: Launcher, command: HarnessCommand) -> list[str]:

@@ -18,6 +18,8 @@ class HarnessCommand:
     before: str | None = None
     """The text of a shell line before the words. None if the command needs no shell."""
     redirections: Sequence[str] = ()
+    has_runner: bool = False
+    """Whether a build tool starts the benchmarks through a script that obeys BENCHLAB_WRAPPER."""
 
     @classmethod
     def parse(cls, argv: Sequence[str]) -> "HarnessCommand":

@@ -16,11 +16,12 @@ from benchlab.results.importing.report import CUT_SHORT, Report, timed
 from benchlab.results.importing.values import amount, at
 from benchlab.results.origins import ORIGIN
 from benchlab.results.sample import Measurement, Result
-from benchlab.suites.base import Failure
+from benchlab.suites.base import Failure, Region
 from benchlab.suites.harnesses import cargo
 from benchlab.suites.harnesses.base import Harness, Names, exact_pattern
 from benchlab.suites.harnesses.command import HarnessCommand
 from benchlab.suites.harnesses.launcher import Launcher, text_of
+from benchlab.suites.stopwatch import ITERATIONS_DETAIL
 from benchlab.targets.base import Outcome
 from benchlab.text import read_text, without_colours
 from benchlab.units import SECONDS
@@ -35,12 +36,36 @@ _PRINTED = re.compile(
     r"^(?P<title>\S.*?)\s++time: +\[[\d.]+ \S+ (?P<value>[\d.]+) (?P<unit>\S+) ", re.MULTILINE
 )
 _THROUGHPUT_UNITS = {"Bytes": "B/s", "BytesDecimal": "B/s", "Elements": "items/s", "Bits": "bit/s"}
+_NOW = ("std::time::Instant::now", "<std::time::Instant>::now")
+_ELAPSED = ("std::time::Instant::elapsed", "<std::time::Instant>::elapsed")
+_COUNTED_SECONDS = 0.3
+
+
+def _last_sample(calls: Sequence[str]) -> list[int]:
+    """The calls that end a timed stretch of the last sample.
+
+    A `Bencher` reads the clock around a whole sample, and within that around each timed batch.
+    If the benchmark reads it in a way that spoils this nesting, nothing is counted.
+    """
+    last: list[int] = []
+    timed: list[int] = []
+    depth = 0
+    for index, call in enumerate(calls):
+        if depth >= 2:
+            timed.append(index)
+        depth += (call in _NOW) - (call in _ELAPSED)
+        if depth < 0:
+            return []
+        if depth == 0 and timed:
+            last, timed = timed, []
+    return [] if depth else last
 
 
 class Criterion(Harness):
     title = "criterion"
     saves = "the folder target/criterion"
     usual_output = r"time: +\[[\d.]+ \S?s [\d.]+ \S?s [\d.]+ \S?s\]"
+    region = Region("what Bencher::iter times", markers=_NOW + _ELAPSED, timed=_last_sample)
 
     def prepare(self, launcher: Launcher, command: HarnessCommand) -> HarnessCommand:
         is_cargo = command.index_of(cargo.PROGRAMS) is not None
@@ -82,7 +107,7 @@ class Criterion(Harness):
     def run(self, launcher: Launcher, command: HarnessCommand) -> Report:
         # Where the listing gave no names, it still says how many results the first launch has.
         expected = 0 if launcher.known_names else len(cargo.listed(launcher, command))
-        seconds = launcher.seconds
+        seconds = _COUNTED_SECONDS if launcher.site.iterations else launcher.seconds
         # Fractions of a second came in 0.4, along with --quick.
         if not launcher.once("--quick", lambda: _has_quick(launcher, command)):
             seconds = 1 if launcher.is_shortest else None
@@ -139,6 +164,9 @@ def _read_launch(launcher: Launcher, outcome: Outcome, home: str) -> Report:
             own = copy / origin["package"] / origin["target"] if origin else copy
             for result in _results_of_program(own, output):
                 result.details = {ORIGIN: origin} if origin else {}
+                if launcher.site.iterations:
+                    sample = _descriptions(own)[0].with_name("sample.json")
+                    result.details[ITERATIONS_DETAIL] = json.loads(read_text(sample))["iters"][-1]
                 report.add(result)
     return report
 

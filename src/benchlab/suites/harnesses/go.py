@@ -5,9 +5,9 @@ import json
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from benchlab.errors import BadInput
+from benchlab.paths import DATA
 from benchlab.results.cases import grouped
 from benchlab.results.importing.reading import ImportedRun, SavedResults
 from benchlab.results.importing.report import TIME, Report
@@ -18,6 +18,7 @@ from benchlab.results.sample import Measurement, Result
 from benchlab.suites.harnesses.base import Harness, Names, exact_pattern
 from benchlab.suites.harnesses.command import HarnessCommand
 from benchlab.suites.harnesses.launcher import Launcher, text_of
+from benchlab.suites.stopwatch import Stopwatch
 
 _DEFAULTS = {
     "run": "^$",
@@ -56,6 +57,11 @@ class Go(Harness):
     saves = "the output of go test -bench"
     usual_output = r"^Benchmark\S*\s+\d+\s+[\d.]+ ns/op"
     takes_iterations = True
+    region = Stopwatch(
+        starts=["testing.(*B).StartTimer"],
+        stops=["testing.(*B).StopTimer"],
+        resets=["testing.(*B).ResetTimer"],
+    ).region("what follows b.ResetTimer")
 
     def prepare(self, launcher: Launcher, command: HarnessCommand) -> HarnessCommand:
         return command.with_words(word for word in command.words if word not in ("-json", "--json"))
@@ -73,8 +79,10 @@ class Go(Harness):
 
     def run(self, launcher: Launcher, command: HarnessCommand) -> Report:
         defaults = dict(_DEFAULTS)
+        if launcher.site.wrapper and command.index_of(["go"]) is not None:
+            command = _with_runner(launcher, command)
         if launcher.site.iterations:
-            command = _countable(command)
+            command = command.without(*_spellings("benchtime"), *_spellings("count"))
             defaults["benchtime"] = f"{launcher.site.iterations}x"
         elif launcher.seconds:
             defaults["benchtime"] = f"{launcher.seconds * 1000:g}ms"
@@ -98,14 +106,17 @@ class Go(Harness):
             yield read_output(text, origin=("pkg", "goarch", "cpu")).as_run("go", saved.path)
 
 
-def _countable(command: HarnessCommand) -> HarnessCommand:
-    """The command without the flags that would change how often a benchmark runs."""
-    if command.index_of(["go"]) is not None:
-        raise BadInput(
-            "--count would count Go's compiler too. Build the benchmarks with `go test -c`, "
-            "and measure that program."
-        )
-    return command.without(*_spellings("benchtime"), *_spellings("count"))
+def _with_runner(launcher: Launcher, command: HarnessCommand) -> HarnessCommand:
+    """`go test` with only its test programs under the wrapper, and with their symbols kept."""
+    if command.has("-exec", "--exec"):
+        return command
+    script = launcher.site.stage(DATA / "remote" / "go-runner.sh")
+    folder = launcher.site.folder(".go-programs", clean=True)
+    runner = f"sh '{script}' '{folder}'"
+    linker = f"{command.value('-ldflags', '--ldflags') or ''} -s=false -w=false"
+    command = command.without("-ldflags", "--ldflags")
+    command = _with_word(_with_word(command, f"-exec={runner}"), f"-ldflags={linker.strip()}")
+    return replace(command, has_runner=True)
 
 
 def _spellings(name: str) -> list[str]:
@@ -113,10 +124,14 @@ def _spellings(name: str) -> list[str]:
 
 
 def _with_flag(command: HarnessCommand, name: str, value: str) -> HarnessCommand:
+    return _with_word(command, f"-test.{name}={value}")
+
+
+def _with_word(command: HarnessCommand, word: str) -> HarnessCommand:
     """`go test` does not read the words after -args."""
     words = list(command.words)
     position = words.index("-args") if "-args" in words else len(words)
-    words.insert(position, f"-test.{name}={value}")
+    words.insert(position, word)
     return command.with_words(words)
 
 

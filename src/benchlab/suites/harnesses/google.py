@@ -11,7 +11,6 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from benchlab.errors import BadInput
 from benchlab.results.importing.counters import GOOGLE_ROW_KEYS
 from benchlab.results.importing.reading import ImportedRun, SavedResults, members, moment, stamp
 from benchlab.results.importing.report import TIME, Report
@@ -21,10 +20,15 @@ from benchlab.suites.base import Failure
 from benchlab.suites.harnesses.base import Harness, Names, exact_pattern
 from benchlab.suites.harnesses.command import HarnessCommand
 from benchlab.suites.harnesses.launcher import Launcher, require
+from benchlab.suites.stopwatch import ITERATIONS_DETAIL, Stopwatch
 from benchlab.text import log_lines
 
 _PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
 _COUNTER_UNITS = {"bytes_per_second": "B/s", "items_per_second": "items/s"}
+
+_COUNTED_SECONDS = 0.2
+"""How long a release before 1.8, which cannot fix its iterations, runs under the counter."""
+_STATE = "benchmark::State::"
 
 Row = Mapping[str, Any]
 
@@ -44,6 +48,11 @@ class GoogleBenchmark(Harness):
         r'^Benchmark +Time +CPU +Iterations|^ *"library_build_type": |^name,iterations,real_'
     )
     takes_iterations = True
+    region = Stopwatch(
+        starts=[f"{_STATE}StartKeepRunning()", f"{_STATE}ResumeTiming()"],
+        stops=[f"{_STATE}FinishKeepRunning()", f"{_STATE}PauseTiming()"],
+        resets=[f"{_STATE}StartKeepRunning()"],
+    ).region("its timed loop")
 
     def prepare(self, launcher: Launcher, command: HarnessCommand) -> HarnessCommand:
         require(command, ["--benchmark_out_format"], "json")
@@ -108,16 +117,10 @@ def _with_iterations(
         outcome = launcher.ask(probe, check=False)
         return not outcome.status and not any("expected to be" in line for line in outcome.lines())
 
-    if not launcher.once("takes iterations", takes_iterations):
-        raise BadInput(
-            "--count must fix the number of iterations, which Google Benchmark allows only "
-            "from release 1.8. Build the program with a later one."
-        )
-    return command.plus(
-        f"--benchmark_min_time={iterations}x",
-        "--benchmark_min_warmup_time=0",
-        "--benchmark_repetitions=1",
-    )
+    command = command.plus("--benchmark_repetitions=1")
+    if launcher.once("takes iterations", takes_iterations):
+        return command.plus(f"--benchmark_min_time={iterations}x", "--benchmark_min_warmup_time=0")
+    return command.plus(f"--benchmark_min_time={_COUNTED_SECONDS}")
 
 
 def _read_launch(launcher: Launcher, path: str) -> Report:
@@ -126,12 +129,13 @@ def _read_launch(launcher: Launcher, path: str) -> Report:
         return Report()
     rows = _load(text)["benchmarks"]
     report = _read_rows(rows)
-    wanted = launcher.site.iterations
-    if wanted and [row.get("iterations") for row in rows] != [wanted]:
-        raise Failure(
-            "Its instructions cannot be counted, because it sets its own iterations, "
-            "repetitions or threads. Leave it out with --filter."
-        )
+    if launcher.site.iterations:
+        if len(rows) != 1 or rows[0].get("threads", 1) != 1:
+            raise Failure(
+                "It cannot be counted, because it sets its own repetitions or threads. "
+                "Leave it out with --filter."
+            )
+        report.benchmarks[0][0].details[ITERATIONS_DETAIL] = rows[0].get("iterations")
     for result in itertools.chain(*report.benchmarks):
         if TIME in result.metrics:
             result.metrics[f"{TIME}_counter"] = result.metrics.pop(TIME)

@@ -6,7 +6,7 @@ import re
 import shlex
 import tempfile
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
@@ -82,7 +82,14 @@ class Launcher:
         stage, timeout = "run", self.site.timeout
         if self.is_check:
             stage, timeout = "check", timeout * _CHECK_SLOWDOWN
-        outcome = self.runner.run(command.argv, stage, env=env, check=False, timeout=timeout)
+        wrapper = self.site.wrapper
+        if wrapper and wrapper.stage == stage and command.has_runner:
+            env = {**(env or {}), "BENCHLAB_WRAPPER": shlex.join(wrapper.words)}
+            self.site.wrapper = replace(wrapper, words=())
+        try:
+            outcome = self.runner.run(command.argv, stage, env=env, check=False, timeout=timeout)
+        finally:
+            self.site.wrapper = wrapper
         if outcome.timed_out or outcome.status > 128:
             self.site.check(outcome)
         try:
@@ -101,6 +108,14 @@ class Launcher:
         if self._has_run:
             self.before_each()
         self._has_run = True
+
+    def mark_python_timer(self) -> None:
+        """Have the Python of a counted launch load `timer_hook`."""
+        site = self.site
+        assert site.wrapper
+        site.wrapper = site.with_python_hook(
+            site.wrapper, Path(__file__).with_name("timer_hook.py")
+        )
 
     def empty_folder(self) -> str:
         """An empty folder on the target, so that no file of an earlier sample can be read."""

@@ -10,7 +10,8 @@ from benchlab.results.importing.reading import ImportedRun, SavedResults, moment
 from benchlab.results.importing.report import TIME, Report
 from benchlab.results.importing.values import amount, at, has_key
 from benchlab.results.sample import Measurement, Result
-from benchlab.suites.harnesses.base import Harness
+from benchlab.suites import stopwatch
+from benchlab.suites.harnesses.base import Harness, Names
 from benchlab.suites.harnesses.command import HarnessCommand
 from benchlab.suites.harnesses.launcher import Launcher
 from benchlab.targets.base import Outcome
@@ -22,6 +23,16 @@ class Pyperf(Harness):
     title = "pyperf"
     saves = "-o"
     usual_output = r"Mean \+- std dev: [\d.]+ \w+ \+- "
+    takes_iterations = True
+    region = stopwatch.PYTHON_TIMER
+
+    def narrow(
+        self, launcher: Launcher, command: HarnessCommand, kept: Names, dropped: Names
+    ) -> HarnessCommand:
+        """pyperf has no filter. Only its worker, which a count starts, runs one benchmark."""
+        if not launcher.site.iterations:
+            return command
+        return _with_flags(command, f"--worker-task={launcher.known_names.index(kept[0])}")
 
     def run(self, launcher: Launcher, command: HarnessCommand) -> Report:
         """The script's own loops, warm-ups and times stay. Launches replace its processes."""
@@ -29,16 +40,21 @@ class Pyperf(Harness):
         # pyperf never overwrites a file, so a user's own -o would stop the second launch.
         # Its workers get few variables by default, so two sides might not differ in them.
         flags = [f"--output={path}", "--copy-env"]
-        own = _own_words(command)
-        if not any(re.match(r"-p\d*$|--processes\b", word) for word in own):
+        if loops := launcher.site.iterations:
+            launcher.mark_python_timer()
+            flags += ["--worker", f"--loops={loops}", "--values=1", "--warmups=1"]
+        elif not any(re.match(r"-p\d*$|--processes\b", word) for word in _own_words(command)):
             flags.append("--processes=1")
 
         def read(outcome: Outcome) -> Report:
-            text = launcher.fetch_text(path)
-            return _read_benchmarks(json.loads(text)) if text else Report()
+            document = json.loads(launcher.fetch_text(path) or '{"benchmarks": []}')
+            report = _read_benchmarks(document)
+            if loops and report.benchmarks:
+                inner_loops = _metadata(document, document["benchmarks"][0]).get("inner_loops", 1)
+                report.benchmarks[0][0].details[stopwatch.ITERATIONS_DETAIL] = loops * inner_loops
+            return report
 
-        rest = command.words[len(own) :]
-        return launcher.measure(command.with_words([*own, *flags, *rest]), read)
+        return launcher.measure(_with_flags(command, *flags), read)
 
     def read(self, saved: SavedResults) -> Iterator[ImportedRun]:
         document = saved.document
@@ -58,6 +74,11 @@ class Pyperf(Harness):
             ),
             machine=next((each["hostname"] for each in metadata if each.get("hostname")), None),
         )
+
+
+def _with_flags(command: HarnessCommand, *flags: str) -> HarnessCommand:
+    own = _own_words(command)
+    return command.with_words([*own, *flags, *command.words[len(own) :]])
 
 
 def _own_words(command: HarnessCommand) -> Sequence[str]:

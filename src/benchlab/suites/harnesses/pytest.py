@@ -15,6 +15,7 @@ from benchlab.results.importing.reading import ImportedRun, SavedResults, moment
 from benchlab.results.importing.report import CUT_SHORT, TIME, Report, timed
 from benchlab.results.importing.values import Malformed, amount, at, is_number
 from benchlab.results.sample import Result
+from benchlab.suites import stopwatch
 from benchlab.suites.harnesses.base import Harness, Names
 from benchlab.suites.harnesses.command import HarnessCommand
 from benchlab.suites.harnesses.launcher import Launcher
@@ -30,6 +31,12 @@ _LISTING_FLAGS = (
     "--override-ini=verbosity_test_cases=-1",  # This setting would win over --verbosity.
 )
 _STORAGE_FLAGS = ("--benchmark-save", "--benchmark-autosave", "--benchmark-compare")
+_COUNTING_FLAGS = (
+    "--benchmark-min-time=0.05",
+    "--benchmark-max-time=0",
+    "--benchmark-min-rounds=2",
+    "--benchmark-disable-gc",  # Whether a collection falls into the counted round is chance.
+)
 _NOT_A_BENCHMARK = "Skipping non-benchmark"
 _SKIPPED_FILE = "collection skipped"
 
@@ -50,6 +57,7 @@ class PytestBenchmark(Harness):
     saves = "--benchmark-json"
     usual_output = r"^Name \(time in \w+\) +\w|^benchmark: \d[\w.]* \(defaults: "
     lists_other_tests = True
+    region = stopwatch.PYTHON_TIMER
 
     def prepare(self, launcher: Launcher, command: HarnessCommand) -> HarnessCommand:
         folder = launcher.once(
@@ -80,7 +88,10 @@ class PytestBenchmark(Harness):
         return not command.has("--benchmark-max-time")
 
     def run(self, launcher: Launcher, command: HarnessCommand) -> Report:
-        if launcher.seconds:
+        if launcher.site.iterations:
+            launcher.mark_python_timer()
+            command = command.plus(*_COUNTING_FLAGS)
+        elif launcher.seconds:
             command = command.with_default("--benchmark-max-time", f"{launcher.seconds:g}")
         folder = launcher.empty_folder()
         command, path = launcher.with_report_file(command, folder, "--benchmark-json")
@@ -91,6 +102,10 @@ class PytestBenchmark(Harness):
         def read(outcome: Outcome) -> Report:
             text = launcher.fetch_text(path)
             report = _read_benchmarks(json.loads(text)) if text else Report()
+            if text and launcher.site.iterations:
+                entries = json.loads(text)["benchmarks"]
+                for [result], entry in zip(report.benchmarks, entries, strict=True):
+                    result.details[stopwatch.ITERATIONS_DETAIL] = entry["stats"]["iterations"]
             tests = _junit_tests(launcher.fetch_text(junit))
             _add_statuses(report, tests, _selected(collection, command))
             for [result] in report.benchmarks:

@@ -41,6 +41,21 @@ fn again(criterion: &mut Criterion) {
     }
 }
 
+fn spin(variable: &str) -> impl Fn() -> u64 {
+    let steps: u64 = env::var(variable).unwrap().parse().unwrap();
+    move || (0..steps).fold(0, |sum, step| sum ^ criterion::black_box(step))
+}
+
+// With STEPS, there is a benchmark that computes, behind a set-up that is not timed.
+fn counted(criterion: &mut Criterion) {
+    if env::var("STEPS").is_ok() {
+        let (set_up, work) = (spin("SET_UP"), spin("STEPS"));
+        short_group(criterion, "counted").bench_function("work", |b| {
+            b.iter_batched(&set_up, |_| work(), criterion::BatchSize::SmallInput)
+        });
+    }
+}
+
 criterion_group!(benches, encode, parse);
-criterion_group!(more, again);
+criterion_group!(more, again, counted);
 criterion_main!(benches, more);

@@ -1,0 +1,136 @@
+"""`bench.explain` in each language, for time, for memory and for a service."""
+
+import json
+import shlex
+
+import pytest
+
+from benchlab.workflows.function_places import function_text
+from tests.programs import causes, path_without
+from tests.support import ONE_ROUND, need_programs, samples, wait_until
+from tests.workflows.test_diff import Project
+from tests.workflows.test_explain import EVERY_CASE, explained, need_perf
+
+
+def run(user, language, kind, factor, *flags, **options):
+    program = causes.PROGRAMS[language]
+    need_programs(program.build.split()[0], "valgrind")
+    causes.build(program, user.folder)
+    user(*program.task, *causes.sides(program, kind, factor), *flags, status=None, **options)
+
+
+@pytest.mark.parametrize(
+    ("language", "profiler", "function", "file"),
+    [
+        ("c++", "DHAT", "codec::minor(long, long)", "work.cc"),
+        ("go", "pprof", "work.minor", "work_test.go"),
+        ("python", "memray", "minor (work.py)", "work.py"),
+        ("javascript", "V8", "minor", None),
+    ],
+)
+def test_memory_gets_a_heap_profile_that_names_the_users_function(
+    user, language, profiler, function, file
+):
+    run(user, language, "memory", 5, *ONE_ROUND)
+    case = explained(user, *EVERY_CASE)
+    first = case["functions"][0]
+    assert case["profiler"] == profiler
+    assert first["name"].startswith(function)
+    assert first["file"] == file or not file
+    assert first["changed"] == pytest.approx(5 * first["base"], rel=0.25)
+
+
+def test_java_gets_its_own_methods(user):
+    need_programs("jfr")
+    run(user, "java", "time", 20, *ONE_ROUND)
+    case = explained(user, *EVERY_CASE)
+    first = case["functions"][0]
+    assert (case["profiler"], first["name"], first["file"]) == ("JFR", "Work.minor", "Work.java")
+
+
+def test_py_spy_is_installed_where_it_is_missing(user):
+    env = path_without(user, "py-spy")
+    run(user, "python", "time", 40, *ONE_ROUND, env=env)
+    assert explained(user, *EVERY_CASE, env=env)["functions"][0]["name"] == "minor (work.py)"
+
+
+def test_a_service_is_what_is_measured_and_profiled(user):
+    need_perf()
+    run(user, "service", "time", 30, "--tolerance=none")
+    for case in user.record()["cases"]:
+        assert min(samples(case, "cpu_time")) > 0.02  # The client takes far less.
+        assert 100e3 < samples(case, "peak_memory")[0] < 5e6
+    case = explained(user, *EVERY_CASE)
+    assert (case["functions"][0]["name"], case["functions"][0]["file"]) == ("minor", "server.c")
+
+
+def test_a_function_has_its_line_and_says_whether_the_diff_touched_it(user):
+    need_programs("gcc", "valgrind")
+    source = """volatile long sink;
+__attribute__((noinline)) void callee(long steps) {
+  while (steps--) sink += steps;
+}
+__attribute__((noinline)) void caller(void) {
+  callee(%d);
+  for (long step = 0; step < %d; step++) sink ^= step;
+}
+int main(void) { caller(); }
+"""
+    project = Project(user)
+    for number, text in enumerate([source % (10**5, 10**5), "\n" + source % (10**6, 2 * 10**5)]):
+        user.write("repo/work.c", text)
+        project.commit(number)
+    task = "--repo=repo", "--build=gcc -O1 -g work.c -o work", "--task=bench.cmd ./work"
+    user(
+        "bench.diff",
+        "HEAD~",
+        "HEAD",
+        *task,
+        "--count=instructions",
+        "--explain",
+        env=project.env,
+        status=1,
+    )
+    (case,) = json.loads((user.latest() / "explanation.json").read_text())["cases"]
+    assert [(it["name"], it["file"], it["line"], it["touched"]) for it in case["functions"]] == [
+        ("callee", "work.c", 4, False),
+        ("caller", "work.c", 7, True),
+    ]
+
+
+def test_explain_keeps_the_lease_of_its_run(user, tmp_path):
+    """A run that waits for the machine finds the profiles there when its turn comes."""
+    need_programs("valgrind")
+    leases = tmp_path / "leases"
+    user.write("work", '#!/bin/sh\necho "cost $1"\n', executable=True)
+    user.write(
+        "suite.toml",
+        f"""vars.n = "1"
+[[cases]]
+name = "a"
+command = "{user.folder}/work {{n}}"
+metrics.cost = {{ pattern = 'cost (\\d+)', primary = true }}
+""",
+    )
+    env = {"BENCHLAB_LEASES": leases}
+    first = user.start("bench.run", "suite.toml", "--versus=n=2", "--explain", env=env)
+    wait_until(lambda: list(leases.glob("*.lease")), "the first lease")
+    rival = ["sh", "-c", f"ls {user.folder}/results/*/profiles"]
+    second = user(
+        "bench.cmd", f"{shlex.join(rival)} >seen 2>&1; true", "--store=other", *ONE_ROUND, env=env
+    )
+    assert first.wait() == 1
+    assert ".folded" in (user.folder / "seen").read_text(), second.err
+    assert not list(leases.glob("*.lease"))
+
+
+@pytest.mark.parametrize(
+    ("source", "line", "expected"),
+    [
+        ("int f(void)\n{\n  return 1;\n}\nint g;", 2, ["int f(void)", "{", "return 1;"]),
+        ("class A:\n  def f(\n    a,\n  ):\n    b\n\n  def g(): 1", 5, ["def f(", "a,", "):", "b"]),
+        ("", 7, []),
+    ],
+)
+def test_the_text_of_a_function(source, line, expected):
+    assert function_text(source.splitlines(), line, "f(") == expected
