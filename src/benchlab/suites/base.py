@@ -122,6 +122,10 @@ class Launch(ABC):
         """How many iterations take about this long, going by a plain result. At least two."""
         return 2 + int(seconds / max(result.metrics["time"].value, 1e-9))
 
+    def compiled_code(self, site: "Site") -> Mapping[range, str]:
+        """For a profile: the addresses of what a JIT compiled in the last start, with its names."""
+        return {}
+
     def prepare(self, site: "Site") -> Mapping[str, Measurement]:
         """Send files and compile, and return what that measured. A reconnect repeats it."""
         return {}

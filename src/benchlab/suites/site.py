@@ -170,6 +170,8 @@ class Site:
     """For a launch that takes iterations: how many each benchmark must run."""
     method: Literal["plain", "count", "duet"] = "plain"
     """What this start is for. A launch with a `Region` may need to mark or clock it."""
+    profiled: bool = False
+    """Whether this start is under a profiler, which needs the names of compiled code."""
     traced: bool = False
     """Whether this start is the untimed one that shows which files the launch uses."""
     _in_shared_work: bool = False

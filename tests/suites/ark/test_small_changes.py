@@ -5,6 +5,8 @@ from dataclasses import replace
 
 import pytest
 
+from benchlab.engine.methods.profilers.base import Profile
+from benchlab.suites.ark import jit
 from benchlab.suites.ark.assembly import LIBRARIES, AssemblyBenchmark
 from benchlab.suites.ark.program import SourceText, Timing
 from benchlab.suites.ark.sources import SHIPPED
@@ -79,3 +81,10 @@ def test_a_duet_subtracts_a_launch_without_the_timed_loop(ark, user):
     fixed = [call[-2:] for call in ark.calls("ark") if call[-3] == "no-jit"]
     assert len({warmup for warmup, _ in fixed}) == 1
     assert sorted(count == "0" for _, count in fixed) == [False, False, True, True]
+
+
+def test_a_profile_names_what_the_jit_compiled():
+    line = "[TID 0012ab] I/compiler: Compiled code for '_GLOBAL::minor' has been installed to 0x5f10, code size 32"
+    profile = Profile(compiled_code=jit.compiled_code(["other", line]))
+    names = [profile.name_of("[unknown]", at) for at in ("5f10", "0x0000000000005f2f", "5f30")]
+    assert names == ["_GLOBAL::minor", "_GLOBAL::minor", "[no symbol]"]

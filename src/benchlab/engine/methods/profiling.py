@@ -178,6 +178,7 @@ def _launch(
     ran = iterations or 0
     with sample.wrapped(wrapper, "profiled", case) as profiled:
         site = profiled.site
+        site.profiled = True
         site.sample_seconds = sample_seconds or site.sample_seconds
         if iterations:
             site.method, site.iterations = "count", iterations
@@ -185,5 +186,6 @@ def _launch(
             if result.status != "passed":
                 raise Failure(f"It failed under {profiler.name}. {result.message}")
             ran = int(result.details.get(ITERATIONS_DETAIL) or ran)
+        profile.compiled_code = sample.launch.compiled_code(site)
         profiler.read(site, folder, profile)
     return ran

@@ -16,6 +16,7 @@ MAX_ATTEMPTS = 5
 
 _BEGUN = re.compile(r"Compile method(\(OSR\))?: (\S+)")
 _INSTALLED = re.compile(r"Compiled code for '([^']+)' has been installed")
+_PLACED = re.compile(rf"{_INSTALLED.pattern} to (0x[0-9a-f]+), code size (\d+)")
 
 
 @dataclass
@@ -61,6 +62,12 @@ def read_log(lines: Iterable[str]) -> JitLog:
         elif log.has_mark and (method := output.deoptimized_method(line)):
             log.deoptimized.add(method)
     return log
+
+
+def compiled_code(lines: Iterable[str]) -> dict[range, str]:
+    """Each method that the JIT has installed, by its addresses."""
+    found = filter(None, map(_PLACED.search, lines))
+    return {range(int(it[2], 16), int(it[2], 16) + int(it[3])): it[1] for it in found}
 
 
 def doubt(log: JitLog, executable: Executable, *, has_regex: bool, deoptimizes: bool) -> str | None:

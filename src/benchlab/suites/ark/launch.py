@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from benchlab.errors import BadInput
-from benchlab.suites.ark import commands, compilers, floor, inspection, output
+from benchlab.suites.ark import commands, compilers, floor, inspection, jit, output
 from benchlab.suites.ark.arguments import REGEX, Configuration, setting
 from benchlab.suites.ark.arkts import ArkTsBenchmark
 from benchlab.suites.ark.assembly import AssemblyBenchmark
@@ -59,7 +59,7 @@ class ArkLaunch(Launch):
         is_counted = site.method == "count" and self.region is not None
         configuration = self.configuration.for_counting(tools) if is_counted else self.configuration
         new_vm = partial(Vm, tools, configuration, executable, self.options.allow_interpreted)
-        vm = site.once(("vm", id(self), is_counted), new_vm)
+        vm = site.once(("vm", id(self), is_counted, site.profiled), new_vm)
         timing = Timing(uses_jit=self.configuration.mode == "jit", iterations=site.iterations)
         outcome, retakes = vm.run(site, timing)
 
@@ -79,8 +79,13 @@ class ArkLaunch(Launch):
             details["cpu_share"] = round(commands.cpu_share(outcome), 2)
         yield Result(metrics, details=details)
 
+    def compiled_code(self, site: Site) -> Mapping[range, str]:
+        steps = [step for step in site.steps if step.stage == self.measured_stage]
+        return jit.compiled_code(steps[-1].outcome.lines()) if steps else {}
+
     def _compiled(self, site: Site, tools: Tools) -> Compiled:
-        return site.once(("compiled", id(self)), partial(self._compile, site, tools))
+        needs_symbols = site.profiled and self.configuration.mode == "aot"
+        return site.once(("compiled", id(self), needs_symbols), partial(self._compile, site, tools))
 
     def _compile(self, site: Site, tools: Tools) -> Compiled:
         benchmark, options = self.benchmark, self.options
@@ -92,10 +97,11 @@ class ArkLaunch(Launch):
             bytecode = compilers.compile_arkts(site, self.toolchain.es2panda, benchmark, options)
         if self.configuration.mode != "aot":
             return bytecode
+        symbols = ["--paoc-generate-symbols=true"] if site.profiled else []
         native = compilers.compile_ahead(
             site,
             tools,
-            self.configuration,
+            replace(self.configuration, aot_options=[*self.configuration.aot_options, *symbols]),
             bytecode.executable,
             recompile=options.measures_compilers,
         )

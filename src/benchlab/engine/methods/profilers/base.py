@@ -3,7 +3,7 @@
 import re
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from typing import NamedTuple
@@ -21,6 +21,7 @@ PEAK, ALLOCATIONS, BYTES = "peak_memory", "allocations", "allocated_bytes"
 _CLONE_SUFFIX = re.compile(
     r"( \[clone [^\]]*\]|\.(constprop|isra|part|cold|llvm|lto_priv)(\.\d+)?|::h[0-9a-f]{16}|@.*)+$"
 )
+_ADDRESS = re.compile(r"(0x)?[0-9a-f]+")
 
 
 class SourceLine(NamedTuple):
@@ -37,6 +38,16 @@ class Profile:
     """The program or library of each function, as a path on the target."""
     sources: dict[str, SourceLine] = field(default_factory=dict)
     """A line of each function, where the profiler gives one."""
+    compiled_code: Mapping[range, str] = field(default_factory=dict)
+    """What a JIT has compiled in the launch that is being read."""
+
+    def name_of(self, symbol: str, address: str) -> str:
+        """A frame's name, by its symbol or else by its address in hexadecimal."""
+        name = function_name(symbol)
+        if name != UNKNOWN or not self.compiled_code or not _ADDRESS.fullmatch(address):
+            return name
+        number = int(address, 16)
+        return next((it for span, it in self.compiled_code.items() if number in span), UNKNOWN)
 
     @property
     def total(self) -> float:

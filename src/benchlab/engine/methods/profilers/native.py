@@ -27,7 +27,7 @@ from benchlab.suites.site import Site, Wrapper
 MAX_SAMPLES = 4000
 """The most samples that perf takes in one launch. Each holds 8 kB of the stack."""
 
-_PERF_FRAME = re.compile(r"\s+[0-9a-f]+ (?P<name>.*) \((?P<file>[/\[].*)\)")
+_PERF_FRAME = re.compile(r"\s+(?P<address>[0-9a-f]+) (?P<name>.*) \((?P<file>[/\[].*)\)")
 _DHAT_FRAME = re.compile(
     r"0x\w+: (?P<name>.*?)(?: \((?:in (?P<file>.*)|(?P<source>[^()]*):(?P<line>\d+))\))?"
 )
@@ -59,7 +59,7 @@ class Perf(Profiler):
         script = "perf script --no-inline -F period,ip,sym,dso -i"
         for period, frames in _perf_samples(each_file(site, folder, script)):
             if frames:
-                stack = tuple(function_name(frame["name"]) for frame in reversed(frames))
+                stack = tuple(profile.name_of(it["name"], it["address"]) for it in reversed(frames))
                 profile.add(stack, period / 1e9, frames[0]["file"])
 
 
@@ -94,7 +94,8 @@ class Callgrind(Profiler):
             if line.startswith("ob="):
                 file = line.removeprefix("ob=")
             elif line.startswith("fn="):  # Such as fn=leaf'caller'main
-                stack = tuple(map(function_name, reversed(line.removeprefix("fn=").split("'"))))
+                names = reversed(line.removeprefix("fn=").split("'"))
+                stack = tuple(profile.name_of(name, name) for name in names)
             elif line[:1].isdecimal() and stack and not previous.startswith("calls="):
                 profile.add(stack, int(line.partition(" ")[2] or 0), file)
             previous = line
