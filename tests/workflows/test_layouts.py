@@ -75,8 +75,9 @@ def test_one_layout_judges_the_builds_as_they_are(user):
 
 def test_more_work_has_its_true_size_across_layouts(user):
     move_code(user, "1.1")
-    for flags in ([], ["--layouts=8"]):
-        finding, _ = diff(user, *flags, status=1)
+    for flags, build in (([], LINK), (["--layouts=8"], LINK), ([], f"{LINK} -flto")):
+        finding, _ = diff(user, *flags, build=build, status=1)
+        assert finding["reason"] != "layout_unchecked"
         assert finding["ratio"] == pytest.approx(1.1, abs=0.005)
 
 

@@ -314,3 +314,19 @@ def test_cargos_target_folder_is_the_sides_own(lab, monkeypatch, setting):
         assert tree.built().products == {"target/tool"}
         assert tree.environment(os.environ)["CARGO_TARGET_DIR"] == f"{tree.root}/target"
         assert tree.redirect(f"{shared}/tool") == "{worktree}/target/tool"
+
+
+def test_a_pip_of_another_python_installs_into_the_side(lab, monkeypatch):
+    """The user's environment has no pip, as one from uv has none."""
+    python = Python(lab)
+    sh(lab.folder, f"{sys.executable} -m venv other")
+    monkeypatch.setenv("PATH", f"{lab.folder}/other/bin:{os.environ['PATH']}")
+    files = {
+        "pyproject.toml": "[build-system]\nrequires=[]\nbuild-backend='own'\nbackend-path=['.']",
+        "own.py": BACKEND,
+        "pkg/__init__.py": "from . import _fast",
+        "fast.in": "print('built')",
+    }
+    how = {"python": python.program, "build": "pip install --no-index ."}
+    assert lab.run(lab.repo("top", files), "python -c 'import pkg'", "HEAD", **how) == "built"
+    assert not list(lab.folder.glob("other/lib/*/site-packages/pkg"))

@@ -26,6 +26,7 @@ TIMEOUT = 300.0
 _PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
 _BUILT = ("*.cpython-*.so", "*.abi3.so", "*.pypy*.so", "_version.py", "version.py")
 _INTERPRETER = re.compile(r"(python|pypy)[\d.]*t?")
+_STANDARD_LIBRARY = re.compile(r"/lib(64)?/(python|pypy)3[\d.]+t?(\.zip|/lib-dynload)?$")
 _SCRIPT = "{start}\nimport sys\nfrom {module} import {name}\nsys.exit({function}())\n"
 _LONGEST_FIRST_LINE = 127
 
@@ -98,6 +99,7 @@ class Project:
         for distribution in reversed(self.users.distributions):
             for name, target in distribution.scripts.items():
                 _write_script(folder / "bin" / name, target)
+        _redirect_foreign_pip(folder)
         if not re.search(r"\b(venv|virtualenv|uv)\s", f"{tree.build} "):
             _link_environment(tree)
         environment = f"{WORKTREE}/{ENVIRONMENT}"
@@ -184,7 +186,9 @@ class Project:
 
     def _path_lines(self) -> Iterator[str]:
         """The user's path, and then the hooks that the user's `.pth` files start."""
-        yield from (self.tree.expand(self.tree.redirect(entry)) for entry in self.users.path)
+        # An isolated build of pip drops all that a `.pth` file names, even the standard library.
+        added = (entry for entry in self.users.path if not _STANDARD_LIBRARY.search(entry))
+        yield from (self.tree.expand(self.tree.redirect(entry)) for entry in added)
         # The hook of an install with compiled parts would load those of the user's own build.
         compiled = filter(self._needs_install, self._own)
         unwanted = {file.name for distribution in compiled for file in distribution.files}
@@ -259,6 +263,16 @@ def _write_script(file: Path, target: str) -> None:
             start = f"#!/bin/sh\n'''exec' {shlex.quote(python)} \"$0\" \"$@\"\n' '''"
         file.write_text(_SCRIPT.format(start=start, module=module, name=name, function=function))
         file.chmod(0o755)
+
+
+def _redirect_foreign_pip(environment: Path) -> None:
+    """An environment from uv has no pip, and that on PATH would install into another Python."""
+    for name in ("pip", "pip3"):
+        own, foreign = environment / "bin" / name, shutil.which(name)
+        if foreign and not own.exists():
+            words = shlex.join([foreign, "--python", str(own.with_name("python"))])
+            own.write_text(f'#!/bin/sh\nexec {words} "$@"\n')
+            own.chmod(0o755)
 
 
 def _install_line(folder: Path) -> str:
