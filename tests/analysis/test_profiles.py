@@ -25,3 +25,13 @@ def test_noise_names_nothing_and_a_minor_function_that_tripled_is_named_alone():
     rng = random.Random(1)
     assert sum(bool(listed(COSTS, rng)) for _ in range(40)) <= 1
     assert sum(listed(COSTS | {"parse": 15}, rng) == ["parse"] for _ in range(40)) >= 38
+
+
+def test_a_stack_of_the_start_up_is_dropped_from_both_sides_or_from_none():
+    def side(imports, work):
+        return {("main", "import"): imports, ("main", "work"): work}
+
+    long, brief = [side(10, 100), side(30, 100)], [side(20, 10), side(10, 10)]
+    assert [list(each) for each in profiles.without_start_up(long, brief)] == [
+        [("main", "work")]
+    ] * 2

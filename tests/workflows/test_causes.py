@@ -7,6 +7,7 @@ import pytest
 
 from benchlab.workflows.function_places import function_text
 from tests.programs import causes, path_without
+from tests.suites.harnesses import counted
 from tests.support import ONE_ROUND, need_programs, samples, wait_until
 from tests.workflows.test_diff import Project
 from tests.workflows.test_explain import EVERY_CASE, explained, need_perf
@@ -48,10 +49,14 @@ def test_java_gets_its_own_methods(user):
     assert (case["profiler"], first["name"], first["file"]) == ("JFR", "Work.minor", "Work.java")
 
 
-def test_py_spy_is_installed_where_it_is_missing(user):
+def test_py_spy_is_installed_and_sees_only_what_pytest_times(user):
     env = path_without(user, "py-spy")
-    run(user, "python", "time", 40, *ONE_ROUND, env=env)
-    assert explained(user, *EVERY_CASE, env=env)["functions"][0]["name"] == "minor (work.py)"
+    sides = "--env=SET_UP=500000", "--env=STEPS=5000", "--versus=env.STEPS=50000"
+    user(*counted.task("pytest", user.folder), *sides, *ONE_ROUND, env=env)
+    case = explained(user, *EVERY_CASE, env=env)
+    assert (case["profiler"], case["functions"][0]["name"]) == ("py-spy", "spin (counted.py)")
+    stacks = (user.latest() / case["base_stacks"]).read_text().splitlines()
+    assert all("runner (fixture.py)" in stack for stack in stacks)
 
 
 def test_a_service_is_what_is_measured_and_profiled(user):

@@ -1,6 +1,7 @@
 """Compares the profiles of two sides, function by function."""
 
 import math
+import re
 import statistics
 from collections import defaultdict
 from collections.abc import Sequence
@@ -45,23 +46,37 @@ def scaled(stacks: Stacks, wanted_total: float) -> Stacks:
     return {stack: cost * factor for stack, cost in stacks.items()}
 
 
-def without_start_up(long: Stacks, brief: Stacks) -> Stacks:
-    """Return what a harness's long launch has more than its brief one, which is the benchmark.
+def under(pattern: str, stacks: Stacks) -> Stacks:
+    """Return the stacks that pass through a function."""
+    return {it: cost for it, cost in stacks.items() if any(map(re.compile(pattern).fullmatch, it))}
+
+
+def without_start_up(long: Sequence[Stacks], brief: Sequence[Stacks]) -> list[Stacks]:
+    """Return what each side's long launches have more than its brief ones: the benchmark.
 
     The callers of the benchmark grow at least as much as the whole launch. A stack with a caller
-    that grew much less belongs to the start-up, even if chance gave it more samples.
+    that grew much less belongs to the start-up, even if chance gave it more samples. That is
+    decided for both sides together, or a stack that one side alone kept would look like a change.
     """
-    growth = total(long) / (total(brief) or 1)
-    if not brief or growth < MIN_GROWTH:
-        return long
-    in_long, in_brief = _by_caller(long), _by_caller(brief)
+    all_long, all_brief = _joined(long), _joined(brief)
+    growth = total(all_long) / (total(all_brief) or 1)
+    if not all_brief or growth < MIN_GROWTH:
+        return list(long)
+    in_long, in_brief = _by_caller(all_long), _by_caller(all_brief)
     limit = (1 + growth) / 2
-    return {
-        stack: cost - brief.get(stack, 0)
-        for stack, cost in long.items()
-        if cost > brief.get(stack, 0)
-        and all(in_long[path] >= limit * in_brief[path] for path in _paths(stack))
-    }
+    return [
+        {
+            stack: cost - start_up.get(stack, 0)
+            for stack, cost in side.items()
+            if cost > start_up.get(stack, 0)
+            and all(in_long[path] >= limit * in_brief[path] for path in _paths(stack))
+        }
+        for side, start_up in zip(long, brief, strict=True)
+    ]
+
+
+def _joined(sides: Sequence[Stacks]) -> Stacks:
+    return {stack: sum(side.get(stack, 0) for side in sides) for each in sides for stack in each}
 
 
 def function_changes(

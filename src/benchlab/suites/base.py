@@ -74,6 +74,10 @@ class Region:
 
     It gets the markers in the order of their calls, and gives the calls that end a timed stretch.
     """
+    witnesses: Sequence[str] = ()
+    """With these, `timed` gets for each call the names among them that ran since the one before."""
+    frame: str = ""
+    """For a sampled profile: a pattern for the function under which all of the part runs."""
     starts_counter: bool = False
     """Whether the command switches callgrind on itself, which makes its start-up much quicker."""
     one_thread: bool = False

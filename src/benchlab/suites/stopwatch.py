@@ -1,7 +1,7 @@
 """Tells which stretches of a process were timed, from the order in which it called its markers."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from benchlab.suites.base import Region
 
@@ -17,9 +17,9 @@ class Stopwatch:
     stops: Sequence[str]
     resets: Sequence[str]
 
-    def region(self, what: str, *, starts_counter: bool = False) -> Region:
+    def region(self, what: str) -> Region:
         markers = list(dict.fromkeys([*self.starts, *self.stops, *self.resets]))
-        return Region(what, markers=markers, timed=self.timed, starts_counter=starts_counter)
+        return Region(what, markers=markers, timed=self.timed)
 
     def timed(self, calls: Sequence[str]) -> list[int]:
         """The calls before which the timer ran, since it was last reset."""
@@ -33,7 +33,11 @@ class Stopwatch:
         return timed
 
 
-PYTHON_TIMER = Stopwatch(starts=["ctermid"], stops=["ctermid"], resets=["getloadavg"]).region(
-    "what time.perf_counter times", starts_counter=True
+PYTHON_TIMER = replace(
+    Stopwatch(starts=["ctermid"], stops=["ctermid"], resets=["getloadavg"]).region(
+        "what time.perf_counter times"
+    ),
+    frame=r"(\S+\.)?(runner \(fixture\.py\)|task_func \(_runner\.py\)|inner \(<\S*timeit\S*>\))",
+    starts_counter=True,
 )
 """The region that `harnesses/timer_hook.py` marks."""

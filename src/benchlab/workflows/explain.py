@@ -44,6 +44,8 @@ MAX_SECONDS = 60.0
 """No further look at the profiles begins after this time."""
 PLACED_FUNCTIONS = 10
 
+_UNSEEN = "The profiler saw nothing of it."
+
 
 @dataclass(frozen=True)
 class CaseToExplain:
@@ -163,10 +165,13 @@ class _Inquiry:
         if failed or len(sides) < 2 or not any(side.profile.total for side in sides.values()):
             note = f"{failed[0].message} {failed[0].tail or ''}".strip() if failed else ""
             if not self.case.profiler:
-                self.case = replace(self._blank, notes=[note or "The profiler saw nothing of it."])
+                self.case = replace(self._blank, notes=[note or _UNSEEN])
             return
         base, changed = sides["base"], sides["changed"]
         costs = ExplainedCosts(finding, self.subject.others, self.subject.case, base, changed)
+        if not (costs.base.stacks or costs.changed.stacks):
+            self.case = self.case if self.case.profiler else replace(self._blank, notes=[_UNSEEN])
+            return
         functions = [] if costs.waiting else costs.functions
         accounted = sum(each.share for each in functions) if costs.holds_the_change else 0
         is_second_opinion = self.case.profiler and offered[0] is not self._first

@@ -7,7 +7,7 @@ from benchlab.analysis import profiles
 from benchlab.analysis.rule import MEMORY_METRICS
 from benchlab.engine.methods.profiling import SideProfile
 from benchlab.results.comparison import Finding
-from benchlab.results.explanation import FunctionChange
+from benchlab.results.explanation import FunctionChange, Stacks
 from benchlab.results.record import Case
 
 LEAST_SHARE = 1 / 3
@@ -42,7 +42,9 @@ class ExplainedCosts:
                 ratio /= work.ratio
                 least, most = work.interval or (work.ratio, work.ratio)
                 self._range = low / most / ratio, high / least / ratio
-        self.base, self.changed = _costs(base, whole), _costs(changed, whole and whole * ratio)
+        before, after = _timed_stacks(base, changed)
+        self.base = _costs(base, before, whole)
+        self.changed = _costs(changed, after, whole and whole * ratio)
         self._is_service = base.is_service
 
     @cached_property
@@ -95,13 +97,25 @@ class ExplainedCosts:
         return self._others.get("throughput")
 
 
-def _costs(side: SideProfile, whole: float | None) -> profiles.Costs:
-    stacks, start_up = side.profile.stacks, side.start_up.stacks
+def _timed_stacks(*sides: SideProfile) -> list[Stacks]:
+    """Each side's stacks without those of a harness's start-up."""
+    long, brief = [it.profile.stacks for it in sides], [it.start_up.stacks for it in sides]
+    if sides[0].frame:
+        return [profiles.under(sides[0].frame, stacks) for stacks in long]
+    if not sides[0].iterations:
+        return profiles.without_start_up(long, brief)
+    return [
+        {
+            stack: cost - few.get(stack, 0)
+            for stack, cost in many.items()
+            if cost > few.get(stack, 0)
+        }
+        for many, few in zip(long, brief, strict=True)
+    ]
+
+
+def _costs(side: SideProfile, stacks: Stacks, whole: float | None) -> profiles.Costs:
     if side.iterations:
-        grown = {it: cost - start_up.get(it, 0) for it, cost in stacks.items()}
-        each = {it: cost / side.iterations for it, cost in grown.items() if cost > 0}
-        return profiles.Costs(each, side.rounds)
-    stacks = profiles.without_start_up(stacks, start_up)
-    return profiles.Costs(
-        profiles.scaled(stacks, whole or side.profile.total / side.launches), side.rounds
-    )
+        whole = profiles.total(stacks) / side.iterations
+    whole = side.profile.total / side.launches if whole is None else whole
+    return profiles.Costs(profiles.scaled(stacks, whole), side.rounds)

@@ -13,10 +13,13 @@ func spin(name string) {
     steps, _ := strconv.Atoi(os.Getenv(name))
     for step := 0; step < steps; step++ { sink += step }
 }
-func Benchmark_work(b *testing.B) {
-    for i := 0; i < b.N; i++ { spin("SET_UP") }
-    b.ResetTimer()
-    for i := 0; i < b.N; i++ { spin("STEPS") }
+func BenchmarkAll(b *testing.B) {
+    b.Run("work", func(b *testing.B) {
+        for i := 0; i < b.N; i++ { spin("SET_UP") }
+        b.ResetTimer()
+        for i := 0; i < b.N; i++ { spin("STEPS") }
+    })
+    for i := 0; i < 1000; i++ { spin("SET_UP") }
 }
 """
 

@@ -65,7 +65,7 @@ class ValgrindCounter(RegionCounter):
         return valgrind.wrapper(stage, folder, region=region)
 
     def read_passes(self, site: Site, folder: str, region: Region) -> list[Counts]:
-        passes = valgrind.passes_through(region, valgrind.read_dumps(site, folder))
+        passes = valgrind.passes_through(region, valgrind.read_dumps(site, folder, region))
         return [_total(dumps) for dumps in passes]
 
 

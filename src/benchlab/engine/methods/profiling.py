@@ -9,6 +9,7 @@ from benchlab.engine.methods.base import Method, Sample, passed
 from benchlab.engine.methods.counting import COUNTED_SECONDS, FEW_ITERATIONS
 from benchlab.engine.methods.profilers import language_of, programs_of
 from benchlab.engine.methods.profilers.base import Profile, Profiler
+from benchlab.engine.methods.profilers.python import PySpy
 from benchlab.errors import BadInput
 from benchlab.results.explanation import Stacks
 from benchlab.results.record import Side
@@ -41,6 +42,8 @@ class SideProfile:
     """The time of a plain launch."""
     can_be_counted: bool
     """Whether valgrind could profile just the timed work, in a bearable time."""
+    frame: str
+    """The pattern of the function under which the timed work runs, if the profile shows one."""
     launches: int = 0
     iterations: int = 0
     """The iterations that the profile holds, if they are known."""
@@ -126,8 +129,9 @@ def _empty(sample: Sample, profiler: Profiler, language: str) -> SideProfile:
     fills_time = launch.fills_time or launch.has_services
     is_bounded = bool(region) if fills_time else seconds <= MAX_COUNTED_SECONDS
     can_be_counted = is_bounded and language not in _RUNTIMES and not launch.has_services
+    frame = region.frame if region and isinstance(profiler, PySpy) else ""
     kind = language, fills_time, launch.has_services
-    return SideProfile(inside or profiler, *kind, seconds, can_be_counted)
+    return SideProfile(inside or profiler, *kind, seconds, can_be_counted, frame)
 
 
 def _profile(sample: Sample, case: Result, side: SideProfile) -> None:
@@ -138,7 +142,8 @@ def _profile(sample: Sample, case: Result, side: SideProfile) -> None:
     elif profiler.is_exact and (launch.takes_iterations or (profiler.region and launch.fills_time)):
         _count(sample, case, side)
     elif launch.finds_cases:
-        _launch(sample, case.name, side, side.start_up)
+        if not side.frame:
+            _launch(sample, case.name, side, side.start_up)
         _launch(
             sample, case.name, replace(side, seconds=ROUND_SECONDS), side.profile, ROUND_SECONDS
         )

@@ -26,6 +26,16 @@ PROBE = f"valgrind --tool=callgrind {_OWN_OPTIONS_ONLY} --version"
 _NEW_PROCESS_OR_PROGRAM = ("fork", "vfork", "posix_spawn*", "execve", "syscall.Exec")
 """A child would count its parent's work again, and an exec would forget it."""
 
+_WITNESSES = """
+/^fn=/ { name = substr($0, 4); sub(/\\047.*/, "", name) }
+/^[0-9+*-]/ && !is_call && $2 > 0 && index(wanted, " " name " ") && !seen[name]++ {
+    ran = ran " " name
+}
+{ is_call = /^calls=/ }
+END { print FILENAME ":ran:" ran }
+"""
+"""An awk program. The line after `calls=` is the cost of a callee, and not the function's own."""
+
 
 @dataclass(frozen=True)
 class Dump:
@@ -37,6 +47,8 @@ class Dump:
     number: int
     trigger: str
     instructions: int
+    witnesses: str
+    """Those of the region's witnesses whose own code ran."""
 
 
 def tool_words(tool: str, folder: str) -> list[str]:
@@ -59,6 +71,8 @@ def wrapper(stage: str, folder: str, *flags: str, region: Region | None = None) 
     words += map(_dump_flag, _NEW_PROCESS_OR_PROGRAM)
     if region:
         words += map(_dump_flag, region.markers)
+        if region.witnesses:
+            words.append("--compress-strings=no")
         if region.starts_counter:
             words.append("--instr-atstart=no")
         if region.one_thread:
@@ -74,10 +88,13 @@ def heap_wrapper(stage: str, folder: str, *flags: str) -> Wrapper:
     return Wrapper(stage, [*tool_words("dhat", folder), *flags, "--"], variables, slowdown=SLOWDOWN)
 
 
-def read_dumps(site: Site, folder: str) -> list[Dump]:
+def read_dumps(site: Site, folder: str, region: Region | None = None) -> list[Dump]:
     """The dumps in a folder, in the order in which each thread wrote them."""
     pattern = "^(thread|part|desc: Trigger|totals): "
     text = site.shell(f"cd {shlex.quote(folder)} && grep -E '{pattern}' /dev/null *; true")
+    if region and region.witnesses:
+        awk = shlex.join(["awk", "-v", f"wanted= {' '.join(region.witnesses)} ", _WITNESSES])
+        text += site.shell(f"cd {shlex.quote(folder)} && for file in *; do {awk} $file; done; true")
     headers = defaultdict[str, dict[str, str]](dict)
     for line in text.splitlines():
         name, _, header = line.partition(":")
@@ -90,6 +107,7 @@ def read_dumps(site: Site, folder: str) -> list[Dump]:
             number=int(header["part"]),
             trigger=header["Trigger"],
             instructions=int(header["totals"]),
+            witnesses=header.get("ran", ""),
         )
         for name, header in headers.items()
         if "totals" in header
@@ -119,6 +137,8 @@ def passes_through(region: Region, dumps: Sequence[Dump]) -> list[list[Dump]]:
 def _timed_dumps(region: Region, dumps: Sequence[Dump]) -> list[Dump]:
     assert region.timed
     calls = [dump.trigger.removeprefix(_dump_flag("")) for dump in dumps]
+    if region.witnesses:
+        calls = [dump.witnesses for dump in dumps]
     return [dumps[index] for index in region.timed(calls)]
 
 

@@ -4,7 +4,7 @@ import itertools
 import json
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from benchlab.paths import DATA
@@ -15,10 +15,10 @@ from benchlab.results.importing.values import at, has_key, last_digit
 from benchlab.results.origins import ORIGIN, varied_keys
 from benchlab.results.record import Better, Params
 from benchlab.results.sample import Measurement, Result
+from benchlab.suites.base import Region
 from benchlab.suites.harnesses.base import Harness, Names, exact_pattern
 from benchlab.suites.harnesses.command import HarnessCommand
 from benchlab.suites.harnesses.launcher import Launcher, text_of
-from benchlab.suites.stopwatch import Stopwatch
 
 _DEFAULTS = {
     "run": "^$",
@@ -50,6 +50,29 @@ _UNITS: dict[str, tuple[str, str, float, Better]] = {
 """For each of Go's own columns: the metric, its unit, the factor to it, and its direction."""
 
 
+_START, _STOP, _RESET = (f"testing.(*B).{verb}Timer" for verb in ("Start", "Stop", "Reset"))
+
+
+def _timed_stretches(stretches: Sequence[str]) -> list[int]:
+    """The stretches in which the timer ran since its last reset, by the methods that ran in each.
+
+    The timer's methods cannot be the markers: they switch stacks, after which callgrind invents
+    some of their calls and misses others. Each reads the memory statistics, which ends a stretch.
+    """
+    timed: list[int] = []
+    is_running = False
+    for index, ran in enumerate(stretches):
+        if is_running and _STOP in ran:
+            timed, is_running = [*timed, index], False
+        elif _RESET in ran:
+            timed, is_running = [], is_running or _START in ran
+        elif is_running:
+            timed.append(index)
+        else:
+            is_running = _START in ran
+    return [] if is_running else timed
+
+
 class Go(Harness):
     """`-list` omits sub-benchmarks, so the names come from the first launch."""
 
@@ -57,11 +80,12 @@ class Go(Harness):
     saves = "the output of go test -bench"
     usual_output = r"^Benchmark\S*\s+\d+\s+[\d.]+ ns/op"
     takes_iterations = True
-    region = Stopwatch(
-        starts=["testing.(*B).StartTimer"],
-        stops=["testing.(*B).StopTimer"],
-        resets=["testing.(*B).ResetTimer"],
-    ).region("what follows b.ResetTimer")
+    region = Region(
+        "what follows b.ResetTimer",
+        markers=["runtime.readmemstats_m"],
+        witnesses=[_START, _STOP, _RESET],
+        timed=_timed_stretches,
+    )
 
     def prepare(self, launcher: Launcher, command: HarnessCommand) -> HarnessCommand:
         return command.with_words(word for word in command.words if word not in ("-json", "--json"))

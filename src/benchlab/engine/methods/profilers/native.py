@@ -83,7 +83,7 @@ class Callgrind(Profiler):
 
     def read(self, site: Site, folder: str, profile: Profile) -> None:
         if self.region:
-            dumps = valgrind.read_dumps(site, folder)
+            dumps = valgrind.read_dumps(site, folder, self.region)
             inside = {it for each in valgrind.passes_through(self.region, dumps) for it in each}
             if not inside:
                 raise Failure(f"valgrind cannot find {self.region.what}. Keep the symbols.")

@@ -91,7 +91,12 @@ class Memray(HeapProfiler):
     def read(self, site: Site, folder: str, profile: Profile) -> None:
         for line in filter(None, each_file(site, folder, "cat")):
             cost, frames = json.loads(line)
-            profile.add_frames([_frame(*frame) for frame in frames], cost)
+            # Native code without debug information is most often a library's allocator.
+            own = [
+                _frame(*it)._replace(is_runtime=True) if it[1] == "<unknown>" else _frame(*it)
+                for it in frames
+            ]
+            profile.add_frames(own, cost)
 
     def _packages(self, sample: Sample) -> str | None:
         """The folder that has memray. It is empty if the user's Python has its own."""
