@@ -86,7 +86,10 @@ def test_one_commit_is_one_entry_and_the_worst_comes_first(tmp_path, history):
         "  improved     faster time on lab1: 100 ms to 50 ms (-50%)",
     ]
     assert not any("fixed" in line or "bench.bisect" in line for line in lines)
-    assert lines[-1] == f"2 cases have standing regressions at {commit(23).commit[:10]}."
+    assert (
+        lines[-1]
+        == f"2 cases have standing regressions. The newest commit is {commit(23).commit[:10]}."
+    )
     assert [kind for _, kind in kinds(history("--format=json"))][-2:] == ["recovered"] * 2
 
 

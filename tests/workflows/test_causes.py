@@ -134,6 +134,7 @@ metrics.cost = {{ pattern = 'cost (\\d+)', primary = true }}
     [
         ("int f(void)\n{\n  return 1;\n}\nint g;", 2, ["int f(void)", "{", "return 1;"]),
         ("class A:\n  def f(\n    a,\n  ):\n    b\n\n  def g(): 1", 5, ["def f(", "a,", "):", "b"]),
+        ("def f(): 1\n@cache\ndef f():\n  2", 2, ["def f():", "2"]),
         ("", 7, []),
     ],
 )

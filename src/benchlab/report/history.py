@@ -50,8 +50,8 @@ def print_status(status: Status, *, with_past: bool) -> None:
         print_lines(f"  {line}" for line in lines[:MAX_ALERTS])
     if any(entry.kind == "standing" and entry.commits and not entry.cause for entry in entries):
         print_lines(["bench.blame finds the commit and the function of each standing regression."])
-    at = f" at {short(status.newest.commit)}" if status.newest else ""
-    print_lines([f"{status.headline}{at}."])
+    newest = f" The newest commit is {short(status.newest.commit)}." if status.newest else ""
+    print_lines([f"{status.headline}.{newest}"])
 
 
 def entry_lines(entry: Entry) -> Iterator[str]:

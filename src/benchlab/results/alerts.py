@@ -65,7 +65,7 @@ class Alert:
 
     @property
     def where(self) -> str:
-        return " on ".join(filter(None, (self.metric, self.machine)))
+        return f"{self.metric} on {self.machine}".strip() if self.machine else self.metric
 
 
 @dataclass(frozen=True)

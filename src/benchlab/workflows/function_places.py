@@ -102,6 +102,8 @@ class FunctionPlaces:
 def function_text(lines: list[str], line: int, name: str) -> list[str]:
     """The lines of the function around a line, going by its name and by indentation."""
     at = max(min(line, len(lines)) - 1, 0)
+    while at + 1 < len(lines) and lines[at].lstrip().startswith("@"):
+        at += 1  # Python gives the line of a function's first decorator.
     named = (it for it in range(at, -1, -1) if it < len(lines) and name in lines[it])
     heads = (it for it in named if it == at or _indent(lines[it]) <= _indent(lines[at]))
     start = next(heads, at)
