@@ -13,7 +13,8 @@ from benchlab.errors import BadInput
 from benchlab.results import store
 from benchlab.results.journal import Journal
 from benchlab.workflows import pruning, website
-from benchlab.workflows.catalog import Catalog, SeriesFilter
+from benchlab.workflows.catalog import Catalog
+from benchlab.workflows.history import HistoryQuery
 from benchlab.workflows.sharing import bundles
 from benchlab.workflows.sharing.destinations import Folder
 from tests.results.team import keep
@@ -53,7 +54,9 @@ def test_pruning_spares_a_run_that_is_being_extended(user):
 
 
 def build_site(folder, **flags):
-    website.build(catalog(folder / "results"), SeriesFilter(**flags), 2, folder / "site")
+    website.build(
+        catalog(folder / "results"), HistoryQuery(folder=folder, **flags), folder / "site"
+    )
     return sorted(page.name[0] for page in (folder / "site/cases").iterdir())
 
 

@@ -104,8 +104,8 @@ def test_the_stores_history_lets_a_small_change_be_called(user):
 @pytest.mark.usefixtures("_history")
 def test_history_names_the_revisions_around_a_change(user):
     out = user("results.history").out
-    assert "1 change point:\n  suite steps m on lab1 regressed from" in out
-    assert out.endswith("between r7 and r8.\n")
+    assert "1 change point.\nBetween r7 and r8\n  standing     steps m on lab1: " in out
+    assert out.endswith("1 case has a standing regression.\n")
     (series,) = user(
         "results.history", "--filter", "fl*", "--threshold", "5", "--format", "json"
     ).json()["cases"]

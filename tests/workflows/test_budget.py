@@ -121,7 +121,10 @@ def test_a_printed_time_is_never_replaced_by_the_cpu_time_of_the_whole_process()
     """The timed part may be too small to move the process's CPU time."""
     outcome = SimpleNamespace(wall_time=2.0, cpu_time=1.0, only_waited_for_core=True)
     sample = SimpleNamespace(
-        group="a", side=None, measured_steps=[SimpleNamespace(outcome=outcome)]
+        group="a",
+        side=None,
+        launch=SimpleNamespace(has_services=False),
+        measured_steps=[SimpleNamespace(outcome=outcome)],
     )
     printed, of_a_harness = (
         Result(name="a", metrics={"time": Measurement(0.1, "s"), "cpu_time": Measurement(cpu, "s")})

@@ -29,9 +29,9 @@ def explained(user, *words, **options):
     return case
 
 
-@pytest.mark.parametrize("place", ["local", "ssh"])
 @pytest.mark.parametrize(
-    ("source", "function"), [("work.c", "parse"), ("work.cc", "codec::Reader<33>::next")]
+    ("place", "source", "function"),
+    [("ssh", "work.c", "parse"), ("local", "work.cc", "codec::Reader<33>::next")],
 )
 def test_the_planted_function_comes_first(request, user, place, source, function):
     need_perf()

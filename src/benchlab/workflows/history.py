@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
-from benchlab.analysis import alerts, branches, history, readings
+from benchlab.analysis import alerts, history, readings
 from benchlab.analysis.absences import Absence, Absences
 from benchlab.analysis.rule import Rule, check_metrics, names_of
 from benchlab.analysis.trends import DRIFT_WINDOW
@@ -24,9 +24,10 @@ from benchlab.results.history import (
 )
 from benchlab.results.index import StoreIndex
 from benchlab.results.record import Provenance
-from benchlab.text import matches_filter, plural, require_known, suggestion
+from benchlab.text import matches_filter, require_known, suggestion
 from benchlab.workflows.catalog import Catalog, warn_of_unreadable
 from benchlab.workflows.commit_log import MAX_COMMITS, CommitLog
+from benchlab.workflows.following import follow_branch
 from benchlab.workflows.git import Checkout
 from benchlab.workflows.stored_run import StoredRun
 
@@ -127,8 +128,8 @@ class History:
         self._own = own or {}
         self._own_sources = list({it.source.name: it.source for it in _all(self._own)}.values())
         self._find_commits()
-        self._remarks: list[str] = []
-        self._branch_name = self._follow_branch()
+        own_runs = {source.run for source in self._own_sources}
+        self._branch = follow_branch(stored.sources, query.branch, query.folder, own_runs)
         self._failures = stored.failures()
 
     def chosen_cases(self) -> Iterator[CaseHistory]:
@@ -175,7 +176,7 @@ class History:
             return KINDS.index("improved"), -places.get(entry.span.bad, 0)
 
         entries.sort(key=rank)
-        return Status(entries, self._branch_name, commits.get(newest), self._remarks)
+        return Status(entries, self._branch.name, commits.get(newest), self._branch.remarks)
 
     def _case(self, values: SeriesValues, stored_params: str) -> CaseHistory:
         first = next(iter(values))
@@ -270,45 +271,6 @@ class History:
 
         sources.update({at: with_commit(source) for at, source in bare.items()})
         self._own_sources = list(map(with_commit, self._own_sources))
-
-    def _follow_branch(self) -> str | None:
-        """Forget the runs of other branches, and return the name of this one."""
-        sources = self.stored.sources
-        commits = [each.provenance for each in sources.values() if each.provenance]
-        if self.query.branch:
-            name: str | None = self.query.branch
-            line = _branch(Checkout.open(self.query.folder), self.query.branch).first_parents
-            others = [at for at, source in sources.items() if source.name not in line]
-        else:
-            branch = self._usual_branch(commits)
-            name, off = (
-                branch.name or branches.main_branch(commits),
-                branches.commits_off(branch, commits),
-            )
-            others = [at for at, source in sources.items() if source.name in off] if off else []
-        runs = {sources.pop(at).run for at in others} - {it.run for it in self._own_sources}
-        if runs and not self.query.branch:
-            self._remarks.append(
-                f"Left out: commits of other branches than {name or 'this one'}, in "
-                f"{plural(len(runs), 'run')}. --branch follows another."
-            )
-        return name
-
-    def _usual_branch(self, commits: Sequence[Provenance]) -> branches.Branch:
-        """The checkout's branch, unless no run was made on it or on its commits."""
-        if not self._repo or not commits or not self._repo.has_commit("HEAD"):
-            return branches.Branch()
-        branch = _branch(self._repo, "HEAD")
-        if not any(each.commit in branch.first_parents for each in commits):
-            return branches.Branch()
-        name = self._repo.current_branch()
-        return replace(branch, name=name if any(it.branch == name for it in commits) else None)
-
-
-def _branch(repo: Checkout, revision: str) -> branches.Branch:
-    tip = repo.commit(revision)
-    line = set(repo.between([], tip, "--first-parent"))
-    return branches.Branch(None, line, set(repo.between([], tip)) - line)
 
 
 def _all(values: SeriesValues) -> Iterator[SeriesValue]:

@@ -103,4 +103,4 @@ def test_history_compares_only_one_version_of_a_benchmark(user, later_version, c
         user.write(f"asv/lab1/{day}.json", json.dumps(document))
     user.write("asv/lab1/machine.json", '{"version": 1}')
     user("results.import", "asv")
-    assert user("results.history").out.count("regressed from") == change_points
+    assert user("results.history").out.count("  standing  ") == change_points

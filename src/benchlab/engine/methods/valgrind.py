@@ -47,7 +47,7 @@ class Dump:
     number: int
     trigger: str
     instructions: int
-    witnesses: str
+    witnesses: str = ""
     """Those of the region's witnesses whose own code ran."""
 
 
