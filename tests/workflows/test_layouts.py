@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from benchlab.results.layouts import layout_of
 from tests.support import need_programs
 from tests.workflows.test_project import commit, git
 
@@ -95,3 +96,11 @@ def test_layouts_go_to_a_remote_target(user, sshd):
 
 def test_programs_that_the_user_built_cannot_have_layouts(user):
     assert "bench.diff" in user("bench.cmd", "true", "--layouts=4", status=2).err
+
+
+def test_two_programs_meet_in_every_pair_of_alignments_and_each_cycle_is_balanced():
+    rounds = [[layout_of("measure", at, 8, program) for program in (0, 1)] for at in range(16)]
+    assert len({(first % 4, second % 4) for first, second in rounds}) == 16
+    for start in range(0, 16, 4):
+        firsts, seconds = zip(*rounds[start : start + 4], strict=True)
+        assert sorted(firsts) == sorted(seconds)

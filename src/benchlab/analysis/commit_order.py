@@ -25,6 +25,9 @@ def in_commit_order(readings: Sequence[SeriesValue]) -> list[list[SeriesValue]]:
     A run with uncommitted changes is a point of its own after its commit. One without a commit
     stands among the commits by its own time.
     """
+    depths = [it.source.provenance and it.source.provenance.depth for it in readings]
+    if all(depths) and len(set(depths)) == len(depths):  # The usual long history, at less cost.
+        return [[readings[at]] for _, at in sorted(zip(depths, range(len(depths)), strict=True))]
     groups = list(grouped(enumerate(readings), _point_key).values())
     points = [[reading for _, reading in group] for group in groups]
     commits = [point[0].source.provenance for point in points]

@@ -139,7 +139,8 @@ class _Suite:
         family = self._family(pair, rounds.evidence.name)
         alpha = self._alpha(pair, family)
         if family == "gating":
-            return rounds.judge(alpha * MEDIAN_SHARE, alpha * TAIL_SHARE)
+            judged = rounds.judge(alpha * MEDIAN_SHARE, alpha * TAIL_SHARE)
+            return replace(judged, need=Need.UNDECIDED) if rounds.is_too_rough else judged
         usual = rounds.judge(alpha)
         if pair.base.counted_metric:  # A counted round is too slow to take for what cannot gate.
             usual = Judgement(usual.finding)

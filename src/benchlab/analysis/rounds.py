@@ -27,6 +27,9 @@ MOST_ROUNDS = 0.7
 """The share of rounds in which a metric that gates only when far worse must be so, to get more."""
 ORDER_ROUNDS = 16
 """These many rounds can tell whether a seeming effect of order is one."""
+SIZE_OVER_ERROR = 8
+LEAST_SIZE = 5
+"""With `--layouts`, the standard error must be an eighth of the change, or of five thresholds."""
 HOPELESS_ROUNDS = 32
 """From here on, more rounds do not cure a coarse clock or an effect of order."""
 
@@ -46,6 +49,7 @@ class Rounds:
         """Under `--layouts`, the mean of a `cycle` of rounds counts as one round."""
         self.evidence = evidence
         self._orders = orders
+        self._has_layouts = cycle > 1
         self._by_round: dict[order.RoundKey, float] = {}
         transform = evidence.scale.transform
         for phase in ("measure", "confirm"):
@@ -85,6 +89,20 @@ class Rounds:
         if strict and is_confirmed and evidence.change(strict):
             return Judgement(replace(self._finding("regressed", strict), gates=True))
         return Judgement(replace(usual.finding, undecided=True), Need.UNDECIDED)
+
+    @property
+    def is_too_rough(self) -> bool:
+        """Whether `--layouts` wants more rounds for the size of a change, whatever its verdict.
+
+        A run that stops once it is sure overstates a small change, or dismisses it by chance.
+        """
+        if not self._has_layouts or len(self.shifts) < 2:
+            return False
+        error = (
+            order.MEDIAN_EFFICIENCY * statistics.stdev(self.shifts) / math.sqrt(len(self.shifts))
+        )
+        size = max(abs(statistics.median(self.shifts)), LEAST_SIZE * self.evidence.min_change)
+        return error > size / SIZE_OVER_ERROR
 
     @property
     def looks_intolerable(self) -> bool:

@@ -21,12 +21,16 @@ def whole_cycles(rounds: int, layouts: int) -> int:
     return rounds + -rounds % cycle_of(layouts)
 
 
-def layout_of(phase: str, number: int, layouts: int) -> int:
-    """The layout of a round, in a run with `--layouts`, or with 1 for a run without it."""
+def layout_of(phase: str, number: int, layouts: int, program: int = 0) -> int:
+    """The layout of a round, in a run with `--layouts`, or with 1 for a run without it.
+
+    With `--layouts`, in each cycle a launch's second program shifts against its first, and so on.
+    A library's speed can depend on its caller's place, so moving in step would favour one side.
+    """
     if phase == "layout":
         return number % CHECKED_LAYOUTS
     if phase == "warmup":
         return 0
     turn, alignment = divmod(number, cycle_of(layouts))
-    alike = range(alignment, layouts, ALIGNMENTS)
+    alike = range((alignment + program * turn) % cycle_of(layouts), layouts, ALIGNMENTS)
     return alike[turn % len(alike)]

@@ -145,9 +145,9 @@ class MemberRecord:
     inputs: dict[str, str] = field(default_factory=dict)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Provenance:
-    """The git commit that was measured, and how."""
+    """The git commit that was measured, and how. A frozen one is too slow for a long history."""
 
     commit: str
     time: str

@@ -55,8 +55,9 @@ class RunLayouts:
         with ExitStack() as stack:
             try:
                 if programs:
-                    layout = layout_of(*when, self._count)
-                    stack.enter_context(swapped(site, programs, layout, self._locks[side]))
+                    ordered = enumerate(sorted(programs, key=lambda each: each.path.name))
+                    layouts = {each: layout_of(*when, self._count, at) for at, each in ordered}
+                    stack.enter_context(swapped(site, layouts, self._locks[side]))
             except NotRelinked as cause:
                 self.give_up(launch, str(cause))
             if when.phase == "layout" and launch in self._unchecked:

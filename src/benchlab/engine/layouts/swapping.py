@@ -7,7 +7,7 @@ find it, and the length of its path cannot move the stack.
 import os
 import posixpath
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
@@ -23,10 +23,8 @@ _SEARCH_TIMEOUT = 300.0
 
 
 @contextmanager
-def swapped(
-    site: Site, programs: Sequence[Program], layout: int, lock: threading.Lock
-) -> Iterator[None]:
-    """`lock` is that of the side's root, which a pool's members may share."""
+def swapped(site: Site, programs: Mapping[Program, int], lock: threading.Lock) -> Iterator[None]:
+    """Each program has its layout. `lock` is that of the side's root, which a pool's members may share."""
     if site.has_servers:
         raise NotRelinked("a setup leaves a server running, which keeps its layout")
     private = posixpath.dirname(site.shared.target.workdir) + "/"
@@ -40,15 +38,17 @@ def swapped(
         if uses_root:
             stack.enter_context(lock)
         words = []
-        for program in programs:
+        has_copies = False
+        for program, layout in programs.items():
             for copy in site.once((site.name, program), partial(_copies, site, program, sent)):
-                words += [site.shared.target.stage(program.layouts[layout]), copy]
-        if not words and not uses_root:
+                has_copies = True
+                words += [site.shared.target.stage(program.layouts[layout]), copy] if layout else []
+        if not has_copies and not uses_root:
             raise NotRelinked("its programs were not found on the target")
-        for program in programs if layout and uses_root else ():
-            for name in program.names:
+        for program, layout in programs.items():
+            for name in program.names if layout and uses_root else ():
                 stack.enter_context(_replaced(name, program.layouts[layout]))
-        if layout and words:
+        if words:
             stack.enter_context(_replaced_on_target(site, words))
         yield
 
