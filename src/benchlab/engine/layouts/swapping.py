@@ -24,7 +24,7 @@ _SEARCH_TIMEOUT = 300.0
 
 @contextmanager
 def swapped(site: Site, programs: Mapping[Program, int], lock: threading.Lock) -> Iterator[None]:
-    """Each program has its layout. `lock` is that of the side's root, which a pool's members may share."""
+    """Each program has its layout. `lock` guards the side's root, which a pool may share."""
     if site.has_servers:
         raise NotRelinked("a setup leaves a server running, which keeps its layout")
     private = posixpath.dirname(site.shared.target.workdir) + "/"
