@@ -83,6 +83,17 @@ def test_a_harness_is_counted_without_what_it_keeps_out_of_its_timer(user, harne
     assert each_step / 3 < samples(case, "instructions")[0] / 10000 < each_step * 3
 
 
+def test_a_go_benchmark_whose_timer_cannot_be_followed_is_refused(user):
+    """Its own reading of the memory statistics looks like a second reset, after the loop."""
+    need_programs("valgrind", "go")
+    task = counted.task("go", user.folder)
+    loop = '{ spin("STEPS") }'
+    source = counted.GO.replace(loop, f"{loop}; runtime.ReadMemStats(new(runtime.MemStats))")
+    user.write("work_test.go", source.replace('"os";', '"os"; "runtime";'))
+    done = user(*task, "--env=STEPS=10000", *COUNT, *ONCE, status=2)
+    assert "cannot tell what follows b.ResetTimer" in done.err
+
+
 def test_a_harness_whose_iterations_cannot_be_fixed_is_refused(user):
     need_programs("valgrind")
     line = shlex.join(command("catch2"))

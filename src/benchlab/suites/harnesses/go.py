@@ -62,6 +62,9 @@ def _timed_stretches(stretches: Sequence[str]) -> list[int]:
     timed: list[int] = []
     is_running = False
     for index, ran in enumerate(stretches):
+        follows_reset = is_running and not timed and _RESET in stretches[index - 1]
+        if follows_reset and _RESET in ran and _START not in ran and _STOP not in ran:
+            return []  # This may be a second reset, or the benchmark's own call after its loop.
         if is_running and _STOP in ran:
             timed, is_running = [*timed, index], False
         elif _RESET in ran:
