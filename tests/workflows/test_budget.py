@@ -7,11 +7,11 @@ from benchlab.engine.methods.activity import CoreWaits
 from benchlab.results.sample import Measurement, Result
 from tests.support import gating, journal, sampled, samples, suite_file, wait_until
 
-# Prints LEVEL with up to NOISE percent added. Each launch has the next seed.
+# Prints LEVEL with up to NOISE percent added. Launches with other arguments do not move its seeds.
 NOISY = """#!/bin/sh
-echo >>"$0.seeds"
-awk -v level=$1 -v noise=$2 -v seed=$(wc -l <"$0.seeds") \\
-    'BEGIN { srand(seed * 7919); rand(); printf "cost %.4f", level * (1 + noise * rand() / 100) }'
+echo >>"$0.$1-$2.seeds"
+seed=$(echo "$1 $2 $(wc -l <"$0.$1-$2.seeds")" | sha256sum | cut -c1-4)
+awk "BEGIN { printf \\"cost %.4f\\", $1 * (1 + $2 * $((0x$seed)) / 65536 / 100) }"
 """
 CASE = """
 [[cases]]
@@ -19,6 +19,10 @@ name = "{name}"
 command = "{folder}/noisy {arguments}"
 metrics.cost = {{ pattern = 'cost (\\S+)', primary = true }}
 """
+
+
+SEEDED = "--seed=1"
+"""Equal sides share their seeds, so the order of the sides decides which gets which value."""
 
 
 def noisy_suite(user, **cases):
@@ -32,11 +36,12 @@ def verdicts(user):
 
 
 def test_a_budget_goes_to_the_open_cases_and_the_run_ends_when_they_are_settled(user):
-    suite = noisy_suite(user, quiet="100 0.1", slower="{level} 12")
-    user("bench.run", suite, "--versus", "level=108", "--budget", "500", status=1)
+    suite = noisy_suite(user, quiet="100 0.1", slower="{level} 30")
+    user("bench.run", suite, "--versus", "level=108", "--budget", "500", SEEDED, status=1)
     found = verdicts(user)
-    assert found["quiet"] == ("unchanged", 8)
-    assert found["slower"][0] == "regressed"
+    assert (found["quiet"][0], found["slower"][0]) == ("unchanged", "regressed")
+    # The real clock may make the quiet case's times look changed, which costs it a few rounds.
+    assert 8 <= found["quiet"][1] < found["slower"][1] / 2
     user("results.validate", "latest")
     assert "regressed" in user("results.compare", "latest", status=1).out
 
@@ -75,7 +80,7 @@ def test_extend_settles_what_was_open_and_keeps_every_sample(user):
 
 def test_extend_can_be_repeated_and_leaves_settled_cases_alone(user):
     suite = noisy_suite(user, quiet="100 0.1", wild="{level} 2000")
-    user("bench.run", suite, "--versus", "level=100.0", "--repeats", "5", "--tolerance", "none")
+    user("bench.run", suite, "--versus", "level=100.0", "--repeats=5", "--tolerance=none", SEEDED)
     quiet, counts = verdicts(user)["quiet"], [verdicts(user)["wild"][1]]
     for _ in range(2):
         user("bench.extend")
@@ -92,8 +97,8 @@ def test_an_interrupted_extension_is_resumed(user):
         noisy_suite(user, wild="100 2000"),
         "--versus",
         "level=1",
-        "--tolerance",
-        "none",
+        "--tolerance=none",
+        SEEDED,
     )
     folder = user.latest()
     before = len(sampled(folder))
@@ -110,7 +115,7 @@ def test_extend_refuses_a_run_with_one_side_or_a_changed_program(user):
     suite = noisy_suite(user, wild="100 50")
     user("bench.run", suite, "--repeats", "1")
     assert "no two sides" in user("bench.extend", status=2).err
-    user("bench.run", suite, "--versus", "level=1", "--tolerance", "none")
+    user("bench.run", suite, "--versus", "level=1", "--tolerance", "none", SEEDED)
     before = user.record()
     user.write("noisy", NOISY + "\n", executable=True)
     assert "has changed" in user("bench.extend", status=2).err
