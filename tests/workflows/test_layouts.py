@@ -33,6 +33,10 @@ metrics.time = { pattern = '([.\\d]+) ms', unit = "ms", primary = true }
 """
 TASK = "--task=bench.run suite.toml"
 LINK = "cc -O2 -o tool main.c unused.c work.c"
+SHARED = (
+    "cc -O2 -shared -fPIC -o libwork.so unused.c work.c && "
+    "cc -o tool main.c -L. -lwork -Wl,-rpath,$PWD && strip libwork.so"
+)
 
 
 def move_code(user, factor="1.0"):
@@ -56,8 +60,7 @@ def diff(user, *flags, build=LINK, status=None):
     [
         LINK,
         f"{LINK} -static -fuse-ld=gold",
-        "cc -O2 -shared -fPIC -o libwork.so unused.c work.c && "
-        "cc -o tool main.c -L. -lwork -Wl,-rpath,$PWD && strip libwork.so",
+        SHARED,
     ],
     ids=["plain", "static", "shared"],
 )
@@ -67,6 +70,23 @@ def test_code_that_only_moved_has_not_changed(user, build):
     assert (finding["verdict"], finding["reason"]) == ("unchanged", "layout")
     assert finding["ratio"] == pytest.approx(1, abs=0.005)
     assert "layout" in out
+
+
+@pytest.mark.parametrize(
+    ("program", "flags"), [("a-tool", []), ("tool", []), ("a-tool", ["--layouts=8"])]
+)
+def test_a_library_whose_speed_depends_on_its_callers_place_has_not_changed(user, program, flags):
+    """Programs that moved in step would stay at the one distance that is slow, on one side."""
+    move_code(user)
+    distance = "((long) scan / 16 - (long) main / 16 & 3)"
+    work = WORK.replace("FACTOR", f"(1 + 0.1 * {distance})")
+    moved = (user.folder / "unused.c").read_text()
+    suite = SUITE.replace("tool", program)
+    commit(user, {"work.c": f"int main(void);{work}", "unused.c": UNUSED, "suite.toml": suite})
+    commit(user, {"unused.c": moved})
+    finding, _ = diff(user, *flags, build=SHARED.replace("tool", program), status=None)
+    assert finding["verdict"] not in ("regressed", "improved")
+    assert finding["ratio"] == pytest.approx(1, abs=0.02)
 
 
 def test_one_layout_judges_the_builds_as_they_are(user):

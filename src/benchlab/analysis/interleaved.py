@@ -166,7 +166,8 @@ class _Suite:
         return FALSE_ALARMS / self._shards / alike
 
     def _rounds(self, evidence: Evidence) -> Rounds:
-        cycle = cycle_of(self._run.options.get("layouts") or 1)
+        programs = layouts.programs_of(evidence.pair.changed)
+        cycle = cycle_of(self._run.options.get("layouts") or 1, programs)
         return Rounds(evidence, self._orders.of(evidence.pair.base), cycle)
 
     def _same_code(self, pair: CasePair) -> Finding:

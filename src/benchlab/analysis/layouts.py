@@ -24,6 +24,7 @@ from benchlab.results.layouts import (
     CHECKED_LAYOUTS,
     PINNING_DETAIL,
     UNCHECKED_DETAIL,
+    cycle_of,
     layout_of,
 )
 from benchlab.results.record import Case, Metric, Run
@@ -68,8 +69,15 @@ def revise(
 def is_sensitive(case: Case, change: Finding) -> bool:
     """Whether a check saw alignment move a case by half as much as its change."""
     metric = case.metrics[change.metric]
-    by_layout = _by_layout(list(zip(metric.layout_rounds, metric.in_layouts, strict=True)))
+    samples = dict(zip(metric.layout_rounds, metric.in_layouts, strict=True))
+    program = _sensitive_program(case, samples, CHECKED_LAYOUTS)
+    by_layout = _by_layout(samples, CHECKED_LAYOUTS, program)
     return _spread(by_layout) > abs((change.ratio or 1) - 1) / 2
+
+
+def programs_of(case: Case) -> int:
+    """How many of its side's own programs and libraries a case runs."""
+    return len(case.footprint.binaries) or 1 if case.footprint else 1
 
 
 def _needs_check(finding: Finding, evidence: Evidence) -> bool:
@@ -91,12 +99,16 @@ class _Check:
         self._evidence = evidence
         self._run = run
         self._asked: int | None = run.options.get("layouts")
-        base, changed = (self._costs(metric) for metric in (evidence.base, evidence.changed))
-        paired = [(key[0], base[key], changed[key]) for key in base if key in changed]
         self._rounds = len(evidence.base.in_layouts)
-        self._base = _by_layout([(layout, old) for layout, old, _ in paired])
-        self._changed = _by_layout([(layout, new) for layout, _, new in paired])
-        self._gaps = _by_layout([(layout, new - old) for layout, old, new in paired])
+        base, changed = (self._costs(metric) for metric in (evidence.base, evidence.changed))
+        gaps = {number: changed[number] - base[number] for number in base if number in changed}
+        layouts = self._asked or CHECKED_LAYOUTS
+        self._has_cycle = len(gaps) >= cycle_of(layouts, programs_of(evidence.pair.changed))
+        program = _sensitive_program(evidence.pair.changed, gaps, layouts)
+        self._base, self._changed, self._gaps = (
+            _by_layout({number: each[number] for number in gaps}, layouts, program)
+            for each in (base, changed, gaps)
+        )
 
     def revise(self, judgement: Judgement) -> Judgement:
         """The judgement on a change, once its layouts are taken into account."""
@@ -143,23 +155,19 @@ class _Check:
             confidence=estimate.confidence,
         )
 
-    def _costs(self, metric: Metric) -> dict[tuple[int, int], float]:
-        """The samples by layout and round. Times add up and rates do not, so a rate is inverted."""
-        phase, samples = "layout", dict(zip(metric.layout_rounds, metric.in_layouts, strict=True))
+    def _costs(self, metric: Metric) -> dict[int, float]:
+        """The samples by round. Times add up and rates do not, so a rate is inverted."""
+        samples = dict(zip(metric.layout_rounds, metric.in_layouts, strict=True))
         if self._asked:
-            phase, samples = "measure", metric.by_round("measure") | metric.by_round("confirm")
+            samples = metric.by_round("measure") | metric.by_round("confirm")
         power = 1 if metric.better == "lower" else -1
-        return {
-            (layout_of(phase, number, self._asked or 1), number): value**power
-            for number, value in samples.items()
-            if value > 0
-        }
+        return {number: value**power for number, value in samples.items() if value > 0}
 
     @cached_property
     def _estimate(self) -> Estimate | None:
         """The ratio of the sides' mean costs, as a shift. Each layout counts once."""
         gaps, base = _by_alignment(self._gaps), _by_alignment(self._base)
-        if len(gaps) < ALIGNMENTS:
+        if len(gaps) < ALIGNMENTS or not self._has_cycle:
             return None
         if min(map(len, gaps)) < 2:  # Until an alignment comes again, its effect counts as error.
             gaps = [[statistics.fmean(each) for each in gaps]]
@@ -222,9 +230,21 @@ class _Check:
         return with_reason(across, Reason.LAYOUT, note)
 
 
-def _by_layout(samples: Sequence[tuple[int, float]]) -> dict[int, list[float]]:
-    groups = grouped(samples, lambda sample: sample[0])
-    return {layout: [value for _, value in group] for layout, group in groups.items()}
+def _sensitive_program(case: Case, by_round: Mapping[int, float], layouts: int) -> int:
+    """Of the programs and libraries that a case runs, the one whose alignment explains most."""
+
+    def unexplained(program: int) -> float:
+        by_layout = _by_layout(by_round, layouts, program)
+        alike = grouped(by_layout, lambda layout: layout % ALIGNMENTS).values()
+        return sum(_squares([it for each in group for it in by_layout[each]]) for group in alike)
+
+    return min(range(min(programs_of(case), ALIGNMENTS)), key=unexplained)
+
+
+def _by_layout(by_round: Mapping[int, float], layouts: int, program: int) -> dict[int, list[float]]:
+    """The values of rounds, grouped by the layout that one of their programs had."""
+    groups = grouped(by_round, lambda number: layout_of("measure", number, layouts, program))
+    return {layout: [by_round[number] for number in group] for layout, group in groups.items()}
 
 
 def _by_alignment(by_layout: Mapping[int, Sequence[float]]) -> list[list[float]]:

@@ -10,6 +10,7 @@ from benchlab.analysis import order, tail
 from benchlab.analysis.allocation import Need
 from benchlab.analysis.estimate import Estimate, robust_deviation
 from benchlab.analysis.evidence import Evidence
+from benchlab.analysis.notes import with_reason
 from benchlab.analysis.rule import EQUIVALENCE_ALPHA
 from benchlab.analysis.sequential import is_majority, median_shift, whole_range
 from benchlab.results.cases import grouped
@@ -229,6 +230,8 @@ class Rounds:
         else:
             reason, may_be_intolerable = Reason.NO_COMMON_ROUND, evidence.has_tolerance
         finding = evidence.finding("inconclusive", whole_range([shift]), None, reason)
+        if self._has_layouts and reason is Reason.NO_COMMON_ROUND:  # No cycle is whole yet.
+            return self._open(with_reason(finding, Reason.FEW_SAMPLES), may_be_intolerable=True)
         return Judgement(replace(finding, undecided=evidence.gates and may_be_intolerable))
 
     @cached_property

@@ -13,8 +13,12 @@ DEFAULT_ROUNDS = 100
 
 
 class Budget:
-    def __init__(self, seconds: float | None) -> None:
-        """Without `seconds`, there is no limit until `start_default` is called."""
+    def __init__(self, seconds: float | None, cycle: int = 1) -> None:
+        """Without `seconds`, there is no limit until `start_default` is called.
+
+        Under `--layouts`, a `cycle` of rounds counts as one.
+        """
+        self._default_rounds = DEFAULT_ROUNDS * cycle
         self.seconds = seconds
         self._end = math.inf
         if seconds:
@@ -25,7 +29,7 @@ class Budget:
     def start_default(self) -> None:
         """Limit the rounds from now on. A resumed run learns how long they take as it goes."""
         if not self.seconds:
-            rounds = DEFAULT_ROUNDS * sum(self._durations.values())
+            rounds = self._default_rounds * sum(self._durations.values())
             self._end = time.monotonic() + DEFAULT_SECONDS + rounds
 
     @property
@@ -41,7 +45,7 @@ class Budget:
     def note(self, group: str, seconds: float) -> None:
         """A whole round of this group would take about so long."""
         if not self.seconds and group not in self._durations:
-            self._end += DEFAULT_ROUNDS * seconds
+            self._end += self._default_rounds * seconds
         self._durations[group] = seconds
         self._last_sample = time.monotonic()
 

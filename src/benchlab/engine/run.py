@@ -25,6 +25,7 @@ from benchlab.results import store
 from benchlab.results.events import RunResumed, RunStarted
 from benchlab.results.journal import NAME as JOURNAL
 from benchlab.results.journal import Journal, read_events
+from benchlab.results.layouts import cycle_of
 from benchlab.results.masking import mask_options, masked_copy, restore_options
 from benchlab.results.record import Run, from_json, now, to_json
 from benchlab.suites import find_suite
@@ -47,7 +48,7 @@ def start(
     if request.options.detach:
         raise BadInput("--detach is for one run of a suite, and not for a task that makes several.")
     options = request.options
-    budget = Budget(request.method.budget)
+    budget = Budget(request.method.budget, cycle_of(request.layouts))
     with planned(request, listener.notify) as plan:
         run = _empty_record(plan)
         folder = Path(options.out or Path(options.store, run.id))
@@ -85,7 +86,7 @@ def go_on(
     budget: float | None,
 ) -> EndedRun:
     """Take more samples in a run's folder, if its inputs and cases are still the same."""
-    time_left = Budget(budget)
+    time_left = Budget(budget, cycle_of(request.layouts))
     with closing(Journal(folder)) as journal, planned(request, listener.notify) as plan:
         require_unchanged(stored_inputs(folder, run), _portable_inputs(plan))
         UsedFiles(request, read_events(folder)).require_unchanged()

@@ -11,9 +11,10 @@ PINNING_DETAIL = "pinning_flag"
 """A run's detail: the compiler's flag that would pin the layout of its programs."""
 
 
-def cycle_of(layouts: int) -> int:
-    """The number of rounds in which each alignment comes once."""
-    return min(layouts, ALIGNMENTS)
+def cycle_of(layouts: int, programs: int = 1) -> int:
+    """The number of rounds in which each alignment comes once, or each pair for two programs."""
+    alignments = min(layouts, ALIGNMENTS)
+    return alignments * alignments if programs > 1 else alignments
 
 
 def whole_cycles(rounds: int, layouts: int) -> int:
@@ -24,11 +25,11 @@ def whole_cycles(rounds: int, layouts: int) -> int:
 def layout_of(phase: str, number: int, layouts: int, program: int = 0) -> int:
     """The layout of a round, in a run with `--layouts`, or with 1 for a run without it.
 
-    With `--layouts`, in each cycle a launch's second program shifts against its first, and so on.
+    From one cycle of a launch's first program to the next, its second shifts against it, and so on.
     A library's speed can depend on its caller's place, so moving in step would favour one side.
     """
     if phase == "layout":
-        return number % CHECKED_LAYOUTS
+        layouts = CHECKED_LAYOUTS
     if phase == "warmup":
         return 0
     turn, alignment = divmod(number, cycle_of(layouts))
