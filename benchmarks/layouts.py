@@ -225,7 +225,7 @@ def main():
         if "moved" in args.parts:
             judge_commits(chosen, args.commits, 1, ["--layouts 1", "default"])
         if "work" in args.parts:
-            judge_commits(chosen, args.commits, 1.1, ["--layouts 1", "default", "--layouts 8"])
+            judge_commits(chosen, args.commits, 1.1, ["--layouts 1", "default", "--layouts 32"])
         if "time" in args.parts:
             time_diffs(chosen)
         if "designs" in args.parts:

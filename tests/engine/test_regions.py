@@ -9,7 +9,7 @@ from benchlab.engine.methods import valgrind
 from benchlab.suites.base import Region
 from tests.programs import build
 from tests.standins import bolt as standin
-from tests.support import gating, need_programs, samples
+from tests.support import ONE_ROUND, gating, need_programs, samples
 
 COUNT = ("--count", "instructions")
 PRODUCT = ("--shape", "test_mmm 4 5 6")
@@ -91,6 +91,15 @@ def test_a_program_without_the_markers_is_refused(user):
 def test_a_region_that_cannot_be_measured_alone_is_refused(user, words, reason):
     standin.install(user.folder / "tests", "1.0")
     assert reason in bolt(user, *words, "--versus", "env.SIDE=2", status=2).err
+
+
+def test_a_count_of_the_fm_index_leaves_out_python_and_the_check(user):
+    need_programs("valgrind")
+    case = ("--text-mb", "0.02", "-c", "1000", "-l", "5", "--filter", "english*", *ONE_ROUND)
+    user("bench.fpga", *case, "--device=numpy", "--count-of=instructions", "--versus=count=2000")
+    base, changed = (samples(side, "instructions")[0] for side in user.record()["cases"])
+    assert 1e5 < base < 5e7  # Python alone takes more than that to import NumPy.
+    assert changed == pytest.approx(2 * base, rel=0.2)
 
 
 def test_a_duet_of_the_fm_index_leaves_out_python_and_the_check(user):

@@ -2,9 +2,11 @@
 
 import json
 import shlex
+import subprocess
 
 import pytest
 
+from benchlab.engine.layouts.machine_code import source_line
 from benchlab.workflows.function_places import function_text
 from tests.programs import build, causes, path_without
 from tests.suites.harnesses import counted
@@ -101,6 +103,13 @@ int main(void) { caller(); }
         ("callee", "work.c", 4, False),
         ("caller", "work.c", 7, True),
     ]
+
+
+def test_a_function_with_a_cold_part_has_its_line(user):
+    need_programs("g++", "addr2line")
+    source = user.write("work.cc", "\nint check(int n) { if (n < 0) throw n; return n; }")
+    subprocess.run(["g++", "-O2", "-g", "-shared", "-fPIC", source], cwd=user.folder, check=True)
+    assert source_line(user.folder / "a.out", lambda it: it.startswith("check")) == (str(source), 2)
 
 
 def test_explain_keeps_the_lease_of_its_run(user, tmp_path):

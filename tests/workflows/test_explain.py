@@ -120,6 +120,26 @@ def test_a_regression_that_only_waits_says_so(user):
     assert case["notes"][0].startswith("It waits ")
 
 
+@pytest.mark.parametrize(
+    ("line", "function"),
+    [("./wait {n}; true", "flush"), ("python3 wait.py {n}", "flush (wait.py)")],
+)
+def test_the_function_that_waits_longer_is_named(user, line, function):
+    need_perf()
+    source = """#include <stdlib.h>
+        #include <unistd.h>
+        void greet(void) { usleep(20000); }
+        void flush(int ms) { usleep(1000 * ms); }
+        int main(int count, char **words) { greet(); flush(atoi(words[1])); }"""
+    subprocess.run(["cc", "-o", "wait", user.write("wait.c", source)], cwd=user.folder, check=True)
+    code = "import sys, time\ndef flush(ms): time.sleep(ms / 1000)\nflush(int(sys.argv[1]))"
+    user.write("wait.py", code)
+    user("bench.cmd", line, "--set=n=20", "--versus=n=220", status=1)
+    case = explained(user)
+    assert case["functions"][0]["name"] == function
+    assert case["notes"][0].startswith("It waits ")
+
+
 def test_what_cannot_be_explained_is_refused_with_the_cause(user):
     build(user, "work.c", encode_steps=1000)
     user("bench.cmd", "./work {n}", *QUICK)

@@ -35,6 +35,10 @@ LEAST_ROUNDS_TO_DISMISS = 16
 """A change that the layout explains is measured so long, in case it hides a smaller real one."""
 MOST_ROUNDS = 2 * CHECKED_LAYOUTS
 
+Arrangement = tuple[int, ...]
+"""The layout of each program and library that a case runs."""
+Arranged = Mapping[Arrangement, Sequence[float]]
+
 
 def revise(
     judgements: Mapping[str, Judgement], evidence: Sequence[Evidence], run: Run, rule: Rule
@@ -70,9 +74,8 @@ def is_sensitive(case: Case, change: Finding) -> bool:
     """Whether a check saw alignment move a case by half as much as its change."""
     metric = case.metrics[change.metric]
     samples = dict(zip(metric.layout_rounds, metric.in_layouts, strict=True))
-    program = _sensitive_program(case, samples, CHECKED_LAYOUTS)
-    by_layout = _by_layout(samples, CHECKED_LAYOUTS, program)
-    return _spread(by_layout) > abs((change.ratio or 1) - 1) / 2
+    arranged = _arranged(samples, CHECKED_LAYOUTS, programs_of(case))
+    return _spread(arranged) > abs((change.ratio or 1) - 1) / 2
 
 
 def programs_of(case: Case) -> int:
@@ -102,11 +105,10 @@ class _Check:
         self._rounds = len(evidence.base.in_layouts)
         base, changed = (self._costs(metric) for metric in (evidence.base, evidence.changed))
         gaps = {number: changed[number] - base[number] for number in base if number in changed}
-        layouts = self._asked or CHECKED_LAYOUTS
-        self._has_cycle = len(gaps) >= cycle_of(layouts, programs_of(evidence.pair.changed))
-        program = _sensitive_program(evidence.pair.changed, gaps, layouts)
+        layouts, programs = self._asked or CHECKED_LAYOUTS, programs_of(evidence.pair.changed)
+        self._has_cycle = len(gaps) >= cycle_of(layouts, programs)
         self._base, self._changed, self._gaps = (
-            _by_layout({number: each[number] for number in gaps}, layouts, program)
+            _arranged({number: each[number] for number in gaps}, layouts, programs)
             for each in (base, changed, gaps)
         )
 
@@ -118,7 +120,7 @@ class _Check:
             return Judgement(with_reason(finding, Reason.LAYOUT_UNCHECKED, cause))
         if self._asked:
             is_luck = self._estimate and not self._holds and self._layouts_differ_at_random
-            return Judgement(self._dismissed(finding)) if is_luck else judgement
+            return replace(judgement, finding=self._dismissed(finding)) if is_luck else judgement
         if self._holds:
             return Judgement(self._across_layouts(finding))
         if self.is_clear:
@@ -166,7 +168,8 @@ class _Check:
     @cached_property
     def _estimate(self) -> Estimate | None:
         """The ratio of the sides' mean costs, as a shift. Each layout counts once."""
-        gaps, base = _by_alignment(self._gaps), _by_alignment(self._base)
+        strata = _strata(self._gaps)
+        gaps, base = _medians(self._gaps, strata), _medians(self._base, strata)
         if len(gaps) < ALIGNMENTS or not self._has_cycle:
             return None
         if min(map(len, gaps)) < 2:  # Until an alignment comes again, its effect counts as error.
@@ -201,8 +204,8 @@ class _Check:
     @cached_property
     def _layouts_differ_at_random(self) -> bool:
         """Whether layouts of one alignment differ by more than their rounds do: a nested F test."""
-        cells = {layout: each for layout, each in self._gaps.items() if len(each) > 1}
-        alike = grouped(cells, lambda layout: layout % ALIGNMENTS).values()
+        cells = {layouts: each for layouts, each in self._gaps.items() if len(each) > 1}
+        alike = _strata(cells)
         between_freedom = len(cells) - len(alike)
         if not between_freedom:
             return False
@@ -230,32 +233,41 @@ class _Check:
         return with_reason(across, Reason.LAYOUT, note)
 
 
-def _sensitive_program(case: Case, by_round: Mapping[int, float], layouts: int) -> int:
-    """Of the programs and libraries that a case runs, the one whose alignment explains most."""
+def _arranged(by_round: Mapping[int, float], layouts: int, programs: int) -> Arranged:
+    """The values of rounds, grouped by their programs' layouts. A fifth moves as the first."""
 
-    def unexplained(program: int) -> float:
-        by_layout = _by_layout(by_round, layouts, program)
-        alike = grouped(by_layout, lambda layout: layout % ALIGNMENTS).values()
-        return sum(_squares([it for each in group for it in by_layout[each]]) for group in alike)
+    def arrangement(number: int) -> Arrangement:
+        own = range(min(programs, ALIGNMENTS))
+        return tuple(layout_of("measure", number, layouts, program) for program in own)
 
-    return min(range(min(programs_of(case), ALIGNMENTS)), key=unexplained)
-
-
-def _by_layout(by_round: Mapping[int, float], layouts: int, program: int) -> dict[int, list[float]]:
-    """The values of rounds, grouped by the layout that one of their programs had."""
-    groups = grouped(by_round, lambda number: layout_of("measure", number, layouts, program))
-    return {layout: [by_round[number] for number in group] for layout, group in groups.items()}
+    groups = grouped(by_round, arrangement).items()
+    return {layouts: [by_round[number] for number in numbers] for layouts, numbers in groups}
 
 
-def _by_alignment(by_layout: Mapping[int, Sequence[float]]) -> list[list[float]]:
-    """The median of each layout, grouped by alignment."""
-    groups = grouped(by_layout, lambda layout: layout % ALIGNMENTS).values()
-    return [[statistics.median(by_layout[layout]) for layout in group] for group in groups]
+def _strata(values: Arranged) -> list[list[Arrangement]]:
+    """The arrangements, grouped by the alignments of their programs.
+
+    Until each such group has two, they are grouped by the one program that explains most.
+    """
+
+    def by_alignment(*programs: int) -> list[list[Arrangement]]:
+        groups = grouped(values, lambda layouts: tuple(layouts[it] % ALIGNMENTS for it in programs))
+        return list(groups.values())
+
+    programs = range(len(next(iter(values), ())))
+    if all(len(group) > 1 for group in by_alignment(*programs)):
+        return by_alignment(*programs)
+    choices = map(by_alignment, programs)
+    return min(choices, key=lambda strata: sum(map(_squares, _medians(values, strata))))
 
 
-def _spread(by_layout: Mapping[int, Sequence[float]]) -> float:
+def _medians(values: Arranged, strata: Sequence[Sequence[Arrangement]]) -> list[list[float]]:
+    return [[statistics.median(values[layouts]) for layouts in group] for group in strata]
+
+
+def _spread(values: Arranged) -> float:
     """How much more the worst alignment costs than the best."""
-    costs = [cost for cost in map(statistics.median, _by_alignment(by_layout)) if cost > 0]
+    costs = [it for it in map(statistics.median, _medians(values, _strata(values))) if it > 0]
     return max(costs) / min(costs) - 1 if costs else 0
 
 

@@ -125,6 +125,8 @@ class Request:
     def without_method(self) -> "Request":
         """The same request, to be measured plainly."""
         plain = {flag.key: flag.initial(Path.cwd()) for flag in _method_flags(self.suite)}
+        if find_option(self.suite.flags, _OTHER_COUNT):
+            plain[_OTHER_COUNT] = None
         sides = {side: replace(options, **plain) for side, options in self.sides.items()}
         return replace(self, sides=sides)
 
@@ -336,6 +338,10 @@ def _default_repeats(suite: Suite[Any], options: RunOptions, *, versus: bool) ->
     return options.repeats or suite.repeats
 
 
+_OTHER_COUNT = "count_of"
+"""Stands for `--count` in a suite that has a flag of that name."""
+
+
 def _method_flags(suite: Suite[Any]) -> list[Option]:
     """The method flags whose names the suite has not taken for flags of its own."""
     return [flag for flag in MethodOptions.flags() if flag in suite.flags]
@@ -343,4 +349,5 @@ def _method_flags(suite: Suite[Any]) -> list[Option]:
 
 def _method(suite: Suite[Any], values: Values) -> MethodOptions:
     keys = {flag.key for flag in _method_flags(suite)}
-    return MethodOptions.from_values({key: values[key] for key in keys & values.keys()})
+    given = {key: values[key] for key in keys & values.keys()}
+    return MethodOptions.from_values({"count": values.get(_OTHER_COUNT), **given})

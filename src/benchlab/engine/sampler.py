@@ -17,6 +17,7 @@ from benchlab.engine.layouts.run_layouts import RunLayouts
 from benchlab.engine.logs import Logs
 from benchlab.engine.methods.activity import CoreWaits
 from benchlab.engine.methods.base import Method, Sample, passed
+from benchlab.engine.methods.peak_memory import PeakMemory
 from benchlab.engine.planning import PlannedRun
 from benchlab.engine.request import Variant
 from benchlab.engine.schedule import FIRST_WARMUP, Group, Round, round_seed
@@ -62,6 +63,8 @@ class Sampler:
         _learn_environment(target)
         self._output = Logs()
         self._core_waits = CoreWaits()
+        # A side of a duet cannot start a further launch without the other.
+        self._peak_memory = None if self._request.method.duet else PeakMemory()
         self._file_names = {group.key: _file_name(group.key) for group in planned.groups}
         variants = self._request.variants
         self._variants = {(each.side, each.number): each for each in variants}
@@ -224,7 +227,10 @@ class Sampler:
         self._launch_counts[key] += 1
         seed = round_seed(self._request.seed, when)
         sample = Sample(*key, launch, site, seed)
-        with self._layouts.applied(*key, site, when) if self._layouts else nullcontext():
+        with (
+            self._layouts.applied(*key, site, when) if self._layouts else nullcontext(),
+            self._peak_memory.supplied(sample) if self._peak_memory else nullcontext(),
+        ):
             results = method.measure(sample)
         for result in results:
             # A result's own param of the same name must not make two variants one case.

@@ -101,6 +101,8 @@ class Launch(ABC):
     """Whether the launch learns its cases by running. `site.selection` says which are wanted."""
     measured_stage: str = "run"
     """The stage of the command that `--count`, `--duet` and `bench.explain` look at."""
+    primary: str = ""
+    """The metric that gates, if the launch knows it beforehand."""
     fills_time: bool = False
     """Whether that command repeats its work for a fixed time, as a benchmark harness does."""
     takes_iterations: bool = False

@@ -174,6 +174,8 @@ class Site:
     """Whether this start is under a profiler, which needs the names of compiled code."""
     traced: bool = False
     """Whether this start is the untimed one that shows which files the launch uses."""
+    known_peak: int | None = None
+    """The peak memory from another start, for a command of which the target tells none."""
     _in_shared_work: bool = False
 
     @property
@@ -238,6 +240,7 @@ class Site:
         finally:
             kept = self._keep_output(stage, logs, left_running)
         outcome.stdout, outcome.stderr = kept
+        outcome.peak_memory = outcome.peak_memory or self.known_peak
         # The record shows the command without the session's variables, such as a long PATH.
         self.steps.append(Step(stage, command, outcome))
         for warning in outcome.warnings:

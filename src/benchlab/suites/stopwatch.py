@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from benchlab.suites.base import Region
 
@@ -40,4 +41,5 @@ PYTHON_TIMER = replace(
     frame=r"(\S+\.)?(runner \(fixture\.py\)|task_func \(_runner\.py\)|inner \(<\S*timeit\S*>\))",
     starts_counter=True,
 )
-"""The region that `harnesses/timer_hook.py` marks."""
+"""The region that `TIMER_HOOK` marks."""
+TIMER_HOOK = Path(__file__).with_name("timer_hook.py")

@@ -88,7 +88,7 @@ def _run(order: Order, folder: Path) -> int:
     listener = _Listener(request.options.log_level, folder)
     with with_builds(request, Path(order.out), listener.notify) as request:
         _require_relative_inputs(request, order)
-        measured = measure(request, listener)
+        measured = measure(request, listener, explains=request.method.explain)
         if request.method.explain:
             with redirect_stdout(io.StringIO()):  # `bench.attach` prints it from its file.
                 running.explain_regressions(measured, request)

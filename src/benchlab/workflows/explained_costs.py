@@ -29,7 +29,7 @@ class ExplainedCosts:
         changed: SideProfile,
     ) -> None:
         self._finding, self._others = finding, others
-        measured = None if base.is_exact else self._measured(case, base)
+        measured = None if base.is_exact or base.profiler.sees_waits else self._measured(case, base)
         self.unit = measured.unit or base.profiler.unit if measured else base.profiler.unit
         whole = measured.base.median if measured else None
         ratio, self._range = 1.0, None

@@ -9,7 +9,12 @@ from pathlib import Path
 from benchlab.analysis import profiles
 from benchlab.analysis.rule import MEMORY_METRICS
 from benchlab.engine.measures import find_measure
-from benchlab.engine.methods.profilers import Profiler, cpu_profilers, heap_profilers
+from benchlab.engine.methods.profilers import (
+    Profiler,
+    cpu_profilers,
+    heap_profilers,
+    wait_profilers,
+)
 from benchlab.engine.methods.profilers.base import UNKNOWN
 from benchlab.engine.methods.profilers.native import Callgrind
 from benchlab.engine.methods.profilers.python import PySpy
@@ -88,17 +93,31 @@ class Inquiry:
         if not (costs.base.stacks or costs.changed.stacks):
             self.case = self.case if self.case.profiler else replace(self._blank, notes=[_UNSEEN])
             return
-        functions = [] if costs.waiting else costs.functions
+        if costs.waiting:
+            self._take_in_waits(costs, sides)
+            return
+        functions = costs.functions
         accounted = sum(each.share for each in functions) if costs.holds_the_change else 0
         is_second_opinion = self.case.profiler and offered[0] is not self._first
         if not self.case.profiler:
             self._first = next(it for it in offered if it.name == base.profiler.name)
         if accounted >= MIN_ACCOUNTED or not is_second_opinion:
             self.case = self._described(replace(self._blank, functions=functions), costs, sides)
-        if finding.verdict in ("regressed", "improved") and not (base.is_exact or costs.waiting):
+        if finding.verdict in ("regressed", "improved") and not base.is_exact:
             self.profilers = self._next_profilers(base, is_settled=accounted >= MIN_ACCOUNTED)
         elif is_second_opinion and accounted < MIN_ACCOUNTED:
             self.profilers = [self._first]
+
+    def _take_in_waits(
+        self, costs: ExplainedCosts, sides: Mapping[Side | None, SideProfile]
+    ) -> None:
+        """The first look, at CPU time, shows the language. The second one is at the waits."""
+        base = sides["base"]
+        functions = costs.functions if base.profiler.sees_waits else []
+        if not self.case.profiler and self._is_free and (found := wait_profilers(base.language)):
+            self.profilers = [*found, base.profiler]  # The latter is for a target without them.
+        if functions or not self.case.profiler:
+            self.case = self._described(replace(self._blank, functions=functions), costs, sides)
 
     def _next_profilers(self, base: SideProfile, *, is_settled: bool) -> list[Profiler]:
         """Count what sampling cannot see, look below a Python function, or else sample on."""
@@ -136,7 +155,7 @@ class Inquiry:
         request, reason = self._request, self._finding.reason
         was_checked = request.options.worktree and request.method.layouts != 1
         may_be_layout = not was_checked or reason in (Reason.LAYOUT, Reason.LAYOUT_UNCHECKED)
-        if may_be_layout and first and case.unit == "s":
+        if may_be_layout and first and case.unit == "s" and not costs.waiting:
             notes = [*places.note_on_move(first[0].name), *notes]
         return replace(case, notes=notes)
 
@@ -145,9 +164,12 @@ def _notes(
     finding: Finding, case: ExplainedCase, costs: ExplainedCosts, changed: SideProfile
 ) -> Iterator[str]:
     if costs.waiting:
+        where = "Look for sleeps, locks, the disk and the network."
+        if case.functions:
+            where = "These functions wait, but an idle thread's wait grows with any other."
         yield (
             f"It waits {quantity(costs.waiting, 's')} longer, and its CPU time does not account "
-            "for that. Look for sleeps, locks, the disk and the network."
+            f"for that. {where}"
         )
         return
     if finding.verdict == "regressed" and not costs.holds_the_change:

@@ -54,7 +54,8 @@ def source_line(file: Path, is_wanted: Callable[[str], bool]) -> tuple[str, int]
 def _find(file: Path, is_wanted: Callable[[str], bool]) -> tuple[int, int] | None:
     """The address and the size of a function."""
     symbols = _symbols(file, file.stat().st_mtime_ns) if file.is_file() else []
-    found = {(int(it[1], 16), int(it[2], 16)) for it in symbols if is_wanted(it[3])}
+    whole = (it for it in symbols if ".cold" not in it[3])  # That is a split-off part of one.
+    found = {(int(it[1], 16), int(it[2], 16)) for it in whole if is_wanted(it[3])}
     return found.pop() if len(found) == 1 else None
 
 

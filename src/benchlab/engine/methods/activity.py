@@ -1,6 +1,7 @@
 """What a command's threads do while it runs: compute, wait for a core, or sleep."""
 
 import shlex
+import sys
 from collections import defaultdict
 from dataclasses import dataclass
 
@@ -20,29 +21,42 @@ QUEUED_CPU_SHARES = (0.05, 0.85)
 _SYSTEM_FILES = ("/dev/", "/proc/", "/sys/", "/memfd:")
 
 
-@dataclass(frozen=True)
+@dataclass
 class Activity:
     """What `remote/activity.sh` saw of a command."""
 
     running: list[int]
     """At each look, the number of threads that wanted a CPU."""
     written: set[str]
+    peak: int = 0
+    """The peak memory of its largest process, at the last look."""
+    unseen_faults: int = 0
+    """The page faults that came after the last look at each process."""
 
 
-def watch(sample: Sample, name: str) -> tuple[list[Result], Activity]:
+def watch(sample: Sample, name: str, *, for_memory: bool = False) -> tuple[list[Result], Activity]:
     """Start the launch once more, and look at its processes while it runs."""
     site, report = sample.site, f"{sample.scratch_folder()}/activity"
     script = site.stage(DATA / "remote" / "activity.sh")
-    wrapper = Wrapper(sample.launch.measured_stage, ["sh", script, report])
+    wrapper = Wrapper(
+        sample.launch.measured_stage, ["sh", script, report, "memory" if for_memory else "threads"]
+    )
     with sample.wrapped(wrapper, name) as watched:
         results = watched.measure()
     activity = Activity([], set())
+    faults: dict[str, int] = {}
     for line in site.shell(f"cat {shlex.quote(report)} 2>/dev/null; true").splitlines():
         kind, _, value = line.partition(" ")
         if kind == "running" and value.isdecimal():
             activity.running.append(int(value))
         elif kind == "writes" and not value.startswith(_SYSTEM_FILES):
             activity.written.add(value)
+        elif kind == "peak" and value.isdecimal():
+            activity.peak = max(activity.peak, int(value) * 1024)
+        elif kind == "faults":
+            process, _, number = value.partition(" ")
+            faults[process] = int(number or 0)
+    activity.unseen_faults = faults.pop("all", sys.maxsize) - sum(faults.values())
     return results, activity
 
 

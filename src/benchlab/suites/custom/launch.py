@@ -70,7 +70,6 @@ class CustomLaunch(Launch):
     artifacts: Sequence[str]
     harness: str | None
     patterns: Sequence[metrics.Pattern]
-    primary: str
     expect: str | None
 
     def prepare(self, site: Site) -> Mapping[str, Measurement]:

@@ -25,6 +25,11 @@ class FpgaOptions(RunOptions):
     count: int = option(  # type: ignore[assignment]  # The original's flag keeps its meaning.
         "Patterns in each sample.", positive, 2000, short="c", metavar="N"
     )
+    count_of: str | None = option(
+        "Count this in a search on the CPU, as --count does in other suites.",
+        choices=("instructions",),
+        role=Role.CONDITIONS,
+    )
     maxmatches: int = option(
         "Draw only patterns with at most this many matches.",
         positive,

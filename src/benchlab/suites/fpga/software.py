@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from benchlab.errors import BadInput
@@ -11,11 +11,14 @@ from benchlab.suites.fpga import inputs, worker
 from benchlab.suites.fpga.metrics import speed
 from benchlab.suites.fpga.options import FpgaOptions
 from benchlab.suites.site import Site
+from benchlab.suites.stopwatch import PYTHON_TIMER, TIMER_HOOK
 
 GENERATED = ("dna", "english")
 LOCAL_SIZE = 64
 MIN_RAPL_SECONDS = 0.1
 """RAPL's counters move about once a millisecond."""
+SEARCH = Region("the search", has_cpu_clock=True)
+COUNTED_SEARCH = replace(PYTHON_TIMER, what=SEARCH.what, frame="")
 
 
 @dataclass(frozen=True)
@@ -46,11 +49,14 @@ class SoftwareLaunch(Launch):
     def measure(self, site: Site, seed: int) -> Iterator[Result]:
         index = self._index(site)
         device = self._device(site)
-        if site.method == "duet" and not device.label.startswith("cpu"):
-            raise BadInput("--duet compares CPU time, and this search runs on a GPU. Use --budget.")
+        if site.method != "plain" and not device.label.startswith("cpu"):
+            raise BadInput(f"A {site.method} cannot see the work of a GPU. Use --budget.")
         params = {"device": device.label}
         details = {"device": device.description}
         flags = [*self.query.flags(seed), *device.flags]
+        if site.method == "count" and site.wrapper:
+            site.wrapper = site.with_python_hook(site.wrapper, TIMER_HOOK)
+            flags.append("--counted")
         try:
             reply = worker.run(site, "search", index, *flags)
         except Failure as failure:
@@ -178,7 +184,7 @@ def make_plan(options: FpgaOptions) -> Plan:
             needed=needed,
             text=text,
             query=query,
-            region=Region("the search", has_cpu_clock=True),
+            region=COUNTED_SEARCH if options.count_of else SEARCH,
         )
         for name, text in texts
         for query in inputs.queries(options)

@@ -17,6 +17,7 @@ from benchlab.results.importing.values import Malformed, at
 from benchlab.suites.base import Failure
 from benchlab.suites.harnesses.command import HarnessCommand
 from benchlab.suites.site import Site
+from benchlab.suites.stopwatch import TIMER_HOOK
 from benchlab.targets.base import Outcome
 
 if TYPE_CHECKING:
@@ -113,9 +114,7 @@ class Launcher:
         """Have the Python of a counted launch load `timer_hook`."""
         site = self.site
         assert site.wrapper
-        site.wrapper = site.with_python_hook(
-            site.wrapper, Path(__file__).with_name("timer_hook.py")
-        )
+        site.wrapper = site.with_python_hook(site.wrapper, TIMER_HOOK)
 
     def empty_folder(self) -> str:
         """An empty folder on the target, so that no file of an earlier sample can be read."""

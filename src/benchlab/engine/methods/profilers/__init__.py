@@ -9,8 +9,9 @@ from benchlab.engine.methods.profilers.java import FlightRecorder, FlightRecorde
 from benchlab.engine.methods.profilers.native import Callgrind, Dhat, Perf
 from benchlab.engine.methods.profilers.node import V8, V8Heap
 from benchlab.engine.methods.profilers.python import Memray, PySpy
+from benchlab.engine.methods.profilers.waiting import PerfWaits
 
-__all__ = ["Profiler", "cpu_profilers", "heap_profilers", "language_of"]
+__all__ = ["Profiler", "cpu_profilers", "heap_profilers", "language_of", "wait_profilers"]
 
 _PROGRAMS = {
     "python": re.compile(r"python[\d.]*|pytest|asv|.+\.py"),
@@ -33,6 +34,12 @@ _BEFORE_PROGRAM = re.compile(
 def cpu_profilers() -> list[Profiler]:
     """The profilers of time, in the order in which they are tried."""
     return [PySpy(), V8(), FlightRecorder(), Perf(), Callgrind()]
+
+
+def wait_profilers(language: str) -> list[Profiler]:
+    """The profilers that can name a function that waits. An event loop or a JVM hides it."""
+    by_language: dict[str, list[Profiler]] = {"python": [PySpy(sees_waits=True)], "": [PerfWaits()]}
+    return by_language.get(language, [])
 
 
 def heap_profilers(metric: str) -> list[Profiler]:

@@ -85,6 +85,8 @@ class Profiler(Instrument, ABC):
     unit = "s"
     is_exact = False
     """Whether one launch is enough, because the profiler counts rather than samples."""
+    sees_waits = False
+    """Whether its costs hold the time in which a function waited."""
     languages: Sequence[str] = ()
     """The languages whose own functions it names. Without any, it names native ones."""
     advice = ""

@@ -27,7 +27,7 @@ from benchlab.suites.site import Site, Wrapper
 MAX_SAMPLES = 4000
 """The most samples that perf takes in one launch. Each holds 8 kB of the stack."""
 
-_PERF_FRAME = re.compile(r"\s+(?P<address>[0-9a-f]+) (?P<name>.*) \((?P<file>[/\[].*)\)")
+PERF_FRAME = re.compile(r"\s+(?P<address>[0-9a-f]+) (?P<name>.*) \((?P<file>[/\[].*)\)")
 _DHAT_FRAME = re.compile(
     r"0x\w+: (?P<name>.*?)(?: \((?:in (?P<file>.*)|(?P<source>[^()]*):(?P<line>\d+))\))?"
 )
@@ -45,7 +45,8 @@ class Perf(Profiler):
 
     name = "perf"
     # The thread that watches BPF events would hold up the end of each launch for a second.
-    _RECORD = "perf record --quiet --no-buildid --no-buildid-cache --no-bpf-event -e cpu-clock"
+    RECORD = "perf record --quiet --no-buildid --no-buildid-cache --no-bpf-event"
+    _RECORD = f"{RECORD} -e cpu-clock"
     probe = f"{_RECORD} -o - true"
     advice = "perf is Debian's linux-perf, and needs root or kernel.perf_event_paranoid <= 2."
 
@@ -136,10 +137,14 @@ def _dhat_frame(text: str) -> Frame:
     match = _DHAT_FRAME.fullmatch(text)
     if not match:
         return Frame(text)
-    place = match["file"] or match["source"] or ""
-    is_standard = _STANDARD_NAMES.match(match["name"]) or _STANDARD_FILES.search(place)
     source = SourceLine(match["source"], int(match["line"])) if match["source"] else None
-    return Frame(function_name(match["name"]), source, bool(is_standard), match["file"] or "")
+    return native_frame(match["name"], match["file"] or "", source)
+
+
+def native_frame(symbol: str, file: str, source: SourceLine | None = None) -> Frame:
+    place = source.file if source else file
+    is_standard = _STANDARD_NAMES.match(symbol) or _STANDARD_FILES.search(place)
+    return Frame(function_name(symbol), source, bool(is_standard), file)
 
 
 def _perf_samples(lines: Iterable[str]) -> Iterator[tuple[int, list[re.Match[str]]]]:
@@ -147,7 +152,7 @@ def _perf_samples(lines: Iterable[str]) -> Iterator[tuple[int, list[re.Match[str
     period = 0
     frames: list[re.Match[str]] = []
     for line in lines:
-        frame = _PERF_FRAME.fullmatch(line)
+        frame = PERF_FRAME.fullmatch(line)
         if line.strip().isdecimal():
             yield period, frames
             period, frames = int(line), []

@@ -35,9 +35,9 @@ class PySpy(Profiler):
     _RATE = 500
     _NATIVE_RATE = 150
 
-    def __init__(self, *, native: bool = False) -> None:
+    def __init__(self, *, native: bool = False, sees_waits: bool = False) -> None:
         """`native` adds the frames of extensions, which takes py-spy longer for each sample."""
-        self._native = native
+        self._native, self.sees_waits = native, sees_waits
         self._rate = self._NATIVE_RATE if native else self._RATE
 
     def is_ready(self, sample: Sample) -> bool:
@@ -47,6 +47,7 @@ class PySpy(Profiler):
         words = [self._program(sample.site), "record", "--format=raw", f"--rate={self._rate}"]
         words += ["--subprocesses", "--function", "--full-filenames"]
         words += ["--native"] if self._native else []
+        words += ["--idle"] if self.sees_waits else []
         record = f'{shlex.join(words)} -o "$0/$$" --'
         if stage == "service":  # The signal that stops the service would kill py-spy unwritten.
             record = f"trap '' TERM; {record} env --default-signal=TERM"

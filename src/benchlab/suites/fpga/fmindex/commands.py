@@ -105,14 +105,14 @@ def _search(flags: argparse.Namespace) -> Reply:
     loaded, drawn = _load_and_draw(flags)
     text = loaded.text
     if flags.device is None:
-        return search.measure(search.NumpySearcher(loaded), text, drawn)
+        return search.measure(search.NumpySearcher(loaded), text, drawn, counted=flags.counted)
     from . import opencl  # PyOpenCL is optional, and slow to import.
 
     with opencl.errors_as_refusals():
         _, device = opencl.devices()[flags.device]
         searcher = opencl.OpenclSearcher(loaded, device, _source(flags.source), flags.localsize)
         del loaded  # The device has its own copy.
-        reply = search.measure(searcher, text, drawn)
+        reply = search.measure(searcher, text, drawn, counted=flags.counted)
     reply["seconds"]["transfer"] += searcher.upload_seconds
     return reply
 
@@ -136,4 +136,5 @@ def _parser() -> argparse.ArgumentParser:
         parser.add_argument(f"--{name}", type=int)
     for name in ("out", "source"):
         parser.add_argument(f"--{name}", type=Path)
+    parser.add_argument("--counted", action="store_true")
     return parser

@@ -1,8 +1,10 @@
 """One sample: a timed search on some device, with every match checked."""
 
+import os
+import sys
 import time
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, Protocol
 
@@ -24,7 +26,11 @@ class Meter:
     def __init__(self) -> None:
         self.reset()
 
-    def reset(self) -> None:
+    def reset(self, *, counted: bool = False) -> None:
+        """In a `counted` search, valgrind counts from one call of `ctermid` to the next."""
+        self._mark: Callable[[], object] = os.ctermid if counted else lambda: None
+        if counted:
+            sys.modules["sitecustomize"].start_callgrind()  # It is benchlab's timer_hook.py.
         self.seconds: dict[str, float] = defaultdict(float)
         self.cpu_seconds = 0.0
         self.rapl = Rapl()
@@ -33,7 +39,9 @@ class Meter:
     def timing(self, part: str) -> Iterator[None]:
         with self.rapl.counting():
             cpu_start, start = time.process_time(), time.perf_counter()
+            self._mark()
             yield
+            self._mark()
             self.seconds[part] += time.perf_counter() - start
             self.cpu_seconds += time.process_time() - cpu_start
 
@@ -60,11 +68,13 @@ class NumpySearcher:
             return self._index.locate(first, counts)
 
 
-def measure(searcher: Searcher, text: Array, patterns: Array) -> dict[str, Any]:
+def measure(
+    searcher: Searcher, text: Array, patterns: Array, *, counted: bool = False
+) -> dict[str, Any]:
     expected = ExpectedMatches(text, patterns)
     # A kernel's first launch compiles it for its work size.
     _search(searcher, patterns[:WARM_UP_PATTERNS], expected)
-    searcher.meter.reset()
+    searcher.meter.reset(counted=counted)
     matches = _search(searcher, patterns, expected)
     return {
         "seconds": searcher.meter.seconds,

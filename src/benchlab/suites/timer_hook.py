@@ -16,8 +16,10 @@ _timing_frame: FrameType | None = None
 _is_running = False
 
 
-def _start_callgrind() -> None:
+def start_callgrind() -> None:
     """Make the client request of callgrind.h, whose instructions do nothing outside valgrind."""
+    if os.uname().machine != "x86_64":
+        return
     import ctypes
     import mmap
 
@@ -56,8 +58,8 @@ def perf_counter() -> float:
         return _read_clock()
     now = _read_clock()
     if _times_a_benchmark(frame):
-        if _timing_frame is None and os.uname().machine == "x86_64":
-            _start_callgrind()
+        if _timing_frame is None:
+            start_callgrind()
         if frame is not _timing_frame:
             os.getloadavg()
         _timing_frame, _is_running = frame, True
