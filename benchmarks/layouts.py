@@ -1,7 +1,7 @@
 """Verdicts on commits that move code, with and without other layouts.
 
     .venv/bin/python benchmarks/layouts.py [moved] [work] [time] [designs] [--commits 20]
-        [--languages c,c++,rust,go] [--metric cpu_time]
+        [--languages c,c++,rust,go] [--metric cpu_time] [--mode default]
 
 Each program spends its time in one short loop, and each commit puts 16 more bytes of code before
 it. `moved` judges such commits, and `work` ones that also run the loop 10% more often. `time` is
@@ -23,6 +23,7 @@ from collections import Counter
 from pathlib import Path
 
 LAPS = 100_000
+MODES = ["--layouts 1", "default", "--layouts 32"]
 CHANGES = ("regressed", "improved")
 
 C_MAIN = """
@@ -215,6 +216,7 @@ def main():
     parser.add_argument("--commits", type=int, default=20)
     parser.add_argument("--languages", default="c,c++,rust")
     parser.add_argument("--metric")
+    parser.add_argument("--mode", action="append", help="default, or flags such as --layouts=8")
     args = parser.parse_args()
     flags = ["--metric", args.metric] if args.metric else []
     with tempfile.TemporaryDirectory() as scratch:
@@ -223,9 +225,9 @@ def main():
         projects = {each: Project(Path(scratch), each, flags) for each in {"c", *languages}}
         chosen = [projects[each] for each in languages]
         if "moved" in args.parts:
-            judge_commits(chosen, args.commits, 1, ["--layouts 1", "default"])
+            judge_commits(chosen, args.commits, 1, args.mode or MODES[:2])
         if "work" in args.parts:
-            judge_commits(chosen, args.commits, 1.1, ["--layouts 1", "default", "--layouts 32"])
+            judge_commits(chosen, args.commits, 1.1, args.mode or MODES)
         if "time" in args.parts:
             time_diffs(chosen)
         if "designs" in args.parts:

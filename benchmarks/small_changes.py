@@ -1,9 +1,10 @@
 """Whole runs that look for a small change beside two busy loops for each core.
 
-    .venv/bin/python benchmarks/small_changes.py [--runs 20] [--method count]
+    PYTHONPATH=. .venv/bin/python benchmarks/small_changes.py [--runs 20] [--method count]
 
 It needs gcc and valgrind. One program is built with more work in its loop, and is compared with
-the usual build. For false alarms, the usual build is compared with a copy of itself.
+the usual build. For false alarms, the usual build is compared with a copy of itself. The methods
+`pytest` and `criterion` count a benchmark of that harness, whose untimed set-up gets cheaper.
 """
 
 import argparse
@@ -13,6 +14,8 @@ import time
 from pathlib import Path
 
 from machine import benchlab, busy_loops
+
+from tests.suites.harnesses import counted
 
 SOURCE = """
 static volatile unsigned long sink;
@@ -29,6 +32,7 @@ METHODS = {
     "plain": ([], 20_000_000, 5),
 }
 """The flags, the steps of the loop, and by how many percent the slower build has more."""
+HARNESSES = ("pytest", "criterion")
 
 
 def evaluate(folder, method, runs):
@@ -45,14 +49,22 @@ def evaluate(folder, method, runs):
         print(f"{method}, {title}: {alarms} of {runs} regressed, {seconds:.0f} s each", flush=True)
 
 
+def evaluate_harness(folder, harness, runs):
+    words = [*counted.task(harness, folder), "--count=instructions"]
+    words += ["--env=STEPS=20000", "--versus=env.STEPS=20200"]
+    words += ["--env=SET_UP=20000", "--versus=env.SET_UP=5000"]
+    found = sum(benchlab(folder, *words)[1] == 1 for _ in range(runs))
+    print(f"{harness}, 1% more work: {found} of {runs} regressed", flush=True)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=20)
-    parser.add_argument("--method", action="append", choices=METHODS)
+    parser.add_argument("--method", action="append", choices=[*METHODS, *HARNESSES])
     flags = parser.parse_args()
     with tempfile.TemporaryDirectory() as name, busy_loops():
-        for method in flags.method or METHODS:
-            evaluate(Path(name), method, flags.runs)
+        for method in flags.method or [*METHODS, *HARNESSES]:
+            (evaluate if method in METHODS else evaluate_harness)(Path(name), method, flags.runs)
 
 
 if __name__ == "__main__":

@@ -34,6 +34,7 @@ ALPHA = 0.002
 LEAST_ROUNDS_TO_DISMISS = 16
 """A change that the layout explains is measured so long, in case it hides a smaller real one."""
 MOST_ROUNDS = 2 * CHECKED_LAYOUTS
+MOST_LOOKS = MOST_ROUNDS // ALIGNMENTS
 
 Arrangement = tuple[int, ...]
 """The layout of each program and library that a case runs."""
@@ -46,7 +47,7 @@ def revise(
     """One case's judgements by metric, once its changes are checked in other layouts."""
     revised = dict(judgements)
     checks = {
-        each.name: _Check(each, run)
+        each.name: _Check(each, judgements[each.name].finding, run)
         for each in evidence
         if run.options.get("layouts") != 1 and _needs_check(judgements[each.name].finding, each)
     }
@@ -98,8 +99,9 @@ def _needs_check(finding: Finding, evidence: Evidence) -> bool:
 class _Check:
     """One metric's rounds in several layouts."""
 
-    def __init__(self, evidence: Evidence, run: Run) -> None:
+    def __init__(self, evidence: Evidence, as_built: Finding, run: Run) -> None:
         self._evidence = evidence
+        self._as_built = as_built
         self._run = run
         self._asked: int | None = run.options.get("layouts")
         self._rounds = len(evidence.base.in_layouts)
@@ -127,7 +129,7 @@ class _Check:
             return Judgement(self._dismissed(finding))
         most = max(MOST_ROUNDS, finding.base.samples) if finding.gates else 2 * ALIGNMENTS
         need = Need.LAYOUTS if self._rounds < most else Need.NONE
-        if not self._contradicts(finding) and not self._layouts_differ_at_random:
+        if not self._contradicts and not self._layouts_differ_at_random:
             cause = "the time ran out" if need else "its samples in other layouts are too noisy"
             return Judgement(with_reason(finding, Reason.LAYOUT_UNCHECKED, cause), need)
         dismissed = self._dismissed(finding)
@@ -167,6 +169,9 @@ class _Check:
 
     @cached_property
     def _estimate(self) -> Estimate | None:
+        return self._interval(ALPHA)
+
+    def _interval(self, alpha: float) -> Estimate | None:
         """The ratio of the sides' mean costs, as a shift. Each layout counts once."""
         strata = _strata(self._gaps)
         gaps, base = _medians(self._gaps, strata), _medians(self._base, strata)
@@ -174,7 +179,7 @@ class _Check:
             return None
         if min(map(len, gaps)) < 2:  # Until an alignment comes again, its effect counts as error.
             gaps = [[statistics.fmean(each) for each in gaps]]
-        gap = _stratified_mean(gaps).estimate(ALPHA)
+        gap = _stratified_mean(gaps).estimate(alpha)
         cost = statistics.fmean(map(statistics.median, base))
         sign = 1 if self._evidence.base.better == "lower" else -1
         low, shift, high = sorted(
@@ -182,9 +187,11 @@ class _Check:
         )
         return Estimate(shift, low, high, gap.confidence)
 
-    @property
+    @cached_property
     def _holds(self) -> bool:
-        estimate, evidence = self._estimate, self._evidence
+        """Once the build's own result is seen to be luck, it is no support for the many looks."""
+        evidence = self._evidence
+        estimate = self._interval(ALPHA / MOST_LOOKS) if self._contradicts else self._estimate
         if not estimate or estimate.low <= 0 <= estimate.high:
             return False
         return evidence.scale.reaches(estimate.shift, evidence.min_change)
@@ -193,8 +200,10 @@ class _Check:
         evidence = self._evidence
         return evidence.is_worse(shift) and evidence.scale.reaches(shift, evidence.min_change)
 
-    def _contradicts(self, finding: Finding) -> bool:
+    @property
+    def _contradicts(self) -> bool:
         """Whether the ratios as built and across layouts each lie outside the other's interval."""
+        finding = self._as_built
         if not self._estimate or not finding.ratio or not finding.interval:
             return False
         as_built, across = math.log(finding.ratio), math.exp(self._estimate.shift)
