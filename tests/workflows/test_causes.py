@@ -6,7 +6,9 @@ import subprocess
 
 import pytest
 
+from benchlab.analysis import profiles
 from benchlab.engine.layouts.machine_code import source_line
+from benchlab.engine.methods.profilers import TIMED_STACKS
 from benchlab.workflows.function_places import function_text
 from tests.programs import build, causes, path_without
 from tests.suites.harnesses import counted
@@ -49,6 +51,39 @@ def test_java_gets_its_own_methods(user):
     case = explained(user, *EVERY_CASE)
     first = case["functions"][0]
     assert (case["profiler"], first["name"], first["file"]) == ("JFR", "Work.minor", "Work.java")
+
+
+def test_a_node_worker_that_cannot_call_exit_still_leaves_its_profile(user):
+    """vitest replaces process.exit in its workers, and ends them with SIGTERM."""
+    need_programs("node")
+    worker = """function minor(n) { let s = 0; while (n--) s = (s * 33 + n) | 0; return s; }
+        process.exit = () => { throw new Error("no exit"); };
+        process.send(minor(Number(process.env.WORK)));
+        setInterval(() => {}, 1000);"""
+    user.write("worker.js", worker)
+    start = (
+        "const it = require('child_process').fork('worker.js'); it.on('message', () => it.kill());"
+    )
+    user.write("main.js", start)
+    user("bench.cmd", "node main.js", "--env=WORK=5e7", "--versus=env.WORK=6e7", *ONE_ROUND)
+    case = explained(user, *EVERY_CASE)
+    assert "minor (worker.js)" in (user.latest() / case["changed_stacks"]).read_text()
+
+
+@pytest.mark.parametrize(
+    ("profiler", "harness", "stack", "is_timed"),
+    [
+        ("V8", "vitest", "run (tinybench/index.js);(anonymous) (a.bench.js);f (lib.js)", True),
+        ("V8", "vitest", "processTicksAndRejections (task_queues);f (lib.ts)", True),
+        ("V8", "vitest", "runModule (vite-node/client.mjs);(anonymous) (a.bench.js)", False),
+        ("V8", "vitest", "compileSourceTextModule (utils)", False),
+        ("JFR", "jmh", "a.jmh_generated.B_c_jmhTest.c_avgt_jmhStub;a.B.c", True),
+        ("JFR", "jmh", "a.jmh_generated.B_c_jmhTest.c_AverageTime;a.B.setUp", False),
+    ],
+)
+def test_a_harnesss_start_up_is_told_from_what_it_times(profiler, harness, stack, is_timed):
+    stacks = {tuple(stack.split(";")): 1}
+    assert bool(profiles.under(TIMED_STACKS[profiler, harness], stacks)) == is_timed
 
 
 def test_py_spy_is_installed_and_sees_only_what_pytest_times(user):

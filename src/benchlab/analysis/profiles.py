@@ -47,8 +47,8 @@ def scaled(stacks: Stacks, wanted_total: float) -> Stacks:
 
 
 def under(pattern: str, stacks: Stacks) -> Stacks:
-    """Return the stacks that pass through a function."""
-    return {it: cost for it, cost in stacks.items() if any(map(re.compile(pattern).fullmatch, it))}
+    """Return the stacks in whose folded text the pattern is found."""
+    return {it: cost for it, cost in stacks.items() if re.search(pattern, ";".join(it))}
 
 
 def without_start_up(long: Sequence[Stacks], brief: Sequence[Stacks]) -> list[Stacks]:

@@ -38,7 +38,7 @@ PYTHON_TIMER = replace(
     Stopwatch(starts=["ctermid"], stops=["ctermid"], resets=["getloadavg"]).region(
         "what time.perf_counter times"
     ),
-    frame=r"(\S+\.)?(runner \(fixture\.py\)|task_func \(_runner\.py\)|inner \(<\S*timeit\S*>\))",
+    frame=r"(^|[;.])(runner \(fixture\.py\)|task_func \(_runner\.py\)|inner \(<\S*timeit\S*>\))",
     starts_counter=True,
 )
 """The region that `TIMER_HOOK` marks."""

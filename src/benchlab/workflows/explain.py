@@ -19,6 +19,7 @@ from benchlab.results import explanation
 from benchlab.results.comparison import Comparison
 from benchlab.results.explanation import ExplainedCase
 from benchlab.results.journal import read_events
+from benchlab.results.record import QUEUED_DETAIL
 from benchlab.text import matches_filter, suggestion
 from benchlab.workflows.inquiry import CaseToExplain, Inquiry
 from benchlab.workflows.stored_run import StoredRun
@@ -36,7 +37,12 @@ def choose(stored: StoredRun, globs: Sequence[str]) -> list[CaseToExplain]:
         matches = matches_filter((finding.name, finding.label), globs)
         if matches or (not globs and finding.verdict == "regressed"):
             others = {each.metric: each for each in comparison.cases if each.label == finding.label}
-            subjects[finding.label] = CaseToExplain(finding, finding.case_in(stored.run), others)
+            case = finding.case_in(stored.run)
+            sides = (
+                it for it in stored.run.cases if (it.name, it.launch) == (case.name, case.launch)
+            )
+            only_computes = all(it.details.get(QUEUED_DETAIL) for it in sides)
+            subjects[finding.label] = CaseToExplain(finding, case, others, only_computes)
     if globs and not subjects:
         hint = suggestion(globs[0], {finding.name for finding in comparison.gating})
         raise BadInput(f"--filter {' '.join(globs)} matches no case with a verdict. {hint}")

@@ -12,6 +12,8 @@ from benchlab.results.record import Case
 
 LEAST_SHARE = 1 / 3
 """A cost that grew by less than this share of the change is not its cause."""
+STRAY_ALLOCATIONS = 5
+"""Two launches of a harness differ by so many of its runtime's own, whatever their iterations."""
 
 
 class ExplainedCosts:
@@ -27,7 +29,10 @@ class ExplainedCosts:
         case: Case,
         base: SideProfile,
         changed: SideProfile,
+        *,
+        only_computes: bool,
     ) -> None:
+        """A case that `only_computes` on both sides waits for nothing but a core."""
         self._finding, self._others = finding, others
         measured = None if base.is_exact or base.profiler.sees_waits else self._measured(case, base)
         self.unit = measured.unit or base.profiler.unit if measured else base.profiler.unit
@@ -45,11 +50,14 @@ class ExplainedCosts:
         before, after = _timed_stacks(base, changed)
         self.base = _costs(base, before, whole)
         self.changed = _costs(changed, after, whole and whole * ratio)
-        self._is_service = base.is_service
+        self._has_no_waits = base.is_service or only_computes
+        has_strays = base.iterations and self.unit == "allocations"
+        self._strays = STRAY_ALLOCATIONS / base.iterations if has_strays else 0
 
     @cached_property
     def functions(self) -> list[FunctionChange]:
-        return profiles.function_changes(self.base, self.changed, self._range)
+        changes = profiles.function_changes(self.base, self.changed, self._range)
+        return [each for each in changes if abs(each.changed - each.base) > self._strays]
 
     @property
     def growth(self) -> float:
@@ -71,7 +79,11 @@ class ExplainedCosts:
     def waiting(self) -> float:
         """The seconds that a regression of wall time added, if CPU time holds few of them."""
         wall, cpu = self._finding, self._others.get("cpu_time")
-        if (wall.metric, wall.verdict) != ("wall_time", "regressed") or not cpu or self._is_service:
+        if (
+            (wall.metric, wall.verdict) != ("wall_time", "regressed")
+            or not cpu
+            or self._has_no_waits
+        ):
             return 0
         added, computed = ((it.base.median or 0) * ((it.ratio or 1) - 1) for it in (wall, cpu))
         return (

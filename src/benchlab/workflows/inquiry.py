@@ -46,6 +46,8 @@ class CaseToExplain:
     """The case on the base side."""
     others: dict[str, Finding]
     """The findings on all its metrics."""
+    only_computes: bool
+    """Whether the run saw both sides wait for nothing but a core."""
 
 
 class Inquiry:
@@ -89,7 +91,15 @@ class Inquiry:
                 self.case = replace(self._blank, notes=[note or _UNSEEN])
             return
         base, changed = sides["base"], sides["changed"]
-        costs = ExplainedCosts(finding, self.subject.others, self.subject.case, base, changed)
+        subject = self.subject
+        costs = ExplainedCosts(
+            finding,
+            subject.others,
+            subject.case,
+            base,
+            changed,
+            only_computes=subject.only_computes,
+        )
         if not (costs.base.stacks or costs.changed.stacks):
             self.case = self.case if self.case.profiler else replace(self._blank, notes=[_UNSEEN])
             return

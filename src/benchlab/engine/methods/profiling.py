@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from benchlab.engine.methods.base import Method, Sample, passed
 from benchlab.engine.methods.counting import COUNTED_SECONDS, FEW_ITERATIONS
-from benchlab.engine.methods.profilers import language_of, programs_of
+from benchlab.engine.methods.profilers import TIMED_STACKS, language_of, programs_of
 from benchlab.engine.methods.profilers.base import Profile, Profiler
 from benchlab.engine.methods.profilers.python import PySpy
 from benchlab.errors import BadInput
@@ -43,7 +43,7 @@ class SideProfile:
     can_be_counted: bool
     """Whether valgrind could profile just the timed work, in a bearable time."""
     frame: str
-    """The pattern of the function under which the timed work runs, if the profile shows one."""
+    """A pattern that tells the folded stacks of the timed work, if the profile shows them."""
     launches: int = 0
     iterations: int = 0
     """The iterations that the profile holds, if they are known."""
@@ -83,7 +83,7 @@ class Profiling(Method):
             chosen = self._choose(sample, self.wanted[case.name], language)
             key = sample.group, case.name, sample.side, sample.site.shared.target.name
             sides = self.profiles.setdefault(key, {})
-            side = sides.pop(chosen) if chosen in sides else _empty(sample, chosen, language)
+            side = sides.pop(chosen) if chosen in sides else _empty(sample, case, chosen, language)
             sides[chosen] = side
             if not (side.is_exact and side.launches):
                 _profile(sample, case, side)
@@ -122,7 +122,7 @@ def _step(sample: Sample) -> Step:
     return sample.measured_steps[-1]
 
 
-def _empty(sample: Sample, profiler: Profiler, language: str) -> SideProfile:
+def _empty(sample: Sample, case: Result, profiler: Profiler, language: str) -> SideProfile:
     launch, region = sample.launch, sample.launch.marked_region
     inside = profiler.within(region) if region and not launch.has_services else None
     seconds = _step(sample).outcome.wall_time
@@ -130,6 +130,7 @@ def _empty(sample: Sample, profiler: Profiler, language: str) -> SideProfile:
     is_bounded = bool(region) if fills_time else seconds <= MAX_COUNTED_SECONDS
     can_be_counted = is_bounded and language not in _RUNTIMES and not launch.has_services
     frame = region.frame if region and isinstance(profiler, PySpy) else ""
+    frame = TIMED_STACKS.get((profiler.name, case.details.get("harness", "")), frame)
     kind = language, fills_time, launch.has_services
     return SideProfile(inside or profiler, *kind, seconds, can_be_counted, frame)
 

@@ -11,7 +11,14 @@ from benchlab.engine.methods.profilers.node import V8, V8Heap
 from benchlab.engine.methods.profilers.python import Memray, PySpy
 from benchlab.engine.methods.profilers.waiting import PerfWaits
 
-__all__ = ["Profiler", "cpu_profilers", "heap_profilers", "language_of", "wait_profilers"]
+__all__ = [
+    "TIMED_STACKS",
+    "Profiler",
+    "cpu_profilers",
+    "heap_profilers",
+    "language_of",
+    "wait_profilers",
+]
 
 _PROGRAMS = {
     "python": re.compile(r"python[\d.]*|pytest|asv|.+\.py"),
@@ -25,6 +32,12 @@ _HARNESSES = {
     "jmh": "java",
     "go": "go",
 }
+TIMED_STACKS = {
+    # After an await, a benchmark's stack has the user's files and none of the harness's.
+    ("V8", "vitest"): r"\(tinybench/|^(?!.*\(@?vite).*\([^/()]+\.[cm]?[jt]sx?\)",
+    ("JFR", "jmh"): r"_jmhStub(;|$)",
+}
+"""By profiler and harness, a pattern for the folded stacks of the timed work."""
 # What may stand before a command's program: a launcher, its flags and numbers, and variables.
 _BEFORE_PROGRAM = re.compile(
     r"(.*/)?(sh|bash|env|exec|nice|nohup|taskset|time|timeout|uv|poetry)|run|[-\d].*|\w+=.*"

@@ -50,7 +50,7 @@ class FlightRecorder(Profiler):
         return "-XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints"
 
     def read(self, site: Site, folder: str, profile: Profile) -> None:
-        program = f"jfr -J-Duser.language=en print --stack-depth 32 --events {self._EVENT}"
+        program = f"jfr -J-Duser.language=en print --stack-depth 64 --events {self._EVENT}"
         for cost, frames in _events(each_file(site, folder, program)):
             profile.add_frames(frames[::-1], cost)
 

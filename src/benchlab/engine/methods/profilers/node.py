@@ -1,7 +1,8 @@
 """V8's own profilers, which `node_hook.cjs` starts in each process of node."""
 
 import json
-from pathlib import Path
+import re
+from pathlib import Path, PurePosixPath
 from urllib.parse import unquote
 
 from benchlab.engine.methods.base import Sample
@@ -16,6 +17,8 @@ from benchlab.engine.methods.profilers.base import (
     with_variable,
 )
 from benchlab.suites.site import Site, Wrapper
+
+_PACKAGE = re.compile(r".*/node_modules/((?:@[^/]+/)?[^/]+)/")
 
 
 class V8(Profiler):
@@ -44,4 +47,7 @@ def _frame(function: str, url: str, line: int, is_script: bool) -> Frame:
     if not url or url.startswith("node:"):
         return Frame(in_file(function or "(anonymous)", url), is_runtime=bool(url) or not is_script)
     path = unquote(url.removeprefix("file://"))
-    return Frame(in_file(function or "(anonymous)", path), SourceLine(path, line))
+    name = in_file(function or "(anonymous)", path)
+    if package := _PACKAGE.match(path):  # Most packages have an index.js.
+        name = f"{function or '(anonymous)'} ({package[1]}/{PurePosixPath(path).name})"
+    return Frame(name, SourceLine(path, line))

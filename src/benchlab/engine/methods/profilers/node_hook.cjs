@@ -48,6 +48,18 @@ if (metric === "time") {
     includeObjectsCollectedByMinorGC: metric !== "peak_memory",
   });
 }
-process.once("exit", () => writeFileSync(`${folder}/${process.pid}-${threadId}`, stop()));
+let isWritten = false;
+function write() {
+  if (!isWritten) writeFileSync(`${folder}/${process.pid}-${threadId}`, stop());
+  isWritten = true;
+}
+
 // A service, and a test runner's worker, is ended by this signal, which would skip the exit event.
-if (isMainThread) process.on("SIGTERM", () => process.listenerCount("SIGTERM") === 1 && process.exit(143));
+// The signal is sent again, because vitest replaces process.exit with a function that throws.
+function endAsUsual() {
+  write();
+  if (process.listenerCount("SIGTERM") === 0) process.kill(process.pid, "SIGTERM");
+}
+
+process.once("exit", write);
+if (isMainThread) process.once("SIGTERM", endAsUsual);
