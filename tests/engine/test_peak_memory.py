@@ -21,7 +21,7 @@ int main(int count, char **words) {
     usleep(atoi(words[3]) * 1000);
 }
 """
-SIDES = "--set=mb=1", "--versus=mb=4", "--metric=peak_memory"
+SIDES = "--set=mb=1", "--versus=mb=6", "--metric=peak_memory"
 
 
 @pytest.fixture
@@ -39,7 +39,7 @@ def growth(user):
 def test_a_small_peak_gates_on_any_target(request, user, hold, place):
     user("bench.cmd", "./hold {mb} 0 0", *SIDES, "--on", reach(request, place), status=1)
     assert [(it["metric"], it["verdict"]) for it in gating(user)] == [("peak_memory", "regressed")]
-    assert growth(user) == pytest.approx(3 * MB, rel=0.2)
+    assert growth(user) == pytest.approx(5 * MB, rel=0.2)
     assert user.record()["cases"][0]["commands"][-1].endswith("./hold 1 0 0")
 
 
@@ -47,12 +47,12 @@ def test_a_small_peak_gates_on_any_target(request, user, hold, place):
 def test_toybox_or_proc_stands_in_for_gnu_time(user, hold, absent):
     flags = *SIDES, "--repeats=1", "--warmup=0", "--budget=0.1"
     user("bench.cmd", "./hold {mb} 0 2000", *flags, env=path_without(user, *absent), status=None)
-    assert growth(user) == pytest.approx(3 * MB, rel=0.2)
+    assert growth(user) == pytest.approx(5 * MB, rel=0.2)
 
 
 def test_a_peak_that_proc_missed_is_not_given_as_a_smaller_one(user, hold):
     env = path_without(user, "time", "toybox")
-    user("bench.cmd", "./hold 4 200 0", "--metric=peak_memory", env=env, status=None)
+    user("bench.cmd", "./hold 4 200 0", "--metric=peak_memory", "--repeats=5", env=env, status=None)
     peaks = samples(user.record()["cases"][0], "peak_memory")
     assert all(peak > 4 * MB for peak in peaks)
     assert len(peaks) == 5 or "Install GNU time" in " ".join(user.record()["warnings"])

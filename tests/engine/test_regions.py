@@ -96,7 +96,8 @@ def test_a_region_that_cannot_be_measured_alone_is_refused(user, words, reason):
 def test_a_count_of_the_fm_index_leaves_out_python_and_the_check(user):
     need_programs("valgrind")
     case = ("--text-mb", "0.02", "-c", "1000", "-l", "5", "--filter", "english*", *ONE_ROUND)
-    user("bench.fpga", *case, "--device=numpy", "--count-of=instructions", "--versus=count=2000")
+    flags = "--device=numpy", "--count-of=instructions", "--seed=1"
+    user("bench.fpga", *case, *flags, "--versus=count=2000")
     base, changed = (samples(side, "instructions")[0] for side in user.record()["cases"])
     assert 1e5 < base < 5e7  # Python alone takes more than that to import NumPy.
     assert changed == pytest.approx(2 * base, rel=0.2)

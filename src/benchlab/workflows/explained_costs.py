@@ -86,9 +86,11 @@ class ExplainedCosts:
         ):
             return 0
         added, computed = ((it.base.median or 0) * ((it.ratio or 1) - 1) for it in (wall, cpu))
-        return (
-            added - computed if computed < LEAST_SHARE * added and cpu.verdict != "regressed" else 0
+        # On a busy machine, more CPU time also means more waiting for a core.
+        grew_alike = cpu.verdict == "regressed" and (cpu.ratio or 1) - 1 >= LEAST_SHARE * (
+            (wall.ratio or 1) - 1
         )
+        return added - computed if computed < LEAST_SHARE * added and not grew_alike else 0
 
     def _measured(self, case: Case, base: SideProfile) -> Finding | None:
         if self._finding.metric in MEMORY_METRICS:

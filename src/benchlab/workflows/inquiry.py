@@ -121,11 +121,13 @@ class Inquiry:
     def _take_in_waits(
         self, costs: ExplainedCosts, sides: Mapping[Side | None, SideProfile]
     ) -> None:
-        """The first look, at CPU time, shows the language. The second one is at the waits."""
+        """The first look, at CPU time, shows the language. Later ones are at the waits."""
         base = sides["base"]
         functions = costs.functions if base.profiler.sees_waits else []
         if not self.case.profiler and self._is_free and (found := wait_profilers(base.language)):
             self.profilers = [*found, base.profiler]  # The latter is for a target without them.
+        elif base.profiler.sees_waits and not functions:
+            self.profilers = [base.profiler]
         if functions or not self.case.profiler:
             self.case = self._described(replace(self._blank, functions=functions), costs, sides)
 
