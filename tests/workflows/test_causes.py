@@ -8,7 +8,7 @@ import pytest
 
 from benchlab.analysis import profiles
 from benchlab.engine.layouts.machine_code import source_line
-from benchlab.engine.methods.profilers import TIMED_STACKS
+from benchlab.engine.methods.profilers import TIMED_STACKS, java
 from benchlab.workflows.function_places import function_text
 from tests.programs import build, causes, path_without
 from tests.suites.harnesses import counted
@@ -51,6 +51,14 @@ def test_java_gets_its_own_methods(user):
     case = explained(user, *EVERY_CASE)
     first = case["functions"][0]
     assert (case["profiler"], first["name"], first["file"]) == ("JFR", "Work.minor", "Work.java")
+
+
+def test_what_the_jvm_allocated_before_its_recording_is_blamed_on_no_method():
+    def event(weight, thread):
+        return ["{", f"  weight = {weight}", f'  eventThread = "{thread}" (javaThreadId = 1)', "}"]
+
+    jvm = ["recording", *event("16.3 MB", "main"), *event("2 kB", "main"), *event("1 MB", "other")]
+    assert [cost for cost, _ in java._events(iter(jvm * 2))] == [0, 2048, 0] * 2
 
 
 def test_a_node_worker_that_cannot_call_exit_still_leaves_its_profile(user):

@@ -24,6 +24,7 @@ _WEIGHT = re.compile(r" {2}weight = (?P<number>[\d.]+) (?P<unit>\w+)")
 _STANDARD = ("java.", "jdk.", "sun.")
 _LAMBDA_ADDRESS = re.compile(r"(\$\$Lambda)\S*")
 _PERIOD = 0.001
+_NEXT_JVM = "recording"
 
 
 class FlightRecorder(Profiler):
@@ -50,7 +51,8 @@ class FlightRecorder(Profiler):
         return "-XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints"
 
     def read(self, site: Site, folder: str, profile: Profile) -> None:
-        program = f"jfr -J-Duser.language=en print --stack-depth 64 --events {self._EVENT}"
+        jfr = f"jfr -J-Duser.language=en print --stack-depth 64 --events {self._EVENT}"
+        program = f"""sh -c 'echo {_NEXT_JVM}; exec {jfr} "$0"'"""
         for cost, frames in _events(each_file(site, folder, program)):
             profile.add_frames(frames[::-1], cost)
 
@@ -67,16 +69,23 @@ class FlightRecorderHeap(HeapProfiler, FlightRecorder):
 
 
 def _events(lines: Iterator[str]) -> Iterator[tuple[float, list[Frame]]]:
-    cost = _PERIOD
+    """A thread's first heap sample is left out. It weighs all that came before, JFR's start too."""
+    cost, is_first = _PERIOD, False
     frames: list[Frame] = []
+    threads: set[str] = set()
     for line in lines:
         if frame := _FRAME.fullmatch(line.rstrip()):
             frames.append(_frame(frame))
         elif weight := _WEIGHT.fullmatch(line):
             in_bytes = conversion(weight["unit"].replace("kB", "KB").replace("B", "iB"), "B")
             cost = float(weight["number"]) * float(in_bytes[1] if in_bytes else 1)
+        elif line.startswith("  eventThread = "):  # A sample of time has a sampledThread.
+            is_first = line not in threads
+            threads.add(line)
+        elif line == _NEXT_JVM:
+            threads.clear()
         elif line == "}":
-            yield cost, frames
+            yield 0 if is_first else cost, frames
             cost, frames = _PERIOD, []
 
 
